@@ -1,0 +1,28 @@
+"""The errors that callers can catch. Each message says what to change."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class NovabergError(Exception):
+    """The base of every error that this package raises on purpose."""
+
+
+class UsageError(NovabergError, ValueError):
+    """A call, a setting or a profile is wrong."""
+
+
+class StoreError(NovabergError):
+    """The store refused a request or cannot be used."""
+
+
+class StoreUnavailable(StoreError):
+    """The store did not answer. The same request may succeed later."""
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    """Return a sentence that names the nearest of *known*, or all of them."""
+    options = list(known)
+    if nearest := get_close_matches(word.lower(), options, n=1):
+        return f"Did you mean {nearest[0]!r}?"
+    return f"Use one of: {', '.join(options)}."

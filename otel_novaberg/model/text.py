@@ -1,0 +1,52 @@
+"""Text that is safe to store: valid UTF-8, with secrets masked."""
+
+import re
+
+MASK = "[masked]"
+
+_SECRET_NAME = (
+    r"(?:pass(?:word|wd|wort|phrase)|kennwort|pwd|secret|token|authorization|cookie|credentials?"
+    r"|(?:api|access|account|secret|private|signing|encryption)[ _-]?key)"
+)
+_NAMES_A_SECRET = re.compile(_SECRET_NAME + "$", re.IGNORECASE)
+
+# Each pattern's one group is the part that stays. A repeat that can fail is bounded, so time stays linear.
+_SECRETS = tuple(
+    re.compile(pattern)
+    for pattern in (
+        r"(?s)()-----BEGIN [A-Z ]{0,30}PRIVATE KEY(?: BLOCK)?-----.*?(?:-----END [A-Z ]{0,40}-----|\Z)",
+        r"(://[^\s/:]{0,128}:)(?!\d{1,5}[/?#])\S{1,512}(?=@)",
+        rf"""(?i)({_SECRET_NAME}\\?["']?[ \t]{{0,8}}[:=]>?[ \t]{{0,8}})"""
+        r"""(?:\\?"[^"\n]*"?|'[^'\n]*'?|(?:bearer|basic) +\S+|[^\s,;&]+)""",
+        # In a sentence, only a word with a digit or a sign counts: "das Passwort ist falsch" stays.
+        rf"(?i)({_SECRET_NAME} (?:is|ist|lautet):? )(?=\S{{0,64}}[\d_#$%&*+@])\S+",
+        r"(?i)(\bbearer +)[\w.~+/=-]{12,}",
+        r"()\b(?:[sr]k[-_]|gh[pousr]_|github_pat_|glpat-|xox[abprs]-|hf_|AIza)[\w-]{16,}",
+        r"()\b(?:AKIA|ASIA)[0-9A-Z]{16}\b",
+        r"()\beyJ[\w-]{8,512}\.[\w.-]{8,}",
+        r"()(?<!\d)\d{8,10}:AA[\w-]{30,}",
+    )
+)
+# Most values are single words. This test spares them the patterns above.
+_PLAIN_WORD = re.compile(r"\w{0,18}")
+
+
+def encodable(text: str) -> str:
+    """Return *text* as a plain `str`, with each lone surrogate spelled out, as UTF-8 has none."""
+    if type(text) is str and text.isascii():
+        return text
+    return text.encode(errors="backslashreplace").decode()
+
+
+def masked(text: str) -> str:
+    """Return *text* with keys, tokens, passwords and private keys replaced."""
+    if _PLAIN_WORD.fullmatch(text):
+        return text
+    for secret in _SECRETS:
+        text = secret.sub(rf"\1{MASK}", text)
+    return text
+
+
+def names_a_secret(key: str) -> bool:
+    """Whether a value under *key* is a secret, whatever it looks like."""
+    return _NAMES_A_SECRET.search(key[-32:]) is not None

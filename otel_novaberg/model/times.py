@@ -1,0 +1,24 @@
+"""Exact conversions between aware datetimes and Unix nanoseconds."""
+
+from datetime import UTC, datetime, timedelta
+
+from otel_novaberg.model.errors import UsageError
+
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+# Well inside what DateTime64 and a signed 64-bit count of nanoseconds can hold.
+END_OF_TIME = datetime(2200, 1, 1, tzinfo=UTC)
+_MICROSECOND = timedelta(microseconds=1)
+
+
+def unix_ns(moment: datetime) -> int:
+    if not isinstance(moment, datetime):
+        raise UsageError(f"A time must be a datetime, not {type(moment).__name__}.")
+    if moment.utcoffset() is None:
+        raise UsageError(f"The time {moment} has no time zone. Pass an aware datetime, such as datetime.now(UTC).")
+    if not EPOCH < moment < END_OF_TIME:
+        raise UsageError(f"The time {moment} is not between {EPOCH.year} and {END_OF_TIME.year}.")
+    return (moment - EPOCH) // _MICROSECOND * 1000
+
+
+def from_unix_ns(time_ns: int) -> datetime:
+    return EPOCH + time_ns // 1000 * _MICROSECOND

@@ -1,0 +1,1 @@
+"""The built-in profiles, and loading others from TOML or an entry point."""

@@ -1,0 +1,144 @@
+"""Talks to ClickHouse, embedded or on a server, through the same client. Safe in threads and after a fork."""
+
+import json
+import os
+import re
+import threading
+from collections.abc import Callable, Mapping
+from datetime import UTC, datetime
+from typing import Any, TypeVar
+
+import clickhouse_connect
+from clickhouse_connect.driver import Client
+from clickhouse_connect.driver.exceptions import ClickHouseError
+
+from otel_novaberg.model.errors import StoreError, StoreUnavailable
+from otel_novaberg.model.text import masked
+from otel_novaberg.store.embedded import EnginePool, ensure_engine
+from otel_novaberg.store.location import DEFAULT_DATABASE, Location
+
+Row = dict[str, Any]
+QuerySettings = Mapping[str, int | float | str]
+
+_CONNECT_SECONDS = 5
+_RESPONSE_SECONDS = 600  # a deletion or an export may take this long; callers with a deadline keep it themselves
+_MAX_ERROR_CHARS = 600
+_READ_SETTINGS = {
+    "date_time_output_format": "iso",
+    "output_format_json_quote_64bit_integers": 0,
+    "output_format_json_validate_utf8": 1,
+}
+_INSERT_SETTINGS = {
+    # An unknown field would be dropped in silence.
+    "input_format_skip_unknown_fields": 0,
+    "max_partitions_per_insert_block": 0,
+    # On return, the rows must be on disk.
+    "async_insert": 0,
+}
+_ERROR_NOISE = re.compile(r"^.*DB::Exception: | \(version .*$| \(for url .*$", re.DOTALL)
+
+_Result = TypeVar("_Result")
+
+
+class QueryFailed(StoreError):
+    """ClickHouse answered with an error."""
+
+    def __init__(self, message: str, code: int) -> None:
+        super().__init__(message)
+        self.code = code
+
+
+class Connection:
+    def __init__(self, location: Location) -> None:
+        self.location = location
+        self.database = location.server.database if location.server else DEFAULT_DATABASE
+        self._start_afresh()
+
+    def rows(self, sql: str, parameters: Mapping[str, object] = {}, settings: QuerySettings = {}) -> list[Row]:
+        result = json.loads(self.raw(sql, parameters, {**_READ_SETTINGS, **settings}, output="JSONCompact"))
+        names = [column["name"] for column in result["meta"]]
+        rows = [dict(zip(names, values, strict=True)) for values in result["data"]]
+        for column in result["meta"]:
+            if column["type"].removeprefix("Nullable(").startswith("DateTime"):
+                for row in rows:
+                    row[column["name"]] = row[column["name"]] and datetime.fromisoformat(row[column["name"]])
+        return rows
+
+    def raw(
+        self,
+        sql: str,
+        parameters: Mapping[str, object] = {},
+        settings: QuerySettings = {},
+        *,
+        output: str | None = None,
+        in_database: bool = True,
+    ) -> bytes:
+        bound = {name: _bindable(value) for name, value in parameters.items()}
+        options = {**settings, "database": self.database} if in_database else dict(settings)
+        return self._call(lambda client: client.raw_query(sql, bound, options, fmt=output))
+
+    def insert(self, table: str, json_lines: bytes) -> None:
+        settings = {**_INSERT_SETTINGS, "database": self.database}
+        self._call(lambda client: client.raw_insert(table, None, json_lines, settings, fmt="JSONEachRow"))
+
+    def close(self) -> None:
+        client, self._client = self._client, None
+        if client and self._pid == os.getpid():
+            client.close_connections()
+
+    def _start_afresh(self) -> None:
+        self._pid = os.getpid()
+        self._connecting = threading.Lock()
+        self._client: Client | None = None
+
+    def _call(self, request: Callable[[Client], _Result]) -> _Result:
+        if self._pid != os.getpid():
+            self._start_afresh()  # the parent's sockets and locks are the parent's
+        # An engine that has left is started again. Each of our requests may be repeated.
+        retry = self._client is not None and self.location.server is None
+        try:
+            return request(self._connected())
+        except ClickHouseError as error:
+            if code := getattr(error, "code", None):
+                raise QueryFailed(self._cleaned(error), code) from None
+            self._client = None
+            if not retry:
+                raise StoreUnavailable(f"The store {self.location} does not answer: {self._cleaned(error)}") from None
+        except OSError as error:
+            raise StoreUnavailable(f"The store {self.location} cannot be used: {self._cleaned(error)}") from None
+        return self._call(request)
+
+    def _connected(self) -> Client:
+        with self._connecting:
+            client = self._client = self._client or self._connect()
+        return client
+
+    def _connect(self) -> Client:
+        options: dict[str, Any]
+        if server := self.location.server:
+            options = {"interface": server.scheme, "host": server.host, "port": server.port, **server.tls_files}
+            options |= {"username": server.username, "password": server.password, "dedicated_pool": True}
+        else:
+            pool = EnginePool(self.location.home)
+            ensure_engine(self.location, pool)
+            options = {"host": "engine", "pool_mgr": pool, "compress": False}
+        return clickhouse_connect.get_client(
+            **options,
+            # A session would allow one query at a time.
+            autogenerate_session_id=False,
+            connect_timeout=_CONNECT_SECONDS,
+            send_receive_timeout=_RESPONSE_SECONDS,
+            query_retries=0,
+        )
+
+    def _cleaned(self, error: Exception) -> str:
+        message = _ERROR_NOISE.sub("", str(error))
+        if self.location.server and self.location.server.password:
+            message = message.replace(self.location.server.password, "[masked]")
+        return masked(message[: 2 * _MAX_ERROR_CHARS])[:_MAX_ERROR_CHARS]
+
+
+def _bindable(value: object) -> object:
+    if isinstance(value, datetime):
+        return f"{value.astimezone(UTC):%F %T.%f}"
+    return value

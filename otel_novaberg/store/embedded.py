@@ -1,0 +1,134 @@
+"""Reaches the engine process of a store's folder, and starts it when there is none."""
+
+import os
+import socket
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import urllib3
+from filelock import Timeout
+from urllib3.connection import HTTPConnection
+
+from otel_novaberg.model.errors import StoreError, StoreUnavailable
+from otel_novaberg.store.engine import LOG_FILE, RUN_FOLDER, SOCKET_FILE, release
+from otel_novaberg.store.location import Location, private_folder, write_private
+
+START_SECONDS = 60
+_STATUS_SECONDS = 10
+_POLL_SECONDS = 0.02
+_MAX_SOCKET_PATH_BYTES = 100  # macOS allows 104, Linux 108
+_PACKAGE_PARENT = Path(__file__).resolve().parents[2]
+
+
+class EnginePool(urllib3.PoolManager):
+    """Sends every request to the engine's socket, whatever host it names."""
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__(maxsize=32)
+
+        class Connection(HTTPConnection):
+            def _new_conn(self) -> socket.socket:
+                timeout = self.timeout if isinstance(self.timeout, int | float) else None
+                return _connect(folder / SOCKET_FILE, timeout)
+
+        class Pool(urllib3.HTTPConnectionPool):
+            ConnectionCls = Connection
+
+        self.pool_classes_by_scheme = {"http": Pool}
+
+
+def engine_status(pool: EnginePool) -> dict[str, Any] | None:
+    """Return the running engine's `release` and `pid`, or None if there is no engine."""
+    try:
+        status: dict[str, Any] = pool.request("GET", "http://engine/", retries=False, timeout=_STATUS_SECONDS).json()
+    except urllib3.exceptions.ReadTimeoutError:
+        raise StoreUnavailable("The engine process is running, but does not answer.") from None
+    except (urllib3.exceptions.HTTPError, ValueError):
+        return None
+    return status
+
+
+def stop_engine(pool: EnginePool) -> None:
+    """Ask the engine to leave. The next client starts a new one."""
+    try:
+        pool.request("DELETE", "http://engine/", retries=False, timeout=_STATUS_SECONDS)
+    except urllib3.exceptions.HTTPError:
+        return
+    finally:
+        pool.clear()
+
+
+def ensure_engine(location: Location, pool: EnginePool) -> None:
+    """Return once an engine of this release, or a later one, answers."""
+    if find_spec("chdb") is None:
+        raise StoreError("The embedded ClickHouse (chdb-core) is not installed here. Use a server's URL as the store.")
+    if _is_current(engine_status(pool)):
+        return
+    location.prepare()
+    try:
+        with location.lock("engine-start").acquire(timeout=START_SECONDS):
+            status = engine_status(pool)
+            if _is_current(status):
+                return
+            if status:
+                stop_engine(pool)
+            _wait_until_up(_spawn(location.home), location, pool)
+    except Timeout:
+        raise StoreUnavailable(f"Another process is still starting the engine of {location}.") from None
+
+
+def _is_current(status: dict[str, Any] | None) -> bool:
+    return status is not None and status["release"] >= release()
+
+
+def _spawn(folder: Path) -> subprocess.Popen[bytes]:
+    private_folder(folder / RUN_FOLDER)
+    write_private(folder / LOG_FILE, b"")
+    # The engine runs in the store's folder, so a package that was found by a relative path would be lost.
+    search_path = [str(_PACKAGE_PARENT)] if "site-packages" not in _PACKAGE_PARENT.parts else []
+    search_path += [str(Path(entry).absolute()) for entry in os.environ.get("PYTHONPATH", "").split(os.pathsep) if entry]
+    with (folder / LOG_FILE).open("ab") as log:
+        engine = subprocess.Popen(
+            [sys.executable, "-P", "-m", "otel_novaberg.store.engine"],
+            cwd=folder,
+            env=os.environ | {"PYTHONPATH": os.pathsep.join(search_path)},
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=log,
+            start_new_session=True,  # Ctrl-C for one client must not end the engine of all
+        )
+    threading.Thread(target=engine.wait, name="otel-novaberg-reaper", daemon=True).start()
+    return engine
+
+
+def _wait_until_up(engine: subprocess.Popen[bytes], location: Location, pool: EnginePool) -> None:
+    deadline = time.monotonic() + START_SECONDS
+    while not _is_current(engine_status(pool)):
+        if engine.returncode is not None or time.monotonic() > deadline:
+            said = (location.home / LOG_FILE).read_text(errors="replace").strip().rpartition("\n")[2]
+            raise StoreUnavailable(f"The engine of {location} did not start. {said[:500]}".strip())
+        time.sleep(_POLL_SECONDS)
+
+
+def _connect(path: Path, timeout: float | None) -> socket.socket:
+    connection = socket.socket(socket.AF_UNIX)
+    try:
+        connection.settimeout(timeout)
+        if len(bytes(path)) <= _MAX_SOCKET_PATH_BYTES:
+            connection.connect(str(path))
+        else:
+            # TMPDIR may be as deep as the store is.
+            with tempfile.TemporaryDirectory(dir="/tmp" if os.access("/tmp", os.W_OK) else None) as short:
+                link = Path(short, "socket")
+                link.symlink_to(path)
+                connection.connect(str(link))
+    except OSError:
+        connection.close()
+        raise
+    return connection

@@ -1,0 +1,63 @@
+"""Runs the engine in the current folder, until nobody needs it or the folder is gone."""
+
+import fcntl
+import os
+import signal
+import sys
+import threading
+import time
+from pathlib import Path
+
+from otel_novaberg.store.engine import DATA_FOLDER, LOCK_FILE, SOCKET_FILE
+from otel_novaberg.store.engine.front import Front
+
+# A client keeps its connection open, so this counts from when the last one has left.
+IDLE_SECONDS = 30
+_LOOK_EVERY_SECONDS = 0.25
+_PREDECESSOR_SECONDS = 20
+
+
+def main() -> None:
+    os.umask(0o077)
+    lock_path = Path(LOCK_FILE).absolute()
+    with lock_path.open("a") as lock:
+        _wait_for_predecessor(lock.fileno())
+        # chDB needs nothing of these, yet imports them if it can: they are slow, and may not fit the host's NumPy.
+        sys.modules.update(pandas=None, pyarrow=None)  # type: ignore[call-overload]
+        import chdb
+
+        # The engine lives as long as one connection does.
+        keeper = chdb.connect(DATA_FOLDER)
+        Path(SOCKET_FILE).unlink(missing_ok=True)
+        front = Front(SOCKET_FILE, lambda: chdb.connect(DATA_FOLDER))
+        signal.signal(signal.SIGTERM, lambda *_: front.asked_to_stop.set())
+        threading.Thread(target=front.serve_forever, args=(_LOOK_EVERY_SECONDS,), daemon=True).start()
+        while not front.asked_to_stop.wait(_LOOK_EVERY_SECONDS) and front.idle_seconds() < IDLE_SECONDS:
+            if not _still_there(lock_path, lock.fileno()):
+                os._exit(0)
+        Path(SOCKET_FILE).unlink(missing_ok=True)
+        front.finish()
+        keeper.close()
+        os._exit(0)
+
+
+def _wait_for_predecessor(lock: int) -> None:
+    deadline = time.monotonic() + _PREDECESSOR_SECONDS
+    while True:
+        try:
+            return fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            if time.monotonic() > deadline:
+                sys.exit("Another engine process owns this store.")
+            time.sleep(0.05)
+
+
+def _still_there(lock_path: Path, lock: int) -> bool:
+    try:
+        return os.path.samestat(lock_path.stat(), os.fstat(lock))
+    except OSError:
+        return False
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,94 @@
+"""Events: what we must remember. Written at once, readable on return, and a failure raises."""
+
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
+
+from filelock import Timeout
+
+from otel_novaberg.model.errors import StoreUnavailable
+from otel_novaberg.model.ids import digest
+from otel_novaberg.model.record import Pair
+from otel_novaberg.store.connection import Row
+from otel_novaberg.store.store import Store
+
+_LOCK_SECONDS = 120
+
+
+@dataclass(frozen=True, kw_only=True)
+class Event:
+    """One revision of an entity. Writing the same one again changes nothing but its time."""
+
+    entity_type: str
+    entity_id: str
+    revision: int
+    time: datetime
+    payload: Mapping[str, Any]
+    pair: Pair | None = None
+
+
+def append(store: Store, *events: Event) -> None:
+    if events:
+        store.insert("events", "\n".join(json.dumps(_as_row(event)) for event in events).encode())
+
+
+def latest(store: Store, entity_type: str, entity_id: str) -> Event | None:
+    rows = store.query("entity_state", entity_type=entity_type, entity_id=entity_id)
+    return from_row(rows[0]) if rows else None
+
+
+def history(store: Store, entity_type: str, entity_id: str) -> list[Event]:
+    return [from_row(row) for row in store.query("entity_history", entity_type=entity_type, entity_id=entity_id)]
+
+
+def revise(store: Store, entity_type: str, entity_id: str, payload: Mapping[str, Any], time: datetime) -> None:
+    """Write the next revision of an entity that belongs to no pair."""
+    with holding(store, entity_type, entity_id):
+        last = latest(store, entity_type, entity_id)
+        revision = last.revision + 1 if last else 0
+        append(
+            store, Event(entity_type=entity_type, entity_id=entity_id, revision=revision, time=time, payload=payload)
+        )
+
+
+@contextmanager
+def holding(store: Store, entity_type: str, entity_id: str) -> Iterator[None]:
+    """Hold this machine's lock on an entity, for reading, deciding and writing. It is not reentrant."""
+    lock = store.location.lock(f"{entity_type}-{digest(entity_id)}")
+    try:
+        lock.acquire(timeout=_LOCK_SECONDS)
+    except Timeout:
+        raise StoreUnavailable(f"Another process is still changing this {entity_type}.") from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def from_row(row: Row) -> Event:
+    return Event(
+        entity_type=row["entity_type"],
+        entity_id=row["entity_id"],
+        revision=row["revision"],
+        time=row["time"],
+        payload=json.loads(row["payload"]),
+        pair=Pair(row["user_id"], row["character_id"]) if row["user_id"] else None,
+    )
+
+
+def _as_row(event: Event) -> Row:
+    payload = json.dumps(event.payload, ensure_ascii=False, allow_nan=False)
+    user_id, character_id = event.pair or ("", "")
+    return {
+        "entity_type": event.entity_type,
+        "entity_id": event.entity_id,
+        "revision": event.revision,
+        "event_id": digest(event.entity_type, event.entity_id, str(event.revision), payload, size=16),
+        "time": f"{event.time.astimezone(UTC):%F %T.%f}",
+        "user_id": user_id,
+        "character_id": character_id,
+        "payload": payload,
+    }

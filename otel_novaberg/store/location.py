@@ -1,0 +1,121 @@
+"""Where a store is, and where this machine keeps its spool and locks for it."""
+
+import os
+import re
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from urllib.parse import parse_qsl, unquote, urlsplit
+
+from filelock import BaseFileLock, FileLock
+
+from otel_novaberg.model.errors import UsageError, suggestion
+from otel_novaberg.model.ids import digest
+from otel_novaberg.model.settings import Settings, data_folder
+
+DEFAULT_DATABASE = "novaberg"
+
+_DEFAULT_PORTS = {"http": 8123, "https": 8443}
+_TLS_OPTIONS = ("ca_cert", "client_cert", "client_cert_key")
+_URL_FORM = "http[s]://user:password@host:port/database, with special characters percent-encoded"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Server:
+    scheme: str
+    host: str
+    port: int
+    database: str
+    username: str = field(repr=False)
+    password: str = field(repr=False)
+    tls_files: dict[str, str] = field(default_factory=dict)
+
+    def __str__(self) -> str:
+        return f"{self.scheme}://{self.host}:{self.port}/{self.database}"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Location:
+    home: Path  # the store's folder; for a server, a folder on this machine
+    spool: Path
+    server: Server | None = None
+    cluster: str | None = None
+
+    def __str__(self) -> str:
+        return str(self.server or self.home)
+
+    @property
+    def exists(self) -> bool:
+        """False for a folder that nothing has been recorded to."""
+        return self.server is not None or self.spool.is_dir() or (self.home / "clickhouse").is_dir()
+
+    def prepare(self) -> None:
+        """Create the folders, for their owner alone."""
+        for folder in (self.home, self.spool):
+            # A folder that already holds the user's own files keeps its mode; ours inside it are private.
+            if folder.is_dir() and not any(folder.iterdir()):
+                with suppress(PermissionError):
+                    folder.chmod(0o700)
+            private_folder(folder)
+
+    def lock(self, name: str) -> BaseFileLock:
+        """Return a lock that all of this machine's users of the store share."""
+        return file_lock(private_folder(self.home / "locks") / f"{name}.lock")
+
+
+def locate(settings: Settings) -> Location:
+    if "://" in settings.store:
+        server = _parse_url(settings.store)
+        home = (settings.spool or data_folder() / "servers").expanduser().absolute() / digest(str(server))
+        return Location(home=home, spool=home / "spool", server=server, cluster=settings.cluster)
+    if settings.cluster:
+        raise UsageError("NOVABERG_CLUSTER needs a server's URL as the store.")
+    home = Path(settings.store).expanduser().resolve()
+    if home.exists() and not home.is_dir():
+        raise UsageError(f"The store {home} is a file. A store is a folder or a ClickHouse server's URL.")
+    return Location(home=home, spool=home / "spool")
+
+
+def private_folder(folder: Path) -> Path:
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    return folder
+
+
+def file_lock(path: Path) -> BaseFileLock:
+    return FileLock(path, mode=0o600, thread_local=False)
+
+
+def write_private(path: Path, data: bytes) -> None:
+    """Replace a file in one step, so that no reader sees half of it."""
+    draft = private_folder(path.parent) / f".{os.urandom(8).hex()}.draft"
+    try:
+        with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+            file.write(data)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _parse_url(url: str) -> Server:
+    # No message here repeats the URL, as it may hold a password.
+    try:
+        parts = urlsplit(url)
+        port = parts.port or _DEFAULT_PORTS.get(parts.scheme)
+    except ValueError:
+        raise UsageError(f"The store's URL cannot be read. Its form is {_URL_FORM}.") from None
+    database = parts.path.strip("/") or DEFAULT_DATABASE
+    malformed = "@" in parts.query + parts.fragment or not re.fullmatch(r"\w+", database, re.ASCII)
+    if parts.scheme not in _DEFAULT_PORTS or not parts.hostname or not port or malformed:
+        raise UsageError(f"The store's URL must name ClickHouse's HTTP interface: {_URL_FORM}.")
+    tls_files = dict(parse_qsl(parts.query))
+    for option in tls_files.keys() - _TLS_OPTIONS:
+        raise UsageError(f"The store's URL has an unknown option. {suggestion(option, _TLS_OPTIONS)}")
+    return Server(
+        scheme=parts.scheme,
+        host=parts.hostname,
+        port=port,
+        database=database,
+        username=unquote(parts.username or "default"),
+        password=unquote(parts.password or ""),
+        tls_files=tls_files,
+    )

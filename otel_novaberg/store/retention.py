@@ -1,0 +1,33 @@
+"""Retention: forensic records expire, `turn_roh` never does."""
+
+from datetime import datetime, timedelta
+
+from otel_novaberg.model.times import EPOCH, unix_ns
+from otel_novaberg.store import events
+from otel_novaberg.store.store import Store
+
+APPLY_EVERY = timedelta(days=1)
+
+
+def retention_days(store: Store) -> int:
+    days: int = store.query("retention_policy")[0]["days"]
+    return days
+
+
+def apply_retention(store: Store, days: int, now: datetime, *, wait: bool = True) -> None:
+    """Make *days* the store's setting, and delete what is older."""
+    cutoff = now - timedelta(days=days)
+    found = cutoff > EPOCH and store.query("any_expired", cutoff=cutoff)
+    # The cutoff is noted first: a search must never take an expired period for an uneventful one.
+    events.revise(store, "retention", "forensic", {"days": days, "cutoff_us": unix_ns(cutoff) // 1000 if found else 0}, now)
+    if found:
+        for deletion in ("delete_expired_facts", "delete_expired"):
+            store.execute(deletion, cutoff=cutoff, settings={"mutations_sync": 2 if wait else 0})
+
+
+def apply_retention_if_due(store: Store, days: int | None, now: datetime) -> None:
+    """Apply retention once a day, and at once if *days* changes the setting. The deletion runs on in ClickHouse."""
+    policy = store.query("retention_policy")[0]
+    days = days or policy["days"]
+    if days != policy["days"] or policy["applied_at"] is None or now - policy["applied_at"] >= APPLY_EVERY:
+        apply_retention(store, days, now, wait=False)

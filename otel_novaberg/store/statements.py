@@ -1,0 +1,27 @@
+"""Loads the SQL of `queries/`."""
+
+from functools import cache
+from pathlib import Path
+from string import Template
+
+from otel_novaberg.model.resources import resource_folder
+from otel_novaberg.model.times import END_OF_TIME, EPOCH
+
+
+def files_in(group: str) -> list[Path]:
+    return sorted((resource_folder("queries") / group).glob("*.sql"))
+
+
+@cache
+def named(name: str, cluster: str | None) -> str:
+    return render(resource_folder("queries") / "named" / f"{name}.sql", cluster)
+
+
+def render(path: Path, cluster: str | None) -> str:
+    """Fill in what differs between deployments. Users' values never pass through here; they are bound."""
+    return Template(path.read_text(encoding="utf-8")).safe_substitute(
+        on_cluster=f"ON CLUSTER '{cluster}'" if cluster else "",
+        replicated="Replicated" if cluster else "",
+        earliest=f"'{EPOCH:%F %T}'",
+        latest=f"'{END_OF_TIME:%F %T}'",
+    )
