@@ -1,0 +1,40 @@
+"""Lets an agent know what it really did. `connect` is the way in."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from otel_novaberg.log import PipelineLog, connect
+    from otel_novaberg.model.errors import NovabergError, StoreError, StoreUnavailable, UsageError
+    from otel_novaberg.model.limits import Limits
+    from otel_novaberg.model.profile import Dimension, Node, NodeRun, Profile, TurnPath
+    from otel_novaberg.model.record import Art, Decision, Pair
+
+__all__ = [
+    "Art",
+    "Decision",
+    "Dimension",
+    "Limits",
+    "Node",
+    "NodeRun",
+    "NovabergError",
+    "Pair",
+    "PipelineLog",
+    "Profile",
+    "StoreError",
+    "StoreUnavailable",
+    "TurnPath",
+    "UsageError",
+    "connect",
+]
+
+# Loaded at first use: the engine process imports this package too, and needs none of them.
+_HOMES = ("model.errors", "model.limits", "model.record", "model.profile", "log")
+
+
+def __getattr__(name: str) -> Any:
+    if name in __all__:
+        for home in _HOMES:
+            if hasattr(module := import_module(f"{__name__}.{home}"), name):
+                return getattr(module, name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

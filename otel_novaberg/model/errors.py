@@ -1,6 +1,7 @@
 """The errors that callers can catch. Each message says what to change."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
@@ -18,6 +19,17 @@ class StoreError(NovabergError):
 
 class StoreUnavailable(StoreError):
     """The store did not answer. The same request may succeed later."""
+
+
+@contextmanager
+def needs_extra(extra: str) -> Iterator[None]:
+    """Around an import: say which extra brings the package that is missing."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        if (error.name or "").startswith("otel_novaberg"):
+            raise
+        raise UsageError(f"This needs {error.name}. Install otel-novaberg with the extra [{extra}].") from None
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:

@@ -57,6 +57,11 @@ class Settings(BaseSettings):
             raise ValueError(f"{name!r} is no time zone; use a name such as Europe/Berlin") from None
 
     @property
+    def has_store(self) -> bool:
+        """The store `none` leaves OTLP as the only way out."""
+        return self.store.lower() != "none"
+
+    @property
     def zone(self) -> ZoneInfo:
         """The user's time zone: it decides what "today" is, and how a file's naive times are read."""
         if self.timezone:

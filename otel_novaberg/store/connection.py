@@ -20,10 +20,12 @@ from otel_novaberg.store.location import DEFAULT_DATABASE, Location
 Row = dict[str, Any]
 QuerySettings = Mapping[str, int | float | str]
 
+NO_SETTINGS: QuerySettings = {}
+
 _CONNECT_SECONDS = 5
 _RESPONSE_SECONDS = 600  # a deletion or an export may take this long; callers with a deadline keep it themselves
 _MAX_ERROR_CHARS = 600
-_READ_SETTINGS = {
+_READ_SETTINGS: QuerySettings = {
     "date_time_output_format": "iso",
     "output_format_json_quote_64bit_integers": 0,
     "output_format_json_validate_utf8": 1,
@@ -35,6 +37,9 @@ _INSERT_SETTINGS = {
     # On return, the rows must be on disk.
     "async_insert": 0,
 }
+# JSON has no times, and spells a whole float as an integer.
+_CONVERSIONS: dict[str, Callable[[Any], object]] = {"DateTime": datetime.fromisoformat, "Float": float}
+_SCALAR_TYPE = re.compile(r"(?:SimpleAggregateFunction\(\w+, )?(?:Nullable\()?(DateTime|Float)")
 _ERROR_NOISE = re.compile(r"^.*DB::Exception: | \(version .*$| \(for url .*$", re.DOTALL)
 
 _Result = TypeVar("_Result")
@@ -54,21 +59,27 @@ class Connection:
         self.database = location.server.database if location.server else DEFAULT_DATABASE
         self._start_afresh()
 
-    def rows(self, sql: str, parameters: Mapping[str, object] = {}, settings: QuerySettings = {}) -> list[Row]:
+    def _start_afresh(self) -> None:
+        self._pid = os.getpid()
+        self._connecting = threading.Lock()
+        self._client: Client | None = None
+
+    def rows(self, sql: str, parameters: Mapping[str, object] = {}, settings: QuerySettings = NO_SETTINGS) -> list[Row]:
         result = json.loads(self.raw(sql, parameters, {**_READ_SETTINGS, **settings}, output="JSONCompact"))
         names = [column["name"] for column in result["meta"]]
         rows = [dict(zip(names, values, strict=True)) for values in result["data"]]
         for column in result["meta"]:
-            if column["type"].removeprefix("Nullable(").startswith("DateTime"):
+            if scalar := _SCALAR_TYPE.match(column["type"]):
+                name, convert = column["name"], _CONVERSIONS[scalar[1]]
                 for row in rows:
-                    row[column["name"]] = row[column["name"]] and datetime.fromisoformat(row[column["name"]])
+                    row[name] = None if row[name] is None else convert(row[name])
         return rows
 
     def raw(
         self,
         sql: str,
         parameters: Mapping[str, object] = {},
-        settings: QuerySettings = {},
+        settings: QuerySettings = NO_SETTINGS,
         *,
         output: str | None = None,
         in_database: bool = True,
@@ -85,11 +96,6 @@ class Connection:
         client, self._client = self._client, None
         if client and self._pid == os.getpid():
             client.close_connections()
-
-    def _start_afresh(self) -> None:
-        self._pid = os.getpid()
-        self._connecting = threading.Lock()
-        self._client: Client | None = None
 
     def _call(self, request: Callable[[Client], _Result]) -> _Result:
         if self._pid != os.getpid():

@@ -92,7 +92,9 @@ def _spawn(folder: Path) -> subprocess.Popen[bytes]:
     write_private(folder / LOG_FILE, b"")
     # The engine runs in the store's folder, so a package that was found by a relative path would be lost.
     search_path = [str(_PACKAGE_PARENT)] if "site-packages" not in _PACKAGE_PARENT.parts else []
-    search_path += [str(Path(entry).absolute()) for entry in os.environ.get("PYTHONPATH", "").split(os.pathsep) if entry]
+    search_path += [
+        str(Path(entry).absolute()) for entry in os.environ.get("PYTHONPATH", "").split(os.pathsep) if entry
+    ]
     with (folder / LOG_FILE).open("ab") as log:
         engine = subprocess.Popen(
             [sys.executable, "-P", "-m", "otel_novaberg.store.engine"],

@@ -64,6 +64,9 @@ class Location:
 
 
 def locate(settings: Settings) -> Location:
+    if not settings.has_store:
+        home = (settings.spool or data_folder() / "no-store").expanduser().absolute()
+        return Location(home=home, spool=home / "spool")
     if "://" in settings.store:
         server = _parse_url(settings.store)
         home = (settings.spool or data_folder() / "servers").expanduser().absolute() / digest(str(server))

@@ -1,18 +1,24 @@
 """Profiles in the store: each version by its fingerprint, and which one was used last."""
 
 import json
+import threading
+from contextlib import suppress
 from datetime import UTC, datetime
 
+from otel_novaberg.model.errors import StoreError
 from otel_novaberg.model.ids import digest
 from otel_novaberg.model.profile import Profile
+from otel_novaberg.model.settings import Settings
 from otel_novaberg.profiles.generic import GENERIC
-from otel_novaberg.profiles.loading import restore_profile
+from otel_novaberg.profiles.loading import ProfileSource, load_profile, restore_profile
 from otel_novaberg.store import events
-from otel_novaberg.store.location import Location, write_private
+from otel_novaberg.store.connection import Row
+from otel_novaberg.store.location import Location, locate, write_private
 from otel_novaberg.store.store import Store
 
 # A copy on this machine, so that `connect` need not wait for the store.
 _LAST_USED_FILE = "profile.json"
+_SERVER_SECONDS = 1
 
 
 def register(store: Store, definition: str) -> None:
@@ -36,8 +42,26 @@ def noted_profile(location: Location) -> Profile | None:
         return None
 
 
-def last_used(store: Store) -> Profile:
-    if profile := noted_profile(store.location):
-        return profile
-    rows = store.query("last_profile")
-    return restore_profile(rows[0]["definition"]) if rows else GENERIC
+def chosen_profile(settings: Settings, source: ProfileSource | None) -> Profile:
+    """Return the profile that was asked for, or else the one that the store last used, or else the generic one."""
+    if (wanted := settings.profile if source is None else source) is not None:
+        return load_profile(wanted)
+    location = locate(settings)
+    return noted_profile(location) or (_last_used_on_server(location) if location.server else None) or GENERIC
+
+
+def _last_used_on_server(location: Location) -> Profile | None:
+    found: list[Row] = []
+
+    def ask() -> None:
+        with suppress(StoreError), Store(location) as store:
+            found.extend(store.query("last_profile"))
+
+    asking = threading.Thread(target=ask, name="otel-novaberg-profile", daemon=True)
+    asking.start()
+    asking.join(_SERVER_SECONDS)
+    if not found:
+        return None
+    profile = restore_profile(found[0]["definition"])
+    # The generic profile is stored with the nodes of one graph, which need not be the caller's.
+    return GENERIC if profile.name == GENERIC.name else profile

@@ -19,7 +19,9 @@ def apply_retention(store: Store, days: int, now: datetime, *, wait: bool = True
     cutoff = now - timedelta(days=days)
     found = cutoff > EPOCH and store.query("any_expired", cutoff=cutoff)
     # The cutoff is noted first: a search must never take an expired period for an uneventful one.
-    events.revise(store, "retention", "forensic", {"days": days, "cutoff_us": unix_ns(cutoff) // 1000 if found else 0}, now)
+    events.revise(
+        store, "retention", "forensic", {"days": days, "cutoff_us": unix_ns(cutoff) // 1000 if found else 0}, now
+    )
     if found:
         for deletion in ("delete_expired_facts", "delete_expired"):
             store.execute(deletion, cutoff=cutoff, settings={"mutations_sync": 2 if wait else 0})

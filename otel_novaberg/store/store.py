@@ -6,7 +6,7 @@ from typing import Self
 
 from otel_novaberg.model.errors import UsageError
 from otel_novaberg.store import statements
-from otel_novaberg.store.connection import Connection, QueryFailed, QuerySettings, Row
+from otel_novaberg.store.connection import NO_SETTINGS, Connection, QueryFailed, QuerySettings, Row
 from otel_novaberg.store.location import Location
 from otel_novaberg.store.schema import migrate
 
@@ -39,12 +39,12 @@ class Store:
             self._migrated = True
         return self._connection
 
-    def query(self, name: str, /, *, settings: QuerySettings = {}, **parameters: object) -> list[Row]:
+    def query(self, name: str, /, *, settings: QuerySettings = NO_SETTINGS, **parameters: object) -> list[Row]:
         """Run `queries/named/<name>.sql` with bound *parameters*."""
         rows = self.connection.rows(statements.named(name, self.location.cluster), parameters, settings)
         return [_with_typed_choice(row) for row in rows] if rows and "json_keys" in rows[0] else rows
 
-    def execute(self, name: str, /, *, settings: QuerySettings = {}, **parameters: object) -> None:
+    def execute(self, name: str, /, *, settings: QuerySettings = NO_SETTINGS, **parameters: object) -> None:
         self.connection.raw(statements.named(name, self.location.cluster), parameters, settings)
 
     def insert(self, table: str, json_lines: bytes) -> None:

@@ -1,0 +1,3 @@
+from otel_novaberg.cli.main import main
+
+main()

@@ -1,0 +1,28 @@
+import json
+from typing import Annotated
+
+import typer
+
+from otel_novaberg.cli import options
+from otel_novaberg.cli.output import counted, show, show_json, table, tell
+
+
+def command(
+    query: Annotated[str, typer.Argument(help="One statement, such as 'SELECT * FROM records LIMIT 5'.")],
+    store: options.StoreOption = None,
+    profile: options.ProfileOption = None,
+    as_json: options.JsonOption = False,
+) -> None:
+    """Run a query of your own. It cannot write."""
+    with options.opened(store, profile) as runtime:
+        rows = runtime.store.owner_sql(query)
+    if as_json:
+        return show_json(rows)
+    if rows:
+        headers = (f">{name}" if type(value) in (int, float) else name for name, value in rows[0].items())
+        show(table(headers, (map(_cell, row.values()) for row in rows)))
+    return tell(counted(len(rows), "row"))
+
+
+def _cell(value: object) -> object:
+    return json.dumps(value, ensure_ascii=False) if isinstance(value, dict | list) else value

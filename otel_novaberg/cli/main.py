@@ -1,0 +1,60 @@
+"""Finds the subcommand, and turns an error into a message and an exit code."""
+
+import os
+import pkgutil
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from importlib.metadata import version
+from typing import Annotated, NoReturn
+
+import typer
+
+from otel_novaberg.cli import commands
+from otel_novaberg.cli.output import tell
+from otel_novaberg.model.errors import NovabergError, UsageError
+from otel_novaberg.model.faults import describe
+
+_FAILURE = 1
+_WRONG_CALL = 2
+
+
+def main(arguments: Sequence[str] | None = None) -> NoReturn:
+    arguments = list(sys.argv[1:] if arguments is None else arguments)
+    try:
+        _app(arguments[0] if arguments else "")(arguments, prog_name="otel-novaberg")
+    except NovabergError as error:
+        tell(f"Error: {error}")
+        sys.exit(_WRONG_CALL if isinstance(error, UsageError) else _FAILURE)
+    except BrokenPipeError:  # a reader such as `head` has seen enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(_FAILURE)
+    except OSError as error:
+        tell(f"Error: {describe(error)}")
+        sys.exit(_FAILURE)
+    sys.exit(0)
+
+
+def _app(wanted: str) -> typer.Typer:
+    app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, callback=_root)
+    modules = {module.name.rstrip("_"): module.name for module in pkgutil.iter_modules(commands.__path__)}
+    # Only the help needs them all.
+    for name in [wanted] if wanted in modules else modules:
+        command = import_module(f"{commands.__name__}.{modules[name]}").command
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, name=name)
+        else:
+            app.command(name)(command)
+    return app
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(version("otel-novaberg"))
+        raise typer.Exit
+
+
+def _root(
+    _: Annotated[bool, typer.Option("--version", help="Show the version.", callback=_show_version)] = False,
+) -> None:
+    """Shows what an agent really did. Start with `otel-novaberg demo`."""

@@ -1,0 +1,104 @@
+"""A turn, coverage and dominance, for a terminal."""
+
+from datetime import tzinfo
+
+from rich.text import Text
+
+from otel_novaberg.cli.output import bar, counted, local, percent, show, table, text
+from otel_novaberg.model.cleaning import as_text
+from otel_novaberg.store.connection import Row
+from otel_novaberg.store.reports import STATUSES
+
+_OUTCOME_STYLES = {"failed": "red", "fallback": "yellow", "idle": "dim", "interrupted": "magenta"}
+_REASON_CHARS = 300
+
+
+def show_turn(turn: Row, zone: tzinfo, *, with_log_entries: bool = False) -> None:
+    owner = f"{turn['user_id']}/{turn['character_id']}" if turn["user_id"] else "no pair"
+    state = " (still open)" if turn["open"] else " (expired)" if turn["expired"] else ""
+    show(f"Turn {turn['turn_id']}{state}", f"{local(turn['time'], zone)}, {owner}, path {turn['path'] or 'none'}", "")
+    decisions = [record for record in turn["records"] if record["kind"] == "decision" or record["outcome"] == "failed"]
+    decided = any(record["kind"] == "decision" for record in decisions)
+    listed = decisions if decided and not with_log_entries else turn["records"]
+    show(table(("node", "side", "outcome", ">ms", "choice and reason"), map(_record_cells, listed)))
+    if hidden := len(turn["records"]) - len(listed):
+        show(f"\nLog entries not shown: {hidden}. --all shows them.")
+    if turn["missing"]:
+        show(text(f"\nExpected on this path, but missing: {', '.join(turn['missing'])}", "red"))
+
+
+def show_coverage(coverage: Row) -> None:
+    statuses = [status for status in STATUSES if coverage[status] or status in ("decided", "missing")]
+    rows = (
+        (node["node"], *(node[status] or text("·", "dim") for status in statuses), *_share_cells(node["coverage"]))
+        for node in coverage["nodes"]
+    )
+    show(table(("node", *(">" + status.replace("_", " ") for status in statuses), ">coverage", ""), rows))
+    show(
+        f"\nIn {counted(coverage['turns'], 'turn')}, {percent(coverage['coverage'])} of the nodes expected on the path "
+        f"have a row, and {percent(coverage['share_of_all'])} of all {len(coverage['nodes'])} nodes."
+    )
+
+
+def show_dominance(dimensions: list[Row]) -> None:
+    rows = (
+        (
+            dimension["dimension"],
+            dimension["turns"],
+            dimension["top_value"],
+            *_share_cells(dimension["top_share"], 10),
+            percent(dimension["never_used_share"]),
+            ", ".join(dimension["never_used"]),
+        )
+        for dimension in dimensions
+    )
+    show(table(("dimension", ">turns", "top value", ">share", "", ">never used", ""), rows))
+    window = max(dimension["window_turns"] for dimension in dimensions)
+    show(f"\nThe agent's values in the last {counted(window, 'turn')}. Idle, fallback and copied values do not count.")
+
+
+def show_distribution(dimension: Row) -> None:
+    sides = [("agent", dimension["agent_counts"], dimension["turns"], "cyan")]
+    if dimension["user_turns"]:
+        sides.append(("user", dimension["user_counts"], dimension["user_turns"], "green"))
+    rows = (
+        (
+            f"{value} (not on offer)" if value in dimension["outside_schema"] else value,
+            *(
+                cell
+                for _, counts, turns, style in sides
+                for cell in (counts[value], bar(counts[value] / turns if turns else None, 20, style))
+            ),
+        )
+        for value in dimension["agent_counts"]
+    )
+    show(table((dimension["dimension"], *(header for side, *_ in sides for header in (f">{side}", ""))), rows))
+    beside = dimension["unchosen"] | {f"user {why}": count for why, count in dimension["user_unchosen"].items()}
+    beside |= {"without a value": dimension["missing"]} if dimension["missing"] else {}
+    if beside:
+        show(text("Not counted: " + ", ".join(f"{count} {why}" for why, count in beside.items()), "dim"))
+
+
+def _share_cells(share: float | None, width: int = 20) -> tuple[str, Text]:
+    return percent(share), bar(share, width)
+
+
+def _record_cells(record: Row) -> tuple[object, ...]:
+    said = text("  ".join(f"{key}={_spelled(value)}" for key, value in record["choice"].items()))
+    for why in dict.fromkeys(record["unchosen"].values()):
+        keys = ", ".join(key for key, cause in record["unchosen"].items() if cause == why)
+        said += text(f"{'  ' if said else ''}({why}: {keys})", "dim")
+    if note := record["reason"] or (record["content"] if record["kind"] == "log" else None):
+        short = " ".join(note.split())
+        short = short if len(short) <= _REASON_CHARS else short[:_REASON_CHARS] + "…"
+        said += text(("\n" if said else "") + short, "italic")
+    outcome = record["outcome"] if record["kind"] == "decision" else record["art"]
+    name = record["node"] if record["step"] == record["node"] else f"{record['node']} ({record['step']})"
+    duration = None if record["duration_ns"] is None else f"{record['duration_ns'] / 1e6:.1f}"
+    return name, record["side"], text(outcome, _OUTCOME_STYLES.get(record["outcome"], "")), duration, said
+
+
+def _spelled(value: object) -> str:
+    if isinstance(value, list):
+        return ",".join(map(_spelled, value))
+    return f"{value:.3g}" if isinstance(value, float) and abs(value) < 100 else as_text(value)  # type: ignore[arg-type]

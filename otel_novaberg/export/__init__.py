@@ -1,0 +1,1 @@
+"""From an ended span to the store: processor, spool, shipper and OTLP."""

@@ -1,0 +1,178 @@
+"""`connect` and `PipelineLog`: they wire the parts together. A part is imported when it is first used."""
+
+import os
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
+from datetime import datetime
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self, TypeVar
+
+from otel_novaberg.model.errors import needs_extra
+from otel_novaberg.model.faults import report
+from otel_novaberg.model.limits import Limits
+from otel_novaberg.model.record import Decision
+from otel_novaberg.model.settings import Settings
+from otel_novaberg.profiles.loading import ProfileSource
+from otel_novaberg.recording import by_hand
+from otel_novaberg.recording.graph_plan import PairSource, TurnIdSource
+from otel_novaberg.recording.pauses import Pauses
+from otel_novaberg.recording.runtime import Runtime
+from otel_novaberg.store.profiles import chosen_profile, note_last_used
+
+if TYPE_CHECKING:
+    from langchain_core.tools import BaseTool
+
+    from otel_novaberg.search.answer import Answer
+    from otel_novaberg.search.backing import Backing
+    from otel_novaberg.search.searcher import Searcher
+
+PairLike = Sequence[object]
+_Graph = TypeVar("_Graph")
+
+
+def connect(
+    store: str | os.PathLike[str] | None = None,
+    profile: ProfileSource | None = None,
+    *,
+    capture_content: bool | None = None,
+    retention_days: int | None = None,
+    timezone: str | None = None,
+    limits: Limits | None = None,
+) -> "PipelineLog":
+    """Open the log. This does not wait for the store, and works while the store is down.
+
+    *store* is a folder or a ClickHouse server's URL. *profile* is a name, a TOML path or a `Profile`; left out, it
+    is the one that the store last used, else the generic one. Each argument has a `NOVABERG_*` variable.
+    """
+    settings = Settings.load(
+        store=os.fspath(store) if isinstance(store, os.PathLike) else store,
+        capture_content=capture_content,
+        retention_days=retention_days,
+        timezone=timezone,
+        limits=limits,
+    )
+    return PipelineLog(Runtime(settings, chosen_profile(settings, profile)))
+
+
+class PipelineLog:
+    """Records what a pipeline does, and answers questions about it. Safe in threads, in tasks and after a fork.
+
+    Where *pair* is left out, it is that of the running turn.
+    """
+
+    def __init__(self, runtime: Runtime) -> None:
+        self.runtime = runtime
+        self._pauses = Pauses(runtime.location.home)
+        if runtime.delivery:
+            try:
+                runtime.location.prepare()
+                note_last_used(runtime.location, runtime.profile)
+            except OSError as error:
+                report(f"The folder {runtime.location.home} cannot be written", error)
+            runtime.recorder.announce(runtime.profile)
+            runtime.delivery.start()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def instrument(
+        self, graph: _Graph, *, pair: PairSource | None = None, turn_id: TurnIdSource | None = None
+    ) -> _Graph:
+        """Return a copy of a compiled LangGraph graph that records each node's run.
+
+        *pair* and *turn_id* override the profile: values, paths into the state, or a function of the state.
+        """
+        with needs_extra("langgraph"):
+            from otel_novaberg.recording.instrument import instrumented
+        return instrumented(graph, self.runtime.recorder, self._pauses, pair, turn_id)
+
+    def turn(
+        self,
+        turn_id: object = None,
+        pair: PairLike | None = None,
+        *,
+        at: datetime | None = None,
+        labels: Mapping[str, object] | None = None,
+    ) -> AbstractContextManager[str]:
+        """Open a turn and give its id. *at* dates its records; *labels* go on each of them."""
+        return self.runtime.recorder.turn(turn_id, pair, at, labels)
+
+    def decision(
+        self,
+        node: str,
+        choice: Mapping[str, object] | None = None,
+        *,
+        reason: str | None = None,
+        confidence: float | None = None,
+        side: str | None = None,
+        outcome: str | None = None,
+        unchosen: Mapping[str, str] | None = None,
+        offered: Mapping[str, Sequence[str]] | None = None,
+        art: str = "switch",
+        content: object = None,
+        turn_id: object = None,
+        pair: PairLike | None = None,
+    ) -> None:
+        """Record what *node* chose. *unchosen* says why a key has no real value: idle, fallback or copy."""
+        decision = Decision(
+            choice={} if choice is None else choice,
+            unchosen=unchosen or {},
+            offered=offered or {},
+            reason=reason,
+            confidence=confidence,
+            side=side,
+            outcome=outcome,
+        )
+        by_hand.decide(self.runtime.recorder, node, decision, art=art, content=content, turn_id=turn_id, pair=pair)
+
+    def record(
+        self,
+        art: str,
+        node: str,
+        content: object = None,
+        *,
+        source: str | None = None,
+        turn_id: object = None,
+        pair: PairLike | None = None,
+    ) -> None:
+        """Record a log entry of any of the 13 kinds. *content* is stored, chat text included."""
+        by_hand.enter(self.runtime.recorder, art, node, content, source=source, turn_id=turn_id, pair=pair)
+
+    def flush(self, timeout: float = 10) -> bool:
+        """Wait at most *timeout* seconds. True only if all recorded so far, by dead processes too, can be queried."""
+        return self.runtime.tracing.flush(timeout)
+
+    def close(self) -> None:
+        """Ship what can be shipped within a few seconds. The rest stays in the spool, for any later process."""
+        self.runtime.close()
+
+    def search(
+        self, question: str | Mapping[str, Any], pair: PairLike | None = None, zeitraum: str | None = None
+    ) -> "Answer":
+        """Answer a question, keywords, or a model's tool arguments from the pair's rows, or say why that can't be."""
+        return self._searcher.search(question, pair, zeitraum)
+
+    def search_tool(self, pair: PairLike | None = None) -> "BaseTool":
+        """Return the LangChain tool `pipeline_search`."""
+        return self._searcher.tool(pair)
+
+    def search_schema(self, style: str = "openai") -> dict[str, Any]:
+        """Return the tool's JSON schema for `openai`, `anthropic` or `ollama`. Pass a call's arguments to `search`."""
+        return self._searcher.schema(style)
+
+    def asks_about_self(self, text: str) -> bool:
+        """Whether *text* asks about the agent's own behaviour. This needs no store and no model."""
+        return self._searcher.asks_about_self(text)
+
+    def check_reply(self, reply: str, answer: "Answer") -> "Backing":
+        """Report which of the reply's checkable statements the answer's rows bear out, and record that share."""
+        return self._searcher.check_reply(reply, answer)
+
+    @cached_property
+    def _searcher(self) -> "Searcher":
+        from otel_novaberg.search.searcher import Searcher
+
+        return Searcher(self.runtime)

@@ -1,0 +1,1 @@
+"""Turns and decisions as spans, by hand and from LangGraph."""

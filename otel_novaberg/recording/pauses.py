@@ -1,0 +1,63 @@
+"""A note for each paused thread, so that its resume continues the turn, even in another process."""
+
+import json
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from otel_novaberg.model.ids import digest
+from otel_novaberg.model.record import Pair
+from otel_novaberg.store.location import write_private
+
+PAUSES_FOLDER = "paused"
+
+_KEEP_SECONDS = 365 * 86_400
+
+
+@dataclass(frozen=True, kw_only=True)
+class Pause:
+    turn_id: str
+    pair: Pair | None
+    trace_id: int
+    span_id: int
+    recorded: Mapping[str, Sequence[str]]  # for each stopped step, a digest of each record that it made by hand
+
+
+class Pauses:
+    def __init__(self, home: Path) -> None:
+        self._folder = home / PAUSES_FOLDER
+        self._swept = False
+
+    def note(self, thread: str, pause: Pause) -> None:
+        write_private(self._path(thread), json.dumps(asdict(pause)).encode())
+        if not self._swept:
+            self._swept = True
+            for path in self._folder.glob("*.json"):
+                with suppress(OSError):
+                    if time.time() - path.stat().st_mtime > _KEEP_SECONDS:
+                        path.unlink()
+
+    def find(self, thread: str) -> Pause | None:
+        return _read(self._path(thread))
+
+    def forget(self, thread: str) -> None:
+        with suppress(OSError):
+            self._path(thread).unlink()
+
+    def erase(self, pair: Pair) -> None:
+        for path in self._folder.glob("*.json"):
+            if (pause := _read(path)) and pause.pair == pair:
+                path.unlink(missing_ok=True)
+
+    def _path(self, thread: str) -> Path:
+        return self._folder / f"{digest(thread, size=16)}.json"
+
+
+def _read(path: Path) -> Pause | None:
+    try:
+        fields = json.loads(path.read_bytes())
+        return Pause(**fields | {"pair": fields["pair"] and Pair(*fields["pair"])})
+    except (OSError, ValueError, TypeError, KeyError):
+        return None

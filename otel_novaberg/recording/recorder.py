@@ -1,0 +1,157 @@
+"""Turns, decisions and log entries as spans. A wrong call raises; no value that it carries does."""
+
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import Any
+
+from opentelemetry import context
+from opentelemetry.context import Context
+from opentelemetry.trace import Span, SpanContext
+
+from otel_novaberg.export.losses import Cause
+from otel_novaberg.export.tracing import Tracing
+from otel_novaberg.model.building import RecordBuilder
+from otel_novaberg.model.errors import UsageError
+from otel_novaberg.model.faults import describe, report
+from otel_novaberg.model.ids import checked_id, checked_pair, digest
+from otel_novaberg.model.profile import Profile
+from otel_novaberg.model.record import Art, Decision, Kind, Outcome, Record
+from otel_novaberg.model.settings import Settings
+from otel_novaberg.model.times import unix_ns
+from otel_novaberg.recording.scope import Scope, Turn, current_scope, entered, running_turn
+
+_NO_DECISION = Decision()
+_TICK_NS = 1000  # the store's resolution
+
+
+@dataclass(frozen=True, slots=True)
+class OpenSpan:
+    span: Span
+    kind: Kind
+    step: str
+    scope: Scope
+
+
+class Recorder:
+    def __init__(self, tracing: Tracing, profile: Profile, settings: Settings) -> None:
+        self.tracing = tracing
+        self.settings = settings
+        self.builder = RecordBuilder(profile, settings.limits)
+        self._last_ns = 0
+
+    def announce(self, profile: Profile) -> None:
+        """Let the store know a profile before any record names it."""
+        if self.tracing.delivery:
+            self.tracing.delivery.spool.announce(profile)
+
+    @contextmanager
+    def turn(
+        self, turn_id: object, pair: object, at: datetime | None, labels: Mapping[str, object] | None
+    ) -> Iterator[str]:
+        if not isinstance(labels, Mapping | None):
+            raise UsageError(f"Labels are a mapping, such as {{'arm': 'control'}}, not {type(labels).__name__}.")
+        turn = Turn(
+            turn_id="" if turn_id is None else checked_id(turn_id, "turn_id", self.settings.limits),
+            pair=None if pair is None else checked_pair(pair, self.settings.limits),
+            labels=dict(labels or {}),
+            offset_ns=0 if at is None else unix_ns(at) - self._now_ns(),
+        )
+        outer = running_turn()
+        if outer and outer.identity()[0] == turn.turn_id and turn.pair in (None, outer.pair):
+            turn.pair, turn.labels = outer.pair, {**outer.labels, **turn.labels}
+            turn.offset_ns = turn.offset_ns or outer.offset_ns
+        else:
+            outer = None
+        opened = self.start(Kind.TURN, "", Scope(turn=turn, builder=self.builder, owner=self))
+        token = context.attach(entered(opened.span, opened.scope))
+        ending = _NO_DECISION
+        try:
+            yield turn.identity()[0]
+        except BaseException as error:
+            ending = ending_by(error)
+            raise
+        finally:
+            context.detach(token)
+            self.end(opened, ending, closes_turn=outer is None)
+            turn.ended = True
+
+    def scope_for(self, turn_id: object = None, pair: object = None) -> Scope:
+        """Return where a call by hand belongs: the running turn, unless *turn_id* or *pair* names another."""
+        limits = self.settings.limits
+        given_id = None if turn_id is None else checked_id(turn_id, "turn_id", limits)
+        given_pair = None if pair is None else checked_pair(pair, limits)
+        if scope := current_scope():
+            running_id, running_pair = scope.turn.identity()
+            if given_id in (None, running_id) and (given_pair in (None, running_pair) or running_pair is None):
+                if given_pair and running_pair is None:
+                    scope = replace(scope, turn=replace(scope.turn, pair=given_pair))
+                return scope if scope.owner is self else replace(scope, builder=self.builder, owner=self)
+        if given_id is None and given_pair is None:
+            raise UsageError(
+                "No turn is running here. Use `with log.turn(...)`, or pass turn_id= and pair=. "
+                "A new thread joins a turn through contextvars.copy_context().run."
+            )
+        return self.scope_outside_a_turn(Turn(turn_id=given_id or "", pair=given_pair))
+
+    def scope_outside_a_turn(self, turn: Turn) -> Scope:
+        return Scope(turn=turn, builder=self.builder, owner=self)
+
+    def entry(self, scope: Scope, art: Art, node: str, content: object, **fields: Any) -> None:
+        """Record a log entry, with the choices that the profile finds in its content."""
+        found = scope.builder.choices_in(art, node, content)
+        self.instant(scope, Kind.LOG, node, found, art=art, content=content, **fields)
+
+    def instant(self, scope: Scope, kind: Kind, step: str, decision: Decision = _NO_DECISION, **fields: Any) -> None:
+        """Record something without a duration. *fields* are those of `RecordBuilder.build`."""
+        record = self._build(scope, kind, step, decision, fields, strict=True)
+        if record is None or (scope.rerun and scope.rerun.repeats(digest(repr(record)))):
+            return
+        time_ns = self._now_ns() + scope.turn.offset_ns
+        self.tracing.end(self.tracing.start(kind, step, None, time_ns, None), record, time_ns)
+
+    def start(
+        self, kind: Kind, step: str, scope: Scope, parent: Context | None = None, link: SpanContext | None = None
+    ) -> OpenSpan:
+        span = self.tracing.start(kind, step, parent, self._now_ns() + scope.turn.offset_ns, link)
+        return OpenSpan(span, kind, step, scope)
+
+    def end(self, opened: OpenSpan, decision: Decision = _NO_DECISION, **fields: Any) -> None:
+        time_ns = self._now_ns() + opened.scope.turn.offset_ns
+        if record := self._build(opened.scope, opened.kind, opened.step, decision, fields, strict=False):
+            self.tracing.end(opened.span, record, time_ns)
+
+    def _build(
+        self, scope: Scope, kind: Kind, step: str, decision: Decision, fields: dict[str, Any], *, strict: bool
+    ) -> Record | None:
+        turn_id, pair = scope.turn.identity()
+        fields = {"turn_id": turn_id, "pair": pair, "labels": scope.turn.labels} | fields
+        try:
+            return scope.builder.build(kind, step, decision, **fields)
+        except Exception as error:
+            if strict and isinstance(error, UsageError):
+                raise
+            report(f"The values of {step or kind!r} cannot be read; it is recorded without them", error)
+        fields.update(content=None, labels=None, source=None, cut=1)
+        try:
+            return scope.builder.build(kind, step, **fields)
+        except Exception as error:
+            report("A record cannot be built; it is counted as lost", error)
+            if self.tracing.delivery:
+                self.tracing.delivery.spool.count_loss(Cause.FAULT, pair, self._now_ns())
+            return None
+
+    def _now_ns(self) -> int:
+        """Never the same time twice, so that records keep their order on a coarse or a corrected clock."""
+        now_ns = self._last_ns = max(time.time_ns(), self._last_ns + _TICK_NS)
+        return now_ns
+
+
+def ending_by(error: BaseException) -> Decision:
+    """A cancellation, a closed stream or a pause stops the work; only an error fails it."""
+    stops = ("GraphBubbleUp", "GraphInterrupt", "GraphDelegate")  # by name, as LangGraph may not be installed
+    if not isinstance(error, Exception) or any(base.__name__ in stops for base in type(error).__mro__):
+        return Decision(outcome=Outcome.INTERRUPTED)
+    return Decision(outcome=Outcome.FAILED, reason=describe(error))

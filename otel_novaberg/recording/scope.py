@@ -1,0 +1,92 @@
+"""What is running: the turn, and the node within it. It travels in OpenTelemetry's context."""
+
+import os
+from collections import Counter
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import cast
+
+from opentelemetry import context, trace
+from opentelemetry.context import Context
+from opentelemetry.trace import NonRecordingSpan, Span, SpanContext
+
+from otel_novaberg.model.building import RecordBuilder
+from otel_novaberg.model.errors import UsageError
+from otel_novaberg.model.ids import checked_pair
+from otel_novaberg.model.limits import Limits
+from otel_novaberg.model.record import Pair
+
+_SCOPE = context.create_key("otel-novaberg-scope")
+
+
+@dataclass(kw_only=True, slots=True)
+class Turn:
+    turn_id: str = ""
+    pair: Pair | None = None
+    labels: Mapping[str, object] = field(default_factory=dict)
+    offset_ns: int = 0  # from the clock to the time that `at` gave
+    ended: bool = False
+    # A graph's state may name the turn only once a node has run, so it is asked when the first record needs it.
+    complete: Callable[["Turn"], None] | None = None
+
+    def identity(self) -> tuple[str, Pair | None]:
+        if self.complete and not (self.turn_id and self.pair):
+            self.complete(self)
+        self.turn_id = self.turn_id or os.urandom(16).hex()
+        return self.turn_id, self.pair
+
+
+@dataclass(kw_only=True, slots=True)
+class Rerun:
+    """LangGraph runs a paused node again from its start. What it recorded the first time must not count twice."""
+
+    earlier: Counter[str] = field(default_factory=Counter)
+    seen: list[str] = field(default_factory=list)
+
+    def repeats(self, mark: str) -> bool:
+        self.seen.append(mark)
+        self.earlier[mark] -= 1
+        return self.earlier[mark] >= 0
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Scope:
+    turn: Turn
+    builder: RecordBuilder
+    owner: object  # the recorder that the builder belongs to
+    step: str = ""
+    rerun: Rerun | None = None
+
+
+def current_scope(within: Context | None = None) -> Scope | None:
+    return cast(Scope | None, context.get_value(_SCOPE, within))
+
+
+def running_turn() -> Turn | None:
+    """A task that was started in a turn keeps its context, and may later serve someone else. So ended is none."""
+    scope = current_scope()
+    return scope.turn if scope and not scope.turn.ended else None
+
+
+def pair_or_running(pair: object, limits: Limits) -> Pair:
+    """Return *pair*, checked, or else that of the running turn."""
+    if pair is not None:
+        return checked_pair(pair, limits)
+    turn = running_turn()
+    if turn and (running := turn.identity()[1]):
+        return running
+    where = "The running turn has no pair" if turn else "No turn is running"
+    raise UsageError(f"{where}, so pass pair=(user_id, character_id).")
+
+
+def entered(span: Span, scope: Scope, parent: Context | None = None) -> Context:
+    """Return the context in which the host's own spans sit under *span*, sampled as the host decided."""
+    inside = context.set_value(_SCOPE, scope, parent)
+    if not span.is_recording():
+        return inside
+    ours = span.get_span_context()
+    above = trace.get_current_span(inside).get_span_context()
+    if above.is_valid and not above.trace_flags.sampled:
+        ours = SpanContext(ours.trace_id, ours.span_id, False, above.trace_flags, ours.trace_state)
+    # Not the span itself: the host could end it, or add attributes that nothing masks.
+    return trace.set_span_in_context(NonRecordingSpan(ours), inside)
