@@ -6,11 +6,14 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from otel_novaberg.model.errors import suggestion
 from otel_novaberg.model.ids import digest
+from otel_novaberg.model.outlook import Outlook
+from otel_novaberg.model.part import Part
 from otel_novaberg.model.record import USER_KEY_PREFIX, Art, Decision, Scalar, Side
+from otel_novaberg.model.vocabulary import Vocabulary
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -22,11 +25,7 @@ class NodeRun:
     before: Any  # what the profile's `remember` function returned when the node started
 
 
-class _Part(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True)
-
-
-class Node(_Part):
+class Node(Part):
     """One node. `choice`, `reason` and `confidence` are dotted paths; `read` does their job in code."""
 
     aliases: Sequence[str] = ()
@@ -40,14 +39,14 @@ class Node(_Part):
     read: Callable[[NodeRun], Decision] | None = Field(default=None, exclude=True)
 
 
-class TurnPath(_Part):
+class TurnPath(Part):
     """The nodes that a turn needs, if it shows any of `when`: `node`, `node.key` or `node.key=value`."""
 
     nodes: Sequence[str]
     when: Sequence[str] = ()
 
 
-class Dimension(_Part):
+class Dimension(Part):
     """A key of `choice` with the values on offer."""
 
     values: Sequence[str] = Field(min_length=1)
@@ -73,7 +72,7 @@ class Dimension(_Part):
         return self
 
 
-class Profile(_Part):
+class Profile(Part):
     """All that the recorder and the views know of one pipeline."""
 
     name: str = Field(min_length=1)
@@ -86,6 +85,8 @@ class Profile(_Part):
     nodes: Mapping[str, Node] = {}
     paths: Mapping[str, TurnPath] = {}
     dimensions: Mapping[str, Dimension] = {}
+    vocabulary: Vocabulary = Vocabulary()
+    reflection: Outlook = Outlook()
     # Finds choices in the content of a log entry: (art, node, content).
     read_entry: Callable[[Art, str, Mapping[str, Any]], Decision | None] | None = Field(default=None, exclude=True)
 

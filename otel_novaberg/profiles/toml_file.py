@@ -2,20 +2,19 @@
 
 import codecs
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from otel_novaberg.model.errors import UsageError, suggestion
 from otel_novaberg.model.limits import MIB
-from otel_novaberg.model.profile import Dimension, Node, Profile, TurnPath
+from otel_novaberg.model.profile import Profile
 
 MAX_PROFILE_BYTES = MIB
 
-_TABLES: dict[str, type[BaseModel]] = {"nodes": Node, "paths": TurnPath, "dimensions": Dimension}
 _TYPOGRAPHIC_QUOTES = "“”„‘’‚"
 
 
@@ -62,8 +61,7 @@ def _explained(mistake: ErrorDetails) -> str:
     location = [str(part) for part in mistake["loc"]]
     key = ".".join(location)
     if mistake["type"] == "extra_forbidden":
-        model = _TABLES[location[0]] if len(location) > 1 else Profile
-        known = [name for name, field in model.model_fields.items() if not field.exclude]
+        known = [name for name, field in _table_at(location[:-1]).model_fields.items() if not field.exclude]
         return f"unknown key {key}. {suggestion(location[-1], known)}"
     if mistake["type"] == "missing":
         return f"{key} is missing."
@@ -72,3 +70,22 @@ def _explained(mistake: ErrorDetails) -> str:
     message = mistake["msg"].removeprefix("Value error, ")
     message += "" if message.endswith((".", "?")) else "."
     return f"{key}: {message}" if key else message
+
+
+def _table_at(location: Sequence[str]) -> type[BaseModel]:
+    table: type[BaseModel] = Profile
+    names_an_entry = False  # such as a node, which the user may call anything
+    for part in location:
+        if names_an_entry or part not in table.model_fields:
+            names_an_entry = False
+            continue
+        annotation = table.model_fields[part].annotation
+        table = _table_in(annotation) or table
+        names_an_entry = table is not annotation and type(None) not in get_args(annotation)
+    return table
+
+
+def _table_in(annotation: object) -> type[BaseModel] | None:
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        return annotation
+    return next(filter(None, map(_table_in, get_args(annotation))), None)

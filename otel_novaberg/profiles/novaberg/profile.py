@@ -3,7 +3,9 @@
 from otel_novaberg.model.profile import Node, Profile, TurnPath
 from otel_novaberg.profiles.novaberg import halves, readers
 from otel_novaberg.profiles.novaberg.dimensions import DIMENSIONS
+from otel_novaberg.profiles.novaberg.outlook import OUTLOOK
 from otel_novaberg.profiles.novaberg.readers import remember
+from otel_novaberg.profiles.novaberg.vocabulary import VOCABULARY
 
 _THE_ELEVEN = {
     "perzeption": Node(aliases=("perzeption_assistant",), read=halves.read_perzeption),
@@ -55,5 +57,7 @@ NOVABERG = Profile(
         "retry": TurnPath(nodes=_EVERY_TURN, when=("db_zugriff.trigger=retry",)),
     },
     dimensions=DIMENSIONS,
+    vocabulary=VOCABULARY,
+    reflection=OUTLOOK,
     read_entry=halves.read_entry,
 )
