@@ -1,0 +1,161 @@
+"""What every page shares: the pair and period that its address names, its templates, and its error pages."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from functools import partial
+from http import HTTPStatus
+from pathlib import Path
+from urllib.parse import parse_qsl, urlencode
+
+import jinja2
+from starlette.concurrency import run_in_threadpool
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, RedirectResponse, Response
+from starlette.routing import Route
+
+from otel_novaberg.model.errors import NovabergError, StoreError, StoreUnavailable, UsageError
+from otel_novaberg.model.record import Pair
+from otel_novaberg.recording.runtime import Runtime
+from otel_novaberg.store.connection import Row
+from otel_novaberg.store.reports import NO_PAIR, NoSuchTurn
+from otel_novaberg.web.page import formats
+from otel_novaberg.web.page.period import PRESETS, Period, period_of
+
+NAVIGATION = {"/": "Overview", "/repertoire": "Repertoire", "/turns": "Turns", "/intentions": "Intentions"}
+
+_CATCH_UP_SECONDS = 1.5
+_MAX_FORM_BYTES = 64 * 1024
+_QUERY_SETTINGS = {"max_execution_time": 30}
+_HEADERS = {
+    # No script runs here at all, and nothing comes from another host.
+    "Content-Security-Policy": (
+        "default-src 'none'; style-src 'self'; img-src 'self'; form-action 'self'; base-uri 'none'; "
+        "frame-ancestors 'none'"
+    ),
+    "Cache-Control": "no-store",
+}
+
+# `page/base.html` is `web/page/templates/base.html`, and so for each section beside this one.
+_templates = jinja2.Environment(
+    loader=jinja2.PrefixLoader(
+        {
+            folder.parent.name: jinja2.FileSystemLoader(folder)
+            for folder in Path(__file__).parents[1].glob("*/templates")
+        }
+    ),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+    finalize=formats.shown,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_templates.filters |= {
+    name: getattr(formats, name) for name in ("percent", "counted", "number", "duration", "spelled", "day")
+}
+_templates.globals |= {"NAVIGATION": NAVIGATION, "PRESETS": PRESETS}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Visit:
+    """One request for a page."""
+
+    request: Request
+    runtime: Runtime
+    period: Period
+    pair: Pair = NO_PAIR
+    pairs: list[Pair] = field(default_factory=list)  # empty in an empty store
+    form: Mapping[str, str] = field(default_factory=dict)
+    caught_up: bool = True
+
+    @property
+    def query(self) -> Mapping[str, str]:
+        return self.request.query_params
+
+    @property
+    def address(self) -> dict[str, object]:
+        """What every link carries, so that a bookmark shows the same pair and period."""
+        pair = {"user": self.pair.user_id, "character": self.pair.character_id} if self.pairs else {}
+        return pair | self.period.address
+
+    def url(self, path: str, /, **parameters: object) -> str:
+        """Return the address of *path* for this pair and period. A parameter that is None is left out."""
+        query = urlencode({name: value for name, value in (self.address | parameters).items() if value is not None})
+        return f"{path}?{query}" if query else path
+
+    def rows(self, name: str, /, **parameters: object) -> list[Row]:
+        """Run a named query with `user_id`, `character_id`, `since`, `until` and `zone` bound."""
+        period, zone = self.period, self.runtime.settings.zone
+        shared = self.pair._asdict() | {"since": period.since, "until": period.until, "zone": zone.key}
+        return self.runtime.store.query(name, settings=_QUERY_SETTINGS, **shared | parameters)
+
+    def render(self, template: str, /, *, status: int = 200, **values: object) -> Response:
+        zone = self.runtime.settings.zone
+        moment = partial(formats.moment, zone=zone)
+        html = _templates.get_template(template).render(visit=self, url=self.url, zone=zone, moment=moment, **values)
+        return HTMLResponse(html, status, _HEADERS)
+
+    def redirect(self, path: str, /, **parameters: object) -> Response:
+        return RedirectResponse(self.url(path, **parameters), HTTPStatus.SEE_OTHER)
+
+
+View = Callable[[Visit], Response]
+
+
+def page(path: str, view: View, runtime: Runtime, *, method: str = "GET") -> Route:
+    """Return a route that runs *view* in a thread, and turns its errors into pages."""
+
+    async def endpoint(request: Request) -> Response:
+        body = b""
+        async for chunk in request.stream():
+            if len(body := body + chunk) > _MAX_FORM_BYTES:
+                break
+        return await run_in_threadpool(_answer, view, request, body, runtime)
+
+    return Route(path, endpoint, methods=[method])
+
+
+def _answer(view: View, request: Request, body: bytes, runtime: Runtime) -> Response:
+    now, zone = datetime.now(UTC), runtime.settings.zone
+    visit = Visit(request=request, runtime=runtime, period=period_of({}, now, zone))
+    try:
+        if len(body) > _MAX_FORM_BYTES:
+            raise HTTPException(413, f"A form may hold {_MAX_FORM_BYTES // 1024} KiB.")
+        visit = replace(
+            visit,
+            period=period_of(visit.query, now, zone),
+            form=dict(parse_qsl(body.decode(errors="replace"), keep_blank_values=True)),
+            caught_up=runtime.catch_up(_CATCH_UP_SECONDS),
+        )
+        if pairs := [Pair(**row) for row in visit.rows("panel_pairs")]:
+            visit = replace(visit, pairs=pairs, pair=pairs[0])
+            visit = replace(visit, pair=_named_pair(visit.query, pairs))
+        return view(visit)
+    except (NovabergError, HTTPException) as error:
+        status, title = _kind_of(error)
+        message = error.detail if isinstance(error, HTTPException) else str(error)
+        return visit.render("page/error.html", status=status, title=title, message=message, code=status)
+
+
+def _named_pair(query: Mapping[str, str], pairs: list[Pair]) -> Pair:
+    """Where the address leaves a half out, the pair that was last active fills it in."""
+    for pair in pairs:
+        if (query.get("user", pair.user_id), query.get("character", pair.character_id)) == pair:
+            return pair
+    raise HTTPException(404, "The store holds nothing of this pair.")
+
+
+def _kind_of(error: Exception) -> tuple[int, str]:
+    match error:
+        case HTTPException():
+            return error.status_code, HTTPStatus(error.status_code).phrase.capitalize()
+        case NoSuchTurn():
+            return 404, "Not found"
+        case StoreUnavailable():
+            return 503, "The store is down"
+        case StoreError():
+            return 503, "The store cannot answer"
+        case UsageError():
+            return 400, "That does not work"
+    return 409, "That cannot be done"

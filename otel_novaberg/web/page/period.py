@@ -1,0 +1,56 @@
+"""The stretch of time that a page shows, as its address spells it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import date, datetime, time, timedelta, tzinfo
+
+from otel_novaberg.model.errors import UsageError, suggestion
+from otel_novaberg.model.times import END_OF_TIME, EPOCH
+
+ALL = "all"
+PRESETS = {"24h": "24 hours", "7d": "7 days", "30d": "30 days", ALL: "All"}
+_LENGTHS = {"24h": timedelta(days=1), "7d": timedelta(days=7), "30d": timedelta(days=30)}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Period:
+    since: datetime
+    until: datetime
+    preset: str | None = None
+    first_day: date | None = None
+    last_day: date | None = None
+
+    @property
+    def address(self) -> dict[str, object]:
+        """The part of a query string that gives this period again."""
+        return {"period": None if self.preset == ALL else self.preset, "from": self.first_day, "to": self.last_day}
+
+
+def period_of(query: Mapping[str, str], now: datetime, zone: tzinfo) -> Period:
+    """Read `period`, or the user's days `from` and `to`, both inclusive."""
+    first, last = _day(query, "from"), _day(query, "to")
+    if first and last and first > last:
+        raise UsageError(f"The period begins on {first}, after its end on {last}.")
+    if first or last:
+        return Period(
+            since=datetime.combine(first, time(), zone) if first else EPOCH,
+            until=datetime.combine(last + timedelta(days=1), time(), zone) if last else END_OF_TIME,
+            first_day=first,
+            last_day=last,
+        )
+    preset = query.get("period") or ALL
+    if preset not in PRESETS:
+        raise UsageError(f"There is no period {preset[:40]!r}. {suggestion(preset[:40], PRESETS)}")
+    return Period(since=EPOCH if preset == ALL else now - _LENGTHS[preset], until=END_OF_TIME, preset=preset)
+
+
+def _day(query: Mapping[str, str], name: str) -> date | None:
+    if not (spelled := query.get(name)):
+        return None
+    try:
+        day = date.fromisoformat(spelled)
+    except ValueError:
+        raise UsageError(f"{spelled[:40]!r} is no date. Write `{name}` as 2026-03-31.") from None
+    if not EPOCH.date() < day < END_OF_TIME.date():
+        raise UsageError(f"The date {day} is not between {EPOCH.year} and {END_OF_TIME.year}.")
+    return day
