@@ -1,0 +1,40 @@
+from contextlib import closing
+from typing import Annotated
+
+import typer
+
+from otel_novaberg.cli import options
+from otel_novaberg.cli.output import tell
+from otel_novaberg.model.errors import needs_extra
+from otel_novaberg.model.settings import Settings
+from otel_novaberg.recording.runtime import Runtime
+from otel_novaberg.store.profiles import chosen_profile
+
+OTLP_HTTP_PORT = 4318
+
+
+def command(
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes a free one.")] = OTLP_HTTP_PORT,
+    host: Annotated[str, typer.Option(help="Any address but loopback needs a token.")] = "127.0.0.1",
+    token: Annotated[
+        str | None,
+        typer.Option(envvar="NOVABERG_TOKEN", help="Asked of every request. The variable keeps it out of `ps`."),
+    ] = None,
+    store: options.StoreOption = None,
+    profile: options.ProfileOption = None,
+) -> None:
+    """Show the page, and take spans by OTLP/HTTP at /v1/traces."""
+    with needs_extra("serve"):
+        from otel_novaberg.web.server import serve
+    token = (token or "").strip()
+    settings = Settings.load(store=store)
+    # Not `options.opened`: a server must also start while its store is down.
+    with closing(Runtime(settings, chosen_profile(settings, profile))) as runtime:
+        location = runtime.store.location
+
+        def announce(url: str) -> None:
+            tell(f"Page:  {url}/" + ("  (any user name; the token is the password)" if token else ""))
+            tell(f"OTLP:  {url}/v1/traces")
+            tell(f"Store: {location}, with the profile {runtime.profile.name}. Ctrl-C stops.")
+
+        serve(runtime, host, port, token, on_listening=announce)

@@ -1,0 +1,1 @@
+"""What `serve` offers: OTLP at /v1/traces, and the page."""
