@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 from otel_novaberg.model.errors import needs_extra
 from otel_novaberg.model.faults import report
 from otel_novaberg.model.limits import Limits
-from otel_novaberg.model.record import Decision
+from otel_novaberg.model.record import Decision, Pair
 from otel_novaberg.model.settings import Settings
 from otel_novaberg.profiles.loading import ProfileSource
+from otel_novaberg.profiles.outlook import with_outlook
 from otel_novaberg.recording import by_hand
 from otel_novaberg.recording.graph_plan import PairSource, TurnIdSource
 from otel_novaberg.recording.pauses import Pauses
@@ -22,6 +23,13 @@ from otel_novaberg.store.profiles import chosen_profile, note_last_used
 if TYPE_CHECKING:
     from langchain_core.tools import BaseTool
 
+    from otel_novaberg.reflection.character import Character, Core
+    from otel_novaberg.reflection.feedback import Feedback
+    from otel_novaberg.reflection.findings import Detector
+    from otel_novaberg.reflection.intention import Intention
+    from otel_novaberg.reflection.reflector import Reflection, Reflector
+    from otel_novaberg.reflection.steering import Steering, Steerings
+    from otel_novaberg.reflection.topics import Knowledge, Topic
     from otel_novaberg.search.answer import Answer
     from otel_novaberg.search.backing import Backing
     from otel_novaberg.search.searcher import Searcher
@@ -38,11 +46,17 @@ def connect(
     retention_days: int | None = None,
     timezone: str | None = None,
     limits: Limits | None = None,
+    reflection: Mapping[str, object] | None = None,
+    detectors: Sequence["Detector"] = (),
+    knowledge: "Knowledge | str | os.PathLike[str] | None" = None,
 ) -> "PipelineLog":
     """Open the log. This does not wait for the store, and works while the store is down.
 
     *store* is a folder or a ClickHouse server's URL. *profile* is a name, a TOML path or a `Profile`; left out, it
-    is the one that the store last used, else the generic one. Each argument has a `NOVABERG_*` variable.
+    is the one that the store last used, else the generic one. Each setting has a `NOVABERG_*` variable.
+
+    *reflection* overrides keys of the profile's table of that name, such as `{"automatic": True}`. *detectors* find
+    further patterns. *knowledge* tells whether a topic is known already: a function, or a folder of notes.
     """
     settings = Settings.load(
         store=os.fspath(store) if isinstance(store, os.PathLike) else store,
@@ -51,7 +65,8 @@ def connect(
         timezone=timezone,
         limits=limits,
     )
-    return PipelineLog(Runtime(settings, chosen_profile(settings, profile)))
+    chosen = chosen_profile(settings, profile)
+    return PipelineLog(Runtime(settings, with_outlook(chosen, reflection)), detectors, knowledge)
 
 
 class PipelineLog:
@@ -60,8 +75,14 @@ class PipelineLog:
     Where *pair* is left out, it is that of the running turn.
     """
 
-    def __init__(self, runtime: Runtime) -> None:
+    def __init__(
+        self,
+        runtime: Runtime,
+        detectors: Sequence["Detector"] = (),
+        knowledge: "Knowledge | str | os.PathLike[str] | None" = None,
+    ) -> None:
         self.runtime = runtime
+        self._plugged_in = (detectors, knowledge)
         self._pauses = Pauses(runtime.location.home)
         if runtime.delivery:
             try:
@@ -71,6 +92,8 @@ class PipelineLog:
                 report(f"The folder {runtime.location.home} cannot be written", error)
             runtime.recorder.announce(runtime.profile)
             runtime.delivery.start()
+        if detectors or knowledge is not None or runtime.profile.reflection.automatic:
+            self._reflector.start()
 
     def __enter__(self) -> Self:
         return self
@@ -147,6 +170,9 @@ class PipelineLog:
 
     def close(self) -> None:
         """Ship what can be shipped within a few seconds. The rest stays in the spool, for any later process."""
+        for part in ("_reflector", "_steerings"):
+            if part in vars(self):
+                getattr(self, part).close()
         self.runtime.close()
 
     def search(
@@ -170,6 +196,77 @@ class PipelineLog:
     def check_reply(self, reply: str, answer: "Answer") -> "Backing":
         """Report which of the reply's checkable statements the answer's rows bear out, and record that share."""
         return self._searcher.check_reply(reply, answer)
+
+    def reflect(self, pair: PairLike | None = None, *, now: datetime | None = None) -> "Reflection":
+        """Run one cycle: find patterns, form and evaluate intentions, gate topics. *now* stands in for the clock."""
+        return self._reflector.reflect(pair, now)
+
+    def intentions(self, pair: PairLike | None = None, *, inactive: bool = False) -> list["Intention"]:
+        """Return the rules that act for the pair, strongest first. *inactive* adds those that rest or have ended."""
+        return self._reflector.intentions(pair, inactive)
+
+    def remember(
+        self,
+        when: str,
+        then: str,
+        pair: PairLike | None = None,
+        *,
+        scope: str = "pair",
+        now: datetime | None = None,
+    ) -> "Intention":
+        """Keep a habit for a pair, the `project` or, as `global`, everyone. A new *then* replaces the old one."""
+        return self._reflector.remember(when, then, pair, scope, now)
+
+    def feedback(
+        self,
+        pair: PairLike | str | None = None,
+        message: str | None = None,
+        intention: "Intention | str | None" = None,
+        *,
+        now: datetime | None = None,
+    ) -> "Feedback":
+        """Apply what the user said, such as "Mach das nicht mehr", to one rule. The result says what changed or why."""
+        return self._reflector.feedback(pair, message, intention, now)
+
+    def topics(self, pair: PairLike | None = None) -> list["Topic"]:
+        """Return the topics that passed the gate, most salient first. Each waits until it is acknowledged."""
+        return self._reflector.topics(pair)
+
+    def acknowledge(self, topic: "Topic | str", pair: PairLike | None = None) -> None:
+        """Say that the host has taken a topic, given as it came or by its id."""
+        self._reflector.acknowledge(topic, pair)
+
+    def character(self, pair: PairLike | None = None) -> "Character":
+        """Return the core that the host supplied, and the steps by which intentions have shifted it."""
+        return self._reflector.character(pair)
+
+    def set_core(self, core: "Core", pair: PairLike | None = None) -> "Character":
+        """Supply the pair's own core, in place of the profile's: for each dimension, target shares or traits."""
+        return self._reflector.set_core(core, pair)
+
+    def undo_shift(self, pair: PairLike | None = None) -> "Character":
+        """Take back the character's last step."""
+        return self._reflector.undo_shift(pair)
+
+    def steering(self, pair: PairLike | None = None) -> "Steering":
+        """Return the pair's intentions as levers, from memory. A pair's first call loads them, within a deadline."""
+        return self._steerings.of(pair)
+
+    def _rules_changed(self, pair: Pair | None) -> None:
+        if "_steerings" in vars(self):
+            self._steerings.refresh(pair)
+
+    @cached_property
+    def _reflector(self) -> "Reflector":
+        from otel_novaberg.reflection.reflector import Reflector
+
+        return Reflector(self.runtime, *self._plugged_in, on_change=self._rules_changed)
+
+    @cached_property
+    def _steerings(self) -> "Steerings":
+        from otel_novaberg.reflection.steering import Steerings
+
+        return Steerings(self.runtime)
 
     @cached_property
     def _searcher(self) -> "Searcher":
