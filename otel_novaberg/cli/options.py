@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from otel_novaberg.export.shipping import drain
+from otel_novaberg.model.arms import arm_labels
 from otel_novaberg.model.errors import NovabergError, UsageError
 from otel_novaberg.model.ids import checked_pair
 from otel_novaberg.model.limits import Limits
@@ -61,10 +62,10 @@ def named_pair(user: str | None, character: str | None) -> Pair | None:
 
 
 def chosen_pair(store: Store, user: str | None, character: str | None) -> Pair | None:
-    """Return the pair that was named, or else the store's only one. None if the store has no pair at all."""
+    """Return the pair that was named, or else the only one that is no experiment's arm. None if there is none."""
     if pair := named_pair(user, character):
         return pair
-    pairs = reports.pairs(store)
+    pairs = [pair for pair in reports.pairs(store) if not arm_labels(pair)]
     if len(pairs) > 1:
         names = ", ".join(f"{pair.user_id}/{pair.character_id}" for pair in pairs[:_PAIRS_NAMED])
         more = ", …" if len(pairs) > _PAIRS_NAMED else ""

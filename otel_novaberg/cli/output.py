@@ -2,7 +2,6 @@
 
 import dataclasses
 import json
-import re
 import sys
 from collections.abc import Iterable
 from datetime import datetime, tzinfo
@@ -12,9 +11,10 @@ from rich.console import Console, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-GAP = "–"
+from otel_novaberg.model.spelling import CONTROL, GAP, counted, percent, visible
 
-_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+__all__ = ["GAP", "bar", "counted", "local", "percent", "show", "show_json", "table", "tell", "text"]
+
 _EIGHTHS = " ▏▎▍▌▋▊▉"
 _PIPE_COLUMNS = 120
 
@@ -32,13 +32,13 @@ def show(*things: RenderableType) -> None:
 
 def tell(message: str) -> None:
     """Print progress, a hint or an error, on stderr."""
-    print(text(message).plain, file=sys.stderr, flush=True)
+    print(visible(message), file=sys.stderr, flush=True)
 
 
 def show_json(data: object) -> None:
     spelled = json.dumps(data, indent=2, ensure_ascii=False, default=_as_json)
     try:
-        print(_CONTROL.sub(lambda found: f"\\u{ord(found[0]):04x}", spelled))
+        print(CONTROL.sub(lambda found: f"\\u{ord(found[0]):04x}", spelled))
     except UnicodeEncodeError:
         print(json.dumps(data, indent=2, default=_as_json))
 
@@ -46,7 +46,7 @@ def show_json(data: object) -> None:
 def text(value: object, style: str = "") -> Text:
     if value is None:
         return Text(GAP, "dim")
-    return Text(_CONTROL.sub(lambda found: ascii(found[0])[1:-1], str(value)), style)
+    return Text(visible(str(value)), style)
 
 
 def table(headers: Iterable[str], rows: Iterable[Iterable[object]]) -> Table:
@@ -62,17 +62,6 @@ def table(headers: Iterable[str], rows: Iterable[Iterable[object]]) -> Table:
 def bar(share: float | None, width: int = 20, style: str = "cyan") -> Text:
     full, rest = divmod(round((share or 0) * width * 8), 8)
     return Text("█" * full + _EIGHTHS[rest].strip(), style)
-
-
-def percent(share: float | None) -> str:
-    """Only all is 100%, and only none is 0%."""
-    if share is None:
-        return GAP
-    return f"{share:.0%}" if share in (0, 1) or 0.005 < share < 0.995 else "<1%" if share < 0.5 else ">99%"
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def local(moment: datetime | None, zone: tzinfo) -> str | None:

@@ -13,8 +13,14 @@ from otel_novaberg.log import PipelineLog
 
 _JUDGES = ("jurist", "psychologe", "ethik")
 _AFTER_GARBAGE = {
-    **{"tone": "sachlich", "relationship_dynamic": "neutral", "emotion": "neutral", "intent": "smalltalk"},
-    **{"mode": "alltag", "language_style": "neutral", "arousal": 0.5, "prompt_topic": ""},
+    "tone": "sachlich",
+    "relationship_dynamic": "neutral",
+    "emotion": "neutral",
+    "intent": "smalltalk",
+    "mode": "alltag",
+    "language_style": "neutral",
+    "arousal": 0.5,
+    "prompt_topic": "",
 }
 
 

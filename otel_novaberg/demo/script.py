@@ -70,8 +70,13 @@ HABITS: Mapping[str, Mapping[str, float]] = {
     "vehikel": {"aussage": 70, "frage": 30},
 }
 BASELINE: Mapping[str, float] = {
-    **{"zufriedenheit": 0.6, "hoffnung": 0.35, "neugierig": 0.35, "freude": 0.3},
-    **{"dankbarkeit": 0.25, "begeisterung": 0.25, "neutral": 0.25},
+    "zufriedenheit": 0.6,
+    "hoffnung": 0.35,
+    "neugierig": 0.35,
+    "freude": 0.3,
+    "dankbarkeit": 0.25,
+    "begeisterung": 0.25,
+    "neutral": 0.25,
 }
 USER_VECTORS: Mapping[str, float] = {"plateau": 35, "erholung": 20, "aufbluehen": 15, "abkuehlung": 15, "einbruch": 15}
 

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+from otel_novaberg.model.arms import arm_labels
 from otel_novaberg.model.cleaning import SHORT_BYTES, Cleaner, as_text
 from otel_novaberg.model.errors import UsageError
 from otel_novaberg.model.faults import report
@@ -50,6 +51,7 @@ class RecordBuilder:
         }
         offered = {key: self._canonical(key, values) for key, values in cleaner.choices(decision.offered).items()}
         fields.setdefault("profile", self.profile.fingerprint)
+        labels = {**(labels or {}), **arm_labels(fields.get("pair"))}
         earlier_cuts = fields.pop("cut", 0)
         return Record(
             kind=kind,

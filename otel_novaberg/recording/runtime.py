@@ -19,14 +19,14 @@ from otel_novaberg.store.store import Store
 class Runtime:
     """Making one touches neither the disk nor the store."""
 
-    def __init__(self, settings: Settings, profile: Profile) -> None:
+    def __init__(self, settings: Settings, profile: Profile, tracing: Tracing | None = None) -> None:
         self.settings = settings
         self.profile = profile
         self.location = locate(settings)
         self._store = Store(self.location) if settings.has_store else None
         records = not sdk_disabled()
         self.delivery = Delivery(self._store, settings) if self._store and records else None
-        self.tracing = Tracing(self.delivery, otlp_processor(settings, self.delivery) if records else None)
+        self.tracing = tracing or Tracing(self.delivery, otlp_processor(settings, self.delivery) if records else None)
         self.recorder = Recorder(self.tracing, profile, settings)
         if self.delivery:
             # An instrumented graph holds the recorder, so shipping goes on for as long as anything can record.

@@ -1,0 +1,46 @@
+# Each target makes the environment that it needs, with the pins of constraints.txt.
+PYTHON ?= python3
+VENV := .venv
+BIN := $(VENV)/bin
+INSTALL = $(BIN)/uv pip install --quiet --python $(BIN)/python --constraints constraints.txt
+
+.PHONY: demo test lint format bench dashboards constraints
+
+demo: $(VENV)/.demo
+	$(BIN)/otel-novaberg demo
+
+test: $(VENV)/.dev
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile --quiet
+
+lint: $(VENV)/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy --strict
+	$(BIN)/lint-imports
+
+format: $(VENV)/.dev
+	$(BIN)/ruff format .
+	$(BIN)/ruff check --fix .
+
+bench: $(VENV)/.dev
+	$(INSTALL) --group bench
+	$(BIN)/python -m benchmarks
+
+dashboards: $(VENV)/.dev
+	$(BIN)/python -m tools.dashboards
+
+constraints: $(BIN)/uv
+	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --all-extras --group dev --no-header --no-annotate \
+		--no-emit-package otel-novaberg pyproject.toml --output-file constraints.txt
+
+$(BIN)/uv:
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet --disable-pip-version-check uv
+
+$(VENV)/.demo: pyproject.toml constraints.txt | $(BIN)/uv
+	$(INSTALL) --editable '.[langgraph]'
+	touch $@
+
+$(VENV)/.dev: pyproject.toml constraints.txt | $(BIN)/uv
+	$(INSTALL) --editable '.[all]' --group dev
+	touch $@

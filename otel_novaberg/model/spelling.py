@@ -1,0 +1,23 @@
+"""Numbers and stored text, spelled for people. The terminal and the page share it."""
+
+import re
+
+GAP = "–"
+
+# Control characters but tab and newline, and those that turn the direction of writing.
+CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def visible(text: str) -> str:
+    return CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def percent(share: float | None) -> str:
+    """Only all is 100%, and only none is 0%."""
+    if share is None:
+        return GAP
+    return f"{share:.0%}" if share in (0, 1) or 0.005 < share < 0.995 else "<1%" if share < 0.5 else ">99%"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
