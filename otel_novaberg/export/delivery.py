@@ -11,7 +11,7 @@ from opentelemetry import context
 from opentelemetry.context import _SUPPRESS_INSTRUMENTATION_KEY
 
 from otel_novaberg.export.losses import Cause
-from otel_novaberg.export.shipping import ShipperBusy, drain
+from otel_novaberg.export.shipping import ShipperBusy, drain, last_refusal_ns
 from otel_novaberg.export.spool import Spool
 from otel_novaberg.model.errors import StoreUnavailable
 from otel_novaberg.model.faults import report
@@ -46,7 +46,9 @@ class Delivery:
     def _start_afresh(self) -> None:
         self._changed = threading.Condition()  # guards the fields below
         self._thread: threading.Thread | None = None
-        self._asked = self._served = self._waiters = self._failures = self._refused = self._lost_told = 0
+        self._asked = self._served = self._waiters = self._failures = 0
+        self._refused_ns = time.time_ns()
+        self._told = (0, self._refused_ns)  # the drops, and the last refusal, that a flush has reported
 
     def start(self) -> None:
         """Start shipping, unless that runs already."""
@@ -56,6 +58,7 @@ class Delivery:
                 try:
                     self._thread.start()
                 except RuntimeError as error:
+                    self._thread = None
                     report("No thread can be started; records stay in the spool for a later process", error)
 
     def submit(self, stamp: Stamp, record: Record) -> None:
@@ -77,7 +80,7 @@ class Delivery:
             self._changed.notify_all()
             try:
                 self._changed.wait_for(
-                    lambda: self._served >= ticket or (not patient and self._failures > failures),
+                    lambda: self._served >= ticket or not self._thread or (not patient and self._failures > failures),
                     min(timeout_seconds, threading.TIMEOUT_MAX),
                 )
             finally:
@@ -89,14 +92,15 @@ class Delivery:
         if not self.catch_up(timeout_seconds):
             return False
         with self._changed:
-            lost, self._lost_told = self._lost_told, self.spool.dropped + self._refused
-            return lost == self._lost_told
+            told, self._told = self._told, (self.spool.dropped, self._refused_ns)
+            return told == self._told
 
     def close(self, timeout_seconds: float = EXIT_SECONDS) -> None:
         if not self._retired and self._thread is not None:
             self.catch_up(timeout_seconds, patient=False)
         self.retire()
-        self.spool.seal()
+        if not self.spool.seal():
+            report(f"Records that the disk did not take are lost when this process ends: {self.spool.held:,}")
 
     def retire(self) -> None:
         """Let the thread end, without waiting. Later records are still spooled."""
@@ -108,13 +112,19 @@ class Delivery:
         # The host may trace its HTTP calls; ours are none of them.
         context.attach(context.set_value(_SUPPRESS_INSTRUMENTATION_KEY, True))
         pause: float = SHIP_EVERY_SECONDS
-        healthy = True
+        shipped = True
         while True:
             with self._changed:
                 ticket, waited_for = self._asked, self._waiters > 0
-            # While the store is down, sealing each time would only scatter the spool.
-            healthy = self._round(ticket, seal=healthy or waited_for, waited_for=waited_for)
-            pause = SHIP_EVERY_SECONDS if healthy else min(2 * pause, _LONGEST_PAUSE_SECONDS)
+            try:
+                # While nothing can be shipped, sealing each time would only scatter the spool.
+                self._round(ticket, seal=shipped or waited_for, waited_for=waited_for)
+                shipped, pause = True, SHIP_EVERY_SECONDS
+            except ShipperBusy:
+                shipped, pause = False, SHIP_EVERY_SECONDS
+            except Exception as error:
+                shipped, pause = False, min(2 * pause, _LONGEST_PAUSE_SECONDS)
+                self._note_failure(error)
             with self._changed:
                 if self._asked == ticket and not (self._retired and not self._waiters):
                     unserved = self._waiters and self._served < ticket
@@ -125,27 +135,25 @@ class Delivery:
         self.spool.seal()
         self.store.close()
 
-    def _round(self, ticket: int, *, seal: bool, waited_for: bool) -> bool:
-        try:
-            complete = self.spool.seal() if seal else False
-            self._apply_retention()
-            refused = drain(self.store, with_live=waited_for, wait_seconds=SHIP_EVERY_SECONDS if waited_for else 0)
-            self.spool.measure()
-        except ShipperBusy:
-            return True
-        except Exception as error:
-            what = "does not answer" if isinstance(error, StoreUnavailable) else "takes no records"
-            report(f"The store {what}; records wait in the spool", error)
+    def _round(self, ticket: int, *, seal: bool, waited_for: bool) -> None:
+        complete = seal and self.spool.seal()
+        self.spool.retry()
+        self._apply_retention()
+        drain(self.store, with_live=waited_for, wait_seconds=SHIP_EVERY_SECONDS if waited_for else 0)
+        self.spool.measure()
+        if waited_for and complete:
+            refused_ns = last_refusal_ns(self.store.location.spool)
             with self._changed:
-                self._failures += 1
-                self._changed.notify_all()
-            return False
-        with self._changed:
-            self._refused += refused
-            if waited_for and complete:
+                self._refused_ns = max(self._refused_ns, refused_ns)
                 self._served = ticket
+                self._changed.notify_all()
+
+    def _note_failure(self, error: Exception) -> None:
+        what = "does not answer" if isinstance(error, StoreUnavailable) else "takes no records"
+        report(f"The store {what}; records wait in the spool", error)
+        with self._changed:
+            self._failures += 1
             self._changed.notify_all()
-        return True
 
     def _apply_retention(self) -> None:
         if time.monotonic() - self._retention_at < _RETENTION_EVERY_SECONDS:

@@ -21,6 +21,7 @@ class LiveSegment:
     """The segment that this process appends to. The system frees its lock however the process ends."""
 
     def __init__(self, spool: Path) -> None:
+        private_folder(spool.parent)
         self._path = private_folder(spool) / f"{time.time_ns():016x}-{os.urandom(6).hex()}{SEGMENT_SUFFIX}"
         self.size = 0
         # Locked before it exists, or a shipper could take it for sealed.
@@ -32,13 +33,19 @@ class LiveSegment:
             self._unlock()
             raise
 
+    @property
+    def usable(self) -> bool:
+        """False once its file was removed, or if a write broke off and left part of a line."""
+        status = os.fstat(self._descriptor)
+        return status.st_nlink > 0 and status.st_size == self.size
+
     def append(self, lines: bytes) -> None:
         """Write all of *lines*, or raise and leave none of them."""
         try:
             written = 0
             while written < len(lines):
                 written += os.write(self._descriptor, lines[written:])
-        except OSError:
+        except BaseException:
             os.ftruncate(self._descriptor, self.size)
             raise
         self.size += len(lines)
@@ -87,6 +94,11 @@ def backlog_bytes(spool: Path) -> int:
         with suppress(OSError):  # shipped in the meantime
             total += segment.stat().st_size
     return total
+
+
+def set_aside_in(spool: Path) -> list[Path]:
+    """Return the files of lines that could not be stored. Each is named by its cause and its segment."""
+    return sorted((spool / SET_ASIDE_FOLDER).glob("*.jsonl"))
 
 
 def _lock_path(segment: Path) -> Path:

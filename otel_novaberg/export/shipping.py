@@ -3,19 +3,19 @@
 import json
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from filelock import BaseFileLock, Timeout
 
-from otel_novaberg.export import segments
+from otel_novaberg.export import announcing, segments
 from otel_novaberg.export.losses import Cause, Loss
 from otel_novaberg.model.errors import StoreUnavailable
 from otel_novaberg.model.faults import report
 from otel_novaberg.model.ids import digest, found_pair
 from otel_novaberg.model.limits import MIB, Limits
-from otel_novaberg.model.times import END_OF_TIME, unix_ns
-from otel_novaberg.store import profiles
+from otel_novaberg.model.times import END_OF_TIME
 from otel_novaberg.store.connection import QueryFailed
 from otel_novaberg.store.location import Location, write_private
 from otel_novaberg.store.store import Store
@@ -50,13 +50,13 @@ def drain(store: Store, *, with_live: bool = True, wait_seconds: float = WAIT_SE
     *with_live* also sends the segments that are still being written, and leaves them in place.
     """
     spool = store.location.spool
-    if not segments.segments_in(spool) and not _profile_files(spool):
+    if not segments.segments_in(spool) and not announcing.announced(spool):
         return 0
     try:
         with ship_lock(store.location).acquire(timeout=wait_seconds):
             # Listed before the profiles are, so that no sealed row arrives ahead of its profile.
             found = {segment: segments.is_sealed(segment) for segment in segments.segments_in(spool)}
-            _register_profiles(store)
+            announcing.register_announced(store)
             wanted = {segment: sealed for segment, sealed in found.items() if sealed or with_live}
             return sum(_ship(store, batch) for batch in _batches(wanted))
     except Timeout:
@@ -65,17 +65,14 @@ def drain(store: Store, *, with_live: bool = True, wait_seconds: float = WAIT_SE
         raise StoreUnavailable(f"The spool {spool} cannot be shipped: {error}") from None
 
 
-def _profile_files(spool: Path) -> list[Path]:
-    return list((spool / segments.PROFILES_FOLDER).glob("*.json"))
-
-
-def _register_profiles(store: Store) -> None:
-    for path in sorted(_profile_files(store.location.spool), key=lambda path: path.stat().st_mtime_ns):
-        try:
-            profiles.register(store, path.read_text(encoding="utf-8"))
-        except ValueError as error:
-            report("A profile in the spool is damaged; its turns are judged by the profile used last", error)
-        path.unlink()
+def last_refusal_ns(spool: Path) -> int:
+    """Return when the store last refused a row of this spool, whichever process shipped it; 0 for never."""
+    times = [0]
+    for path in segments.set_aside_in(spool):
+        if path.name.startswith(Cause.REFUSED):
+            with suppress(OSError):
+                times.append(path.stat().st_mtime_ns)
+    return max(times)
 
 
 def _batches(wanted: dict[Path, bool]) -> Iterator[list[_Part]]:
@@ -97,13 +94,14 @@ def _ship(store: Store, batch: list[_Part]) -> int:
     accepted = _accepts(store, b"".join(whole))
     refusals = 0
     for part, lines in zip(batch, whole, strict=True):
-        refused = [] if accepted else _refused_among(store, lines.split(b"\n"))
+        torn, refused = ([], []) if accepted else _sorted_out(store, lines.split(b"\n"))
         # In a live segment, a tail is a line that is still being written.
         if part.sealed:
             tail = part.lines[len(lines) :]
-            _set_aside(store, part, {Cause.REFUSED: refused, Cause.TORN: [tail] if tail.strip() else []})
+            _set_aside(store, part, Cause.TORN, [*torn, tail] if tail.strip() else torn)
+            _set_aside(store, part, Cause.REFUSED, refused)
             segments.remove(part.segment)
-        refusals += sum(_parsed(line) is not None for line in refused)
+        refusals += len(refused)
     return refusals
 
 
@@ -118,14 +116,14 @@ def _accepts(store: Store, lines: bytes) -> bool:
     return True
 
 
-def _refused_among(store: Store, lines: list[bytes]) -> list[bytes]:
-    """Store the good lines, and return the others. Those that are no JSON need no trip to the store."""
+def _sorted_out(store: Store, lines: list[bytes]) -> tuple[list[bytes], list[bytes]]:
+    """Store the good lines. Return those that are no JSON, which need no trip to the store, and those it refuses."""
     readable: list[bytes] = []
-    unreadable: list[bytes] = []
+    torn: list[bytes] = []
     for line in lines:
         if line.strip():
-            (unreadable if _parsed(line) is None else readable).append(line)
-    return unreadable + _by_halves(store, readable)
+            (torn if parsed(line) is None else readable).append(line)
+    return torn, _by_halves(store, readable)
 
 
 def _by_halves(store: Store, lines: list[bytes]) -> list[bytes]:
@@ -135,31 +133,31 @@ def _by_halves(store: Store, lines: list[bytes]) -> list[bytes]:
     return _by_halves(store, lines[:middle]) + _by_halves(store, lines[middle:]) if middle else lines
 
 
-def _set_aside(store: Store, part: _Part, by_cause: dict[Cause, list[bytes]]) -> None:
-    if not (kept := [line for lines in by_cause.values() for line in lines]):
+def _set_aside(store: Store, part: _Part, cause: Cause, lines: list[bytes]) -> None:
+    if not lines:
         return
     folder = store.location.spool / segments.SET_ASIDE_FOLDER
-    write_private(folder / part.segment.name, b"\n".join(kept) + b"\n")
+    write_private(folder / f"{cause}-{part.segment.name}", b"\n".join(lines) + b"\n")
     store.insert_rows(
         b"".join(
             _loss_of(line, cause, part).line(digest(part.segment.name, cause, str(number)))
-            for cause, lines in by_cause.items()
             for number, line in enumerate(lines)
         )
     )
-    report(f"A torn or refused record was counted and set aside in {folder}")
+    report(f"A {cause} record was counted and set aside in {folder}")
 
 
 def _loss_of(line: bytes, cause: Cause, part: _Part) -> Loss:
-    row = _parsed(line) or {}
+    row = parsed(line) or {}
     time_ns = row.get("time_ns")
-    if type(time_ns) is not int or not 0 < time_ns < unix_ns(END_OF_TIME):
+    if type(time_ns) is not int or not 0 < time_ns < END_OF_TIME.timestamp() * 1e9:
         time_ns = part.modified_ns or time.time_ns()
     pair = found_pair(row.get("user_id"), row.get("character_id"), Limits())
     return Loss(cause=cause, pair=pair, first_ns=time_ns, last_ns=time_ns)
 
 
-def _parsed(line: bytes) -> dict[str, object] | None:
+def parsed(line: bytes) -> dict[str, object] | None:
+    """Return None for a line that is torn or damaged."""
     try:
         row = json.loads(line.decode())
     except (ValueError, RecursionError):

@@ -1,20 +1,24 @@
 """Talks to ClickHouse, embedded or on a server, through the same client. Safe in threads and after a fork."""
 
 import json
+import logging
 import os
 import re
 import threading
 from collections.abc import Callable, Mapping
+from contextvars import ContextVar
 from datetime import UTC, datetime
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import clickhouse_connect
+import urllib3
 from clickhouse_connect.driver import Client
 from clickhouse_connect.driver.exceptions import ClickHouseError
 
 from otel_novaberg.model.errors import StoreError, StoreUnavailable
 from otel_novaberg.model.text import masked
 from otel_novaberg.store.embedded import EnginePool, ensure_engine
+from otel_novaberg.store.engine import ENGINE_HEADER
 from otel_novaberg.store.location import DEFAULT_DATABASE, Location
 
 Row = dict[str, Any]
@@ -23,6 +27,8 @@ QuerySettings = Mapping[str, int | float | str]
 NO_SETTINGS: QuerySettings = {}
 
 _CONNECT_SECONDS = 5
+_GREETING_SECONDS = 20
+_UNKNOWN_DATABASE = 81
 _RESPONSE_SECONDS = 600  # a deletion or an export may take this long; callers with a deadline keep it themselves
 _MAX_ERROR_CHARS = 600
 _READ_SETTINGS: QuerySettings = {
@@ -44,6 +50,11 @@ _ERROR_NOISE = re.compile(r"^.*DB::Exception: | \(version .*$| \(for url .*$", r
 
 _Result = TypeVar("_Result")
 
+# The client's libraries warn at each failed attempt, with its URL and so with ids. We report an outage ourselves, once.
+_requesting = ContextVar("requesting", default=False)
+for _library in ("clickhouse_connect.driver._backend.http_sync", "urllib3.connectionpool"):
+    logging.getLogger(_library).addFilter(lambda _: not _requesting.get())
+
 
 class QueryFailed(StoreError):
     """ClickHouse answered with an error."""
@@ -54,15 +65,21 @@ class QueryFailed(StoreError):
 
 
 class Connection:
-    def __init__(self, location: Location) -> None:
+    """*prepare* runs before the first request, and again whenever the other end may be a different one."""
+
+    def __init__(self, location: Location, prepare: Callable[["Connection"], None] | None = None) -> None:
         self.location = location
+        self._prepare = prepare
         self.database = location.server.database if location.server else DEFAULT_DATABASE
         self._start_afresh()
 
     def _start_afresh(self) -> None:
-        self._pid = os.getpid()
         self._connecting = threading.Lock()
         self._client: Client | None = None
+        self._pid = os.getpid()  # last, or another thread could take the parent's client for its own
+
+    def open(self) -> None:
+        self._call(lambda _: None)
 
     def rows(self, sql: str, parameters: Mapping[str, object] = {}, settings: QuerySettings = NO_SETTINGS) -> list[Row]:
         result = json.loads(self.raw(sql, parameters, {**_READ_SETTINGS, **settings}, output="JSONCompact"))
@@ -97,27 +114,37 @@ class Connection:
         if client and self._pid == os.getpid():
             client.close_connections()
 
-    def _call(self, request: Callable[[Client], _Result]) -> _Result:
+    def _call(self, request: Callable[[Client], _Result], *, again: bool = True) -> _Result:
+        """Each of our requests may be repeated: an engine that left is started, and a database that went is made."""
         if self._pid != os.getpid():
             self._start_afresh()  # the parent's sockets and locks are the parent's
-        # An engine that has left is started again. Each of our requests may be repeated.
-        retry = self._client is not None and self.location.server is None
+        token = _requesting.set(True)
         try:
             return request(self._connected())
         except ClickHouseError as error:
-            if code := getattr(error, "code", None):
+            code = getattr(error, "code", None)
+            if code and not (again and self._prepare and code == _UNKNOWN_DATABASE):
                 raise QueryFailed(self._cleaned(error), code) from None
             self._client = None
-            if not retry:
+            if not code and (self.location.server or not again):
                 raise StoreUnavailable(f"The store {self.location} does not answer: {self._cleaned(error)}") from None
         except OSError as error:
             raise StoreUnavailable(f"The store {self.location} cannot be used: {self._cleaned(error)}") from None
-        return self._call(request)
+        finally:
+            _requesting.reset(token)
+        return self._call(request, again=False)
 
     def _connected(self) -> Client:
         with self._connecting:
-            client = self._client = self._client or self._connect()
+            client = self._client = self._client or self._prepared()
         return client
+
+    def _prepared(self) -> Client:
+        if self._prepare is None:
+            return self._connect()
+        bare = Connection(self.location)
+        self._prepare(bare)
+        return bare._connected()
 
     def _connect(self) -> Client:
         options: dict[str, Any]
@@ -126,16 +153,18 @@ class Connection:
             options |= {"username": server.username, "password": server.password, "dedicated_pool": True}
         else:
             pool = EnginePool(self.location.home)
-            ensure_engine(self.location, pool)
-            options = {"host": "engine", "pool_mgr": pool, "compress": False}
-        return clickhouse_connect.get_client(
+            headers = {ENGINE_HEADER: ensure_engine(self.location, pool).get("id", "")}
+            options = {"host": "engine", "pool_mgr": pool, "compress": False, "headers": headers}
+        client: Any = clickhouse_connect.get_client(
             **options,
             # A session would allow one query at a time.
             autogenerate_session_id=False,
             connect_timeout=_CONNECT_SECONDS,
-            send_receive_timeout=_RESPONSE_SECONDS,
+            send_receive_timeout=_GREETING_SECONDS,
             query_retries=0,
         )
+        client.timeout = urllib3.Timeout(connect=_CONNECT_SECONDS, read=_RESPONSE_SECONDS)
+        return cast(Client, client)
 
     def _cleaned(self, error: Exception) -> str:
         message = _ERROR_NOISE.sub("", str(error))

@@ -44,7 +44,7 @@ class EnginePool(urllib3.PoolManager):
 
 
 def engine_status(pool: EnginePool) -> dict[str, Any] | None:
-    """Return the running engine's `release` and `pid`, or None if there is no engine."""
+    """Return the running engine's `release`, `pid` and `id`, or None if there is no engine."""
     try:
         status: dict[str, Any] = pool.request("GET", "http://engine/", retries=False, timeout=_STATUS_SECONDS).json()
     except urllib3.exceptions.ReadTimeoutError:
@@ -64,27 +64,28 @@ def stop_engine(pool: EnginePool) -> None:
         pool.clear()
 
 
-def ensure_engine(location: Location, pool: EnginePool) -> None:
-    """Return once an engine of this release, or a later one, answers."""
+def ensure_engine(location: Location, pool: EnginePool) -> dict[str, Any]:
+    """Return the status of an engine of this release, or a later one, once it answers."""
     if find_spec("chdb") is None:
         raise StoreError("The embedded ClickHouse (chdb-core) is not installed here. Use a server's URL as the store.")
-    if _is_current(engine_status(pool)):
-        return
+    if status := _current(pool):
+        return status
     location.prepare()
     try:
         with location.lock("engine-start").acquire(timeout=START_SECONDS):
             status = engine_status(pool)
-            if _is_current(status):
-                return
+            if status and status["release"] >= release():
+                return status
             if status:
                 stop_engine(pool)
-            _wait_until_up(_spawn(location.home), location, pool)
+            return _wait_until_up(_spawn(location.home), location, pool)
     except Timeout:
         raise StoreUnavailable(f"Another process is still starting the engine of {location}.") from None
 
 
-def _is_current(status: dict[str, Any] | None) -> bool:
-    return status is not None and status["release"] >= release()
+def _current(pool: EnginePool) -> dict[str, Any] | None:
+    status = engine_status(pool)
+    return status if status and status["release"] >= release() else None
 
 
 def _spawn(folder: Path) -> subprocess.Popen[bytes]:
@@ -92,12 +93,12 @@ def _spawn(folder: Path) -> subprocess.Popen[bytes]:
     write_private(folder / LOG_FILE, b"")
     # The engine runs in the store's folder, so a package that was found by a relative path would be lost.
     search_path = [str(_PACKAGE_PARENT)] if "site-packages" not in _PACKAGE_PARENT.parts else []
-    search_path += [
-        str(Path(entry).absolute()) for entry in os.environ.get("PYTHONPATH", "").split(os.pathsep) if entry
-    ]
+    inherited = filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep))
+    # `opentelemetry-instrument` hooks in through this path, and would instrument the engine too.
+    search_path += [str(Path(entry).absolute()) for entry in inherited if Path(entry).name != "auto_instrumentation"]
     with (folder / LOG_FILE).open("ab") as log:
         engine = subprocess.Popen(
-            [sys.executable, "-P", "-m", "otel_novaberg.store.engine"],
+            [_python(), "-P", "-m", "otel_novaberg.store.engine"],
             cwd=folder,
             env=os.environ | {"PYTHONPATH": os.pathsep.join(search_path)},
             stdin=subprocess.DEVNULL,
@@ -109,13 +110,19 @@ def _spawn(folder: Path) -> subprocess.Popen[bytes]:
     return engine
 
 
-def _wait_until_up(engine: subprocess.Popen[bytes], location: Location, pool: EnginePool) -> None:
+def _python() -> str:
+    """In a server that embeds Python, such as uWSGI, `sys.executable` is that server."""
+    return sys.executable if Path(sys.executable).name.lower().startswith("py") else f"{sys.prefix}/bin/python3"
+
+
+def _wait_until_up(engine: subprocess.Popen[bytes], location: Location, pool: EnginePool) -> dict[str, Any]:
     deadline = time.monotonic() + START_SECONDS
-    while not _is_current(engine_status(pool)):
+    while not (status := _current(pool)):
         if engine.returncode is not None or time.monotonic() > deadline:
             said = (location.home / LOG_FILE).read_text(errors="replace").strip().rpartition("\n")[2]
             raise StoreUnavailable(f"The engine of {location} did not start. {said[:500]}".strip())
         time.sleep(_POLL_SECONDS)
+    return status
 
 
 def _connect(path: Path, timeout: float | None) -> socket.socket:

@@ -80,7 +80,8 @@ def from_row(row: Row) -> Event:
 
 
 def _as_row(event: Event) -> Row:
-    payload = json.dumps(event.payload, ensure_ascii=False, allow_nan=False)
+    # A lone surrogate has no UTF-8, and ClickHouse reads no JSON that spells one.
+    payload = json.dumps(event.payload, ensure_ascii=False, allow_nan=False).encode(errors="replace").decode()
     user_id, character_id = event.pair or ("", "")
     return {
         "entity_type": event.entity_type,

@@ -10,7 +10,6 @@ from otel_novaberg.store.connection import NO_SETTINGS, Connection, QueryFailed,
 from otel_novaberg.store.location import Location
 from otel_novaberg.store.schema import migrate
 
-_UNKNOWN_DATABASE = 81
 _READONLY = 164
 _QUOTED = re.compile(r"""'(?:[^'\\]|\\.)*'|`(?:[^`\\]|\\.)*`""")
 _READING = re.compile(r"\(*(SELECT|WITH|SHOW|DESCRIBE|EXPLAIN|EXISTS)\b")
@@ -23,8 +22,7 @@ class Store:
 
     def __init__(self, location: Location) -> None:
         self.location = location
-        self._connection = Connection(location)
-        self._migrated = False
+        self._connection = Connection(location, migrate)
 
     def __enter__(self) -> Self:
         return self
@@ -34,9 +32,7 @@ class Store:
 
     @property
     def connection(self) -> Connection:
-        if not self._migrated:
-            migrate(self._connection)
-            self._migrated = True
+        self._connection.open()
         return self._connection
 
     def query(self, name: str, /, *, settings: QuerySettings = NO_SETTINGS, **parameters: object) -> list[Row]:
@@ -48,12 +44,7 @@ class Store:
         self.connection.raw(statements.named(name, self.location.cluster), parameters, settings)
 
     def insert(self, table: str, json_lines: bytes) -> None:
-        try:
-            self.connection.insert(table, json_lines)
-        except QueryFailed as error:
-            # The store was removed under a running process; the next attempt builds it again.
-            self._migrated = self._migrated and error.code != _UNKNOWN_DATABASE
-            raise
+        self.connection.insert(table, json_lines)
 
     def insert_rows(self, json_lines: bytes) -> None:
         """Store spans in the format of `model.rows`."""

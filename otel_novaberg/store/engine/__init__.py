@@ -9,6 +9,9 @@ SOCKET_FILE = f"{RUN_FOLDER}/socket"
 LOCK_FILE = f"{RUN_FOLDER}/owner.lock"
 LOG_FILE = f"{RUN_FOLDER}/log"
 
+# A client names the engine whose schema it has checked. Any other engine hangs up, so that the client checks again.
+ENGINE_HEADER = "X-Novaberg-Engine"
+
 
 def release() -> list[int]:
     """This package's version, in a form that compares."""

@@ -6,6 +6,7 @@ import signal
 import sys
 import threading
 import time
+from contextlib import suppress
 from pathlib import Path
 
 from otel_novaberg.store.engine import DATA_FOLDER, LOCK_FILE, SOCKET_FILE
@@ -29,12 +30,13 @@ def main() -> None:
         # The engine lives as long as one connection does.
         keeper = chdb.connect(DATA_FOLDER)
         Path(SOCKET_FILE).unlink(missing_ok=True)
-        front = Front(SOCKET_FILE, lambda: chdb.connect(DATA_FOLDER))
+        front = Front(
+            SOCKET_FILE, lambda: chdb.connect(DATA_FOLDER), lambda: _leave_unless_there(lock_path, lock.fileno())
+        )
         signal.signal(signal.SIGTERM, lambda *_: front.asked_to_stop.set())
         threading.Thread(target=front.serve_forever, args=(_LOOK_EVERY_SECONDS,), daemon=True).start()
         while not front.asked_to_stop.wait(_LOOK_EVERY_SECONDS) and front.idle_seconds() < IDLE_SECONDS:
-            if not _still_there(lock_path, lock.fileno()):
-                os._exit(0)
+            front.leave_if_homeless()
         Path(SOCKET_FILE).unlink(missing_ok=True)
         front.finish()
         keeper.close()
@@ -52,11 +54,12 @@ def _wait_for_predecessor(lock: int) -> None:
             time.sleep(0.05)
 
 
-def _still_there(lock_path: Path, lock: int) -> bool:
-    try:
-        return os.path.samestat(lock_path.stat(), os.fstat(lock))
-    except OSError:
-        return False
+def _leave_unless_there(lock_path: Path, lock: int) -> None:
+    """A folder of the same name may be another engine's by now, so this one must not even shut down in it."""
+    with suppress(OSError):
+        if os.path.samestat(lock_path.stat(), os.fstat(lock)):
+            return
+    os._exit(0)
 
 
 if __name__ == "__main__":

@@ -15,7 +15,7 @@ from http.server import BaseHTTPRequestHandler
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
-from otel_novaberg.store.engine import release
+from otel_novaberg.store.engine import ENGINE_HEADER, release
 
 _PARAMETER_PREFIX = "param_"
 # Options of the protocol. Every other one in a request's URL is a setting.
@@ -32,10 +32,12 @@ class Front(socketserver.ThreadingUnixStreamServer):
     daemon_threads = True
     request_queue_size = 256
 
-    def __init__(self, socket_path: str, connect: Callable[[], Any]) -> None:
+    def __init__(self, socket_path: str, connect: Callable[[], Any], leave_if_homeless: Callable[[], None]) -> None:
         super().__init__(socket_path, _Handler)
         self.connect = connect
-        self.status = json.dumps({"release": release(), "pid": os.getpid()}).encode()
+        self.leave_if_homeless = leave_if_homeless
+        self.id = os.urandom(8).hex()
+        self.status = json.dumps({"release": release(), "pid": os.getpid(), "id": self.id}).encode()
         self.asked_to_stop = threading.Event()
         self._changed = threading.Condition()  # guards the fields below
         self._clients = 0
@@ -71,10 +73,13 @@ class Front(socketserver.ThreadingUnixStreamServer):
                 raise ConnectionAbortedError
             self._queries += 1
         try:
+            self.leave_if_homeless()
             # Settings stick to a connection, and a new one costs about a millisecond.
             with closing(self.connect()) as connection:
                 return _execute(connection, options, body)
         finally:
+            # What went into a folder that was removed meanwhile must not be acknowledged.
+            self.leave_if_homeless()
             with self._changed:
                 self._queries -= 1
                 self._changed.notify_all()
@@ -97,6 +102,8 @@ class _Handler(BaseHTTPRequestHandler):
         body = self.rfile.read(length)
         if len(body) < length:
             raise ConnectionAbortedError  # the client died; half a batch must not be stored
+        if self.headers.get(ENGINE_HEADER, self.server.id) != self.server.id:
+            raise ConnectionAbortedError
         if self.headers.get_content_type() == "multipart/form-data":
             options |= _form_fields(self.headers["Content-Type"], body)
             body = b""
