@@ -1,0 +1,188 @@
+"""The rules of recent pairs, in memory. One background thread loads them and watches the store for changes."""
+
+import itertools
+import os
+import threading
+import time
+import weakref
+import zlib
+from collections import OrderedDict
+from dataclasses import dataclass
+
+from opentelemetry import context
+from opentelemetry.context import _SUPPRESS_INSTRUMENTATION_KEY
+
+from otel_novaberg.model.arms import arm_labels
+from otel_novaberg.model.faults import report
+from otel_novaberg.model.record import Pair
+from otel_novaberg.recording.runtime import Runtime
+from otel_novaberg.reflection import rules
+from otel_novaberg.reflection.intention import Intention
+
+MAX_PAIRS = 1024
+FIRST_LOAD_SECONDS = 1.5
+POLL_SECONDS = 3.0
+
+_ARM_LOAD_SECONDS = 60  # nobody waits for an arm's reply, and one unsteered turn would blur the result
+_IDLE_SECONDS = 1800
+_BUCKETS = 1024
+_SHARED_BUCKET = -1
+
+_caches: weakref.WeakSet["RuleCache"] = weakref.WeakSet()
+
+
+@dataclass(slots=True)
+class _Entry:
+    rules: tuple[Intention, ...] = ()
+    wanted: bool = True  # a reader waits for the next load
+    ticket: int = -1  # a load that began before this ticket is out of date
+    stamp: object = None
+
+
+class RuleCache:
+    """Reading never raises. While the store is down, the last known rules hold. Safe in threads and after a fork."""
+
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
+        self._entries: OrderedDict[Pair, _Entry] = OrderedDict()
+        self._tickets = itertools.count()
+        self._closed = not runtime.settings.has_store
+        self._read_at = time.monotonic()
+        self._start_afresh()
+        _caches.add(self)
+
+    def _start_afresh(self) -> None:
+        self._changed = threading.Condition()  # guards the entries and the fields below
+        self._thread: threading.Thread | None = None
+        self._stalled = False  # the store failed or was late, so no live turn waits for it
+
+    def __len__(self) -> int:
+        return len(self._entries)
+
+    def rules_of(self, pair: Pair) -> tuple[Intention, ...]:
+        with self._changed:
+            entry = self._entry(pair)
+            self._read_at = time.monotonic()
+            if self._closed or not self._watching():
+                return entry.rules
+            if entry.wanted:
+                self._changed.notify_all()
+                seconds = _ARM_LOAD_SECONDS if arm_labels(pair) else 0 if self._stalled else FIRST_LOAD_SECONDS
+                if not self._changed.wait_for(lambda: not entry.wanted or self._closed, seconds):
+                    self._stalled = True
+            return entry.rules
+
+    def refresh(self, pair: Pair | None) -> None:
+        """A rule of *pair*, or with None a shared one, has changed. Each log of this process must know at once."""
+        for cache in list(_caches):
+            if cache._runtime.location == self._runtime.location:
+                cache._forget(pair)
+        if pair and not self._closed:
+            with self._changed:
+                entry = self._entry(pair)
+            self._load(pair, entry)
+
+    def close(self) -> None:
+        with self._changed:
+            self._closed = True
+            self._changed.notify_all()
+
+    def _entry(self, pair: Pair) -> _Entry:
+        entry = self._entries.setdefault(pair, _Entry())
+        self._entries.move_to_end(pair)
+        if len(self._entries) > MAX_PAIRS:
+            self._entries.popitem(last=False)[1].wanted = False
+        return entry
+
+    def _forget(self, pair: Pair | None) -> None:
+        """Until it is loaded again the pair is neutral, as a rule that was stopped must not act once more."""
+        with self._changed:
+            for known, entry in self._entries.items():
+                if pair in (None, known):
+                    entry.rules, entry.wanted, entry.stamp, entry.ticket = (), True, None, next(self._tickets)
+
+    def _watching(self) -> bool:
+        if self._thread is None:
+            thread = threading.Thread(target=_watch, args=(weakref.ref(self),), name="otel-novaberg-steering")
+            thread.daemon = True
+            try:
+                thread.start()
+            except RuntimeError as error:
+                report("No thread can be started; intentions are not loaded", error)
+                return False
+            self._thread = thread
+        return True
+
+    def _round(self) -> bool:
+        """Load what readers wait for, or after a quiet while what has changed. False when the thread is to end."""
+        with self._changed:
+            self._changed.wait_for(lambda: self._closed or self._next_wanted(), POLL_SECONDS)
+            if self._closed or time.monotonic() - self._read_at > _IDLE_SECONDS:
+                self._thread = None
+                if not self._closed:
+                    self._entries.clear()
+                return False
+        self._load_wanted()
+        return True
+
+    def _next_wanted(self) -> tuple[Pair, _Entry] | None:
+        with self._changed:
+            return next(((pair, entry) for pair, entry in reversed(self._entries.items()) if entry.wanted), None)
+
+    def _load_wanted(self) -> None:
+        if not self._closed and (wanted := self._next_wanted()):
+            self._load(*wanted)
+
+    def _load_changed(self) -> None:
+        try:
+            rows = self._runtime.store.query("steering_stamps", buckets=_BUCKETS)
+        except Exception as error:
+            report("Intentions cannot be refreshed; the last known ones hold", error)
+            return
+        stamps = {row["bucket"]: row["stamp"] for row in rows}
+        with self._changed:
+            entries = list(reversed(self._entries.items()))
+        for pair, entry in entries:
+            stamp = (stamps.get(_SHARED_BUCKET), stamps.get(zlib.crc32(pair.user_id.encode()) % _BUCKETS))
+            if entry.stamp != stamp:
+                self._load_wanted()
+                if self._closed or not self._load(pair, entry, stamp):
+                    return
+
+    def _load(self, pair: Pair, entry: _Entry, stamp: object = None) -> bool:
+        ticket = next(self._tickets)
+        try:
+            loaded = tuple(rules.active(self._runtime, pair))
+        except Exception as error:
+            report("Intentions cannot be loaded; steering goes on with those last known, or is neutral", error)
+            loaded = None
+        with self._changed:
+            if self._stalled and entry.wanted and loaded:
+                report("The store was late with a pair's intentions, so a turn may have run without them")
+            self._stalled = loaded is None
+            if ticket > entry.ticket:
+                entry.wanted = False
+                if loaded is not None:
+                    entry.rules, entry.ticket, entry.stamp = loaded, ticket, stamp
+            self._changed.notify_all()
+        return loaded is not None
+
+
+def _watch(reference: "weakref.ref[RuleCache]") -> None:
+    """Holds the cache only for a round, so the thread ends with a log that nobody closed."""
+    context.attach(context.set_value(_SUPPRESS_INSTRUMENTATION_KEY, True))
+    polled_at = time.monotonic()
+    while (cache := reference()) is not None and cache._round():
+        if time.monotonic() - polled_at >= POLL_SECONDS:
+            cache._load_changed()
+            polled_at = time.monotonic()
+        del cache
+
+
+def _after_fork() -> None:
+    for cache in _caches:
+        cache._start_afresh()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork)

@@ -1,0 +1,190 @@
+"""What a node asks: a prompt block, weights, a choice or a shift. Each application is recorded."""
+
+import math
+import numbers
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from typing import TypeVar
+
+from otel_novaberg.model.arms import Arm, arm_labels
+from otel_novaberg.model.errors import UsageError, suggestion
+from otel_novaberg.model.faults import never_raises, report
+from otel_novaberg.model.record import Art, Decision, Kind, Pair
+from otel_novaberg.recording.runtime import Runtime
+from otel_novaberg.recording.scope import running_turn
+from otel_novaberg.reflection.intention import Intention, Scope
+from otel_novaberg.reflection.steering.bounds import reweighed, shifts
+from otel_novaberg.reflection.steering.cache import RuleCache
+from otel_novaberg.reflection.steering.drawing import drawn
+from otel_novaberg.reflection.steering.prompt import block_of
+
+NODE = "steering"
+
+_Key = TypeVar("_Key", bound=str)
+_RECORDED_DIGITS = 6
+
+
+class Steering:
+    """One pair's intentions, read from memory. With none, each method leaves its quantity as it is."""
+
+    def __init__(self, runtime: Runtime, cache: RuleCache, pair: Pair) -> None:
+        self._runtime = runtime
+        self._profile = runtime.profile
+        self._cache = cache
+        self._pair = pair
+
+    def prompt_block(self, *, max_chars: int | None = None) -> str:
+        """Return the intentions for a system prompt, strongest first, or "" when there is nothing to say."""
+        outlook = self._profile.reflection
+        budget = outlook.prompt_chars if max_chars is None else max_chars
+        intentions = self._intentions(silent_arm=Arm.WEIGHTS)
+        block, shown = block_of(intentions, self._profile, budget)
+        if shown:
+            self._record(
+                "prompt",
+                shown,
+                before=0,
+                after=len(block),
+                prompt_only=[rule.id for rule in shown if not (rule.promotes and rule.dimension in outlook.levers)],
+                left_out=[rule.id for rule in intentions if rule not in shown],
+            )
+        return block
+
+    def weights(self, dimension: str, defaults: Mapping[_Key, float]) -> dict[_Key, float]:
+        """Return *defaults* with the same keys and total, each within ±30% of itself. A zero stays zero."""
+        on_offer = {key: weight for key, weight in self._usable(dimension, defaults).items() if weight > 0}
+        pulls, acting = self._pulls(dimension, on_offer)
+        steered = reweighed(on_offer, pulls, self._profile.reflection.weight_cap)
+        if steered == on_offer:
+            return dict(defaults)
+        self._record_change("weights", acting, dimension, on_offer, steered)
+        return {**defaults, **steered}
+
+    def shortlist(self, dimension: str, defaults: Mapping[_Key, float], size: int, *, seed: object) -> list[_Key]:
+        """Draw *size* keys by their steered weights, as the list to show a model. The same *seed* draws alike."""
+        if size < 1:
+            raise UsageError(f"A shortlist has at least one entry, not {size}.")
+        return drawn(self._usable(dimension, self.weights(dimension, defaults)), seed)[:size]
+
+    def choose(self, dimension: str, defaults: Mapping[_Key, float], *, seed: object) -> _Key:
+        """Draw one key, with chances in proportion to the steered weights. The same *seed* draws alike."""
+        if not (chosen := self.shortlist(dimension, defaults, 1, seed=seed)):
+            raise UsageError(f"There is no {dimension} to choose: no weight is above zero.")
+        return chosen[0]
+
+    def shift(self, dimension: str) -> dict[str, float]:
+        """Return what to add to the baseline of each value, at most 0.15. Values that don't move are left out."""
+        self._usable(dimension, {})
+        deltas, acting = self._deltas(dimension)
+        if deltas:
+            self._record_change("shift", acting, dimension, dict.fromkeys(deltas, 0.0), deltas)
+        return deltas
+
+    def shifted(self, dimension: str, baseline: Mapping[str, float]) -> dict[str, float]:
+        """Return *baseline*, whose levels run from 0 to 1, after the shift. A value that it lacks starts at 0."""
+        levels = self._usable(dimension, baseline)
+        spelled = {str(self._profile.canonical_value(dimension, key)): key for key in baseline}
+        deltas, acting = self._deltas(dimension)
+        after = {}
+        for value, delta in deltas.items():
+            key = spelled.get(value, value)
+            if (level := levels.get(key, 0.0)) < 1 and (key in levels or key not in baseline):
+                after[key] = min(level + delta, 1.0)
+        if after:
+            self._record_change("shift", acting, dimension, {key: levels.get(key, 0.0) for key in after}, after)
+        return {**baseline, **after}
+
+    def _intentions(self, *, silent_arm: Arm) -> list[Intention]:
+        arm = arm_labels(self._pair).get("arm")
+        if arm in (silent_arm, Arm.NULL):
+            return []
+        # An arm inherits no rule, or the control might have the very one that is tested.
+        return [rule for rule in self._cache.rules_of(self._pair) if not arm or rule.scope is Scope.PAIR]
+
+    def _deltas(self, dimension: str) -> tuple[dict[str, float], list[Intention]]:
+        known = self._profile.dimensions.get(dimension)
+        pulls, acting = self._pulls(dimension, known.values if known else ())
+        return shifts(pulls, self._profile.reflection.shift_cap), acting
+
+    def _pulls(self, dimension: str, keys: Iterable[_Key]) -> tuple[dict[_Key, float], list[Intention]]:
+        """Return the summed strength that asks for each of *keys*, and the intentions that do."""
+        if (known := self._profile.dimensions.get(dimension)) is None:
+            return {}, []
+        values = {key: self._profile.canonical_value(dimension, key) for key in keys}
+        pulls: dict[_Key, float] = defaultdict(float)
+        acting = []
+        for rule in self._intentions(silent_arm=Arm.PROMPT):
+            if rule.dimension != dimension:
+                continue
+            # The profile may have changed since the rule was formed.
+            allowed = {value for value in rule.promotes if value in known.values and value not in known.never_promote}
+            for value in set(rule.promotes) - allowed:
+                report(f"The intention {rule.id} asks for {dimension} {value!r}, which the profile does not allow")
+            if asked := [key for key, value in values.items() if value in allowed]:
+                acting.append(rule)
+            for key in asked:
+                pulls[key] += rule.strength
+        return dict(pulls), acting
+
+    def _usable(self, dimension: str, given: Mapping[_Key, float]) -> dict[_Key, float]:
+        """Return the entries that can be steered, and warn of whatever the profile does not know."""
+        if not isinstance(given, Mapping):
+            raise UsageError(f"Steering takes a mapping from value to number, not {type(given).__name__}.")
+        dimensions = self._profile.dimensions
+        if (known := dimensions.get(dimension)) is None:
+            hint = suggestion(str(dimension), dimensions) if dimensions else "It lists none."
+            report(f"The profile has no dimension {dimension!r:.80}, so nothing is steered. {hint}")
+        usable = {}
+        for key, number in given.items():
+            if known and self._profile.canonical_value(dimension, key) not in known.values:
+                hint = suggestion(str(key)[:80], known.values)
+                report(f"The dimension {dimension} has no value {key!r:.80}, so no intention can ask for it. {hint}")
+            if isinstance(number, numbers.Real) and math.isfinite(number):
+                usable[key] = float(number)
+            else:
+                report(f"The {dimension} {key!r:.80} has no finite number, so it is left as it is")
+        return usable
+
+    def _record_change(
+        self,
+        lever: str,
+        acting: list[Intention],
+        dimension: str,
+        before: Mapping[_Key, float],
+        after: Mapping[_Key, float],
+    ) -> None:
+        self._record(
+            lever,
+            acting,
+            dimension=dimension,
+            values=[self._profile.canonical_value(dimension, key) for key in after],
+            before=[round(before[key], _RECORDED_DIGITS) for key in after],
+            after=[round(after[key], _RECORDED_DIGITS) for key in after],
+        )
+
+    @never_raises
+    def _record(self, lever: str, acting: list[Intention], **choice: object) -> None:
+        """Outside the pair's own turn nothing is applied; someone is only looking."""
+        if (turn := running_turn()) and turn.identity()[1] in (None, self._pair):
+            recorder = self._runtime.recorder
+            decision = Decision(choice={"intention": [rule.id for rule in acting], "lever": lever, **choice})
+            recorder.instant(recorder.scope_for(pair=self._pair), Kind.LOG, NODE, decision, art=Art.BERECHNUNG)
+
+
+class Steerings:
+    """The steering of all pairs of one log."""
+
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
+        self._cache = RuleCache(runtime)
+
+    def of(self, pair: object = None) -> Steering:
+        checked = self._runtime.pair(pair)
+        self._cache.rules_of(checked)
+        return Steering(self._runtime, self._cache, checked)
+
+    def refresh(self, pair: Pair | None) -> None:
+        self._cache.refresh(pair)
+
+    def close(self) -> None:
+        self._cache.close()
