@@ -5,7 +5,7 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from urllib.parse import parse_qsl, unquote, urlsplit
+from urllib.parse import SplitResult, parse_qsl, unquote, urlsplit
 
 from filelock import BaseFileLock, FileLock
 
@@ -18,6 +18,8 @@ DEFAULT_DATABASE = "novaberg"
 _DEFAULT_PORTS = {"http": 8123, "https": 8443}
 _TLS_OPTIONS = ("ca_cert", "client_cert", "client_cert_key")
 _URL_FORM = "http[s]://user:password@host:port/database, with special characters percent-encoded"
+# As a folder's name, such a text would put a password on the disk and into messages.
+_URL_WITHOUT_SCHEME = re.compile(r"[^/\\:]+:(?![/\\]).*@.*|[\w.-]+:(8123|8443|9000|9440)(/\w*)?|https?:/.*")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -71,6 +73,8 @@ def locate(settings: Settings) -> Location:
         server = _parse_url(settings.store)
         home = (settings.spool or data_folder() / "servers").expanduser().absolute() / digest(str(server))
         return Location(home=home, spool=home / "spool", server=server, cluster=settings.cluster)
+    if _URL_WITHOUT_SCHEME.fullmatch(settings.store):
+        raise UsageError(f"The store looks like a server's address. Write it as {_URL_FORM}.")
     if settings.cluster:
         raise UsageError("NOVABERG_CLUSTER needs a server's URL as the store.")
     home = Path(settings.store).expanduser().resolve()
@@ -102,7 +106,7 @@ def write_private(path: Path, data: bytes) -> None:
 def _parse_url(url: str) -> Server:
     # No message here repeats the URL, as it may hold a password.
     try:
-        parts = urlsplit(url)
+        parts = urlsplit(url.strip())
         port = parts.port or _DEFAULT_PORTS.get(parts.scheme)
     except ValueError:
         raise UsageError(f"The store's URL cannot be read. Its form is {_URL_FORM}.") from None
@@ -110,15 +114,24 @@ def _parse_url(url: str) -> Server:
     malformed = "@" in parts.query + parts.fragment or not re.fullmatch(r"\w+", database, re.ASCII)
     if parts.scheme not in _DEFAULT_PORTS or not parts.hostname or not port or malformed:
         raise UsageError(f"The store's URL must name ClickHouse's HTTP interface: {_URL_FORM}.")
-    tls_files = dict(parse_qsl(parts.query))
-    for option in tls_files.keys() - _TLS_OPTIONS:
-        raise UsageError(f"The store's URL has an unknown option. {suggestion(option, _TLS_OPTIONS)}")
     return Server(
         scheme=parts.scheme,
-        host=parts.hostname,
+        host=f"[{parts.hostname}]" if ":" in parts.hostname else parts.hostname,
         port=port,
         database=database,
         username=unquote(parts.username or "default"),
         password=unquote(parts.password or ""),
-        tls_files=tls_files,
+        tls_files=_tls_files(parts),
     )
+
+
+def _tls_files(parts: SplitResult) -> dict[str, str]:
+    files = dict(parse_qsl(parts.query))
+    for option in files.keys() - _TLS_OPTIONS:
+        hint = f"Its form is {_URL_FORM}." if option in ("user", "username", "password", "database") else None
+        raise UsageError(f"The store's URL has an unknown option. {hint or suggestion(option, _TLS_OPTIONS)}")
+    if files and parts.scheme != "https":
+        raise UsageError("The store's URL names a certificate, but would not use TLS. Begin it with https://.")
+    files = {option: str(Path(path).expanduser().absolute()) for option, path in files.items()}
+    # Without this, the client would log in by its certificate and leave the password out.
+    return files | {"tls_mode": "strict"} if "client_cert" in files and parts.password else files

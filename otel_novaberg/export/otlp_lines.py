@@ -1,0 +1,88 @@
+"""A span as a line of the OTLP spool, and back. Its ids, time and pair are spelled as in a row."""
+
+import json
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import Any
+
+from opentelemetry.sdk.resources import Resource
+from opentelemetry.sdk.trace import ReadableSpan
+from opentelemetry.sdk.util.instrumentation import InstrumentationScope
+from opentelemetry.trace import Link, SpanContext, Status, StatusCode, TraceFlags, TraceState
+
+from otel_novaberg.model.attributes import CHARACTER_ID, USER_ID, to_attributes
+from otel_novaberg.model.record import Kind, Pair, Record
+
+SCOPE = InstrumentationScope("otel_novaberg")
+
+_SAMPLED = TraceFlags(TraceFlags.SAMPLED)
+_encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=str).encode
+
+
+def pair_of(span: ReadableSpan) -> Pair | None:
+    attributes = span.attributes or {}
+    return Pair(str(attributes[USER_ID]), str(attributes[CHARACTER_ID])) if USER_ID in attributes else None
+
+
+def line_of(span: ReadableSpan) -> bytes:
+    assert span.context is not None
+    line: dict[str, Any] = {
+        "time_ns": span.start_time,
+        "duration_ns": (span.end_time or 0) - (span.start_time or 0),
+        **_ids(span.context),
+        "name": span.name,
+        "attributes": dict(span.attributes or {}),
+        "resource": _encode(dict(span.resource.attributes)),
+    }
+    if pair := pair_of(span):
+        line["user_id"], line["character_id"] = pair
+    if span.parent:
+        line["parent_span_id"] = f"{span.parent.span_id:016x}"
+    if span.context.trace_state:
+        line["trace_state"] = span.context.trace_state.to_header()
+    if span.links:
+        line["links"] = [_ids(link.context) for link in span.links]
+    if not span.status.is_ok:
+        line["error"] = span.status.description
+    return _encode(line).encode(errors="replace") + b"\n"
+
+
+def span_of(text: bytes) -> ReadableSpan | None:
+    """Return None for a line that is torn or damaged."""
+    try:
+        line = json.loads(text)
+        if line.get("kind") == Kind.LOSS:  # the spool writes these itself, as rows
+            line |= {"name": Kind.LOSS.value, "attributes": _loss_attributes(line)}
+        return ReadableSpan(
+            name=line["name"],
+            context=_context(line),
+            parent=_context(line | {"span_id": line["parent_span_id"]}) if "parent_span_id" in line else None,
+            resource=_resource(line.get("resource")),
+            attributes=line["attributes"],
+            links=[Link(_context(link)) for link in line.get("links", ())],
+            status=Status(StatusCode.ERROR, line["error"]) if "error" in line else Status(),
+            start_time=line["time_ns"],
+            end_time=line["time_ns"] + line["duration_ns"],
+            instrumentation_scope=SCOPE,
+        )
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
+        return None
+
+
+def _ids(context: SpanContext) -> dict[str, str]:
+    return {"trace_id": f"{context.trace_id:032x}", "span_id": f"{context.span_id:016x}"}
+
+
+def _context(line: Mapping[str, Any]) -> SpanContext:
+    state = TraceState.from_header([line["trace_state"]]) if "trace_state" in line else None
+    return SpanContext(int(line["trace_id"], 16), int(line["span_id"], 16), False, _SAMPLED, state)
+
+
+@lru_cache(maxsize=16)
+def _resource(attributes_json: str | None) -> Resource:
+    return Resource.create() if attributes_json is None else Resource(json.loads(attributes_json))
+
+
+def _loss_attributes(row: Mapping[str, Any]) -> dict[str, Any]:
+    pair = Pair(row["user_id"], row["character_id"]) if "user_id" in row else None
+    return to_attributes(Record(kind=Kind.LOSS, pair=pair, source=row["source"], lost=row["lost"]))

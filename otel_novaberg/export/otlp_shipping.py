@@ -1,0 +1,67 @@
+"""Empties an OTLP spool into its endpoint. A segment goes only when the endpoint has all of it."""
+
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from opentelemetry.sdk.trace import ReadableSpan
+
+from otel_novaberg.export import segments
+from otel_novaberg.export.losses import Cause
+from otel_novaberg.export.otlp_lines import pair_of, span_of
+from otel_novaberg.export.otlp_target import Endpoint, Refused
+from otel_novaberg.export.spool import Spool
+from otel_novaberg.model.faults import report
+from otel_novaberg.model.limits import MIB
+from otel_novaberg.model.record import Kind
+from otel_novaberg.store.location import file_lock, write_private
+
+# A proxy takes 1 MiB by default, and gRPC 4 MiB.
+_BATCH_BYTES = MIB // 2
+
+
+def drain(folder: Path, endpoint: Endpoint, spool: Spool) -> None:
+    """Send the sealed segments of all processes. Raises `filelock.Timeout` while another process does."""
+    if not segments.segments_in(folder):
+        return
+    with file_lock(folder / "ship.lock").acquire(timeout=0):
+        sealed = filter(segments.is_sealed, segments.segments_in(folder))
+        for segment in sorted(sealed, key=lambda path: path.stat().st_mtime_ns):
+            _ship(segment, endpoint, spool)
+
+
+def _ship(segment: Path, endpoint: Endpoint, spool: Spool) -> None:
+    data = segment.read_bytes()
+    for start, end in _batches(data):
+        try:
+            _send([span_of(line) for line in data[start:end].split(b"\n") if line], endpoint, spool)
+        except Exception:
+            # What was sent must not be sent again. The newer time also lets the other segments go first.
+            if start:
+                write_private(segment, data[start:])
+            segment.touch()
+            raise
+    segments.remove(segment)
+
+
+def _batches(data: bytes) -> Iterator[tuple[int, int]]:
+    start = 0
+    while start < len(data):
+        end = data.find(b"\n", start + _BATCH_BYTES) + 1 or len(data)
+        yield start, end
+        start = end
+
+
+def _send(read: list[ReadableSpan | None], endpoint: Endpoint, spool: Spool) -> None:
+    spans = [span for span in read if span]
+    try:
+        if spans:
+            endpoint.send(spans)
+    except Refused as error:
+        report("The OTLP endpoint refuses spans; they are dropped and counted", error)
+        # Counting a refused count would never end.
+        for span in (span for span in spans if span.name != Kind.LOSS):
+            spool.count_loss(Cause.REFUSED, pair_of(span), span.start_time or time.time_ns())
+    for _ in range(len(read) - len(spans)):
+        report("A span in the OTLP spool is torn; it is counted as lost")
+        spool.count_loss(Cause.TORN, None, time.time_ns())

@@ -1,0 +1,97 @@
+"""Lets `opentelemetry-instrument` record each LangGraph graph of an unchanged program.
+
+Every Python process that the program starts loads this too, so nothing is imported or opened until a graph runs.
+"""
+
+import functools
+import os
+import threading
+import weakref
+from collections.abc import Callable, Collection
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
+
+from opentelemetry.instrumentation.instrumentor import BaseInstrumentor
+from wrapt import register_post_import_hook
+
+from otel_novaberg.model.faults import never_raises, report
+
+if TYPE_CHECKING:
+    from otel_novaberg.recording.graph_plan import GraphPlan
+    from otel_novaberg.recording.runtime import Runtime
+
+
+class NovabergInstrumentor(BaseInstrumentor):
+    """Store and profile come from the `NOVABERG_*` variables, as they are when the first graph runs."""
+
+    _plans: "_Plans | None" = None
+    _wrapped = False
+
+    def instrumentation_dependencies(self) -> Collection[str]:
+        return ("langgraph >= 0.2.28",)
+
+    def _instrument(self, **_: Any) -> None:
+        self._plans = _Plans()
+        register_post_import_hook(self._wrap, "langgraph.pregel")
+
+    def _uninstrument(self, **_: Any) -> None:
+        # The wrappers stay and pass calls through, since another library may have wrapped them in turn.
+        plans, self._plans = self._plans, None
+        if plans:
+            plans.close()
+
+    @never_raises
+    def _wrap(self, pregel: ModuleType) -> None:
+        if not self._wrapped:
+            self._wrapped = True
+            pregel.Pregel.stream = self._recording(pregel.Pregel.stream, "recording_stream")
+            pregel.Pregel.astream = self._recording(pregel.Pregel.astream, "recording_astream")
+
+    def _recording(self, plain: Callable[..., Any], wrapper_name: str) -> Callable[..., Any]:
+        @functools.wraps(plain)
+        def method(*arguments: Any, **options: Any) -> Any:
+            plans = self._plans
+            wrapped = plans and _wrapped(plain, wrapper_name, plans)
+            return (wrapped or plain)(*arguments, **options)
+
+        return method
+
+
+@never_raises
+def _wrapped(plain: Callable[..., Any], wrapper_name: str, plans: "_Plans") -> Any:
+    # Not in the import hook, where LangGraph is only half loaded.
+    from otel_novaberg.recording import instrument
+
+    return getattr(instrument, wrapper_name)(plain, plans.of)
+
+
+class _Plans:
+    """One log for the process, and one plan for each graph."""
+
+    def __init__(self) -> None:
+        self._locks: dict[int, threading.Lock] = {}  # by process, as a fork may copy one that is held
+        self._runtime: Runtime | None = None
+        self._by_graph: dict[int, GraphPlan] = {}
+
+    def of(self, graph: Any) -> "GraphPlan | None":
+        from otel_novaberg.log import connect
+        from otel_novaberg.model.errors import NovabergError
+        from otel_novaberg.recording.graph_plan import GraphPlan
+        from otel_novaberg.recording.pauses import Pauses
+
+        with self._locks.setdefault(os.getpid(), threading.Lock()):
+            if id(graph) not in self._by_graph:
+                try:
+                    runtime = self._runtime = self._runtime or connect().runtime
+                except NovabergError as error:
+                    report("Graphs run, but are not recorded", error)
+                    return None
+                self._by_graph[id(graph)] = GraphPlan(
+                    graph, runtime.recorder, Pauses(runtime.location.home), None, None
+                )
+                weakref.finalize(graph, self._by_graph.pop, id(graph), None)
+            return self._by_graph[id(graph)]
+
+    def close(self) -> None:
+        if self._runtime:
+            self._runtime.close()

@@ -1,0 +1,71 @@
+"""For a tracer provider of your own: each span with `novaberg.*` attributes becomes a record."""
+
+import os
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+
+from opentelemetry.sdk.trace import ReadableSpan, SpanProcessor
+from opentelemetry.sdk.trace.export import SpanExporter, SpanExportResult
+
+from otel_novaberg.export.losses import Cause
+from otel_novaberg.export.processor import stamp_of
+from otel_novaberg.ingest.otlp import as_failed
+from otel_novaberg.log import connect
+from otel_novaberg.model.attributes import CHARACTER_ID, USER_ID, from_attributes, is_record
+from otel_novaberg.model.errors import UsageError
+from otel_novaberg.model.faults import report
+from otel_novaberg.model.ids import found_id, found_pair
+from otel_novaberg.profiles.loading import ProfileSource
+
+__all__ = ["NovabergSpanExporter", "NovabergSpanProcessor"]
+
+
+class NovabergSpanProcessor(SpanProcessor):
+    """Spools a span as it ends. It neither waits for the store nor raises. The arguments are those of `connect`."""
+
+    def __init__(self, store: str | os.PathLike[str] | None = None, profile: ProfileSource | None = None) -> None:
+        self._runtime = connect(store, profile).runtime
+        if not self._runtime.settings.has_store:
+            raise UsageError("This needs a store. To send your provider's spans by OTLP, use an OTLP exporter.")
+
+    def on_end(self, span: ReadableSpan) -> None:
+        delivery, builder = self._runtime.delivery, self._runtime.recorder.builder
+        attributes = span.attributes or {}
+        if delivery is None or not is_record(attributes):
+            return
+        try:
+            if not span.status.is_ok:
+                attributes = as_failed(attributes, span.status.description)
+            record = from_attributes(attributes, builder, dropped=span.dropped_attributes)
+            stamp = stamp_of(span)
+            delivery.submit(replace(stamp, service=found_id(stamp.service, builder.limits)), record)
+        except Exception as error:
+            report("A span of your provider makes no record; it is counted as lost", error)
+            pair = found_pair(attributes.get(USER_ID), attributes.get(CHARACTER_ID), builder.limits)
+            delivery.spool.count_loss(Cause.REFUSED, pair, span.start_time or time.time_ns())
+
+    def force_flush(self, timeout_millis: int = 30_000) -> bool:
+        """True only if each record so far can be queried."""
+        return self._runtime.delivery is None or self._runtime.delivery.flush(timeout_millis / 1000)
+
+    def shutdown(self) -> None:
+        self._runtime.close()
+
+
+class NovabergSpanExporter(SpanExporter):
+    """The same, where an exporter is asked for. Success means spooled; `force_flush` waits for the store."""
+
+    def __init__(self, store: str | os.PathLike[str] | None = None, profile: ProfileSource | None = None) -> None:
+        self._processor = NovabergSpanProcessor(store, profile)
+
+    def export(self, spans: Sequence[ReadableSpan]) -> SpanExportResult:
+        for span in spans:
+            self._processor.on_end(span)
+        return SpanExportResult.SUCCESS
+
+    def force_flush(self, timeout_millis: int = 30_000) -> bool:
+        return self._processor.force_flush(timeout_millis)
+
+    def shutdown(self) -> None:
+        self._processor.shutdown()

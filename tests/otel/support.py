@@ -1,0 +1,135 @@
+"""OTLP requests, and endpoints on loopback that keep what they get."""
+
+import subprocess
+import sys
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import grpc
+import uvicorn
+from opentelemetry.proto.collector.trace.v1 import trace_service_pb2_grpc
+from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import (
+    ExportTraceServiceRequest,
+    ExportTraceServiceResponse,
+)
+
+from otel_novaberg.web.server import _listening
+
+PAIR = ("ada", "nova")
+TRACE_ID = "0af7651916cd43dd8448eb211c80319c"
+NOW_NS = time.time_ns()
+RECORD = {
+    "novaberg.node": "tribunal",
+    "novaberg.turn_id": "t-1",
+    "novaberg.pair.user_id": "ada",
+    "novaberg.pair.character_id": "nova",
+    "novaberg.choice.verdict": "warnung",
+}
+
+
+def json_span(number=1, attributes=RECORD, **fields):
+    entries = [
+        {"key": key, "value": value if isinstance(value, dict) else {"stringValue": value}}
+        for key, value in attributes.items()
+    ]
+    span = {"traceId": TRACE_ID, "spanId": f"{0xABC000 + number:016x}", "name": "tribunal", "attributes": entries}
+    return span | {"startTimeUnixNano": str(NOW_NS), "endTimeUnixNano": str(NOW_NS + 5000)} | fields
+
+
+def json_request(*spans):
+    resource = {"attributes": [{"key": "service.name", "value": {"stringValue": "shop"}}]}
+    return {"resourceSpans": [{"resource": resource, "scopeSpans": [{"spans": list(spans)}]}]}
+
+
+def attributes_of(span):
+    return {entry.key: plain(entry.value) for entry in span.attributes}
+
+
+def plain(value):
+    kind = value.WhichOneof("value")
+    return [plain(item) for item in value.array_value.values] if kind == "array_value" else getattr(value, kind)
+
+
+def run_python(script, *launcher, **options):
+    ran = subprocess.run([*launcher, sys.executable, script], capture_output=True, text=True, timeout=300, **options)
+    assert ran.returncode == 0, ran.stderr
+    return ran
+
+
+class Sink:
+    """Answers with *status*, or not at all while *open* is cleared."""
+
+    def __init__(self):
+        self.requests, self.headers = [], {}
+        self.status = lambda request: 200
+        self.open = threading.Event()
+        self.open.set()
+
+    @property
+    def spans(self):
+        groups = (group for request in self.requests for group in request.resource_spans)
+        return [span for group in groups for scope in group.scope_spans for span in scope.spans]
+
+    def take(self, request, headers):
+        self.open.wait()
+        self.headers = {name.lower(): value for name, value in headers}
+        if (status := self.status(request)) == 200:
+            self.requests.append(request)
+        return status
+
+
+@contextmanager
+def http_sink():
+    sink = Sink()
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            request = ExportTraceServiceRequest.FromString(self.rfile.read(int(self.headers["Content-Length"])))
+            self.send_response(sink.take(request, [*self.headers.items(), (":path", self.path)]))
+            self.send_header("Content-Length", "0")
+            self.end_headers()
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+        sink.url = f"http://127.0.0.1:{server.server_port}"
+        yield sink
+        sink.open.set()
+        server.shutdown()
+
+
+@contextmanager
+def grpc_sink():
+    sink = Sink()
+    codes = {400: grpc.StatusCode.INVALID_ARGUMENT, 401: grpc.StatusCode.UNAUTHENTICATED}
+
+    class Service(trace_service_pb2_grpc.TraceServiceServicer):
+        def Export(self, request, context):
+            if (status := sink.take(request, context.invocation_metadata())) != 200:
+                context.abort(codes[status], "no")
+            return ExportTraceServiceResponse()
+
+    server = grpc.server(ThreadPoolExecutor(2))
+    trace_service_pb2_grpc.add_TraceServiceServicer_to_server(Service(), server)
+    sink.url = f"http://127.0.0.1:{server.add_insecure_port('127.0.0.1:0')}"
+    server.start()
+    yield sink
+    sink.open.set()
+    server.stop(0).wait()
+
+
+@contextmanager
+def serving(app):
+    server = uvicorn.Server(uvicorn.Config(app, log_level="warning", log_config=None, lifespan="off", ws="none"))
+    with _listening("127.0.0.1", 0) as listener:
+        url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
+        thread.start()
+        yield url
+        server.should_exit = True
+        thread.join()
