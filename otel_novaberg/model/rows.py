@@ -1,9 +1,16 @@
 """Format 1 of a row: one line of JSON, the same in the spool, in an export and on the way into ClickHouse."""
 
 import json
+import re
+from collections.abc import Mapping
+from functools import cache
 from typing import Any
 
+from pydantic import TypeAdapter, ValidationError
+
+from otel_novaberg.model.errors import UsageError
 from otel_novaberg.model.record import Record, Stamp
+from otel_novaberg.model.times import END_OF_TIME
 
 FORMAT_VERSION = 1
 
@@ -14,6 +21,19 @@ _PLAIN_FIELDS = (
 )
 # Zero is a value here.
 _OPTIONAL_NUMBERS = ("confidence", "input_tokens", "output_tokens")
+_END_NS = int(END_OF_TIME.timestamp()) * 10**9
+_COUNTS = ("round", "cut", "lost", "input_tokens", "output_tokens")
+_ID_DIGITS = {"trace_id": 32, "span_id": 16, "parent_span_id": 16}
+_FIELDS = {
+    *_PLAIN_FIELDS,
+    *_OPTIONAL_NUMBERS,
+    *_ID_DIGITS,
+    "time_ns",
+    "duration_ns",
+    "service",
+    "user_id",
+    "character_id",
+}
 
 _encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":")).encode
 
@@ -35,3 +55,37 @@ def to_line(stamp: Stamp, record: Record) -> bytes:
     row |= {name: value for name in _PLAIN_FIELDS if (value := getattr(record, name))}
     row |= {name: value for name in _OPTIONAL_NUMBERS if (value := getattr(record, name)) is not None}
     return _encode(row).encode(errors="replace") + b"\n"
+
+
+def from_row(row: Mapping[str, Any]) -> tuple[Stamp, Record]:
+    """Return what a parsed line holds, or raise `UsageError` to say why the store would refuse it."""
+    if unknown := sorted(row.keys() - _FIELDS):
+        raise UsageError(f"the field {unknown[0][:80]!r} is not in format {FORMAT_VERSION}")
+    halves = (row.get("user_id"), row.get("character_id"))
+    if any(halves) and not all(halves):
+        raise UsageError("half a pair: user_id and character_id are both set or both empty")
+    ids = {name: _id(row, name) for name in _ID_DIGITS if name != "parent_span_id" or row.get(name)}
+    try:
+        stamp, record = _adapter().validate_python(({**row, **ids}, {**row, "pair": halves if all(halves) else None}))
+    except ValidationError as error:
+        mistake = error.errors()[0]
+        raise UsageError(f"{mistake['loc'][1]}: {mistake['msg']}") from None
+    if not 0 < stamp.time_ns <= stamp.time_ns + (stamp.duration_ns or 0) < _END_NS:
+        raise UsageError("time_ns or duration_ns is out of range")
+    for name in _COUNTS:
+        if not 0 <= (getattr(record, name) or 0) < 2**32:
+            raise UsageError(f"{name} is out of range")
+    return stamp, record
+
+
+def _id(row: Mapping[str, Any], name: str) -> int:
+    digits = row.get(name)
+    if not isinstance(digits, str) or len(digits) != _ID_DIGITS[name] or not re.fullmatch("[0-9a-fA-F]+", digits):
+        raise UsageError(f"{name} must be {_ID_DIGITS[name]} hex digits")
+    return int(digits, 16)
+
+
+@cache
+def _adapter() -> TypeAdapter[tuple[Stamp, Record]]:
+    """Built at first use, as an agent only writes rows."""
+    return TypeAdapter(tuple[Stamp, Record])

@@ -1,0 +1,33 @@
+"""A row on its way from a file into the store."""
+
+from typing import NamedTuple
+
+from otel_novaberg.model.errors import UsageError
+from otel_novaberg.model.record import Art, Kind, Origin, Pair, Record, Stamp
+from otel_novaberg.model.rows import to_line
+
+
+class Incoming(NamedTuple):
+    identity: str  # span id and trace id, in hex
+    time_us: int
+    line: bytes
+    pair: Pair | None
+    expires: bool
+    entry_key: str  # set where the bridge may have recorded the same entry
+    turn_id: str
+
+
+def incoming(stamp: Stamp, record: Record) -> Incoming:
+    try:
+        line = to_line(stamp, record)
+    except ValueError:
+        raise UsageError("it holds a number that is not finite") from None
+    return Incoming(
+        identity=f"{stamp.span_id:016x}{stamp.trace_id:032x}",
+        time_us=stamp.time_ns // 1000,
+        line=line,
+        pair=record.pair,
+        expires=record.kind in (Kind.DECISION, Kind.LOG) and record.art is not Art.TURN_ROH,
+        entry_key=record.entry_key if record.origin is Origin.IMPORT else "",
+        turn_id=record.turn_id,
+    )

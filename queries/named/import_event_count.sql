@@ -1,0 +1,2 @@
+-- How many different events the store holds.
+SELECT count() AS events FROM events FINAL
