@@ -27,8 +27,13 @@ _SECRETS = tuple(
         r"()(?<!\d)\d{8,10}:AA[\w-]{30,}",
     )
 )
-# Most values are single words. This test spares them the patterns above.
-_PLAIN_WORD = re.compile(r"\w{0,18}")
+# Each pattern above needs one of these. Looking for them spares most text the patterns, which take ten times as long.
+_HINTS = (
+    *("pass", "kennwort", "pwd", "secret", "token", "authorization", "cookie", "credential", "key", "://", "bearer"),
+    *("k-", "k_", "ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_", "glpat-", "xox", "hf_", "aiza"),
+    *("akia", "asia", "eyj", ":aa"),
+)
+_HINT = re.compile("|".join(_HINTS))
 
 
 def encodable(text: str) -> str:
@@ -40,7 +45,7 @@ def encodable(text: str) -> str:
 
 def masked(text: str) -> str:
     """Return *text* with keys, tokens, passwords and private keys replaced."""
-    if _PLAIN_WORD.fullmatch(text):
+    if not _HINT.search(text.casefold()):
         return text
     for secret in _SECRETS:
         text = secret.sub(rf"\1{MASK}", text)
