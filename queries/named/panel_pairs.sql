@@ -1,4 +1,4 @@
--- The pairs to choose from, the one that was last active first. The empty pair, for turns without one, comes last.
+-- The pairs to choose from, the one that was last active first. Turns without a pair and experiments' arms come last.
 SELECT user_id, character_id
 FROM
 (
@@ -9,4 +9,4 @@ FROM
     SELECT user_id, character_id, NULL FROM events WHERE user_id != '' GROUP BY user_id, character_id
 )
 GROUP BY user_id, character_id
-ORDER BY user_id = '', max(active) DESC, user_id, character_id
+ORDER BY startsWith(user_id, 'exp.'), user_id = '', max(active) DESC, user_id, character_id

@@ -2,15 +2,38 @@
 
 from pathlib import Path
 
+from starlette.exceptions import HTTPException
+from starlette.responses import Response
 from starlette.routing import BaseRoute, Mount
 from starlette.staticfiles import StaticFiles
 
 from otel_novaberg.recording.runtime import Runtime
-from otel_novaberg.web.page.frame import page
+from otel_novaberg.web.page import intentions, overview, repertoire, search, turns
+from otel_novaberg.web.page.frame import View, Visit, page
 
 
 def routes(runtime: Runtime) -> list[BaseRoute]:
+    """The last route takes every address, so these go after any others."""
+    views = {
+        "/": overview.show,
+        "/repertoire": repertoire.show,
+        "/turns": turns.show_list,
+        "/turn": turns.show_one,
+        "/intentions": intentions.show_list,
+        "/intention": intentions.show_one,
+        "/search": search.show,
+    }
     return [
-        page("/", lambda visit: visit.render("page/empty.html"), runtime),
+        *(page(path, _unless_empty(view), runtime) for path, view in views.items()),
         Mount("/static", StaticFiles(directory=Path(__file__).parent / "static")),
+        page("/turns/{id:path}", lambda visit: visit.redirect("/turn", **visit.request.path_params), runtime),
+        page("/{address:path}", _no_such_page, runtime),
     ]
+
+
+def _unless_empty(view: View) -> View:
+    return lambda visit: view(visit) if visit.pairs else visit.render("page/empty.html")
+
+
+def _no_such_page(_: Visit) -> Response:
+    raise HTTPException(404, "There is no page at this address.")

@@ -1,15 +1,12 @@
 """How the page spells numbers, times and stored text."""
 
 import json
-import re
+from collections.abc import Iterable, Mapping
 from datetime import date, datetime, tzinfo
 
 from markupsafe import Markup
 
-GAP = "–"
-
-# These would reorder or hide the text around them.
-_CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+from otel_novaberg.model.spelling import GAP, visible
 
 
 def shown(value: object) -> object:
@@ -17,23 +14,17 @@ def shown(value: object) -> object:
     if value is None:
         return GAP
     if isinstance(value, str) and not isinstance(value, Markup):
-        return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], value)
+        return visible(value)
     return value
-
-
-def percent(share: float | None) -> str:
-    """Only all is 100%, and only none is 0%."""
-    if share is None:
-        return GAP
-    return f"{share:.0%}" if share in (0, 1) or 0.005 < share < 0.995 else "<1%" if share < 0.5 else ">99%"
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def number(value: float | None) -> str:
     return GAP if value is None else f"{value:,.0f}"
+
+
+def compact(count: int) -> str:
+    """At most four characters, for a cell."""
+    return str(count) if count < 1000 else f"{count / 1e3:.0f}k" if count < 999_500 else f"{count / 1e6:.0f}M"
 
 
 def duration(milliseconds: float | None) -> str:
@@ -52,6 +43,18 @@ def spelled(value: object) -> str:
     if isinstance(value, float) and abs(value) < 100:
         return f"{value:.3g}"
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def indented(content: str) -> str:
+    """A record's content is JSON, unless it was cut."""
+    try:
+        return json.dumps(json.loads(content), indent=2, ensure_ascii=False)
+    except (ValueError, RecursionError):
+        return content
+
+
+def columns(rows: Iterable[Mapping[str, object]], *names: str) -> list[tuple[object, ...]]:
+    return [tuple(row[name] for name in names) for row in rows]
 
 
 def day(value: date | None) -> str:

@@ -1,6 +1,7 @@
 """What every page shares: the pair and period that its address names, its templates, and its error pages."""
 
 from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import partial
@@ -17,6 +18,7 @@ from starlette.routing import Route
 
 from otel_novaberg.model.errors import NovabergError, StoreError, StoreUnavailable, UsageError
 from otel_novaberg.model.record import Pair
+from otel_novaberg.model.spelling import counted, percent
 from otel_novaberg.recording.runtime import Runtime
 from otel_novaberg.store.connection import Row
 from otel_novaberg.store.reports import NO_PAIR, NoSuchTurn
@@ -27,6 +29,7 @@ NAVIGATION = {"/": "Overview", "/repertoire": "Repertoire", "/turns": "Turns", "
 
 _CATCH_UP_SECONDS = 1.5
 _MAX_FORM_BYTES = 64 * 1024
+_QUERIES_AT_ONCE = 4
 _QUERY_SETTINGS = {"max_execution_time": 30}
 _HEADERS = {
     # No script runs here at all, and nothing comes from another host.
@@ -52,7 +55,11 @@ _templates = jinja2.Environment(
     lstrip_blocks=True,
 )
 _templates.filters |= {
-    name: getattr(formats, name) for name in ("percent", "counted", "number", "duration", "spelled", "day")
+    function.__name__: function
+    for function in (
+        *(percent, counted, formats.number, formats.compact, formats.duration),
+        *(formats.day, formats.spelled, formats.indented, formats.columns),
+    )
 }
 _templates.globals |= {"NAVIGATION": NAVIGATION, "PRESETS": PRESETS}
 
@@ -89,6 +96,11 @@ class Visit:
         period, zone = self.period, self.runtime.settings.zone
         shared = self.pair._asdict() | {"since": period.since, "until": period.until, "zone": zone.key}
         return self.runtime.store.query(name, settings=_QUERY_SETTINGS, **shared | parameters)
+
+    def panels(self, *names: str, **parameters: object) -> dict[str, list[Row]]:
+        """Run the queries `panel_<name>` side by side, and return their rows by name."""
+        with ThreadPoolExecutor(_QUERIES_AT_ONCE) as pool:
+            return dict(zip(names, pool.map(lambda name: self.rows(f"panel_{name}", **parameters), names), strict=True))
 
     def render(self, template: str, /, *, status: int = 200, **values: object) -> Response:
         zone = self.runtime.settings.zone

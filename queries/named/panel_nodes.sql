@@ -1,0 +1,16 @@
+-- For each node: its failures, fallbacks, latency and tokens. The first row, without a node, sums them all up.
+-- What no record measured is NULL.
+SELECT
+    if(grouping(record.node) = 1, NULL, toString(record.node)) AS node,
+    countIf(outcome = 'failed') AS failures,
+    countIf(outcome = 'fallback') AS fallbacks,
+    count(duration_ns) AS timed,
+    quantileExactLow(0.5)(duration_ns) / 1e6 AS median_ms,
+    quantileExactLow(0.95)(duration_ns) / 1e6 AS p95_ms,
+    sum(input_tokens) AS tokens_in,
+    sum(output_tokens) AS tokens_out
+FROM records AS record
+WHERE user_id = {user_id:String} AND character_id = {character_id:String}
+    AND time >= {since:DateTime64(6, 'UTC')} AND time < {until:DateTime64(6, 'UTC')}
+GROUP BY GROUPING SETS ((record.node), ())
+ORDER BY node IS NOT NULL, p95_ms DESC, node
