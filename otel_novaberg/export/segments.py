@@ -72,6 +72,13 @@ def segments_in(spool: Path) -> list[Path]:
     return sorted(spool.glob(f"*{SEGMENT_SUFFIX}"))
 
 
+def begun_ns(segment: Path) -> int:
+    try:
+        return int(segment.name.partition("-")[0], 16)
+    except ValueError:  # put here by hand
+        return segment.stat().st_mtime_ns
+
+
 def is_sealed(segment: Path) -> bool:
     lock_path = _lock_path(segment)
     if not lock_path.exists():

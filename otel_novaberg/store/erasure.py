@@ -32,14 +32,14 @@ def bar_pair(store: Store, pair: Pair, now: datetime) -> None:
     events.revise(store, TOMBSTONE, _pair_hash(pair), {}, now)
 
 
-def unpaired_turns(store: Store, pair: Pair) -> list[str]:
-    """Return the turns of *pair* that also have rows without a pair."""
-    return [row["turn_id"] for row in store.query("erase_unpaired_turns", **pair._asdict())]
+def turns_of(store: Store, pair: Pair) -> frozenset[str]:
+    return frozenset(row["turn_id"] for row in store.query("erase_own_turns", **pair._asdict()))
 
 
 def erase_pair(store: Store, pair: Pair) -> None:
     """Remove the rows and events of *pair*, and the rows without a pair that lie in its turns."""
-    _delete_turns(store, unpaired_turns(store, pair), _NO_PAIR)
+    shared = [row["turn_id"] for row in store.query("erase_unpaired_turns", **pair._asdict())]
+    _delete_turns(store, shared, _NO_PAIR)
     for table in PAIR_TABLES:
         store.execute("erase_pair", table=table, pair_hash=_pair_hash(pair), settings=_ON_ALL_REPLICAS)
     _await_cleanup(store, PAIR_TABLES)

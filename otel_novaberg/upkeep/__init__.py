@@ -1,0 +1,1 @@
+"""Looking after a store: its health, and erasing what a user wants gone."""

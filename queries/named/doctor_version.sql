@@ -1,0 +1,2 @@
+-- Needs neither a database nor a schema.
+SELECT version()
