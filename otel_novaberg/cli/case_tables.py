@@ -1,0 +1,156 @@
+"""Cases, review queues and contracts in a terminal."""
+
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import tzinfo
+
+from rich.table import Table
+from rich.text import Text
+
+from otel_novaberg.cli.output import counted, local, percent, show, table, text
+from otel_novaberg.contracts.judgement import own_fields
+from otel_novaberg.store.connection import Row
+
+_STYLES = {"accepted": "green", "corrected": "green", "waiting": "yellow", "open": "yellow", "stale": "dim"}
+_STYLES |= {"refused": "red", "rejected": "red", "done": "green"}
+_SUMMARY_CHARS = 90
+_NO_CASES = "No case has been judged yet."
+
+
+def show_cases(cases: Sequence[Row], zone: tzinfo) -> None:
+    rows = (
+        (
+            case["case_id"],
+            f"{case['user_id']}/{case['character_id']}" if case["user_id"] else None,
+            case["judged_steps"],
+            ", ".join(case["held_at"]) or None,
+            case["stale"],
+            case["open_compensations"],
+            local(case["changed"], zone),
+        )
+        for case in cases
+    )
+    headers = ("case", "pair", ">judgements", "held at", ">stale", ">to compensate", "changed")
+    show(table(headers, rows) if cases else _NO_CASES)
+
+
+def show_case(case: Row) -> None:
+    rows = (
+        (step["id"], step["step"], _state(step), _confidence(step), _summary(step["result"]), step["reason"])
+        for step in case["steps"]
+    )
+    show(text(f"Case {case['case']}", "bold"), _with_ids(("id", "step", "state", ">conf.", "result", "why"), rows))
+    for step in case["steps"]:
+        if step["state"] in ("accepted", "corrected"):
+            show(*(f"To be asked ({step['step']}): {asked}" for asked in step["result"].get("open_questions", ())))
+    _show_compensations(case["compensations"])
+
+
+def show_queues(queue: Sequence[Row], sizes: Mapping[str, int], compensations: Sequence[Row]) -> None:
+    for contract, size in sizes.items():
+        if steps := [step for step in queue if step["contract"] == contract]:
+            rows = (
+                (step["id"], step["case"], _state(step), _confidence(step), _summary(step["result"]), step["reason"])
+                for step in steps
+            )
+            more = f", of which the first {len(steps):,}" if size > len(steps) else ""
+            heading = text(f"{contract}: {size:,} to review{more}", "bold")
+            show(heading, _with_ids(("id", "case", "state", ">conf.", "result", "why"), rows), "")
+    if queue:
+        show("`review ID` shows input and evidence. Add --accept, --correct FIELD=VALUE or --reject to decide.")
+    else:
+        show("Nothing waits for a review." if sizes else _NO_CASES)
+    _show_compensations(compensations)
+
+
+def show_judgement(step: Row, zone: tzinfo) -> None:
+    title = text(f"Case {step['case']}, step {step['step']}: ", "bold") + _state(step)
+    show(title, step["reason"], f"Judgement {step['id']}, contract {step['contract']} {step['version']}")
+    show("", table(("input (cut)" if step["input_cut"] else "input", ""), _lines(step["input"])))
+    show("", table(("result", ""), _lines(own_fields(step["result"]) | step["result"])))
+    if step["tools"]:
+        show("", f"Tools used: {', '.join(step['tools'])}")
+    if reviews := step["reviews"]:
+        rows = (
+            (one["verdict"], f"{one['name']} ({one['source']})", local(one["time"], zone), one["note"] or None)
+            for one in reviews
+        )
+        show("", table(("review", "by", "when", "note"), rows))
+
+
+def show_verdict(step: Row) -> None:
+    show(text(f"Case {step['case']}, step {step['step']}: ") + _state(step) + text(f". {step['reason']}"))
+    if step["state"] in ("accepted", "corrected") and (step["gate"], step["state"]) != ("automatic", "accepted"):
+        show("The case goes on when it is run again or resumed.")
+
+
+def show_versions(versions: Sequence[Row]) -> None:
+    if not versions:
+        show("The store has no contract yet.")
+    for version in versions:
+        show(text(f"{version['contract']} {version['version']}", "bold") + text(f"  {version['fingerprint']}", "dim"))
+        show(
+            version["rule"],
+            f"{counted(version['judgements'], 'judgement')}, {version['refused']:,} refused. "
+            f"Automatic share {percent(version['automatic_share'])}. "
+            f"Correction rate {percent(version['correction_rate'])} of {version['reviewed']:,} reviewed. "
+            f"Wrong in the sample of automatic results: {version['sample_wrong']:,} of {version['sample_reviewed']:,}.",
+        )
+        rows = [
+            (
+                f"from {band['band']:.1f}",
+                band["reviewed"],
+                *map(percent, (band["mean_confidence"], band["correct_share"])),
+            )
+            for band in version["bands"]
+        ]
+        show(*([table(("confidence", ">reviewed", ">claimed", ">correct"), rows)] if rows else []), "")
+
+
+def _show_compensations(compensations: Sequence[Row]) -> None:
+    if not compensations:
+        return
+    rows = (
+        (
+            found["id"],
+            found["case"],
+            found["step"],
+            text(found["state"], _STYLES[found["state"]]),
+            found["what"] + ("" if found["action_finished"] else " The action may not have happened."),
+            found["why"],
+        )
+        for found in compensations
+    )
+    show("", text("Compensations", "bold"), _with_ids(("id", "case", "step", "state", "what to do", "why"), rows))
+    if any(found["state"] == "open" for found in compensations):
+        show("`review ID --done` closes one.")
+
+
+def _with_ids(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> Table:
+    """An id is there to be copied, so it is never folded."""
+    result = table(headers, rows)
+    result.columns[0].no_wrap = True
+    return result
+
+
+def _state(step: Row) -> Text:
+    sampled = step["queued"] and step["state"] == "accepted"
+    return text(step["state"], _STYLES[step["state"]]) + text(", sampled" if sampled else "")
+
+
+def _confidence(step: Row) -> str | None:
+    return None if step["confidence"] is None else f"{step['confidence']:.2f}"
+
+
+def _summary(result: Row) -> str | None:
+    whole = ", ".join(f"{name}={_spelled(value)}" for name, value in own_fields(result).items())
+    whole = " ".join(whole.split())
+    return (whole if len(whole) <= _SUMMARY_CHARS else whole[:_SUMMARY_CHARS] + "…") or None
+
+
+def _lines(values: Row) -> list[tuple[str, str]]:
+    return [(name, _spelled(value)) for name, value in values.items()]
+
+
+def _spelled(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

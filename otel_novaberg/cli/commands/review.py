@@ -1,0 +1,126 @@
+import getpass
+import json
+from typing import Annotated
+
+import typer
+
+from otel_novaberg.cli import case_tables, options
+from otel_novaberg.cli.output import counted, show, show_json, tell
+from otel_novaberg.contracts import cases, reports
+from otel_novaberg.contracts.fields import fields_of
+from otel_novaberg.contracts.judgement import Judgement
+from otel_novaberg.model.errors import UsageError, suggestion
+from otel_novaberg.model.record import Pair
+from otel_novaberg.recording.runtime import Runtime
+
+
+def command(
+    name: Annotated[
+        str | None,
+        typer.Argument(metavar="[ID]", help="A judgement, a case that waits, or a compensation. Left out: the queues."),
+    ] = None,
+    accept: Annotated[bool, typer.Option("--accept", help="Accept the result.")] = False,
+    correct: Annotated[
+        list[str] | None, typer.Option(metavar="FIELD=VALUE", help="Correct a field. May be repeated.")
+    ] = None,
+    reject: Annotated[bool, typer.Option("--reject", help="Reject the result, which stops its case.")] = False,
+    done: Annotated[bool, typer.Option("--done", help="Close a compensation.")] = False,
+    reviewer: Annotated[str | None, typer.Option(help="Your name. Default: your login name.")] = None,
+    note: Annotated[str, typer.Option(help="Why, in a few words.")] = "",
+    contract: Annotated[str | None, typer.Option(help="Only this contract.")] = None,
+    limit: Annotated[int, typer.Option(min=1, max=100_000, help="How much of each queue.")] = reports.DEFAULT_LIMIT,
+    report: Annotated[bool, typer.Option("--report", help="Show the figures of each contract version.")] = False,
+    export: Annotated[bool, typer.Option("--export", help="Print a contract's reviews as eval examples.")] = False,
+    user: options.UserOption = None,
+    character: options.CharacterOption = None,
+    store: options.StoreOption = None,
+    profile: options.ProfileOption = None,
+    as_json: options.JsonOption = False,
+) -> None:
+    """Show the judgements that wait for a person, and accept, correct or reject one."""
+    flags = {"accept": accept, "correct": correct, "reject": reject, "done": done, "report": report, "export": export}
+    task = _one_task([flag for flag, given in flags.items() if given], name)
+    pair = options.named_pair(user, character)
+    with options.opened(store, profile) as runtime:
+        if name is None:
+            return _overview(runtime, task, pair, contract, limit, as_json=as_json)
+        if task == "done":
+            by, source = _name(reviewer)
+            closed = cases.compensate(runtime, name, pair, by=by, source=source, note=note)
+            return show_json(closed) if as_json else show(f"Done, by {closed['done']['name']}: {closed['what']}")
+        judgement = cases.find_judgement(runtime, name, pair)
+        if task:
+            by, source = _name(reviewer)
+            changes = _changes(judgement, correct or [])
+            judgement = cases.give_verdict(
+                runtime, judgement, task, reviewer=by, source=source, changes=changes, note=note
+            )
+    step = reports.step_report(judgement)
+    if as_json:
+        return show_json(step)
+    return case_tables.show_verdict(step) if task else case_tables.show_judgement(step, runtime.settings.zone)
+
+
+def _one_task(tasks: list[str], name: str | None) -> str | None:
+    if len(tasks) > 1:
+        raise UsageError(f"Pass only one of {' and '.join(f'--{task}' for task in tasks)}.")
+    if tasks and (tasks[0] in ("report", "export")) == (name is not None):
+        advice = "takes no ID; use --contract NAME" if name is not None else "needs an ID, as `review` lists them"
+        raise UsageError(f"--{tasks[0]} {advice}.")
+    return tasks[0] if tasks else None
+
+
+def _overview(
+    runtime: Runtime, task: str | None, pair: Pair | None, contract: str | None, limit: int, *, as_json: bool
+) -> None:
+    store = runtime.store
+    if contract is not None or task == "export":
+        known = list(dict.fromkeys(version["contract"] for version in store.query("contract_versions")))
+        if contract not in known:
+            problem = "--export needs --contract NAME." if contract is None else f"There is no contract {contract!r}."
+            raise UsageError(f"{problem} {suggestion(contract or '', known) if known else 'The store has none.'}")
+    if task == "export" and contract:
+        return _export(runtime, pair, contract, as_json=as_json)
+    if task == "report":
+        versions = reports.contract_versions(store, contract)
+        return show_json(versions) if as_json else case_tables.show_versions(versions)
+    sizes = {name: size for name, size in reports.queue_sizes(store, pair).items() if contract in (None, name)}
+    queue = [reports.step_report(judgement) for judgement in reports.queue(store, pair, contract, limit)]
+    compensations = reports.open_compensations(store, pair, contract)
+    if as_json:
+        return show_json({"queue": queue, "queue_sizes": sizes, "compensations": compensations})
+    return case_tables.show_queues(queue, sizes, compensations)
+
+
+def _export(runtime: Runtime, pair: Pair | None, contract: str, *, as_json: bool) -> None:
+    examples = reports.eval_examples(runtime.store, pair, contract)
+    if as_json:
+        return show_json(list(examples))
+    total = sampled = 0
+    for example in examples:
+        print(json.dumps(example))
+        total, sampled = total + 1, sampled + example["sampled"]
+    return tell(f"Exported {counted(total, 'example')}; {sampled:,} sampled at random may set a threshold.")
+
+
+def _name(reviewer: str | None) -> tuple[str, str]:
+    """Return a reviewer's name, and where it came from."""
+    if reviewer is not None:
+        return reviewer, "typed"
+    try:
+        return getpass.getuser(), "login"
+    except (KeyError, OSError):
+        raise UsageError("This account has no login name. Pass --reviewer NAME.") from None
+
+
+def _changes(judgement: Judgement, assignments: list[str]) -> dict[str, object]:
+    fields = fields_of(judgement.schema)
+    changes: dict[str, object] = {}
+    for assignment in assignments:
+        name, equals, text = assignment.partition("=")
+        if not equals or (name := name.strip()) not in fields:
+            raise UsageError(f"--correct takes FIELD=VALUE, with one of the fields {', '.join(fields)}.")
+        if name in changes:
+            raise UsageError(f'{name} is corrected twice. A list is JSON, such as {name}=\'["a", "b"]\'.')
+        changes[name] = fields[name].parsed(text)
+    return changes

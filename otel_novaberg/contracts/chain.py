@@ -1,0 +1,115 @@
+"""The judgements of one case: which is built on which, what is stale, and what must be made up for."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from datetime import datetime
+
+from otel_novaberg.contracts.judgement import Compensation, Judgement, State
+from otel_novaberg.contracts.values import Json, value_digest
+from otel_novaberg.model.lookup import lookup
+
+Chain = Sequence[Judgement]  # in the order of their places
+
+
+class Outdated(Exception):
+    """A step was given a result that no longer stands."""
+
+
+def basis_of(chain: Chain, step: str, reads: Iterable[str], state: object) -> tuple[tuple[str, str], ...]:
+    """Return what a step that reads these paths of *state* is built on."""
+    basis = []
+    for path in reads:
+        writers = _writers(chain, path)
+        # In a loop, a step reads a result that is built on its own last one. That is history, not a basis.
+        if not writers or _rests_on(chain, writers[-1], step):
+            continue
+        latest, given = writers[-1], value_digest(lookup(state, path))
+        current = _part(latest.result, path) if latest.passed else None
+        if given != current and any(given == _part(old, path) for writer in writers for old in _results(writer)):
+            raise Outdated(f"It was given a result of {latest.step!r} that no longer stands.")
+        if current:
+            basis.append((path, current))
+    return tuple(basis)
+
+
+def with_current(chain: Chain, judgement: Judgement) -> list[Judgement]:
+    """Return the chain with *judgement*, new or stale, as its step's current one."""
+    others = [other for other in chain if other.id != judgement.id]
+    judgement = replace(judgement, stale_because="", place=max((other.place for other in chain), default=0) + 1)
+    for index, other in enumerate(others):
+        # A new version that makes the same of the same input has nothing to take back or to do again.
+        alike = (other.step, other.input_digest) == (judgement.step, judgement.input_digest)
+        if alike and (act := other.open_act) and act.result_digest == action_digest(judgement):
+            others[index] = replace(other, acts=tuple(kept for kept in other.acts if kept is not act))
+            judgement = replace(judgement, acts=(*judgement.acts, act))
+    return [*others, judgement]
+
+
+def settled(chain: Chain, now: datetime) -> list[Judgement]:
+    """Mark what has lost its ground as stale, and open a compensation for each action that no longer stands."""
+    result = list(chain)
+    changed = True
+    while changed:  # one that is judged again moves behind those that are still built on it
+        changed = False
+        for index, judgement in enumerate(result):
+            if not judgement.stale_because and (why := _why_stale(result, judgement)):
+                result[index], changed = replace(judgement, stale_because=why), True
+    return [_compensated(judgement, now) for judgement in result]
+
+
+def action_digest(judgement: Judgement) -> str:
+    """An action follows what was judged and what is to be asked, not how sure the judge was."""
+    return value_digest({key: part for key, part in judgement.result.items() if key not in ("confidence", "evidence")})
+
+
+def _why_stale(chain: Chain, judgement: Judgement) -> str:
+    for path, built_on in judgement.basis:
+        latest = _writers(chain, path)[-1]
+        if latest.state in (State.STALE, State.REJECTED, State.REFUSED):
+            return f"It is built on {latest.step!r}, which {'is' if latest.stale_because else 'was'} {latest.state}."
+        if _part(latest.result, path) != built_on:
+            return f"It is built on a result of {latest.step!r} that has changed."
+    current = next(other for other in reversed(chain) if other.step == judgement.step)
+    if current.id == judgement.id:
+        return ""
+    return "Its input changed." if current.input_digest != judgement.input_digest else "Its contract has a new version."
+
+
+def _compensated(judgement: Judgement, now: datetime) -> Judgement:
+    if (act := judgement.open_act) is None:
+        return judgement
+    if judgement.stale_because:
+        why = judgement.stale_because
+    elif judgement.state is State.REJECTED:
+        why = "It was rejected."
+    elif act.result_digest != action_digest(judgement):
+        why = "It was corrected."
+    else:
+        return judgement
+    opened = replace(act, compensation=Compensation(what=act.undo, why=why, opened=now))
+    return replace(judgement, acts=tuple(opened if other is act else other for other in judgement.acts))
+
+
+def _writers(chain: Chain, path: str) -> list[Judgement]:
+    return [judgement for judgement in chain if judgement.writes == path.partition(".")[0]]
+
+
+def _rests_on(chain: Chain, judgement: Judgement, step: str) -> bool:
+    seen: set[str] = set()
+    waiting = [judgement]
+    while waiting:
+        if (next_one := waiting.pop()).step == step:
+            return True
+        if next_one.id not in seen:
+            seen.add(next_one.id)
+            waiting += [_writers(chain, path)[-1] for path, _ in next_one.basis]
+    return False
+
+
+def _results(judgement: Judgement) -> list[Json]:
+    return [judgement.proposed, *(review.corrected for review in judgement.reviews if review.corrected)]
+
+
+def _part(result: Json, path: str) -> str:
+    inner = path.partition(".")[2]
+    return value_digest(lookup(result, inner) if inner else result)

@@ -1,0 +1,133 @@
+"""What a result must meet at the hand-over: its schema, evidence from its input, and allowed tools alone."""
+
+import json
+import re
+import unicodedata
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+
+from pydantic import BaseModel, ValidationError
+
+from otel_novaberg.contracts.contract import Contract
+from otel_novaberg.contracts.task import Task, ToolRefused, watching_tools
+from otel_novaberg.contracts.values import Json, plain, storable
+from otel_novaberg.model.errors import UsageError
+from otel_novaberg.model.limits import Limits
+from otel_novaberg.model.text import encodable, masked
+
+_MOST_PROBLEMS = 10
+_QUOTED_CHARS = 120
+
+
+@dataclass(frozen=True, kw_only=True)
+class Checked:
+    result: Json  # where it breaks the schema: those of the schema's fields that it has
+    problems: tuple[str, ...] = ()
+    tools: tuple[str, ...] = ()
+
+
+def judge_and_check(judge: Callable[[Task], object], contract: Contract, given: Json, limits: Limits) -> Checked:
+    """Ask the judge once. An error that is no breach of the contract, such as a timeout, is the caller's."""
+    task = Task(input=plain(given, "The input"), contract=contract)
+    try:
+        with watching_tools(task):
+            found = _against_schema(contract, judge(task))
+    except ToolRefused:
+        found = Checked(result={})
+    except ValidationError as error:  # as from a client that parses the model's answer itself
+        if error.title != (contract.output.model_config.get("title") or contract.output.__name__):
+            raise
+        found = Checked(result={}, problems=_schema_problems(error))
+    problems = list(found.problems or evidence_problems(found.result, given))
+    problems += [
+        f"The tool {_quoted(tool)} is outside the contract." for tool in task.tools_used if tool not in contract.tools
+    ]
+    stored, cut = storable(found.result, limits)
+    if cut:
+        problems.append(f"The result is past the limit of {limits.turn_roh_bytes} bytes or {limits.nesting} levels.")
+    elif not problems and stored != found.result:
+        problems += schema_problems(contract, stored)  # a secret was masked
+    return Checked(result=stored, problems=tuple(problems[:_MOST_PROBLEMS]), tools=tuple(task.tools_used))
+
+
+def schema_problems(contract: Contract, stored: Json) -> tuple[str, ...]:
+    """Check a result as it is handed on, which is without the fields that the output excludes."""
+    try:
+        contract.output.model_validate_json(json.dumps(stored))
+    except ValidationError as error:
+        return _schema_problems(error, {name for name, field in contract.output.model_fields.items() if field.exclude})
+    return ()
+
+
+def evidence_problems(result: Json, given: Json) -> list[str]:
+    """A passage counts if one value of the input has it, apart from case and white space."""
+    passages = result.get("evidence") or ()
+    source = "\n".join(map(_comparable, _leaves(given))) if passages else ""
+    return [
+        f"The evidence {_quoted(passage)} is not in the input."
+        for passage in passages
+        if not _occurs(_comparable(passage), source)
+    ]
+
+
+def _against_schema(contract: Contract, answer: object) -> Checked:
+    if isinstance(answer, BaseModel):  # validated again, as a model can be changed after it was built
+        answer = _by_alias(answer)
+    try:
+        text = answer if isinstance(answer, str | bytes) else json.dumps(plain(answer, "The result"))
+    except UsageError as error:
+        return Checked(result={}, problems=(str(error),))
+    try:
+        valid = contract.output.model_validate_json(text)
+    except ValidationError as error:
+        return Checked(result=_declared(contract, _parsed(text)), problems=_schema_problems(error))
+    return Checked(result=_declared(contract, plain(valid, "The result")))
+
+
+def _by_alias(result: BaseModel) -> Json:
+    """Unlike `model_dump`, this keeps excluded fields, which the schema may require."""
+    fields = type(result).model_fields
+    return {(name in fields and fields[name].alias) or name: value for name, value in result}
+
+
+def _parsed(text: str | bytes) -> object:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return None
+
+
+def _declared(contract: Contract, answer: object) -> Json:
+    found = answer if isinstance(answer, Mapping) else {}
+    return {name: found[name] for name in contract.schema["properties"] if name in found}
+
+
+def _schema_problems(error: ValidationError, excluded: set[str] | None = None) -> tuple[str, ...]:
+    return tuple(
+        masked(f"The result breaks the schema: {'.'.join(map(str, found['loc'])) or 'as a whole'}: {found['msg']}.")
+        for found in error.errors()[:_MOST_PROBLEMS]
+        if not (found["loc"] and found["loc"][0] in (excluded or ()))
+    )
+
+
+def _leaves(value: object) -> Iterator[object]:
+    if isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _leaves(item)
+    elif value is not None:
+        yield value
+
+
+def _comparable(value: object) -> str:
+    return " ".join(unicodedata.normalize("NFC", str(value)).casefold().split())
+
+
+def _occurs(passage: str, source: str) -> bool:
+    """`50 guests` is not in `150 guests`."""
+    before, after = (r"(?<!\d)" * passage[:1].isdigit(), r"(?!\d)" * passage[-1:].isdigit())
+    return bool(passage) and passage in source and re.search(before + re.escape(passage) + after, source) is not None
+
+
+def _quoted(value: object) -> str:
+    text = masked(encodable(str(value)[: 16 * _QUOTED_CHARS]))
+    return repr(text if len(text) <= _QUOTED_CHARS else text[:_QUOTED_CHARS] + "…")

@@ -1,0 +1,113 @@
+"""A contract: all that decides what one agent hands to the next, under one version."""
+
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from pydantic import BaseModel, Field
+
+from otel_novaberg.contracts.eval_set import Example, read_examples
+from otel_novaberg.contracts.values import Json, plain, value_digest
+from otel_novaberg.model.errors import UsageError, suggestion
+from otel_novaberg.model.ids import digest
+
+_NAME = re.compile(r"\w[\w.+-]{0,127}")
+
+
+class Result(BaseModel):
+    """The base of a contract's output. A field that the output does not declare, such as reasoning, is dropped."""
+
+    confidence: float = Field(ge=0, le=1, description="How likely it is that this result is right, from 0 to 1.")
+    open_questions: list[str] = Field(default=[], description="What has to be asked, as the input does not say.")
+    evidence: list[str] = Field(default=[], description="Passages of the input that bear this out, word for word.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Contract:
+    """*model* is None for a plain function, which needs no threshold. *examples* may be the path of a file.
+
+    *approvals* is how many different people must approve every result; with 0, confidence decides.
+    *reviewers* are the names that may; left empty, anyone may.
+    """
+
+    name: str
+    version: str | int
+    output: type[Result]
+    model: str | None
+    prompt: str = ""
+    tools: Sequence[str] = ()
+    examples: Sequence[Example] | str | os.PathLike[str] = ()
+    target_error: float = 0.05
+    reviewers: Sequence[str] = ()
+    approvals: int = 0
+    sample_rate: float = 0.1
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        for what, name in (("name", self.name), ("version", str(self.version))):
+            if not (isinstance(name, str) and _NAME.fullmatch(name)):
+                raise UsageError(f"A contract's {what} is made of letters, digits and _.+-, unlike {name!r}.")
+        if problem := self._problem():
+            raise UsageError(f"The contract {self.name!r}: {problem}")
+        for example in self.eval_set:
+            for key in (example.expected or {}).keys() - self.schema["properties"].keys():
+                hint = suggestion(str(key), self.schema["properties"])
+                raise UsageError(f"An example of {self.name!r} expects {key!r}, which the output lacks. {hint}")
+
+    def __str__(self) -> str:
+        return f"{self.name} {self.version}"
+
+    @cached_property
+    def schema(self) -> Json:
+        """The JSON schema of what is handed on."""
+        return self.output.model_json_schema(mode="serialization")
+
+    @cached_property
+    def eval_set(self) -> tuple[Example, ...]:
+        given = self.examples
+        examples = tuple(read_examples(Path(given)) if isinstance(given, str | os.PathLike) else given)
+        if not all(isinstance(example, Example) for example in examples):
+            raise UsageError(f"The examples of {self.name!r} are a list of Example(input=…, expected=…), or a path.")
+        return examples
+
+    @cached_property
+    def parts(self) -> dict[str, str]:
+        """A digest of each part, so that a change can be named."""
+        parts = {
+            "output": self.output.model_json_schema(),
+            "model": self.model,
+            "prompt": self.prompt,
+            "tools": sorted(self.tools),
+            "examples": sorted(value_digest(plain(example, "An example")) for example in self.eval_set),
+            "target_error": self.target_error,
+            "reviewers": sorted(self.reviewers),
+            "approvals": self.approvals,
+            "sample_rate": float(self.sample_rate),
+            "seed": self.seed,
+        }
+        return {name: value_digest(part) for name, part in parts.items()}
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return digest(self.name, str(self.version), *self.parts.values())
+
+    def _problem(self) -> str | None:
+        if not (isinstance(self.output, type) and issubclass(self.output, Result)):
+            return "its output must be a subclass of otel_novaberg.contracts.Result."
+        if not (isinstance(self.model, str | None) and isinstance(self.prompt, str)):
+            return "its prompt is text, and its model a name, or None for a plain function."
+        for what, names in (("tools", self.tools), ("reviewers", self.reviewers)):
+            if isinstance(names, str) or not all(isinstance(name, str) for name in names):
+                return f"its {what} are a list of names."
+        if not 0 < self.target_error < 1:
+            return "its target_error lies between 0 and 1, such as 0.05."
+        if not 0 <= self.sample_rate <= 1:
+            return "its sample_rate is a share from 0 to 1."
+        if self.approvals not in (0, 1, 2):
+            return "its approvals are 0, 1 or 2."
+        if 0 < len({name.casefold() for name in self.reviewers}) < self.approvals:
+            return "two approvals need two reviewers."
+        return None

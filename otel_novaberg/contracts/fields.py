@@ -1,0 +1,72 @@
+"""The fields of a result, read from its JSON schema: for spans, forms and the command line."""
+
+import json
+from dataclasses import dataclass
+from typing import Any
+
+from otel_novaberg.contracts.contract import Result
+from otel_novaberg.contracts.values import Json
+from otel_novaberg.model.errors import UsageError
+
+
+@dataclass(frozen=True, kw_only=True)
+class ResultField:
+    name: str
+    kind: str  # JSON Schema's type of the value, or of a list's items; empty where there are several
+    many: bool
+    optional: bool
+    options: tuple[Any, ...]
+
+    @property
+    def is_choice(self) -> bool:
+        """Free text may be chat text, and is no choice."""
+        own = self.name not in Result.model_fields
+        return own and (bool(self.options) or self.kind in ("boolean", "integer", "number"))
+
+    def parsed(self, text: str) -> object:
+        """Return the value that a person means by *text*. A list has one item a line, or is JSON."""
+        text = text.replace("\r\n", "\n").strip()
+        if self.optional and text in ("", "null"):
+            return None
+        if self.many and not (text.startswith("[") and text.endswith("]")):
+            lines = text.replace(",", "\n") if self.options else text
+            return [self._item(line.strip()) for line in lines.split("\n") if line.strip()]
+        return self._json(text) if self.many else self._item(text)
+
+    def _item(self, text: str) -> object:
+        if self.kind == "string" or text in self.options:
+            return text
+        return self._json(text.lower() if self.kind == "boolean" else text)
+
+    def _json(self, text: str) -> object:
+        try:
+            return json.loads(text)
+        except (ValueError, RecursionError):
+            if not (self.kind or self.many):
+                return text
+            wanted = {"boolean": "true or false", "integer": "a whole number", "number": "a number such as 1.5"}
+            raise UsageError(f"{self.name} takes {wanted.get(self.kind, 'JSON')}, not {text[:60]!r}.") from None
+
+
+def fields_of(schema: Json) -> dict[str, ResultField]:
+    """Return the output's own fields, then those that every result has."""
+    names = sorted(schema["properties"], key=lambda name: name in Result.model_fields)
+    return {name: _field(name, schema["properties"][name], schema) for name in names}
+
+
+def _field(name: str, described: Json, schema: Json) -> ResultField:
+    ways = described.get("anyOf") or described.get("allOf") or [described]
+    real = [way for way in ways if way.get("type") != "null"]
+    value = _resolved(real[0], schema) if len(real) == 1 else {}
+    many = value.get("type") == "array"
+    item = _resolved(value.get("items", {}), schema) if many else value
+    options = item.get("enum") or ([item["const"]] if "const" in item else ())
+    return ResultField(
+        name=name, kind=item.get("type", ""), many=many, optional=len(real) < len(ways), options=tuple(options)
+    )
+
+
+def _resolved(described: Json, schema: Json) -> Json:
+    if "$ref" not in described:
+        return described
+    return dict(schema.get("$defs", {}).get(described["$ref"].rpartition("/")[2], {}))

@@ -1,0 +1,167 @@
+"""One hand-over: find or make the judgement, let it pass or hold it, and act on it once."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from typing import Any
+
+from otel_novaberg.contracts import chain, gate, mirror, registry
+from otel_novaberg.contracts.checks import judge_and_check, schema_problems
+from otel_novaberg.contracts.contract import Contract
+from otel_novaberg.contracts.holding import Held
+from otel_novaberg.contracts.judgement import Act, Gate, Judgement, State
+from otel_novaberg.contracts.ledger import Ledger
+from otel_novaberg.contracts.task import Task
+from otel_novaberg.contracts.values import Json, plain, storable, value_digest
+from otel_novaberg.model.ids import digest
+from otel_novaberg.store import events
+
+_STANDING = {Gate.AUTOMATIC: State.ACCEPTED, Gate.HELD: State.WAITING, Gate.REFUSED: State.REFUSED}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Action:
+    """What an outward action is given. After a crash it is called again with the same *key*."""
+
+    key: str
+    case: str
+    input: dict[str, Any]
+    result: dict[str, Any]
+
+
+@dataclass(frozen=True, kw_only=True)
+class StepPlan:
+    name: str
+    contract: Contract
+    reads: tuple[str, ...]
+    writes: str
+    judge: Callable[[Task], object]
+    act: Callable[[Action], object] | None
+    undo: str
+
+
+@dataclass(frozen=True, slots=True)
+class HandOver:
+    plan: StepPlan
+    ledger: Ledger
+    given: Json
+
+    def run(self) -> Json:
+        """Return the result that is handed on, or raise `Held`."""
+        # Held across the model call, so that a second process waits for this answer.
+        with events.holding(self.ledger.runtime.store, "step", self.ledger.prefix + self.plan.name):
+            judgement = self._passed(self._current())
+            if judgement.state is State.CORRECTED:
+                judgement = self._passed(self._checked_again(judgement))
+            if self.plan.act:
+                judgement = self._passed(self._acted_on(judgement, self.plan.act))
+        return judgement.result
+
+    def _current(self) -> Judgement:
+        plan, contract = self.plan, self.plan.contract
+        earlier = self.ledger.read()
+        try:
+            basis = chain.basis_of(earlier, plan.name, plan.reads, self.given)
+        except chain.Outdated as error:
+            raise Held(self.ledger.case, plan.name, State.STALE, str(error), None) from None
+        key = digest(self.ledger.prefix, plan.name, contract.name, str(contract.version), value_digest(self.given))
+        known = next((judgement for judgement in earlier if judgement.id == key), None)
+        if known and not known.stale_because:
+            return known
+        made = known or self._judged(key)
+
+        def enter(now: chain.Chain) -> chain.Chain:
+            # Another machine may have been faster, and an erasure may have taken the basis.
+            judgement = next((other for other in now if other.id == key), made)
+            written = {other.writes for other in now}
+            kept = tuple(link for link in basis if link[0].partition(".")[0] in written)
+            return chain.with_current(now, replace(judgement, basis=kept))
+
+        return self.ledger.change(enter)[key]
+
+    def _judged(self, key: str) -> Judgement:
+        plan, contract, runtime = self.plan, self.plan.contract, self.ledger.runtime
+        terms = registry.terms_of(runtime.store, contract)
+        with mirror.judging(runtime, contract, plan.name, self.ledger.case, self.ledger.pair):
+            checked = judge_and_check(plan.judge, contract, self.given, runtime.settings.limits)
+        passage, reason = gate.decide(contract, terms, checked)
+        stored_input, cut = storable(self.given, runtime.settings.limits)
+        return Judgement(
+            id=key,
+            case=self.ledger.case,
+            pair=self.ledger.pair,
+            step=plan.name,
+            writes=plan.writes,
+            contract=contract.name,
+            version=str(contract.version),
+            fingerprint=contract.fingerprint,
+            schema=contract.schema,
+            reviewers=tuple(contract.reviewers),
+            approvals=contract.approvals,
+            time=datetime.now(UTC),
+            input=stored_input,
+            input_cut=cut,
+            input_digest=value_digest(self.given),
+            proposed=checked.result,
+            result=checked.result,
+            tools=checked.tools,
+            confidence=None if checked.problems else checked.result["confidence"],
+            threshold=terms.threshold,
+            sampled=gate.drawn(contract, key),
+            gate=passage,
+            reason=reason,
+            standing=_STANDING[passage],
+        )
+
+    def _checked_again(self, judgement: Judgement) -> Judgement | None:
+        """The reviewer's process knew the JSON schema, but not the validators of the output's class."""
+        if not (problems := schema_problems(self.plan.contract, judgement.result)):
+            return judgement
+
+        def refuse(now: Judgement) -> Judgement:
+            unchanged = now.result == judgement.result
+            return replace(now, standing=State.REFUSED, reason=" ".join(problems)) if unchanged else now
+
+        changed = self.ledger.update(judgement.id, refuse)
+        return self._checked_again(changed) if changed and changed.passed else changed
+
+    def _acted_on(self, judgement: Judgement, act: Callable[[Action], object]) -> Judgement | None:
+        if judgement.open_act and judgement.open_act.done:
+            return judgement
+        # Noted first: if the process dies in the action, a later change still opens a compensation.
+        judgement = self._passed(self.ledger.update(judgement.id, self._with_act))
+        begun = judgement.open_act
+        assert begun is not None
+        action = Action(
+            key=begun.key, case=judgement.case, input=self.given, result=plain(judgement.result, "The result")
+        )
+        with mirror.judging(self.ledger.runtime, self.plan.contract, self.plan.name, judgement.case, judgement.pair):
+            act(action)
+
+        def finish(now: Judgement) -> Judgement:
+            return replace(
+                now, acts=tuple(replace(one, done=True) if one.key == begun.key else one for one in now.acts)
+            )
+
+        finished = self.ledger.update(judgement.id, finish)
+        # A correction that came during the action calls for another.
+        return self._acted_on(finished, act) if finished and finished.passed else finished
+
+    def _with_act(self, judgement: Judgement) -> Judgement:
+        if judgement.open_act or not judgement.passed:
+            return judgement
+        act = Act(
+            key=digest(judgement.id, *(earlier.key for earlier in judgement.acts), chain.action_digest(judgement)),
+            result_digest=chain.action_digest(judgement),
+            undo=self.plan.undo,
+            time=datetime.now(UTC),
+        )
+        return replace(judgement, acts=(*judgement.acts, act))
+
+    def _passed(self, judgement: Judgement | None) -> Judgement:
+        if judgement is None:
+            raise Held(self.ledger.case, self.plan.name, State.STALE, "The case was erased meanwhile.", None)
+        if not judgement.passed:
+            reason = judgement.stale_because or judgement.reason
+            raise Held(judgement.case, judgement.step, judgement.state, reason, judgement.id)
+        return judgement

@@ -1,0 +1,135 @@
+"""A judgement, with its reviews and with what it did outwardly. These fields are the payload of its events."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+
+from otel_novaberg.contracts.contract import Result
+from otel_novaberg.contracts.values import Json
+from otel_novaberg.model.record import Pair
+
+
+class State(StrEnum):
+    ACCEPTED = "accepted"
+    CORRECTED = "corrected"
+    WAITING = "waiting"
+    REFUSED = "refused"  # it broke its contract, and waits for a person to correct or reject it
+    REJECTED = "rejected"
+    STALE = "stale"
+
+
+class Gate(StrEnum):
+    """What the hand-over did with the result as the judge gave it."""
+
+    AUTOMATIC = "automatic"
+    HELD = "held"
+    REFUSED = "refused"
+
+
+class Verdict(StrEnum):
+    ACCEPT = "accept"
+    CORRECT = "correct"
+    REJECT = "reject"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Signature:
+    name: str
+    source: str  # where the name came from: `api`, `login` or `typed`
+    time: datetime
+    note: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Review:
+    verdict: Verdict
+    by: Signature
+    corrected: Json | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Compensation:
+    what: str
+    why: str
+    opened: datetime
+    done: Signature | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Act:
+    """One outward action. Until it is *done*, it may or may not have happened."""
+
+    key: str
+    result_digest: str
+    undo: str
+    time: datetime
+    done: bool = False
+    compensation: Compensation | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Judgement:
+    id: str  # from pair, case, step, contract version and input
+    case: str
+    pair: Pair | None
+    step: str
+    writes: str
+    contract: str
+    version: str
+    fingerprint: str
+    schema: Json
+    reviewers: tuple[str, ...]
+    approvals: int
+    time: datetime
+    input: Json
+    input_cut: bool
+    input_digest: str
+    proposed: Json
+    result: Json
+    tools: tuple[str, ...]
+    confidence: float | None
+    threshold: float | None
+    sampled: bool
+    gate: Gate
+    reason: str
+    standing: State  # what it is apart from being stale, since the same input may come again
+    stale_because: str = ""
+    place: int = 0  # in its case, from 1
+    basis: tuple[tuple[str, str], ...] = ()  # each path that it read of another step's result, with that part's digest
+    reviews: tuple[Review, ...] = ()
+    acts: tuple[Act, ...] = ()
+    revision: int = -1  # of the event that it was read from
+
+    @property
+    def state(self) -> State:
+        return State.STALE if self.stale_because else self.standing
+
+    @property
+    def passed(self) -> bool:
+        return self.state in (State.ACCEPTED, State.CORRECTED)
+
+    @property
+    def queued(self) -> bool:
+        """Whether a person is asked to look at it."""
+        return self.state in (State.WAITING, State.REFUSED) or (self.passed and self.sampled and not self.reviews)
+
+    @property
+    def reviewed(self) -> bool:
+        return bool(self.reviews) and self.standing not in (State.WAITING, State.REFUSED)
+
+    @property
+    def correct(self) -> bool | None:
+        """Whether people found the judge's result right. None until they have said so."""
+        if not self.reviewed:
+            return None
+        return self.standing is not State.REJECTED and own_fields(self.proposed) == own_fields(self.result)
+
+    @property
+    def open_act(self) -> Act | None:
+        """The action that stands for its present result."""
+        return next((act for act in self.acts if act.compensation is None), None)
+
+
+def own_fields(result: Json) -> Json:
+    """Return what was judged, without confidence, open questions and evidence."""
+    return {name: value for name, value in result.items() if name not in Result.model_fields}

@@ -1,0 +1,85 @@
+"""A case's judgements in the store. Each is an entity; a review or any other change is its next event."""
+
+import json
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+
+from pydantic import TypeAdapter
+
+from otel_novaberg.contracts import mirror
+from otel_novaberg.contracts.chain import Chain, settled
+from otel_novaberg.contracts.judgement import Judgement
+from otel_novaberg.model.ids import digest
+from otel_novaberg.model.record import Pair
+from otel_novaberg.recording.runtime import Runtime
+from otel_novaberg.store import events
+from otel_novaberg.store.connection import Row
+
+ENTITY_TYPE = "judgement"
+
+_PAYLOAD = TypeAdapter(Judgement)
+
+
+@dataclass(frozen=True, slots=True)
+class Ledger:
+    runtime: Runtime
+    case: str
+    pair: Pair | None
+
+    @property
+    def prefix(self) -> str:
+        return f"{case_prefix(self.case)}{digest(*self.pair or ())}/"
+
+    def read(self) -> list[Judgement]:
+        return judgements_in(self.runtime.store.query("contract_case", prefix=self.prefix))
+
+    def change(self, edit: Callable[[Chain], Chain]) -> dict[str, Judgement]:
+        """Apply *edit* and all that follows from it, in one insert. Return the case's judgements by id."""
+        store = self.runtime.store
+        with events.holding(store, "case", self.prefix):
+            now = datetime.now(UTC)
+            chain = self.read()
+            before = {judgement.id: judgement for judgement in chain}
+            changed = [
+                replace(judgement, revision=judgement.revision + 1)
+                for judgement in settled(edit(chain), now)
+                if judgement != before.get(judgement.id)
+            ]
+            events.append(store, *(self._event(judgement, now) for judgement in changed))
+        for judgement in changed:
+            mirror.record_change(self.runtime, before.get(judgement.id), judgement)
+        return before | {judgement.id: judgement for judgement in changed}
+
+    def update(self, judgement_id: str, edit: Callable[[Judgement], Judgement]) -> Judgement | None:
+        """None if the case has been erased meanwhile."""
+        found = self.change(lambda chain: [edit(one) if one.id == judgement_id else one for one in chain])
+        return found.get(judgement_id)
+
+    def _event(self, judgement: Judgement, now: datetime) -> events.Event:
+        payload = _PAYLOAD.dump_python(judgement, mode="json", exclude={"pair", "revision"})
+        # For the views, so that these rules stand in one place.
+        payload |= {"state": judgement.state, "queued": judgement.queued, "correct": judgement.correct}
+        return events.Event(
+            entity_type=ENTITY_TYPE,
+            entity_id=self.prefix + judgement.id,
+            revision=judgement.revision,
+            time=now,
+            payload=payload,
+            pair=self.pair,
+        )
+
+
+def case_prefix(case: str) -> str:
+    """Return what the entity ids of a case begin with, whichever pair has it."""
+    return f"{digest(case, size=16)}/"
+
+
+def judgements_in(rows: Iterable[Row]) -> list[Judgement]:
+    return [
+        _PAYLOAD.validate_python(
+            json.loads(row["payload"])
+            | {"revision": row["revision"], "pair": (row["user_id"], row["character_id"]) if row["user_id"] else None}
+        )
+        for row in rows
+    ]

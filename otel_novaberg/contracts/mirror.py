@@ -1,0 +1,85 @@
+"""Judgements, reviews and compensations as decision spans, so that search, turns and any collector see them."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+
+from opentelemetry import context, trace
+
+from otel_novaberg.contracts.contract import Contract
+from otel_novaberg.contracts.fields import fields_of
+from otel_novaberg.contracts.judgement import Gate, Judgement, State
+from otel_novaberg.model.faults import never_raises
+from otel_novaberg.model.record import Decision, Kind, Outcome, Pair
+from otel_novaberg.recording.recorder import ending_by
+from otel_novaberg.recording.runtime import Runtime
+from otel_novaberg.recording.scope import Scope, Turn, entered, running_turn
+
+
+@never_raises
+def record_change(runtime: Runtime, before: Judgement | None, after: Judgement) -> None:
+    labels = _labels(after.contract, after.version, after.fingerprint) | {"judgement": after.id}
+    scope = _scope(runtime, after.case, after.pair, labels)
+    for decision in _decisions(before, after):
+        runtime.recorder.instant(scope, Kind.DECISION, after.step, decision)
+
+
+@contextmanager
+def judging(runtime: Runtime, contract: Contract, step: str, case: str, pair: Pair | None) -> Iterator[None]:
+    """What a judge or an action records by hand belongs to the case, and names the contract. So does its failure."""
+    scope = _scope(runtime, case, pair, _labels(contract.name, str(contract.version), contract.fingerprint))
+    token = context.attach(entered(trace.INVALID_SPAN, replace(scope, step=step)))
+    try:
+        yield
+    except Exception as error:
+        runtime.recorder.instant(scope, Kind.DECISION, step, ending_by(error))
+        raise
+    finally:
+        context.detach(token)
+        scope.turn.ended = True
+
+
+def _labels(contract: str, version: str, fingerprint: str) -> dict[str, str]:
+    return {"contract": contract, "contract_version": version, "contract_fingerprint": fingerprint}
+
+
+def _scope(runtime: Runtime, case: str, pair: Pair | None, labels: Mapping[str, str]) -> Scope:
+    """A case is a turn of its own id, whichever run or process adds to it."""
+    outer = running_turn() or Turn()
+    turn = Turn(turn_id=case, pair=pair, labels={**outer.labels, **labels}, offset_ns=outer.offset_ns)
+    return runtime.recorder.scope_outside_a_turn(turn)
+
+
+def _decisions(before: Judgement | None, after: Judgement) -> Iterator[Decision]:
+    if before is not None and len(after.reviews) > len(before.reviews):
+        review = after.reviews[-1]
+        said = Decision(choice={"review": review.verdict, "handover": after.state}, reason=_with_note(after))
+        yield _with_result(said, after) if review.corrected else said
+    elif before is None or before.state != after.state:
+        failed = after.state is State.REFUSED
+        said = Decision(
+            choice={"handover": after.state},
+            reason=after.stale_because or after.reason,
+            outcome=Outcome.FAILED if failed else None,
+        )
+        states_a_result = not (failed or after.stale_because)
+        confidence = after.confidence if after.gate is not Gate.REFUSED else None
+        yield _with_result(replace(said, confidence=confidence), after) if states_a_result else said
+    earlier = {act.key: act.compensation for act in before.acts} if before else {}
+    for act in after.acts:
+        if (compensation := act.compensation) and compensation != earlier.get(act.key):
+            state = "done" if compensation.done else "open"
+            yield Decision(choice={"compensation": state}, reason=f"{compensation.what} {compensation.why}")
+
+
+def _with_note(judgement: Judgement) -> str:
+    return f"{judgement.reason} {judgement.reviews[-1].by.note}".strip()
+
+
+def _with_result(said: Decision, judgement: Judgement) -> Decision:
+    fields = [field for field in fields_of(judgement.schema).values() if field.is_choice]
+    return replace(
+        said,
+        choice={field.name: judgement.result.get(field.name) for field in fields} | dict(said.choice),
+        offered={field.name: field.options for field in fields if field.options},
+    )

@@ -1,0 +1,110 @@
+"""What the command line and the page show of cases, queues and contracts."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+
+from otel_novaberg.contracts.judgement import Judgement, State, own_fields
+from otel_novaberg.contracts.ledger import judgements_in
+from otel_novaberg.contracts.values import Json
+from otel_novaberg.model.record import Pair
+from otel_novaberg.store.connection import Row
+from otel_novaberg.store.store import Store
+
+DEFAULT_LIMIT = 100
+
+_EXPORTED_AT_ONCE = 500
+
+
+def case_report(case: str, chain: Sequence[Judgement]) -> Json:
+    return {
+        "case": case,
+        "steps": [step_report(judgement) for judgement in chain],
+        "compensations": compensation_reports(chain),
+    }
+
+
+def step_report(judgement: Judgement) -> Json:
+    copied = ("id", "case", "step", "contract", "version", "fingerprint", "time", "confidence", "threshold")
+    user_id, character_id = judgement.pair or (None, None)
+    return {name: getattr(judgement, name) for name in copied} | {
+        "state": judgement.state.value,
+        "user_id": user_id,
+        "character_id": character_id,
+        "reason": judgement.stale_because or judgement.reason,
+        "gate": judgement.gate.value,
+        "sampled": judgement.sampled,
+        "queued": judgement.queued,
+        "built_on": list(dict.fromkeys(path.partition(".")[0] for path, _ in judgement.basis)),
+        "input": judgement.input,
+        "input_cut": judgement.input_cut,
+        "result": judgement.result,
+        "proposed": judgement.proposed,
+        "tools": list(judgement.tools),
+        "acted": any(act.done for act in judgement.acts),
+        "reviews": [{"verdict": review.verdict.value, **asdict(review.by)} for review in judgement.reviews],
+    }
+
+
+def compensation_reports(judgements: Sequence[Judgement]) -> list[Json]:
+    return [
+        {
+            "id": act.key,
+            "case": judgement.case,
+            "step": judgement.step,
+            "state": "done" if compensation.done else "open",
+            "judgement": judgement.id,
+            # False where the process died in the action, so that nobody knows whether it happened.
+            "action_finished": act.done,
+            **asdict(compensation),
+        }
+        for judgement in judgements
+        for act in judgement.acts
+        if (compensation := act.compensation)
+    ]
+
+
+def queue(store: Store, pair: Pair | None, contract: str | None, limit: int = DEFAULT_LIMIT) -> list[Judgement]:
+    """Return up to *limit* judgements for each contract: first those that hold a case, oldest first."""
+    return judgements_in(store.query("contract_queue", **_filters(pair, contract), limit=limit))
+
+
+def open_compensations(store: Store, pair: Pair | None, contract: str | None) -> list[Json]:
+    owners = judgements_in(store.query("contract_open_compensations", **_filters(pair, contract)))
+    return [found for found in compensation_reports(owners) if found["state"] == "open"]
+
+
+def queue_sizes(store: Store, pair: Pair | None) -> dict[str, int]:
+    return {row["contract"]: row["queued"] for row in store.query("contract_queue_sizes", **_filters(pair, None))}
+
+
+def latest_cases(store: Store, pair: Pair | None, limit: int = DEFAULT_LIMIT) -> list[Row]:
+    return store.query("contract_cases", **_filters(pair, None), limit=limit)
+
+
+def contract_versions(store: Store, contract: str | None = None) -> list[Row]:
+    """Return the figures of each contract version, over all pairs."""
+    bands = store.query("contract_confidence")
+    return [
+        version | {"bands": [band for band in bands if band["fingerprint"] == version["fingerprint"]]}
+        for version in store.query("contract_versions")
+        if contract in (None, version["contract"])
+    ]
+
+
+def eval_examples(store: Store, pair: Pair | None, contract: str) -> Iterator[Json]:
+    """Yield each reviewed judgement as a line of an eval set. A rejected one stays in, or errors would vanish."""
+    after = ""
+    while rows := store.query("contract_reviewed", **_filters(pair, contract), after=after, limit=_EXPORTED_AT_ONCE):
+        after = rows[-1]["entity_id"]
+        for judgement in judgements_in(rows):
+            expected = own_fields(judgement.result) or {"open_questions": judgement.result["open_questions"]}
+            yield {
+                "id": judgement.id,
+                "input": judgement.input,
+                "expected": None if judgement.standing is State.REJECTED else expected,
+                "sampled": judgement.sampled and not judgement.input_cut,
+            }
+
+
+def _filters(pair: Pair | None, contract: str | None) -> Json:
+    return {**(pair or Pair("", ""))._asdict(), "contract": contract or ""}

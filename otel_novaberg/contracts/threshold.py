@@ -1,0 +1,119 @@
+"""The lowest confidence at which an eval set shows the error rate to be under a target.
+
+Each threshold of a fixed grid gets an exact binomial test, and the tests share the risk evenly (Bonferroni). So
+whichever of them is picked, the chance that its true error rate is over the target stays within `RISK`.
+"""
+
+import math
+from bisect import bisect_left
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+GRID = (0.0, 0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.95, 0.98, 0.99)
+RISK = 0.05
+
+_RISK_PER_TEST = RISK / len(GRID)
+_MOST_EXAMPLES = 1_000_000
+_NEGLIGIBLE = 1e-17
+
+
+class Score(NamedTuple):
+    """How a judge did on one example. A result that was refused has no confidence that counts."""
+
+    confidence: float | None
+    correct: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class Level:
+    threshold: float
+    examples: int  # those at or above the threshold
+    errors: int
+    error_bound: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Calibration:
+    target_error: float
+    examples: int
+    threshold: float | None  # None: a person sees every result
+    examples_needed: int | None  # in all; None where there is a threshold, or where more of the same will not help
+    levels: tuple[Level, ...]
+
+    def __str__(self) -> str:
+        target = f"{100 * self.target_error:g}%"
+        if level := next((level for level in self.levels if level.threshold == self.threshold), None):
+            return (
+                f"Results pass from confidence {level.threshold:g}: {level.errors} of {level.examples:,} such "
+                f"examples were wrong, which bounds the error rate at {level.error_bound:.1%} (target {target})."
+            )
+        if self.examples_needed:
+            return (
+                f"A person sees every result: an error rate under {target} takes at least "
+                f"{self.examples_needed:,} randomly sampled examples to show, and there are {self.examples:,}."
+            )
+        return (
+            f"A person sees every result: at no confidence is the error rate of the {self.examples:,} examples "
+            f"clearly under {target}, so more of them will not help."
+        )
+
+
+def calibrated(scores: Sequence[Score], target_error: float) -> Calibration:
+    levels = tuple(_level(scores, threshold) for threshold in GRID)
+    threshold = next((level.threshold for level in levels if _shows(level.errors, level.examples, target_error)), None)
+    return Calibration(
+        target_error=target_error,
+        examples=len(scores),
+        threshold=threshold,
+        examples_needed=_examples_needed(levels, len(scores), target_error) if threshold is None else None,
+        levels=levels,
+    )
+
+
+def error_bound(errors: int, examples: int) -> float:
+    """Return the Clopper-Pearson upper bound of an error rate, at the risk of one test."""
+    if errors == examples:
+        return 1.0
+    low, high = errors / examples, 1.0
+    for _ in range(40):
+        middle = (low + high) / 2
+        low, high = (low, middle) if _shows(errors, examples, middle) else (middle, high)
+    return high
+
+
+def _level(scores: Sequence[Score], threshold: float) -> Level:
+    passed = [score.correct for score in scores if score.confidence is not None and score.confidence >= threshold]
+    errors = passed.count(False)
+    return Level(threshold=threshold, examples=len(passed), errors=errors, error_bound=error_bound(errors, len(passed)))
+
+
+def _shows(errors: int, examples: int, rate: float) -> bool:
+    """Whether so few errors would be too unlikely if the true rate were *rate*."""
+    if errors >= examples * rate:
+        return False
+    ways = math.lgamma(examples + 1) - math.lgamma(errors + 1) - math.lgamma(examples - errors + 1)
+    chance = term = math.exp(ways + errors * math.log(rate) + (examples - errors) * math.log1p(-rate))
+    # Below the mean the terms only shrink.
+    for count in range(errors, 0, -1):
+        term *= count * (1 - rate) / ((examples - count + 1) * rate)
+        chance += term
+        if term < _NEGLIGIBLE:
+            break
+    return chance <= _RISK_PER_TEST
+
+
+def _examples_needed(levels: Sequence[Level], total: int, target_error: float) -> int | None:
+    """Return the size at which a set with the same shares of confidences and errors would give a threshold."""
+    fewest = math.ceil(math.log(_RISK_PER_TEST) / math.log1p(-target_error))
+
+    def enough(size: int) -> bool:
+        return any(
+            _shows(math.ceil(level.errors * size / total), level.examples * size // total, target_error)
+            for level in levels
+        )
+
+    if total and enough(_MOST_EXAMPLES):
+        return bisect_left(range(_MOST_EXAMPLES), True, lo=total + 1, key=enough)
+    # A handful of examples says nothing about the shares.
+    return fewest if total < fewest else None
