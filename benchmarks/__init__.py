@@ -1,0 +1,1 @@
+"""Benchmarks. Each figure is a ratio from interleaved runs on one machine."""
