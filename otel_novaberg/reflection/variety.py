@@ -1,6 +1,7 @@
 """The three tests of one dimension's counts: dominance, never used, rare."""
 
-from collections.abc import Mapping
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
@@ -8,6 +9,7 @@ from otel_novaberg.model.outlook import Outlook
 from otel_novaberg.model.profile import Dimension
 from otel_novaberg.reflection.exact import binomial_tail, fisher_greater
 from otel_novaberg.reflection.intention import MATTER_OF_COURSE, RESTS_BELOW, Count
+from otel_novaberg.reflection.window import TurnFacts
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,35 +26,60 @@ class Tally:
     even_shares: Mapping[str, float] = field(default_factory=dict)
 
 
-def dominant_value(tally: Tally, dimension: Dimension, outlook: Outlook) -> str | None:
+def tally(turns: Sequence[TurnFacts], name: str, dimension: Dimension) -> Tally:
+    recorded = [turn for turn in turns if turn.agent.get(name)]
+    agent = Counter(value for turn in recorded for value in turn.agent[name])
+    usual = in_play(dimension, agent)
+    shares: defaultdict[str, float] = defaultdict(float)
+    for turn in recorded:
+        on_offer = {value for value in turn.offered.get(name) or usual if value in usual} | set(turn.agent[name])
+        for value in on_offer:
+            shares[value] += len(turn.agent[name]) / len(on_offer) / len(recorded)
+    return Tally(
+        window_turns=len(turns),
+        turns=len(recorded),
+        agent=agent,
+        user_turns=sum(1 for turn in turns if turn.user.get(name)),
+        user=Counter(value for turn in turns for value in turn.user.get(name, ())),
+        fitting=Counter(value for turn in recorded for value in set(fitting_in(turn, name))),
+        even_shares=dict(shares),
+    )
+
+
+def fitting_in(turn: TurnFacts, name: str) -> Sequence[str]:
+    """Where a host does not rate what it offers, all of it fits."""
+    return turn.offered.get(f"{name}.fitting", turn.offered.get(name, ()))
+
+
+def dominant_value(counts: Tally, dimension: Dimension, outlook: Outlook) -> str | None:
     """Return the value above the threshold, if an even spread would rarely put any value that high."""
-    if not dimension.variety or tally.turns < outlook.enough_turns:
+    if not dimension.variety or counts.turns < outlook.enough_turns:
         return None
-    top = max(sorted(tally.agent), key=tally.agent.__getitem__)
-    if tally.agent[top] / tally.turns <= outlook.dominance_share:
+    top = max(sorted(counts.agent), key=counts.agent.__getitem__)
+    if counts.agent[top] / counts.turns <= outlook.dominance_share:
         return None
-    shares = even_shares(tally, dimension)
+    shares = even_shares(counts, dimension)
     # The sum over all values: exact above one half, and a close upper bound below.
-    by_chance = len(shares) * binomial_tail(tally.agent[top], tally.turns, shares.get(top, 1 / max(len(shares), 1)))
+    by_chance = len(shares) * binomial_tail(counts.agent[top], counts.turns, shares.get(top, 1 / max(len(shares), 1)))
     return top if by_chance <= outlook.significance else None
 
 
-def never_used(tally: Tally, dimension: Dimension, outlook: Outlook) -> list[str]:
+def never_used(counts: Tally, dimension: Dimension, outlook: Outlook) -> list[str]:
     """Return the values that the agent lacks in a full window, though the user showed them or they fitted."""
-    if not dimension.variety or tally.window_turns < outlook.window or tally.turns < outlook.enough_turns:
+    if not dimension.variety or counts.window_turns < outlook.window or counts.turns < outlook.enough_turns:
         return []
-    shown, needed = (tally.user, outlook.user_uses) if tally.user_turns else (tally.fitting, outlook.fitting_turns)
-    return [value for value in dimension.values if not tally.agent.get(value) and shown.get(value, 0) >= needed]
+    shown, needed = (counts.user, outlook.user_uses) if counts.user_turns else (counts.fitting, outlook.fitting_turns)
+    return [value for value in dimension.values if not counts.agent.get(value) and shown.get(value, 0) >= needed]
 
 
-def rare(tally: Tally, dimension: Dimension, outlook: Outlook) -> list[str]:
+def rare(counts: Tally, dimension: Dimension, outlook: Outlook) -> list[str]:
     """Return the values that the agent hardly shows and the user does: Fisher's test, with Bonferroni's correction."""
-    if not dimension.variety or tally.window_turns < outlook.window or tally.turns < outlook.enough_turns:
+    if not dimension.variety or counts.window_turns < outlook.window or counts.turns < outlook.enough_turns:
         return []
 
     def is_rare(value: str) -> bool:
-        agent = Count(hits=tally.agent.get(value, 0), turns=tally.turns)
-        user = Count(hits=tally.user.get(value, 0), turns=tally.user_turns)
+        agent = Count(hits=counts.agent.get(value, 0), turns=counts.turns)
+        user = Count(hits=counts.user.get(value, 0), turns=counts.user_turns)
         if user.hits < outlook.user_uses or agent.hits / agent.turns > outlook.rare_share:
             return False
         return fisher_greater(user, agent) * len(dimension.values) <= outlook.significance
@@ -60,11 +87,11 @@ def rare(tally: Tally, dimension: Dimension, outlook: Outlook) -> list[str]:
     return [value for value in dimension.values if is_rare(value)]
 
 
-def even_shares(tally: Tally, dimension: Dimension) -> Mapping[str, float]:
-    if tally.even_shares:
-        return tally.even_shares
-    values = in_play(dimension, tally.agent)
-    return dict.fromkeys(values, sum(tally.agent.values()) / max(tally.turns * len(values), 1))
+def even_shares(counts: Tally, dimension: Dimension) -> Mapping[str, float]:
+    if counts.even_shares:
+        return counts.even_shares
+    values = in_play(dimension, counts.agent)
+    return dict.fromkeys(values, sum(counts.agent.values()) / max(counts.turns * len(values), 1))
 
 
 def in_play(dimension: Dimension, agent: Mapping[str, int]) -> list[str]:

@@ -1,0 +1,89 @@
+"""Reflects by itself, on a thread of its own: after so many turns, or after so many days with a new turn."""
+
+import threading
+from collections.abc import Callable
+from datetime import UTC, datetime, timedelta
+
+from opentelemetry import context
+from opentelemetry.context import _SUPPRESS_INSTRUMENTATION_KEY
+
+from otel_novaberg.model.arms import arm_labels
+from otel_novaberg.model.faults import report
+from otel_novaberg.model.record import Pair
+from otel_novaberg.recording.runtime import Runtime
+from otel_novaberg.reflection import window
+from otel_novaberg.reflection.intention import Owner
+from otel_novaberg.store import events
+
+ENTITY = "cycle"
+LOOK_EVERY_SECONDS = 10.0
+
+_CLOSE_SECONDS = 2
+
+
+class Automatic:
+    """The store says what is due, so turns count whichever process recorded them."""
+
+    def __init__(self, runtime: Runtime, reflect: Callable[[Pair, datetime], object]) -> None:
+        self._runtime = runtime
+        self._reflect = reflect
+        self._looked_at: dict[Pair, tuple[int, bool]] = {}  # so that background jobs alone cause no second look
+        self._closed = threading.Event()
+        self._thread = threading.Thread(target=self._run, name="otel-novaberg-reflection", daemon=True)
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def close(self) -> None:
+        self._closed.set()
+        if self._thread.is_alive():
+            self._thread.join(_CLOSE_SECONDS)
+
+    def look(self, now: datetime) -> list[Pair]:
+        """Run the cycles that are due, and return their pairs."""
+        outlook, done = self._runtime.profile.reflection, []
+        for row in self._runtime.store.query("reflection_candidates", project=self._runtime.tracing.service):
+            pair = Pair(row["user_id"], row["character_id"])
+            overdue = now - (row["last_cycle"] or row["oldest"]) >= timedelta(days=outlook.every_days)
+            state = (row["turns"], overdue)
+            if self._closed.is_set() or arm_labels(pair) or self._looked_at.get(pair) == state:
+                continue
+            if overdue or row["turns"] >= outlook.every_turns:
+                try:
+                    if self._cycle_if_due(pair, now):
+                        done.append(pair)
+                        self._looked_at.pop(pair, None)
+                    else:
+                        self._looked_at[pair] = state
+                except Exception as error:
+                    report("A pair's automatic reflection failed; it is tried again", error)
+        return done
+
+    def _cycle_if_due(self, pair: Pair, now: datetime) -> bool:
+        store, outlook, key = self._runtime.store, self._runtime.profile.reflection, Owner(pair=pair).key()
+        with events.holding(store, ENTITY, key):
+            last = events.latest(store, ENTITY, key)
+            mark = datetime.fromisoformat(last.payload["seen_until"]) if last else None
+            if not (fresh := window.after(window.outline(store, pair, limit=outlook.every_turns, until=now), mark)):
+                return False
+            waited = now - (last.time if last else fresh[0].time)
+            if len(fresh) < outlook.every_turns and waited < timedelta(days=outlook.every_days):
+                return False
+            self._reflect(pair, now)
+            payload, revision = {"seen_until": fresh[-1].time.isoformat()}, last.revision + 1 if last else 0
+            events.append(
+                store,
+                events.Event(
+                    entity_type=ENTITY, entity_id=key, revision=revision, time=now, payload=payload, pair=pair
+                ),
+            )
+        return True
+
+    def _run(self) -> None:
+        # The host may trace its HTTP calls; ours are none of them.
+        context.attach(context.set_value(_SUPPRESS_INSTRUMENTATION_KEY, True))
+        while not self._closed.wait(LOOK_EVERY_SECONDS):
+            try:
+                self.look(datetime.now(UTC))
+            except Exception as error:
+                report("Automatic reflection cannot ask the store; it is tried again", error)

@@ -1,0 +1,133 @@
+"""The character: a core that the host supplies, and the small steps by which intentions have shifted it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+from pydantic import TypeAdapter
+
+from otel_novaberg.model.errors import UsageError, suggestion
+from otel_novaberg.model.profile import Profile
+from otel_novaberg.model.record import Pair
+from otel_novaberg.profiles.outlook import with_outlook
+from otel_novaberg.reflection.intention import Intention, Owner
+from otel_novaberg.store import events
+from otel_novaberg.store.store import Store
+
+ENTITY = "character"
+
+Core = Mapping[str, Mapping[str, float] | Sequence[str]]
+Shares = Mapping[str, Mapping[str, float]]
+
+_TRAITS_SHARE = 0.8  # traits are what the character mostly shows, not all that it may
+
+
+@dataclass(frozen=True, kw_only=True)
+class Step:
+    """Moves *size* of a dimension's target shares to the values that an intention promotes."""
+
+    time: datetime
+    intention: str
+    dimension: str
+    values: tuple[str, ...]
+    size: float
+    undone: datetime | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Character:
+    """Without a core, the pull of the character is off."""
+
+    core: Shares  # target shares by dimension, as the host supplied them
+    shares: Shares  # the same after the steps
+    steps: tuple[Step, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Kept:
+    """What the store holds of a pair's character."""
+
+    own_core: dict[str, dict[str, float]] | None = None
+    steps: tuple[Step, ...] = ()
+    revision: int = -1
+
+    def under(self, profile: Profile) -> Character:
+        core = target_shares(profile.reflection.core, profile) if self.own_core is None else self.own_core
+        shares = dict(core)
+        for step in self.steps:
+            if not step.undone and step.dimension in shares:
+                shares[step.dimension] = _moved(shares[step.dimension], step)
+        return Character(core=core, shares=shares, steps=self.steps)
+
+
+_SHAPE = TypeAdapter(Kept)
+
+
+def load(store: Store, pair: Pair) -> Kept:
+    event = events.latest(store, ENTITY, Owner(pair=pair).key())
+    return _SHAPE.validate_python({**event.payload, "revision": event.revision}) if event else Kept()
+
+
+def save(store: Store, pair: Pair, kept: Kept, now: datetime) -> None:
+    """The caller has held the lock on the pair's rules since `load`."""
+    payload = _SHAPE.dump_python(kept, mode="json", exclude={"revision"})
+    key, revision = Owner(pair=pair).key(), kept.revision + 1
+    event = events.Event(entity_type=ENTITY, entity_id=key, revision=revision, time=now, payload=payload, pair=pair)
+    events.append(store, event)
+
+
+def target_shares(core: Core, profile: Profile) -> dict[str, dict[str, float]]:
+    """Return a share for each value. What the host left over is spread evenly over the values that it did not name."""
+    result = {}
+    for name, given in with_outlook(profile, {"core": core}).reflection.core.items() if core else ():
+        if name not in profile.dimensions:
+            raise UsageError(f"The core names no dimension: {name!r}. {suggestion(name, profile.dimensions)}")
+        values = profile.dimensions[name].values
+        named = given if isinstance(given, Mapping) else {trait: _TRAITS_SHARE / len(given) for trait in given}
+        named = {str(profile.canonical_value(name, value)): share for value, share in named.items()}
+        for value in named.keys() - set(values):
+            raise UsageError(f"The core names no value of {name}: {value!r}. {suggestion(value, values)}")
+        rest = max(round(1 - sum(named.values()), 6), 0) / max(len(values) - len(named), 1)
+        shares = {value: named.get(value, rest) for value in values}
+        if not (total := sum(shares.values())):
+            raise UsageError(f"The core gives every value of {name} a share of 0.")
+        result[name] = {value: round(share / total, 6) for value, share in shares.items()}
+    return result
+
+
+def shifted(kept: Kept, rule: Intention, profile: Profile, now: datetime) -> Kept | None:
+    """Return the character one step further, if *rule* has been renewed for long enough and the cap leaves room."""
+    outlook, progress = profile.reflection, rule.progress
+    if not (outlook.character_shift and rule.active and rule.promotes and progress.renewed_since):
+        return None
+    days = (now - progress.renewed_since).total_seconds() / 86_400
+    if progress.renewals < outlook.character_after_renewals or days < outlook.character_after_days:
+        return None
+    if rule.dimension is None or rule.dimension not in kept.under(profile).core:
+        return None
+    taken = sum(step.size for step in kept.steps if step.dimension == rule.dimension and not step.undone)
+    if (size := round(min(outlook.character_step, outlook.character_cap - taken), 6)) <= 0:
+        return None
+    step = Step(time=now, intention=rule.id, dimension=rule.dimension, values=rule.promotes, size=size)
+    return replace(kept, steps=(*kept.steps, step))
+
+
+def without_last_step(kept: Kept, now: datetime) -> Kept:
+    if not (standing := [step for step in kept.steps if not step.undone]):
+        raise UsageError("The character has no step to take back.")
+    return replace(
+        kept, steps=tuple(replace(step, undone=now) if step is standing[-1] else step for step in kept.steps)
+    )
+
+
+def _moved(shares: Mapping[str, float], step: Step) -> dict[str, float]:
+    # A value that the core rules out stays ruled out.
+    gaining = [value for value in step.values if shares.get(value)]
+    others = sum(share for value, share in shares.items() if value not in gaining)
+    if not gaining or not others:
+        return dict(shares)
+    size = min(step.size, others)
+    return {
+        value: round(share + size / len(gaining) if value in gaining else share * (1 - size / others), 6)
+        for value, share in shares.items()
+    }

@@ -1,0 +1,119 @@
+"""One cycle of reflection, as a function of a pair's turns and rules."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+from otel_novaberg.model.profile import Profile
+from otel_novaberg.reflection import evaluation
+from otel_novaberg.reflection.character import Shares
+from otel_novaberg.reflection.findings import Detector, Finding
+from otel_novaberg.reflection.intention import (
+    HABIT,
+    MATTER_OF_COURSE,
+    RESTS_BELOW,
+    Count,
+    Intention,
+    Owner,
+    Progress,
+    Reference,
+    Status,
+)
+from otel_novaberg.reflection.survey import Survey, survey
+from otel_novaberg.reflection.window import TurnFacts, after
+
+MAX_REFERENCES = 50
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cycle:
+    owner: Owner
+    turns: Sequence[TurnFacts]  # oldest first
+    rules: Mapping[str, Intention]  # the owner's, by pattern
+    profile: Profile
+    core: Shares
+    detectors: Sequence[Detector] = ()
+    now: datetime
+
+    def run(self) -> tuple[Survey, list[Intention]]:
+        """Return what was seen, and the rules that are new or have changed."""
+        seen = survey(self.turns, self.profile, self.detectors, self.rules)
+        # A detector that failed has not said that its pattern is gone.
+        blind = any(note.kind == "detector_failed" for note in seen.notes)
+        revised = [self._revised(rule, seen.findings.get(key), blind=blind) for key, rule in self.rules.items()]
+        new = [self._formed(finding, self.turns) for key, finding in seen.findings.items() if key not in self.rules]
+        return seen, [rule for rule in revised if rule != self.rules[rule.pattern]] + new
+
+    def _revised(self, rule: Intention, finding: Finding | None, *, blind: bool) -> Intention:
+        fresh = after(self.turns, rule.progress.judged_until)
+        if rule.status in (Status.STOPPED, Status.RETIRED):
+            return self._returned(rule, fresh) if finding else rule
+        contradicted = finding is not None and _contradicts(finding, rule)
+        if finding and not contradicted:
+            rule = self._backed(rule, finding)
+        unknown = rule.category == HABIT or (blind and finding is None and rule.category == "detector")
+        if unknown or not evaluation.can_be_judged(rule, fresh, self.profile):
+            recent = self.turns[-self.profile.reflection.window :]
+            return evaluation.heard(rule, recent, self.profile, self.core, self.now) if rule.progress.pending else rule
+        if finding and contradicted:
+            why = f"The pattern has turned. Before: {rule.text}"
+            return replace(self._formed(finding, self.turns), id=rule.id).because("replaced", why)
+        return evaluation.evaluated(rule, fresh, self.profile, self.core, self.now, persists=finding is not None)
+
+    def _returned(self, rule: Intention, fresh: Sequence[TurnFacts]) -> Intention:
+        """An ended rule returns only if a full window of later turns shows its pattern by itself."""
+        if len(fresh) < self.profile.reflection.window:
+            return rule
+        if not (finding := survey(fresh, self.profile, self.detectors, self.rules).findings.get(rule.pattern)):
+            return rule
+        again = replace(self._formed(finding, fresh), id=rule.id)
+        if evaluation.against_the_core(again, fresh, self.profile, self.core):
+            return rule
+        if rule.status is Status.STOPPED:
+            return again.at_strength(RESTS_BELOW).because("formed", "It was stopped, but new turns show it again.")
+        return again
+
+    def _formed(self, finding: Finding, turns: Sequence[TurnFacts]) -> Intention:
+        outlook = self.profile.reflection
+        strength = outlook.start_strength if finding.strength is None else finding.strength
+        rule = Intention(
+            text=finding.text,
+            category=finding.category,
+            pattern=finding.pattern,
+            dimension=finding.dimension,
+            promotes=tuple(finding.promotes),
+            progress=Progress(judged_until=turns[-1].time, terms=tuple(finding.terms)),
+        )
+        rule = rule.owned_by(self.owner).at_strength(min(max(strength, RESTS_BELOW), MATTER_OF_COURSE))
+        at_start, before_start = (
+            evaluation.quantity(rule, part, self.profile) or Count()
+            for part in (turns[-outlook.window :], turns[: -outlook.window])
+        )
+        rule = self._backed(rule, finding).noting(at_start=at_start, before_start=before_start)
+        return rule.because("formed", finding.reason)
+
+    def _backed(self, rule: Intention, finding: Finding) -> Intention:
+        """Add the evidence that the rule does not have yet. Its strength stays: a pattern that lasts is no success."""
+        seen = finding.evidence if isinstance(finding.evidence, Mapping) else dict.fromkeys(finding.evidence, "")
+        fresh = after(self.turns, rule.progress.seen_until)
+        added = [Reference(turn_id=t.turn_id, time=t.time, seen=seen[t.turn_id]) for t in fresh if t.turn_id in seen]
+        if not added:
+            return rule
+        references = (*rule.references, *added)[-MAX_REFERENCES:]
+        backed = replace(
+            rule,
+            reason=finding.reason,
+            dominant=finding.dominant,
+            references=references,
+            evidence=tuple(reference.turn_id for reference in references),
+            evidence_count=rule.evidence_count + len(added),
+            turns_analysed=rule.turns_analysed + len(fresh) if rule.turns_analysed else finding.turns_analysed or 0,
+        )
+        why = f"New turns that show the pattern: {len(added)}."
+        return backed.noting(seen_until=fresh[-1].time, used=self.now).because("backed", why)
+
+
+def _contradicts(finding: Finding, rule: Intention) -> bool:
+    return bool(rule.promotes) and (
+        finding.dominant in rule.promotes or set(finding.promotes).isdisjoint(rule.promotes)
+    )

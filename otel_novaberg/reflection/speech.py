@@ -1,0 +1,104 @@
+"""Tells feedback from other talk, in German and English, without a model."""
+
+import re
+from dataclasses import dataclass
+from enum import StrEnum
+
+from otel_novaberg.reflection.words import plain, stems
+
+
+class Said(StrEnum):
+    """In the order in which they prevail: "That was good, but don't do it again" stops."""
+
+    STOP = "stop"
+    CONTINUE = "continue"
+    CRITICISM = "criticism"
+    PRAISE = "praise"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Remark:
+    said: Said
+    words: frozenset[str]  # the stems of its sentence, which may name a rule
+    points_back: bool  # "Stop that" is about the last turn; "Stop the timer" is not
+
+
+_GAP = r"(?: \w+){0,6}?"
+# (phrase, what it says, what it says when negated)
+_PHRASES = tuple(
+    (re.compile(rf"\b(?:{phrase})\b"), plainly, negated)
+    for phrase, plainly, negated in (
+        (
+            rf"hoere?{_GAP} auf|aufhoeren|aufzuhoeren|lass(?: \w+)? (?:das|es)(?: sein| bleiben)?|unterlass\w*|schluss|"
+            r"stopp?|quit|cut (?:it|that) out|knock it off|no more",
+            Said.STOP,
+            Said.CONTINUE,
+        ),
+        (
+            rf"mache?{_GAP} weiter|weitermach\w+|weiter so|so weiter|^weiter$|behalte?{_GAP} bei|mehr davon|"
+            r"keep (?:(?:it|that|this) up|going|on|\w+ing)|go on|carry on|continue|more of (?:that|this)",
+            Said.CONTINUE,
+            Said.STOP,
+        ),
+        (
+            r"gut(?: gemacht)?|super|toll|prima|klasse|perfekt|hilfreich|gefaellt|gefallen|"
+            r"good(?: job)?|great(?: job)?|nice|perfect|helpful|well done|(?:liked?|loved?) (?:that|this|it)",
+            Said.PRAISE,
+            Said.CRITICISM,
+        ),
+        (r"schlecht|bloed|nervt|nervig|bad|awful|terrible|annoying|unhelpful", Said.CRITICISM, Said.PRAISE),
+        (
+            r"(?:mache?|tue?) (?:\w+ )?(?:das|es|sowas|so etwas)|do (?:that|this|it)|"
+            r"(?:nicht|nie) (?:mehr|wieder)|kein\w* \w+ mehr|any ?more|no longer|^dont|^do not|^never",
+            None,
+            Said.STOP,
+        ),
+    )
+)
+_NEGATION = re.compile(r"\b(?:nicht|nie|niemals|kein\w*|not|never|no longer|no good|(?:do|does|did|was|is|should)nt)\b")
+_POINTS_BACK = re.compile(
+    r"\b(?:(?:mache?|tue?) (?:das|es) (?:bitte )?(?:nicht|nie)|do(?:ing)? (?:that|this)|weiter so|keep it up)\b"
+)
+_REQUEST = re.compile(r"\b(?:kannst|koenntest|wuerdest|bitte|(?:can|could|would|will) you|please)\b")
+_SENTENCE = re.compile(r"[^.!?\n]+[.!?]*")
+# A comma before "dass" does not end the reach of a negation.
+_CLAUSE_END = re.compile(r"[,;:](?! ?(?:dass|that you)\b)| [-–—] |\b(?:aber|sondern|but)\b")
+_FILLERS = frozenset(
+    stems(
+        """Antwort bloß danke eben echt einfach endlich fand finde gerade genau gerne glaube jemals künftig okay
+        richtig ruhig total Fall vorhin weiterhin will ziemlich Zukunft Regel Vorsatz machen machst tun
+        absolutely actually answer doing ever exactly future hey pretty quite reply right rule thanks way yes"""
+    )
+)
+_PHRASE_STEMS = frozenset(
+    stems(
+        """hör höre aufhören aufzuhören lass bleiben unterlass unterlasse Schluss stop stopp quit cut knock mach mache
+        weiter weitermachen weitermachst behalt behalte keep going carry continue gut gemacht super toll prima klasse
+        perfekt hilfreich gefällt gefallen good job great nice perfect helpful well done liked love schlecht blöd nervt
+        nervig bad awful terrible annoying unhelpful tue sowas longer"""
+    )
+)
+
+
+def understood(message: str) -> Remark | None:
+    """Return the feedback in *message*. None if it has none, or says both to stop and to go on."""
+    remarks = [
+        remark
+        for sentence in _SENTENCE.findall(plain(message))
+        if "?" not in sentence or _REQUEST.search(sentence)
+        for clause in _CLAUSE_END.split(sentence)
+        if (remark := _in_clause(" ".join(re.findall(r"\w+", clause)), sentence))
+    ]
+    if {Said.STOP, Said.CONTINUE} <= {remark.said for remark in remarks if remark.points_back}:
+        return None
+    return min(remarks, key=lambda remark: (not remark.points_back, list(Said).index(remark.said)), default=None)
+
+
+def _in_clause(clause: str, sentence: str) -> Remark | None:
+    for phrase, plainly, negated in _PHRASES:
+        if phrase.search(clause) and (said := negated if len(_NEGATION.findall(clause)) % 2 else plainly):
+            # After "Hör auf," comes what is to stop; after "Das war gut," comes something else.
+            reach = sentence if re.search(rf"{re.escape(clause)}, .*\bzu\b", sentence) else clause
+            words = frozenset(stems(reach, _FILLERS | _PHRASE_STEMS))
+            return Remark(said=said, words=words, points_back=not words or bool(_POINTS_BACK.search(clause)))
+    return None

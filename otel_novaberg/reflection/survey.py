@@ -1,0 +1,74 @@
+"""Runs every detector over a pair's turns."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from otel_novaberg.model.errors import UsageError
+from otel_novaberg.model.faults import describe, report
+from otel_novaberg.model.profile import Profile
+from otel_novaberg.reflection import breadth, objections, replies, rules
+from otel_novaberg.reflection.findings import Detector, Finding, Note
+from otel_novaberg.reflection.intention import Intention
+from otel_novaberg.reflection.window import TurnFacts
+
+
+@dataclass(frozen=True)
+class Survey:
+    findings: Mapping[str, Finding]  # by pattern
+    notes: Sequence[Note]
+
+
+def survey(
+    turns: Sequence[TurnFacts], profile: Profile, detectors: Sequence[Detector], known: Mapping[str, Intention]
+) -> Survey:
+    outlook = profile.reflection
+    if len(turns) < outlook.enough_turns:
+        text = f"There are {len(turns)} conversation turns; {outlook.enough_turns} are needed."
+        return Survey({}, [Note(kind="not_enough_data", about="turns", text=text)])
+    recent = turns[-outlook.window :]
+    subjects = {key: rule.progress.terms for key, rule in known.items() if rule.category == objections.CATEGORY}
+    varying = [name for name, dimension in profile.dimensions.items() if dimension.variety]
+    seen = [
+        *(found for name in varying for found in breadth.look_at(turns, name, profile)),
+        *objections.look_at(recent, profile, subjects),
+        *replies.look_at(recent, profile),
+        *(found for detector in detectors for found in _plugged_in(detector, recent, profile)),
+    ]
+    return Survey(
+        {found.pattern: found for found in seen if isinstance(found, Finding)},
+        [found for found in seen if isinstance(found, Note)],
+    )
+
+
+def _plugged_in(detector: Detector, turns: Sequence[TurnFacts], profile: Profile) -> Iterator[Finding | Note]:
+    """A host's detector is held to the rules of our own, and its failure spoils no other finding."""
+    name = getattr(detector, "__name__", type(detector).__name__)
+    try:
+        found = [_checked(finding, turns, profile) for finding in detector(tuple(turns)) or ()]
+    except Exception as error:
+        report(f"The detector {name} failed", error)
+        yield Note(kind="detector_failed", about=name, text=f"The detector {name} failed: {describe(error)}")
+        return
+    yield from (finding for finding in found if len(finding.evidence) >= profile.reflection.recurrences)
+
+
+def _checked(finding: Finding, turns: Sequence[TurnFacts], profile: Profile) -> Finding:
+    if not isinstance(finding, Finding):
+        raise UsageError(f"A detector gives Findings, not {type(finding).__name__}.")
+    if unknown := set(finding.evidence) - {turn.turn_id for turn in turns}:
+        raise UsageError(f"{len(unknown)} of the turn ids given as evidence are not in the window.")
+    if finding.strength is not None and not math.isfinite(finding.strength):
+        raise UsageError("A strength is a number between 0 and 1.")
+    given = finding.evidence
+    evidence = {turn_id: str(given[turn_id]) if isinstance(given, Mapping) else "" for turn_id in given}
+    reason = " ".join([finding.reason, finding.topic or "", *evidence.values()])
+    proposed = Intention(text=finding.text, reason=reason, dimension=finding.dimension, promotes=(*finding.promotes,))
+    rules.check(proposed, profile)
+    return replace(
+        finding,
+        pattern=f"detector:{finding.pattern}",
+        category="detector",
+        evidence=evidence,
+        turns_analysed=finding.turns_analysed or len(turns),
+    )

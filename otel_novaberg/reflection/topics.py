@@ -1,0 +1,130 @@
+"""A resolve to read up on something becomes a topic. It passes a gate, and then waits for the host."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+from pydantic import TypeAdapter
+
+from otel_novaberg.model.errors import UsageError
+from otel_novaberg.model.faults import describe, report
+from otel_novaberg.model.record import Pair
+from otel_novaberg.model.text import encodable, masked
+from otel_novaberg.reflection.findings import Note
+from otel_novaberg.reflection.intention import Intention, Owner
+from otel_novaberg.store import events
+from otel_novaberg.store.store import Store
+
+ENTITY = "topic"
+
+UNGATED, KNOWN, WAITING, ACKNOWLEDGED = "ungated", "known", "waiting", "acknowledged"
+
+_MAX_SOURCE_CHARS = 300
+
+
+@dataclass(frozen=True, kw_only=True)
+class Topic:
+    """Enters the host's knowledge cycle at its first step. It names no agent."""
+
+    id: str
+    pair: Pair
+    subject: str
+    reason: str
+    salience: float
+    quelle: str = "selbstreflexion"
+    status: str = UNGATED
+    gated: bool = False  # whether a knowledge source judged it
+    known_from: str | None = None
+    intention: str = ""
+    evidence: tuple[str, ...] = ()
+    created: datetime
+    revision: int = 0
+
+
+# Returns what covers the topic, such as a note's name, or None if nothing does.
+Knowledge = Callable[[Topic], object]
+
+_SHAPE = TypeAdapter(Topic)
+
+
+def of(store: Store, pair: Pair) -> list[Topic]:
+    """Return all of a pair's topics, most salient first."""
+    found = (_from_event(events.from_row(row)) for row in store.query("reflection_topics", **pair._asdict()))
+    return sorted(found, key=lambda topic: (-topic.salience, topic.created, topic.id))
+
+
+def proposed(subject: str, rule: Intention, pair: Pair, now: datetime) -> Topic:
+    return Topic(
+        id=Owner(pair=pair).key(f"{ENTITY}:{rule.pattern}"),
+        pair=pair,
+        subject=subject,
+        reason=rule.reason,
+        salience=rule.strength,
+        intention=rule.id,
+        evidence=rule.evidence,
+        created=rule.created or now,
+    )
+
+
+def submit(
+    store: Store, pair: Pair, proposals: Iterable[Topic], knowledge: Knowledge | None, now: datetime
+) -> tuple[list[Topic], list[Note]]:
+    """Gate the new topics, and those that the source could not judge before. Return them, and what went wrong."""
+    with events.holding(store, ENTITY, Owner(pair=pair).key()):
+        stored = {topic.id: topic for topic in of(store, pair)}
+        entering = {topic.id: topic for topic in stored.values() if topic.status == UNGATED}
+        for topic in proposals:
+            old = stored.get(topic.id)
+            # A subject enters again only with a rule that has ended and been formed anew.
+            if old is None or (old.status in (KNOWN, ACKNOWLEDGED) and topic.created > old.created):
+                entering[topic.id] = topic
+        judged, notes = [], []
+        for topic in entering.values():
+            try:
+                judged.append(_gated(topic, knowledge))
+            except Exception as error:
+                report("The knowledge source failed; the topic stays at the gate", error)
+                judged.append(topic)
+                text = f"The knowledge source failed, so the next cycle asks again: {describe(error)}"
+                notes.append(Note(kind="gate_failed", about=topic.id, text=text))
+        changed = [
+            replace(topic, revision=stored[topic.id].revision + 1) if topic.id in stored else topic
+            for topic in judged
+            if topic != stored.get(topic.id)
+        ]
+        events.append(store, *(_as_event(topic, now) for topic in changed))
+    return changed, notes
+
+
+def acknowledge(store: Store, pair: Pair, topic_id: str, now: datetime) -> Topic:
+    """Acknowledging twice is harmless, so that a host may do it after a crash."""
+    event = events.latest(store, ENTITY, topic_id)
+    if event is None or event.pair != pair:
+        raise UsageError(f"This pair has no topic {topic_id!r}.")
+    topic = _from_event(event)
+    if topic.status not in (WAITING, ACKNOWLEDGED):
+        raise UsageError(f"The topic {topic_id} is not waiting: it is {topic.status}.")
+    if topic.status == WAITING:
+        topic = replace(topic, status=ACKNOWLEDGED, revision=topic.revision + 1)
+        events.append(store, _as_event(topic, now))
+    return topic
+
+
+def _gated(topic: Topic, knowledge: Knowledge | None) -> Topic:
+    if knowledge is None:
+        return replace(topic, status=WAITING)
+    if source := knowledge(topic):
+        return replace(topic, status=KNOWN, gated=True, known_from=masked(encodable(str(source)))[:_MAX_SOURCE_CHARS])
+    return replace(topic, status=WAITING, gated=True)
+
+
+def _as_event(topic: Topic, now: datetime) -> events.Event:
+    payload = _SHAPE.dump_python(topic, mode="json", exclude={"id", "pair", "revision"})
+    return events.Event(
+        entity_type=ENTITY, entity_id=topic.id, revision=topic.revision, time=now, payload=payload, pair=topic.pair
+    )
+
+
+def _from_event(event: events.Event) -> Topic:
+    columns = {"id": event.entity_id, "pair": event.pair, "revision": event.revision}
+    return _SHAPE.validate_python({**event.payload, **columns})

@@ -1,0 +1,55 @@
+"""The sentences of intentions and their reasons: the profile's, or else those built in."""
+
+from collections.abc import Sequence
+
+from otel_novaberg.model.profile import Profile
+
+_BUILT_IN = {
+    "en": {
+        "breadth": "When it fits, I want to vary my {dimension} more, for example {values}.",
+        "objection": "When {subject} comes up, I want to check what I say before I answer.",
+        "opening": "When I answer, I want to begin in different ways.",
+        "length": "When I answer, I want the length to follow the question.",
+        "habit": "When {when}: {then}",
+        "or": "or",
+        "dominance": "My {dimension} was {value} in {hits} of {turns} turns ({share:.0%}).",
+        "never_used": "The user's {dimension} was {value} in {hits} of {turns} turns, mine never.",
+        "never_chosen": "As my {dimension}, {value} fitted in {hits} of {turns} turns, and I never chose it.",
+        "rare": "The user's {dimension} was {value} in {hits} of {turns} turns, mine in {own}.",
+        "objected": "In {hits} of {turns} turns there was an objection about {subject}.",
+        "same_opening": "{hits} of {turns} answers began with the same words.",
+        "same_length": "{hits} of {turns} answers were about {chars} characters long.",
+        "stated": "The user asked for it.",
+    },
+    "de": {
+        "breadth": "Wenn es passt, möchte ich bei {dimension} mehr Abwechslung zeigen, etwa {values}.",
+        "objection": "Wenn es um {subject} geht, möchte ich meine Aussage prüfen, bevor ich antworte.",
+        "opening": "Wenn ich antworte, möchte ich verschieden anfangen.",
+        "length": "Wenn ich antworte, möchte ich die Länge nach der Frage richten.",
+        "habit": "Wenn {when}: {then}",
+        "or": "oder",
+        "dominance": "Bei {dimension} war ich in {hits} von {turns} Turns {value} ({share:.0%}).",
+        "never_used": "Bei {dimension} zeigte der Nutzer {value} in {hits} von {turns} Turns, ich nie.",
+        "never_chosen": "Bei {dimension} passte {value} in {hits} von {turns} Turns, und ich habe es nie gewählt.",
+        "rare": "Bei {dimension} zeigte der Nutzer {value} in {hits} von {turns} Turns, ich in {own}.",
+        "objected": "In {hits} von {turns} Turns gab es einen Einwand zu {subject}.",
+        "same_opening": "{hits} von {turns} Antworten begannen mit denselben Worten.",
+        "same_length": "{hits} von {turns} Antworten waren etwa {chars} Zeichen lang.",
+        "stated": "Der Nutzer hat darum gebeten.",
+    },
+}
+_VALUES_NAMED = 3
+
+
+def sentence(profile: Profile, kind: str, **fields: object) -> str:
+    own: str | None = getattr(profile.reflection.wording, kind, None)
+    return (own or _BUILT_IN[profile.language][kind]).format(**fields)
+
+
+def breadth(profile: Profile, dimension: str, promotes: Sequence[str]) -> str:
+    wording = profile.reflection.wording
+    *first, last = (wording.values.get(value, value) for value in promotes[:_VALUES_NAMED])
+    values = f"{', '.join(first)} {sentence(profile, 'or')} {last}" if first else last
+    if own := wording.dimensions.get(dimension):
+        return own.format(dimension=dimension, values=values)
+    return sentence(profile, "breadth", dimension=dimension, values=values)
