@@ -8,7 +8,8 @@ SELECT
     quantileExactLow(0.5)(duration_ns) / 1e6 AS median_ms,
     quantileExactLow(0.95)(duration_ns) / 1e6 AS p95_ms,
     sum(input_tokens) AS tokens_in,
-    sum(output_tokens) AS tokens_out
+    sum(output_tokens) AS tokens_out,
+    coalesce(tokens_in + tokens_out, tokens_in, tokens_out) AS tokens
 FROM records AS record
 WHERE user_id = {user_id:String} AND character_id = {character_id:String}
     AND time >= {since:DateTime64(6, 'UTC')} AND time < {until:DateTime64(6, 'UTC')}

@@ -1,0 +1,1 @@
+"""Generates `dashboards/` from the queries that the page runs: `python -m tools.dashboards`."""

@@ -1,0 +1,5 @@
+from tools.dashboards.files import FOLDER, generated
+
+for name, text in generated().items():
+    (FOLDER / name).write_text(text, encoding="utf-8")
+    print(FOLDER / name)

@@ -1,0 +1,64 @@
+from grafana_foundation_sdk.models.dashboard import Dashboard
+
+from otel_novaberg.reflection.intention import RESTS_BELOW
+from tools.dashboards.frame import dashboard
+from tools.dashboards.panels import SHARE, TIME, TURN, Column, daily_bars, lines, series_query, stat, table
+
+
+def build() -> Dashboard:
+    return dashboard(
+        "Intentions",
+        "What the agent resolved, on which evidence, and to what effect.",
+        [
+            stat("Topics at the gate", "panel_topic_counts", "gated").span(6),
+            stat("Topics filtered as known", "panel_topic_counts", "filter_rate").unit(SHARE).span(6),
+            stat("Self-reports checked", "panel_backing", "reports", where="day IS NULL").span(6),
+            stat("Self-reports backed by rows", "panel_backing", "backed_share", where="day IS NULL")
+            .unit(SHARE)
+            .span(6),
+            lines(
+                "Strength over time",
+                series_query("panel_strength", "at", "intention", "rule", "strength"),
+                mark=RESTS_BELOW,
+            )
+            .description("Below the dashed line, an intention rests.")
+            .display_name("${__field.labels.rule}")
+            .span_nulls(True)
+            .span(24),
+            table(
+                "Intentions",
+                "panel_intentions",
+                *(Column("intention", "Id"), Column("text", "Intention", prose=True), Column("scope", "Scope")),
+                *(Column("status", "Status"), Column("strength", "Strength"), Column("evidence_count", "Evidence")),
+                Column("reason", "Reason", prose=True),
+            ).span(24),
+            table(
+                "Evidence",
+                "panel_evidence",
+                *(TURN, Column("at", "Time"), Column("seen", "Seen"), Column("stored", "Still stored")),
+                Column("rule", "Intention", prose=True),
+            )
+            .filterable(True)
+            .span(24),
+            table(
+                "Effects",
+                "panel_effects",
+                *(TIME, Column("name", "Experiment"), Column("quantity", "Quantity")),
+                *(Column("arm", "Arm"), Column("against", "Against"), Column("effect", "Effect")),
+                *(Column("low", "From"), Column("high", "To"), Column("verdict", "Verdict")),
+                *(Column("data_set", "Set"), Column("frozen", "Frozen")),
+            )
+            .description("With 95% intervals; a share runs from 0 to 1. Experiments run on pairs of their own.")
+            .span(24),
+            table(
+                "Topics",
+                "panel_topics",
+                *(Column("subject", "Subject", prose=True), Column("salience", "Salience"), Column("status", "Status")),
+            ),
+            daily_bars(
+                "Backed self-reports by day",
+                series_query("panel_backing", "assumeNotNull(day) AS time", "backed_share", where="day IS NOT NULL"),
+                Column("backed_share", "Backed", unit=SHARE),
+            ),
+        ],
+    )
