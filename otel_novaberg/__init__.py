@@ -6,14 +6,21 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from otel_novaberg.log import PipelineLog, connect
     from otel_novaberg.model.errors import NovabergError, StoreError, StoreUnavailable, UsageError
+    from otel_novaberg.model.fingerprint import fingerprint
     from otel_novaberg.model.limits import Limits
     from otel_novaberg.model.profile import Dimension, Node, NodeRun, Profile, TurnPath
     from otel_novaberg.model.record import Art, Decision, Pair
+    from otel_novaberg.reflection.findings import Finding
+    from otel_novaberg.reflection.intention import Intention
+    from otel_novaberg.reflection.topics import Topic
+    from otel_novaberg.reflection.window import TurnFacts
 
 __all__ = [
     "Art",
     "Decision",
     "Dimension",
+    "Finding",
+    "Intention",
     "Limits",
     "Node",
     "NodeRun",
@@ -23,13 +30,19 @@ __all__ = [
     "Profile",
     "StoreError",
     "StoreUnavailable",
+    "Topic",
+    "TurnFacts",
     "TurnPath",
     "UsageError",
     "connect",
+    "fingerprint",
 ]
 
 # Loaded at first use: the engine process imports this package too, and needs none of them.
-_HOMES = ("model.errors", "model.limits", "model.record", "model.profile", "log")
+_HOMES = (
+    *("model.errors", "model.limits", "model.record", "model.profile", "model.fingerprint", "log"),
+    *("reflection.intention", "reflection.window", "reflection.findings", "reflection.topics"),
+)
 
 
 def __getattr__(name: str) -> Any:

@@ -2,8 +2,8 @@
 
 log = connect(store, "novaberg")
 companion = Companion(log)
-companion.run_turn(("ada", "nova"), "Hat das Tribunal etwas beanstandet?")   # returns the reply
-play_history(companion, turns=200)                                           # three weeks of PAIR, on every path
+companion.run_turn(("ada", "nova"), "Hat das Tribunal etwas beanstandet?")["response"]
+play_history(companion, turns=200)  # three weeks of PAIR, on every path
 """
 
 from otel_novaberg.model.errors import needs_extra

@@ -1,8 +1,8 @@
 """Runs a turn as Novaberg does: a human or an agent run, then a character run, under one turn id."""
 
-import itertools
 import random
 import uuid
+from collections import Counter
 from collections.abc import Sequence
 
 from otel_novaberg.demo import graphs
@@ -10,6 +10,8 @@ from otel_novaberg.demo.nodes import Nodes
 from otel_novaberg.demo.script import Twist, line_for
 from otel_novaberg.demo.state import State
 from otel_novaberg.log import PipelineLog
+from otel_novaberg.model.arms import arm_labels
+from otel_novaberg.model.record import Pair
 
 # A task with two corrections takes 25 steps, which is past LangGraph 0.2's default.
 _CONFIG = {"recursion_limit": 30}
@@ -21,21 +23,24 @@ class Companion:
     def __init__(self, log: PipelineLog, *, seed: int = 1, steered: bool = True) -> None:
         self.log = log
         self.seed = seed
-        self._turns = itertools.count(1)
+        self._turns: Counter[Pair] = Counter()
         nodes = Nodes(log, steered=steered)
         self._human = log.instrument(graphs.human_graph(nodes))
         self._agent = log.instrument(graphs.agent_graph(nodes))
         self._character = log.instrument(graphs.character_graph(nodes))
 
-    def run_turn(self, pair: Sequence[str], text: str) -> str:
-        """Return the reply to *text*."""
-        line = line_for(text)
+    def run_turn(self, pair: Sequence[str], text: str) -> State:
+        """Return the final state, whose `response` is the reply to *text*."""
+        line, pair = line_for(text), Pair(*pair)
+        self._turns[pair] += 1
+        # The arms of an experiment share their luck, and its personas do not.
+        luck = (self.seed, arm_labels(pair).get("persona", pair.user_id), self._turns[pair])
         turn: State = {
             "line": line,
-            "dice": random.Random(f"{self.seed}/{next(self._turns)}"),
+            "dice": random.Random(repr(luck)),
             "turn_id": uuid.uuid4().hex,
-            "user_id": pair[0],
-            "character_id": pair[1],
+            "user_id": pair.user_id,
+            "character_id": pair.character_id,
             "event_source": "user",
             "event_payload": {},
             "agent_results": [],
@@ -48,8 +53,8 @@ class Companion:
         else:
             turn["external"] = self._human.invoke(turn | {"graph_rolle": "human", "ei_calc_rolle": "user"})["external"]
         turn |= {"graph_rolle": "character", "ei_calc_rolle": "character"}
-        state = self._character.invoke(turn, _CONFIG)
+        state: State = self._character.invoke(turn, _CONFIG)
         if state.get("self_trigger"):
             turn |= {"event_source": "character", "event_payload": {"thinker_unsicher_retry": True}}
             state = self._character.invoke(turn | {"external": state["internal"]}, _CONFIG)
-        return str(state["response"])
+        return state

@@ -1,6 +1,5 @@
 """The demo's nodes. Each leaves in the state what its namesake in Novaberg does; none of them records a decision."""
 
-from collections.abc import Mapping
 from typing import Any
 
 from langchain_core.tools import tool
@@ -55,12 +54,11 @@ class Nodes:
         if state["ei_calc_rolle"] == "user":
             vector = draw(script.USER_VECTORS, dice)
             return {"external": {"emotion": state["external"]["emotion"] | {"emotions_vector": vector}}}
-        shift: Mapping[str, float] = self._log.steering().shift("emotion") if self._steered else {}
-        weights = {
-            emotion: weight + shift.get(emotion, 0) + dice.gauss(0, 0.15) for emotion, weight in script.BASELINE.items()
-        }
+        baseline = self._log.steering().shifted("emotion", script.BASELINE) if self._steered else script.BASELINE
+        weights = {emotion: baseline[emotion] + dice.gauss(0, 0.15) for emotion in script.BASELINE}
         leading = sorted(weights.items(), key=lambda entry: -entry[1])[:3]
-        return {"nova_emotions_verlauf": [{"emotion": name, "gewicht": round(weight, 2)} for name, weight in leading]}
+        course = [{"emotion": name, "gewicht": round(weight, 2)} for name, weight in leading]
+        return {"nova_emotions_verlauf": course, "baseline": baseline}
 
     def db_zugriff(self, state: State) -> State:
         return {"internal": {"character": {"core": "Ruhig und neugierig."}, "emotion": {}}}

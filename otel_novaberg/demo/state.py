@@ -1,6 +1,7 @@
 """The state of the demo's graphs, under Novaberg's own keys."""
 
 import random
+from collections.abc import Mapping
 from typing import Any, TypedDict
 
 from otel_novaberg.demo.script import Line
@@ -11,6 +12,7 @@ class State(TypedDict, total=False):
     line: Line
     dice: random.Random
     evidence: Any
+    baseline: Mapping[str, float]
     # Novaberg's.
     turn_id: str
     user_id: str

@@ -10,6 +10,7 @@ from otel_novaberg.model.faults import describe
 from otel_novaberg.model.profile import Profile
 from otel_novaberg.profiles.generic import GENERIC
 from otel_novaberg.profiles.novaberg import NOVABERG
+from otel_novaberg.profiles.outlook import with_outlook
 from otel_novaberg.profiles.toml_file import read_profile, validated
 
 ENTRY_POINT_GROUP = "otel_novaberg.profiles"
@@ -37,7 +38,7 @@ def restore_profile(definition: str) -> Profile:
     """Return the profile that a store kept. A definition holds no code, so one that needs code is found by name."""
     data = json.loads(definition)
     if data.pop("has_code") and (profile := _named(data["name"])):
-        return profile
+        return with_outlook(profile, data["reflection"])
     return validated(data, "The store's last profile")
 
 

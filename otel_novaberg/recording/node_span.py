@@ -7,6 +7,7 @@ from typing import Any
 from opentelemetry.context import Context
 
 from otel_novaberg.model.faults import report
+from otel_novaberg.model.fingerprint import fingerprint
 from otel_novaberg.model.lookup import MISSING, as_mapping, lookup
 from otel_novaberg.model.profile import NodeRun
 from otel_novaberg.model.record import Decision, Kind, Outcome
@@ -96,6 +97,8 @@ class NodeSpan:
             self.asked_for += node_choices.tools_called_in(message) if message is not self._last_message else ()
         if tools := self.asked_for + self.called:
             seen[TOOL], offered[TOOL] = tools, plan.shape.tools
+        if reply := plan.profile.reflection.replies.get(self.name):
+            seen |= fingerprint(node_choices.at_path(reply, update, self._run.config))
         # Where the profile names a node's choices, its route follows from them.
         if not (node and (node.read or node.choice)) and (
             route := node_choices.route_taken(output, plan.branches.get(self.step, ()), self.later_results)
@@ -104,7 +107,7 @@ class NodeSpan:
             offered[NEXT] = list(dict.fromkeys(plan.shape.routes.get(self.step, ())))
         if not seen:
             return decision
-        return replace(decision, choice={**seen, **decision.choice}, offered={**offered, **decision.offered})
+        return replace(decision, choice=seen | dict(decision.choice), offered={**offered, **decision.offered})
 
     def _cannot_read(self, error: Exception) -> None:
         self._unreadable = True

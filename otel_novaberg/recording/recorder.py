@@ -151,7 +151,7 @@ class Recorder:
 
 def ending_by(error: BaseException) -> Decision:
     """A cancellation, a closed stream or a pause stops the work; only an error fails it."""
-    stops = ("GraphBubbleUp", "GraphInterrupt", "GraphDelegate")  # by name, as LangGraph may not be installed
+    stops = ("GraphBubbleUp", "GraphInterrupt", "GraphDelegate", "Held")  # by name: they live above us, or elsewhere
     if not isinstance(error, Exception) or any(base.__name__ in stops for base in type(error).__mro__):
         return Decision(outcome=Outcome.INTERRUPTED)
     return Decision(outcome=Outcome.FAILED, reason=describe(error))

@@ -139,7 +139,7 @@ def read_verfasser(run: NodeRun) -> Decision:
 
 def read_responder(run: NodeRun) -> Decision:
     layers = [layer for layer in _LAYERS if lookup(run.state, f"internal.character.{layer}")]
-    return Decision(choice={"layers": layers, "model": run.state.get("model")} | _reply(run))
+    return Decision(choice={"layers": layers, "model": run.state.get("model")})
 
 
 def read_thinker(run: NodeRun) -> Decision:
@@ -152,7 +152,7 @@ def read_thinker(run: NodeRun) -> Decision:
         )
     if run.state.get("response") != run.before.response:
         issues = [issue.removeprefix(_THINKER_ISSUE) for issue in _new_annotations(run, _THINKER_ISSUE)]
-        return Decision(choice={"check": "corrected"} | _reply(run), reason="\n".join(issues))
+        return Decision(choice={"check": "corrected"}, reason="\n".join(issues))
     if run.state.get("token_total") != run.before.tokens:
         # Not "confirmed": a Thinker that ran out of rounds looks the same.
         return Decision(choice={"check": "checked"})
@@ -179,7 +179,7 @@ def read_tribunal(run: NodeRun) -> Decision:
 
 
 def read_corrector(run: NodeRun) -> Decision:
-    choice = {"correction": run.state.get("correction_round")} | _reply(run)
+    choice = {"correction": run.state.get("correction_round")}
     return Decision(choice=choice, reason=run.state.get("tribunal_summary"))
 
 
@@ -198,11 +198,6 @@ def read_dispatcher(run: NodeRun) -> Decision:
     added = _listed(run.state, "agent_results")[run.before.results :]
     triggers = [lookup(result, "meta.trigger") for result in added if lookup(result, "agent_name") == "delegation"]
     return Decision(choice={"targets": list(dict.fromkeys(run.before.targets)), "delegation": lookup(triggers, "0")})
-
-
-def _reply(run: NodeRun) -> dict[str, object]:
-    response = run.state.get("response")
-    return {"reply_chars": len(response)} if isinstance(response, str) else {}
 
 
 def _why_not_done(result: object) -> object:
