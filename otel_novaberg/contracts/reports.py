@@ -25,11 +25,9 @@ def case_report(case: str, chain: Sequence[Judgement]) -> Json:
 
 def step_report(judgement: Judgement) -> Json:
     copied = ("id", "case", "step", "contract", "version", "fingerprint", "time", "confidence", "threshold")
-    user_id, character_id = judgement.pair or (None, None)
     return {name: getattr(judgement, name) for name in copied} | {
         "state": judgement.state.value,
-        "user_id": user_id,
-        "character_id": character_id,
+        **_owner(judgement),
         "reason": judgement.stale_because or judgement.reason,
         "gate": judgement.gate.value,
         "sampled": judgement.sampled,
@@ -53,6 +51,7 @@ def compensation_reports(judgements: Sequence[Judgement]) -> list[Json]:
             "step": judgement.step,
             "state": "done" if compensation.done else "open",
             "judgement": judgement.id,
+            **_owner(judgement),
             # False where the process died in the action, so that nobody knows whether it happened.
             "action_finished": act.done,
             **asdict(compensation),
@@ -104,6 +103,10 @@ def eval_examples(store: Store, pair: Pair | None, contract: str) -> Iterator[Js
                 "expected": None if judgement.standing is State.REJECTED else expected,
                 "sampled": judgement.sampled and not judgement.input_cut,
             }
+
+
+def _owner(judgement: Judgement) -> Json:
+    return judgement.pair._asdict() if judgement.pair else dict.fromkeys(Pair._fields)
 
 
 def _filters(pair: Pair | None, contract: str | None) -> Json:

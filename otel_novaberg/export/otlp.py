@@ -88,12 +88,15 @@ class _Sender:
         self._asked = self._served = self._waiters = self._failures = self._lost_told = 0
 
     def start(self) -> None:
+        if self._thread:
+            return
         with self._changed:
             if self._thread is None and (self._waiters or not self._retired):
                 self._thread = threading.Thread(target=self._run, name="otel-novaberg-otlp", daemon=True)
                 try:
                     self._thread.start()
                 except RuntimeError as error:
+                    self._thread = None
                     report("No thread can be started; spans wait in the OTLP spool for a later process", error)
 
     def flush(self, timeout_seconds: float) -> bool:
@@ -106,10 +109,12 @@ class _Sender:
 
     def close(self, timeout_seconds: float) -> None:
         with self._changed:
-            if not self._retired and segments_in(self._folder) and not self._catch_up(timeout_seconds, patient=False):
-                report(f"Not all spans were sent by OTLP; they wait in {self._folder} for a later process")
+            sent = self._retired or not segments_in(self._folder) or self._catch_up(timeout_seconds, patient=False)
             self.retire()
-        self.spool.seal()
+        if not sent:
+            report(f"Not all spans were sent by OTLP; they wait in {self._folder} for a later process")
+        if not self.spool.seal():
+            report(f"Spans for OTLP that the disk did not take are lost when this process ends: {self.spool.held:,}")
 
     def retire(self) -> None:
         with self._changed:
@@ -124,7 +129,8 @@ class _Sender:
             self.start()
             self._changed.notify_all()
             self._changed.wait_for(
-                lambda: self._served >= ticket or (not patient and self._failures > failures), timeout_seconds
+                lambda: self._served >= ticket or not self._thread or (not patient and self._failures > failures),
+                timeout_seconds,
             )
         finally:
             self._waiters -= 1
@@ -144,10 +150,10 @@ class _Sender:
                 if self._asked == ticket and (self._waiters or not self._retired):
                     self._changed.wait(_RETRY_FOR_A_WAITER_SECONDS if self._waiters and not complete else pause)
                 if self._retired and not self._waiters:
-                    self.spool.seal()
                     self._endpoint.close()
                     self._thread = None
-                    return
+                    break
+        self.spool.seal()
 
     def _round(self) -> bool:
         try:

@@ -10,13 +10,19 @@ REQUIRED_COLUMNS = ("erstellt_am", "turn_id", "node", "art", "inhalt")
 # Stored keys must match those of later releases, so nothing below may change what it returns.
 
 
-def key_prefix(texts: Iterable[str]) -> bytes:
-    """Return the part of a key's input that stands for *texts*."""
-    return "".join(f"{text}\x1f" for text in texts).encode(errors="backslashreplace")
+def entry_key(kind: Iterable[object], owner: Iterable[object], span_id: object, inhalt: object) -> str:
+    """Hash all but an entry's id and time. *kind* is (art, node, quelle), *owner* (turn_id, user_id, character_id)."""
+    return hashed_key(key_prefix(kind), key_prefix(owner), span_digits(span_id), sorted_json(inhalt))
+
+
+def key_prefix(cells: Iterable[object]) -> bytes:
+    return "".join(f"{'' if cell is None else str(cell).strip()}\x1f" for cell in cells).encode(
+        errors="backslashreplace"
+    )
 
 
 def hashed_key(kind: bytes, owner: bytes, span_id: bytes, sorted_json: bytes) -> str:
-    """Return the key from its parts: prefixes of (art, node, quelle) and of (turn_id, user_id, character_id)."""
+    """Return the key from parts that an import prepares once for many rows."""
     # jsonb keeps 1.0 apart from 1, but a tool that rewrites JSON may not.
     content = sorted_json.replace(b".0,", b",").replace(b".0}", b"}").replace(b".0]", b"]")
     return blake2b(b"%b%b%b\x1f%b" % (kind, owner, span_id, content), digest_size=8).hexdigest()

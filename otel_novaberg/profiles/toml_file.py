@@ -1,6 +1,7 @@
 """Reads a profile from TOML, as editors save it, and names a mistake by its key."""
 
 import codecs
+import re
 import tomllib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -15,7 +16,17 @@ from otel_novaberg.model.profile import Profile
 
 MAX_PROFILE_BYTES = MIB
 
-_TYPOGRAPHIC_QUOTES = "“”„‘’‚"
+# tomllib's time and memory grow with the square of a dotted key's parts.
+_DEEP_KEY = re.compile(r"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){32}""")
+_LINE_NUMBER = re.compile(r"at line (\d+)")
+# What a line that does not parse may hold, and what to do about it.
+_HINTS = {
+    "[“”„‘’‚]": 'TOML needs plain quotes: ".',
+    "[\u00a0\u200b\u202f\ufeff]": "The line holds a no-break space or an invisible character; type it again.",
+    r"=\s*(?:True|False)\b": "Write true and false in lower case.",
+    r"=[\s\[]*(?!true|false)[^\W\d]": 'Text needs quotes, as in name = "support".',
+    r"^\s*\w+\s*:": "Put = between a key and its value.",
+}
 
 
 def read_profile(path: Path) -> Profile:
@@ -27,6 +38,8 @@ def read_profile(path: Path) -> Profile:
     if len(data) > MAX_PROFILE_BYTES:
         raise UsageError(f"The profile {path} is larger than the limit of {MAX_PROFILE_BYTES} bytes.")
     text = _decoded(data).replace("\r\n", "\n").replace("\r", "\n")
+    if _DEEP_KEY.search(text):
+        raise UsageError(f"{path} is nested too deeply.")
     try:
         return validated(tomllib.loads(text), str(path))
     except RecursionError:
@@ -34,8 +47,7 @@ def read_profile(path: Path) -> Profile:
     except UsageError:
         raise
     except ValueError as error:
-        hint = ' TOML needs plain quotes: ".' if any(quote in text for quote in _TYPOGRAPHIC_QUOTES) else ""
-        raise UsageError(f"{path} is not valid TOML: {error}.{hint}") from None
+        raise UsageError(f"{path} is not valid TOML: {error}. {_hint(text, str(error))}".rstrip()) from None
 
 
 def validated(data: Mapping[str, Any], where: str) -> Profile:
@@ -57,16 +69,31 @@ def _decoded(data: bytes) -> str:
         return data.decode("cp1252", errors="replace")
 
 
+def _hint(text: str, error: str) -> str:
+    number = _LINE_NUMBER.search(error)
+    line = text.split("\n")[int(number[1]) - 1] if number else text.rstrip().rpartition("\n")[2]
+    return next((hint for sign, hint in _HINTS.items() if re.search(sign, line[:1000])), "")
+
+
 def _explained(mistake: ErrorDetails) -> str:
     location = [str(part) for part in mistake["loc"]]
-    key = ".".join(location)
-    if mistake["type"] == "extra_forbidden":
+    key, kind = ".".join(location), mistake["type"]
+    if kind in ("extra_forbidden", "callable_type"):
         known = [name for name, field in _table_at(location[:-1]).model_fields.items() if not field.exclude]
+        if len(location) > 1 and location[-1] in Profile.model_fields:
+            return f"unknown key {key}. {location[-1]} belongs above the first [table]."
         return f"unknown key {key}. {suggestion(location[-1], known)}"
-    if mistake["type"] == "missing":
+    if location[:1] == ["pair"]:
+        return 'pair must name two paths, such as ["customer", "bot"].'
+    if kind == "missing":
         return f"{key} is missing."
-    if mistake["type"] in ("sequence_str", "tuple_type"):
+    if kind in ("sequence_str", "tuple_type", "is_instance_of") or (kind == "model_type" and location[:1] == ["paths"]):
         return f'{key} must be a list, such as ["a", "b"].'
+    if kind in ("dict_type", "model_type"):
+        return f'{key or "the profile"} must be a table, such as {{ key = "value" }}.'
+    if kind in ("enum", "literal_error"):
+        given, options = str(mistake["input"])[:80], re.findall(r"'(\w+)'", mistake["msg"])
+        return f"{key}: {given!r} is not known. {suggestion(given, options)}"
     message = mistake["msg"].removeprefix("Value error, ")
     message += "" if message.endswith((".", "?")) else "."
     return f"{key}: {message}" if key else message

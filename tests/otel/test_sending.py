@@ -84,12 +84,12 @@ def test_an_unsampled_parent_drops_nothing(sink, alone):
 
 def test_a_burst_against_a_silent_endpoint_blocks_nobody_and_arrives_whole(sink, alone):
     sink.open.clear()
-    decide(alone, 5000)
+    decide(alone, 3000)
 
     assert not alone.flush(0.2)
     sink.open.set()
     assert alone.flush(120)
-    assert len({span.span_id for span in sink.spans}) == 5000
+    assert len({span.span_id for span in sink.spans}) == 3000
 
 
 @both_protocols

@@ -25,7 +25,8 @@ from tests.support.stores import Relay
 
 PASSWORD = "p@ss/Zebra#wört"
 LOGIN = f"writer:{quote(PASSWORD, safe='')}"
-REFUSAL = b"HTTP/1.1 403 Forbidden\r\nX-ClickHouse-Exception-Code: 516\r\nConnection: close\r\nContent-Length: 11\r\n\r\nwrong login"
+REFUSAL = b"HTTP/1.1 403 Forbidden\r\nX-ClickHouse-Exception-Code: 516\r\n"
+REFUSAL += b"Connection: close\r\nContent-Length: 11\r\n\r\nwrong login"
 
 
 @pytest.fixture(scope="module")

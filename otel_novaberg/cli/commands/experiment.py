@@ -1,0 +1,180 @@
+import json
+import os
+import pkgutil
+import random
+import sys
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import redirect_stdout
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from rich.table import Table
+
+from otel_novaberg.cli import options
+from otel_novaberg.cli.output import counted, local, show, show_json, table, tell
+from otel_novaberg.log import PipelineLog
+from otel_novaberg.model.errors import NovabergError, UsageError
+from otel_novaberg.model.faults import describe
+
+_DEMO_INTENTION = "strategy=sachbeitrag,spiegelung,impuls,perspektivwechsel"
+_DEMO_PERSONAS = ("rose", "tulpe", "aster", "malve", "nelke", "lilie")
+_DEMO_TURNS = 30
+_HINT = "Run one with TURNS --run MODULE:FUNCTION --intention ID, or try --demo."
+
+
+class PipelineFailed(NovabergError):
+    pass
+
+
+def command(
+    turns: Annotated[
+        Path | None, typer.Argument(help="A JSON or TOML file: for each persona, the list of its texts.")
+    ] = None,
+    run: Annotated[
+        str | None, typer.Option(help="MODULE:FUNCTION or FILE.py:FUNCTION, called with (pair, text).")
+    ] = None,
+    intention: Annotated[str | None, typer.Option(help="An intention's id, or DIMENSION=VALUE,VALUE.")] = None,
+    strength: Annotated[float | None, typer.Option(help="Default: the intention's own, or 0.8.")] = None,
+    quantity: Annotated[
+        str | None, typer.Option(help="DIMENSION=VALUE,VALUE or NODE.KEY. Default: what the intention promotes.")
+    ] = None,
+    margin: Annotated[float, typer.Option(help="An interval within ± this is 'did not move'.")] = 0.02,
+    arms: Annotated[
+        str, typer.Option(help="Beside the control: intention, placebo, prompt, weights.")
+    ] = "intention,placebo",
+    placebo: Annotated[str | None, typer.Option(help="Like --intention. Default: a rule about spelling units.")] = None,
+    reset: Annotated[str | None, typer.Option(help="MODULE:FUNCTION that restores the reference state.")] = None,
+    fingerprint: Annotated[str | None, typer.Option(help="MODULE:FUNCTION that identifies that state.")] = None,
+    data_set: Annotated[str, typer.Option("--set", help="calibration or validation.")] = "calibration",
+    character: Annotated[
+        str | None, typer.Option(help="The arms' character id. Default: the store's only one.")
+    ] = None,
+    name: Annotated[str | None, typer.Option(help="What to call the result.")] = None,
+    demo: Annotated[bool, typer.Option("--demo", help="Run on the demo's simulated pipeline.")] = False,
+    store: options.StoreOption = None,
+    profile: options.ProfileOption = None,
+    as_json: options.JsonOption = False,
+) -> None:
+    """Run written turns with and without an intention, and report its effect. With nothing to run, list results."""
+    if not (turns or run or intention or demo):
+        _list_results(store, profile, as_json=as_json)
+        return
+    if demo and run:
+        raise UsageError("--demo brings its own pipeline, so leave out --run.")
+    if not (demo or (turns and run and intention)):
+        raise UsageError(f"An experiment needs turns, a pipeline and an intention. {_HINT}")
+    from otel_novaberg.experiments import experiment  # needs an extra, which the help must not
+
+    # The pipeline opens a log of its own when it is imported, and must record to the same store.
+    os.environ.update(
+        {key: value for key, value in (("NOVABERG_STORE", store), ("NOVABERG_PROFILE", profile)) if value}
+    )
+    with redirect_stdout(sys.stderr):
+        hooks = {key: _function(given) for key, given in (("reset", reset), ("fingerprint", fingerprint)) if given}
+        run_turn = _function(run) if run else None
+        with options.opened(store, "novaberg" if demo else profile, create=True) as runtime:
+            log = PipelineLog(runtime)
+            try:
+                report = experiment(
+                    log,
+                    run_turn or _demo_pipeline(log),
+                    turns or _demo_turns(),
+                    intention or _DEMO_INTENTION,
+                    quantity=quantity,
+                    strength=strength,
+                    margin=margin,
+                    arms=arms,
+                    placebo=placebo,
+                    reset=hooks.get("reset"),
+                    fingerprint=hooks.get("fingerprint"),
+                    data_set=data_set,
+                    character=character or ("nova" if demo else None),
+                    name=name or ("demo (simulated)" if demo else None),
+                    progress=tell,
+                )
+            except NovabergError:
+                raise
+            except Exception as error:
+                raise PipelineFailed(f"{describe(error)}. The same command goes on from here.") from error
+            finally:
+                log.close()
+    if as_json:
+        show_json(report)
+        return
+    found = asdict(report)
+    show(
+        f"{report.name}: {report.verdict}",
+        f"Intention: {report.intention} (strength {report.strength})",
+        f"Quantity: {report.quantity}, margin ±{_number(report.margin, found).lstrip('+')}",
+        f"Experiment {report.id}, {counted(len(report.readings), 'persona')}, {_standing(found)}",
+        "",
+        _effects(found, found["effects"]),
+        "",
+        *report.notes,
+    )
+
+
+def _list_results(store: str | None, profile: str | None, *, as_json: bool) -> None:
+    with options.opened(store, profile) as runtime:
+        rows = [row | {"effects": json.loads(row["effects"])} for row in runtime.store.query("experiment_results")]
+    if as_json:
+        show_json(rows)
+        return
+    if not rows:
+        tell(f"There is no experiment yet. {_HINT}")
+    for row in rows:
+        show(
+            f"{row['id']}  {local(row['time'], runtime.settings.zone)}  {row['name']}: {row['status']}, {_standing(row)}"
+        )
+        show(*([_effects(row, row["effects"])] if row["effects"] else []), "")
+
+
+def _standing(result: Mapping[str, Any]) -> str:
+    return f"{result['data_set']} set, {'frozen' if result['frozen'] else 'not frozen'}"
+
+
+def _effects(result: Mapping[str, Any], effects: Iterable[Mapping[str, Any]]) -> Table:
+    rows = [
+        (
+            f"{each['arm']} − {each['against']}",
+            each["personas"],
+            None if each["baseline"] is None else _number(each["baseline"], result).lstrip("+"),
+            None if each["effect"] is None else _number(each["effect"], result),
+            None if each["low"] is None else f"{_number(each['low'], result)} to {_number(each['high'], result)}",
+            each["verdict"],
+        )
+        for each in effects
+    ]
+    return table(("comparison", ">personas", ">from", ">effect", ">95% interval", "verdict"), rows)
+
+
+def _number(value: float, result: Mapping[str, Any]) -> str:
+    return f"{value:+.1%}" if result["is_share"] else f"{value:+.4g}"
+
+
+def _function(spec: str) -> Callable[..., Any]:
+    source, _, name = spec.rpartition(":")
+    if not (source and name):
+        raise UsageError(f"Name a function as MODULE:FUNCTION or FILE.py:FUNCTION, not {spec!r}.")
+    folder, module = (Path(source).parent, Path(source).stem) if source.endswith(".py") else (Path(), source)
+    sys.path.insert(0, str(folder.absolute()))
+    try:
+        function: Callable[..., Any] = pkgutil.resolve_name(f"{module}:{name}")
+    except Exception as error:
+        raise UsageError(f"{spec} cannot be loaded ({describe(error)}).") from error
+    return function
+
+
+def _demo_pipeline(log: PipelineLog) -> Callable[..., Any]:
+    from otel_novaberg.demo import Companion
+
+    return Companion(log).run_turn
+
+
+def _demo_turns() -> dict[str, list[str]]:
+    from otel_novaberg.demo.script import LINES
+
+    texts, weights = [line.text for line in LINES], list(LINES.values())
+    return {persona: random.Random(persona).choices(texts, weights, k=_DEMO_TURNS) for persona in _DEMO_PERSONAS}

@@ -1,0 +1,150 @@
+"""Which window length the recorded turns call for."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from otel_novaberg.experiments import moods
+from otel_novaberg.experiments.host import Progress, await_records
+from otel_novaberg.experiments.windows import Rates, Windows
+from otel_novaberg.model.arms import DataSet
+from otel_novaberg.model.errors import UsageError, needs_extra
+from otel_novaberg.model.profile import Profile
+from otel_novaberg.model.record import Pair
+from otel_novaberg.recording.runtime import HasRuntime, Runtime
+from otel_novaberg.reflection import window
+from otel_novaberg.reflection.window import TurnFacts
+
+with needs_extra("experiments"):
+    import numpy as np
+
+DEFAULT_WINDOWS = (20, 30, 50, 75, 100, 150, 200, 300)
+DEFAULT_RESAMPLES = 1000
+DEFAULT_BLOCK_TURNS = 10
+MAX_BY_CHANCE = 0.05
+MIN_POWER = 0.8
+MIN_TURNS = 50
+
+_MAX_WINDOW = 2000
+_MAX_RESAMPLES = 10_000
+_MAX_PAIRS = 50
+_MAX_TURNS_OF_A_PAIR = 2000
+
+
+@dataclass(frozen=True, kw_only=True)
+class DimensionCalibration:
+    """*recommended* is the shortest window that meets both targets. Where there is none, *note* says why."""
+
+    dimension: str
+    turns: int
+    persistence: float | None = None
+    recommended: int | None = None
+    windows: tuple[Rates, ...] = ()
+    note: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Calibration:
+    """*recommended* is the shortest window that suits every dimension which any window suits."""
+
+    data_set: DataSet = DataSet.CALIBRATION
+    pairs: int
+    turns: int
+    window: int  # the profile's
+    recommended: int | None
+    dimensions: tuple[DimensionCalibration, ...]
+
+
+def calibrate(
+    log: HasRuntime,
+    pair: Sequence[object] | None = None,
+    *,
+    windows: Iterable[int] = DEFAULT_WINDOWS,
+    block_turns: int = DEFAULT_BLOCK_TURNS,
+    resamples: int = DEFAULT_RESAMPLES,
+    seed: int = 0,
+    progress: Progress | None = None,
+) -> Calibration:
+    """Calibrate on *pair*, else on the turns labelled `set=calibration`, else on all that are not validation."""
+    runtime, lengths = log.runtime, sorted(set(windows))
+    if not lengths or lengths[0] < 2 or lengths[-1] > _MAX_WINDOW:
+        raise UsageError(f"A window has 2 to {_MAX_WINDOW} turns.")
+    if not (1 <= block_turns <= _MAX_WINDOW and 100 <= resamples <= _MAX_RESAMPLES and seed >= 0):
+        raise UsageError(
+            f"A block has 1 to {_MAX_WINDOW} turns, resamples are 100 to {_MAX_RESAMPLES}, and a seed is 0 or more."
+        )
+    await_records(runtime)
+    conversations = _conversations(runtime, None if pair is None else runtime.pair(pair))
+    return calibrated(conversations, runtime.profile, lengths, block_turns, resamples, seed, progress)
+
+
+def calibrated(
+    conversations: Sequence[Sequence[TurnFacts]],
+    profile: Profile,
+    lengths: Sequence[int],
+    block_turns: int,
+    resamples: int,
+    seed: int,
+    progress: Progress | None = None,
+) -> Calibration:
+    turns = [turn for conversation in conversations for turn in conversation]
+    results = []
+    for name, dimension in profile.dimensions.items():
+        if not dimension.variety:
+            continue
+        if (recorded := sum(1 for turn in turns if turn.agent.get(name))) < MIN_TURNS:
+            note = f"not enough data: {recorded} of {MIN_TURNS} turns"
+            results.append(DimensionCalibration(dimension=name, turns=recorded, note=note))
+            continue
+        if progress:
+            progress(f"Resampling {name}")
+        dice = np.random.default_rng(seed)
+        positions = moods.resampled_turns(
+            len(turns), windows=resamples, turns=lengths[-1], block_turns=block_turns, dice=dice
+        )
+        made_up = Windows(conversations, name, dimension, lengths=lengths, positions=positions, dice=dice)
+        results.append(_judged(name, made_up, profile))
+    suited = [{rates.window for rates in result.windows if _suits(rates)} for result in results if result.recommended]
+    return Calibration(
+        pairs=len(conversations),
+        turns=len(turns),
+        window=profile.reflection.window,
+        recommended=min(set.intersection(*suited), default=None) if suited else None,
+        dimensions=tuple(results),
+    )
+
+
+def _judged(name: str, made_up: Windows, profile: Profile) -> DimensionCalibration:
+    if made_up.agent.persistence is None:
+        note = "the value never changes, so nothing shows how long a mood lasts"
+        return DimensionCalibration(dimension=name, turns=made_up.seen.turns, note=note)
+    rates = made_up.rates(profile.reflection)
+    recommended = next((each.window for each in rates if _suits(each)), None)
+    return DimensionCalibration(
+        dimension=name,
+        turns=made_up.seen.turns,
+        persistence=made_up.agent.persistence,
+        recommended=recommended,
+        windows=tuple(rates),
+        note=None if recommended else "none of these windows meets both targets",
+    )
+
+
+def _suits(rates: Rates) -> bool:
+    by_chance = (rates.dominance_by_chance, rates.never_used_by_chance)
+    power = (rates.dominance_power, rates.never_used_power)
+    return all(rate is None or rate <= MAX_BY_CHANCE for rate in by_chance) and all(
+        rate is None or rate >= MIN_POWER for rate in power
+    )
+
+
+def _conversations(runtime: Runtime, pair: Pair | None) -> list[list[TurnFacts]]:
+    rows = [] if pair else runtime.store.query("calibrate_pairs", limit=_MAX_PAIRS)
+    labelled = [row for row in rows if row["labelled"]]
+    pairs = [pair] if pair else [Pair(row["user_id"], row["character_id"]) for row in labelled or rows]
+
+    def serves(turn: TurnFacts) -> bool:
+        label = turn.labels.get("set")
+        return label == DataSet.CALIBRATION if labelled else label != DataSet.VALIDATION
+
+    loaded = (list(filter(serves, window.load(runtime, each, limit=_MAX_TURNS_OF_A_PAIR))) for each in pairs)
+    return [conversation for conversation in loaded if conversation]

@@ -1,0 +1,107 @@
+"""The user's pipeline, as an experiment drives it."""
+
+import asyncio
+import inspect
+import json
+from collections.abc import Callable, Set
+from contextlib import suppress
+from typing import Any, Self
+
+from otel_novaberg.model.errors import NovabergError, StoreUnavailable, UsageError
+from otel_novaberg.model.ids import digest
+from otel_novaberg.model.record import Pair
+from otel_novaberg.recording.runtime import Runtime
+from otel_novaberg.recording.scope import running_turn
+from otel_novaberg.store import reports
+
+RunTurn = Callable[[Pair, str], Any]
+Reset = Callable[[Pair], Any] | Callable[[], Any]
+Fingerprint = Callable[[], Any]
+Progress = Callable[[str], None]
+
+_CATCH_UP_SECONDS = 120
+
+
+class ReferenceMoved(NovabergError):
+    """The state that all arms were to share has changed, so they cannot be compared."""
+
+
+class Host:
+    """Each of the three functions may be a coroutine function. *reference* is the fingerprint seen first."""
+
+    def __init__(self, run_turn: RunTurn, reset: Reset | None, fingerprint: Fingerprint | None) -> None:
+        for name, given in (("run_turn", run_turn), ("reset", reset), ("fingerprint", fingerprint)):
+            if not callable(given) and (given is not None or name == "run_turn"):
+                raise UsageError(f"{name} must be a function, not {type(given).__name__}.")
+        if not _takes(run_turn, 2):
+            raise UsageError("run_turn must take two arguments: the pair and the text.")
+        if running_turn():
+            raise UsageError("An experiment cannot run inside a turn, as its arms would be recorded as that turn.")
+        self._run_turn = run_turn
+        self._reset: Callable[..., Any] | None = reset
+        self._fingerprint = fingerprint
+        self._loop = asyncio.Runner()
+        self.reference: str | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._loop.close()
+
+    @property
+    def frozen(self) -> bool:
+        """A reset alone is a promise. Only a fingerprint shows that it was kept."""
+        return self._fingerprint is not None
+
+    def run_turn(self, pair: Pair, text: str) -> object:
+        return self._awaited(self._run_turn(pair, text))
+
+    def restore(self, pair: Pair, moment: str) -> None:
+        """Reset the host for *pair*, and raise unless it is then in its reference state."""
+        if self._reset:
+            self._awaited(self._reset(pair) if _takes(self._reset, 1) else self._reset())
+        if self._fingerprint:
+            seen = digest(json.dumps(self._awaited(self._fingerprint()), sort_keys=True, default=_spelled))
+            self.reference = self.reference or seen
+            if seen != self.reference:
+                raise ReferenceMoved(
+                    f"The reference state moved: its fingerprint {moment} is not the first arm's. "
+                    "The arms are not compared. Freeze that state or restore it in `reset`, and run again."
+                )
+
+    def _awaited(self, result: Any) -> Any:
+        if not inspect.iscoroutine(result):
+            return result
+        with suppress(RuntimeError):
+            asyncio.get_running_loop()
+            result.close()
+            raise UsageError("An event loop is running here. Start the experiment with asyncio.to_thread.")
+        return self._loop.run(result)
+
+
+def character_for(runtime: Runtime, given: str | None) -> str:
+    """Arms talk to the character that was named, else to the store's only one, else to one named as the profile."""
+    if given:
+        return runtime.pair(("arm", given)).character_id
+    known = {pair.character_id for pair in reports.pairs(runtime.store)}
+    return known.pop() if len(known) == 1 else runtime.profile.name
+
+
+def await_records(runtime: Runtime) -> None:
+    if not runtime.catch_up(_CATCH_UP_SECONDS):
+        raise StoreUnavailable("The store has not taken the arms' records. Run again once it answers.")
+
+
+def _takes(function: Callable[..., Any], arguments: int) -> bool:
+    try:
+        inspect.signature(function).bind(*range(arguments))
+    except TypeError:
+        return False
+    except ValueError:  # a built-in method, such as a cache's `clear`
+        return arguments != 1
+    return True
+
+
+def _spelled(value: object) -> object:
+    return sorted(map(repr, value)) if isinstance(value, Set) else repr(value)

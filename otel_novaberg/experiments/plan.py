@@ -1,0 +1,119 @@
+"""An experiment as it is fixed before its first turn."""
+
+import json
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+from otel_novaberg.experiments.quantities import Quantity, values_named
+from otel_novaberg.experiments.scripts import Scripts
+from otel_novaberg.model.arms import Arm, DataSet
+from otel_novaberg.model.errors import UsageError, suggestion
+from otel_novaberg.model.ids import digest
+from otel_novaberg.model.profile import Profile
+from otel_novaberg.recording.runtime import Runtime
+from otel_novaberg.reflection import rules, wording
+from otel_novaberg.reflection.intention import HABIT, MAX_STRENGTH, RESTS_BELOW, Intention
+
+DEFAULT_MARGIN = 0.02
+DEFAULT_STRENGTH = 0.8
+DEFAULT_ARMS = (Arm.INTENTION, Arm.PLACEBO)
+
+_TESTED_ARMS = (Arm.INTENTION, Arm.PROMPT, Arm.WEIGHTS, Arm.PLACEBO)
+_PLACEBOS = {
+    "de": "Wenn es passt, möchte ich Maßeinheiten öfter ausschreiben, etwa Meter oder Gramm.",
+    "en": "When it fits, I want to spell out units more often, such as metres or grams.",
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan:
+    name: str
+    scripts: Scripts
+    intention: Intention
+    placebo: Intention
+    quantity: Quantity
+    margin: float
+    arms: tuple[Arm, ...]  # the control first
+    data_set: DataSet
+    frozen: bool
+    character_id: str
+    profile: str  # its fingerprint
+
+    def __post_init__(self) -> None:
+        if not (isinstance(self.margin, int | float) and math.isfinite(self.margin) and self.margin > 0):
+            raise UsageError(f"The margin must be a number above 0, not {self.margin!r}.")
+        if self.quantity.is_share and self.margin >= 1:
+            raise UsageError(f"The margin of a share lies between 0 and 1: write 2 points as 0.02, not {self.margin}.")
+        if self.placebo.promotes and self.placebo.dimension in (self.quantity.key, self.intention.dimension):
+            raise UsageError(f"A placebo must be about something that plays no part, not {self.placebo.dimension}.")
+
+    @property
+    def key(self) -> str:
+        """The same for the same plan, so that a run which broke off is found again."""
+        given = [(rule.text, rule.dimension, rule.promotes, rule.strength) for rule in (self.intention, self.placebo)]
+        setting = (self.margin, self.arms, self.data_set, self.frozen, self.character_id, self.profile)
+        return digest(json.dumps([self.name, list(self.scripts.items()), given, self.quantity.name, setting]))
+
+    @property
+    def comparisons(self) -> list[tuple[Arm, Arm]]:
+        tested = [arm for arm in self.arms if arm not in (Arm.CONTROL, Arm.PLACEBO)]
+        against_placebo = [(arm, Arm.PLACEBO) for arm in tested] if Arm.PLACEBO in self.arms else []
+        return [(arm, Arm.CONTROL) for arm in self.arms[1:]] + against_placebo
+
+    def rule_of(self, arm: Arm) -> Intention | None:
+        return {Arm.CONTROL: None, Arm.PLACEBO: self.placebo}.get(arm, self.intention)
+
+    def order_for(self, persona_number: int) -> tuple[Arm, ...]:
+        """The arms take turns at going first, so that a host which drifts favours none."""
+        start = persona_number % len(self.arms)
+        return self.arms[start:] + self.arms[:start]
+
+
+def script_digests(scripts: Scripts) -> list[str]:
+    """They tell a persona that has been used before, under any name, and hold none of its text."""
+    return [digest(*texts) for texts in scripts.values()]
+
+
+def arms_from(given: Iterable[str]) -> tuple[Arm, ...]:
+    names = [name.strip() for name in (given.split(",") if isinstance(given, str) else given)]
+    for name in names:
+        if name not in (Arm.CONTROL, *_TESTED_ARMS):
+            raise UsageError(f"There is no arm {name!r}. {suggestion(name, map(str, _TESTED_ARMS))}")
+    if not set(names) - {Arm.CONTROL, Arm.PLACEBO}:
+        raise UsageError("One of the arms must test the intention: intention, prompt or weights.")
+    return (Arm.CONTROL, *(arm for arm in _TESTED_ARMS if arm in names))
+
+
+def intention_from(given: Intention | str, strength: float | None, runtime: Runtime) -> Intention:
+    """Return what the arms get of an intention, of a stored one's id, or of `DIMENSION=VALUE[,VALUE…]`."""
+    if isinstance(given, str):
+        given = _promoting(given, runtime.profile) if "=" in given else _stored(given, runtime)
+    if not isinstance(given, Intention):
+        raise UsageError(f"An intention is an Intention, an id or DIMENSION=VALUE, not {type(given).__name__}.")
+    strength = given.strength if strength is None else strength
+    if not RESTS_BELOW <= strength <= MAX_STRENGTH:
+        raise UsageError(f"An intention acts at a strength from {RESTS_BELOW} to {MAX_STRENGTH}, not {strength}.")
+    promotes = tuple(str(runtime.profile.canonical_value(given.dimension or "", value)) for value in given.promotes)
+    # Its reason tells of a live pair's turns, so that stays there.
+    rule = replace(given, strength=strength, promotes=promotes, reason="")
+    rules.check(rule, runtime.profile)
+    return rule
+
+
+def placebo_for(intention: Intention, profile: Profile) -> Intention:
+    return Intention(text=_PLACEBOS[profile.language], strength=intention.strength, category=HABIT)
+
+
+def _promoting(text: str, profile: Profile) -> Intention:
+    dimension, values = values_named(text, profile)
+    sentence = wording.breadth(profile, dimension, values)
+    return Intention(text=sentence, dimension=dimension, promotes=values, strength=DEFAULT_STRENGTH)
+
+
+def _stored(intention_id: str, runtime: Runtime) -> Intention:
+    if found := [rule for rule in rules.everyones(runtime.store) if rule.id == intention_id]:
+        return found[0]
+    raise UsageError(
+        f"There is no intention {intention_id!r:.60}. Give an id from `otel-novaberg intentions`, or DIMENSION=VALUE."
+    )

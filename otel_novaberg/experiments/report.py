@@ -1,0 +1,80 @@
+"""What a paired run found, and what limits that."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from otel_novaberg.experiments.effects import MIN_PERSONAS, Effect, Reading, Verdict, paired_effect
+from otel_novaberg.experiments.plan import Plan
+from otel_novaberg.model.arms import Arm, DataSet
+
+NOT_FROZEN = "The reference state is not frozen: no fingerprint shows that the arms shared one."
+
+
+@dataclass(frozen=True, kw_only=True)
+class Report:
+    """*verdict* is that of the first effect: the intention against the control."""
+
+    id: str
+    name: str
+    run: int  # how often this very plan has been run
+    intention: str
+    strength: float
+    quantity: str
+    is_share: bool
+    margin: float
+    data_set: DataSet
+    frozen: bool
+    verdict: Verdict
+    effects: tuple[Effect, ...]
+    readings: Mapping[str, Mapping[str, Reading]]  # by persona and arm
+    notes: tuple[str, ...]
+
+    def effect(self, arm: str = Arm.INTENTION, against: str = Arm.CONTROL) -> Effect:
+        return {(effect.arm, effect.against): effect for effect in self.effects}[arm, against]
+
+
+def report_on(plan: Plan, readings: Sequence[Mapping[str, Reading]], *, experiment_id: str, run: int) -> Report:
+    effects = tuple(
+        paired_effect(
+            arm.value,
+            against.value,
+            [(persona[arm], persona[against]) for persona in readings],
+            margin=plan.margin,
+            is_share=plan.quantity.is_share,
+        )
+        for arm, against in plan.comparisons
+    )
+    return Report(
+        id=experiment_id,
+        name=plan.name,
+        run=run,
+        intention=plan.intention.text,
+        strength=plan.intention.strength,
+        quantity=plan.quantity.name,
+        is_share=plan.quantity.is_share,
+        margin=plan.margin,
+        data_set=plan.data_set,
+        frozen=plan.frozen,
+        verdict=effects[0].verdict,
+        effects=effects,
+        readings=dict(zip(plan.scripts, readings, strict=True)),
+        notes=tuple(_notes(plan, readings, effects, run)),
+    )
+
+
+def _notes(plan: Plan, readings: Sequence[Mapping[str, Reading]], effects: Sequence[Effect], run: int) -> Iterator[str]:
+    if plan.data_set is DataSet.CALIBRATION:
+        yield "Made on the calibration set, so it does not count as validation."
+    elif run > 1:
+        yield f"This is run {run} of the same validation. Report them all."
+    if not plan.frozen:
+        yield NOT_FROZEN
+    if left_out := len(readings) - effects[0].personas:
+        yield f"{left_out} of {len(readings)} personas are left out, as an arm has no value for {plan.quantity.name}."
+    if effects[0].personas < MIN_PERSONAS:
+        yield f"An interval needs at least {MIN_PERSONAS} personas."
+    for arm in plan.arms[1:]:
+        if not any(persona[arm].steered_turns for persona in readings):
+            yield f"Steering never acted in the arm {arm}. Does the pipeline call log.steering within its turns?"
+    if any(effect.arm == Arm.PLACEBO and effect.verdict is Verdict.MOVED for effect in effects):
+        yield "The placebo moved the quantity too, so judge the intention against the placebo."

@@ -1,0 +1,135 @@
+"""For one dimension and each window length: how often chance gives a finding, and how often a real one is found."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from otel_novaberg.experiments import moods
+from otel_novaberg.model.errors import needs_extra
+from otel_novaberg.model.outlook import Outlook
+from otel_novaberg.model.profile import Dimension
+from otel_novaberg.reflection import variety
+from otel_novaberg.reflection.variety import Tally
+from otel_novaberg.reflection.window import TurnFacts
+
+with needs_extra("experiments"):
+    import numpy as np
+    from numpy.typing import NDArray
+
+REAL_TOP_SHARE = 0.6
+REAL_USER_SHARE = 0.15  # of a value that the agent never shows
+
+Shares = Mapping[str, float]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rates:
+    """Shares of the made-up windows of one length. None where nothing can tell that a value is never used."""
+
+    window: int
+    dominance_by_chance: float
+    dominance_power: float
+    never_used_by_chance: float | None
+    never_used_power: float | None
+
+
+class Windows:
+    """Made-up windows of one dimension, judged by the very tests that reflection uses."""
+
+    def __init__(
+        self,
+        conversations: Sequence[Sequence[TurnFacts]],
+        name: str,
+        dimension: Dimension,
+        *,
+        lengths: Sequence[int],
+        positions: NDArray[np.int64],
+        dice: np.random.Generator,
+    ) -> None:
+        self._dimension = dimension
+        self._lengths = lengths
+        self._positions = positions
+        self._dice = dice
+        turns = [turn for conversation in conversations for turn in conversation]
+        self.seen = variety.tally(turns, name, dimension)
+        self._values = sorted({*dimension.values, *self.seen.agent, *self.seen.user})
+        self.agent = moods.rhythm_of([[_first(turn.agent, name) for turn in each] for each in conversations])
+        self._user = moods.rhythm_of([[_first(turn.user, name) for turn in each] for each in conversations])
+        self._even = _normalised(variety.even_shares(self.seen, dimension))
+        fitted = [set(variety.fitting_in(turn, name) if turn.agent.get(name) else ()) for turn in turns]
+        self._fitting = np.stack(
+            [
+                moods.running_counts(np.array([value in fit for fit in fitted])[positions], lengths)
+                for value in self._values
+            ],
+            axis=-1,
+        )
+
+    def rates(self, outlook: Outlook) -> list[Rates]:
+        dimension = self._dimension
+        top = max(self._even, key=self._even.__getitem__)
+
+        def dominance(agent: Shares, wanted: Sequence[str]) -> list[float]:
+            return self._found(agent, None, outlook, lambda *given: variety.dominant_value(*given) in wanted)
+
+        def never_used(agent: Shares, user: Shares | None, wanted: Sequence[str]) -> Sequence[float | None]:
+            return self._found(agent, user, outlook, lambda *given: bool({*variety.never_used(*given)} & {*wanted}))
+
+        by_chance: Sequence[float | None] = [None] * len(self._lengths)
+        power = by_chance
+        allowed = [value for value in dimension.values if value not in dimension.never_promote]
+        shown = Counter(self.seen.user if self.seen.user_turns else self.seen.fitting)
+        if any(shown[value] for value in allowed):
+            # By chance, both sides have the same habits. With no user half, the agent takes evenly what is on offer.
+            habits = _normalised(shown + Counter(self.seen.agent)) if self.seen.user_turns else self._even
+            lacking = max(allowed, key=shown.__getitem__)
+            by_chance = never_used(habits, habits, allowed)
+            power = never_used(_with(habits, lacking, 0), _with(habits, lacking, REAL_USER_SHARE), [lacking])
+        columns = dominance(self._even, self._values), dominance(_with(self._even, top, REAL_TOP_SHARE), [top])
+        return [
+            Rates(window=n, dominance_by_chance=a, dominance_power=b, never_used_by_chance=c, never_used_power=d)
+            for n, a, b, c, d in zip(self._lengths, *columns, by_chance, power, strict=True)
+        ]
+
+    def _found(
+        self, agent: Shares, user: Shares | None, outlook: Outlook, test: Callable[[Tally, Dimension, Outlook], bool]
+    ) -> list[float]:
+        agent_counts = self._counts(self.agent, agent)
+        user_counts = self._counts(self._user, user) if user else np.zeros_like(agent_counts)
+        found = []
+        for length, *counts in zip(self._lengths, agent_counts, user_counts, self._fitting, strict=True):
+            at_length = outlook.model_copy(update={"window": length})
+            hits = sum(test(tally, self._dimension, at_length) for tally in self._tallies(length, counts))
+            found.append(hits / len(self._positions))
+        return found
+
+    def _counts(self, rhythm: moods.Rhythm, shares: Shares) -> NDArray[np.int64]:
+        listed = np.array([shares.get(value, 0.0) for value in self._values])
+        return moods.counts_in(rhythm, self._positions, listed, self._lengths, self._dice)
+
+    def _tallies(self, length: int, counts: Sequence[NDArray[np.int64]]) -> Iterator[Tally]:
+        for agent, user, fitting in zip(*(each.tolist() for each in counts), strict=True):
+            yield Tally(
+                window_turns=length,
+                turns=sum(agent),
+                agent=dict(zip(self._values, agent, strict=True)),
+                user_turns=sum(user),
+                user=dict(zip(self._values, user, strict=True)),
+                fitting=dict(zip(self._values, fitting, strict=True)),
+                even_shares=self._even,
+            )
+
+
+def _first(values: Mapping[str, Sequence[str]], name: str) -> str | None:
+    return next(iter(values.get(name, ())), None)
+
+
+def _normalised(counts: Shares) -> dict[str, float]:
+    total = sum(counts.values())
+    return {value: count / total for value, count in counts.items() if count}
+
+
+def _with(shares: Shares, value: str, share: float) -> dict[str, float]:
+    """Return *shares* with one of them set, and the others in their old proportions."""
+    others = _normalised({other: each for other, each in shares.items() if other != value})
+    return {other: each * (1 - share) for other, each in others.items()} | {value: share}

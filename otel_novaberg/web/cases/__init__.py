@@ -1,0 +1,19 @@
+"""The page's section for judgement contracts: review queues, cases, and each contract's figures."""
+
+from starlette.routing import Route
+
+from otel_novaberg.recording.runtime import Runtime
+from otel_novaberg.web.cases import views
+from otel_novaberg.web.page.frame import page
+
+
+def routes(runtime: Runtime) -> list[Route]:
+    return [
+        page("/review", views.queues, runtime),
+        page("/review", views.decide, runtime, method="POST"),
+        page("/judgement", views.judgement, runtime),
+        page("/compensation", views.close_compensation, runtime, method="POST"),
+        page("/cases", views.latest_cases, runtime),
+        page("/case", views.case, runtime),
+        page("/contracts", views.contracts, runtime),
+    ]

@@ -1,0 +1,74 @@
+"""A result as the controls of a form, and the changes that come back from them."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from otel_novaberg.contracts.fields import ResultField, fields_of
+from otel_novaberg.contracts.judgement import Judgement, State
+from otel_novaberg.model.spelling import visible
+
+
+@dataclass(frozen=True, kw_only=True)
+class Control:
+    field: ResultField
+    text: str  # for a list of options: those that are ticked, one a line
+    options: tuple[str, ...]
+
+    @property
+    def name(self) -> str:
+        return f"field.{self.field.name}"
+
+    @property
+    def ticks(self) -> bool:
+        return self.field.many and bool(self.options)
+
+    def typed(self, form: Mapping[str, str]) -> str:
+        if self.ticks:
+            return "\n".join(option for place, option in enumerate(self.options) if f"{self.name}.{place}" in form)
+        return form.get(self.name, self.text).replace("\r\n", "\n")
+
+    def changed_in(self, form: Mapping[str, str]) -> bool:
+        if self.ticks:
+            return set(self.typed(form).split("\n")) != set(self.text.split("\n"))
+        return self.typed(form).strip() not in (self.text.strip(), visible(self.text).replace("\r\n", "\n").strip())
+
+
+def controls_of(judgement: Judgement) -> list[Control]:
+    """The confidence is the judge's own statement. Only a refused result may need another."""
+    return [
+        Control(
+            field=field,
+            text=_as_typed(field, judgement.result.get(name)),
+            options=tuple(map(_spelled, field.options or ((True, False) if _is_a_flag(field) else ()))),
+        )
+        for name, field in fields_of(judgement.schema).items()
+        if name != "confidence" or judgement.state is State.REFUSED or judgement.confidence is None
+    ]
+
+
+def changes_in(form: Mapping[str, str], judgement: Judgement) -> dict[str, object]:
+    changes = {}
+    for control in controls_of(judgement):
+        field = control.field
+        # A refused result may hold anything where a list belongs, or nothing.
+        no_list = field.many and not isinstance(judgement.result.get(field.name), list) and not field.optional
+        if control.changed_in(form) or no_list:
+            changes[field.name] = field.parsed(control.typed(form))
+    return changes
+
+
+def _is_a_flag(field: ResultField) -> bool:
+    return field.kind == "boolean" and not field.many
+
+
+def _as_typed(field: ResultField, value: object) -> str:
+    if value is None:
+        return ""
+    if field.many and isinstance(value, list) and not any("\n" in _spelled(item) for item in value):
+        return "\n".join(map(_spelled, value))
+    return _spelled(value)
+
+
+def _spelled(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

@@ -1,0 +1,135 @@
+"""The step view, the case view and the contracts' panels."""
+
+from urllib.parse import quote, unquote
+
+from starlette.exceptions import HTTPException
+from starlette.responses import Response
+
+from otel_novaberg.contracts import cases, reports
+from otel_novaberg.contracts.judgement import Judgement, Verdict, own_fields
+from otel_novaberg.contracts.ledger import Ledger
+from otel_novaberg.contracts.values import Json, value_digest
+from otel_novaberg.model.errors import UsageError
+from otel_novaberg.model.record import Pair
+from otel_novaberg.web.cases.correction_form import changes_in, controls_of
+from otel_novaberg.web.cases.passages import marked_input
+from otel_novaberg.web.page.frame import Visit
+
+_SHOWN_OF_A_QUEUE = 20
+_NAME_COOKIE = "reviewer"
+
+
+def queues(visit: Visit) -> Response:
+    store, pair, contract = visit.runtime.store, _scope(visit), visit.query.get("contract") or None
+    sizes = reports.queue_sizes(store, pair)
+    queued_in_all = sum((reports.queue_sizes(store, None) if pair and len(visit.pairs) > 1 else sizes).values())
+    return _render(
+        visit,
+        "queues",
+        contract=contract,
+        sizes=sizes,
+        elsewhere=queued_in_all - sum(sizes.values()),
+        steps=[_card(found) for found in reports.queue(store, pair, contract, _SHOWN_OF_A_QUEUE)],
+        compensations=reports.open_compensations(store, pair, contract),
+        decided=reports.step_report(_judgement(visit, name)) if (name := visit.query.get("decided")) else None,
+    )
+
+
+def judgement(visit: Visit) -> Response:
+    return _render(visit, "judgement", step=_card(_judgement(visit, visit.query.get("id", ""))), problem=None)
+
+
+def decide(visit: Visit) -> Response:
+    form = visit.form
+    found, verdict = _judgement(visit, form.get("id", "")), form.get("verdict", "")
+    try:
+        if form.get("seen", value_digest(found.result)) != value_digest(found.result):
+            raise UsageError("Someone has corrected this result since you loaded it. Look at it again.")
+        cases.give_verdict(
+            visit.runtime,
+            found,
+            verdict,
+            reviewer=_typed_name(visit),
+            source="typed",
+            changes=changes_in(form, found) if verdict == Verdict.CORRECT else None,
+            note=form.get("note", ""),
+        )
+    except UsageError as error:
+        return _render(visit, "judgement", status=400, step=_card(found), problem=str(error))
+    kept = {name: visit.query.get(name) for name in ("contract", "scope")}
+    return _remembering_the_name(visit, visit.redirect("/review", decided=found.id, **kept))
+
+
+def close_compensation(visit: Visit) -> Response:
+    form = visit.form
+    closed = cases.compensate(
+        visit.runtime, form.get("id", ""), None, by=_typed_name(visit), source="typed", note=form.get("note", "")
+    )
+    owner = {"user": closed["user_id"], "character": closed["character_id"]}
+    return _remembering_the_name(visit, visit.redirect("/case", id=closed["case"], **owner))
+
+
+def latest_cases(visit: Visit) -> Response:
+    found = reports.latest_cases(visit.runtime.store, _scope(visit))
+    return _render(visit, "cases", cases=found, more=len(found) == reports.DEFAULT_LIMIT)
+
+
+def case(visit: Visit) -> Response:
+    if not (case_id := visit.query.get("id", "")):
+        return visit.redirect("/cases")
+    runtime, pair = visit.runtime, _named_pair(visit)
+    # A case without a pair belongs to nobody else, so any pair's page may show it.
+    if not (chain := cases.chain_of(runtime, case_id, pair) or Ledger(runtime, case_id, None).read()):
+        raise HTTPException(404, f"There is no case {case_id!r}{' for this pair' if pair else ''}.")
+    steps = [_card(found) for found in chain]
+    return _render(visit, "case", case=case_id, steps=steps, compensations=reports.compensation_reports(chain))
+
+
+def contracts(visit: Visit) -> Response:
+    return _render(visit, "contracts", versions=reports.contract_versions(visit.runtime.store))
+
+
+def _render(visit: Visit, template: str, *, status: int = 200, **values: object) -> Response:
+    name = visit.form.get("reviewer") or unquote(visit.request.cookies.get(_NAME_COOKIE, ""))
+    return visit.render(f"cases/{template}.html", status=status, reviewer=name, everyone=not _scope(visit), **values)
+
+
+def _card(found: Judgement) -> Json:
+    return reports.step_report(found) | {
+        "own": own_fields(found.result),
+        "first_own": own_fields(found.proposed),
+        "lines": marked_input(found.input, found.result.get("evidence")),
+        "controls": controls_of(found),
+        "reviewers": found.reviewers,
+        "seen": value_digest(found.result),
+    }
+
+
+def _judgement(visit: Visit, judgement_id: str) -> Judgement:
+    try:
+        found = cases.find_judgement(visit.runtime, judgement_id or "-", None)
+    except cases.NotFound:
+        raise HTTPException(404, "There is no such judgement.") from None
+    if _scope(visit) and _named_pair(visit) and found.pair not in (None, visit.pair):
+        raise HTTPException(404, "This pair has no such judgement.")
+    return found
+
+
+def _scope(visit: Visit) -> Pair | None:
+    """A desk serves many pairs, so its queues can be shown for all of them."""
+    return visit.pair if visit.pair.user_id and visit.query.get("scope") != "all" else None
+
+
+def _named_pair(visit: Visit) -> Pair | None:
+    return visit.pair if visit.query.get("user") else None
+
+
+def _typed_name(visit: Visit) -> str:
+    if name := visit.form.get("reviewer", "").strip():
+        return name
+    raise UsageError("Enter your name.")
+
+
+def _remembering_the_name(visit: Visit, response: Response) -> Response:
+    response.set_cookie(_NAME_COOKIE, quote(_typed_name(visit)), httponly=True, samesite="strict")
+    return response

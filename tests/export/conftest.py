@@ -1,0 +1,1 @@
+from tests.export.support import flaky  # noqa: F401
