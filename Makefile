@@ -2,7 +2,7 @@
 PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
-INSTALL = $(BIN)/uv pip install --quiet --python $(BIN)/python --constraints constraints.txt
+INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --no-compile --constraint constraints.txt
 
 .PHONY: demo test lint format bench dashboards constraints
 
@@ -29,18 +29,21 @@ bench: $(VENV)/.dev
 dashboards: $(VENV)/.dev
 	$(BIN)/python -m tools.dashboards
 
-constraints: $(BIN)/uv
+constraints: $(VENV)/.pip
+	$(BIN)/pip install --quiet uv
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --all-extras --group dev --no-header --no-annotate \
 		--no-emit-package otel-novaberg pyproject.toml --output-file constraints.txt
 
-$(BIN)/uv:
+# pip reads dependency groups from 25.1 on.
+$(VENV)/.pip:
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install --quiet --disable-pip-version-check uv
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check 'pip>=25.1'
+	@touch $@
 
-$(VENV)/.demo: pyproject.toml constraints.txt | $(BIN)/uv
-	$(INSTALL) --editable '.[langgraph]'
-	touch $@
+$(VENV)/.demo: pyproject.toml constraints.txt $(VENV)/.pip
+	$(INSTALL) --editable '.[langgraph,serve]'
+	@touch $@
 
-$(VENV)/.dev: pyproject.toml constraints.txt | $(BIN)/uv
+$(VENV)/.dev: pyproject.toml constraints.txt $(VENV)/.pip
 	$(INSTALL) --editable '.[all]' --group dev
-	touch $@
+	@touch $@
