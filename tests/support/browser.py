@@ -1,9 +1,11 @@
 """Headless Chromium, and the server on a loopback port for it to visit."""
 
+import os
 import shutil
 import socket
 import threading
 from contextlib import contextmanager
+from importlib.util import find_spec
 
 import pytest
 import uvicorn
@@ -29,10 +31,14 @@ def served(app):
 # Playwright keeps an event loop running in this thread, which would break `asyncio.run` in other modules' tests.
 @pytest.fixture(scope="module")
 def browser():
-    playwright = pytest.importorskip("playwright.sync_api")
-    if not (program := next(filter(None, map(shutil.which, _NAMES)), None)):
-        pytest.skip("There is no Chromium on PATH")
-    with playwright.sync_playwright() as driver, driver.chromium.launch(executable_path=program, args=_QUIET) as opened:
+    program = next(filter(None, map(shutil.which, _NAMES)), None)
+    if not (program and find_spec("playwright")):
+        # A run that guards the main branch must not pass by leaving the browser out.
+        give_up = pytest.fail if os.environ.get("CI", "").lower() in ("1", "true") else pytest.skip
+        give_up("Browser tests need the package playwright, and Chromium on PATH")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as driver, driver.chromium.launch(executable_path=program, args=_QUIET) as opened:
         yield opened
 
 

@@ -25,7 +25,13 @@ from otel_novaberg.store.reports import NO_PAIR, NoSuchTurn
 from otel_novaberg.web.page import formats
 from otel_novaberg.web.page.period import PRESETS, Period, period_of
 
-NAVIGATION = {"/": "Overview", "/repertoire": "Repertoire", "/turns": "Turns", "/intentions": "Intentions"}
+NAVIGATION = {
+    "/": "Overview",
+    "/repertoire": "Repertoire",
+    "/turns": "Turns",
+    "/intentions": "Intentions",
+    "/review": "Review",
+}
 
 _CATCH_UP_SECONDS = 1.5
 _MAX_FORM_BYTES = 64 * 1024
