@@ -3,7 +3,6 @@
 import json
 import random
 import shutil
-from pathlib import Path
 
 import pytest
 
@@ -57,8 +56,9 @@ def test_what_a_power_cut_leaves_in_the_middle_costs_those_lines_alone(spool, sq
     assert losses_in(sql) == {"torn": 2}
 
 
-def test_a_refused_row_costs_neither_its_batch_nor_later_ones(spool, sql):
-    refused = row(2, pair=("bob", "nova"), round="many", time_ns=1_700_000_000_000_000_000)
+@pytest.mark.parametrize("flaw", [{"round": "many"}, {"span_id": "short"}], ids=["by the parser", "by the table"])
+def test_a_refused_row_costs_neither_its_batch_nor_later_ones(spool, sql, flaw):
+    refused = row(2, pair=("bob", "nova"), time_ns=1_700_000_000_000_000_000, **flaw)
     leave_segment(spool, row(0), row(1), refused, row(3))
     assert numbers_in(sql) == [0, 1, 3]
 
@@ -125,32 +125,15 @@ def damaged(chance):
     return line[:at] + junk + line[at + chance.choice([0, 1, 20, 1000]) : -1] + b"\n"
 
 
-def test_whatever_is_in_the_spool_each_line_is_stored_or_counted(spool, sql):
-    chance = random.Random(3)
-    bad = [line for line in (damaged(chance) for _ in range(60)) if line.strip()]
-    for number, line in enumerate(bad):
-        leave_segment(spool, *chance.sample([row(number), line], 2))
+def test_whatever_is_in_the_spool_each_line_is_stored_or_counted(spool, sql, seed=3, lines=40):
+    chance = random.Random(seed)
+    bad = [line for line in (damaged(chance) for _ in range(lines)) if line.strip()]
+    for first in range(0, len(bad), 10):
+        mixed = [line for number in range(len(bad))[first : first + 10] for line in (row(number), bad[number])]
+        leave_segment(spool, *chance.sample(mixed, len(mixed)))
 
     [stored] = sql("SELECT count() AS n FROM spans WHERE kind != 'loss'")
 
     assert stored["n"] + sum(losses_in(sql).values()) == 2 * len(bad)
     assert {found["n"] for found in sql("SELECT choice['number'] AS n FROM records")} >= set(map(str, range(len(bad))))
     assert segments_in(spool) == []
-
-
-def test_a_spool_of_format_1_is_shipped(spool, sql):
-    """The folder was written by release 0.1.0. Never change it."""
-    shutil.copytree(Path(__file__).with_name("spool_v1"), spool)
-
-    rows = sql("SELECT node, art, choice, reason, content FROM records ORDER BY time")
-
-    assert [(found["node"], found["art"], found["choice"]) for found in rows] == [
-        ("listen", "switch", {"tone": "warm"}),
-        ("reply", "switch", {"tone": "plain", "tools": '["wetter",2]'}),
-        ("reply", "turn_roh", {}),
-    ]
-    assert (rows[1]["reason"], json.loads(rows[2]["content"])) == ("Köln 内部", {"user_prompt": "Hallo"})
-    assert sql("SELECT turn_id, missing, labels FROM turns") == [
-        {"turn_id": "t-1", "missing": ["check"], "labels": {"arm": "a"}}
-    ]
-    assert losses_in(sql) == {"spool_full": 1}

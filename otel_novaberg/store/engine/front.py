@@ -4,6 +4,7 @@ import json
 import os
 import re
 import socketserver
+import tempfile
 import threading
 import time
 from collections.abc import Callable
@@ -15,7 +16,7 @@ from http.server import BaseHTTPRequestHandler
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
-from otel_novaberg.store.engine import ENGINE_HEADER, release
+from otel_novaberg.store.engine import ENGINE_HEADER, RUN_FOLDER, release
 
 _PARAMETER_PREFIX = "param_"
 # Options of the protocol. Every other one in a request's URL is a setting.
@@ -143,12 +144,20 @@ def _execute(connection: Any, options: dict[str, str], body: bytes) -> bytes:
     if settings:
         connection.query(f"SET {', '.join(settings)}")
     if insert := _INSERT.match(body):
-        with connection.send_insert(insert[1].decode(), insert[2].decode()) as inserter:
-            inserter.append(body[insert.end() :])
-            inserter.finish()
+        _insert(connection, insert[1].decode(), insert[2].decode(), body[insert.end() :])
         return b""
     result: bytes = connection.query(body.decode(), "TabSeparated", params=parameters).bytes()
     return result
+
+
+def _insert(connection: Any, statement: str, data_format: str, rows: bytes) -> None:
+    """chDB's streaming insert reports success where a table failed to take the rows, and a query's text would end
+    them at a blank line. So they go through a file, which has no name and so cannot be left behind.
+    """
+    with tempfile.TemporaryFile(dir=RUN_FOLDER) as file:
+        file.write(rows)
+        file.seek(0)
+        connection.query(f"{statement} FROM INFILE '/dev/fd/{file.fileno()}' FORMAT {data_format}")
 
 
 def _quoted(text: str, quote: str) -> str:
