@@ -6,8 +6,12 @@ from datetime import datetime, time, timedelta, tzinfo
 from itertools import count, pairwise
 
 _MAX_TICKS = 4
-_TICK_MINUTES = (1, 2, 5, 15, 30, 60, 120, 180, 360, 720, *(1440 * days for days in (1, 2, 4, 7, 14, 28, 91, 364)))
-_SHORTEST_AXIS = timedelta(minutes=2)
+_TICK_STEPS = (
+    *(timedelta(seconds=seconds) for seconds in (1, 2, 5, 15, 30)),
+    *(timedelta(minutes=minutes) for minutes in (1, 2, 5, 15, 30, 60, 120, 180, 360, 720)),
+    *(timedelta(days=days) for days in (1, 2, 4, 7, 14, 28, 91, 364)),
+)
+_SHORTEST_AXIS = timedelta(seconds=2)
 
 
 @dataclass(frozen=True)
@@ -38,8 +42,10 @@ class TimeAxis:
     def ticks(self) -> list[tuple[float, str]]:
         """A few round times of the user's clock, each with its place."""
         least = (self.last - self.first) / _MAX_TICKS
-        step = next((step for m in _TICK_MINUTES if (step := timedelta(minutes=m)) >= least), least)
-        tick = datetime.combine(self.first.astimezone(self.zone).date(), time(), self.zone)
+        step = next((step for step in _TICK_STEPS if step >= least), least)
+        first = self.first.astimezone(self.zone)
+        midnight = datetime.combine(first.date(), time(), self.zone)
+        tick = midnight + (first - midnight) // step * step
         ticks = []
         while tick <= self.last:
             if tick >= self.first:
@@ -76,4 +82,6 @@ def round_steps(largest: float) -> list[float]:
 def _tick_label(tick: datetime, step: timedelta) -> str:
     if step > timedelta(days=28):
         return f"{tick:%b %Y}"
+    if step < timedelta(minutes=1):
+        return f"{tick:%H:%M:%S}"
     return f"{tick.day} {tick:%b}" if step >= timedelta(days=1) or tick.time() == time() else f"{tick:%H:%M}"

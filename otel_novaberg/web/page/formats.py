@@ -36,6 +36,14 @@ def duration(milliseconds: float | None) -> str:
     return f"{milliseconds:.{0 if milliseconds >= 10 or milliseconds == 0 else 1 if milliseconds >= 0.1 else 2}f}\xa0ms"
 
 
+def signed(value: float | None, is_share: bool) -> str:
+    """An effect. That on a share is in percentage points."""
+    if value is None:
+        return GAP
+    digits = f"{100 * abs(value):.1f}" if is_share else f"{abs(value):.3g}"
+    return "0" if float(digits) == 0 else ("+" if value > 0 else "−") + digits
+
+
 def spelled(value: object) -> str:
     """A value of a choice."""
     if isinstance(value, list):
@@ -50,6 +58,15 @@ def indented(content: str) -> str:
     try:
         return json.dumps(json.loads(content), indent=2, ensure_ascii=False)
     except (ValueError, RecursionError):
+        return content
+
+
+def in_a_line(content: str) -> str:
+    """A JSON object as `key: value`, without its punctuation. Other text stays as it is."""
+    try:
+        fields = json.loads(content)
+        return " · ".join(f"{key}: {spelled(value)}" for key, value in fields.items())
+    except (ValueError, RecursionError, AttributeError):
         return content
 
 

@@ -18,7 +18,7 @@ from starlette.routing import Route
 
 from otel_novaberg.model.errors import NovabergError, StoreError, StoreUnavailable, UsageError
 from otel_novaberg.model.record import Pair
-from otel_novaberg.model.spelling import counted, percent
+from otel_novaberg.model.spelling import GAP, counted, percent
 from otel_novaberg.recording.runtime import Runtime
 from otel_novaberg.store.connection import Row
 from otel_novaberg.store.reports import NO_PAIR, NoSuchTurn
@@ -64,10 +64,10 @@ _templates.filters |= {
     function.__name__: function
     for function in (
         *(percent, counted, formats.number, formats.compact, formats.duration),
-        *(formats.day, formats.spelled, formats.indented, formats.columns),
+        *(formats.day, formats.spelled, formats.indented, formats.in_a_line, formats.signed, formats.columns),
     )
 }
-_templates.globals |= {"NAVIGATION": NAVIGATION, "PRESETS": PRESETS}
+_templates.globals |= {"NAVIGATION": NAVIGATION, "PRESETS": PRESETS, "GAP": GAP}
 
 
 @dataclass(frozen=True, kw_only=True)

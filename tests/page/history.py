@@ -1,0 +1,62 @@
+"""A simulated store in which every panel has something to show."""
+
+import time
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from otel_novaberg import connect
+from otel_novaberg.demo import PAIR, Companion, play_history
+from otel_novaberg.demo.script import LINES
+from otel_novaberg.experiments import experiment
+from otel_novaberg.export.losses import Cause, Loss
+from otel_novaberg.model.record import Pair
+
+AWKWARD = Pair("o'brien\\", "a/b%2F, {c} $d")
+AWKWARD_OPTION = "o'brien\\/a%2Fb%252F, {c} $d"  # as Grafana lists that pair
+AWKWARD_TURN = "turn/1?&#'\\"
+MARKUP = "<script>alert('reason')</script><img src=x onerror=alert(1)>"
+LOST_RECORDS = 7
+
+
+def fill(store, turns=40):
+    with connect(store, "novaberg", knowledge=lambda topic: "Dosis" in topic.subject and "duenger.md") as log:
+        companion = Companion(log)
+
+        def reflect_now_and_then(number, at):
+            if number % 20 == 0:
+                log.reflect(PAIR, now=at + timedelta(minutes=1))
+
+        play_history(companion, turns=turns, after_turn=reflect_now_and_then)
+        _play_an_experiment(log, companion)
+        _record_turns_with_gaps(log)
+        assert log.flush(120)
+        now_ns = time.time_ns()
+        loss = Loss(cause=Cause.SPOOL_FULL, pair=AWKWARD, first_ns=now_ns, last_ns=now_ns, records=LOST_RECORDS)
+        log.runtime.store.insert_rows(loss.line("one loss"))
+
+
+def _play_an_experiment(log, companion):
+    texts = [line.text for line in LINES]
+    experiment(log, companion.run_turn, {"ada": texts[:2], "ben": texts[2:4]}, "strategy=impuls", arms=["intention"])
+
+
+def _record_turns_with_gaps(log):
+    """Six turns, two days ago. Only the first has a row of the tribunal, and none has one of the responder."""
+    began = datetime.now(UTC) - timedelta(days=2)
+    for number, turn_id in enumerate([AWKWARD_TURN, *"23456"]):
+        with log.turn(turn_id, AWKWARD, at=began + timedelta(seconds=number)):
+            log.decision("perzeption", {"tone": "direkt"}, side="user")
+            log.decision("perzeption", {"tone": "sachlich"}, side="agent")
+            if turn_id == AWKWARD_TURN:
+                log.decision("tribunal", {"verdict": "warnung", MARKUP: MARKUP}, reason=MARKUP)
+                log.decision("router", outcome="failed", reason=MARKUP)
+    log.remember(MARKUP, MARKUP, AWKWARD)
+
+
+@pytest.fixture(scope="session")
+def history(engine):
+    """The address of that store. Tests only read it."""
+    with engine.empty_store() as address:
+        fill(address)
+        yield address
