@@ -3,19 +3,21 @@
 import os
 import time
 from collections.abc import Sequence
-from dataclasses import replace
 
+from opentelemetry.sdk.resources import SERVICE_NAME
 from opentelemetry.sdk.trace import ReadableSpan, SpanProcessor
 from opentelemetry.sdk.trace.export import SpanExporter, SpanExportResult
 
 from otel_novaberg.export.losses import Cause
-from otel_novaberg.export.processor import stamp_of
+from otel_novaberg.export.tracing import duration_ns
 from otel_novaberg.ingest.otlp import as_failed
 from otel_novaberg.log import connect
 from otel_novaberg.model.attributes import CHARACTER_ID, USER_ID, from_attributes, is_record
 from otel_novaberg.model.errors import UsageError
 from otel_novaberg.model.faults import report
 from otel_novaberg.model.ids import found_id, found_pair
+from otel_novaberg.model.limits import Limits
+from otel_novaberg.model.record import Stamp
 from otel_novaberg.profiles.loading import ProfileSource
 
 __all__ = ["NovabergSpanExporter", "NovabergSpanProcessor"]
@@ -38,8 +40,7 @@ class NovabergSpanProcessor(SpanProcessor):
             if not span.status.is_ok:
                 attributes = as_failed(attributes, span.status.description)
             record = from_attributes(attributes, builder, dropped=span.dropped_attributes)
-            stamp = stamp_of(span)
-            delivery.submit(replace(stamp, service=found_id(stamp.service, builder.limits)), record)
+            delivery.submit(_stamp_of(span, builder.limits), record)
         except Exception as error:
             report("A span of your provider makes no record; it is counted as lost", error)
             pair = found_pair(attributes.get(USER_ID), attributes.get(CHARACTER_ID), builder.limits)
@@ -69,3 +70,15 @@ class NovabergSpanExporter(SpanExporter):
 
     def shutdown(self) -> None:
         self._processor.shutdown()
+
+
+def _stamp_of(span: ReadableSpan, limits: Limits) -> Stamp:
+    assert span.context is not None
+    return Stamp(
+        trace_id=span.context.trace_id,
+        span_id=span.context.span_id,
+        parent_span_id=span.parent.span_id if span.parent else 0,
+        time_ns=span.start_time or 0,
+        duration_ns=duration_ns(span.start_time or 0, span.end_time or 0),
+        service=found_id(str(span.resource.attributes.get(SERVICE_NAME, "")), limits),
+    )

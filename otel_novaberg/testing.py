@@ -5,9 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from opentelemetry.trace import Span
-
-from otel_novaberg.export.tracing import Tracing
+from otel_novaberg.export.tracing import Started, Tracing
 from otel_novaberg.log import PipelineLog
 from otel_novaberg.model.record import Kind, Record
 from otel_novaberg.model.settings import Settings
@@ -23,7 +21,7 @@ class _Keeping(Tracing):
         super().__init__(None, None)
         self.ended: list[Record] = []
 
-    def end(self, span: Span, record: Record, time_ns: int) -> None:
+    def end(self, started: Started, record: Record, time_ns: int) -> None:
         self.ended.append(record)
 
 

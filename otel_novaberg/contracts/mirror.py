@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 
-from opentelemetry import context, trace
+from opentelemetry import context
 
 from otel_novaberg.contracts.contract import Contract
 from otel_novaberg.contracts.fields import fields_of
@@ -28,7 +28,7 @@ def record_change(runtime: Runtime, before: Judgement | None, after: Judgement) 
 def judging(runtime: Runtime, contract: Contract, step: str, case: str, pair: Pair | None) -> Iterator[None]:
     """What a judge or an action records by hand belongs to the case, and names the contract. So does its failure."""
     scope = _scope(runtime, case, pair, _labels(contract.name, str(contract.version), contract.fingerprint))
-    token = context.attach(entered(trace.INVALID_SPAN, replace(scope, step=step)))
+    token = context.attach(entered(replace(scope, step=step)))
     try:
         yield
     except Exception as error:

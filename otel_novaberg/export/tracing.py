@@ -1,60 +1,85 @@
-"""Our own tracer provider: never sampled, never limited, and never set as the global one."""
+"""Starts and ends our spans: never sampled, never limited, and part of the host's current trace."""
 
 import os
 import time
+from dataclasses import dataclass
 
+from opentelemetry import trace
 from opentelemetry.context import Context
-from opentelemetry.sdk.resources import Resource
+from opentelemetry.sdk.resources import SERVICE_NAME, Resource
 from opentelemetry.sdk.trace import SpanLimits, SpanProcessor, TracerProvider
 from opentelemetry.sdk.trace.id_generator import IdGenerator
 from opentelemetry.sdk.trace.sampling import ALWAYS_ON
-from opentelemetry.trace import Link, Span, SpanContext, StatusCode
+from opentelemetry.trace import INVALID_SPAN_CONTEXT, Link, Span, SpanContext, StatusCode, TraceFlags, Tracer
 
 from otel_novaberg.export.delivery import Delivery
-from otel_novaberg.export.processor import SpoolProcessor
 from otel_novaberg.model.attributes import span_name, to_attributes
-from otel_novaberg.model.record import Kind, Outcome, Record
+from otel_novaberg.model.record import Kind, Outcome, Record, Stamp
+from otel_novaberg.model.text import encodable
 
 _UNLIMITED = SpanLimits.UNSET
 _LONGEST_FLUSH_SECONDS = 86_400
+_SAMPLED = TraceFlags(TraceFlags.SAMPLED)
+
+
+@dataclass(slots=True)
+class Started:
+    """A span under way. *ids* carry the host's sampling decision, as its own spans will sit under them."""
+
+    ids: SpanContext
+    parent_span_id: int = 0
+    time_ns: int = 0
+    for_otlp: Span | None = None
 
 
 class Tracing:
-    """Starts and ends spans. They go to *delivery* and to *otlp*; either may be absent."""
+    """Spans go to *delivery* and to *otlp*; either may be absent.
+
+    The SDK's span object is made for OTLP alone. The store needs only ids and times, which cost a node far less.
+    """
 
     def __init__(self, delivery: Delivery | None, otlp: SpanProcessor | None) -> None:
         self.delivery = delivery
         self.otlp = otlp
         resource = Resource.create()
-        self.service = str(resource.attributes["service.name"])
-        provider = TracerProvider(
-            sampler=ALWAYS_ON,
-            resource=resource,
-            id_generator=_SystemIds(),
-            # A record is bounded before it becomes attributes. The SDK's limits would evict its identity.
-            span_limits=SpanLimits(max_span_attributes=_UNLIMITED, max_span_attribute_length=_UNLIMITED),
-            shutdown_on_exit=False,
-        )
-        self._spooling = SpoolProcessor(delivery) if delivery else None
-        for processor in (self._spooling, otlp):
-            if processor:
-                provider.add_span_processor(processor)
-        self._tracer = provider.get_tracer("otel_novaberg")
+        self.service = encodable(str(resource.attributes[SERVICE_NAME]))
+        self._disabled = sdk_disabled()
+        self._ids = _SystemIds()
+        self._tracer = _own_tracer(resource, self._ids, otlp) if otlp else None
 
-    def start(self, kind: Kind, step: str, parent: Context | None, time_ns: int, link: SpanContext | None) -> Span:
-        links = [Link(link)] if link else None
-        return self._tracer.start_span(span_name(kind, step), parent, start_time=time_ns, links=links)
+    def start(self, kind: Kind, step: str, parent: Context | None, time_ns: int, link: SpanContext | None) -> Started:
+        if self._disabled:
+            return Started(INVALID_SPAN_CONTEXT)
+        above = trace.get_current_span(parent).get_span_context()
+        span = None
+        if self._tracer:
+            links = [Link(link)] if link else None
+            span = self._tracer.start_span(span_name(kind, step), parent, start_time=time_ns, links=links)
+            trace_id, span_id = span.get_span_context().trace_id, span.get_span_context().span_id
+        else:
+            trace_id = above.trace_id if above.is_valid else self._ids.generate_trace_id()
+            span_id = self._ids.generate_span_id()
+        if not above.is_valid:
+            return Started(SpanContext(trace_id, span_id, False, _SAMPLED), 0, time_ns, span)
+        ids = SpanContext(trace_id, span_id, False, above.trace_flags, above.trace_state)
+        return Started(ids, above.span_id, time_ns, span)
 
-    def end(self, span: Span, record: Record, time_ns: int) -> None:
-        if not span.is_recording():
-            return
-        if self.otlp:
+    def end(self, started: Started, record: Record, time_ns: int) -> None:
+        if self.delivery:
+            stamp = Stamp(
+                trace_id=started.ids.trace_id,
+                span_id=started.ids.span_id,
+                parent_span_id=started.parent_span_id,
+                time_ns=started.time_ns,
+                duration_ns=duration_ns(started.time_ns, time_ns),
+                service=self.service,
+            )
+            self.delivery.submit(stamp, record)
+        if span := started.for_otlp:
             span.set_attributes(to_attributes(record))
             if record.outcome is Outcome.FAILED:
                 span.set_status(StatusCode.ERROR, record.reason or None)
-        if self._spooling:
-            self._spooling.expect(span.get_span_context().span_id, record)
-        span.end(time_ns)
+            span.end(time_ns)
 
     def flush(self, timeout_seconds: float) -> bool:
         deadline = time.monotonic() + timeout_seconds
@@ -69,8 +94,27 @@ class Tracing:
             self.delivery.close()
 
 
+def duration_ns(start_ns: int, end_ns: int) -> int | None:
+    """An instant, such as a log entry, has no duration; zero would pull a node's latency down."""
+    return end_ns - start_ns if end_ns > start_ns else None
+
+
 def sdk_disabled() -> bool:
     return os.environ.get("OTEL_SDK_DISABLED", "").strip().lower() == "true"
+
+
+def _own_tracer(resource: Resource, ids: IdGenerator, processor: SpanProcessor) -> Tracer:
+    """Of a provider that is never set as the global one."""
+    provider = TracerProvider(
+        sampler=ALWAYS_ON,
+        resource=resource,
+        id_generator=ids,
+        # A record is bounded before it becomes attributes. The SDK's limits would evict its identity.
+        span_limits=SpanLimits(max_span_attributes=_UNLIMITED, max_span_attribute_length=_UNLIMITED),
+        shutdown_on_exit=False,
+    )
+    provider.add_span_processor(processor)
+    return provider.get_tracer("otel_novaberg")
 
 
 class _SystemIds(IdGenerator):

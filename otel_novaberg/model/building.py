@@ -44,12 +44,8 @@ class RecordBuilder:
         node = self.profile.canonical_node(node or step)
         declared = self.profile.nodes.get(node)
         choice = {key: self._canonical(key, value) for key, value in cleaner.choices(decision.choice).items()}
-        unchosen = {
-            cleaner.text(key, SHORT_BYTES): member(Unchosen, why).value
-            for key, why in decision.unchosen.items()
-            if key not in choice
-        }
-        offered = {key: self._canonical(key, values) for key, values in cleaner.choices(decision.offered).items()}
+        unchosen = _unchosen(cleaner, decision.unchosen, choice) if decision.unchosen else {}
+        offered = self._offered(cleaner, decision.offered) if decision.offered else {}
         fields.setdefault("profile", self.profile.fingerprint)
         labels = {**(labels or {}), **arm_labels(fields.get("pair"))}
         earlier_cuts = fields.pop("cut", 0)
@@ -58,11 +54,11 @@ class RecordBuilder:
             art=art or (Art.SWITCH if kind is Kind.DECISION else None),
             node=node,
             step=step,
-            side=member(Side, decision.side or (declared.side if declared else Side.AGENT)),
+            side=member(Side, decision.side) if decision.side else declared.side if declared else Side.AGENT,
             outcome=_outcome(kind, art, decision.outcome, choice, unchosen),
             choice=choice,
             unchosen=unchosen,
-            offered={key: _as_texts(values) for key, values in offered.items()},
+            offered=offered,
             labels=cleaner.labels(labels) if labels else {},
             source=cleaner.text(source, SHORT_BYTES) if source else "",
             confidence=_confidence(decision.confidence),
@@ -85,10 +81,18 @@ class RecordBuilder:
     def under(self, profile: Profile) -> "RecordBuilder":
         return self if profile is self.profile else replace(self, profile=profile)
 
+    def _offered(self, cleaner: Cleaner, offered: Mapping[str, object]) -> dict[str, list[str]]:
+        return {key: _as_texts(self._canonical(key, values)) for key, values in cleaner.choices(offered).items()}
+
     def _canonical(self, key: str, value: ChoiceValue) -> ChoiceValue:
         if isinstance(value, list):
             return [self.profile.canonical_value(key, item) for item in value]
         return self.profile.canonical_value(key, value)
+
+
+def _unchosen(cleaner: Cleaner, unchosen: Mapping[str, str], choice: Mapping[str, object]) -> dict[str, str]:
+    causes = ((key, why) for key, why in unchosen.items() if key not in choice)
+    return {cleaner.text(key, SHORT_BYTES): member(Unchosen, why).value for key, why in causes}
 
 
 def _outcome(

@@ -9,6 +9,7 @@ from collections.abc import Set as AbstractSet
 from datetime import date, time
 from decimal import Decimal
 from enum import Enum
+from functools import lru_cache
 from pathlib import PurePath
 from typing import Any
 from uuid import UUID
@@ -25,6 +26,7 @@ SHORT_BYTES = 256  # a key, a label, or one value of a choice
 # Masking looks this far past a cut, so that it knows a secret which the cut splits.
 _MASK_LOOKAHEAD_CHARS = 1024
 _SCALAR_BYTES = 8
+_WORD_CHARS = 32
 _INT64 = range(-(2**63), 2**63)
 _SPELLED_TYPES = (BaseException, Decimal, PurePath, UUID, numbers.Number)
 
@@ -44,6 +46,9 @@ class Cleaner:
             value = self._plain(value)
             return self.text(value if isinstance(value, str) else _json(value), max_bytes)
         room = max(self._left if max_bytes is None else max_bytes, 0)
+        if type(value) is str and len(value) <= min(room, _WORD_CHARS) and _is_harmless_word(value):
+            self._left -= len(value) + 3
+            return value
         head = value[: room + _MASK_LOOKAHEAD_CHARS]
         text = masked(encodable(head))
         data = text.encode()
@@ -63,7 +68,7 @@ class Cleaner:
         cleaned: dict[str, ChoiceValue] = {}
         for key, value in self._affordable(choice.items()):
             chosen: ChoiceValue | None
-            if isinstance(value, list | tuple | AbstractSet):
+            if not isinstance(value, str) and isinstance(value, (list, tuple, AbstractSet)):
                 items = (self._scalar(item) for item in self._affordable(value))
                 chosen = [item for item in items if item is not None] or None
             else:
@@ -144,6 +149,12 @@ class Cleaner:
 def as_text(value: ChoiceValue) -> str:
     """Return a cleaned value as the store spells it: text as it is, anything else as JSON."""
     return value if isinstance(value, str) else _json(value)
+
+
+@lru_cache(maxsize=1024)
+def _is_harmless_word(text: str) -> bool:
+    """Keys and chosen values come again in every turn."""
+    return text.isascii() and masked(text) == text
 
 
 def _is_secret(key: str, value: object) -> bool:

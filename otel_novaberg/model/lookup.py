@@ -9,6 +9,8 @@ CONFIG_PREFIX = "config."
 
 def lookup(value: Any, path: str, default: Any = None) -> Any:
     """Follow a dotted *path* through mappings, attributes and list indexes. Whatever fails gives *default*."""
+    if type(value) is dict and "." not in path:
+        return value.get(path, default)
     try:
         for part in path.split("."):
             if isinstance(value, Mapping):
@@ -29,7 +31,7 @@ def lookup(value: Any, path: str, default: Any = None) -> Any:
 
 def as_mapping(state: Any) -> Mapping[str, Any]:
     """Return a view of a state's top level, be it a mapping, a dataclass or a pydantic model."""
-    return state if isinstance(state, Mapping) else _Attributes(state)
+    return state if isinstance(state, (dict, Mapping)) else _Attributes(state)
 
 
 class _Attributes(Mapping[str, Any]):

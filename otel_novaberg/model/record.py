@@ -96,7 +96,8 @@ class Decision:
     side: str | None = None
 
 
-@dataclass(frozen=True, kw_only=True, slots=True)
+# Not frozen, like Stamp: that would triple the cost of making one, which each node pays.
+@dataclass(kw_only=True, slots=True)
 class Record:
     """A record that is safe to store: bounded, masked, and valid as UTF-8 and JSON. Empty means absent."""
 
@@ -127,7 +128,7 @@ class Record:
     entry_key: str = ""  # the same for a host's log entry whether it was bridged or imported
 
 
-@dataclass(frozen=True, kw_only=True, slots=True)
+@dataclass(kw_only=True, slots=True)
 class Stamp:
     """What a span adds to its record: identity, time and project."""
 

@@ -1,11 +1,13 @@
 """Format 1 of a row: one line of JSON, the same in the spool, in an export and on the way into ClickHouse."""
 
-import json
 import re
 from collections.abc import Mapping
 from functools import cache
+from itertools import compress
+from operator import attrgetter
 from typing import Any
 
+import msgspec
 from pydantic import TypeAdapter, ValidationError
 
 from otel_novaberg.model.errors import UsageError
@@ -35,7 +37,7 @@ _FIELDS = {
     "character_id",
 }
 
-_encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":")).encode
+_plain_values = attrgetter(*_PLAIN_FIELDS)
 
 
 def to_line(stamp: Stamp, record: Record) -> bytes:
@@ -52,9 +54,12 @@ def to_line(stamp: Stamp, record: Record) -> bytes:
         row["service"] = stamp.service
     if record.pair:
         row["user_id"], row["character_id"] = record.pair
-    row |= {name: value for name in _PLAIN_FIELDS if (value := getattr(record, name))}
-    row |= {name: value for name in _OPTIONAL_NUMBERS if (value := getattr(record, name)) is not None}
-    return _encode(row).encode(errors="replace") + b"\n"
+    values = _plain_values(record)
+    row.update(compress(zip(_PLAIN_FIELDS, values, strict=True), values))
+    for name in _OPTIONAL_NUMBERS:
+        if (number := getattr(record, name)) is not None:
+            row[name] = number
+    return msgspec.json.encode(row) + b"\n"
 
 
 def from_row(row: Mapping[str, Any]) -> tuple[Stamp, Record]:

@@ -1,6 +1,7 @@
 """Text that is safe to store: valid UTF-8, with secrets masked."""
 
 import re
+from functools import lru_cache
 
 MASK = "[masked]"
 
@@ -54,4 +55,9 @@ def masked(text: str) -> str:
 
 def names_a_secret(key: str) -> bool:
     """Whether a value under *key* is a secret, whatever it looks like."""
-    return _NAMES_A_SECRET.search(key[-32:]) is not None
+    return _ends_in_a_secrets_name(key[-32:])
+
+
+@lru_cache(maxsize=1024)
+def _ends_in_a_secrets_name(tail: str) -> bool:
+    return _NAMES_A_SECRET.search(tail) is not None

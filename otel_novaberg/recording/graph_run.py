@@ -2,7 +2,6 @@
 
 from collections import ChainMap, Counter
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
 from opentelemetry.trace import SpanContext
@@ -34,11 +33,11 @@ class GraphRun:
         self.scope = Scope(turn=self.turn, builder=plan.builder, owner=plan.recorder)
         link = SpanContext(pause.trace_id, pause.span_id, is_remote=True) if pause else None
         self._opened = plan.recorder.start(Kind.RUN, plan.name, self.scope, link=link)
-        self.context = entered(self._opened.span, self.scope)
+        self.context = entered(self.scope, self._opened.span.ids)
 
     def scope_of(self, step: str) -> Scope:
         rerun = Rerun(earlier=Counter(self._earlier.pop(step, ()))) if self._thread else None
-        return replace(self.scope, step=step, rerun=rerun)
+        return Scope(turn=self.turn, builder=self.plan.builder, owner=self.plan.recorder, step=step, rerun=rerun)
 
     def stopped_in(self, scope: Scope) -> None:
         """The node will run again from its start if the thread is resumed."""
@@ -63,7 +62,7 @@ class GraphRun:
             where = "the profile's `pair`" if self.plan.profile.pair else "a user_id or thread_id in the config"
             report(f"A run of {self.plan.name} has no pair, so it is no conversation turn. It needs {where}")
         if self._thread and ending.outcome:
-            ids = self._opened.span.get_span_context()
+            ids = self._opened.span.ids
             pause = Pause(
                 turn_id=turn_id, pair=pair, trace_id=ids.trace_id, span_id=ids.span_id, recorded=self._stopped
             )

@@ -12,7 +12,7 @@ from otel_novaberg.recording.graph_shape import Branch
 
 def update_in(output: object) -> Mapping[str, Any]:
     """Return the state's keys that a node returned, be it the whole state, a delta, or commands."""
-    if isinstance(output, Mapping):
+    if isinstance(output, (dict, Mapping)):
         return output
     if commands := _commands(output):
         merged: dict[str, Any] = {}
@@ -68,7 +68,7 @@ def tools_called_in(message: object) -> list[str]:
 
 def last_message(state: object) -> object:
     messages = state if isinstance(state, list) else lookup(state, "messages")
-    return (messages[-1] if messages else None) if isinstance(messages, list | tuple) else messages
+    return (messages[-1] if messages else None) if isinstance(messages, (list, tuple)) else messages
 
 
 def tokens_of(response: object) -> tuple[int | None, int | None]:

@@ -17,6 +17,8 @@ from otel_novaberg.recording.graph_run import GraphRun
 from otel_novaberg.recording.recorder import ending_by
 from otel_novaberg.recording.scope import entered
 
+_NO_DECISION = Decision()
+
 
 class NodeSpan:
     def __init__(self, run: GraphRun, step: str, round: int, state: object, parent: Context) -> None:
@@ -35,7 +37,7 @@ class NodeSpan:
         self._unreadable = False
         self._opened = run.plan.recorder.start(Kind.DECISION, step, run.scope_of(step), parent)
         self.scope = self._opened.scope
-        self.context = entered(self._opened.span, self.scope, parent)
+        self.context = entered(self.scope, self._opened.span.ids, parent)
         self._before: object = None
         self._last_message: object = None
         self._values_before: dict[str, Any] | None = None
@@ -52,7 +54,7 @@ class NodeSpan:
         self.asked_for += node_choices.tools_called_in(lookup(response, "generations.0.0.message"))
 
     def returned(self, output: object) -> None:
-        decision, content = Decision(), None
+        decision, content = _NO_DECISION, None
         try:
             update = node_choices.update_in(output)
             state = node_choices.state_after(self._state, update)
@@ -86,7 +88,7 @@ class NodeSpan:
 
     def _decision(self, output: object, update: Mapping[str, Any], state: Mapping[str, Any]) -> Decision:
         plan, node = self._run.plan, self._declared
-        decision = Decision()
+        decision = _NO_DECISION
         if node and (node.read or node.choice or node.reason or node.confidence):
             run = NodeRun(step=self.step, state=state, before=self._before)
             decision = node_choices.declared_choices(node, run, update, self._run.config)
@@ -94,7 +96,8 @@ class NodeSpan:
         offered: dict[str, Any] = {}
         if not self._asked_a_model:
             message = node_choices.last_message(output if isinstance(output, list) else update)
-            self.asked_for += node_choices.tools_called_in(message) if message is not self._last_message else ()
+            if message is not None and message is not self._last_message:
+                self.asked_for += node_choices.tools_called_in(message)
         if tools := self.asked_for + self.called:
             seen[TOOL], offered[TOOL] = tools, plan.shape.tools
         if reply := plan.profile.reflection.replies.get(self.name):

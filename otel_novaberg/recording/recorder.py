@@ -9,10 +9,10 @@ from typing import Any
 
 from opentelemetry import context
 from opentelemetry.context import Context
-from opentelemetry.trace import Span, SpanContext
+from opentelemetry.trace import SpanContext
 
 from otel_novaberg.export.losses import Cause
-from otel_novaberg.export.tracing import Tracing
+from otel_novaberg.export.tracing import Started, Tracing
 from otel_novaberg.model.building import RecordBuilder
 from otel_novaberg.model.errors import UsageError
 from otel_novaberg.model.faults import describe, report
@@ -27,9 +27,9 @@ _NO_DECISION = Decision()
 _TICK_NS = 1000  # the store's resolution
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class OpenSpan:
-    span: Span
+    span: Started
     kind: Kind
     step: str
     scope: Scope
@@ -66,7 +66,7 @@ class Recorder:
         else:
             outer = None
         opened = self.start(Kind.TURN, "", Scope(turn=turn, builder=self.builder, owner=self))
-        token = context.attach(entered(opened.span, opened.scope))
+        token = context.attach(entered(opened.scope, opened.span.ids))
         ending = _NO_DECISION
         try:
             yield turn.identity()[0]

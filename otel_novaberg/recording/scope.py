@@ -8,7 +8,7 @@ from typing import cast
 
 from opentelemetry import context, trace
 from opentelemetry.context import Context
-from opentelemetry.trace import NonRecordingSpan, Span, SpanContext
+from opentelemetry.trace import INVALID_SPAN_CONTEXT, NonRecordingSpan, SpanContext
 
 from otel_novaberg.model.building import RecordBuilder
 from otel_novaberg.model.errors import UsageError
@@ -79,14 +79,8 @@ def pair_or_running(pair: object, limits: Limits) -> Pair:
     raise UsageError(f"{where}, so pass pair=(user_id, character_id).")
 
 
-def entered(span: Span, scope: Scope, parent: Context | None = None) -> Context:
-    """Return the context in which the host's own spans sit under *span*, sampled as the host decided."""
+def entered(scope: Scope, ids: SpanContext = INVALID_SPAN_CONTEXT, parent: Context | None = None) -> Context:
+    """Return the context in which *scope* is running, and the host's own spans sit under the span with these *ids*."""
     inside = context.set_value(_SCOPE, scope, parent)
-    if not span.is_recording():
-        return inside
-    ours = span.get_span_context()
-    above = trace.get_current_span(inside).get_span_context()
-    if above.is_valid and not above.trace_flags.sampled:
-        ours = SpanContext(ours.trace_id, ours.span_id, False, above.trace_flags, ours.trace_state)
-    # Not the span itself: the host could end it, or add attributes that nothing masks.
-    return trace.set_span_in_context(NonRecordingSpan(ours), inside)
+    # Not a span that records: the host could end it, or add attributes that nothing masks.
+    return trace.set_span_in_context(NonRecordingSpan(ids), inside) if ids.is_valid else inside

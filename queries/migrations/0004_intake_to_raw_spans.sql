@@ -1,5 +1,4 @@
 -- Stores what comes in, except the rows that an erased pair had before its erasure.
--- No materialized view may use a scalar subquery: under chDB's streaming insert, it drops the rows without an error.
 CREATE MATERIALIZED VIEW IF NOT EXISTS intake_to_raw_spans ${on_cluster} TO raw_spans AS
 WITH JSONExtractKeysAndValuesRaw(intake.choice) AS entries
 SELECT
