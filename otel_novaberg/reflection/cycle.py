@@ -7,10 +7,11 @@ from datetime import datetime
 from otel_novaberg.model.profile import Profile
 from otel_novaberg.reflection import evaluation
 from otel_novaberg.reflection.character import Shares
-from otel_novaberg.reflection.findings import Detector, Finding
+from otel_novaberg.reflection.findings import DETECTOR, Detector, Finding
 from otel_novaberg.reflection.intention import (
     HABIT,
     MATTER_OF_COURSE,
+    MAX_REFERENCES,
     RESTS_BELOW,
     Count,
     Intention,
@@ -21,8 +22,6 @@ from otel_novaberg.reflection.intention import (
 )
 from otel_novaberg.reflection.survey import Survey, survey
 from otel_novaberg.reflection.window import TurnFacts, after
-
-MAX_REFERENCES = 50
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,21 +37,20 @@ class Cycle:
     def run(self) -> tuple[Survey, list[Intention]]:
         """Return what was seen, and the rules that are new or have changed."""
         seen = survey(self.turns, self.profile, self.detectors, self.rules)
-        # A detector that failed has not said that its pattern is gone.
-        blind = any(note.kind == "detector_failed" for note in seen.notes)
-        revised = [self._revised(rule, seen.findings.get(key), blind=blind) for key, rule in self.rules.items()]
+        revised = [self._revised(rule, seen) for rule in self.rules.values()]
         new = [self._formed(finding, self.turns) for key, finding in seen.findings.items() if key not in self.rules]
         return seen, [rule for rule in revised if rule != self.rules[rule.pattern]] + new
 
-    def _revised(self, rule: Intention, finding: Finding | None, *, blind: bool) -> Intention:
-        fresh = after(self.turns, rule.progress.judged_until)
+    def _revised(self, rule: Intention, seen: Survey) -> Intention:
+        finding, fresh = seen.findings.get(rule.pattern), after(self.turns, rule.progress.judged_until)
         if rule.status in (Status.STOPPED, Status.RETIRED):
             return self._returned(rule, fresh) if finding else rule
         contradicted = finding is not None and _contradicts(finding, rule)
         if finding and not contradicted:
             rule = self._backed(rule, finding)
-        unknown = rule.category == HABIT or (blind and finding is None and rule.category == "detector")
-        if unknown or not evaluation.can_be_judged(rule, fresh, self.profile):
+        # A detector that failed, or that this process lacks, has not said that its pattern is gone.
+        unseen = rule.category == DETECTOR and not finding and seen.detectors.isdisjoint(rule.progress.terms)
+        if rule.category == HABIT or unseen or not evaluation.can_be_judged(rule, fresh, self.profile):
             recent = self.turns[-self.profile.reflection.window :]
             return evaluation.heard(rule, recent, self.profile, self.core, self.now) if rule.progress.pending else rule
         if finding and contradicted:

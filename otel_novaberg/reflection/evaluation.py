@@ -55,7 +55,8 @@ def evaluated(
         judged = _stepped(rule, steps, why, fresh, profile, now)
     # A rule that was put on a pair has no starting window, so its first one serves.
     at_start = rule.progress.at_start if rule.progress.at_start.turns or not count else count
-    return replace(judged, evaluated=now).noting(judged_until=fresh[-1].time, at_start=at_start, pending=0)
+    judged = judged.noting(judged_until=fresh[-1].time, at_start=at_start, pending=0, held_back=bool(held_back))
+    return replace(judged, evaluated=now)
 
 
 def heard(rule: Intention, recent: Sequence[TurnFacts], profile: Profile, core: Shares, now: datetime) -> Intention:

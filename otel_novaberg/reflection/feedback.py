@@ -66,6 +66,9 @@ def applied(
         return Feedback(status="unchanged", reason="This turn has been counted.", said=said, intention=rule)
     if said is Said.CONTINUE and not rule.active:
         return result("applied", resumed(rule, "The user asked to go on.", now))
+    if said is Said.CONTINUE and rule.progress.held_back:
+        why = "The rule goes on, but is not strengthened: the agent shows too much of what it promotes."
+        return Feedback(status="unchanged", reason=why, said=said, intention=rule)
     if said is Said.CONTINUE:
         stronger = rule.at_strength(rule.strength + profile.reflection.step)
         return result("applied", stronger.because("strengthened", "The user asked to go on."))

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 from otel_novaberg.reflection.window import TurnFacts
 
+DETECTOR = "detector"
+
 
 @dataclass(frozen=True, kw_only=True)
 class Finding:
@@ -17,12 +19,12 @@ class Finding:
     evidence: Sequence[str] | Mapping[str, str]
     strength: float | None = None  # left out, the profile's `start_strength`
     topic: str | None = None  # a subject to read up on
-    category: str = "detector"
+    category: str = DETECTOR
     dimension: str | None = None
     dominant: str | None = None
     promotes: Sequence[str] = ()
     turns_analysed: int | None = None  # left out, all that the detector was given
-    terms: Sequence[str] = ()
+    terms: Sequence[str] = ()  # set by us: an objection's stems, what replies share, or the detector's name
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,17 +1,19 @@
 """Habits that the user states: how they start, repeat, are replaced and fade."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 
 from otel_novaberg.model.errors import UsageError
 from otel_novaberg.model.ids import digest
 from otel_novaberg.model.profile import Profile
+from otel_novaberg.model.record import Pair
 from otel_novaberg.model.text import encodable
 from otel_novaberg.reflection import rules, wording
-from otel_novaberg.reflection.cycle import MAX_REFERENCES
-from otel_novaberg.reflection.intention import HABIT, Intention, Owner, Reference, Status
+from otel_novaberg.reflection.intention import HABIT, MAX_REFERENCES, Intention, Owner, Reference, Status
 from otel_novaberg.reflection.words import normal
+from otel_novaberg.store.store import Store
 
 MAX_CHARS = 10_000
 
@@ -34,7 +36,7 @@ def habit(when: object, then: object, owner: Owner, profile: Profile) -> Intenti
         strength=profile.reflection.start_strength,
     )
     # Each half by itself: "When I ask for a password: refuse" holds none.
-    rules.check(replace(rule, text=condition, reason=action), profile)
+    rules.check_secrets(condition, action)
     return rule.owned_by(owner).because("stated", "The user stated it.")
 
 
@@ -84,15 +86,25 @@ def idle_since(rule: Intention) -> datetime:
     return max(moment for moment in (rule.progress.used, rule.evaluated, rule.created) if moment)
 
 
+def last_acted(store: Store, owner: Owner, among: Sequence[Intention], now: datetime) -> dict[str, datetime]:
+    """Return, by id, when each rule last acted for *owner*. One that has been idle all along is absent."""
+    if not among:
+        return {}
+    period = {"since": min(rule.progress.used or idle_since(rule) for rule in among), "until": now}
+    pair = (owner.pair or Pair("", ""))._asdict()
+    rows = store.query("reflection_last_acted", **pair, **period, ids=[rule.id for rule in among])
+    return {row["id"]: row["acted"] for row in rows}
+
+
 def may_fade(rule: Intention, profile: Profile, now: datetime) -> bool:
     idle = now - idle_since(rule) >= timedelta(days=profile.reflection.disuse_days)
     return rule.category == HABIT and rule.active and idle
 
 
-def faded(rule: Intention, last_acted: datetime | None, profile: Profile, now: datetime) -> Intention:
+def faded(rule: Intention, acted: datetime | None, profile: Profile, now: datetime) -> Intention:
     """Take a step for each period of disuse. Acting only holds a habit's strength; it confirms nothing."""
-    if last_acted and last_acted > idle_since(rule):
-        rule = rule.noting(used=last_acted).because("kept", "It is in use.")
+    if acted and acted > idle_since(rule):
+        rule = rule.noting(used=acted).because("kept", "It is in use.")
     since, period = idle_since(rule), timedelta(days=profile.reflection.disuse_days)
     if (periods := (now - since) // period) < 1:
         return rule

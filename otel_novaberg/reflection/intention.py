@@ -1,5 +1,6 @@
 """An intention: one small rule, with a reason, a strength and the turns that back it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from enum import StrEnum
@@ -12,6 +13,7 @@ MIN_STRENGTH = 0.05
 MAX_STRENGTH = 0.95
 RESTS_BELOW = 0.3
 MATTER_OF_COURSE = 0.9
+MAX_REFERENCES = 50
 
 HABIT = "habit"
 
@@ -70,7 +72,8 @@ class Progress:
     judged_until: datetime | None = None  # later turns are the next window
     at_start: Count = Count()  # the quantity in the window that gave rise to the rule
     before_start: Count = Count()  # and in the turns before that window
-    terms: tuple[str, ...] = ()  # the stems by which objections belong to it
+    terms: tuple[str, ...] = ()  # as in its finding
+    held_back: bool = False  # by monotony or the character, when it was last judged
     pending: int = 0  # praise less criticism since the last cycle
     heard_in: tuple[str, ...] = ()  # digests of the last turns in which the user spoke of it
     used: datetime | None = None
@@ -118,6 +121,11 @@ class Intention:
         return Owner(pair=self.pair, project=self.project)
 
     @property
+    def key(self) -> str:
+        """Names it in the store. That is its id, unless it is a pair's copy of a wider rule."""
+        return self.owner.key(self.pattern)
+
+    @property
     def standing(self) -> str:
         """The status, or for an active rule how firmly it holds."""
         if not self.active:
@@ -141,3 +149,8 @@ class Intention:
 
     def because(self, change: str, why: str) -> Self:
         return replace(self, change=change, why=why)
+
+
+def corroborated_share(intentions: Sequence[Intention]) -> float | None:
+    """Return the share of *intentions* with more than one piece of evidence, or None if there is none."""
+    return sum(rule.evidence_count > 1 for rule in intentions) / len(intentions) if intentions else None

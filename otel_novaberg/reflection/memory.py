@@ -77,13 +77,15 @@ def fade(runtime: Runtime, owner: Owner, now: datetime) -> list[Intention]:
     store, profile = runtime.store, runtime.profile
     with rules.holding(store, owner):
         before = rules.owned(store, owner)
-        if not (idle := [rule for rule in before.values() if habits.may_fade(rule, profile, now)]):
-            return []
-        period = {"since": min(map(habits.idle_since, idle)), "until": now}
-        pair = (owner.pair or Pair("", ""))._asdict()
-        rows = store.query("reflection_last_acted", **pair, **period, ids=[rule.id for rule in idle])
-        acted = {row["id"]: row["acted"] for row in rows}
+        idle = [rule for rule in before.values() if habits.may_fade(rule, profile, now)]
+        acted = habits.last_acted(store, owner, idle, now)
         return rules.save(store, [habits.faded(rule, acted.get(rule.id), profile, now) for rule in idle], before, now)
+
+
+def project_of(runtime: Runtime, pair: Pair | None) -> str:
+    """Return the project that the pair last spoke in. The command line runs under another service name."""
+    rows = runtime.store.query("reflection_project", **(pair or Pair("", ""))._asdict())
+    return str(rows[0]["service"]) if rows else runtime.tracing.service
 
 
 def newest_turn(store: Store, owner: Owner) -> datetime | None:

@@ -14,7 +14,7 @@ READ_BYTES = 4 * MIB
 
 
 class Notes:
-    """A topic is known if one note has at least half of its words. The notes are read anew for each topic."""
+    """A topic is known if one note has more than half of its words. The notes are read anew for each topic."""
 
     def __init__(self, folder: str | os.PathLike[str]) -> None:
         self.folder = Path(folder).expanduser().absolute()
@@ -34,7 +34,7 @@ class Notes:
             # The name of an empty note is a plan, not knowledge.
             if text.strip() and (found := len(wanted & stems(f"{path.stem} {text}").keys())) > most:
                 best, most = name.as_posix(), found
-        return best if 2 * most >= len(wanted) else None
+        return best if 2 * most > len(wanted) else None
 
     def _check_folder(self) -> None:
         if not self.folder.is_dir():

@@ -23,6 +23,7 @@ ENTITY = "intention"
 
 _SHAPE = TypeAdapter(Intention)
 _IN_COLUMNS = {"pair", "revision", "updated"}
+_OF_A_REVISION = {"revision", "updated", "change", "why", "text", "strength", "status", "evidence_count"}
 
 
 def active(runtime: Runtime, pair: Pair) -> list[Intention]:
@@ -35,7 +36,8 @@ def visible(store: Store, owner: Owner, project: str | None) -> list[Intention]:
     by_pattern = defaultdict(list)
     for rule in sorted(in_reach(store, owner.pair, project), key=lambda rule: list(Scope).index(rule.scope)):
         by_pattern[rule.pattern].append(rule)
-    return sorted(map(_prevailing, by_pattern.values()), key=lambda rule: (-rule.strength, rule.id))
+    prevailing = (_prevailing(alike) for alike in map(_with_origin, by_pattern.values()) if alike)
+    return sorted(prevailing, key=lambda rule: (-rule.strength, rule.id))
 
 
 def in_reach(store: Store, pair: Pair | None, project: str | None) -> list[Intention]:
@@ -54,7 +56,7 @@ def everyones(store: Store) -> list[Intention]:
 
 
 def history(store: Store, rule: Intention) -> list[Intention]:
-    return [_from_event(event) for event in events.history(store, ENTITY, rule.owner.key(rule.pattern))]
+    return [_from_event(event) for event in events.history(store, ENTITY, rule.key)]
 
 
 def holding(store: Store, owner: Owner) -> AbstractContextManager[None]:
@@ -67,7 +69,7 @@ def save(store: Store, changed: Iterable[Intention], before: Mapping[str, Intent
     saved = [
         replace(
             rule,
-            id=rule.id or rule.owner.key(rule.pattern),
+            id=rule.id or rule.key,
             created=rule.created or now,
             updated=now,
             revision=before[rule.pattern].revision + 1 if rule.pattern in before else 0,
@@ -97,8 +99,16 @@ def put(runtime: Runtime, pair: Pair, intention: Intention, now: datetime | None
 
 def check(rule: Intention, profile: Profile) -> None:
     """Raise unless the profile allows what *rule* asks for, and it holds no secret."""
-    if any(masked(text) != text for text in (rule.text, rule.reason)):
+    check_secrets(rule.text, rule.reason)
+    check_values(rule, profile)
+
+
+def check_secrets(*texts: str) -> None:
+    if any(masked(text) != text for text in texts):
         raise UsageError("This rule seems to hold a password, a key or a token, so it is not stored.")
+
+
+def check_values(rule: Intention, profile: Profile) -> None:
     if not rule.promotes:
         return
     if (dimension := profile.dimensions.get(rule.dimension or "")) is None:
@@ -117,6 +127,18 @@ def as_json(rule: Intention) -> dict[str, Any]:
     return fields | {"active": rule.active}
 
 
+def as_revision(rule: Intention) -> dict[str, Any]:
+    """Return what a rule's history tells of one revision."""
+    fields: dict[str, Any] = _SHAPE.dump_python(rule, mode="json", include=_OF_A_REVISION)
+    return fields
+
+
+def _with_origin(alike: list[Intention]) -> list[Intention]:
+    """A pair's copy of a project's rule does not follow the pair into another project."""
+    keys = {rule.key for rule in alike}
+    return [rule for rule in alike if rule.id in keys]
+
+
 def _prevailing(narrowest_first: list[Intention]) -> Intention:
     """A pair's feedback on a wider rule makes a copy with the same id. It holds while that rule stands as it was."""
     rule, *wider = narrowest_first
@@ -131,7 +153,7 @@ def _prevailing(narrowest_first: list[Intention]) -> Intention:
 def _as_event(rule: Intention, now: datetime) -> events.Event:
     return events.Event(
         entity_type=ENTITY,
-        entity_id=rule.owner.key(rule.pattern),
+        entity_id=rule.key,
         revision=rule.revision,
         time=now,
         payload=json.loads(_SHAPE.dump_json(rule, exclude=_IN_COLUMNS)),

@@ -8,7 +8,7 @@ from otel_novaberg.model.errors import UsageError
 from otel_novaberg.model.faults import describe, report
 from otel_novaberg.model.profile import Profile
 from otel_novaberg.reflection import breadth, objections, replies, rules
-from otel_novaberg.reflection.findings import Detector, Finding, Note
+from otel_novaberg.reflection.findings import DETECTOR, Detector, Finding, Note
 from otel_novaberg.reflection.intention import Intention
 from otel_novaberg.reflection.window import TurnFacts
 
@@ -17,6 +17,7 @@ from otel_novaberg.reflection.window import TurnFacts
 class Survey:
     findings: Mapping[str, Finding]  # by pattern
     notes: Sequence[Note]
+    detectors: frozenset[str] = frozenset()  # the names of those that ran to their end
 
 
 def survey(
@@ -35,27 +36,34 @@ def survey(
         *replies.look_at(recent, profile),
         *(found for detector in detectors for found in _plugged_in(detector, recent, profile)),
     ]
-    return Survey(
-        {found.pattern: found for found in seen if isinstance(found, Finding)},
-        [found for found in seen if isinstance(found, Note)],
-    )
+    notes = [found for found in seen if isinstance(found, Note)]
+    failed = {note.about for note in notes if note.kind == "detector_failed"}
+    findings = {found.pattern: found for found in seen if isinstance(found, Finding)}
+    return Survey(findings, notes, frozenset(map(_name, detectors)) - failed)
+
+
+def _name(detector: Detector) -> str:
+    return getattr(detector, "__name__", type(detector).__name__)
 
 
 def _plugged_in(detector: Detector, turns: Sequence[TurnFacts], profile: Profile) -> Iterator[Finding | Note]:
     """A host's detector is held to the rules of our own, and its failure spoils no other finding."""
-    name = getattr(detector, "__name__", type(detector).__name__)
+    name = _name(detector)
     try:
         found = [_checked(finding, turns, profile) for finding in detector(tuple(turns)) or ()]
     except Exception as error:
         report(f"The detector {name} failed", error)
         yield Note(kind="detector_failed", about=name, text=f"The detector {name} failed: {describe(error)}")
         return
-    yield from (finding for finding in found if len(finding.evidence) >= profile.reflection.recurrences)
+    recurring = (finding for finding in found if len(finding.evidence) >= profile.reflection.recurrences)
+    yield from (replace(finding, terms=(name,)) for finding in recurring)
 
 
 def _checked(finding: Finding, turns: Sequence[TurnFacts], profile: Profile) -> Finding:
     if not isinstance(finding, Finding):
         raise UsageError(f"A detector gives Findings, not {type(finding).__name__}.")
+    if not all(isinstance(text, str) and text.strip() for text in (finding.pattern, finding.text, finding.reason)):
+        raise UsageError("A finding's pattern, text and reason are text, and not empty.")
     if unknown := set(finding.evidence) - {turn.turn_id for turn in turns}:
         raise UsageError(f"{len(unknown)} of the turn ids given as evidence are not in the window.")
     if finding.strength is not None and not math.isfinite(finding.strength):
@@ -67,8 +75,8 @@ def _checked(finding: Finding, turns: Sequence[TurnFacts], profile: Profile) -> 
     rules.check(proposed, profile)
     return replace(
         finding,
-        pattern=f"detector:{finding.pattern}",
-        category="detector",
+        pattern=f"{DETECTOR}:{finding.pattern}",
+        category=DETECTOR,
         evidence=evidence,
         turns_analysed=finding.turns_analysed or len(turns),
     )

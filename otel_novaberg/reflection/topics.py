@@ -69,10 +69,12 @@ def proposed(subject: str, rule: Intention, pair: Pair, now: datetime) -> Topic:
 def submit(
     store: Store, pair: Pair, proposals: Iterable[Topic], knowledge: Knowledge | None, now: datetime
 ) -> tuple[list[Topic], list[Note]]:
-    """Gate the new topics, and those that the source could not judge before. Return them, and what went wrong."""
+    """Gate the new topics, and those that no source has judged yet. Return them, and what went wrong."""
     with events.holding(store, ENTITY, Owner(pair=pair).key()):
         stored = {topic.id: topic for topic in of(store, pair)}
-        entering = {topic.id: topic for topic in stored.values() if topic.status == UNGATED}
+        entering = {
+            topic.id: topic for topic in stored.values() if topic.status in (UNGATED, WAITING) and not topic.gated
+        }
         for topic in proposals:
             old = stored.get(topic.id)
             # A subject enters again only with a rule that has ended and been formed anew.
@@ -98,15 +100,16 @@ def submit(
 
 def acknowledge(store: Store, pair: Pair, topic_id: str, now: datetime) -> Topic:
     """Acknowledging twice is harmless, so that a host may do it after a crash."""
-    event = events.latest(store, ENTITY, topic_id)
-    if event is None or event.pair != pair:
-        raise UsageError(f"This pair has no topic {topic_id!r}.")
-    topic = _from_event(event)
-    if topic.status not in (WAITING, ACKNOWLEDGED):
-        raise UsageError(f"The topic {topic_id} is not waiting: it is {topic.status}.")
-    if topic.status == WAITING:
-        topic = replace(topic, status=ACKNOWLEDGED, revision=topic.revision + 1)
-        events.append(store, _as_event(topic, now))
+    with events.holding(store, ENTITY, Owner(pair=pair).key()):
+        event = events.latest(store, ENTITY, topic_id)
+        if event is None or event.pair != pair:
+            raise UsageError(f"This pair has no topic {topic_id[:80]!r}.")
+        topic = _from_event(event)
+        if topic.status == UNGATED:
+            raise UsageError(f"The topic {topic_id} has not passed the gate yet.")
+        if topic.status == WAITING:
+            topic = replace(topic, status=ACKNOWLEDGED, revision=topic.revision + 1)
+            events.append(store, _as_event(topic, now))
     return topic
 
 

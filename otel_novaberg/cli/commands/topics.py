@@ -1,0 +1,43 @@
+from datetime import UTC, datetime
+from typing import Annotated
+
+import typer
+
+from otel_novaberg.cli import intention_tables, options
+from otel_novaberg.cli.output import counted, percent, show, show_json, tell
+from otel_novaberg.reflection import topics
+from otel_novaberg.store.reports import NO_PAIR
+
+
+def command(
+    everything: Annotated[bool, typer.Option("--all", help="Also those that are known or acknowledged.")] = False,
+    acknowledge: Annotated[str | None, typer.Option(metavar="ID", help="Say that this topic has been taken.")] = None,
+    user: options.UserOption = None,
+    character: options.CharacterOption = None,
+    store: options.StoreOption = None,
+    profile: options.ProfileOption = None,
+    as_json: options.JsonOption = False,
+) -> None:
+    """Show the subjects that wait to be read up on, and the share that was filtered as known."""
+    with options.opened(store, profile) as runtime:
+        pair = options.chosen_pair(runtime.store, user, character) or NO_PAIR
+        if acknowledge is not None:
+            topic = topics.acknowledge(runtime.store, pair, acknowledge, datetime.now(UTC))
+            tell(f"The topic {topic.id} is {topic.status}.")
+        listed = [topic for topic in topics.of(runtime.store, pair) if everything or topic.status == topics.WAITING]
+        [gate] = runtime.store.query("reflection_filter_rate", **pair._asdict())
+    if as_json:
+        return show_json({**gate, "topics": listed})
+    if listed:
+        intention_tables.show_topics(listed)
+        show("")
+    elif gate["proposed"]:
+        show("No topic waits. --all lists the others.")
+    else:
+        return show("There is no topic. `otel-novaberg reflect` forms one when objections on a subject recur.")
+    if gate["judged"]:
+        share = percent(gate["filtered_share"])
+        show(f"Filtered as known: {share} ({gate['filtered']:,} of {counted(gate['judged'], 'topic')}).")
+    if unjudged := gate["proposed"] - gate["judged"]:
+        show(f"No knowledge source has judged {counted(unjudged, 'topic')}. `reflect --notes FOLDER` is one.")
+    return None

@@ -1,0 +1,87 @@
+"""Intentions, topics and a cycle of reflection, for the terminal."""
+
+from collections.abc import Sequence
+from datetime import tzinfo
+
+from otel_novaberg.cli.output import counted, local, percent, show, table, text
+from otel_novaberg.reflection.diagnosis import Diagnosis
+from otel_novaberg.reflection.intention import Intention, corroborated_share
+from otel_novaberg.reflection.reflector import Reflection
+from otel_novaberg.reflection.topics import Topic
+
+
+def show_rules(rules: Sequence[Intention]) -> None:
+    rows = ((r.id, f"{r.strength:.2f}", r.standing, r.scope.value, r.evidence_count, r.text) for r in rules)
+    listing = table(("id", ">strength", "standing", "scope", ">evidence", "rule"), rows)
+    listing.columns[0].no_wrap = True
+    share = percent(corroborated_share(rules))
+    show(listing, "", f"{counted(len(rules), 'rule')}, {share} with more than one piece of evidence.")
+
+
+def show_rule(rule: Intention, history: Sequence[Intention], zone: tzinfo, *, evidence_shown: int = 10) -> None:
+    show(text(rule.text, "bold"), rule.reason, "")
+    show(f"{rule.id}: {rule.standing} at {rule.strength:.2f}, for {whom(rule)}, since {local(rule.created, zone)}")
+    if rule.promotes:
+        show(f"It promotes the {rule.dimension} {', '.join(rule.promotes)}.")
+    if references := rule.references[-evidence_shown:]:
+        analysed = f" of {rule.turns_analysed:,} analysed" if rule.turns_analysed else ""
+        newest = f" The newest {len(references)}:" if len(references) < rule.evidence_count else ""
+        show("", f"Evidence: {counted(rule.evidence_count, 'turn')}{analysed}.{newest}")
+        show(table(("turn", "time", "seen"), ((r.turn_id, local(r.time, zone), r.seen or None) for r in references)))
+    if history:
+        rows = ((local(past.updated, zone), past.change, f"{past.strength:.2f}", past.why) for past in history)
+        show("", "History:", table(("time", "change", ">strength", "why"), rows))
+
+
+def show_changes(rules: Sequence[Intention]) -> None:
+    for rule in rules:
+        show(text(f"{rule.change} {rule.id} ({rule.strength:.2f}): {rule.text}", "bold"), f"  {rule.why}")
+
+
+def show_cycle(cycle: Reflection) -> None:
+    whose = f"{counted(cycle.turns, 'turn')} of {cycle.pair.user_id}/{cycle.pair.character_id}"
+    if cycle.status == "not_enough_data":
+        show(f"Not enough data in {whose}.")
+    else:
+        found = f"{counted(len(cycle.findings), 'pattern')}, {counted(len(cycle.formed), 'new intention')}"
+        show(f"Reflected on {whose}: {found}, {len(cycle.changed)} changed.")
+    if cycle.formed or cycle.changed:
+        show("")
+        show_changes([*cycle.formed, *cycle.changed])
+    for step in cycle.steps:
+        show(f"The character's {step.dimension} has shifted by {step.size:g} towards {', '.join(step.values)}.")
+    if cycle.topics:
+        show("")
+        show_topics(cycle.topics)
+    if cycle.notes:
+        show("", *(text(note.text, "dim") for note in cycle.notes))
+
+
+def show_topics(topics: Sequence[Topic]) -> None:
+    rows = ((topic.id, f"{topic.salience:.2f}", _gate(topic), topic.subject, topic.reason) for topic in topics)
+    listing = table(("topic", ">salience", "status", "subject", "reason"), rows)
+    listing.columns[0].no_wrap = True
+    show(listing)
+
+
+def show_diagnosis(diagnosis: Diagnosis) -> None:
+    for rule in diagnosis.examined:
+        show(text(f"{rule.id}: {rule.text}", "bold"))
+        found = [symptom for symptom in diagnosis.symptoms if rule.id in symptom.rules]
+        for symptom in found:
+            pairing = symptom.kind in ("doubled", "contradicted")
+            other = "".join(f" ({other})" for other in symptom.rules if pairing and other != rule.id)
+            show(f"  {symptom.kind.replace('_', ' ')}{other}: {symptom.text}")
+        if not found:
+            show(text("  Stored and active; nothing is in its way.", "dim"))
+    show(*(symptom.text for symptom in diagnosis.symptoms if not symptom.rules))
+
+
+def whom(rule: Intention) -> str:
+    if rule.pair:
+        return f"{rule.pair.user_id}/{rule.pair.character_id}"
+    return f"the project {rule.project}" if rule.project else "everyone"
+
+
+def _gate(topic: Topic) -> str:
+    return f"known from {topic.known_from}" if topic.known_from else topic.status
