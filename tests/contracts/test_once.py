@@ -1,0 +1,94 @@
+"""One model call and one action for one input, however often and from wherever a step runs."""
+
+import asyncio
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from otel_novaberg.contracts import checked, read_case
+from tests.contracts.support import STATE, Judge, contract, routing, steps
+
+
+def test_a_result_is_keyed_by_case_step_version_and_input(log, open_log, sql):
+    judge = Judge()
+    first = routing(log, judge)(STATE | {"mail": {"a": 1, "b": {"x", "y"}}})
+    same = STATE | {"mail": {"b": {"y", "x"}, "a": 1}, "unread": 1}
+
+    assert routing(open_log(), judge)(same) == first
+    assert len(judge.asked) == len(sql("SELECT 1 FROM records")) == 1
+
+    routing(log, judge)(same | {"case_id": "c-2"})
+    checked(log, contract(), judge, reads=["mail"], name="second_opinion")(same)
+    routing(log, judge, version=2)(same)
+    routing(log, judge, version=2)(STATE)
+    assert len(judge.asked) == 5
+
+
+def test_threads_that_race_share_one_call_and_one_action(log):
+    sent = []
+    judge = Judge(lambda task: time.sleep(0.2) or {"office": "roads", "confidence": 1})
+    step = checked(log, contract(), judge, reads=["mail"], act=sent.append, undo="Withdraw it.")
+
+    with ThreadPoolExecutor(12) as pool:
+        updates = list(pool.map(step, [STATE] * 12))
+
+    assert updates == [updates[0]] * 12
+    assert (len(judge.asked), len(sent), len(steps(log))) == (1, 1, 1)
+
+
+def test_tasks_that_race_share_one_call_and_leave_the_loop_free(log):
+    calls = []
+
+    async def race():
+        asked, answer = asyncio.Event(), asyncio.Event()
+
+        async def judge(task):
+            calls.append(task)
+            asked.set()
+            await answer.wait()
+            return {"office": "roads", "confidence": 1}
+
+        step = routing(log, judge)
+        racing = asyncio.gather(step(STATE), step(STATE), step(STATE))
+        await asked.wait()
+        answer.set()
+        return await racing
+
+    assert [update["routing"]["office"] for update in asyncio.run(race())] == ["roads"] * 3
+    assert len(calls) == 1
+
+
+def test_a_cancelled_step_frees_its_case(log):
+    async def cancel():
+        asked = asyncio.Event()
+
+        async def never(task):
+            asked.set()
+            await asyncio.Event().wait()
+
+        running = asyncio.ensure_future(routing(log, never)(STATE))
+        await asked.wait()
+        running.cancel()
+        await running
+
+    with pytest.raises(asyncio.CancelledError):
+        asyncio.run(cancel())
+
+    assert routing(log)(STATE)["routing"]["office"] == "roads"
+
+
+def test_an_action_that_broke_off_is_repeated_under_its_key_and_still_compensated(log):
+    keys = []
+
+    def post(action):
+        keys.append(action.key)
+        raise ConnectionError
+
+    step = checked(log, contract(), Judge(), reads=["mail"], act=post, undo="Withdraw it.")
+    for state in (STATE, STATE, STATE | {"mail": "Another."}):
+        with pytest.raises(ConnectionError):
+            step(state)
+
+    assert keys[0] == keys[1] != keys[2]
+    assert [(one["id"], one["action_finished"]) for one in read_case(log, "c-1")["compensations"]] == [(keys[0], False)]

@@ -1,0 +1,116 @@
+"""Reviews in a real browser."""
+
+import pytest
+
+from examples.permit.cases import FIRST_PLAN, NEW_PLAN, UNSURE
+from otel_novaberg.contracts import Result, checked
+from otel_novaberg.web.server import create_app
+from tests.contracts.support import STATE, Judge, contract, held, routing, states, steps
+from tests.support.browser import browser, served, tab  # noqa: F401
+
+
+@pytest.fixture
+def site(log):
+    with served(create_app(log.runtime)) as address:
+        yield address
+
+
+def sign(form, button):
+    form.get_by_label("Your name").locator("visible=true").last.fill("clerk")
+    form.get_by_role("button", name=button).click()
+
+
+def test_an_unsure_case_is_held_until_it_is_reviewed_in_the_browser(office, site, tab):
+    assert office.run("unsure", **UNSURE).step == "responsibility"
+    tab.goto(site)
+    tab.get_by_role("link", name="Review", exact=True).click()
+    card = tab.get_by_role("article", name="responsibility of unsure")
+
+    assert UNSURE["mail"] in card.get_by_role("region", name="Input").inner_text()
+    assert card.locator("mark").all_inner_texts() == ["Orchard Park"]
+    assert "parks" in card.get_by_role("region", name="Result").inner_text()
+    assert office.run("unsure", **UNSURE).step == "responsibility"
+
+    sign(card, "Accept")
+
+    assert "is accepted" in tab.get_by_role("status").inner_text()
+    assert card.count() == 0
+    assert office.run("unsure", **UNSURE).step == "notice"
+    assert [(one["name"], one["source"]) for one in steps(office.log, "unsure")[0]["reviews"]] == [("clerk", "typed")]
+
+
+def test_the_case_view_shows_the_chain_and_closes_a_compensation(office, site, tab):
+    office.run("fair", **FIRST_PLAN)
+    office.run("fair", **NEW_PLAN)
+    tab.goto(f"{site}/cases")
+    tab.get_by_role("link", name="fair").click()
+
+    rows = [row.split()[:2] for row in tab.locator("tbody tr").all_inner_texts()]
+    assert rows == [list(step) for step in states(office.log, "fair")]
+
+    sign(tab.get_by_role("article").filter(has_text="request is withdrawn"), "Mark as done")
+    assert "Done by clerk" in tab.get_by_role("article").filter(has_text="request is withdrawn").inner_text()
+
+    sign(tab.get_by_role("article", name="notice of fair"), "Reject")
+    tab.get_by_role("link", name="Contracts").click()
+    figures = " ".join(tab.locator(".panel").filter(has_text="notice 1").inner_text().split())
+    assert "Automatic share 0% of 2 judgements Correction rate 100% of 1 reviewed" in figures
+
+
+def test_a_correction_changes_only_what_was_edited_and_a_wrong_one_is_kept_to_mend(log, site, tab):
+    class Mixed(Result):
+        guests: int
+        text: str
+        remarks: list[str]
+
+    markup = "\n</textarea><script>alert(1)</script>\u202e\r\n"
+    answer = {"guests": 150, "text": markup, "remarks": ["a, b", " c"], "confidence": 1, "evidence": ["<script>"]}
+    step = checked(log, contract(output=Mixed, approvals=1), Judge(answer), reads=["mail"])
+    state = {"case_id": "a/b?c=<i>", "mail": markup}
+    held(step, state)
+    tab.goto(f"{site}/review")
+    assert "<script>alert(1)</script>" in tab.get_by_role("region", name="Input").inner_text()
+
+    tab.get_by_text("Correct the result").click()
+    tab.get_by_label("guests").fill("many")
+    sign(tab, "Save correction")
+
+    assert "guests takes a whole number" in tab.get_by_role("alert").inner_text()
+    assert tab.get_by_label("guests").input_value() == "many"
+    assert held(step, state).state == "waiting"
+
+    tab.get_by_label("guests").fill("15")
+    sign(tab, "Save correction")
+    tab.get_by_role("status").get_by_role("link").click()
+
+    assert tab.get_by_role("heading", level=1).inner_text() == "Case a/b?c=<i>"
+    assert step(state)["routing"] == answer | {"guests": 15, "open_questions": []}
+
+
+def test_nobody_signs_a_result_that_changed_since_the_page_was_loaded(log, site, tab, cli):
+    step = routing(log, approvals=2)
+    held(step)
+    tab.goto(f"{site}/review")
+    cli("review", "c-1", "--correct", "office=parks", "--reviewer", "another clerk")
+
+    sign(tab, "Accept")
+
+    assert "Look at it again" in tab.get_by_role("alert").inner_text()
+    assert held(step, STATE).state == "waiting"
+
+
+def test_a_queue_shows_one_pair_unless_all_are_asked_for(log, site, tab):
+    for town in ("north", "south"):
+        with log.turn(town, (town, "desk")):
+            southern = held(routing(log, approvals=1), STATE | {"case_id": f"{town}-1"}).judgement
+
+    for address in (f"/judgement?id={southern}", "/case?id=south-1"):
+        assert tab.goto(f"{site}{address}&user=north&character=desk").status == 404
+    tab.goto(f"{site}/review?user=north&character=desk")
+    assert tab.get_by_role("article").count() == 1
+    assert "south-1" not in tab.content()
+
+    tab.get_by_role("link", name="Show all pairs").click()
+    sign(tab.get_by_role("article", name="routing of south-1"), "Accept")
+
+    assert "south-1 is accepted" in tab.get_by_role("status").inner_text()
