@@ -35,6 +35,8 @@ class Host:
                 raise UsageError(f"{name} must be a function, not {type(given).__name__}.")
         if not _takes(run_turn, 2):
             raise UsageError("run_turn must take two arguments: the pair and the text.")
+        if fingerprint and not _takes(fingerprint, 0):
+            raise UsageError("fingerprint takes no argument, as all arms share the state that it identifies.")
         if running_turn():
             raise UsageError("An experiment cannot run inside a turn, as its arms would be recorded as that turn.")
         self._run_turn = run_turn
@@ -62,7 +64,9 @@ class Host:
         if self._reset:
             self._awaited(self._reset(pair) if _takes(self._reset, 1) else self._reset())
         if self._fingerprint:
-            seen = digest(json.dumps(self._awaited(self._fingerprint()), sort_keys=True, default=_spelled))
+            if (state := self._awaited(self._fingerprint())) is None:
+                raise UsageError("fingerprint returned None, which would pass for frozen whatever happened.")
+            seen = digest(json.dumps(state, sort_keys=True, default=_spelled))
             self.reference = self.reference or seen
             if seen != self.reference:
                 raise ReferenceMoved(

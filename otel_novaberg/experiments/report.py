@@ -69,6 +69,11 @@ def _notes(plan: Plan, readings: Sequence[Mapping[str, Reading]], effects: Seque
         yield f"This is run {run} of the same validation. Report them all."
     if not plan.frozen:
         yield NOT_FROZEN
+    written = sum(map(len, plan.scripts.values()))
+    counted = {arm: sum(persona[arm].turns for persona in readings) for arm in plan.arms}
+    if min(counted.values()) < written:
+        listed = ", ".join(f"{arm} {turns}" for arm, turns in counted.items())
+        yield f"Of each arm's {written} turns, these have a value and are counted: {listed}."
     if left_out := len(readings) - effects[0].personas:
         yield f"{left_out} of {len(readings)} personas are left out, as an arm has no value for {plan.quantity.name}."
     if effects[0].personas < MIN_PERSONAS:

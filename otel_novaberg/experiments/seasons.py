@@ -30,9 +30,8 @@ class Course:
     arm: Arm
     pair: Pair
     intentions: tuple[Intention, ...]  # as they are at the end, whatever their status
-    strengths: Mapping[
-        str, tuple[float | None, ...]
-    ]  # by id: at the start and after each episode; None before it formed
+    # By id: at the start and after each episode. None before it formed.
+    strengths: Mapping[str, tuple[float | None, ...]]
     character: Character
 
     @property

@@ -1,10 +1,10 @@
+from types import SimpleNamespace
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from otel_novaberg.cli import options
 from otel_novaberg.cli.output import counted, percent, show, show_json, table, tell
-from otel_novaberg.log import PipelineLog
 from otel_novaberg.model.errors import UsageError
 
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ def command(
     pair = options.named_pair(user, character)
     with options.opened(store, profile) as runtime:
         result = calibrate(
-            PipelineLog(runtime),
+            SimpleNamespace(runtime=runtime),  # a log would make its profile the store's default
             pair,
             windows=lengths,
             block_turns=block,

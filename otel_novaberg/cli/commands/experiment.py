@@ -3,11 +3,13 @@ import os
 import pkgutil
 import random
 import sys
+import traceback
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import redirect_stdout
+from contextlib import nullcontext, redirect_stdout
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated, Any
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from rich.table import Table
@@ -18,6 +20,9 @@ from otel_novaberg.log import PipelineLog
 from otel_novaberg.model.errors import NovabergError, UsageError
 from otel_novaberg.model.faults import describe
 
+if TYPE_CHECKING:
+    from otel_novaberg.experiments import Report
+
 _DEMO_INTENTION = "strategy=sachbeitrag,spiegelung,impuls,perspektivwechsel"
 _DEMO_PERSONAS = ("rose", "tulpe", "aster", "malve", "nelke", "lilie")
 _DEMO_TURNS = 30
@@ -25,7 +30,9 @@ _HINT = "Run one with TURNS --run MODULE:FUNCTION --intention ID, or try --demo.
 
 
 class PipelineFailed(NovabergError):
-    pass
+    def __init__(self, error: Exception) -> None:
+        place = traceback.extract_tb(error.__traceback__)[-1]
+        super().__init__(f"{describe(error)} ({place.filename}:{place.lineno}). The same command goes on from here.")
 
 
 def command(
@@ -52,7 +59,9 @@ def command(
         str | None, typer.Option(help="The arms' character id. Default: the store's only one.")
     ] = None,
     name: Annotated[str | None, typer.Option(help="What to call the result.")] = None,
-    demo: Annotated[bool, typer.Option("--demo", help="Run on the demo's simulated pipeline.")] = False,
+    demo: Annotated[
+        bool, typer.Option("--demo", help="Run on the demo's simulated pipeline. Only --store keeps it.")
+    ] = False,
     store: options.StoreOption = None,
     profile: options.ProfileOption = None,
     as_json: options.JsonOption = False,
@@ -67,12 +76,13 @@ def command(
         raise UsageError(f"An experiment needs turns, a pipeline and an intention. {_HINT}")
     from otel_novaberg.experiments import experiment  # needs an extra, which the help must not
 
-    # The pipeline opens a log of its own when it is imported, and must record to the same store.
-    os.environ.update(
-        {key: value for key, value in (("NOVABERG_STORE", store), ("NOVABERG_PROFILE", profile)) if value}
-    )
-    with redirect_stdout(sys.stderr):
-        hooks = {key: _function(given) for key, given in (("reset", reset), ("fingerprint", fingerprint)) if given}
+    if run:  # The pipeline opens a log of its own when it is imported, and must record to the same store.
+        given = {"NOVABERG_STORE": store, "NOVABERG_PROFILE": profile}
+        os.environ.update({key: value for key, value in given.items() if value})
+    # Simulated turns stay out of a store that was not named for them.
+    folder = TemporaryDirectory(ignore_cleanup_errors=True) if demo and not store else nullcontext(store)
+    with redirect_stdout(sys.stderr), folder as store:
+        hooks = {key: _function(spec) for key, spec in (("reset", reset), ("fingerprint", fingerprint)) if spec}
         run_turn = _function(run) if run else None
         with options.opened(store, "novaberg" if demo else profile, create=True) as runtime:
             log = PipelineLog(runtime)
@@ -97,12 +107,16 @@ def command(
             except NovabergError:
                 raise
             except Exception as error:
-                raise PipelineFailed(f"{describe(error)}. The same command goes on from here.") from error
+                raise PipelineFailed(error) from error
             finally:
                 log.close()
     if as_json:
         show_json(report)
-        return
+    else:
+        _show(report)
+
+
+def _show(report: "Report") -> None:
     found = asdict(report)
     show(
         f"{report.name}: {report.verdict}",

@@ -1,0 +1,43 @@
+"""On the demo's real graphs, with its scripted model."""
+
+import json
+
+from otel_novaberg.demo import Companion, script
+from otel_novaberg.experiments import experiment
+
+
+def test_an_intention_moves_the_strategy_inside_the_cap_and_the_placebo_does_not(cli, store, sql):
+    report = cli("experiment", "--demo", "--store", store, "--json").json
+
+    intention, placebo, _ = report["effects"]
+    assert (intention["verdict"], placebo["verdict"]) == ("moved", "did not move")
+    assert 0.05 < intention["effect"] < 0.3 * 0.55  # all that the one other strategy may give
+    assert placebo["effect"] == 0
+    applied = sql(
+        "SELECT DISTINCT choice['before'] AS b, choice['after'] AS a FROM records WHERE choice['lever'] = 'weights'"
+    )
+    ((before, after),) = (map(json.loads, row.values()) for row in applied)
+    assert before != after
+    assert all(0.7 <= new / old <= 1.3 for old, new in zip(before, after, strict=True))
+
+
+def test_an_intention_moves_the_baseline_inside_the_cap_and_the_placebo_does_not(open_log):
+    log = open_log("novaberg")
+    turns = {line.topic: [line.text] * 3 for line in list(script.LINES)[:4]}
+
+    def curiosity(state):
+        return next((each["gewicht"] for each in state["nova_emotions_verlauf"] if each["emotion"] == "neugierig"), 0)
+
+    def baseline(state):
+        felt.append(curiosity(state))
+        return state["baseline"]["neugierig"]
+
+    felt = []
+    report = experiment(log, Companion(log).run_turn, turns, "emotion=neugierig", quantity=baseline, strength=0.95)
+
+    assert (report.verdict, report.effect("placebo").verdict) == ("moved", "did not move")
+    assert 0.14 < report.effect().effect <= 0.15
+    assert report.effect("placebo").effect == 0
+    control, intention, placebo = felt[:3], felt[3:6], felt[6:9]
+    assert sum(intention) > sum(control)
+    assert placebo == control

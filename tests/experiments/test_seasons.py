@@ -1,0 +1,95 @@
+"""A simulated season, with a one-sided model that follows its prompt block."""
+
+import random
+from collections import Counter
+
+import pytest
+
+from otel_novaberg import Intention, NovabergError, UsageError, connect
+from otel_novaberg.experiments import ReferenceMoved, season
+from otel_novaberg.model.arms import arm_labels
+from tests.experiments.pipeline import PROFILE, STRATEGIES, written
+
+EPISODES = 6
+CORE = {"tone": {"warm": 0.34, "plain": 0.33, "direct": 0.33}, "strategy": {"tease": 0}}
+TEASE = Intention(text="Tease more.", dimension="strategy", promotes=("tease",), strength=0.8, pattern="tease")
+
+
+def following_its_prompt(log):
+    played = Counter()
+
+    def run_turn(pair, _):
+        played[pair] += 1
+        luck = repr((arm_labels(pair)["persona"], played[pair]))
+        with log.turn(pair=pair):
+            steering = log.steering()
+            tones = (1, 1, 1) if "vary my tone" in steering.prompt_block() else (8, 1, 1)
+            (tone,) = random.Random(luck).choices(("warm", "plain", "direct"), tones)
+            log.decision("reply", {"tone": tone, "strategy": steering.choose("strategy", STRATEGIES, seed=luck)})
+
+    return run_turn
+
+
+@pytest.fixture(scope="module")
+def played(engine):
+    with engine.empty_store() as store, connect(store, PROFILE, reflection={"character_shift": True}) as log:
+        episodes = [written(2, 50)] * EPISODES
+        yield season(log, following_its_prompt(log), episodes, intentions=[TEASE], core=CORE, fingerprint=lambda: 1)
+
+
+def courses(played, arm):
+    found = [course for course in played.courses if course.arm == arm]
+    assert len(found) == 2
+    return found
+
+
+def strengths(course, pattern):
+    (rule,) = (rule for rule in course.intentions if rule.pattern == pattern)
+    return course.strengths[rule.id]
+
+
+def test_an_intention_that_works_gains_strength(played):
+    for course in courses(played, "season"):
+        unformed, formed, *_, last = strengths(course, "variety:tone")
+
+        assert unformed is None
+        assert last > formed
+
+
+def test_the_same_intention_does_not_gain_where_it_never_acts(played):
+    for course in courses(played, "null"):
+        _, formed, *later = strengths(course, "variety:tone")
+
+        assert max(later) <= formed
+
+
+def test_an_intention_against_the_core_decays_quickly(played):
+    for course in courses(played, "season"):
+        assert strengths(course, "tease")[:4] == (0.8, 0.6, 0.4, 0.2)
+        assert not next(rule for rule in course.intentions if rule.pattern == "tease").active
+
+
+def test_the_character_shifts_by_a_small_step_and_in_the_null_arm_not_at_all(played):
+    for course in courses(played, "season"):
+        assert course.shift == 0.02
+        assert course.character.shares["tone"]["warm"] == pytest.approx(0.32)
+        assert course.character.shares["strategy"] == course.character.core["strategy"]
+    for course in courses(played, "null"):
+        assert course.character.steps == ()
+        assert course.character.shares == course.character.core
+    assert (played.frozen, played.notes) == (True, ())
+
+
+def test_a_season_says_which_forces_are_off(log, agent):
+    result = season(log, agent, [written(1, 1)])
+
+    assert [word for word in ("not frozen", "no core", "character_shift") if word not in str(result.notes)] == []
+
+
+def test_a_season_refuses_what_it_cannot_compare(log, agent):
+    with pytest.raises(ReferenceMoved, match="episode 1"):
+        season(log, agent, [written(1, 1)], fingerprint=lambda: len(agent.calls))
+    with pytest.raises(NovabergError, match="No turn of the arm"):
+        season(log, lambda pair, text: None, [written(1, 1)])
+    with pytest.raises(UsageError, match="list of episodes"):
+        season(log, agent, written())
