@@ -1,0 +1,1 @@
+from tests.page.history import history  # noqa: F401

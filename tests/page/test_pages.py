@@ -1,0 +1,140 @@
+"""What each page shows, and how its address chooses that."""
+
+import re
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from otel_novaberg.demo import PAIR
+from tests.page.conftest import visitor_of
+from tests.page.history import AWKWARD, AWKWARD_TURN, LOST_RECORDS, MARKUP
+
+SECTIONS = ("/", "/repertoire", "/turns", "/intentions", "/search")
+ADA = ("ada", "nova")
+
+
+def record(log, turn_id, at=None, pair=ADA, **choice):
+    with log.turn(turn_id, pair, at=at):
+        log.decision("perzeption", choice, side="agent")
+
+
+@pytest.mark.parametrize("path", SECTIONS)
+def test_a_pair_sees_nothing_of_another_and_no_gap_is_spelled_none(visit, path):
+    page = visit(path, AWKWARD)
+
+    assert page.status == 200
+    assert not re.search(r"demo-\d|Wenn es passt|\bNone\b|\bnan\b", page.text)
+
+
+def test_the_heat_map_tells_missing_from_not_on_the_path_in_words(visit):
+    page = visit("/", AWKWARD)
+
+    cells = page.root.iterfind(".//table[@class]/tbody//*[@aria-label]")
+    says = dict(re.fullmatch(r"(\w+), .*: (.*)", cell.get("aria-label")).groups() for cell in cells)
+
+    assert says["perzeption"] == "recorded in all 6 turns"
+    assert says["tribunal"] == "missing in 5 of 6 turns"
+    assert says["planner"] == "not on the path"
+
+
+def test_losses_show_for_their_pair_alone(visit):
+    assert visit("/", AWKWARD).figures["Lost records"] == str(LOST_RECORDS)
+    assert visit("/", PAIR).figures["Lost records"] == "0"
+
+
+def test_the_repertoire_shows_zeros_and_both_sides(visit):
+    tones = {value: counts for value, *counts in visit("/repertoire", AWKWARD).table("dimension-1")}
+
+    assert tones["sachlich"] == ["6", "", "0", ""]
+    assert tones["direkt"] == ["0", "never", "6", ""]
+
+
+def test_a_turn_shows_its_runs_and_correction_rounds(visit):
+    turn_id = visit("/turns", PAIR, path="correction").table()[0][0]
+
+    steps = [row[0] for row in visit("/turn", PAIR, id=turn_id).table()]
+
+    assert [step[:5] for step in steps if step.startswith("Run")] == ["Run 1", "Run 2"]
+    assert "tribunal round 2" in steps
+
+
+def test_a_turn_shows_its_gaps_and_its_text_as_text(visit):
+    page = visit(visit("/turns", AWKWARD).links[AWKWARD_TURN])
+
+    assert ["responder", "", "–", "missing"] in page.table()
+    assert MARKUP in page.text
+    assert page.root.find(".//script") is None
+
+
+def test_an_address_without_a_pair_leads_to_the_turns_own(visit):
+    assert visit("/turns/2").address.params["user"] == AWKWARD.user_id
+
+
+def test_an_intention_is_its_pairs_alone(visit, history_log):
+    [habit] = history_log.intentions(AWKWARD)
+
+    assert MARKUP in visit("/intention", AWKWARD, id=habit.id).text
+    assert visit("/intention", PAIR, id=habit.id).status == 404
+
+
+@pytest.mark.parametrize(
+    ("address", "status", "says"),
+    [
+        ("/nowhere", 404, "no page"),
+        ("/?user=nobody", 404, "nothing of this pair"),
+        ("/turn?user=demo&id=2", 404, "no turn '2'"),
+        ("/turn?id=never", 404, "no turn 'never'"),
+        ("/?period=7", 400, "7d"),
+        ("/?from=yesterday", 400, "no date"),
+        ("/?to=9999-12-31", 400, "not between"),
+        ("/?from=2026-03-02&to=2026-03-01", 400, "after its end"),
+        ("/turns?page=0", 400, "from 1"),
+        ("/turns?page=²", 400, "from 1"),
+    ],
+)
+def test_a_wrong_address_says_what_is_wrong(visit, address, status, says):
+    page = visit(address)
+
+    assert (page.status, says in page.text) == (status, True)
+
+
+def test_links_keep_the_pair_and_the_period(visit):
+    turns = visit(visit("/intentions", AWKWARD, period="24h").links["Turns"])
+
+    assert turns.table() == []
+    assert len(visit(turns.links["7 days"]).table()) == 6
+
+
+def test_days_are_the_users(log):
+    record(log, "late", datetime(2026, 3, 1, 22, 30, tzinfo=UTC))
+    record(log, "past midnight", datetime(2026, 3, 1, 23, 30, tzinfo=UTC))
+    assert log.flush(60)
+
+    page = visitor_of(log)("/turns", **{"from": "2026-03-02", "to": "2026-03-02"})
+
+    assert [row[:2] for row in page.table()] == [["past midnight", "2026-03-02 00:30"]]
+
+
+def test_paging_reaches_each_turn_once(log):
+    began = datetime.now(UTC) - timedelta(hours=1)
+    for number in range(53):
+        record(log, f"t{number:02}", began + timedelta(seconds=number // 2))
+    assert log.flush(60)
+    visit = visitor_of(log)
+
+    first = visit("/turns")
+    second = visit(first.links["Older →"])
+
+    assert [row[0] for row in first.table() + second.table()] == [f"t{number:02}" for number in reversed(range(53))]
+    assert "Older →" not in second.links
+
+
+def test_turns_without_a_pair_or_a_profile_can_be_read(open_log):
+    log = open_log()
+    with log.turn("alone"):
+        log.decision("answer", {"tool": "calendar"}, reason="It asked for a date.")
+    assert log.flush(60)
+    visit = visitor_of(log)
+
+    assert [visit(path).status for path in SECTIONS] == [200] * len(SECTIONS)
+    assert "It asked for a date." in visit(visit("/").links["alone"]).text
