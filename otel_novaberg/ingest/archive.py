@@ -22,6 +22,7 @@ from otel_novaberg.store.events import Event
 FORMAT = "otel-novaberg"
 
 _EVENT = TypeAdapter(Event)
+_ZERO_IS_A_VALUE = frozenset({"time_ns", "duration_ns", "confidence", "input_tokens", "output_tokens"})
 
 
 def first_line() -> bytes:
@@ -38,10 +39,15 @@ def event_line(event: Event) -> bytes:
     return _line({**entity, "time": event.time.astimezone(UTC).isoformat(), **pair, "payload": event.payload})
 
 
+def row_line(row: Mapping[str, Any]) -> bytes:
+    """Write a stored row as it is. One that a Collector wrote was never checked, and must not end the export."""
+    return _line({name: value for name, value in row.items() if value or (value == 0 and name in _ZERO_IS_A_VALUE)})
+
+
 def check_version(header: Mapping[str, Any]) -> None:
     if (version := header.get("version")) != FORMAT_VERSION:
         raise Unreadable(
-            f"is an export in format version {str(version)[:20]}, and this release reads version {FORMAT_VERSION}. "
+            f"is an export in format version {repr(version)[:20]}, and this release reads version {FORMAT_VERSION}. "
             "Upgrade otel-novaberg."
         )
 
@@ -67,6 +73,8 @@ def read_event(line: Mapping[str, Any]) -> Event:
 def read_row(line: Mapping[str, Any], limits: Limits) -> Incoming:
     """A row was cut when it was recorded, under the limits of its time. It is only masked, in case it was edited."""
     stamp, record = from_row(line)
+    if stamp.time_ns < 1000:  # the store keeps microseconds
+        raise UsageError("time_ns is out of range")
     cleaner = Cleaner(budget_bytes=8 * limits.import_line_bytes, nesting=limits.nesting)
     try:
         content = record.content and cleaner.content(parsed_json(record.content))

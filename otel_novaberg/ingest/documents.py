@@ -10,6 +10,7 @@ from otel_novaberg.model.errors import UsageError
 # DBeaver puts the array in an object, under the name of the table or the text of the query.
 _WRAPPED_ARRAY = re.compile(r'\s*\{\s*"(?!resource_?[sS]pans")(?:[^"\\\n]|\\.)*+"\s*:\s*(?=\[\s*[{\]])')
 _ARRAY_OR_PRINTED = re.compile(r"\s*(?:\[\s*(?:\{|\]\s*\Z)|\{[ \t]*\n)")
+_TITLE_LINES = re.compile(r"(?:[^\n\[{]*+\n){1,50}+")
 _A_LINE_OF_JSON = re.compile(r'(?m)^[ \t]*\{\s*"')
 _TO_NEXT_BRACE = re.compile(r'(?:[^"{}]++|"(?:[^"\\]++|\\.)*+")*+([{}])', re.DOTALL)
 _BETWEEN_OBJECTS = re.compile(r"[\s,\[\]}]*+")
@@ -18,15 +19,17 @@ _LONE_BACKSLASH = re.compile(r"(?<!\\)(?:\\\\)*+\\")
 
 
 def is_json(head: str) -> bool:
+    head = head[_after_titles(head) :]
     return bool(_ARRAY_OR_PRINTED.match(head) or _WRAPPED_ARRAY.match(head) or _A_LINE_OF_JSON.search(head))
 
 
 def json_rows(text: Text) -> Iterator[tuple[int, str, object]]:
     """Yield each row's line number, its text, and its value, which is a `Bad` if it has none."""
-    if wrapper := _WRAPPED_ARRAY.match(text.head):
+    start = _after_titles(text.head)
+    if wrapper := _WRAPPED_ARRAY.match(text.head, start):
         rows = _objects(text, skip=wrapper.end())
     else:
-        rows = _objects(text, skip=0) if _ARRAY_OR_PRINTED.match(text.head) else text.lines()
+        rows = _objects(text, skip=start) if _ARRAY_OR_PRINTED.match(text.head, start) else text.lines()
     from_copy = _is_from_copy(text.head)
     for number, row in rows:
         if isinstance(row, Bad):
@@ -38,6 +41,11 @@ def json_rows(text: Text) -> Iterator[tuple[int, str, object]]:
             except UsageError as error:
                 value = Bad(row, f"it is {error}")
             yield number, row, value
+
+
+def _after_titles(head: str) -> int:
+    titles = _TITLE_LINES.match(head)
+    return titles.end() if titles else 0
 
 
 def _is_from_copy(head: str) -> bool:

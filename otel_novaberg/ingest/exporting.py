@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 from otel_novaberg.ingest import archive
 from otel_novaberg.model.record import Pair
-from otel_novaberg.model.rows import from_row, to_line
 from otel_novaberg.store import events
 from otel_novaberg.store.connection import Row
 from otel_novaberg.store.store import Store
@@ -31,7 +30,7 @@ def export(store: Store, pair: Pair | None, write: Callable[[bytes], object]) ->
         write(archive.event_line(events.from_row(row)))
         event_count += 1
     for row in _paged(store, "export_spans", _ROW_KEY, user=user, character=character):
-        write(to_line(*from_row({name: value for name, value in row.items() if value not in ("", None)})))
+        write(archive.row_line(row))
         row_count += 1
     write(archive.last_line(rows=row_count, events=event_count))
     return Exported(rows=row_count, events=event_count)

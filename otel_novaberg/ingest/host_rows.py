@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import tzinfo
 from functools import lru_cache
 from hashlib import blake2b
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 
@@ -18,37 +18,39 @@ from otel_novaberg.ingest.tables import NULLS
 from otel_novaberg.model.building import RecordBuilder
 from otel_novaberg.model.errors import UsageError
 from otel_novaberg.model.ids import checked_id, digest
-from otel_novaberg.model.record import Art, Decision, Kind, Origin, Pair, Stamp, member
+from otel_novaberg.model.record import Art, Kind, Origin, Pair, Stamp, member
 from otel_novaberg.model.rows import to_line
+from otel_novaberg.model.text import encodable
 
 _encode = msgspec.json.Encoder().encode
-_encode_sorted = msgspec.json.Encoder(order="sorted").encode
 _CACHED = 4096
 _MAX_CELL_CHARS = 4096
 _MINUTE_US = 60_000_000
-_NO_DECISION = Decision()
 _UUID_DIGITS = re.compile(rb"[0-9a-f]{32}")
-_LINE = b'{"time_ns":%d000,"span_id":"%b","entry_key":"%b",%b%b,%b,"content":%b}\n'
 
 
-class _Kind(NamedTuple):
+@dataclass(slots=True)
+class _Kind:
     """What all rows with the same art, node and quelle share."""
 
     art: Art
     node: str
     source: str
+    canonical_node: str
+    is_forensic: bool
     key_prefix: bytes
-    fields: bytes
+    fields: str  # as they stand in a line of JSON
 
 
-class _Owner(NamedTuple):
+@dataclass(slots=True)
+class _Owner:
     """What all rows of a turn share."""
 
     turn_id: str
     pair: Pair | None
     trace_id: str
     key_prefix: bytes
-    fields: bytes
+    fields: str
 
 
 class HostRows:
@@ -56,6 +58,7 @@ class HostRows:
 
     def __init__(self, builder: RecordBuilder, zone: tzinfo, service: str) -> None:
         self._builder = builder
+        self._read_entry = builder.profile.read_entry
         self._zone = zone
         self._service = service
         self._plain = PlainJson(builder.limits)
@@ -96,22 +99,25 @@ class HostRows:
     def _row(self, row_id: object, time: object, kind: _Kind, owner: _Owner, span: object, content: object) -> Incoming:
         try:
             time_us = parsed_time_us(time, self._zone)
+            spelled = entries.sorted_json(content)
         except UsageError as error:
             raise UsageError(f"erstellt_am {error}") from None
-        span_digits, parent = self._span(span)
-        found = self._builder.choices_in(kind.art, kind.node, content)
-        has_choices = found.choice or found.unchosen or found != _NO_DECISION
-        plain = None if content is None or has_choices or kind.art is Art.TURN_ROH else self._plain.spelled(content)
-        try:
-            in_order = _encode_sorted(content) if plain else entries.sorted_json(content)
         except RecursionError:
             raise UsageError("inhalt is nested too deeply") from None
-        key = entries.hashed_key(kind.key_prefix, owner.key_prefix, span_digits, in_order)
+        span_digits, parent = self._span(span)
+        key = entries.hashed_key(kind.key_prefix, owner.key_prefix, span_digits, spelled)
         span_id = _span_id(key, row_id, time_us)
-        if plain:
-            parts = (span_id.encode(), key.encode(), parent, owner.fields, kind.fields, _encode(plain.decode()))
-            line = _LINE % (time_us, *parts)
+        if kind.is_forensic and self._is_ordinary(kind, content, spelled):
+            line = (
+                (
+                    f'{{"time_ns":{time_us}000,"span_id":"{span_id}","entry_key":"{key}",'
+                    f'{parent}{owner.fields},{kind.fields},"content":'
+                ).encode()
+                + _encode(spelled.decode())
+                + b"}\n"
+            )
             return Incoming(span_id + owner.trace_id, time_us, line, owner.pair, True, key, owner.turn_id)
+        found = self._builder.choices_in(kind.art, kind.node, content)
         stamp = Stamp(
             trace_id=int(owner.trace_id, 16),
             span_id=int(span_id, 16),
@@ -127,21 +133,33 @@ class HostRows:
             ),
         )
 
+    def _is_ordinary(self, kind: _Kind, content: object, spelled: bytes) -> bool:
+        read_choices = self._read_entry
+        try:
+            if type(content) is not dict or (read_choices and read_choices(kind.art, kind.canonical_node, content)):
+                return False
+        except Exception:
+            return False  # the builder reports it
+        return not content or self._plain.is_plain(spelled)
+
     def _new_kind(self, *cells: object) -> _Kind:
         spelled, node, source = map(_text, ("art", "node", "quelle"), cells)
         art = member(Art, spelled.lower())
         if not node:
             raise UsageError("node is empty")
         checked_id(node, "node", self._builder.limits)
+        is_forensic = art is not Art.TURN_ROH
         # Without a pair, the builder refuses a turn_roh. Those never take the short way.
-        shared = self._builder.build(Kind.LOG, node, art=None if art is Art.TURN_ROH else art, source=source)
+        shared = self._builder.build(Kind.LOG, node, art=art if is_forensic else None, source=source)
         line = to_line(
             Stamp(trace_id=0, span_id=0, time_ns=0, service=self._service), replace(shared, origin=Origin.IMPORT)
         )
         fields = msgspec.json.decode(line)
         for name in ("time_ns", "trace_id", "span_id"):
             del fields[name]
-        return _Kind(art, node, source, entries.key_prefix((art, node, source)), _encode(fields)[1:-1])
+        return _Kind(
+            art, node, source, shared.node, is_forensic, entries.key_prefix((art, node, source)), _inner(fields)
+        )
 
     def _new_owner(self, *cells: object) -> _Owner:
         names = ("turn_id", "user_id", "character_id")
@@ -153,15 +171,19 @@ class HostRows:
             raise UsageError("half a pair: user_id and character_id are both set or both empty")
         pair = Pair(ids["user_id"], ids["character_id"]) if "user_id" in ids else None
         trace_id = digest(*texts, size=16)
-        fields = _encode({"trace_id": trace_id, **ids})[1:-1]
+        fields = _inner({"trace_id": trace_id, **ids})
         return _Owner(ids.get("turn_id", ""), pair, trace_id, entries.key_prefix(texts), fields)
 
 
-def _new_span(cell: object) -> tuple[bytes, bytes]:
+def _inner(fields: Mapping[str, object]) -> str:
+    return _encode(fields)[1:-1].decode()
+
+
+def _new_span(cell: object) -> tuple[bytes, str]:
     """The host's span_id is shared by the rows of one run of a node, so its end becomes their parent's id."""
     digits = entries.span_digits(_text("span_id", cell))
     is_uuid = _UUID_DIGITS.fullmatch(digits) and int(digits[16:], 16)
-    return digits, b'"parent_span_id":"%b",' % digits[16:] if is_uuid else b""
+    return digits, f'"parent_span_id":"{digits[16:].decode()}",' if is_uuid else ""
 
 
 def _span_id(key: str, row_id: object, time_us: int) -> str:
@@ -175,12 +197,12 @@ def _span_id(key: str, row_id: object, time_us: int) -> str:
 
 
 def _text(name: str, cell: object) -> str:
-    if not isinstance(cell, str | int | None) or isinstance(cell, bool):
+    if not isinstance(cell, str) and cell is not None and type(cell) is not int:
         raise UsageError(f"{name} is no text")
     text = "" if cell is None else str(cell)
     if len(text) > _MAX_CELL_CHARS:
         raise UsageError(f"{name} has {len(text):,} characters")
-    text = text.strip()
+    text = encodable(text.strip())
     return "" if text in NULLS else text
 
 

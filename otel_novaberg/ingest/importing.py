@@ -73,7 +73,7 @@ class Importer:
             if self._export_is_open:
                 raise Unreadable("is an export that lacks its last line. It was probably cut short.")
         except Unreadable as error:
-            self.summary.errors.append(f"{'Standard input' if name == STANDARD_INPUT else encodable(name)} {error}")
+            self.summary.errors.append(f"{self._subject()} {error}")
 
     def retention_days(self) -> int:
         return self._runtime.settings.retention_days or retention_days(self._runtime.store)
@@ -83,14 +83,13 @@ class Importer:
         take: Callable[[int, Any], None]
         if layout := tables.layout_of(text.head):
             rows, take = tables.table_rows(text, layout), self._take_cells
-        elif documents.is_json(text.head):
+        elif documents.is_json(text.head) or not text.head.strip():
             rows, take = documents.json_rows(text), self._take_object
-        elif text.head.strip():
+        else:
             raise Unreadable(
                 f"is in no known format. Import reads {_KNOWN_FORMATS}; a CSV header is {','.join(COLUMNS)}."
             )
-        else:
-            rows, take = documents.json_rows(text), self._take_object
+        count = 0
         try:
             for count, (line, row, value) in enumerate(rows, 1):
                 try:
@@ -103,6 +102,11 @@ class Importer:
                     self._progress(self._name, count)
         finally:
             self._finish_file()
+        if not count:
+            self.summary.notes.append(f"{self._subject()} holds no rows.")
+
+    def _subject(self) -> str:
+        return "Standard input" if self._name == STANDARD_INPUT else encodable(self._name)
 
     def _take_cells(self, _: int, cells: Any) -> None:
         self._loader.add(self._host_rows.from_cells(cells))

@@ -1,13 +1,15 @@
 """A row on its way from a file into the store."""
 
-from typing import NamedTuple
+import msgspec
 
 from otel_novaberg.model.errors import UsageError
 from otel_novaberg.model.record import Art, Kind, Origin, Pair, Record, Stamp
 from otel_novaberg.model.rows import to_line
 
 
-class Incoming(NamedTuple):
+class Incoming(msgspec.Struct, frozen=True, gc=False):
+    """A batch holds tens of thousands, so they are kept out of the garbage collector's way."""
+
     identity: str  # span id and trace id, in hex
     time_us: int
     line: bytes
@@ -20,8 +22,8 @@ class Incoming(NamedTuple):
 def incoming(stamp: Stamp, record: Record) -> Incoming:
     try:
         line = to_line(stamp, record)
-    except ValueError:
-        raise UsageError("it holds a number that is not finite") from None
+    except UnicodeEncodeError:
+        raise UsageError("it holds text that is not valid Unicode") from None
     return Incoming(
         identity=f"{stamp.span_id:016x}{stamp.trace_id:032x}",
         time_us=stamp.time_ns // 1000,

@@ -1,19 +1,16 @@
-"""Tells, in a few microseconds, JSON that the cleaner would leave as it is."""
-
-import msgspec
+"""Tells, in about a microsecond, JSON in which the cleaner would change no value."""
 
 from otel_novaberg.model.cleaning import SHORT_BYTES
 from otel_novaberg.model.limits import Limits
-from otel_novaberg.model.text import masked, names_a_secret
+from otel_novaberg.model.text import masked
 
-_encode = msgspec.json.Encoder().encode
 _MAX_REMEMBERED = 20_000
 # The cleaner counts more for a value than its JSON has bytes: at most 9 for the 2 of `0,`.
 _MAX_COST_PER_BYTE = 5
-# What is left of JSON without its texts, with each digit as 9 except 0, and each place where a value starts as a comma.
-_SHAPE = bytes.maketrans(b"12345678:[{", b"99999999,((")
-_DIGITS = bytes.maketrans(b"0(-", b"9,,")
-_LONG_INTEGER = b"," + b"9" * 16
+_BACKSLASH = ord("\\")
+# Each digit becomes a 9, and each opening bracket a (.
+_SHAPE = bytes.maketrans(b"012345678[{", b"999999999((")
+_PAST_INT64 = b"9" * 19
 
 
 class PlainJson:
@@ -24,32 +21,23 @@ class PlainJson:
         self._nesting = limits.nesting
         self._harmless: set[bytes] = set()
 
-    def spelled(self, value: object) -> bytes | None:
-        """Return parsed JSON as the cleaner would spell it, or None if only the cleaner can tell."""
-        try:
-            data = _encode(value)
-        except (ValueError, RecursionError):
-            return None
-        if len(data) > self._max_bytes or b"\\" in data:
-            return None
-        parts = data.split(b'"')
-        shape = b"".join(parts[::2]).translate(_SHAPE)
-        digits = shape.translate(_DIGITS)
-        # Libraries differ in how they spell very large and very small numbers.
-        if b"9e" in digits or _LONG_INTEGER in digits or b"0.0000" in shape or b"-0.0" in shape:
-            return None
-        if shape.count(b"(") > self._nesting:
-            return None
-        texts = parts[1::2]
-        return data if self._harmless.issuperset(texts) or all(map(self._is_harmless, texts)) else None
-
-    def _is_harmless(self, data: bytes) -> bool:
-        if data in self._harmless:
-            return True
-        text = data.decode()
-        if len(data) > SHORT_BYTES or masked(text) != text or names_a_secret(text):
+    def is_plain(self, data: bytes) -> bool:
+        """*data* is JSON without spaces. False means that only the cleaner can tell."""
+        if len(data) > self._max_bytes or _BACKSLASH in data:
             return False
+        shape = data.translate(_SHAPE)
+        if shape.count(b"(") > self._nesting or shape.count(_PAST_INT64):
+            return False
+        texts = data.split(b'"')[1::2]
+        return self._harmless.issuperset(texts) or self._are_harmless(set(texts) - self._harmless)
+
+    def _are_harmless(self, texts: set[bytes]) -> bool:
+        for data in texts:
+            # As the name in an assignment, a text also shows whether it is a secret's key.
+            probe = f"{data.decode()}=x"
+            if len(data) > SHORT_BYTES or masked(probe) != probe:
+                return False
         if len(self._harmless) >= _MAX_REMEMBERED:
             self._harmless.clear()
-        self._harmless.add(data)
+        self._harmless |= texts
         return True

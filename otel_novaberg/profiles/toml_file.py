@@ -1,8 +1,8 @@
 """Reads a profile from TOML, as editors save it, and names a mistake by its key."""
 
-import codecs
 import re
 import tomllib
+import unicodedata
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, get_args
@@ -12,6 +12,7 @@ from pydantic_core import ErrorDetails
 
 from otel_novaberg.model.errors import UsageError, suggestion
 from otel_novaberg.model.limits import MIB
+from otel_novaberg.model.text import decoded
 from otel_novaberg.model.profile import Profile
 
 MAX_PROFILE_BYTES = MIB
@@ -37,7 +38,8 @@ def read_profile(path: Path) -> Profile:
         raise UsageError(f"The profile {path} cannot be read: {error.strerror}.") from None
     if len(data) > MAX_PROFILE_BYTES:
         raise UsageError(f"The profile {path} is larger than the limit of {MAX_PROFILE_BYTES} bytes.")
-    text = _decoded(data).replace("\r\n", "\n").replace("\r", "\n")
+    # An umlaut that was pasted on macOS can be two characters, and would match no recorded value.
+    text = unicodedata.normalize("NFC", decoded(data)).replace("\r\n", "\n").replace("\r", "\n")
     if _DEEP_KEY.search(text):
         raise UsageError(f"{path} is nested too deeply.")
     try:
@@ -57,16 +59,6 @@ def validated(data: Mapping[str, Any], where: str) -> Profile:
         # A misspelled key also leaves the right one missing; the misspelling is the cause.
         mistakes = sorted(error.errors(), key=lambda mistake: mistake["type"] != "extra_forbidden")
         raise UsageError(f"{where}: {_explained(mistakes[0])}") from None
-
-
-def _decoded(data: bytes) -> str:
-    """Notepad offers UTF-8 with or without a byte order mark, UTF-16, and "ANSI"."""
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return data.decode("utf-16", errors="replace")
-    try:
-        return data.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        return data.decode("cp1252", errors="replace")
 
 
 def _hint(text: str, error: str) -> str:

@@ -4,7 +4,7 @@ SELECT
     toUnixTimestamp64Nano(time) AS time_ns,
     lower(hex(raw.trace_id)) AS trace_id,
     leftPad(lower(hex(raw.span_id)), 16, '0') AS span_id,
-    leftPad(lower(hex(raw.parent_span_id)), 16, '0') AS parent_span_id,
+    if(raw.parent_span_id = 0, '', leftPad(lower(hex(raw.parent_span_id)), 16, '0')) AS parent_span_id,
     duration_ns, service, user_id, character_id, turn_id, kind, art, node, step, round, side, outcome, choice, json_keys,
     unchosen, offered, reason, confidence, labels, profile, source, content, input_tokens, output_tokens, closes_turn,
     cut, lost, origin, entry_key

@@ -62,6 +62,11 @@ def host_rows(limits=None):
     return HostRows(RecordBuilder(NOVABERG, limits or Limits()), BERLIN, "test")
 
 
+def parsed_row(line):
+    row = json.loads(line)
+    return row | {"content": json.loads(row["content"])} if "content" in row else row
+
+
 def read(data, limits=None):
     """Return the rows of a file, parsed, and the cause for each bad line. No store is needed."""
     text = Text(io.BytesIO(data.encode() if isinstance(data, str) else data), (limits or Limits()).import_line_bytes)
@@ -71,7 +76,7 @@ def read(data, limits=None):
         try:
             if isinstance(value, Bad):
                 raise UsageError(value.cause)
-            rows.append(json.loads((reader.from_cells if layout else reader.from_object)(value).line))
+            rows.append(parsed_row((reader.from_cells if layout else reader.from_object)(value).line))
         except UsageError as error:
             bad[line] = str(error)
     return rows, bad

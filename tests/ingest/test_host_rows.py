@@ -1,15 +1,14 @@
 """The short way for ordinary rows must give what the builder would, and the key must survive jsonb."""
 
-import json
-
 import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from otel_novaberg.ingest import entries
 from otel_novaberg.ingest.plain_json import PlainJson
 from otel_novaberg.model.limits import Limits
-from tests.ingest.samples import ENTRIES, as_csv, as_jsonl, entry, host_rows, read
+from tests.ingest.samples import ENTRIES, as_csv, as_jsonl, entry, host_rows, parsed_row, read
 
 WORDS = ("password", "token", "api_key", "=", ": ", "sk-" + "a" * 20, "ü", "1.0,", "e5", '"', "\n", "\x7f", "x" * 130)
 TEXTS = st.lists(st.sampled_from(WORDS), max_size=3).map("".join)
@@ -30,22 +29,22 @@ def test_the_short_way_changes_nothing(value):
     limits = Limits(record_bytes=2048, nesting=5)
     short = host_rows(limits).from_object(row)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(PlainJson, "spelled", lambda self, value: None)
+        patch.setattr(PlainJson, "is_plain", lambda self, data: False)
         long = host_rows(limits).from_object(row)
 
-    assert json.loads(short.line) == json.loads(long.line)
-    assert short._replace(line=b"") == long._replace(line=b"")
+    assert parsed_row(short.line) == parsed_row(long.line)
+    assert replace(short, line=b"") == replace(long, line=b"")
 
 
 def test_ordinary_content_takes_the_short_way():
-    assert PlainJson(Limits()).spelled({"wert": 0.30000000000000004, "ort": "Köln"}) is not None
+    assert PlainJson(Limits()).is_plain('{"wert":0.30000000000000004,"ort":"Köln"}'.encode())
 
 
 def test_secrets_are_masked_and_odd_values_kept():
     content = '{"api_key": "abc", "url": "postgres://nova:geheim1@db/x", "nan": NaN, "half": "\\ud83e", "big": 1e999}'
     rows, _ = read(as_jsonl([entry(1, inhalt="X")]).replace('"X"', content))
 
-    assert json.loads(rows[0]["content"]) == {
+    assert rows[0]["content"] == {
         **{"api_key": "[masked]", "url": "postgres://nova:[masked]@db/x"},
         **{"nan": "nan", "half": "\\ud83e", "big": "inf"},
     }

@@ -35,7 +35,7 @@ def test_the_host_s_csv_and_json_lines_give_the_same_records_once(cli, sql, engi
     assert sql(EVERYTHING) == from_json
     assert len(from_json) == 504
     assert missing >= {"perzeption", "router", "responder", "thinker", "tribunal"}
-    assert not missing & {"salience", "ei_calc", "dispatcher"}
+    assert not missing & {"salience", "ei_calc", "gv_node"}
 
 
 def test_the_export_implies_its_profile_and_gives_both_halves(cli, file, sql, open_log):
@@ -144,6 +144,7 @@ def test_only_a_file_of_bad_rows_fails(cli, file, text, code):
     ran = cli("import", file(text), "--json")
 
     assert (ran.code, json.loads(ran.out)["imported"]) == (code, 0)
+    assert ("log.csv holds no rows." in ran.err) == (code == 0)
 
 
 def test_a_mistyped_name_stores_nothing(cli, file, sql):

@@ -42,7 +42,7 @@ for good in (as_csv([entry(1)]), as_jsonl([entry(1)])):
 assert "longer than the limit" in refusal(read, gzip.compress(b'[{"a": "') + endless)
 
 rows, bad = read(with_content('{"text": "' + "x" * (8 * MIB - 300) + '"}'))
-assert not bad and rows[0]["cut"] == 1 and len(rows[0]["content"]) < 66_000
+assert not bad and rows[0]["cut"] == 1 and len(rows[0]["content"]["text"]) < 66_000
 
 rows, bad = read(with_content("[" * 33 + "]" * 33))
 assert not bad and rows[0]["cut"] == 1

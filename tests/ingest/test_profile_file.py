@@ -28,6 +28,12 @@ def test_an_editor_s_way_of_saving_changes_nothing(file, encoding, line_end):
     assert saved.name == "Büro"
 
 
+def test_an_umlaut_in_two_characters_is_the_same_value(file):
+    profile = read_profile(file(PROFILE.replace("ö", "o\u0308"), "p.toml"))
+
+    assert "förmlich" in profile.dimensions["tone"].values
+
+
 @pytest.mark.parametrize(
     ("right", "wrong", "message"),
     [

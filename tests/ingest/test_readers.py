@@ -2,14 +2,17 @@
 
 import csv
 import gzip
+import io
 import json
+import random
 from datetime import datetime
 
 import pytest
 
 from otel_novaberg.ingest.entries import COLUMNS
 from otel_novaberg.ingest.parsing import parsed_time_us
-from otel_novaberg.ingest.text import HEAD_BYTES, Unreadable
+from otel_novaberg.ingest.tables import layout_of, table_rows
+from otel_novaberg.ingest.text import HEAD_BYTES, Text, Unreadable
 from otel_novaberg.model.errors import UsageError
 from tests.ingest.samples import BERLIN, ENTRIES, START, TURN_ROH, as_csv, as_jsonl, cells, entry, read
 
@@ -59,6 +62,7 @@ SAVED = {
     "JSON Lines with text for jsonb": as_jsonl([row | {"inhalt": json.dumps(row["inhalt"])} for row in ENTRIES]),
     "JSON with upper-case names": as_jsonl([{name.upper(): value for name, value in row.items()} for row in ENTRIES]),
     "JSON array": json.dumps(ENTRIES),
+    "JSON array under a title": "// pipeline_log, Juli\n\n" + json.dumps(ENTRIES, indent=2),
     "DBeaver JSON": json.dumps({'select * from "pipeline_log"': ENTRIES}, indent="\t"),
     "jq": "".join(json.dumps(row, indent=2) + "\n" for row in ENTRIES),
 }
@@ -68,7 +72,7 @@ def test_the_clean_file_gives_its_rows():
     rows, bad = read(CLEAN)
 
     assert (len(rows), bad) == (4, {})
-    assert json.loads(rows[2]["content"]) == TURN_ROH
+    assert rows[2]["content"] == TURN_ROH
     assert rows[0]["time_ns"] == (START.timestamp() + 1) * 10**9
     assert (rows[1]["node"], rows[1]["step"], rows[1]["parent_span_id"]) == ("salience", "salienz", "bf408a0216f43038")
     assert "user_id" not in rows[3]
@@ -77,6 +81,19 @@ def test_the_clean_file_gives_its_rows():
 @pytest.mark.parametrize("how", SAVED)
 def test_each_way_of_saving_gives_the_same_rows_and_ids(how):
     assert read(SAVED[how]) == read(CLEAN)
+
+
+def test_cells_are_split_as_the_csv_module_would():
+    rng = random.Random(4)
+    rows = [
+        ["1", "2", *("".join(rng.choices('a,""', k=rng.choice((0, 0, 0, 0, 1, 4)))) for _ in range(8))]
+        for _ in range(2000)
+    ]
+    file = io.StringIO()
+    csv.writer(file).writerows([COLUMNS, *rows])
+    text = Text(io.BytesIO(file.getvalue().encode()), HEAD_BYTES)
+
+    assert [list(cells) for _, _, cells in table_rows(text, layout_of(text.head))] == rows
 
 
 def test_files_that_were_joined_repeat_their_header():
