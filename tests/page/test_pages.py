@@ -67,7 +67,7 @@ def test_a_turn_shows_its_gaps_and_its_text_as_text(visit):
 
 
 def test_an_address_without_a_pair_leads_to_the_turns_own(visit):
-    assert visit("/turns/2").address.params["user"] == AWKWARD.user_id
+    assert visit("/turn?id=2").address.params["user"] == AWKWARD.user_id
 
 
 def test_an_intention_is_its_pairs_alone(visit, history_log):
@@ -118,7 +118,7 @@ def test_days_are_the_users(log):
 def test_paging_reaches_each_turn_once(log):
     began = datetime.now(UTC) - timedelta(hours=1)
     for number in range(53):
-        record(log, f"t{number:02}", began + timedelta(seconds=number // 2))
+        record(log, f"t{number:02}", began + timedelta(seconds=number))
     assert log.flush(60)
     visit = visitor_of(log)
 

@@ -26,7 +26,6 @@ def routes(runtime: Runtime) -> list[BaseRoute]:
     return [
         *(page(path, _unless_empty(view), runtime) for path, view in views.items()),
         Mount("/static", StaticFiles(directory=Path(__file__).parent / "static")),
-        page("/turns/{id:path}", lambda visit: visit.redirect("/turn", **visit.request.path_params), runtime),
         page("/{address:path}", _no_such_page, runtime),
     ]
 
