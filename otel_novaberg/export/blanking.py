@@ -7,6 +7,7 @@ from pathlib import Path
 
 from otel_novaberg.export import segments
 from otel_novaberg.export.shipping import parsed
+from otel_novaberg.model.attributes import TURN_ID
 from otel_novaberg.model.record import Pair
 
 _NAMES_A_PAIR = re.compile(rb'"user_id": ?("(?:[^"\\]|\\.)*"), ?"character_id": ?("(?:[^"\\]|\\.)*")')
@@ -49,7 +50,9 @@ def _may_be_of(line: bytes, pair: Pair, turn_ids: frozenset[str]) -> bool:
     if (row := parsed(line)) is not None:
         if row.get("user_id"):
             return (row["user_id"], row.get("character_id") or pair.character_id) == pair
-        return isinstance(turn_id := row.get("turn_id"), str) and turn_id in turn_ids
+        attributes = row.get("attributes")  # of a span that waits for OTLP
+        turn_id = attributes.get(TURN_ID) if isinstance(attributes, dict) else row.get("turn_id")
+        return isinstance(turn_id, str) and turn_id in turn_ids
     # A damaged line stays only if it names other pairs alone.
     try:
         owners = [tuple(map(json.loads, halves)) for halves in _NAMES_A_PAIR.findall(line)]

@@ -1,6 +1,7 @@
 """Reaches the engine process of a store's folder, and starts it when there is none."""
 
 import os
+import re
 import socket
 import subprocess
 import sys
@@ -23,6 +24,7 @@ START_SECONDS = 60
 _STATUS_SECONDS = 10
 _POLL_SECONDS = 0.02
 _MAX_SOCKET_PATH_BYTES = 100  # macOS allows 104, Linux 108
+_MAX_SAID_CHARS = 500
 _PACKAGE_PARENT = Path(__file__).resolve().parents[2]
 
 
@@ -119,10 +121,15 @@ def _wait_until_up(engine: subprocess.Popen[bytes], location: Location, pool: En
     deadline = time.monotonic() + START_SECONDS
     while not (status := _current(pool)):
         if engine.returncode is not None or time.monotonic() > deadline:
-            said = (location.home / LOG_FILE).read_text(errors="replace").strip().rpartition("\n")[2]
-            raise StoreUnavailable(f"The engine of {location} did not start. {said[:500]}".strip())
+            raise StoreUnavailable(f"The engine of {location} did not start. {_last_words(location.home)}".strip())
         time.sleep(_POLL_SECONDS)
     return status
+
+
+def _last_words(folder: Path) -> str:
+    """Return the message that ends the engine's log, without the traceback before it."""
+    log = (folder / LOG_FILE).read_text(errors="replace")
+    return " ".join(re.split(r"^  .*\n", log, flags=re.MULTILINE)[-1].split())[:_MAX_SAID_CHARS]
 
 
 def _connect(path: Path, timeout: float | None) -> socket.socket:

@@ -115,14 +115,17 @@ def losses_in(sql, *address):
 def agent(code, store):
     """Start a process that runs *code* with `log` and `decide` at hand."""
     prelude = f"""
-        import os, sys
         from otel_novaberg import connect
         log = connect(sys.argv[1])
         def decide(numbers):
             for number in numbers:
                 log.decision("n", {{"number": number}}, turn_id="t", pair={PAIR})
     """
-    command = [sys.executable, "-c", textwrap.dedent(prelude) + textwrap.dedent(code), store]
+    return script(textwrap.dedent(prelude) + textwrap.dedent(code), store)
+
+
+def script(code, store):
+    command = [sys.executable, "-c", f"import os, sys\n{textwrap.dedent(code)}", store]
     return subprocess.Popen(command, text=True, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
 
 

@@ -4,7 +4,6 @@ import json
 import os
 import re
 import socketserver
-import tempfile
 import threading
 import time
 from collections.abc import Callable
@@ -16,7 +15,8 @@ from http.server import BaseHTTPRequestHandler
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
-from otel_novaberg.store.engine import ENGINE_HEADER, RUN_FOLDER, release
+from otel_novaberg.store.engine import ENGINE_HEADER, release
+from otel_novaberg.store.engine.inserting import Inserter
 
 _PARAMETER_PREFIX = "param_"
 # Options of the protocol. Every other one in a request's URL is a setting.
@@ -40,6 +40,7 @@ class Front(socketserver.ThreadingUnixStreamServer):
         self.id = os.urandom(8).hex()
         self.status = json.dumps({"release": release(), "pid": os.getpid(), "id": self.id}).encode()
         self.asked_to_stop = threading.Event()
+        self._inserter = Inserter()
         self._changed = threading.Condition()  # guards the fields below
         self._clients = 0
         self._queries = 0
@@ -77,7 +78,7 @@ class Front(socketserver.ThreadingUnixStreamServer):
             self.leave_if_homeless()
             # Settings stick to a connection, and a new one costs about a millisecond.
             with closing(self.connect()) as connection:
-                return _execute(connection, options, body)
+                return _execute(connection, self._inserter, options, body)
         finally:
             # What went into a folder that was removed meanwhile must not be acknowledged.
             self.leave_if_homeless()
@@ -132,7 +133,7 @@ class _Handler(BaseHTTPRequestHandler):
         self.wfile.write(body)
 
 
-def _execute(connection: Any, options: dict[str, str], body: bytes) -> bytes:
+def _execute(connection: Any, inserter: Inserter, options: dict[str, str], body: bytes) -> bytes:
     parameters, settings = {}, []
     for name, value in options.items():
         if name.startswith(_PARAMETER_PREFIX):
@@ -144,20 +145,10 @@ def _execute(connection: Any, options: dict[str, str], body: bytes) -> bytes:
     if settings:
         connection.query(f"SET {', '.join(settings)}")
     if insert := _INSERT.match(body):
-        _insert(connection, insert[1].decode(), insert[2].decode(), body[insert.end() :])
+        inserter.insert(connection, insert[1].decode(), insert[2].decode(), body[insert.end() :])
         return b""
     result: bytes = connection.query(body.decode(), "TabSeparated", params=parameters).bytes()
     return result
-
-
-def _insert(connection: Any, statement: str, data_format: str, rows: bytes) -> None:
-    """chDB's streaming insert reports success where a table failed to take the rows, and a query's text would end
-    them at a blank line. So they go through a file, which has no name and so cannot be left behind.
-    """
-    with tempfile.TemporaryFile(dir=RUN_FOLDER) as file:
-        file.write(rows)
-        file.seek(0)
-        connection.query(f"{statement} FROM INFILE '/dev/fd/{file.fileno()}' FORMAT {data_format}")
 
 
 def _quoted(text: str, quote: str) -> str:

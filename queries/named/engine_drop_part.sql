@@ -1,0 +1,2 @@
+-- Removes a part that did not reach the disk whole.
+ALTER TABLE {table:Identifier} DROP PART {part:String}
