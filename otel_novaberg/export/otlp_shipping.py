@@ -18,6 +18,8 @@ from otel_novaberg.store.location import file_lock, write_private
 
 # A proxy takes 1 MiB by default, and gRPC 4 MiB.
 _BATCH_BYTES = MIB // 2
+# Enough to single out a few bad spans in a batch. An endpoint that refuses all must not get a request for each.
+_MAX_SPLITS = 32
 
 
 def drain(folder: Path, endpoint: Endpoint, spool: Spool) -> None:
@@ -54,14 +56,27 @@ def _batches(data: bytes) -> Iterator[tuple[int, int]]:
 
 def _send(read: list[ReadableSpan | None], endpoint: Endpoint, spool: Spool) -> None:
     spans = [span for span in read if span]
-    try:
-        if spans:
-            endpoint.send(spans)
-    except Refused as error:
-        report("The OTLP endpoint refuses spans; they are dropped and counted", error)
-        # Counting a refused count would never end.
-        for span in (span for span in spans if span.name != Kind.LOSS):
+    for span in _send_all_but_refused(spans, endpoint):
+        if span.name != Kind.LOSS:  # counting a refused count would never end
             spool.count_loss(Cause.REFUSED, pair_of(span), span.start_time or time.time_ns())
     for _ in range(len(read) - len(spans)):
         report("A span in the OTLP spool is torn; it is counted as lost")
         spool.count_loss(Cause.TORN, None, time.time_ns())
+
+
+def _send_all_but_refused(spans: list[ReadableSpan], endpoint: Endpoint) -> list[ReadableSpan]:
+    """Return the spans that the endpoint refuses. It refuses a request as a whole, so that is halved and sent again."""
+    refused: list[ReadableSpan] = []
+    waiting, splits = [spans] if spans else [], 0
+    while waiting:
+        batch = waiting.pop()
+        try:
+            endpoint.send(batch)
+        except Refused as error:
+            if (middle := len(batch) // 2) and splits < _MAX_SPLITS:
+                waiting += [batch[middle:], batch[:middle]]
+                splits += 1
+            else:
+                report("The OTLP endpoint refuses spans; they are dropped and counted", error)
+                refused += batch
+    return refused

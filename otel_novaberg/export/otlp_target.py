@@ -69,7 +69,9 @@ class Endpoint:
         module, logger = _EXPORTERS[protocol]
         with needs_extra("otlp"):
             self._new_exporter = import_module(module).OTLPSpanExporter
-        logging.getLogger(logger).addFilter(_keep_ours_back)
+        # Ours goes first, as the exporter's own filter swallows a complaint that repeats the last.
+        if _keep_ours_back not in (filters := logging.getLogger(logger).filters):
+            filters.insert(0, _keep_ours_back)
         # A child must neither use nor close its parent's connection, so it keeps that exporter untouched.
         self._by_process: dict[int, SpanExporter] = {os.getpid(): self._new_exporter()}
 
