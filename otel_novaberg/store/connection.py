@@ -25,6 +25,7 @@ Row = dict[str, Any]
 QuerySettings = Mapping[str, int | float | str]
 
 NO_SETTINGS: QuerySettings = {}
+TESTED_VERSION = "26.11"
 
 _CONNECT_SECONDS = 5
 _GREETING_SECONDS = 20
@@ -126,6 +127,11 @@ class Connection:
             if code and not (again and self._prepare and code == _UNKNOWN_DATABASE):
                 raise QueryFailed(self._cleaned(error), code) from None
             self._client = None
+            # Since 2020, ClickHouse sends an error's code in a header.
+            if not code and self.location.server and "e.what() = DB::Exception" in str(error):
+                raise StoreUnavailable(
+                    f"The ClickHouse at {self.location} is too old; use {TESTED_VERSION}. {self._cleaned(error)}"
+                ) from None
             if not code and (self.location.server or not again):
                 raise StoreUnavailable(f"The store {self.location} does not answer: {self._cleaned(error)}") from None
         except OSError as error:

@@ -11,7 +11,7 @@ from starlette.routing import Route
 
 from otel_novaberg.model.errors import NovabergError, UsageError
 from otel_novaberg.recording.runtime import Runtime
-from otel_novaberg.web import page
+from otel_novaberg.web import cases, page
 from otel_novaberg.web.guard import Guard, is_loopback
 from otel_novaberg.web.otlp_replies import TRACES_PATH
 from otel_novaberg.web.receiver import Receiver
@@ -21,8 +21,9 @@ _SHUTDOWN_SECONDS = 5
 
 def create_app(runtime: Runtime, *, token: str | None = None) -> Starlette:
     """Without a *token*, the app answers only requests that name a loopback host."""
+    traces = Route(TRACES_PATH, Receiver(runtime).export, methods=["POST"])
     return Starlette(
-        routes=[Route(TRACES_PATH, Receiver(runtime).export, methods=["POST"]), *page.routes(runtime)],
+        routes=[traces, *cases.routes(runtime), *page.routes(runtime)],
         middleware=[Middleware(Guard, token=token)],
     )
 
