@@ -74,6 +74,8 @@ FROM
             AND match(TraceId, '^[0-9a-fA-F]{32}$') AND match(SpanId, '^[0-9a-fA-F]{16}$')
             AND (paired OR (said['pair.user_id'] = '' AND said['pair.character_id'] = '' AND said['art'] != 'turn_roh'))
             AND (said['node'] != '' OR meant_kind NOT IN ('decision', 'log'))
+            AND meant_kind IN ('decision', 'log', 'turn', 'run', 'tool', 'search', 'loss')
+            AND arrayAll((key, why) -> NOT startsWith(key, 'unchosen.') OR why IN ('idle', 'fallback', 'copy'), mapKeys(said), mapValues(said))
             AND said['side'] IN ('', 'agent', 'user')
             AND said['outcome'] IN ('', 'decided', 'idle', 'fallback', 'failed', 'interrupted')
             AND said['art'] IN (

@@ -1,5 +1,6 @@
 """OTLP requests, and endpoints on loopback that keep what they get."""
 
+import json
 import subprocess
 import sys
 import threading
@@ -15,9 +16,13 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import (
     ExportTraceServiceRequest,
     ExportTraceServiceResponse,
 )
+from starlette.testclient import TestClient
 
-from otel_novaberg.web.server import _listening
+from otel_novaberg.web.server import _listening, create_app
 
+JSON = {"Content-Type": "application/json"}
+PROTOBUF = {"Content-Type": "application/x-protobuf"}
+GZIP = {"Content-Encoding": "gzip"}
 PAIR = ("ada", "nova")
 TRACE_ID = "0af7651916cd43dd8448eb211c80319c"
 NOW_NS = time.time_ns()
@@ -42,6 +47,38 @@ def json_span(number=1, attributes=RECORD, **fields):
 def json_request(*spans):
     resource = {"attributes": [{"key": "service.name", "value": {"stringValue": "shop"}}]}
     return {"resourceSpans": [{"resource": resource, "scopeSpans": [{"spans": list(spans)}]}]}
+
+
+def collector_row(attributes, *, start_ns=NOW_NS, **columns):
+    """All 22 columns that the ClickHouse exporter inserts. It spells each attribute as text."""
+    texts = {
+        key: value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+        for key, value in attributes.items()
+    }
+    nested = ["Events.Timestamp", "Events.Name", "Events.Attributes"]
+    nested += ["Links.TraceId", "Links.SpanId", "Links.TraceState", "Links.Attributes"]
+    return {
+        **dict.fromkeys(["ParentSpanId", "TraceState", "SpanName", "ScopeName", "ScopeVersion", "StatusMessage"], ""),
+        **{name: [] for name in nested},
+        "Timestamp": f"{start_ns // 10**9}.{start_ns % 10**9:09}",
+        "Duration": 0,
+        "SpanKind": "Internal",
+        "TraceId": TRACE_ID,
+        "SpanId": "ab" * 8,
+        "ServiceName": "shop",
+        "StatusCode": "Unset",
+        "ResourceAttributes": {},
+        "SpanAttributes": texts,
+    } | columns
+
+
+def collect(log, rows):
+    log.runtime.store.insert("otel_traces", "\n".join(map(json.dumps, rows)).encode())
+
+
+def poster(log):
+    client = TestClient(create_app(log.runtime), base_url="http://localhost")
+    return lambda **request: client.post("/v1/traces", **request)
 
 
 def attributes_of(span):

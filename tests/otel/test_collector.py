@@ -1,6 +1,5 @@
 """The Collector's table and our view on it, and the files in exporters/. No Collector runs here."""
 
-import json
 import re
 from xml.etree import ElementTree
 
@@ -8,33 +7,11 @@ import yaml
 
 from otel_novaberg import connect
 from otel_novaberg.demo import Companion, play_history
+from otel_novaberg.model.record import Art, Kind, Outcome, Side, Unchosen
 from otel_novaberg.model.resources import resource_folder
-from tests.otel.support import NOW_NS, PAIR, RECORD, TRACE_ID, attributes_of
+from tests.otel.support import PAIR, RECORD, attributes_of, collect, collector_row
 
 EXPORTERS = resource_folder("exporters")
-
-
-def collector_row(attributes, *, start_ns=NOW_NS, **columns):
-    """All 22 columns that the ClickHouse exporter inserts. It spells each attribute as text."""
-    texts = {
-        key: value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, separators=(",", ":"))
-        for key, value in attributes.items()
-    }
-    nested = ["Events.Timestamp", "Events.Name", "Events.Attributes"]
-    nested += ["Links.TraceId", "Links.SpanId", "Links.TraceState", "Links.Attributes"]
-    return {
-        **dict.fromkeys(["ParentSpanId", "TraceState", "SpanName", "ScopeName", "ScopeVersion", "StatusMessage"], ""),
-        **{name: [] for name in nested},
-        "Timestamp": f"{start_ns // 10**9}.{start_ns % 10**9:09}",
-        "Duration": 0,
-        "SpanKind": "Internal",
-        "TraceId": TRACE_ID,
-        "SpanId": "ab" * 8,
-        "ServiceName": "shop",
-        "StatusCode": "Unset",
-        "ResourceAttributes": {},
-        "SpanAttributes": texts,
-    } | columns
 
 
 def as_collected(span):
@@ -48,10 +25,6 @@ def as_collected(span):
         StatusCode=("Unset", "Ok", "Error")[span.status.code],
         StatusMessage=span.status.message,
     )
-
-
-def collect(log, rows):
-    log.runtime.store.insert("otel_traces", "\n".join(map(json.dumps, rows)).encode())
 
 
 def test_through_a_collector_and_delivered_twice_a_history_is_the_same(sink, engine, open_log, sql, monkeypatch):
@@ -80,6 +53,8 @@ def test_a_bad_span_becomes_a_loss_and_a_foreign_one_nothing(log, sql):
         collector_row(RECORD, TraceId=""),
         collector_row(RECORD | {"novaberg.art": "swich"}),
         collector_row({"novaberg.node": "a", "novaberg.pair.user_id": "ada"}),
+        collector_row(RECORD | {"novaberg.kind": "desicion"}),
+        collector_row(RECORD | {"novaberg.unchosen.tone": "lazy"}),
         collector_row(RECORD, Timestamp="1970-01-01 00:00:00"),
     ]
 
@@ -90,9 +65,18 @@ def test_a_bad_span_becomes_a_loss_and_a_foreign_one_nothing(log, sql):
     ]
     assert sql("SELECT user_id, sum(records) AS n FROM losses GROUP BY ALL ORDER BY n") == [
         {"user_id": "", "n": 1},
-        {"user_id": "ada", "n": 3},
+        {"user_id": "ada", "n": 5},
     ]
     assert sql("SELECT 1 FROM otel_traces") == []
+
+
+def test_the_view_knows_each_word_of_the_model(log, sql):
+    words = {"art": Art, "kind": Kind, "outcome": Outcome, "side": Side, "unchosen.tone": Unchosen}
+    spans = [RECORD | {f"novaberg.{name}": word} for name, kind in words.items() for word in kind]
+
+    collect(log, [collector_row(span, SpanId=f"{number:016x}") for number, span in enumerate(spans, 1)])
+
+    assert sql("SELECT count() AS n, sum(lost) AS lost FROM spans") == [{"n": len(spans), "lost": 0}]
 
 
 def test_the_files_fit_together():

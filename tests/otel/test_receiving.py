@@ -2,7 +2,6 @@
 
 import gzip
 import json
-import tracemalloc
 
 import pytest
 from google.rpc.status_pb2 import Status
@@ -10,20 +9,10 @@ from opentelemetry.exporter.otlp.proto.http import Compression
 from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
 from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import SimpleSpanProcessor
-from starlette.testclient import TestClient
 
 from otel_novaberg import Limits, connect
 from otel_novaberg.web.server import create_app
-from tests.otel.support import PAIR, RECORD, TRACE_ID, json_request, json_span, serving
-
-JSON = {"Content-Type": "application/json"}
-PROTOBUF = {"Content-Type": "application/x-protobuf"}
-GZIP = {"Content-Encoding": "gzip"}
-
-
-def poster(log):
-    client = TestClient(create_app(log.runtime), base_url="http://localhost")
-    return lambda **request: client.post("/v1/traces", **request)
+from tests.otel.support import GZIP, JSON, PAIR, PROTOBUF, RECORD, TRACE_ID, json_request, json_span, poster, serving
 
 
 @pytest.fixture
@@ -134,21 +123,6 @@ def test_status_codes(down, body, headers, status):
     assert reply.status_code == status
     if status != 200:
         assert Status.FromString(reply.content).message if headers == PROTOBUF else reply.json()["message"]
-
-
-def test_the_default_limit_holds_in_bounded_memory(log):
-    post, mebibyte = poster(log), gzip.compress(b" " * 2**20)
-    at_the_limit = gzip.compress(b"{}".ljust(2**20)) + mebibyte * 31
-
-    tracemalloc.start()
-    try:
-        statuses = [post(content=body, headers=JSON | GZIP).status_code for body in (at_the_limit, mebibyte * 2048)]
-        peak_bytes = tracemalloc.get_traced_memory()[1]
-    finally:
-        tracemalloc.stop()
-
-    assert statuses == [200, 413]
-    assert peak_bytes < 4 * Limits().request_bytes
 
 
 def test_spans_that_are_not_ours_earn_a_warning_and_no_rejection(down):

@@ -112,15 +112,30 @@ def test_what_was_sent_before_a_failure_is_not_sent_again(sink, alone):
     assert len(sink.spans) == len({span.span_id for span in sink.spans}) == 40
 
 
-@both_protocols
-def test_refused_spans_are_counted_and_later_ones_go_on(sink, alone):
-    sink.status = lambda request: 400 if b"poison" in request.SerializeToString() else 200
-    decide(alone, 2, reason="poison")
+@pytest.mark.parametrize(
+    ("sink", "status"), [("http/protobuf", 400), ("http/protobuf", 413), ("grpc", 400)], indirect=["sink"]
+)
+def test_a_refused_span_does_not_take_its_batch_with_it(sink, alone, status):
+    sink.status = lambda request: status if b"poison" in request.SerializeToString() else 200
+    for reason in ("fine", "poison", "fine"):
+        decide(alone, 1 if reason == "poison" else 50, reason=reason)
 
     assert not alone.flush(60)
     decide(alone)
     assert alone.flush(60)
-    assert (lost(sink), sum(span.name == "tribunal" for span in sink.spans)) == (2, 1)
+    assert (lost(sink), sum(span.name == "tribunal" for span in sink.spans)) == (1, 101)
+
+
+def test_an_endpoint_that_refuses_everything_gets_no_request_for_each_span(sink):
+    sink.status = lambda _: 401
+    with connect("none") as log:
+        decide(log, 400)
+    refused = []
+    sink.status = lambda request: refused.append(request) or 400
+
+    with connect("none") as later:
+        assert not later.flush(60)
+    assert 0 < len(refused) < 200
 
 
 def test_past_the_spool_limit_spans_are_counted(sink, caplog):

@@ -48,6 +48,8 @@ def certificate(tmp_path_factory):
 class TlsRelay(Relay):
     """Ends TLS and asks for the password, as a server would."""
 
+    refusal = REFUSAL
+
     def __init__(self, port, certificate):
         self.tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         self.tls.load_cert_chain(certificate)
@@ -58,7 +60,7 @@ class TlsRelay(Relay):
         with suppress(OSError), self.tls.wrap_socket(request, server_side=True) as client:
             head = client.recv(1 << 16)
             if b64encode(f"writer:{PASSWORD}".encode()) not in head:
-                client.sendall(REFUSAL)
+                client.sendall(self.refusal)
                 while client.recv(1 << 16):
                     pass
                 return
@@ -122,6 +124,14 @@ def test_a_failure_names_its_cause_and_never_the_password(relay, certificate, cl
     assert ran.code == code
     assert cause in ran.err
     assert "Zebra" not in ran.out + ran.err + caplog.text
+
+
+def test_a_server_from_before_error_codes_is_called_too_old(relay, certificate, cli):
+    relay.refusal = b"HTTP/1.1 404 Not Found\r\nContent-Length: 34\r\n\r\nCode: 47, e.what() = DB::Exception"
+
+    ran = cli("sql", "SELECT 1", "--store", f"https://{relay.address}?ca_cert={certificate}", "--profile", "novaberg")
+
+    assert (ran.code, "too old" in ran.err) == (1, True)
 
 
 @pytest.mark.parametrize("folder", ["me@work", "runs/12:00@home", r"C:\Users\me@work", "store:1"])
