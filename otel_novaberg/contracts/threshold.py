@@ -61,7 +61,9 @@ class Calibration:
 
 def calibrated(scores: Sequence[Score], target_error: float) -> Calibration:
     levels = tuple(_level(scores, threshold) for threshold in GRID)
-    threshold = next((level.threshold for level in levels if _shows(level.errors, level.examples, target_error)), None)
+    sound = [level for level in levels if _shows(level.errors, level.examples, target_error)]
+    # Of thresholds that admit the same examples, the highest: nothing vouches for a confidence that none of them had.
+    threshold = max((level.threshold for level in sound if level.examples == sound[0].examples), default=None)
     return Calibration(
         target_error=target_error,
         examples=len(scores),

@@ -1,6 +1,7 @@
 import pytest
 
 from examples.permit.office import PROFILE, Office
+from tests.support.browser import browser, tab  # noqa: F401
 
 
 @pytest.fixture

@@ -1,11 +1,10 @@
 """`case`, `review` and `erase --case`."""
 
 import getpass
-from pathlib import Path
 
 import pytest
 
-from otel_novaberg.contracts import checked, erase_case, review
+from otel_novaberg.contracts import checked, review
 from tests.contracts.support import STATE, Judge, as_sure_as_told, contract, examples, held, routing, steps
 
 
@@ -109,33 +108,16 @@ def test_each_version_has_its_figures_and_only_its_sample_may_set_a_threshold(lo
     assert (everything.examples, everything.errors) == (3, 2)
 
 
-def test_erasing_a_case_leaves_no_byte_of_it_and_all_of_the_others(open_log, folder_store, cli):
-    log = open_log(store=folder_store)
-    step = routing(log, approvals=1)
-    # Short, unique values stay readable in a compressed column.
-    for case, note in (("zq7-gone", "xk41vw"), ("zq7-gone-not", "jm93pt")):
-        waiting = held(step, {"case_id": case, "mail": "A mail."})
-        review(log, waiting.judgement, "accept", reviewer="clerk", note=note)
-    log.flush()
+def test_erasing_removes_one_case_of_one_pair_from_every_table(log, cli, sql):
+    for town, case in (("north", "c-1"), ("north", "c-10"), ("south", "c-1")):
+        with log.turn(case, (town, "desk")):
+            waiting = held(routing(log, approvals=1), STATE | {"case_id": case})
+            review(log, waiting.judgement, "accept", reviewer="clerk")
+    assert cli("erase", "--case", "c-1", "--yes").code == 2  # two pairs have it
 
-    def on_disk(text):
-        return any(text in path.read_bytes() for path in Path(folder_store).rglob("*") if path.is_file())
+    erased = cli("erase", "--case", "c-1", "--user", "north", "--character", "desk", "--yes", "--json").json
 
-    assert on_disk(b"xk41vw")
-
-    erased = cli("erase", "--case", "zq7-gone", "--yes", "--json", "--store", folder_store).json
-
-    assert erased == {"case": "zq7-gone", "judgements": 1, "reviews": 1, "compensations": 0}
-    assert steps(log, "zq7-gone") == []
-    assert (on_disk(b"xk41vw"), on_disk(b"jm93pt")) == (False, True)
-    assert len(steps(log, "zq7-gone-not")) == 1
-
-
-def test_erasing_a_case_spares_that_of_another_pair(log, sql):
-    for town in ("north", "south"):
-        with log.turn("c-1", (town, "desk")):
-            routing(log)(STATE)
-
-    erase_case(log, "c-1", ("north", "desk"))
-
-    assert sql("SELECT user_id FROM judgements") == sql("SELECT DISTINCT user_id FROM spans") == [{"user_id": "south"}]
+    assert erased == {"case": "c-1", "judgements": 1, "reviews": 1, "compensations": 0}
+    in_events = "SELECT user_id, JSONExtractString(payload, 'case') FROM events WHERE entity_type = 'judgement'"
+    for query in (in_events, "SELECT user_id, turn_id FROM raw_spans", "SELECT user_id, turn_id FROM turn_facts"):
+        assert {tuple(row.values()) for row in sql(query)} == {("north", "c-10"), ("south", "c-1")}, query

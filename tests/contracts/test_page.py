@@ -6,7 +6,7 @@ from examples.permit.cases import FIRST_PLAN, NEW_PLAN, UNSURE
 from otel_novaberg.contracts import Result, checked
 from otel_novaberg.web.server import create_app
 from tests.contracts.support import STATE, Judge, contract, held, routing, states, steps
-from tests.support.browser import browser, served, tab  # noqa: F401
+from tests.support.browser import served
 
 
 @pytest.fixture
@@ -53,7 +53,7 @@ def test_the_case_view_shows_the_chain_and_closes_a_compensation(office, site, t
 
     sign(tab.get_by_role("article", name="notice of fair"), "Reject")
     tab.get_by_role("link", name="Contracts").click()
-    figures = " ".join(tab.locator(".panel").filter(has_text="notice 1").inner_text().split())
+    figures = " ".join(tab.locator(".panel").filter(has_text="notice, version 1").inner_text().split())
     assert "Automatic share 0% of 2 judgements Correction rate 100% of 1 reviewed" in figures
 
 

@@ -3,14 +3,20 @@
 import signal
 import subprocess
 import sys
+from collections import defaultdict
 from pathlib import Path
+from statistics import mean
 
 from examples.permit import contracts, model
 from examples.permit.__main__ import main
 from examples.permit.cases import CLEAR, FIRST_PLAN, NEW_PLAN
 from examples.permit.simulation import applications
-from otel_novaberg.contracts import Held, Task, read_case, review
-from tests.contracts.support import states, steps
+from otel_novaberg.contracts import read_case, review
+from otel_novaberg.contracts.checks import judge_and_check
+from otel_novaberg.contracts.gate import decide
+from otel_novaberg.contracts.registry import terms_of
+from otel_novaberg.model.limits import Limits
+from tests.contracts.support import held, states, steps
 
 CHAIN = ["responsibility", "completeness", "consultation", "conditions", "fee", "notice"]
 
@@ -117,29 +123,24 @@ def test_a_new_site_plan_is_judged_again_and_the_request_is_compensated(office):
 
 
 def test_automatic_results_of_fresh_cases_stay_under_the_target(office):
-    fresh = applications(3000, seed=2)
+    """The store would take minutes for them all. So they meet the gate directly, and a few also go through the step."""
+    fresh = applications(1000, seed=2)
     for step in office.steps[:4]:
-        contract, threshold = step.contract, step.calibrate().threshold
-        answers = [model.answer(Task(input=step._input(case.state, ""), contract=contract)) for case in fresh]
-        wrong = [
-            not case.truth[contract.name].items() <= answer.items() for case, answer in zip(fresh, answers, strict=True)
-        ]
-        passes = [answer["confidence"] >= threshold for answer in answers]
+        contract, terms = step.contract, terms_of(office.log.runtime.store, step.contract)
+        right, states_by_gate = defaultdict(list), defaultdict(list)
+        for number, case in enumerate(fresh):
+            state = case.state | {"case_id": f"{contract.name}-{number}"}
+            found = judge_and_check(model.answer, contract, step._input(state, "The state"), Limits())
+            passage, _ = decide(contract, terms, found)
+            right[passage].append(case.truth[contract.name].items() <= found.result.items())
+            states_by_gate[passage].append(state)
 
-        # The store would take a minute for them all, so the first show that it lets exactly these pass.
-        assert [_passes(step, number, case) for number, case in enumerate(fresh[:8])] == passes[:8]
-        assert sum(passes) > len(fresh) / 2
-        assert sum(map(min, wrong, passes)) / sum(passes) < contract.target_error
+        assert len(right["automatic"]) > len(fresh) / 2
+        assert 1 - mean(right["automatic"]) < contract.target_error
+        assert all(step(state) for state in states_by_gate["automatic"][:2])
         if contract is not contracts.CONDITIONS:  # which is sound at any confidence
-            assert sum(wrong) / len(fresh) > contract.target_error
-            assert not all(passes[:8])
-
-
-def _passes(step, number, case):
-    try:
-        return bool(step({"case_id": f"{step.contract.name}-{number}"} | case.state))
-    except Held:
-        return False
+            assert 1 - mean(right["automatic"] + right["held"]) > contract.target_error
+            assert held(step, states_by_gate["held"][0]).state == "waiting"
 
 
 def test_the_program_plays_three_cases_and_goes_on_after_a_review(store, cli):

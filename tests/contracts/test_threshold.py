@@ -50,6 +50,14 @@ def test_the_number_of_examples_needed_would_be_enough(errors_in_50):
     assert calibrated(scores(needed * 3 // 4), 0.05).threshold is None
 
 
+def test_the_threshold_goes_as_low_as_the_examples_and_no_lower():
+    sure = [Score(0.96, True)] * 200
+
+    assert calibrated(sure, 0.05).threshold == 0.95
+    assert calibrated(sure + [Score(0.65, True)] * 20, 0.05).threshold == 0.6
+    assert calibrated(sure + [Score(0.65, False)] * 20, 0.05).threshold == 0.95
+
+
 def test_more_examples_are_not_asked_of_a_judge_that_is_too_often_wrong():
     found = calibrated([Score(0.99, place % 5 > 0) for place in range(500)], 0.05)
 
