@@ -1,39 +1,39 @@
-"""Takes a pair's lines out of a spool. They are overwritten in place, so that a running writer can go on."""
+"""Takes a pair's or a turn's lines out of a spool. They are overwritten in place, so that a running writer can go on."""
 
 import json
 import os
 import re
+from collections.abc import Callable
 from pathlib import Path
 
 from otel_novaberg.export import segments
 from otel_novaberg.export.shipping import parsed
-from otel_novaberg.model.attributes import TURN_ID
 from otel_novaberg.model.record import Pair
 
 _NAMES_A_PAIR = re.compile(rb'"user_id": ?("(?:[^"\\]|\\.)*"), ?"character_id": ?("(?:[^"\\]|\\.)*")')
 
 
-def blank_pair(spool: Path, pair: Pair, turn_ids: frozenset[str]) -> int:
-    """Return how many lines went. Those without a pair go if they lie in *turn_ids*. The caller holds the ship lock."""
+def blank(spool: Path, goes: Callable[[bytes], bool]) -> int:
+    """Return how many lines went. The caller holds the ship lock."""
     for draft in [*spool.glob(".*.draft"), *(spool / segments.SET_ASIDE_FOLDER).glob(".*.draft")]:
         draft.unlink()  # left by a shipper that was killed
     lines = 0
     for segment in segments.segments_in(spool):
-        lines += _blank(segment, pair, turn_ids, with_tail=segments.is_sealed(segment))
+        lines += _blank(segment, goes, with_tail=segments.is_sealed(segment))
     for path in segments.set_aside_in(spool):
-        lines += _blank(path, pair, turn_ids, with_tail=True)
+        lines += _blank(path, goes, with_tail=True)
         if not path.read_bytes().strip():
             path.unlink()
     return lines
 
 
-def _blank(path: Path, pair: Pair, turn_ids: frozenset[str], *, with_tail: bool) -> int:
+def _blank(path: Path, goes: Callable[[bytes], bool], *, with_tail: bool) -> int:
     before = path.stat()
     blanked = offset = 0
     with path.open("r+b") as file:
         lines = file.read().split(b"\n")
         for line in lines if with_tail else lines[:-1]:
-            if line.strip() and _may_be_of(line, pair, turn_ids):
+            if line.strip() and goes(line):
                 file.seek(offset)
                 file.write(b"\n" * len(line))
                 blanked += 1
@@ -46,16 +46,30 @@ def _blank(path: Path, pair: Pair, turn_ids: frozenset[str], *, with_tail: bool)
     return blanked
 
 
-def _may_be_of(line: bytes, pair: Pair, turn_ids: frozenset[str]) -> bool:
+def may_be_of_pair(pair: Pair, turn_ids: frozenset[str], line: bytes) -> bool:
+    """A line without a pair is the pair's if it lies in one of *turn_ids*."""
     if (row := parsed(line)) is not None:
         if row.get("user_id"):
             return (row["user_id"], row.get("character_id") or pair.character_id) == pair
-        attributes = row.get("attributes")  # of a span that waits for OTLP
-        turn_id = attributes.get(TURN_ID) if isinstance(attributes, dict) else row.get("turn_id")
-        return isinstance(turn_id, str) and turn_id in turn_ids
-    # A damaged line stays only if it names other pairs alone.
+        return _turn_of(row) in turn_ids
+    return not _names_other_pairs_alone(line, pair)
+
+
+def may_be_of_turn(turn_id: str, pair: Pair | None, line: bytes) -> bool:
+    if (row := parsed(line)) is not None:
+        return _turn_of(row) == turn_id and (row.get("user_id", ""), row.get("character_id", "")) == (pair or ("", ""))
+    return json.dumps(turn_id, ensure_ascii=False).encode() in line and not _names_other_pairs_alone(line, pair)
+
+
+def _turn_of(row: dict[str, object]) -> str | None:
+    attributes = row.get("attributes")  # of a span that waits for OTLP
+    turn_id = attributes.get("novaberg.turn_id") if isinstance(attributes, dict) else row.get("turn_id")
+    return turn_id if isinstance(turn_id, str) else None
+
+
+def _names_other_pairs_alone(damaged: bytes, pair: Pair | None) -> bool:
     try:
-        owners = [tuple(map(json.loads, halves)) for halves in _NAMES_A_PAIR.findall(line)]
+        owners = [tuple(map(json.loads, halves)) for halves in _NAMES_A_PAIR.findall(damaged)]
     except ValueError:
-        return True
-    return not owners or pair in owners
+        return False
+    return bool(owners) and pair not in owners

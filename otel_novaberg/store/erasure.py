@@ -46,7 +46,7 @@ def erase_pair(store: Store, pair: Pair) -> None:
 
 
 def erase_turn(store: Store, turn_id: str, pair: Pair | None) -> None:
-    """Remove one turn's rows. Ship the spool first: no tombstone keeps a late row of it out."""
+    """Remove one turn's rows. Take it out of the spool first: no tombstone keeps a late row of it out."""
     if not turn_id:
         raise UsageError("Name the turn to erase.")
     _delete_turns(store, [turn_id], pair or _NO_PAIR)

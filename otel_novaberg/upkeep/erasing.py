@@ -1,18 +1,19 @@
-"""Erases a pair from everything that a store and its spools hold."""
+"""Erases a pair, or a turn, from everything that a store and its spools hold."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
 
 from filelock import BaseFileLock, Timeout
 
-from otel_novaberg.export.blanking import blank_pair
+from otel_novaberg.export.blanking import blank, may_be_of_pair, may_be_of_turn
 from otel_novaberg.export.shipping import WAIT_SECONDS, ShipperBusy, drain, ship_lock
 from otel_novaberg.model.record import Pair
 from otel_novaberg.recording.pauses import Pauses
 from otel_novaberg.store import erasure
-from otel_novaberg.store.location import file_lock
+from otel_novaberg.store.location import Location, file_lock
 from otel_novaberg.store.store import Store
 from otel_novaberg.upkeep.spools import otlp_spools
 
@@ -31,15 +32,31 @@ def erase(store: Store, pair: Pair, now: datetime) -> Erased:
     # No batch is on its way while this lock is held, and each later one meets the tombstone.
     with _holding(ship_lock(location)):
         before = erasure.count_pair(store, pair)
-        turn_ids = erasure.turns_of(store, pair)
+        goes = partial(may_be_of_pair, pair, erasure.turns_of(store, pair))
         erasure.bar_pair(store, pair, now)
-        lines = blank_pair(location.spool, pair, turn_ids)
-    for spool in otlp_spools(location):
-        with _holding(file_lock(spool / "ship.lock")):
-            lines += blank_pair(spool, pair, turn_ids)
+        lines = blank(location.spool, goes)
+    lines += _blank_for_otlp(location, goes)
     Pauses(location.home).erase(pair)
     erasure.erase_pair(store, pair)
     return Erased(before=before, after=erasure.count_pair(store, pair), spool_lines=lines)
+
+
+def erase_turn(store: Store, turn_id: str, pair: Pair | None) -> None:
+    """Remove what one turn has recorded so far. It gets no tombstone."""
+    goes = partial(may_be_of_turn, turn_id, pair)
+    # A running writer's segment stays after it was shipped, and would bring the turn back.
+    with _holding(ship_lock(store.location)):
+        blank(store.location.spool, goes)
+    _blank_for_otlp(store.location, goes)
+    erasure.erase_turn(store, turn_id, pair)
+
+
+def _blank_for_otlp(location: Location, goes: Callable[[bytes], bool]) -> int:
+    lines = 0
+    for spool in otlp_spools(location):
+        with _holding(file_lock(spool / "ship.lock")):
+            lines += blank(spool, goes)
+    return lines
 
 
 @contextmanager

@@ -125,9 +125,10 @@ def damaged(chance):
     return line[:at] + junk + line[at + chance.choice([0, 1, 20, 1000]) : -1] + b"\n"
 
 
-def test_whatever_is_in_the_spool_each_line_is_stored_or_counted(spool, sql, seed=3, lines=40):
+@pytest.mark.parametrize("seed", [3])
+def test_whatever_is_in_the_spool_each_line_is_stored_or_counted(spool, sql, seed):
     chance = random.Random(seed)
-    bad = [line for line in (damaged(chance) for _ in range(lines)) if line.strip()]
+    bad = [line for line in (damaged(chance) for _ in range(40)) if line.strip()]
     for first in range(0, len(bad), 10):
         mixed = [line for number in range(len(bad))[first : first + 10] for line in (row(number), bad[number])]
         leave_segment(spool, *chance.sample(mixed, len(mixed)))

@@ -46,8 +46,8 @@ def test_forked_and_spawned_workers_write_while_the_command_line_reads(store, cl
             "[log.decision('n', {'number': n}, turn_id='t', pair=('ada', 'nova')) for n in range(300, 400)]"
         )
         workers = [multiprocessing.get_context("spawn").Process(target=exec, args=(again, {"store": sys.argv[1]}))]
-        for first in (100, 200):
-            workers.append(multiprocessing.get_context("fork").Process(target=decide, args=(range(first, first + 100),)))
+        for numbers in (range(100, 200), range(200, 300)):
+            workers.append(multiprocessing.get_context("fork").Process(target=decide, args=(numbers,)))
         for worker in workers:
             worker.start()
         decide(range(100))

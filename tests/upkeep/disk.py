@@ -1,0 +1,31 @@
+"""Looks at a store's files as someone would who has the disk."""
+
+import re
+import struct
+from contextlib import suppress
+
+import lz4.block
+from clickhouse_connect.driver.compression import _zstd_decompress
+
+# A compressed block of ClickHouse begins with its method, its size with these nine bytes, and its size when unpacked.
+_BLOCK = re.compile(rb"(?=([\x82\x90]...\x00...\x00))", re.DOTALL)
+_LZ4 = 0x82
+
+
+def files_with(text, folder):
+    """Return the files that hold *text* in their name, their bytes, or a compressed block."""
+    found = []
+    for path in folder.rglob("*"):
+        with suppress(FileNotFoundError):  # merged away
+            data = path.read_bytes() if path.is_file() else b""
+            if any(text.encode() in held for held in (path.name.encode(), data, *_unpacked(data))):
+                found.append(path.relative_to(folder))
+    return found
+
+
+def _unpacked(data):
+    for header in _BLOCK.finditer(data):
+        method, size, unpacked_size = struct.unpack("<BII", header[1])
+        block = data[header.start() + 9 : header.start() + size]
+        with suppress(Exception):  # bytes that only look like a header
+            yield lz4.block.decompress(block, unpacked_size) if method == _LZ4 else _zstd_decompress(block)
