@@ -21,9 +21,9 @@ class Model:
         head = self._tokenizer.apply_chat_template(messages[:1], tokenize=False)
         whole = self._tokenizer.apply_chat_template(messages, tokenize=False, add_generation_prompt=True) + opening
         if system not in self._read:
-            self._read[system] = self._model(self._tokens(head), logits_to_keep=1).past_key_values
+            self._read[system] = self._model(self._tokens(head), logits_to_keep=1).cache
         rest, read = self._tokens(whole.removeprefix(head)), copy.deepcopy(self._read[system])
-        logits = self._model(rest, past_key_values=read, logits_to_keep=1).logits[0, -1].float()
+        logits = self._model(rest, cache=read, logits_to_keep=1).logits[0, -1].float()
         tokens = [self._tokens(f" {word}").item() for word in words]  # raises unless each word is one token
         return dict(zip(words, logits[tokens].softmax(0).tolist(), strict=True))
 

@@ -82,4 +82,4 @@ def _notes(plan: Plan, readings: Sequence[Mapping[str, Reading]], effects: Seque
         if not any(persona[arm].steered_turns for persona in readings):
             yield f"Steering never acted in the arm {arm}. Does the pipeline call log.steering within its turns?"
     if any(effect.arm == Arm.PLACEBO and effect.verdict is Verdict.MOVED for effect in effects):
-        yield "The placebo moved the quantity too, so judge the intention against the placebo."
+        yield "The placebo moved the quantity too, so judge an arm with a prompt block against the placebo."

@@ -6,11 +6,12 @@ from collections import Counter, defaultdict
 from otel_novaberg import Profile
 from otel_novaberg.model.arms import arm_labels
 
+TONES = ("warm", "plain", "direct", "playful", "formal")
 STRATEGIES = {"soothe": 1.0, "ask": 1.0, "inform": 1.0, "tease": 1.0}
 PROFILE = Profile(
     name="small",
     nodes={"reply": {}},
-    dimensions={"strategy": {"values": list(STRATEGIES)}, "tone": {"values": ["warm", "plain", "direct"]}},
+    dimensions={"strategy": {"values": list(STRATEGIES)}, "tone": {"values": TONES}},
     reflection={"levers": {"strategy": "weights"}},
 )
 

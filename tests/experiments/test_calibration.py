@@ -9,8 +9,8 @@ from otel_novaberg import Profile, TurnFacts, UsageError
 from otel_novaberg.experiments import calibrate
 from otel_novaberg.experiments.calibration import calibrated
 from otel_novaberg.reflection import variety
+from tests.experiments.pipeline import TONES
 
-TONES = ("warm", "plain", "direct", "playful", "formal")
 PROFILE = Profile(name="tones", dimensions={"tone": {"values": TONES}, "verdict": {"values": ["ok"], "variety": False}})
 NOW = datetime.now(UTC)
 

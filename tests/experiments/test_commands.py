@@ -63,7 +63,7 @@ def test_a_reference_that_moved_gives_no_result(cli, project):
 
 
 def test_the_demo_stays_out_of_a_store_that_was_not_named(cli, project, sql):
-    (project / "turns.json").write_text(json.dumps(written(1, 1)))
+    (project / "turns.json").write_text(json.dumps({"p0": ["Wie tief setze ich Knoblauch?"]}))
 
     assert cli("experiment", "turns.json", "--demo", "--json").json["readings"]["p0"]["control"]["turns"] == 1
     assert sql("SELECT * FROM turns") == []

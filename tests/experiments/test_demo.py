@@ -1,9 +1,11 @@
 """On the demo's real graphs, with its scripted model."""
 
 import json
+from collections import defaultdict
 
 from otel_novaberg.demo import Companion, script
 from otel_novaberg.experiments import experiment
+from otel_novaberg.model.arms import arm_labels
 
 
 def test_an_intention_moves_the_strategy_inside_the_cap_and_the_placebo_does_not(cli, store, sql):
@@ -24,20 +26,16 @@ def test_an_intention_moves_the_strategy_inside_the_cap_and_the_placebo_does_not
 def test_an_intention_moves_the_baseline_inside_the_cap_and_the_placebo_does_not(open_log):
     log = open_log("novaberg")
     turns = {line.topic: [line.text] * 3 for line in list(script.LINES)[:4]}
+    companion, felt = Companion(log), defaultdict(float)
 
-    def curiosity(state):
-        return next((each["gewicht"] for each in state["nova_emotions_verlauf"] if each["emotion"] == "neugierig"), 0)
-
-    def baseline(state):
-        felt.append(curiosity(state))
+    def run_turn(pair, text):
+        state = companion.run_turn(pair, text)
+        for entry in state["nova_emotions_verlauf"]:
+            felt[arm_labels(pair)["arm"], entry["emotion"]] += entry["gewicht"]
         return state["baseline"]["neugierig"]
 
-    felt = []
-    report = experiment(log, Companion(log).run_turn, turns, "emotion=neugierig", quantity=baseline, strength=0.95)
+    report = experiment(log, run_turn, turns, "emotion=neugierig", quantity=float, strength=0.95, placebo="strategy=Im")
 
     assert (report.verdict, report.effect("placebo").verdict) == ("moved", "did not move")
     assert 0.14 < report.effect().effect <= 0.15
-    assert report.effect("placebo").effect == 0
-    control, intention, placebo = felt[:3], felt[3:6], felt[6:9]
-    assert sum(intention) > sum(control)
-    assert placebo == control
+    assert felt["intention", "neugierig"] > felt["control", "neugierig"] == felt["placebo", "neugierig"]

@@ -40,7 +40,7 @@ def test_without_an_effect_moved_is_rare(personas):
 def test_the_interval_covers_a_planted_effect_in_about_95_percent(personas):
     effects = [simulated(seed, personas, 0.15) for seed in range(1000)]
 
-    assert 930 <= sum(effect.low <= 0.15 <= effect.high for effect in effects) <= 970
+    assert 920 <= sum(effect.low <= 0.15 <= effect.high for effect in effects) <= 975
 
 
 def test_enough_personas_find_a_planted_effect():

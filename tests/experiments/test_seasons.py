@@ -8,10 +8,10 @@ import pytest
 from otel_novaberg import Intention, NovabergError, UsageError, connect
 from otel_novaberg.experiments import ReferenceMoved, season
 from otel_novaberg.model.arms import arm_labels
-from tests.experiments.pipeline import PROFILE, STRATEGIES, written
+from tests.experiments.pipeline import PROFILE, STRATEGIES, TONES, written
 
 EPISODES = 6
-CORE = {"tone": {"warm": 0.34, "plain": 0.33, "direct": 0.33}, "strategy": {"tease": 0}}
+CORE = {"tone": dict.fromkeys(TONES, 0.2), "strategy": {"tease": 0}}
 TEASE = Intention(text="Tease more.", dimension="strategy", promotes=("tease",), strength=0.8, pattern="tease")
 
 
@@ -23,8 +23,8 @@ def following_its_prompt(log):
         luck = repr((arm_labels(pair)["persona"], played[pair]))
         with log.turn(pair=pair):
             steering = log.steering()
-            tones = (1, 1, 1) if "vary my tone" in steering.prompt_block() else (8, 1, 1)
-            (tone,) = random.Random(luck).choices(("warm", "plain", "direct"), tones)
+            habits = None if "vary my tone" in steering.prompt_block() else (10, 1, 1, 1, 1)
+            (tone,) = random.Random(luck).choices(TONES, habits)
             log.decision("reply", {"tone": tone, "strategy": steering.choose("strategy", STRATEGIES, seed=luck)})
 
     return run_turn
@@ -72,7 +72,7 @@ def test_an_intention_against_the_core_decays_quickly(played):
 def test_the_character_shifts_by_a_small_step_and_in_the_null_arm_not_at_all(played):
     for course in courses(played, "season"):
         assert course.shift == 0.02
-        assert course.character.shares["tone"]["warm"] == pytest.approx(0.32)
+        assert course.character.shares["tone"]["warm"] == pytest.approx(0.18)
         assert course.character.shares["strategy"] == course.character.core["strategy"]
     for course in courses(played, "null"):
         assert course.character.steps == ()

@@ -139,9 +139,8 @@ def _list_results(store: str | None, profile: str | None, *, as_json: bool) -> N
     if not rows:
         tell(f"There is no experiment yet. {_HINT}")
     for row in rows:
-        show(
-            f"{row['id']}  {local(row['time'], runtime.settings.zone)}  {row['name']}: {row['status']}, {_standing(row)}"
-        )
+        time = local(row["time"], runtime.settings.zone)
+        show(f"{row['id']}  {time}  {row['name']}: {row['status']}, {_standing(row)}")
         show(*([_effects(row, row["effects"])] if row["effects"] else []), "")
 
 
