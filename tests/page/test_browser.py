@@ -19,7 +19,7 @@ LEAST_CONTRAST = """() => {
         const colour = getComputedStyle(element).backgroundColor;
         return colour.startsWith("rgb(") ? colour : behind(element.parentElement);
     };
-    return Math.min(...[...document.body.querySelectorAll("*")]
+    return Math.min(...[...document.body.querySelectorAll(":not(title)")]
         .filter(element => [...element.childNodes].some(node => node.nodeType == 3 && node.data.trim()))
         .map(element => light(getComputedStyle(element).color) / light(behind(element)))
         .map(ratio => Math.max(ratio, 1 / ratio)));

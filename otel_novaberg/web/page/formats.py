@@ -18,6 +18,11 @@ def shown(value: object) -> object:
     return value
 
 
+def breakable(name: str) -> Markup:
+    """A name that wraps after its underscores, rather than inside a word."""
+    return Markup("_<wbr>").join(visible(name).split("_"))
+
+
 def number(value: float | None) -> str:
     return GAP if value is None else f"{value:,.0f}"
 

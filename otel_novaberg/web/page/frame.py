@@ -63,8 +63,8 @@ _templates = jinja2.Environment(
 _templates.filters |= {
     function.__name__: function
     for function in (
-        *(percent, counted, formats.number, formats.compact, formats.duration),
-        *(formats.day, formats.spelled, formats.indented, formats.in_a_line, formats.signed, formats.columns),
+        *(percent, counted, formats.number, formats.compact, formats.signed, formats.duration, formats.day),
+        *(formats.breakable, formats.spelled, formats.indented, formats.in_a_line, formats.columns),
     )
 }
 _templates.globals |= {"NAVIGATION": NAVIGATION, "PRESETS": PRESETS, "GAP": GAP}
