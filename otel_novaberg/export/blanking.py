@@ -1,4 +1,4 @@
-"""Takes a pair's or a turn's lines out of a spool. They are overwritten in place, so that a running writer can go on."""
+"""Takes a pair or a turn out of a spool. Lines are overwritten in place, so that a running writer can go on."""
 
 import json
 import os
