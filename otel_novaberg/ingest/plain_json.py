@@ -1,5 +1,7 @@
 """Tells, in about a microsecond, JSON in which the cleaner would change no value."""
 
+import re
+
 from otel_novaberg.model.cleaning import SHORT_BYTES
 from otel_novaberg.model.limits import Limits
 from otel_novaberg.model.text import masked
@@ -11,6 +13,7 @@ _BACKSLASH = ord("\\")
 # Each digit becomes a 9, and each opening bracket a (.
 _SHAPE = bytes.maketrans(b"012345678[{", b"999999999((")
 _PAST_INT64 = b"9" * 19
+_LONG_INTEGER = re.compile(rb"(?<![.9])9{19}")
 
 
 class PlainJson:
@@ -26,7 +29,7 @@ class PlainJson:
         if len(data) > self._max_bytes or _BACKSLASH in data:
             return False
         shape = data.translate(_SHAPE)
-        if shape.count(b"(") > self._nesting or shape.count(_PAST_INT64):
+        if shape.count(b"(") > self._nesting or (shape.count(_PAST_INT64) and _LONG_INTEGER.search(shape)):
             return False
         texts = data.split(b'"')[1::2]
         return self._harmless.issuperset(texts) or self._are_harmless(set(texts) - self._harmless)

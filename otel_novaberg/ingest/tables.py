@@ -127,20 +127,9 @@ def _splitter(text: Text, layout: Layout) -> Callable[[str], list[str]]:
     pending: list[str] = []
     reader = csv.reader(iter(pending.pop, None), delimiter=delimiter, skipinitialspace=True)
     escape = _OTHER_ESCAPE.search(text.head)
-    opening, closing = f'{delimiter}"', f'"{delimiter}'
 
     def split(row: str) -> list[str]:
-        if escape:
-            row = _with_doubled_quotes(row, escape[1])
-        # psql quotes `inhalt` at most. Such a row is split here, as that is faster than csv.
-        if not (quotes := row.count('"')):
-            return row.removesuffix("\n").split(delimiter)
-        before, _, rest = row.partition(opening)
-        quoted, _, after = rest.rpartition(closing)
-        cell = quoted.replace('""', '"')
-        if quoted and quotes == 2 + 2 * (len(quoted) - len(cell)):
-            return [*before.split(delimiter), cell, *after.removesuffix("\n").split(delimiter)]
-        pending.append(row)
+        pending.append(_with_doubled_quotes(row, escape[1]) if escape else row)
         try:
             return next(reader)
         except IndexError:

@@ -12,8 +12,8 @@ from pydantic_core import ErrorDetails
 
 from otel_novaberg.model.errors import UsageError, suggestion
 from otel_novaberg.model.limits import MIB
-from otel_novaberg.model.text import decoded
 from otel_novaberg.model.profile import Profile
+from otel_novaberg.model.text import decoded
 
 MAX_PROFILE_BYTES = MIB
 

@@ -3,6 +3,7 @@
 import json
 import shutil
 import stat
+import time
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -62,6 +63,17 @@ def test_a_pair_s_export_holds_nothing_of_another(cli, history):
     assert '"ada"' not in out
 
 
+def test_a_row_that_no_reader_checked_does_not_end_the_export(cli, log):
+    ids = {"time_ns": time.time_ns(), "trace_id": "a" * 32, "kind": "log"}
+    rows = [ids | {"span_id": "1" * 16, "art": "of_tomorrow"}, ids | {"span_id": "2" * 16, "input_tokens": 0}]
+    log.runtime.store.insert_rows("\n".join(map(json.dumps, rows)).encode())
+
+    *_, odd, plain, last = map(json.loads, cli("export").out.splitlines())
+
+    assert (odd["art"], plain["input_tokens"], last["end"]["rows"]) == ("of_tomorrow", 0, 2)
+    assert not {"input_tokens", "parent_span_id", "cut"} & odd.keys()
+
+
 def test_an_export_of_format_1_opens(cli, sql):
     result = cli("import", FIXTURES / "export.v1.jsonl", "--json").json
 
@@ -80,9 +92,8 @@ def test_a_spool_of_format_1_opens(store, sql):
 
 def assert_the_fixtures_turn(sql):
     """No log is opened, so retention does not run, however old the rows have become."""
-    rows = sql(
-        "SELECT kind, node, choice, reason, content, profile IN (SELECT fingerprint FROM profiles) AS known FROM spans ORDER BY time"
-    )
+    known = "profile IN (SELECT fingerprint FROM profiles) AS known"
+    rows = sql(f"SELECT kind, node, choice, reason, content, {known} FROM spans ORDER BY time")
     assert [(row["kind"], row["node"], row["known"]) for row in rows] == [
         ("turn", "", 1),
         ("decision", "listen", 1),

@@ -23,7 +23,12 @@ VALUES = st.recursive(
 @given(VALUES)
 @example([[[[[1]]]]])
 @example([0] * 300)
-@example([1e-5, 1e16, 1.0, 2**63, -0.0])
+@example({"password": 1, "n": -(2**63) - 1})
+@example({"token": 57, "API key": None})
+@example([0.0012345678901234567, 10**19])
+@example([1e-5, 1e16, 1.0, -0.0])
+@example([2**63])
+@example({"kennwort": "x"})
 def test_the_short_way_changes_nothing(value):
     row = entry(1, inhalt={"wert": value})
     limits = Limits(record_bytes=2048, nesting=5)
@@ -45,8 +50,11 @@ def test_secrets_are_masked_and_odd_values_kept():
     rows, _ = read(as_jsonl([entry(1, inhalt="X")]).replace('"X"', content))
 
     assert rows[0]["content"] == {
-        **{"api_key": "[masked]", "url": "postgres://nova:[masked]@db/x"},
-        **{"nan": "nan", "half": "\\ud83e", "big": "inf"},
+        "api_key": "[masked]",
+        "url": "postgres://nova:[masked]@db/x",
+        "nan": "nan",
+        "half": "\\ud83e",
+        "big": "inf",
     }
 
 

@@ -1,13 +1,16 @@
 """The limits of the readers, each in a process that the system stops if it takes too much memory or CPU time."""
 
+import json
 import subprocess
 import sys
+import tracemalloc
 from pathlib import Path
 
 import pytest
 
+from otel_novaberg.ingest import loading
 from otel_novaberg.model.limits import Limits
-from tests.ingest.samples import as_jsonl, entry, read
+from tests.ingest.samples import as_csv, as_jsonl, entry, read
 
 CAPPED = """
 import gzip, resource, sys
@@ -63,6 +66,23 @@ def test_input_past_a_limit_is_refused_within_the_caps(tmp_path):
     done = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True, check=False)
 
     assert (done.returncode, done.stderr) == (0, "")
+
+
+@pytest.mark.parametrize("spell", [as_csv, json.dumps])
+def test_ten_times_the_rows_need_no_more_memory(cli, file, monkeypatch, spell):
+    monkeypatch.setattr(loading, "BATCH_BYTES", 2**19)
+    content = {"werte": ["x" * 250] * 36}
+    cli("import", file(spell([entry(0)])))  # loads the command's modules
+    peaks = []
+    for numbers in (range(1, 201), range(1000, 3000)):
+        path = file(spell([entry(number, inhalt=content) for number in numbers]))
+        tracemalloc.start()
+        imported = cli("import", path, "--json").json["imported"]
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+        assert imported == len(numbers)
+
+    assert peaks[1] < 2 * peaks[0]
 
 
 def test_the_line_limit_counts_bytes_and_allows_a_line_of_just_that_size():

@@ -2,17 +2,14 @@
 
 import csv
 import gzip
-import io
 import json
-import random
 from datetime import datetime
 
 import pytest
 
 from otel_novaberg.ingest.entries import COLUMNS
 from otel_novaberg.ingest.parsing import parsed_time_us
-from otel_novaberg.ingest.tables import layout_of, table_rows
-from otel_novaberg.ingest.text import HEAD_BYTES, Text, Unreadable
+from otel_novaberg.ingest.text import HEAD_BYTES, Unreadable
 from otel_novaberg.model.errors import UsageError
 from tests.ingest.samples import BERLIN, ENTRIES, START, TURN_ROH, as_csv, as_jsonl, cells, entry, read
 
@@ -81,19 +78,6 @@ def test_the_clean_file_gives_its_rows():
 @pytest.mark.parametrize("how", SAVED)
 def test_each_way_of_saving_gives_the_same_rows_and_ids(how):
     assert read(SAVED[how]) == read(CLEAN)
-
-
-def test_cells_are_split_as_the_csv_module_would():
-    rng = random.Random(4)
-    rows = [
-        ["1", "2", *("".join(rng.choices('a,""', k=rng.choice((0, 0, 0, 0, 1, 4)))) for _ in range(8))]
-        for _ in range(2000)
-    ]
-    file = io.StringIO()
-    csv.writer(file).writerows([COLUMNS, *rows])
-    text = Text(io.BytesIO(file.getvalue().encode()), HEAD_BYTES)
-
-    assert [list(cells) for _, _, cells in table_rows(text, layout_of(text.head))] == rows
 
 
 def test_files_that_were_joined_repeat_their_header():
