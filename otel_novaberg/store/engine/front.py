@@ -117,6 +117,8 @@ class _Handler(BaseHTTPRequestHandler):
             # Where ClickHouse quotes the bytes of a broken row, its message is not valid text.
             message = error.object.decode(errors="replace") if isinstance(error, UnicodeDecodeError) else str(error)
             code = _ERROR_CODE.search(message)
+            if not code:
+                message = f"Code: {_UNKNOWN_EXCEPTION}. DB::Exception: {message}"
             self._reply(HTTPStatus.INTERNAL_SERVER_ERROR, message.encode(), code[1] if code else _UNKNOWN_EXCEPTION)
         else:
             self._reply(HTTPStatus.OK, result)

@@ -10,8 +10,6 @@ from otel_novaberg.store import statements
 from otel_novaberg.store.engine import RUN_FOLDER
 
 _NO_SUCH_PART = "Code: 232."
-_CANNOT_WRITE = 75
-_DAMAGE = "The store's disk did not take all that was written. Check its room, quota and health."
 _CLOCK_SLACK_SECONDS = 2
 
 
@@ -35,7 +33,7 @@ class Inserter:
             self._drop_damaged_parts(connection, since)
         # Whichever insert found the damaged part, it may have been this one's.
         if self._last_damage_at >= began_at:
-            raise OSError(f"Code: {_CANNOT_WRITE}. DB::Exception: {_DAMAGE}")
+            raise OSError("The store's disk did not take all that was written. Check its room, quota and health.")
 
     def _drop_damaged_parts(self, connection: Any, since: int) -> None:
         """chDB ignores a failed write to a part's file, as at a quota, and the part then fails every query."""
