@@ -100,10 +100,10 @@ class _Editor:
 
     def _stated(self, line: Line, habit: Intention) -> Intention:
         """Reading a file twice is no repetition, so a habit that is stored gains nothing."""
-        if old := self.stored.get(habit.key):
-            return self._adjusted(self._replaced(old, habit), old, line)
-        new = habits.stated(habit, None, "", self.profile, self.now)
-        return self._adjusted(new, new, line).because("stated", "It was added in MEMORY.md.")
+        if (old := self.stored.get(habit.key)) and habits.same_action(habit, old):
+            return self._adjusted(old, old, line)
+        new = habits.stated(habit.because("stated", "It was added in MEMORY.md."), old, "", self.profile, self.now)
+        return self._adjusted(new, new, line).because(new.change, new.why)
 
     def _replaced(self, old: Intention, habit: Intention) -> Intention:
         if habit.text == old.text:

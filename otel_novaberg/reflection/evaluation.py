@@ -34,7 +34,7 @@ def can_be_judged(rule: Intention, fresh: Sequence[TurnFacts], profile: Profile)
 def evaluated(
     rule: Intention, fresh: Sequence[TurnFacts], profile: Profile, core: Shares, now: datetime, *, persists: bool
 ) -> Intention:
-    """Judge *rule* by the turns that no earlier evaluation has seen. *persists* says that its pattern is still found."""
+    """Judge *rule* by the turns that no earlier evaluation has seen. *persists* is whether its pattern lasts."""
     count = quantity(rule, fresh, profile)
     approval = rule.progress.pending or _reaction(rule, fresh, profile)
     if held_back := _held_back(rule, fresh, profile, core):
@@ -97,7 +97,7 @@ def _moved(rule: Intention, count: Count, profile: Profile) -> bool:
 
 
 def _reaction(rule: Intention, turns: Sequence[TurnFacts], profile: Profile) -> int:
-    """Compare the user's next turn after those that the rule shaped and after the rest: a cheerful user is no praise."""
+    """Compare the user's next turn after those that the rule shaped and after the rest: good cheer is no praise."""
     if (reaction := profile.reflection.reaction) is None:
         return 0
     following: dict[bool, list[Sequence[str]]] = {True: [], False: []}

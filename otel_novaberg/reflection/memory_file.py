@@ -11,7 +11,7 @@ from pydantic import TypeAdapter, ValidationError
 from otel_novaberg.model.errors import UsageError
 from otel_novaberg.model.limits import MIB
 from otel_novaberg.model.record import Pair
-from otel_novaberg.profiles.toml_file import _decoded as decoded
+from otel_novaberg.model.text import decoded
 from otel_novaberg.reflection.intention import HABIT, Intention, Scope
 
 MAX_BYTES = 4 * MIB

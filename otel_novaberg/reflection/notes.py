@@ -5,7 +5,7 @@ from pathlib import Path
 
 from otel_novaberg.model.errors import UsageError
 from otel_novaberg.model.limits import MIB
-from otel_novaberg.profiles.toml_file import _decoded as decoded
+from otel_novaberg.model.text import decoded
 from otel_novaberg.reflection.topics import Topic
 from otel_novaberg.reflection.words import stems
 

@@ -59,6 +59,12 @@ _NEGATION = re.compile(r"\b(?:nicht|nie|niemals|kein\w*|not|never|no longer|no g
 _POINTS_BACK = re.compile(
     r"\b(?:(?:mache?|tue?) (?:das|es) (?:bitte )?(?:nicht|nie)|do(?:ing)? (?:that|this)|weiter so|keep it up)\b"
 )
+# A user who says "I can't go on" speaks of their life. One who says "I don't want that" speaks of ours.
+_SPEAKER = re.compile(r"(?<!\bwhen )(?<!\bif )(?<!\bwenn )\b(?:ich|i|ive|^im)\b")
+_OPINION = re.compile(
+    r"\b(?:finde?|fand)\b|^(?=.*\b(?:will|moechte|mag|bitte|glaube|liked?|loved?|want|think|said|told)\b)"
+    r".*\b(?:das|dass|du|dich|that|this|it|you)\b"
+)
 _REQUEST = re.compile(r"\b(?:kannst|koenntest|wuerdest|bitte|(?:can|could|would|will) you|please)\b")
 _SENTENCE = re.compile(r"[^.!?\n]+[.!?]*")
 # A comma before "dass" does not end the reach of a negation.

@@ -17,7 +17,7 @@ OUTLOOK = Outlook(
         dimensions={
             "tone": "Wenn es passt, möchte ich im Ton vielseitiger sein, auch einmal {values}.",
             "dynamic": "Wenn es passt, möchte ich mehr Seiten unserer Beziehung zeigen, etwa {values}.",
-            "emotion": "Wenn es passt, möchte ich mehr von meinen Gefühlen zeigen, etwa {values}.",
+            "emotion": "Wenn es passt, möchte ich in mehr Stimmungen antworten, etwa {values}.",
             "vector": "Wenn es passt, möchte ich meiner Stimmung mehr Bewegung lassen, etwa {values}.",
             "intent": "Wenn es passt, möchte ich mit anderen Anliegen antworten, etwa {values}.",
             "mode": "Wenn es passt, möchte ich die Art des Gesprächs öfter wechseln, etwa zu {values}.",

@@ -1,0 +1,107 @@
+"""Simulated turns: recorded by hand into a store, or as plain values for a cycle that needs none."""
+
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime, timedelta
+from itertools import count, cycle, islice
+from pathlib import Path
+
+from otel_novaberg import Pair, Profile, TurnFacts
+from otel_novaberg.profiles.loading import load_profile
+from otel_novaberg.profiles.outlook import with_outlook
+from otel_novaberg.reflection.cycle import Cycle
+from otel_novaberg.reflection.intention import Owner
+
+TOML = Path(__file__).with_name("support.toml")
+SUPPORT = load_profile(TOML)
+ADA, BOB = Pair("ada", "bot"), Pair("bob", "bot")
+START = datetime.now(UTC) - timedelta(days=2)
+
+EVEN = ("warm", "plain", "direct", "playful", "formal")
+MOSTLY_WARM = ("warm", "warm", "warm", "warm", "plain")
+
+_numbers = count(1)
+
+
+def repeated(values, turns=50):
+    return list(islice(cycle(values), turns))
+
+
+def record(log, tones, *, user=("warm",), pair=ADA, objection=None):
+    """Record a turn for each of *tones*, a second apart and after all earlier ones. Return their ids."""
+    ids = []
+    for tone, heard in zip(tones, cycle(user)):
+        number = next(_numbers)
+        with log.turn(f"t-{number}", pair, at=START + timedelta(seconds=number)) as turn_id:
+            log.decision("listen", {"tone": heard})
+            log.decision("reply", {"tone": tone})
+            log.decision("review", {"verdict": "warn" if objection else "ok"}, reason=objection)
+        ids.append(turn_id)
+    return ids
+
+
+def steered_turn(log, pair=ADA, **choice):
+    """Record a turn, now, in which the pair's rules act."""
+    with log.turn(pair=pair):
+        log.decision("reply", {"tone": "warm", **choice})
+        return log.steering().prompt_block()
+
+
+def facts(agent, user=(), dimension="tone", **fields):
+    """Return a turn for each of the agent's values. None is a value that was not recorded."""
+    return [
+        TurnFacts(
+            turn_id=f"t-{(number := next(_numbers))}",
+            time=START + timedelta(seconds=number),
+            agent={dimension: [own]} if own else {},
+            user={dimension: [heard]} if heard else {},
+            **fields,
+        )
+        for own, heard in zip(agent, cycle(user or [None]))
+    ]
+
+
+def acted_in(turns, rule):
+    return [replace(turn, choices={"intention": [rule.id]}) for turn in turns]
+
+
+def support(**outlook):
+    return with_outlook(SUPPORT, outlook)
+
+
+@dataclass
+class Life:
+    """One pair's turns and rules, from cycle to cycle."""
+
+    profile: Profile = SUPPORT
+    core: dict = field(default_factory=dict)
+    detectors: tuple = ()
+    turns: list = field(default_factory=list)
+    rules: dict = field(default_factory=dict)
+
+    def reflect(self, turns=()):
+        """Add *turns*, and return the rules that the cycle formed or changed."""
+        self.turns += turns
+        self.seen, revised = Cycle(
+            owner=Owner(pair=ADA),
+            turns=self.turns[-200:],
+            rules=self.rules,
+            profile=self.profile,
+            core=self.core,
+            detectors=self.detectors,
+            now=START,
+        ).run()
+        revised = [replace(rule, id=rule.key) for rule in revised]
+        self.rules = self.rules | {rule.pattern: rule for rule in revised}
+        return revised
+
+    @property
+    def rule(self):
+        [only] = self.rules.values()
+        return only
+
+    @rule.setter
+    def rule(self, rule):
+        self.rules = {rule.pattern: rule}
+
+    def notes(self, kind):
+        return [note for note in self.seen.notes if note.kind == kind]

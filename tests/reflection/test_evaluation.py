@@ -1,0 +1,180 @@
+import random
+from dataclasses import replace
+from datetime import timedelta
+
+import pytest
+
+from otel_novaberg import UsageError
+from otel_novaberg.reflection import character, feedback
+from otel_novaberg.reflection.speech import Said
+from tests.reflection.support import ADA, EVEN, START, SUPPORT, Life, acted_in, facts, repeated, support
+
+SIXTY_PERCENT_WARM = ("warm", "warm", "warm", "plain", "direct")
+
+
+def formed(**options):
+    life = Life(**options)
+    life.reflect(facts(repeated(SIXTY_PERCENT_WARM)))
+    assert life.rule.strength == 0.5
+    return life
+
+
+def say(life, said):
+    result = feedback.applied(life.rule, said, "", life.turns[-1].time, life.profile, START)
+    life.rule = result.intention
+    return result
+
+
+def test_no_new_turns_means_no_evaluation():
+    life = formed()
+
+    assert life.reflect() == life.reflect() == []
+
+
+def test_a_rule_that_moved_its_quantity_gains_once_for_each_window():
+    life = formed()
+
+    life.reflect(facts(repeated(EVEN)))
+    life.reflect(facts(repeated(EVEN, 10)))
+
+    assert (life.rule.change, life.rule.strength) == ("strengthened", 0.6)
+
+
+def test_a_rule_does_not_grow_because_it_keeps_failing():
+    life = formed()
+
+    for _ in range(3):
+        life.reflect(acted_in(facts(repeated(["warm"])), life.rule))
+
+    assert (life.rule.change, life.rule.strength, life.rule.evidence_count) == ("kept", 0.5, 180)
+
+
+def test_a_milder_window_after_an_extreme_one_confirms_nothing():
+    """The agent's habits never change here, so each rule comes from a window that was extreme by chance."""
+    dice, changes = random.Random(3), []
+    while len(changes) < 100:
+        life = Life()
+        if life.reflect(facts(dice.choices(EVEN, (4, 2, 2, 2, 2), k=100))):
+            life.reflect(facts(dice.choices(EVEN, (4, 2, 2, 2, 2), k=50)))
+            changes.append(life.rule.change)
+
+    assert changes.count("strengthened") <= 5 < changes.count("weakened")
+
+
+def test_a_rule_whose_pattern_went_by_itself_weakens_rests_and_retires():
+    life, course = Life(), []
+    life.reflect(facts(repeated(EVEN, 150) + repeated(SIXTY_PERCENT_WARM)))
+
+    for _ in range(4):
+        life.reflect(facts(repeated(EVEN)))
+        course.append((life.rule.strength, life.rule.status))
+
+    assert course == [(0.4, "active"), (0.3, "active"), (0.2, "resting"), (0.1, "retired")]
+
+
+def test_a_pattern_that_has_turned_replaces_its_rule():
+    life = formed()
+
+    life.reflect(facts(repeated(["playful"])))
+
+    assert (life.rule.change, life.rule.dominant) == ("replaced", "playful")
+    assert "playful" not in life.rule.promotes
+
+
+def test_a_stopped_rule_returns_only_from_a_full_window_of_new_turns():
+    life = formed()
+    life.reflect(facts(repeated(["warm"], 20)))
+    say(life, Said.STOP)
+
+    assert life.reflect() == life.reflect(facts(repeated(["warm"], 49))) == []
+
+    [again] = life.reflect(facts(["warm"]))
+    assert (again.strength, again.evidence) == (0.3, tuple(turn.turn_id for turn in life.turns[-50:]))
+
+
+def reacting(after_promoted, after_others):
+    """Return a window in which the user's tone answers the agent's last one."""
+    agent = repeated(SIXTY_PERCENT_WARM)
+    return facts(agent, ["plain", *(after_others if tone == "warm" else after_promoted for tone in agent)])
+
+
+@pytest.mark.parametrize(
+    ("after_promoted", "after_others", "strength"),
+    [("warm", "plain", 0.6), ("rude", "plain", 0.4), ("warm", "warm", 0.5)],
+)
+def test_the_users_next_turn_is_feedback_only_where_it_follows_the_rule(after_promoted, after_others, strength):
+    life = formed(profile=support(reaction={"dimension": "tone", "approving": ["warm"], "disapproving": ["rude"]}))
+
+    life.reflect(acted_in(reacting(after_promoted, after_others), life.rule))
+
+    assert life.rule.strength == strength
+
+
+def test_approval_cannot_drive_the_agent_into_one_behaviour():
+    life = formed()
+
+    for _ in range(5):
+        say(life, Said.PRAISE)
+        life.reflect(acted_in(facts(repeated(["plain"])), life.rule))
+
+    assert "plain" not in life.rule.promotes
+
+
+@pytest.mark.parametrize(("core", "strength"), [({"warm": 1.0}, 0.3), ({"warm": 0.2}, 0.6)])
+def test_a_rule_against_the_core_decays_quickly_however_much_it_is_praised(core, strength):
+    life = formed(core=character.target_shares({"tone": core}, SUPPORT))
+    say(life, Said.PRAISE)
+
+    life.reflect(facts(repeated(SIXTY_PERCENT_WARM)))
+
+    assert life.rule.strength == strength
+    assert say(life, Said.CONTINUE).changed is (strength > 0.5)
+
+
+@pytest.mark.parametrize("core", [{"ton": ["warm"]}, {"tone": ["wram"]}, {"tone": {"warm": 0.7, "plain": 0.7}}])
+def test_a_wrong_core_is_refused(core):
+    with pytest.raises(UsageError):
+        character.target_shares(core, SUPPORT)
+
+
+def renewed(days):
+    return formed().rule.noting(renewals=3, renewed_since=START - timedelta(days=days))
+
+
+CORE = {"tone": {"warm": 0.6}}
+
+
+@pytest.mark.parametrize(
+    ("outlook", "days"),
+    [({"core": CORE}, 30), ({"character_shift": True}, 30), ({"core": CORE, "character_shift": True}, 7)],
+)
+def test_the_character_stays_without_the_switch_a_core_or_weeks_of_renewal(outlook, days):
+    assert character.shifted(character.Kept(), renewed(days), support(**outlook), START) is None
+
+
+def test_the_character_shifts_in_small_steps_up_to_its_cap():
+    profile, kept = support(core=CORE, character_shift=True), character.Kept()
+
+    while further := character.shifted(kept, renewed(30), profile, START):
+        kept = further
+
+    assert [step.size for step in kept.steps] == [0.02] * 5
+    assert 0.5 <= kept.under(profile).shares["tone"]["warm"] < 0.6
+    assert sum(kept.under(profile).shares["tone"].values()) == pytest.approx(1, abs=1e-4)
+
+
+def test_a_step_is_recorded_and_can_be_taken_back(open_log):
+    log = open_log(support(character_shift=True, character_after_renewals=2))
+    before = log.set_core({"tone": {"warm": 0.2}}, ADA)
+
+    for week, tones in ((0, SIXTY_PERCENT_WARM), (1, EVEN), (5, EVEN)):
+        for tone in repeated(tones):
+            with log.turn(pair=ADA):
+                log.decision("reply", {"tone": tone})
+                log.steering().prompt_block()
+        cycle = log.reflect(ADA, now=START + timedelta(days=3, weeks=week))
+
+    assert len(cycle.steps) == 1
+    assert log.character(ADA).shares != before.shares
+    assert replace(log.undo_shift(ADA), steps=()) == before
+    assert log.character(ADA).steps[0].undone

@@ -1,0 +1,181 @@
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from otel_novaberg import UsageError
+from otel_novaberg.reflection import rules
+from tests.reflection.support import ADA, BOB, MOSTLY_WARM, TOML, record, repeated, steered_turn
+
+CODE = ("I ask for code", "leave out the preamble")
+LATE = ("it is late", "keep the answer short")
+
+
+def strengths(log, pair=ADA):
+    return [rule.strength for rule in log.intentions(pair)]
+
+
+def changes(log, rule):
+    return [past.change for past in rules.history(log.runtime.store, rule)]
+
+
+@pytest.fixture
+def open_project(open_log, monkeypatch):
+    def opened(name):
+        monkeypatch.setenv("OTEL_SERVICE_NAME", name)
+        return open_log(TOML)
+
+    return opened
+
+
+def test_a_repeat_updates_the_rule_up_to_the_cap(log):
+    course = [log.remember("When I ask for CODE,", "leave out the preamble.", ADA).strength]
+    course += [log.remember(*CODE, ADA).strength for _ in range(6)]
+
+    assert course == [0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.95]
+    assert [rule.standing for rule in log.intentions(ADA)] == ["matter of course"]
+
+
+def test_a_turn_that_runs_twice_counts_once(log):
+    for _ in range(2):
+        with log.turn("t-1", ADA):
+            rule = log.remember(*CODE)
+    for _ in range(2):
+        with log.turn("t-2", ADA):
+            log.feedback("Mach weiter!", intention=rule)
+
+    assert (rule.evidence, strengths(log)) == (("t-1",), [0.6])
+
+
+def test_a_contradiction_replaces_the_rule_and_the_history_stays(log):
+    log.remember(*CODE, ADA)
+    log.remember(*CODE, ADA)
+
+    rule = log.remember(CODE[0], "explain it first", ADA)
+
+    assert log.intentions(ADA) == [rule]
+    assert (rule.text, rule.strength) == ("When I ask for code: explain it first", 0.5)
+    assert changes(log, rule) == ["stated", "repeated", "replaced"]
+
+
+@pytest.mark.parametrize("secret", ["use password=hunter2", "send sk-" + "a1" * 12, "open postgres://ada:s3cret@db/x"])
+def test_a_secret_is_refused(log, sql, secret):
+    with pytest.raises(UsageError, match="not stored") as refusal:
+        log.remember("I deploy", secret, ADA)
+
+    assert secret not in str(refusal.value)
+    assert sql("SELECT 1 FROM intentions") == []
+    assert log.remember("I ask for a password", "refuse", ADA).active
+
+
+def test_nothing_leaks_across_scopes(open_project):
+    shop, clinic = open_project("shop"), open_project("clinic")
+    shop.remember("a", "for ada", ADA)
+    shop.remember("b", "for the shop", scope="project")
+    shop.remember("c", "for all", scope="global")
+
+    def seen(log, pair):
+        return {rule.then for rule in log.intentions(pair)}
+
+    assert seen(shop, ADA) == {"for ada", "for the shop", "for all"}
+    assert seen(shop, BOB) == {"for the shop", "for all"}
+    assert seen(clinic, BOB) == seen(clinic, ("ada", "another bot")) == {"for all"}
+
+
+def test_the_narrower_scope_prevails(log):
+    log.remember(*CODE, scope="global")
+    log.remember(CODE[0], "explain it first", ADA)
+
+    assert [[rule.then for rule in log.intentions(pair)] for pair in (ADA, BOB)] == [["explain it first"], [CODE[1]]]
+
+
+def test_feedback_on_a_wider_rule_stays_with_its_pair_and_its_project(open_project):
+    shop, clinic = open_project("shop"), open_project("clinic")
+    rule = shop.remember(*CODE, scope="project")
+
+    shop.feedback(ADA, "Mach weiter!", rule)
+    assert (strengths(shop), strengths(shop, BOB), strengths(clinic)) == ([0.6], [0.5], [])
+
+    shop.feedback(ADA, "Stop that", rule)
+    assert (strengths(shop), strengths(shop, BOB)) == ([], [0.5])
+
+
+def test_another_pairs_rule_cannot_be_named(log):
+    rule = log.remember(*CODE, BOB)
+
+    with pytest.raises(UsageError, match="no intention"):
+        log.feedback(ADA, "Mach das nicht mehr", rule.id)
+
+
+@pytest.mark.parametrize(
+    ("message", "status", "at_once", "after_a_cycle"),
+    [
+        ("Mach weiter!", "applied", [0.6], [0.6]),
+        ("Mach das nicht mehr", "applied", [], []),
+        ("Das war gut", "pending", [0.5], [0.6]),
+        ("That wasn't good", "pending", [0.5], [0.4]),
+        ("Wie spät ist es?", "unchanged", [0.5], [0.5]),
+        ("Stop the timer", "unchanged", [0.5], [0.5]),
+    ],
+)
+def test_feedback_goes_to_the_only_rule_that_acted(log, message, status, at_once, after_a_cycle):
+    log.remember(*CODE, ADA)
+    steered_turn(log)
+
+    with log.turn(pair=ADA):
+        result = log.feedback(message)
+
+    assert (result.status, strengths(log)) == (status, at_once)
+    assert bool(log.steering(ADA).prompt_block()) == bool(at_once)
+    for _ in range(2):
+        log.reflect(ADA)
+        assert strengths(log) == after_a_cycle
+
+
+@pytest.mark.parametrize(
+    ("habits", "choice", "why"),
+    [([], {}, "No rules"), ([CODE, LATE], {}, "2 rules"), ([CODE], {"kind": "task"}, "task")],
+)
+def test_feedback_with_no_clear_addressee_changes_nothing_and_says_why(log, habits, choice, why):
+    for habit in habits:
+        log.remember(*habit, ADA)
+    steered_turn(log, **choice)
+
+    result = log.feedback(ADA, "Mach das nicht mehr")
+
+    assert (result.changed, strengths(log)) == (False, [0.5] * len(habits))
+    assert why in result.reason
+
+
+def test_feedback_goes_to_the_rule_that_the_message_names(log):
+    log.remember(*CODE, ADA)
+    late = log.remember(*LATE, ADA)
+    steered_turn(log)
+
+    assert log.feedback(ADA, "Stop with the short answers").intention.id == late.id
+    assert [rule.when for rule in log.intentions(ADA)] == [CODE[0]]
+
+
+def test_what_the_user_stopped_does_not_come_back_from_the_same_evidence(log, open_log):
+    record(log, repeated(MOSTLY_WARM))
+    [rule] = log.reflect(ADA).formed
+    log.feedback(ADA, "Mach das nicht mehr", intention=rule.id)
+    record(log, ["warm"] * 5)
+
+    restarted = open_log(TOML)
+
+    assert restarted.reflect(ADA).formed == restarted.intentions(ADA) == []
+    assert restarted.feedback(ADA, "Mach weiter!", rule).intention.active
+
+
+def test_a_habit_fades_with_disuse_and_holds_while_it_acts(log):
+    today = datetime.now(UTC)
+    for pair in (ADA, BOB):
+        log.remember(*CODE, pair, now=today - timedelta(days=100))
+    steered_turn(log, BOB)
+
+    for pair in (ADA, ADA, BOB):
+        log.reflect(pair)
+
+    assert [(rule.strength, rule.status) for rule in log.intentions(ADA, inactive=True)] == [(0.2, "resting")]
+    assert (strengths(log), strengths(log, BOB)) == ([], [0.5])
+    assert log.remember(*CODE, ADA).strength == 0.5
