@@ -42,7 +42,7 @@ def test_a_record_at_each_limit_is_whole_and_one_far_past_it_is_cut_and_keeps_it
         for name, (art, *contents) in cases.items():
             for past, content in enumerate(contents):
                 log.decision(name, {{"past": past}}, art=art, content=content, turn_id="t" * 256, pair=("u" * 256, "c"))
-        for ids in ({{"turn_id": "t" * 257}}, {{"turn_id": huge[:10**6]}}, {{"turn_id": "t", "pair": ("u" * 257, "c")}}):
+        for ids in ({{"turn_id": "t" * 257}}, {{"turn_id": huge[:10**6]}}, {{"pair": ("u" * 257, "c")}}):
             try:
                 log.decision("long id", **ids)
             except UsageError as error:
