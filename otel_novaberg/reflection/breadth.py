@@ -72,11 +72,8 @@ def promoted(turns: Sequence[TurnFacts], name: str, promotes: Sequence[str]) -> 
 def _underused(counts: variety.Tally, dimension: Dimension) -> list[str]:
     """Return the values below their even share. First come those that the user shows more than the agent."""
     shares = variety.even_shares(counts, dimension)
-    values = [
-        value
-        for value in dimension.values
-        if value not in dimension.never_promote and counts.agent.get(value, 0) < shares.get(value, 0) * counts.turns
-    ]
+    allowed = (value for value in dimension.values if value not in dimension.never_promote)
+    values = [value for value in allowed if counts.agent.get(value, 0) < round(shares.get(value, 0) * counts.turns, 6)]
     wanted = counts.user if counts.user_turns else counts.fitting
     return sorted(values, key=lambda value: counts.agent.get(value, 0) - wanted.get(value, 0))
 

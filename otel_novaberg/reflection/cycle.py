@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 
 from otel_novaberg.model.profile import Profile
-from otel_novaberg.reflection import evaluation
+from otel_novaberg.reflection import evaluation, variety
 from otel_novaberg.reflection.character import Shares
 from otel_novaberg.reflection.findings import DETECTOR, Detector, Finding
 from otel_novaberg.reflection.intention import (
@@ -53,10 +53,19 @@ class Cycle:
         if rule.category == HABIT or unseen or not evaluation.can_be_judged(rule, fresh, self.profile):
             recent = self.turns[-self.profile.reflection.window :]
             return evaluation.heard(rule, recent, self.profile, self.core, self.now) if rule.progress.pending else rule
-        if finding and contradicted:
+        if finding and contradicted and not self._may_be_chance(finding, rule):
             why = f"The pattern has turned. Before: {rule.text}"
             return replace(self._formed(finding, self.turns), id=rule.id).because("replaced", why)
         return evaluation.evaluated(rule, fresh, self.profile, self.core, self.now, persists=finding is not None)
+
+    def _may_be_chance(self, finding: Finding, rule: Intention) -> bool:
+        """A rule that has evened things out is not given up for one window that leans a little its way."""
+        outlook, dimension = self.profile.reflection, self.profile.dimensions.get(rule.dimension or "")
+        if not (dimension and rule.dimension and finding.dominant in rule.promotes) or rule.progress.held_back:
+            return False
+        counts = variety.tally(self.turns[-outlook.window :], rule.dimension, dimension)
+        strict = outlook.model_copy(update={"significance": outlook.confirmation})
+        return variety.dominant_value(counts, dimension, strict) is None
 
     def _returned(self, rule: Intention, fresh: Sequence[TurnFacts]) -> Intention:
         """An ended rule returns only if a full window of later turns shows its pattern by itself."""

@@ -101,6 +101,8 @@ def understood(message: str) -> Remark | None:
 
 
 def _in_clause(clause: str, sentence: str) -> Remark | None:
+    if _SPEAKER.search(clause) and not _OPINION.search(clause):
+        return None
     for phrase, plainly, negated in _PHRASES:
         if phrase.search(clause) and (said := negated if len(_NEGATION.findall(clause)) % 2 else plainly):
             # After "Hör auf," comes what is to stop; after "Das war gut," comes something else.

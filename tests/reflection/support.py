@@ -19,7 +19,7 @@ START = datetime.now(UTC) - timedelta(days=2)
 EVEN = ("warm", "plain", "direct", "playful", "formal")
 MOSTLY_WARM = ("warm", "warm", "warm", "warm", "plain")
 
-_numbers = count(1)
+_numbers, _recorded = count(1), count(1)
 
 
 def repeated(values, turns=50):
@@ -30,7 +30,7 @@ def record(log, tones, *, user=("warm",), pair=ADA, objection=None):
     """Record a turn for each of *tones*, a second apart and after all earlier ones. Return their ids."""
     ids = []
     for tone, heard in zip(tones, cycle(user)):
-        number = next(_numbers)
+        number = next(_recorded)
         with log.turn(f"t-{number}", pair, at=START + timedelta(seconds=number)) as turn_id:
             log.decision("listen", {"tone": heard})
             log.decision("reply", {"tone": tone})

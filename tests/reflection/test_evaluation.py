@@ -9,7 +9,7 @@ from otel_novaberg.reflection import character, feedback
 from otel_novaberg.reflection.speech import Said
 from tests.reflection.support import ADA, EVEN, START, SUPPORT, Life, acted_in, facts, repeated, support
 
-SIXTY_PERCENT_WARM = ("warm", "warm", "warm", "plain", "direct")
+SIXTY_PERCENT_WARM = ("warm",) * 5 + EVEN
 
 
 def formed(**options):
@@ -79,6 +79,14 @@ def test_a_pattern_that_has_turned_replaces_its_rule():
 
     assert (life.rule.change, life.rule.dominant) == ("replaced", "playful")
     assert "playful" not in life.rule.promotes
+
+
+def test_a_slight_turn_weakens_the_rule_and_only_a_second_replaces_it():
+    life = Life(SUPPORT.replace(dimensions={"tone": {"values": EVEN[:3]}}))
+    life.reflect(facts(repeated(["warm"])))
+    leaning = ("plain", "warm", "plain", "direct")
+
+    assert [life.reflect(facts(repeated(leaning)))[0].change for _ in range(2)] == ["weakened", "replaced"]
 
 
 def test_a_stopped_rule_returns_only_from_a_full_window_of_new_turns():
@@ -165,7 +173,7 @@ def test_the_character_shifts_in_small_steps_up_to_its_cap():
 
 def test_a_step_is_recorded_and_can_be_taken_back(open_log):
     log = open_log(support(character_shift=True, character_after_renewals=2))
-    before = log.set_core({"tone": {"warm": 0.2}}, ADA)
+    before = log.set_core({"tone": dict.fromkeys(EVEN, 0.2)}, ADA)
 
     for week, tones in ((0, SIXTY_PERCENT_WARM), (1, EVEN), (5, EVEN)):
         for tone in repeated(tones):

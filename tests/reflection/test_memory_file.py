@@ -127,12 +127,8 @@ def test_a_file_is_not_read_for_another_pair_or_written_over_a_foreign_one(log, 
 
 
 def wrapped(text):
-    return "\n".join(
-        textwrap.fill(line, 40, subsequent_indent="  ", break_long_words=False, break_on_hyphens=False)
-        if line[:1] != "#"
-        else line
-        for line in text.split("\n")
-    )
+    wrapper = textwrap.TextWrapper(40, subsequent_indent="  ", break_long_words=False, break_on_hyphens=False)
+    return "\n".join(map(wrapper.fill, text.split("\n")))
 
 
 @pytest.mark.parametrize(

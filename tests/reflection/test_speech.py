@@ -13,7 +13,7 @@ SAID = {
             "Please stop doing that",
             "Never do that again",
         ),
-        *("Do not continue", "Don't keep doing that"),
+        *("Ich will das nicht mehr", "I don't want that anymore", "Do not continue", "Don't keep doing that"),
     ],
     "continue": [
         *("Mach weiter!", "Weiter so!", "Mach so weiter", "Hör nicht auf damit", "Hör bloß nicht damit auf!"),
