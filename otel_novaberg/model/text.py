@@ -1,5 +1,6 @@
 """Text that is safe to store: valid UTF-8, with secrets masked."""
 
+import codecs
 import re
 from functools import lru_cache
 
@@ -35,6 +36,16 @@ _HINTS = (
     *("akia", "asia", "eyj", ":aa"),
 )
 _HINT = re.compile("|".join(_HINTS))
+
+
+def decoded(data: bytes) -> str:
+    """Notepad offers UTF-8 with or without a byte order mark, UTF-16, and "ANSI"."""
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return data.decode("utf-16", errors="replace")
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        return data.decode("cp1252", errors="replace")
 
 
 def encodable(text: str) -> str:

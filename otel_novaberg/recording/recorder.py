@@ -127,7 +127,8 @@ class Recorder:
         self, scope: Scope, kind: Kind, step: str, decision: Decision, fields: dict[str, Any], *, strict: bool
     ) -> Record | None:
         turn_id, pair = scope.turn.identity()
-        fields = {"turn_id": turn_id, "pair": pair, "labels": scope.turn.labels} | fields
+        labels = {**scope.turn.labels, **scope.labels} if scope.labels else scope.turn.labels
+        fields = {"turn_id": turn_id, "pair": pair, "labels": labels} | fields
         try:
             return scope.builder.build(kind, step, decision, **fields)
         except Exception as error:

@@ -56,6 +56,7 @@ class Scope:
     owner: object  # the recorder that the builder belongs to
     step: str = ""
     rerun: Rerun | None = None
+    labels: dict[str, str] = field(default_factory=dict)  # what a node adds to its own records
 
 
 def current_scope(within: Context | None = None) -> Scope | None:

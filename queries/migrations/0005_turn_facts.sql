@@ -1,4 +1,4 @@
--- What the rows of each turn say, before a profile judges it. No aggregate here changes when a row comes twice.
+-- What the rows of each turn say, before a profile judges it. A row that comes twice changes no result.
 -- A turn has one row for each hour that it touches, and another for its turn_roh, which outlives the rest.
 CREATE TABLE IF NOT EXISTS turn_facts ${on_cluster}
 (
@@ -19,7 +19,8 @@ CREATE TABLE IF NOT EXISTS turn_facts ${on_cluster}
     -- Those of the profiles' path conditions that the turn meets.
     signs SimpleAggregateFunction(groupUniqArrayArray, Array(String)) CODEC(ZSTD(1)),
     -- Each value of a choice, and each unchosen key. `own` tells a node's decision from a log entry.
-    said SimpleAggregateFunction(groupUniqArrayArray, Array(Tuple(
+    -- In order of time it takes half the space of a set; turns_in drops what came twice.
+    said SimpleAggregateFunction(groupArrayArray, Array(Tuple(
         key String, side String, own Bool, at DateTime64(6, 'UTC'), value String, unchosen String
     ))) CODEC(ZSTD(1))
 )

@@ -42,7 +42,7 @@ SELECT
         ),
         is_record
     ) AS signs,
-    groupUniqArrayArrayIf(
+    arraySort(entry -> entry.4, groupArrayArrayIf(
         arrayMap(
             entry -> (
                 if(startsWith(entry.1, 'user.'), substring(entry.1, 6), entry.1),
@@ -55,7 +55,7 @@ SELECT
             )
         ),
         is_record
-    ) AS said
+    )) AS said
 FROM raw_spans
 WHERE turn_id != '' AND kind IN ('decision', 'log', 'turn', 'run')
 GROUP BY user_id, character_id, hour, turn_id, of_turn_roh

@@ -51,7 +51,7 @@ FROM
             min(of_turn_roh) AS only_turn_roh,
             maxMap(facts.status_ranks) AS status_ranks,
             groupUniqArrayArray(facts.signs) AS signs,
-            groupArrayArray(facts.said) AS said
+            arrayDistinct(groupArrayArray(facts.said)) AS said
         FROM turn_facts AS facts
         -- A day's margin keeps the turns at the period's edges whole.
         WHERE hour BETWEEN subtractDays({since:DateTime64(6, 'UTC')}, 1) AND addDays({until:DateTime64(6, 'UTC')}, 1)

@@ -4,6 +4,7 @@ import random
 from collections import Counter
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
+from zoneinfo import ZoneInfo
 
 import pytest
 
@@ -148,3 +149,29 @@ def test_a_record_that_arrived_twice_counts_once(history):
     counts = store.connection.rows("SELECT (SELECT count() FROM records) AS a, sum(records) AS b FROM retention")
 
     assert counts == [dict.fromkeys("ab", sum(len(turn.said) for turn in turns) + 1)]
+
+
+@pytest.mark.parametrize("pair", PAIRS, ids=str)
+def test_coverage_by_day_agrees(history, pair):
+    store, turns = history
+    zone, now = ZoneInfo("Pacific/Auckland"), datetime.now(UTC)
+    own = [turn for turn in turns if turn.pair == pair and turn.at >= now - timedelta(days=60)]
+
+    rows = store.query("panel_coverage_by_day", **pair._asdict(), zone=zone.key, since=now - timedelta(60), until=now)
+
+    cells = [(turn.at.astimezone(zone).date(), node, turn.status(node)) for turn in own for node in PROFILE.nodes]
+    for column, left_out in (("expected", {"not_on_path"}), ("recorded", {"not_on_path", "missing"})):
+        found = +Counter({(row["day"].astimezone(zone).date(), row["node"]): row[column] for row in rows})
+        assert found == Counter((day, node) for day, node, status in cells if status not in left_out)
+
+
+def test_background_jobs_do_not_shorten_a_window(open_log):
+    log, now = open_log(PROFILE), datetime.now(UTC)
+    for number in range(40):
+        with log.turn(f"t-{number}", PAIRS[0], at=now - timedelta(days=100 - 2 * number)):
+            log.decision("reply" if number < 5 else "cleanup", {"tone": TONES[number % 2]})
+    assert log.flush(60)
+
+    tone = reports.dominance(log.runtime.store, PAIRS[0], 3)[0]
+
+    assert +Counter(tone["agent_counts"]) == {"warm": 2, "plain": 1}

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from otel_novaberg.model.fingerprint import fingerprint
 from otel_novaberg.model.lookup import lookup
 from otel_novaberg.model.profile import NodeRun
 from otel_novaberg.model.record import USER_KEY_PREFIX, Art, Decision, Outcome, Side, Unchosen
@@ -68,7 +69,7 @@ def read_entry(art: Art, node: str, content: Mapping[str, Any]) -> Decision | No
 def _both_halves(turn_roh: Mapping[str, Any]) -> Decision:
     nova = _half(turn_roh.get("nova_emotion"), Side.AGENT, _FIELDS)
     user = _half(turn_roh.get("user_emotion"), Side.USER, _FIELDS)
-    choice = dict(nova.choice)
+    choice = {**nova.choice, **fingerprint(turn_roh.get("response"))}
     if turn_roh.get("herkunft") == "eigener_impuls":
         choice["trigger"] = "impulse"
         user = Decision(unchosen=dict.fromkeys(_FIELDS, Unchosen.COPY))

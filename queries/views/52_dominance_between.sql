@@ -1,7 +1,7 @@
--- For each conversation turn and dimension: the distribution over the window of turns that ends with it.
+-- For each conversation turn of a period and each dimension: the distribution over the window that ends with it.
 -- Unchosen and missing values stand beside the distribution. With no value at all, nothing is "never used".
--- `newest` bounds how many of a pair's turns get a row.
-CREATE OR REPLACE VIEW dominance_over_time ${on_cluster} AS
+-- `newest` bounds how many of a pair's turns get a row. No window reaches back past `since`.
+CREATE OR REPLACE VIEW dominance_between ${on_cluster} AS
 WITH
     arrayConcat(on_offer, arraySort(arrayFilter(
         value -> NOT has(on_offer, value), arrayDistinct(arrayConcat(mapKeys(agent_seen), mapKeys(user_seen)))
@@ -41,7 +41,7 @@ FROM
             anyIf(chosen, side = 'user') AS user_chosen,
             anyIf(ifNull(unchosen, ''), side = 'agent') AS agent_why,
             anyIf(ifNull(unchosen, ''), side = 'user') AS user_why
-        FROM turn_values_in(since = ${earliest}, until = ${latest})
+        FROM turn_values_in(since = {since:DateTime64(6, 'UTC')}, until = {until:DateTime64(6, 'UTC')})
         WHERE age < toUInt64({newest:UInt32}) + {window:UInt32}
         GROUP BY user_id, character_id, turn_id, time, age, open, dimension, position, variety, on_offer
     )
