@@ -16,7 +16,7 @@ def digest(*parts: str, size: int = 8) -> str:
 
 def checked_id(value: object, name: str, limits: Limits) -> str:
     """Return an id that a caller gave, or raise."""
-    text = _as_text(value)
+    text = value if isinstance(value, str) and len(value) > limits.id_chars else _as_text(value)
     if not text:
         got = "an empty string" if value == "" else type(value).__name__
         raise UsageError(f"The {name} must be a non-empty string, an integer or a UUID, not {got}.")
