@@ -21,9 +21,8 @@ from benchmarks.figures import print_table, ratios, spread
 from otel_novaberg import connect
 from otel_novaberg.demo import Companion, play_history
 from otel_novaberg.export.otlp_lines import line_of
-from otel_novaberg.export.processor import stamp_of
 from otel_novaberg.export.tracing import Tracing
-from otel_novaberg.model.attributes import from_attributes
+from otel_novaberg.ingest.otlp_protobuf import rows_of_protobuf
 from otel_novaberg.model.rows import to_line
 from otel_novaberg.web.server import serve
 
@@ -44,8 +43,9 @@ def main() -> None:
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         spans = _spans_of_a_history(Path(folder), arguments.turns)
         with connect(Path(folder, "store"), "novaberg") as log:
-            builder = log.runtime.recorder.builder
-            rows = [to_line(stamp_of(span), from_attributes(span.attributes, builder)) for span in spans]
+            decoded = rows_of_protobuf(encode_spans(spans).SerializeToString(), log.runtime.recorder.builder)
+            rows = [to_line(*row) for row in decoded.rows]
+            assert len(rows) == len(spans)
             _print_sizes(log, spans, rows, arguments.turns)
             _print_rates(log, spans, rows, arguments.rounds)
 
@@ -86,16 +86,24 @@ def _print_rates(log, spans: list, rows: list[bytes], rounds: int) -> None:
     url = f"{urls.get(timeout=60)}/v1/traces"
 
     def post(body: bytes) -> None:
-        reply = urllib3.request("POST", url, body=body, headers={"Content-Type": "application/x-protobuf"}, timeout=60)
+        reply = urllib3.request("POST", url, body=body, headers={"Content-Type": "application/x-protobuf"}, timeout=90)
         assert (reply.status, reply.data) == (200, b"")
 
-    direct, served = [], []
+    copies = log.runtime.settings.limits.request_bytes // sum(map(len, requests))
+    largest = b"".join(requests) * copies  # protobuf messages merge when they are joined
+    direct, served, at_once = [], [], []
     for _ in range(max(rounds, 2)):
         direct.append(count / _seconds(log.runtime.store.insert_rows, inserts))
         served.append(count / _seconds(post, requests))
+        at_once.append(count * copies / _seconds(post, [largest]))
+    rates = {
+        f"direct, {SPANS_A_REQUEST} spans an insert": direct,
+        f"`/v1/traces`, {SPANS_A_REQUEST} spans a request": served,
+        f"`/v1/traces`, {count * copies:,} spans in {len(largest) / 2**20:.0f} MiB": at_once,
+    }
     print_table(
-        (f"way in, {SPANS_A_REQUEST} spans at a time", "spans a second", "share of direct"),
-        [("direct", spread(direct, 0), "1"), ("`/v1/traces`", spread(served, 0), spread(ratios(served, direct)))],
+        ("way in", "spans a second", "share of direct"),
+        ((way, spread(rate, 0), spread(ratios(rate, direct))) for way, rate in rates.items()),
     )
 
 

@@ -9,6 +9,7 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 from opentelemetry.proto.common.v1.common_pb2 import AnyValue, KeyValue
 
 from otel_novaberg.ingest.otlp import Decoded, rows_of_spans
+from otel_novaberg.model.attributes import PREFIX
 from otel_novaberg.model.building import RecordBuilder
 from otel_novaberg.model.errors import UsageError
 
@@ -35,6 +36,10 @@ def _spans_in(request: ExportTraceServiceRequest) -> Iterator[tuple[str, dict[st
         )
         for scope in group.scope_spans:
             for span in scope.spans:
+                # Most spans of an application are not ours, and respelling them would take most of the time.
+                if not any(entry.key.startswith(PREFIX) for entry in span.attributes):
+                    yield service, {}
+                    continue
                 spelled = {
                     "name": span.name,
                     "traceId": span.trace_id.hex(),
