@@ -62,14 +62,14 @@ def counts_in(
 ) -> NDArray[np.int64]:
     """Return how often each value shows, by [length, window, value], in the first *lengths* turns of each window."""
     begins = dice.random(positions.shape) >= rhythm.goes_on[positions]
-    mood = np.cumsum(begins, axis=1)
+    mood = np.cumsum(begins, axis=1, dtype=np.int64)
     of_moods = dice.choice(len(shares), size=(len(positions), positions.shape[1] + 1), p=shares / shares.sum())
     values = np.where(rhythm.present[positions], np.take_along_axis(of_moods, mood, axis=1), -1)
     return np.stack([running_counts(values == value, lengths) for value in range(len(shares))], axis=-1)
 
 
 def running_counts(shown: NDArray[np.bool_], lengths: Sequence[int]) -> NDArray[np.int64]:
-    return np.cumsum(shown, axis=1)[:, np.array(lengths) - 1].T
+    return np.cumsum(shown, axis=1, dtype=np.int64)[:, np.array(lengths) - 1].T
 
 
 def _persistence(conversations: Sequence[Conversation]) -> float | None:

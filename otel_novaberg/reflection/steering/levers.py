@@ -134,7 +134,7 @@ class Steering:
         if (known := dimensions.get(dimension)) is None:
             hint = suggestion(str(dimension), dimensions) if dimensions else "It lists none."
             report(f"The profile has no dimension {dimension!r:.80}, so nothing is steered. {hint}")
-        usable = {}
+        usable: dict[_Key, float] = {}
         for key, number in given.items():
             if known and self._profile.canonical_value(dimension, key) not in known.values:
                 hint = suggestion(str(key)[:80], known.values)
