@@ -52,6 +52,14 @@ def check_version(header: Mapping[str, Any]) -> None:
         )
 
 
+def lines_written(last_line: Mapping[str, Any]) -> int:
+    """Return how many rows and events an export's last line counts."""
+    match last_line["end"]:
+        case {"rows": int(rows), "events": int(events)}:
+            return rows + events
+    raise UsageError("the export's last line does not count its rows and events")
+
+
 def read_event(line: Mapping[str, Any]) -> Event:
     halves = (line.get("user_id"), line.get("character_id"))
     if any(halves) and not all(halves):

@@ -64,6 +64,7 @@ class Importer:
         self._registered: set[str] = set()
         self._name = ""
         self._export_is_open = False
+        self._export_lines = 0
 
     def read(self, name: str, file: BinaryIO) -> None:
         """Import one file. If it breaks off, the rows before that place have landed."""
@@ -117,20 +118,30 @@ class Importer:
         if "erstellt_am" in value:
             self._loader.add(self._host_rows.from_object(value))
         elif "time_ns" in value:
+            self._export_lines += 1
             self._restorer.flush()
             self._loader.add(archive.read_row(value, self._runtime.settings.limits))
         elif "entity_type" in value:
+            self._export_lines += 1
             self._restorer.add(archive.read_event(value))
         elif "resourceSpans" in value or "resource_spans" in value:
             self._take_otlp(line, value)
         elif value.get("format") == archive.FORMAT:
-            self._export_is_open = "end" not in value
-            if self._export_is_open:
-                archive.check_version(value)
+            self._take_first_or_last_line(value)
         elif {name.strip().lower() for name in value} & {"erstellt_am", "inhalt", "quelle"}:
             self._loader.add(self._host_rows.from_object(value))
         else:
             raise UsageError(f"it is in no known format. Import reads {_KNOWN_FORMATS}")
+
+    def _take_first_or_last_line(self, value: Mapping[str, Any]) -> None:
+        seen, self._export_lines = self._export_lines, 0
+        self._export_is_open = "end" not in value
+        if self._export_is_open:
+            archive.check_version(value)
+        elif (written := archive.lines_written(value)) > seen:
+            self.summary.notes.append(
+                f"{self._subject()} has only {seen:,} of the {written:,} lines that were exported."
+            )
 
     def _take_otlp(self, line: int, document: Mapping[str, Any]) -> None:
         decoded = otlp.rows_of_json(document, self._runtime.recorder.builder)

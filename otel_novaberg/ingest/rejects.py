@@ -19,7 +19,7 @@ class Rejects:
 
     def add(self, source: str, line: int, cause: str, text: str) -> None:
         file = self._file = self._file or self._open(source)
-        row = {"file": encodable(source), "line": line, "cause": cause, "row": masked(encodable(text.rstrip("\n")))}
+        row = {"file": encodable(source), "line": line, "cause": cause, "row": _without_secrets(text)}
         file.write(json.dumps(row, ensure_ascii=False) + "\n")
 
     def close(self) -> None:
@@ -44,3 +44,10 @@ class Rejects:
         file = os.fdopen(os.open(path, flags, 0o600), "w", encoding="utf-8")
         self.path = path
         return file
+
+
+def _without_secrets(row: str) -> str:
+    row = encodable(row.rstrip("\n"))
+    # The doubled quotes of CSV would hide a secret from the masking.
+    undoubled = row.replace('""', '"')
+    return hidden if (hidden := masked(undoubled)) != undoubled else masked(row)

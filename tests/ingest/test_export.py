@@ -1,6 +1,7 @@
 """What `export` writes, `import` reads back whole: today's files, and those of format version 1."""
 
 import json
+import re
 import shutil
 import stat
 import time
@@ -78,6 +79,7 @@ def test_an_export_of_format_1_opens(cli, sql):
     result = cli("import", FIXTURES / "export.v1.jsonl", "--json").json
 
     assert (result["imported"], result["rejected"], result["events"]) == (4, 0, 2)
+    assert result["notes"] == []
     assert_the_fixtures_turn(sql)
     assert sql("SELECT user_id, payload FROM events WHERE entity_type = 'note'") == [
         {"user_id": "ada", "payload": '{"text": "Gießen"}'}
@@ -109,6 +111,7 @@ def assert_the_fixtures_turn(sql):
     [
         (lambda text: text.replace('"version":1', '"version":2', 1), 1, "Upgrade otel-novaberg"),
         (lambda text: text[: text.rindex('{"format"')], 1, "cut short"),
+        (lambda text: re.sub('.*"kind":"log".*', "", text), 0, "only 5 of the 6 lines"),
         (lambda text: text.replace('"kind":"log"', '"kind":"other"'), 0, "line 7: kind:"),
         (lambda text: text.replace('"kind":"log"', '"kind":"log","cut":-1'), 0, "line 7: cut is out of range"),
     ],

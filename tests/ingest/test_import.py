@@ -54,7 +54,8 @@ def test_a_chosen_profile_wins(cli, file, sql):
 
 
 def test_bad_rows_go_to_a_private_file_and_good_ones_land(cli, file):
-    path = file(as_csv([entry(1), entry(2, art="nonsense", inhalt={"url": "x://a:geheim1@b"}), entry(3)]))
+    secrets = {"url": "x://a:geheim1@b", "password": "geheim1"}
+    path = file(as_csv([entry(1), entry(2, art="nonsense", inhalt=secrets), entry(3)]))
 
     ran = cli("import", path, "--json")
 
@@ -64,6 +65,18 @@ def test_bad_rows_go_to_a_private_file_and_good_ones_land(cli, file):
     assert "line 3: Unknown art 'nonsense'" in ran.err
     assert (rejected["line"], rejected["row"][:2], "geheim1" in rejected["row"]) == (3, "2,", False)
     assert stat.S_IMODE(rejects.stat().st_mode) == 0o600
+
+
+def test_odd_values_cost_no_row_and_escaped_text_can_be_found(cli, file, sql):
+    odd = ["\ud83e", float("nan"), float("inf"), 2**64, "\x00"]
+    contents = [{"wert": [value]} for value in odd] + [{"\ud83e": 1}, {"ort": "Köln 内部"}, None]
+
+    ran = cli("import", file(json.dumps([entry(n, inhalt=content) for n, content in enumerate(contents)])), "--json")
+
+    assert counts(ran) == (8, 0, 0)
+    assert sql(
+        "SELECT countIf(isValidJSON(content)) AS valid, countIf(content LIKE '%Köln 内部%') AS found FROM records"
+    ) == [{"valid": 7, "found": 1}]
 
 
 def test_gzip_on_standard_input_leaves_no_rejects_file(cli, monkeypatch, tmp_path):

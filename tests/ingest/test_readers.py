@@ -101,6 +101,10 @@ def test_a_time_without_an_offset_is_the_user_s(spelled):
     assert parsed_time_us(spelled, BERLIN) == START.timestamp() * 10**6
 
 
+def test_an_hour_that_comes_twice_is_read_as_the_first():
+    assert parsed_time_us("25.10.2026 02:30", BERLIN) == parsed_time_us("2026-10-25 02:30+02", BERLIN)
+
+
 @pytest.mark.parametrize(
     ("fields", "cause"),
     [
