@@ -10,15 +10,15 @@ from otel_novaberg.contracts.judgement import Act, Judgement, Verdict
 from otel_novaberg.contracts.ledger import ENTITY_TYPE, Ledger, case_prefix, judgements_in
 from otel_novaberg.contracts.reviewing import reviewed, signed
 from otel_novaberg.contracts.values import Json
-from otel_novaberg.model.errors import NovabergError, StoreUnavailable, UsageError
+from otel_novaberg.model.errors import NovabergError, UsageError
 from otel_novaberg.model.ids import checked_id, checked_pair
 from otel_novaberg.model.record import member
 from otel_novaberg.recording.runtime import HasRuntime, Runtime
 from otel_novaberg.recording.scope import running_turn
 from otel_novaberg.store import erasure, events
+from otel_novaberg.upkeep.erasing import erase_turn
 
 _ID = re.compile("[0-9a-f]{16}")
-_SHIP_SECONDS = 60
 
 
 class NotFound(NovabergError):
@@ -57,17 +57,15 @@ def close_compensation(log: HasRuntime, compensation_id: str, *, by: str, note: 
     return compensate(log.runtime, compensation_id, _or_running(None), by=by, source="api", note=note)
 
 
-def erase_case(runtime: Runtime | HasRuntime, case_id: object, pair: Sequence[object] | None = None) -> dict[str, int]:
-    """Remove a case's judgements, reviews and compensations, and the turn of its id, from the store's disk."""
-    runtime = runtime if isinstance(runtime, Runtime) else runtime.runtime
+def erase_case(log: HasRuntime | Runtime, case_id: object, pair: Sequence[object] | None = None) -> dict[str, int]:
+    """Remove a case's judgements, reviews and compensations, and the turn of its id, from disk and spool."""
+    runtime = log if isinstance(log, Runtime) else log.runtime
     first = known_chain(runtime, case_id, _or_running(pair))[0]
     ledger = Ledger(runtime, first.case, first.pair)
-    if not runtime.catch_up(_SHIP_SECONDS):
-        raise StoreUnavailable("Records of the case may still wait in the spool, so nothing was erased. Try again.")
     with events.holding(runtime.store, "case", ledger.prefix):
         chain = ledger.read()
         # The events last: as long as they are there, an erasure that broke off can be repeated.
-        erasure.erase_turn(runtime.store, ledger.case, ledger.pair)
+        erase_turn(runtime.store, ledger.case, ledger.pair)
         erasure.erase_events(runtime.store, [ENTITY_TYPE], ledger.prefix)
     return {
         "judgements": len(chain),

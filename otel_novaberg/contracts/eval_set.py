@@ -8,6 +8,7 @@ from typing import Any
 
 from otel_novaberg.model.errors import UsageError, suggestion
 from otel_novaberg.model.limits import MIB
+from otel_novaberg.model.text import decoded
 
 MAX_FILE_BYTES = 256 * MIB
 
@@ -45,12 +46,9 @@ def read_examples(path: Path) -> list[Example]:
     try:
         if path.stat().st_size > MAX_FILE_BYTES:
             raise UsageError(f"The eval set {path} is larger than the limit of {MAX_FILE_BYTES} bytes.")
-        data = path.read_bytes()
-        text = data.decode(json.detect_encoding(data))
+        text = decoded(path.read_bytes())
     except OSError as error:
         raise UsageError(f"The eval set {path} cannot be read: {error.strerror}.") from None
-    except UnicodeDecodeError as error:
-        raise UsageError(f"The eval set {path} is not UTF-8 (byte {error.start}). Save it as UTF-8.") from None
     examples: list[Example] = []
     try:
         for found in _objects(text):

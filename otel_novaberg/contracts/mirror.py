@@ -13,7 +13,7 @@ from otel_novaberg.model.faults import never_raises
 from otel_novaberg.model.record import Decision, Kind, Outcome, Pair
 from otel_novaberg.recording.recorder import ending_by
 from otel_novaberg.recording.runtime import Runtime
-from otel_novaberg.recording.scope import Scope, Turn, entered, running_turn
+from otel_novaberg.recording.scope import Scope, Turn, current_scope, entered, running_turn
 
 
 @never_raises
@@ -37,6 +37,12 @@ def judging(runtime: Runtime, contract: Contract, step: str, case: str, pair: Pa
     finally:
         context.detach(token)
         scope.turn.ended = True
+
+
+def label_running_node(contract: Contract) -> None:
+    """An instrumented graph has a span of its own for the node that a step runs in."""
+    if (scope := current_scope()) and scope.step:
+        scope.labels.update(_labels(contract.name, str(contract.version), contract.fingerprint))
 
 
 def _labels(contract: str, version: str, fingerprint: str) -> dict[str, str]:

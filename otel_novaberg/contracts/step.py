@@ -5,7 +5,7 @@ from typing import Any, overload
 
 from pydantic import BaseModel
 
-from otel_novaberg.contracts import registry
+from otel_novaberg.contracts import mirror, registry
 from otel_novaberg.contracts.awaiting import beside_the_loop, is_async
 from otel_novaberg.contracts.checks import judge_and_check
 from otel_novaberg.contracts.contract import Contract
@@ -34,6 +34,7 @@ class _Step:
         self._plan = plan
 
     def _hand_over(self, plan: StepPlan, state: object) -> Json:
+        mirror.label_running_node(plan.contract)
         case = checked_id(self._read(state, CASE_KEY), CASE_KEY, self._runtime.settings.limits)
         ledger = Ledger(self._runtime, case, self._pair(state))
         return {plan.writes: HandOver(plan, ledger, self._input(state, "The state")).run()}

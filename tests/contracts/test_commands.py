@@ -120,4 +120,4 @@ def test_erasing_removes_one_case_of_one_pair_from_every_table(log, cli, sql):
     assert erased == {"case": "c-1", "judgements": 1, "reviews": 1, "compensations": 0}
     in_events = "SELECT user_id, JSONExtractString(payload, 'case') FROM events WHERE entity_type = 'judgement'"
     for query in (in_events, "SELECT user_id, turn_id FROM raw_spans", "SELECT user_id, turn_id FROM turn_facts"):
-        assert {tuple(row.values()) for row in sql(query)} == {("north", "c-10"), ("south", "c-1")}, query
+        assert {tuple(row.values()) for row in sql(query)} == {("north", "c-10"), ("south", "c-1")}

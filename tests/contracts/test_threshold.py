@@ -115,9 +115,10 @@ def test_the_sample_has_its_rate_and_follows_its_seed():
         f"{LINE}\n{LINE}".encode(),
         f"{LINE}\r\n\r\n{LINE}\r\n".encode("utf-8-sig"),
         f"{LINE}\r\n{LINE}\r\n".encode("utf-16"),
+        f"{LINE}\r\n{LINE}\r\n".encode("cp1252"),
         json.dumps([json.loads(LINE)] * 2, indent=2).encode(),
     ],
-    ids=["plain", "notepad", "powershell", "array"],
+    ids=["plain", "notepad", "powershell", "ansi", "array"],
 )
 def test_an_eval_set_is_read_as_people_save_it(tmp_path, saved):
     (path := tmp_path / "examples.jsonl").write_bytes(saved)
@@ -128,7 +129,6 @@ def test_an_eval_set_is_read_as_people_save_it(tmp_path, saved):
 @pytest.mark.parametrize(
     ("saved", "cause"),
     [
-        (LINE.encode("cp1252"), "not UTF-8"),
         (f"{LINE}\n{LINE[:-5]}".encode(), "line 2"),
         (f"{LINE}\n{LINE.replace('expected', 'expect')}".encode(), "example 2: Unknown key 'expect'"),
         (b'{"input": {"mail": "x"}}', "'expected' is missing"),
