@@ -1,0 +1,117 @@
+import shutil
+from datetime import datetime
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from rich.rule import Rule
+
+from otel_novaberg.cli import options
+from otel_novaberg.cli.commands.serve import OTLP_HTTP_PORT
+from otel_novaberg.cli.intention_tables import show_rule, show_rules
+from otel_novaberg.cli.output import show, tell, text
+from otel_novaberg.cli.tables import show_coverage, show_distribution, show_dominance, show_turn
+from otel_novaberg.log import PipelineLog, connect
+from otel_novaberg.model.errors import StoreUnavailable, UsageError, needs_extra
+from otel_novaberg.model.record import Pair
+from otel_novaberg.model.settings import data_folder
+from otel_novaberg.store import reports
+
+if TYPE_CHECKING:
+    from otel_novaberg.demo import Companion
+
+_TURNS = 200
+_REFLECT_EVERY = 50
+_FLUSH_SECONDS = 120
+_QUESTIONS = ("Hat das Tribunal etwas beanstandet?", "Was hast du gestern geträumt?")
+
+
+def command(
+    serve: Annotated[bool, typer.Option("--serve", help="Then show the page on the demo's data.")] = False,
+    port: Annotated[int, typer.Option(min=0, max=65535, help="For --serve. 0 takes a free one.")] = OTLP_HTTP_PORT,
+    store: Annotated[
+        str | None, typer.Option("--store", help="An empty store. Default: a folder of the demo's own, made anew.")
+    ] = None,
+    profile: Annotated[str, typer.Option("--profile", help="A name or a TOML path.")] = "novaberg",
+) -> None:
+    """Play 200 simulated turns on a real LangGraph graph, and show what the agent then knows about itself."""
+    # Here, as the help imports this module and must work without the extras.
+    from otel_novaberg.demo import PAIR, Companion
+
+    if serve:
+        with needs_extra("serve"):
+            from otel_novaberg.web import server
+    if store is None:
+        store = str(data_folder() / "demo")
+        shutil.rmtree(store, ignore_errors=True)
+    played_before = _holds_the_demo(store, PAIR)
+    with connect(store, profile) as log:
+        show("All data here is simulated: the graphs and the store are real, the model and the user are scripted.")
+        companion = Companion(log)
+        if not played_before:
+            _play(companion, PAIR)
+        _show_what_it_did(log, PAIR)
+        _show_what_it_says(companion, PAIR)
+        _show_what_it_intends(log, PAIR)
+        _heading("Go on")
+        where = log.runtime.location
+        show(f"otel-novaberg search 'Welche Strategie nutzt du am häufigsten?' --store {where}")
+        show(f"otel-novaberg serve --store {where}")
+        if serve:
+            server.serve(log.runtime, "127.0.0.1", port, on_listening=lambda url: tell(f"\nPage: {url}/"))
+
+
+def _holds_the_demo(store: str, pair: Pair) -> bool:
+    with options.opened(store, "novaberg", create=True) as runtime:
+        pairs = reports.pairs(runtime.store)
+        if runtime.store.query("demo_others", user_id=pair.user_id, character_id=pair.character_id):
+            raise UsageError(f"The store {runtime.location} holds real data. The demo keeps out of it.")
+    return pair in pairs
+
+
+def _play(companion: "Companion", pair: Pair) -> None:
+    from otel_novaberg.demo import play_history
+
+    def reflect_now_and_then(number: int, at: datetime) -> None:
+        if number % _REFLECT_EVERY == 0:
+            tell(f"Played {number} of {_TURNS} turns.")
+            companion.log.reflect(pair, now=at)
+
+    play_history(companion, turns=_TURNS, after_turn=reflect_now_and_then)
+    if not companion.log.flush(_FLUSH_SECONDS):
+        raise StoreUnavailable("The store did not take the demo's records. `otel-novaberg doctor` says why.")
+
+
+def _show_what_it_did(log: PipelineLog, pair: Pair) -> None:
+    store = log.runtime.store
+    corrected = max(reports.latest_turns(store, pair, _TURNS), key=lambda turn: turn["path"] == "correction")
+    _heading("One turn")
+    show_turn(reports.turn(store, corrected["turn_id"], pair), log.runtime.settings.zone)
+    _heading("Coverage")
+    show_coverage(reports.coverage(store, pair))
+    if dimensions := reports.dominance(store, pair):
+        _heading("One-sidedness")
+        show_dominance(dimensions)
+        show("")
+        show_distribution(dimensions[0])
+
+
+def _show_what_it_says(companion: "Companion", pair: Pair) -> None:
+    from otel_novaberg.demo import LABELS
+
+    _heading("Asked about itself")
+    for question in _QUESTIONS:
+        with companion.log.turn(pair=pair, labels=LABELS):
+            state = companion.run_turn(pair, question)
+        show(text(f"> {question}", "bold"), state["response"], "")
+
+
+def _show_what_it_intends(log: PipelineLog, pair: Pair) -> None:
+    if rules := log.intentions(pair):
+        _heading("Intentions")
+        show_rules(rules)
+        show("")
+        show_rule(rules[0], [], log.runtime.settings.zone, evidence_shown=3)
+
+
+def _heading(title: str) -> None:
+    show("", Rule(text(title, "bold"), align="left", style="dim"), "")

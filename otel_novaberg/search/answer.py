@@ -1,0 +1,65 @@
+"""What a search returns."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from datetime import datetime
+from enum import StrEnum
+from typing import Any
+
+from otel_novaberg.model.record import Pair
+from otel_novaberg.search.language import say
+from otel_novaberg.search.plan import Plan
+
+
+class Status(StrEnum):
+    FOUND = "found"
+    NONE = "none"  # it was recorded, and it did not happen
+    NOT_RECORDED = "not_recorded"
+    NOT_UNDERSTOOD = "not_understood"
+    UNAVAILABLE = "unavailable"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Answer:
+    """*text* is the headline, a line for each row, the notes and the reading. Counts cover the whole period."""
+
+    status: Status
+    text: str
+    rows: list[dict[str, Any]] = field(default_factory=list)
+    headline: str
+    notes: Sequence[str] = ()
+    reading: str
+    language: str
+    turns: int = 0  # in which the log could tell
+    matches: int = 0  # the turns in which it happened
+    total_rows: int = 0
+    counts: Mapping[str, Mapping[str, int]] = field(default_factory=dict)  # turns, by key and value
+    never_used: Sequence[str] = ()
+    since: datetime | None = None
+    until: datetime | None = None
+    complete: bool = False  # all of the period was searched, and nothing of it is missing, lost or cut
+    pair: Pair = field(repr=False)
+    plan: Plan | None = field(default=None, repr=False)
+
+    def __str__(self) -> str:
+        return self.text
+
+    def prompt_block(self) -> str:
+        """Return the evidence for the prompt of the node that decides what is said."""
+        knows = self.status in (Status.FOUND, Status.NONE)
+        rule = say(self.language, "block_found" if knows else "block_unknown")
+        return f"{say(self.language, 'block_heading')}\n{rule}\n{self.text}"
+
+    def as_dict(self) -> dict[str, Any]:
+        """Return the answer as plain JSON values."""
+        return {part.name: _plain(getattr(self, part.name)) for part in fields(self) if part.repr}
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, Mapping):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    if isinstance(value, datetime):
+        return value.isoformat()
+    return value.value if isinstance(value, Status) else value

@@ -1,0 +1,24 @@
+"""Stored text as data in a prompt: on one line, in quotation marks, with nothing that could open a block."""
+
+import re
+import unicodedata
+
+_NAME = re.compile(r"[\w./+-]{1,64}")
+_HARMLESS = str.maketrans('[]<>{}"“”„`#|', "()()()''''' /")
+# A host reads markers such as "TOOL:" or "ERGEBNIS:" anywhere in a line.
+_MARKER = re.compile(r"(?<=[A-ZÄÖÜ]{4})\s*:|(?i:(?<=system)|(?<=assistant)|(?<=human)|(?<=user)|(?<=tool))\s*:")
+
+
+def quoted(text: object, max_chars: int = 160) -> str:
+    plain = unicodedata.normalize("NFKC", str(text)[: 4 * max_chars])
+    plain = "".join(" " if unicodedata.category(char)[0] in "CZ" else char for char in plain)
+    plain = " ".join(_MARKER.sub(" -", plain.translate(_HARMLESS)).split())
+    return f'"{plain[: max_chars - 1]}…"' if len(plain) > max_chars else f'"{plain}"'
+
+
+def name(value: object) -> str:
+    """A plain name stands as it is. Any other is quoted."""
+    if isinstance(value, list):
+        return "+".join(map(name, value[:8])) + ("+…" if len(value) > 8 else "") or "-"
+    text = str(value).lower() if isinstance(value, bool) else f"{value:.4g}" if isinstance(value, float) else str(value)
+    return text if _NAME.fullmatch(text) else quoted(text, 64)

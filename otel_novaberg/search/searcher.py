@@ -1,0 +1,170 @@
+"""`pipeline_search`: reads a question, asks the store within a deadline, and records that it did."""
+
+import threading
+import time
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future
+from datetime import UTC, datetime
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any
+
+from opentelemetry import context
+from opentelemetry.context import _SUPPRESS_INSTRUMENTATION_KEY
+
+from otel_novaberg.model.errors import StoreError, UsageError, needs_extra
+from otel_novaberg.model.faults import report
+from otel_novaberg.model.record import Decision, Kind, Pair
+from otel_novaberg.recording.runtime import Runtime
+from otel_novaberg.recording.scope import Scope, running_turn
+from otel_novaberg.search import about_self, backing, fields
+from otel_novaberg.search.answer import Answer
+from otel_novaberg.search.bounds import MAX_TEXT_CHARS, TOOL_NAME
+from otel_novaberg.search.catalog import Catalog
+from otel_novaberg.search.evidence import PairLog
+from otel_novaberg.search.lexicon import Lexicon
+from otel_novaberg.search.plan import NotUnderstood, Plan
+from otel_novaberg.search.planning import plan_for
+from otel_novaberg.search.reading import guess_language
+from otel_novaberg.search.telling import Teller
+from otel_novaberg.search.wording import Wording
+from otel_novaberg.store.connection import QueryFailed
+
+if TYPE_CHECKING:
+    from langchain_core.tools import BaseTool
+
+# A store that hangs keeps each search's thread. Past this many, a search waits for one of them to end.
+_MAX_THREADS = 32
+_TIMEOUT_EXCEEDED = 159
+_TOO_MUCH = (158, 241, 396)  # rows read, memory, size of the result
+# The pair's own names might make sense of such a question.
+_LACKS_A_NAME = ("unplaced", "no_subject", "unmeasured", "two_things")
+
+
+class Searcher:
+    """Safe in threads. *clock* gives the time against which "yesterday" is read."""
+
+    def __init__(self, runtime: Runtime, clock: Callable[[], datetime] = lambda: datetime.now(UTC)) -> None:
+        self._runtime = runtime
+        self._clock = clock
+        self._threads = threading.BoundedSemaphore(_MAX_THREADS)
+        self._lexicon_of = lru_cache(maxsize=16)(lambda catalog: Lexicon(runtime.profile, catalog))
+        self._catalog = Catalog.of(runtime.profile)
+
+    @property
+    def lexicon(self) -> Lexicon:
+        """That of the profile alone."""
+        return self._lexicon_of(self._catalog)
+
+    def search(self, question: str | Mapping[str, Any], pair: object = None, zeitraum: str | None = None) -> Answer:
+        """No question raises. A call without a pair, outside a turn, does."""
+        whose = self._runtime.pair(pair)
+        recorder = self._runtime.recorder
+        opened = recorder.start(Kind.SEARCH, TOOL_NAME, self._scope(whose))
+        answer = self._answer(question, whose, zeitraum)
+        asked = {"status": str(answer.status), "matches": answer.matches, "rows": len(answer.rows)}
+        content = None
+        if self._runtime.settings.capture_content:
+            content = {"question": str(question)[: self._runtime.settings.limits.question_chars]}
+        recorder.end(opened, Decision(choice=asked | ({"kind": str(answer.plan.ask)} if answer.plan else {})), content=content)
+        return answer
+
+    def tool(self, pair: object = None) -> "BaseTool":
+        """Without a *pair*, each call serves that of the turn in which it is made."""
+        with needs_extra("langgraph"):
+            from otel_novaberg.search.tool import langchain_tool
+        fixed = None if pair is None else self._runtime.pair(pair)
+        return langchain_tool(lambda question, zeitraum: self.search(question, fixed, zeitraum).text)
+
+    def schema(self, style: str = "openai") -> dict[str, Any]:
+        return fields.schema(style, self.lexicon)
+
+    def asks_about_self(self, text: str) -> bool:
+        if not isinstance(text, str):
+            return False
+        return about_self.asks_about_self(text[-self._runtime.settings.limits.question_chars :], self.lexicon, self._now())
+
+    def check_reply(self, reply: str, answer: Answer) -> backing.Backing:
+        if not isinstance(reply, str) or not isinstance(answer, Answer):
+            raise UsageError("check_reply takes the reply as text, and the Answer that search returned.")
+        named = [{"node": row["node"], "key": "", "chosen": [], "on_offer": []} for row in answer.rows]
+        named += [{"node": "", "key": key, "chosen": [*counts], "on_offer": []} for key, counts in answer.counts.items()]
+        named += [{"node": "", "key": key, "chosen": [value], "on_offer": []} for key, value in (answer.plan.on_offer if answer.plan else ())]
+        lexicon = self._lexicon_of(self._catalog.with_recorded(named))
+        found = backing.check(reply[: 5 * MAX_TEXT_CHARS], answer, lexicon, self._now())
+        choice = {"status": str(answer.status), "statements": len(found.statements), "backed_share": found.share}
+        self._runtime.recorder.instant(self._scope(answer.pair), Kind.SEARCH, "backing", Decision(choice=choice))
+        return found
+
+    def _now(self) -> datetime:
+        return self._clock().astimezone(self._runtime.settings.zone)
+
+    def _scope(self, pair: Pair) -> Scope:
+        return self._runtime.recorder.scope_for(None, pair)
+
+    def _answer(self, question: object, pair: Pair, zeitraum: object) -> Answer:
+        settings, now = self._runtime.settings, self._now()
+        seconds = getattr(settings.limits, "search_seconds", 10)
+        deadline = time.monotonic() + seconds
+        language = guess_language(question[:200] if isinstance(question, str) else "", self.lexicon)
+        plan = None
+
+        def teller() -> Teller:
+            return Teller(Wording(plan.language if plan else language, settings.zone), pair, now)
+
+        try:
+            call = fields.call_of(question, zeitraum, settings.limits.question_chars)
+            language = call.language or guess_language(call.question, self.lexicon)
+            plan = plan_for(fields.reading_of(call, self.lexicon, now, pair), self.lexicon)
+        except NotUnderstood as refusal:
+            if refusal.cause not in _LACKS_A_NAME:
+                return teller().not_understood(refusal, self._catalog)
+        if not settings.has_store:
+            return teller().unavailable("no_store", plan)
+        turn = running_turn()
+        running = turn.identity()[0] if turn and turn.identity()[1] == pair else ""
+        log = PairLog(store=self._runtime.store, pair=pair, zone=settings.zone, now=now, running=running, deadline=deadline)
+        try:
+            return self._in_time(lambda: self._look_up(call, plan, log, teller()), deadline)
+        except TimeoutError:
+            return teller().unavailable("too_slow", plan)
+        except StoreError as error:
+            report("A search got no answer from the store", error)
+            code = error.code if isinstance(error, QueryFailed) else 0
+            cause = "too_much" if code in _TOO_MUCH else "too_slow" if code == _TIMEOUT_EXCEEDED else "no_store"
+            return teller().unavailable(cause, plan)
+
+    def _look_up(self, call: fields.Call, plan: Plan | None, log: PairLog, teller: Teller) -> Answer:
+        if not self._runtime.catch_up(log.deadline - time.monotonic()):
+            raise TimeoutError
+        if plan is None or plan.tentative or not self._is_declared(plan):
+            catalog = self._catalog.with_recorded(log.recorded_names())
+            lexicon = self._lexicon_of(catalog)
+            try:
+                plan = plan_for(fields.reading_of(call, lexicon, log.now, log.pair), lexicon)
+            except NotUnderstood as refusal:
+                return teller.not_understood(refusal, catalog)
+        return Teller(Wording(plan.language, log.zone), log.pair, log.now).answer(log.evidence(plan))
+
+    def _is_declared(self, plan: Plan) -> bool:
+        """Whether the profile says all that the plan needs, so that the pair's own names need not be read."""
+        profile, subject = self._runtime.profile, plan.subject
+        return bool(profile.nodes) and bool(subject.picks or set(subject.keys) <= set(profile.dimensions))
+
+    def _in_time(self, work: Callable[[], Answer], deadline: float) -> Answer:
+        """The client would wait ten minutes for a store that hangs, so the work is done in a thread that can be left."""
+        result: Future[Answer] = Future()
+
+        def run() -> None:
+            # The host may trace its HTTP calls; ours are none of them.
+            context.attach(context.set_value(_SUPPRESS_INSTRUMENTATION_KEY, True))
+            try:
+                result.set_result(work())
+            except Exception as error:
+                result.set_exception(error)
+            finally:
+                self._threads.release()
+
+        if not self._threads.acquire(timeout=max(deadline - time.monotonic(), 0)):
+            raise TimeoutError
+        threading.Thread(target=run, name="otel-novaberg-search", daemon=True).start()
+        return result.result(max(deadline - time.monotonic(), 0))
