@@ -1,0 +1,1 @@
+"""Model-labelled questions for `pipeline_search`, over a simulated history whose truth is known."""
