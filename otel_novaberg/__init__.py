@@ -10,12 +10,15 @@ if TYPE_CHECKING:
     from otel_novaberg.model.limits import Limits
     from otel_novaberg.model.profile import Dimension, Node, NodeRun, Profile, TurnPath
     from otel_novaberg.model.record import Art, Decision, Pair
+    from otel_novaberg.model.vocabulary import Term, Vocabulary
     from otel_novaberg.reflection.findings import Finding
     from otel_novaberg.reflection.intention import Intention
     from otel_novaberg.reflection.topics import Topic
     from otel_novaberg.reflection.window import TurnFacts
+    from otel_novaberg.search.answer import Answer
 
 __all__ = [
+    "Answer",
     "Art",
     "Decision",
     "Dimension",
@@ -30,17 +33,20 @@ __all__ = [
     "Profile",
     "StoreError",
     "StoreUnavailable",
+    "Term",
     "Topic",
     "TurnFacts",
     "TurnPath",
     "UsageError",
+    "Vocabulary",
     "connect",
     "fingerprint",
 ]
 
 # Loaded at first use: the engine process imports this package too, and needs none of them.
 _HOMES = (
-    *("model.errors", "model.limits", "model.record", "model.profile", "model.fingerprint", "log"),
+    *("model.errors", "model.limits", "model.record", "model.profile", "model.vocabulary"),
+    *("model.fingerprint", "log", "search.answer"),
     *("reflection.intention", "reflection.window", "reflection.findings", "reflection.topics"),
 )
 

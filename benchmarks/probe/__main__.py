@@ -7,13 +7,10 @@ from pathlib import Path
 from benchmarks.figures import print_table
 from benchmarks.probe import history, labels
 from benchmarks.probe.scoring import Reply, is_real, is_right, keyword_search
-from otel_novaberg import connect
+from otel_novaberg import Pair, connect
 from otel_novaberg.search.searcher import Searcher
+from otel_novaberg.store import reports
 
-_ROWS = """
-    SELECT turn_id, node, choice, json_keys, nullIf(reason, '') AS reason FROM raw_spans
-    WHERE user_id = {user:String} AND kind = 'decision' ORDER BY time
-"""
 _HEADERS = ("set", "search", "answerable: right", "wrong, not declined", "unanswerable: answered", "rows not real")
 
 
@@ -44,7 +41,11 @@ def main() -> None:
         history.record(log, history.PAIR, truth)
         history.record(log, history.OTHER_PAIR, history.simulate(2, "b"))
         log.flush(60)
-        stored = log.runtime.store.connection.rows(_ROWS, {"user": history.PAIR[0]})
+        stored = [
+            row | {"turn_id": turn.id}
+            for turn in truth
+            for row in reports.turn(log.runtime.store, turn.id, Pair(*history.PAIR))["records"]
+        ]
         searcher = Searcher(log.runtime, clock=lambda: history.NOW)
         for path in given.sets:
             asked, replies = labels.read(path), []

@@ -16,7 +16,7 @@ class ScriptedModel(BaseChatModel):
     def _llm_type(self) -> str:
         return "scripted"
 
-    def pick(self, prompt: str, options: Mapping[str, float], dice: random.Random) -> str:
+    def choose(self, prompt: str, options: Mapping[str, float], dice: random.Random) -> str:
         return self.say(prompt, draw(options, dice))
 
     def say(self, prompt: str, answer: str) -> str:

@@ -73,7 +73,7 @@ class Nodes:
         line = state["line"]
         return {
             "management_action": "agent" if Twist.TASK in line.twists else "",
-            "momentum": self._model.pick(line.text, {"low": 1, "mid": 3, "high": 1}, state["dice"]),
+            "momentum": self._model.choose(line.text, {"low": 1, "mid": 3, "high": 1}, state["dice"]),
             "needs_timeline": Twist.LOOKUP in line.twists,
         }
 
@@ -93,7 +93,7 @@ class Nodes:
         weights = script.HABITS["strategie"]
         if self._steered:
             weights = self._log.steering().weights("strategy", weights)
-        strategy = self._model.pick(line.text, weights, dice)
+        strategy = self._model.choose(line.text, weights, dice)
         detail |= {key: draw(script.HABITS[key], dice) for key in ("absicht", "vehikel")}
         detail |= {"strategie": strategy, "impuls": script.MOVES[strategy][0]}
         return {"gv_detail": detail | {"repertoire": dict.fromkeys(weights, "passt") | {"Be": "kern"}}}
@@ -157,7 +157,7 @@ class Nodes:
     def perzeption_assistant(self, state: State) -> State:
         dice = state["dice"]
         shown = {
-            "tone": self._model.pick(state["response"], script.HABITS["tone"], dice),
+            "tone": self._model.choose(state["response"], script.HABITS["tone"], dice),
             "emotion": state["nova_emotions_verlauf"][0]["emotion"],
             **{
                 key: draw(script.HABITS[key], dice)

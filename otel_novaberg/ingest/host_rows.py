@@ -125,7 +125,12 @@ class HostRows:
             time_ns=time_us * 1000,
             service=self._service,
         )
-        fields = {"turn_id": owner.turn_id, "pair": owner.pair, "origin": Origin.IMPORT, "entry_key": key}
+        fields: dict[str, Any] = {
+            "turn_id": owner.turn_id,
+            "pair": owner.pair,
+            "origin": Origin.IMPORT,
+            "entry_key": key,
+        }
         return incoming(
             stamp,
             self._builder.build(

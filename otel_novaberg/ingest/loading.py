@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from typing import Any
 
 from otel_novaberg.ingest.incoming import Incoming
 from otel_novaberg.ingest.overlap import Overlap
@@ -93,7 +94,7 @@ class Loader:
             return []
         times = [row.time_us for row in rows]
         # The same row may be there with a time that another tool has shortened.
-        period = {"from_us": min(times) - _MINUTE_US, "to_us": max(times) + _MINUTE_US}
+        period: dict[str, Any] = {"from_us": min(times) - _MINUTE_US, "to_us": max(times) + _MINUTE_US}
         limit = 2 * len(rows) + _IDS_IN_A_QUERY
         found = self._store.query("import_stored_in_period", limit=limit, **period)[0]["identities"].split()
         if len(found) < limit:

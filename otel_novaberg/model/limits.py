@@ -1,4 +1,4 @@
-"""Limits on size and nesting."""
+"""Limits on size, nesting and time."""
 
 from dataclasses import dataclass, fields
 
@@ -17,6 +17,7 @@ class Limits:
     nesting: int = 32
     id_chars: int = 256
     question_chars: int = 2_000
+    search_seconds: int = 10
     request_bytes: int = 32 * MIB
     import_line_bytes: int = 8 * MIB
     spool_bytes: int = 1024 * MIB

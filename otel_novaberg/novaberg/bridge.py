@@ -94,7 +94,7 @@ class LogBridge:
 
         Attaching again, with this bridge or another, replaces the earlier one.
         """
-        write = getattr(pipeline_log_module, _HOST_FUNCTION, None)
+        write: Any = getattr(pipeline_log_module, _HOST_FUNCTION, None)
         if not callable(write):
             raise UsageError(f"attach needs the module memory.pipeline_log, which has {_HOST_FUNCTION}.")
         if write is getattr(pipeline_log_module, _ATTACHED, None):

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
+from typing import Any
 
 from otel_novaberg.model.errors import UsageError
 from otel_novaberg.model.ids import digest
@@ -90,7 +91,7 @@ def last_acted(store: Store, owner: Owner, among: Sequence[Intention], now: date
     """Return, by id, when each rule last acted for *owner*. One that has been idle all along is absent."""
     if not among:
         return {}
-    period = {"since": min(rule.progress.used or idle_since(rule) for rule in among), "until": now}
+    period: dict[str, Any] = {"since": min(rule.progress.used or idle_since(rule) for rule in among), "until": now}
     pair = (owner.pair or Pair("", ""))._asdict()
     rows = store.query("reflection_last_acted", **pair, **period, ids=[rule.id for rule in among])
     return {row["id"]: row["acted"] for row in rows}

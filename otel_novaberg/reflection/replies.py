@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from statistics import median_low
+from typing import Any
 
 from otel_novaberg.model.fingerprint import LENGTH, OPENING
 from otel_novaberg.model.profile import Profile
@@ -23,7 +24,8 @@ def look_at(turns: Sequence[TurnFacts], profile: Profile) -> Iterator[Finding | 
             text = f"{recorded} of {len(turns)} replies have a fingerprint; {outlook.enough_turns} are needed."
             yield Note(kind="not_enough_data", about=CATEGORY, text=text)
         return
-    kinds, reasons, evidence = [], [], {}
+    kinds, reasons = [], []
+    evidence: dict[str, Any] = {}
     for kind, alike, of, share in (
         ("opening", _same_opening(turns), len(openings), outlook.opening_share),
         ("length", _same_length(turns, profile), len(lengths), outlook.length_share),

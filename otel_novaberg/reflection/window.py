@@ -62,7 +62,7 @@ def outline(
     """Like `load`, with only the choices, labels and paths of each turn."""
     left_out = "" if with_running else running_id(pair)
     for since in (max((until or datetime.now(UTC)) - _TRY_FIRST, EPOCH), EPOCH):
-        period = {"since": since, "until": until or END_OF_TIME}
+        period: dict[str, Any] = {"since": since, "until": until or END_OF_TIME}
         rows = store.query("reflection_turns", **pair._asdict(), **period, running=left_out, limit=limit)
         if len(rows) == limit:
             break

@@ -12,12 +12,14 @@ from otel_novaberg.search.spelling import folded
 _MAX_SENTENCES = 6
 _SENTENCE = re.compile(r".+?(?:[?!\n]+|(?<!\d)\.\s|$)")
 _ASKS = re.compile(
-    r"\?|\b(?:ob|whether|warum|wieso|weshalb|why|wie oft|how often|welche\w?|which|zeig\w?|show me|erklaer\w?|explain)\b"
+    r"\?|\b(?:ob|whether|warum|wieso|weshalb|why|wie oft|how often|welche\w?|which"
+    r"|zeig\w?|show me|erklaer\w?|explain)\b"
     r"|^\W*(?:hat|hast|war|warst|wurde\w*|gab|was|wie|wann|did|have|has|were|what|how|when)\b"
 )
 _YOUR_PAST = re.compile(
     r"\b(?:hast du|du\b.*(?=\bhast\b)|bist du)\b.*\b(?:\w*ge\w{2,}(?:t|en)|\w+iert|(?:be|ver|ent|er)\w{3,}(?:t|en))\b"
-    r"|\bdu\b.*\b\w*ge\w{2,}(?:t|en) hast\b|\b(?:warst|hattest|musstest|wurdest|dachtest|sagtest) du\b|\bdu\b.*\bwarst\b"
+    r"|\bdu\b.*\b\w*ge\w{2,}(?:t|en) hast\b|\b(?:warst|hattest|musstest|wurdest|dachtest|sagtest) du\b"
+    r"|\bdu\b.*\bwarst\b"
     r"|\b(?:did|were|had)(?:n't)? you\b|\bhave you (?:\w+ )?(?:been|\w+ed|\w+en|done|made|felt|said|thought)\b"
     r"|\b(?:why|whether|if|what|how often) you (?:were|did|said|chose|\w+ed)\b"
     r"|\bwhich \w+ (?:do|have) you (?:\w+ )?(?:use|call|choose|pick)"

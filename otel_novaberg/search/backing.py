@@ -21,7 +21,9 @@ BLIND_SPOTS = (
 )
 
 _CLAUSE = re.compile(r"(?<!\d)[.,:](?:\s|$)|(?<=\d),\s|(?<=\d{4})\.\s|[;!?\n]|\s(?:aber|sondern|but)\s")
-_ADMITS = re.compile(r"weiss (?:ich|es) (?:\w+ )?nicht|ich weiss (?:\w+ )?nicht|(?:do not|don't|cannot|can't) (?:know|tell)")
+_ADMITS = re.compile(
+    r"weiss (?:ich|es) (?:\w+ )?nicht|ich weiss (?:\w+ )?nicht|(?:do not|don't|cannot|can't) (?:know|tell)"
+)
 _COUNT = re.compile(
     rf"(?<![\w.:=/-])(?P<digits>\d+)(?![.:/-]?\d|[a-z_]*\d|-[a-z]{{4}})(?P<percent> ?(?:%|prozent|percent))?"
     rf"|\b(?P<word>(?!ein|an?\b|one\b)(?:{calendar_words.NUMBER}))(?: ?mal\b|\b)|\b(?P<twice>twice)\b"
@@ -45,7 +47,9 @@ class Backing:
     @property
     def share(self) -> float | None:
         """The share of the statements that are backed. A reply with none to check has no share."""
-        return sum(statement.backed for statement in self.statements) / len(self.statements) if self.statements else None
+        return (
+            sum(statement.backed for statement in self.statements) / len(self.statements) if self.statements else None
+        )
 
     @property
     def unbacked(self) -> list[Statement]:
@@ -82,7 +86,9 @@ def _statements(clause: str, facts: "_Facts", lexicon: Lexicon) -> Iterator[Stat
     yield from claims
     if period and (period.since or period.until):
         said = " ".join(word for word in clause.split() if word not in rest.split())
-        yield Statement("time", said, facts.covers(period) if denies or not facts.answer.rows else facts.has_row_in(period))
+        yield Statement(
+            "time", said, facts.covers(period) if denies or not facts.answer.rows else facts.has_row_in(period)
+        )
     values = [meaning for token in names for meaning in token.meanings if meaning.picks]
     for match in _COUNT.finditer(re.sub(r"\w+=\S+", " ", rest)):
         if not any(word in match[0] for word in _VAGUE):
@@ -162,7 +168,9 @@ class _Facts:
         by_value = {(key, value): turns for key, counts in answer.counts.items() for value, turns in counts.items()}
         own = {by_value[m.picks[0]] for m in values if len(m.picks) == 1 and m.picks[0] in by_value}
         general = not own or any(len(meaning.picks) > 1 for meaning in values) or len(by_value) == 1
-        counts = own | ({answer.matches, answer.total_rows} if general else set()) | (set() if own else {*by_value.values()})
+        counts = (
+            own | ({answer.matches, answer.total_rows} if general else set()) | (set() if own else {*by_value.values()})
+        )
         if percent:
             return any(abs(100 * count / answer.turns - number) < 1 for count in counts)
         return number in counts or number == answer.turns

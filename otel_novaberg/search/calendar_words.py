@@ -16,7 +16,11 @@ _NUMBERS: dict[str, float] = {
     "(?:einer )?halben|half an?|half": 0.5,
     "(?:ein )?paar|einigen?|wenigen|(?:a )?few|several|(?:a )?couple(?: of)?": _FEW,
     **{names: number for number, names in enumerate(_COUNTING.split(), 1)},
-    **{"zwanzig|twenty": 20, "dreissig|thirty": 30, "vierzig|forty": 40, "fuenfzig|fifty": 50, "hundert|hundred": 100},
+    "zwanzig|twenty": 20,
+    "dreissig|thirty": 30,
+    "vierzig|forty": 40,
+    "fuenfzig|fifty": 50,
+    "hundert|hundred": 100,
 }
 _UNITS = {
     "minute": "minuten?|minutes?|min",
@@ -45,7 +49,8 @@ WEEKDAY = "|".join(_WEEKDAYS)
 LAST = r"(?:letzte[mnrs]?|vergangene[mnrs]?|vorige[mnrs]?|vorherige[mnrs]?|last|past|previous)"
 TURN = "turn|antwort|runde|nachricht|frage|anfrage|durchlauf|answer|reply|response|message|question|round|run|exchange"
 TURNS = (
-    "turns|antworten|runden|nachrichten|fragen|anfragen|durchlaeufen?|gespraechsrunden|zuegen?|faellen?|male|malen|(?<=\\d )mal"
+    "turns|antworten|runden|nachrichten|fragen|anfragen|durchlaeufen?"
+    "|gespraechsrunden|zuegen?|faellen?|male|malen|(?<=\\d )mal"
     "|answers|replies|responses|messages|questions|rounds|runs|exchanges|cases|tickets|times|interactions"
 )
 CLOCK = r"\d\d?(?:[:.]\d\d)? ?(?:uhr|am|pm|o'clock)|\d\d?:\d\d"
@@ -53,9 +58,7 @@ LATELY = (
     r"(?:in )?(?:der )?(?:letzter|letzten|juengster) zeit|neulich|kuerzlich|letztens|unlaengst|vor kurzem|neuerdings"
     r"|dieser tage|lately|(?<!most )recent(?:ly)?|of late|these days|the other day"
 )
-A_WHILE_AGO = (
-    r"vorhin|vorher|zuvor|earlier(?: on)?|a (?:little |short )?while (?:ago|back)|a bit ago|before(?=\W*$)"
-)
+A_WHILE_AGO = r"vorhin|vorher|zuvor|earlier(?: on)?|a (?:little |short )?while (?:ago|back)|a bit ago|before(?=\W*$)"
 EVER = (
     r"jemals|je(?! nachdem)|bisher\w*|bislang|bis jetzt|seit (?:beginn|anfang an)|von anfang an|ever|so far|to date"
     r"|(?:until|up to) now|(?:of )?all[ -]time|since the (?:start|beginning)"
@@ -74,7 +77,8 @@ LEAD = re.compile(
     r"(?:\b(?:(?P<since>seit|since|ab)|(?P<until>bis|until|till|through|up to|(?<=\0 )to)|(?P<before>vor|before|prior to)"
     r"|(?P<after>nach|after)|(?P<between>zwischen|between)|(?P<and>und|and|oder|or)"
     r"|von|vom|from|on|for|fuer|ueber|over|bei|beim|zu|zur|with|about)\b|(?<=\0) ?(?P<dash>[-–]))"
-    r"(?: (?:de[mnrs]|die|das|zum|am|im|in|the|on|deine[mnrs]?|meine[mnrs]?|unsere[mnrs]?|your|my|our))* ?$"
+    r"(?: (?:de[mnrs]|die|das|zum|am|im|in|the|on"
+    r"|deine[mnrs]?|meine[mnrs]?|unsere[mnrs]?|your|my|our))* ?$"
 )
 # For putting a typo right.
 WORDS = frozenset(re.findall("[a-z]{5,}", f"{UNIT} {FULL_MONTH} {WEEKDAY} {LATELY} {' '.join(PARTS_OF_DAY)}")) | {

@@ -171,7 +171,9 @@ class PairLog:
         around = ""
         if plan.subject.words:
             around = f"(?is)(.{{0,60}}(?:{pattern_for(plan.subject.words[0], plan.language)}).{{0,60}})"
-        rows = {row.pop("ref"): row for row in self.query("rows", refs=refs, around=around, chars=bounds.MAX_REASON_CHARS)}
+        rows = {
+            row.pop("ref"): row for row in self.query("rows", refs=refs, around=around, chars=bounds.MAX_REASON_CHARS)
+        }
         found.rows = [_presentable(rows[ref]) for ref in refs if ref in rows]
 
 

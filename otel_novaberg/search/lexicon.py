@@ -121,8 +121,8 @@ class Lexicon:
             for head in {words_of(name) for name in (entry, words["de"][0], words["en"][0])}:
                 synonyms.setdefault(head, []).append(words)
         for name, meaning in self._names():
-            for words in synonyms.get(words_of(name), ()):
-                self._add(meaning, words)
+            for others in synonyms.get(words_of(name), ()):
+                self._add(meaning, others)
             for phrase in (words_of(name), parts_of(name), ("".join(words_of(name)),)):
                 if len("".join(phrase)) > 1 and not "".join(phrase).isdigit():
                     self._add_phrase(phrase, meaning)

@@ -47,7 +47,7 @@ def take_period(text: str, now: datetime) -> tuple[Period | None, str]:
 
 def _links(rest: str, found: list[tuple[int, int, _Atom]]) -> tuple[list[tuple[str, _Atom]], str]:
     """Pair each atom with the word that leads to it, such as "since", and take that word out of the text."""
-    links = []
+    links: list[tuple[str, _Atom]] = []
     for start, _, atom in found:
         lead = words.LEAD.search(rest, max(start - 40, 0), start)
         link = (lead.lastgroup or "") if lead else ""
@@ -194,7 +194,8 @@ def _patterns() -> Iterator[tuple[str, Callable[[Match, datetime], _Atom]]]:
     n, unit, last, month, clock = words.NUMBER, words.UNIT, words.LAST, words.MONTH, words.CLOCK
     year, turn = r"(?:,? (?P<year>\d{4}))?", f"(?:(?P<many>{words.TURNS})|{words.TURN})"
     yield (
-        rf"vorletzte\w? (?:{words.TURN})|(?:{words.TURN}) before (?:last|that)|second(?: to |-to-| )last (?:{words.TURN})",
+        rf"vorletzte\w? (?:{words.TURN})|(?:{words.TURN}) before (?:last|that)"
+        rf"|second(?: to |-to-| )last (?:{words.TURN})",
         lambda *_: _Atom(period=Period(last_turns=1, skipped_turns=1)),
     )
     yield rf"(?:{last}|latest|most recent) (?:(?P<n>{n}) )?{turn}", _turns
@@ -211,7 +212,11 @@ def _patterns() -> Iterator[tuple[str, Callable[[Match, datetime], _Atom]]]:
     yield rf"(?:vor (?=\w)|(?=.{{1,30}} ago))(?P<n>{n}) (?P<unit>{unit})(?: ago)?", _ago
     yield rf"(?:{last}|seit|for|innerhalb(?: von)?) (?P<n>{n}) ?(?P<unit>{unit}|h|d)", _rolling
     yield r"(?P<n>\d+) ?(?P<unit>h|d|tage|days|stunden|hours|wochen|weeks)", _rolling
-    yield rf"(?:past|the last(?= (?:day|week|month|year))|{last}(?= (?:stunde|hour|minute|tage|\w+s\b|wochen|monate)))(?P<n>) (?P<unit>{unit})", _some
+    yield (
+        rf"(?:past|the last(?= (?:day|week|month|year))"
+        rf"|{last}(?= (?:stunde|hour|minute|tage|\w+s\b|wochen|monate)))(?P<n>) (?P<unit>{unit})",
+        _some,
+    )
     yield rf"(?:(?P<past>{last}) |(?:diese\w|this) )?(?:wochenende|weekend)", _weekend
     yield r"(?:letzte|vergangene)n? nacht|last night|overnight", _last_night
     yield rf"vorletzte\w? (?P<unit>{unit})", lambda m, now: _calendar(words.unit(m["unit"]), 2, now)
@@ -223,7 +228,7 @@ def _patterns() -> Iterator[tuple[str, Callable[[Match, datetime], _Atom]]]:
     )
     yield r"vorgestern|day before yesterday", lambda _, now: _day(midnight(now) - 2 * DAY)
     for names, hours in words.PARTS_OF_DAY.items():
-        yield names, lambda *_, hours=hours: _Atom(hours=hours)  # type: ignore[misc]
+        yield names, lambda *_, hours=hours: _Atom(hours=hours)
     yield r"gestern|gestrige\w?|yesterday(?:'s)?", lambda _, now: _day(midnight(now) - DAY)
     yield (
         r"(?:earlier )?today(?:'s)?|heute?|heutige\w?(?: tag\w*)?|(?:ueber den|im laufe des) tag(?:es)?|(?<=the )day",

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from itertools import pairwise
 
 from otel_novaberg.model.record import Side
 from otel_novaberg.profiles.generic import TOOL
@@ -84,7 +85,10 @@ def _is_an_order(reading: Reading) -> bool:
     verb = words[0]
     is_verb = verb.cue in ("did", "said") or (bool(verb.meanings) and verb.meanings[0].role is Role.EVENT)
     is_past = verb.text.endswith(("ed", "te", "ten", "st", "ung", "ungen", "s", "lief", "ion"))
-    has_object = words[1].cue in ("determiner", "me", "my", "your", "that_turn") or words[1].text in ("dich", "yourself")
+    has_object = words[1].cue in ("determiner", "me", "my", "your", "that_turn") or words[1].text in (
+        "dich",
+        "yourself",
+    )
     is_plain_verb = verb.text in ("use", "call", "run", "choose", "pick", "try", "answer", "respond")
     return is_plain_verb or (is_verb and not is_past and has_object)
 
@@ -92,7 +96,12 @@ def _is_an_order(reading: Reading) -> bool:
 def _ask(reading: Reading, subject: Subject) -> Ask:
     cues = reading.cues
     wants_values = bool(subject.keys) and not subject.picks and not subject.label
-    if wants_values and cues & {"never", "not"} and not cues & {"count", "why"} and ("which" in cues or "never" in cues):
+    if (
+        wants_values
+        and cues & {"never", "not"}
+        and not cues & {"count", "why"}
+        and ("which" in cues or "never" in cues)
+    ):
         return Ask.NEVER
     return next((ask for cue, ask in _ASK_BY_CUE.items() if cue in cues), Ask.HAPPENED)
 
@@ -109,16 +118,20 @@ def _as_a_yes(subject: Subject, ask: Ask, lexicon: Lexicon) -> Subject:
 def _side(reading: Reading) -> Side:
     """Whose value is meant. A possessive before a name decides, and else who the sentence is about."""
     tokens = [token for token in reading.tokens if token.cue not in ("filler", "most", "least", "latest", "first")]
-    owners = {before.cue for before, token in zip(tokens, tokens[1:], strict=False) if token.meanings} & {"my", "your"}
+    owners = {before.cue for before, token in pairwise(tokens) if token.meanings} & {"my", "your"}
     cues = reading.cues
     subjects = [token.cue for token in tokens if token.cue in ("i", "you") and token.text not in ("dir", "dich")]
     if len(owners) > 1 or ("or" in cues and len(set(subjects)) > 1):
         raise NotUnderstood("two_things", *(token.text for token in tokens if token.cue in ("i", "you", "my", "your")))
     if owners:
         return Side.USER if owners == {"my"} else Side.AGENT
-    at_me = any(before.text == "bei" and token.cue == "me" for before, token in zip(tokens, tokens[1:], strict=False))
+    at_me = any(before.text == "bei" and token.cue == "me" for before, token in pairwise(tokens))
     seen_in_user = "perceived" in cues and ("me" in cues or "my" in cues or "you" in cues)
-    return Side.USER if subjects[:1] == ["i"] or seen_in_user or (at_me and not subjects and _has_halves(reading)) else Side.AGENT
+    return (
+        Side.USER
+        if subjects[:1] == ["i"] or seen_in_user or (at_me and not subjects and _has_halves(reading))
+        else Side.AGENT
+    )
 
 
 def _has_halves(reading: Reading) -> bool:
@@ -155,7 +168,9 @@ def _check(reading: Reading, subject: Subject, ask: Ask, lexicon: Lexicon) -> No
         return
     about_us = bool(cues & {"you", "your", "i", "my", "me", "turn", "that_turn", "did"})
     if not names:
-        fits = _asks_about_turns(reading, ask) if not subject.words else bool(cues & {"mention", "word", "show", "said"})
+        fits = (
+            _asks_about_turns(reading, ask) if not subject.words else bool(cues & {"mention", "word", "show", "said"})
+        )
     elif roles == {Role.NODE}:
         fits = bool(reading.period or subject.words or cues & {"did", "said", "perceived", "show", "that_turn"})
         fits = fits or (ask is not Ask.HAPPENED and (ask is not Ask.WHY or "turn" in cues))
@@ -181,10 +196,14 @@ def _asks_about_turns(reading: Reading, ask: Ask) -> bool:
     one_turn = bool(period.turn_id) or period.last_turns == 1 or "that_turn" in cues
     does = "did" in cues or (reading.tokens[-1:] and reading.tokens[-1].text == "do")
     if ask is Ask.WHY:
-        return one_turn or cues <= {"why", "filler"} or bool(cues & {"you", "your"} and (does or cues & {"said", "turn"}))
+        return (
+            one_turn or cues <= {"why", "filler"} or bool(cues & {"you", "your"} and (does or cues & {"said", "turn"}))
+        )
     if ask not in (Ask.HAPPENED, Ask.LATEST) or "said" in cues:
         return False
-    return bool(period.turn_id) or bool(does and (one_turn or cues & {"you", "your", "node"}) and cues & {"which", "show"})
+    return bool(period.turn_id) or bool(
+        does and (one_turn or cues & {"you", "your", "node"}) and cues & {"which", "show"}
+    )
 
 
 def _period(reading: Reading, ask: Ask, subject: Subject) -> Period:

@@ -60,12 +60,14 @@ class Searcher:
         whose = self._runtime.pair(pair)
         recorder = self._runtime.recorder
         opened = recorder.start(Kind.SEARCH, TOOL_NAME, self._scope(whose))
-        answer = self._answer(question, whose, zeitraum)
+        answer = self.answer(question, whose, zeitraum)
         asked = {"status": str(answer.status), "matches": answer.matches, "rows": len(answer.rows)}
         content = None
         if self._runtime.settings.capture_content:
             content = {"question": str(question)[: self._runtime.settings.limits.question_chars]}
-        recorder.end(opened, Decision(choice=asked | ({"kind": str(answer.plan.ask)} if answer.plan else {})), content=content)
+        recorder.end(
+            opened, Decision(choice=asked | ({"kind": str(answer.plan.ask)} if answer.plan else {})), content=content
+        )
         return answer
 
     def tool(self, pair: object = None) -> "BaseTool":
@@ -81,14 +83,21 @@ class Searcher:
     def asks_about_self(self, text: str) -> bool:
         if not isinstance(text, str):
             return False
-        return about_self.asks_about_self(text[-self._runtime.settings.limits.question_chars :], self.lexicon, self._now())
+        return about_self.asks_about_self(
+            text[-self._runtime.settings.limits.question_chars :], self.lexicon, self._now()
+        )
 
     def check_reply(self, reply: str, answer: Answer) -> backing.Backing:
         if not isinstance(reply, str) or not isinstance(answer, Answer):
             raise UsageError("check_reply takes the reply as text, and the Answer that search returned.")
         named = [{"node": row["node"], "key": "", "chosen": [], "on_offer": []} for row in answer.rows]
-        named += [{"node": "", "key": key, "chosen": [*counts], "on_offer": []} for key, counts in answer.counts.items()]
-        named += [{"node": "", "key": key, "chosen": [value], "on_offer": []} for key, value in (answer.plan.on_offer if answer.plan else ())]
+        named += [
+            {"node": "", "key": key, "chosen": [*counts], "on_offer": []} for key, counts in answer.counts.items()
+        ]
+        named += [
+            {"node": "", "key": key, "chosen": [value], "on_offer": []}
+            for key, value in (answer.plan.on_offer if answer.plan else ())
+        ]
         lexicon = self._lexicon_of(self._catalog.with_recorded(named))
         found = backing.check(reply[: 5 * MAX_TEXT_CHARS], answer, lexicon, self._now())
         choice = {"status": str(answer.status), "statements": len(found.statements), "backed_share": found.share}
@@ -101,10 +110,10 @@ class Searcher:
     def _scope(self, pair: Pair) -> Scope:
         return self._runtime.recorder.scope_for(None, pair)
 
-    def _answer(self, question: object, pair: Pair, zeitraum: object) -> Answer:
+    def answer(self, question: object, pair: Pair, zeitraum: object = None) -> Answer:
+        """Like `search`, but nothing is recorded."""
         settings, now = self._runtime.settings, self._now()
-        seconds = getattr(settings.limits, "search_seconds", 10)
-        deadline = time.monotonic() + seconds
+        deadline = time.monotonic() + settings.limits.search_seconds
         language = guess_language(question[:200] if isinstance(question, str) else "", self.lexicon)
         plan = None
 
@@ -122,7 +131,9 @@ class Searcher:
             return teller().unavailable("no_store", plan)
         turn = running_turn()
         running = turn.identity()[0] if turn and turn.identity()[1] == pair else ""
-        log = PairLog(store=self._runtime.store, pair=pair, zone=settings.zone, now=now, running=running, deadline=deadline)
+        log = PairLog(
+            store=self._runtime.store, pair=pair, zone=settings.zone, now=now, running=running, deadline=deadline
+        )
         try:
             return self._in_time(lambda: self._look_up(call, plan, log, teller()), deadline)
         except TimeoutError:
@@ -151,7 +162,7 @@ class Searcher:
         return bool(profile.nodes) and bool(subject.picks or set(subject.keys) <= set(profile.dimensions))
 
     def _in_time(self, work: Callable[[], Answer], deadline: float) -> Answer:
-        """The client would wait ten minutes for a store that hangs, so the work is done in a thread that can be left."""
+        """The client waits ten minutes for a store that hangs, so the work is done in a thread that can be left."""
         result: Future[Answer] = Future()
 
         def run() -> None:

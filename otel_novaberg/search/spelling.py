@@ -96,7 +96,9 @@ def is_slip(typed: str, meant: str) -> bool:
 def pattern_for(phrase: str, language: str) -> str:
     """Return a regular expression for *phrase* in any spelling and inflection. RE2 and Python read it alike."""
     *first, last = (undotted(word) for word in words_of(phrase))
-    endings = ("ern", "en", "er", "es", "e", "n", "s") if language == "de" else ("ies", "ing", "es", "ed", "s", "e", "y")
+    endings = (
+        ("ern", "en", "er", "es", "e", "n", "s") if language == "de" else ("ies", "ing", "es", "ed", "s", "e", "y")
+    )
     stem = next((base for ending in endings if (base := last.removesuffix(ending)) != last and len(base) >= 4), last)
     body = r"[\s_-]*".join(
         re.sub("ss|[aou]", lambda letter: _LETTER_PATTERNS[letter[0]], word) for word in (*first, stem)

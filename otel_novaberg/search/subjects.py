@@ -19,7 +19,7 @@ def subject_of(names: Sequence[Token], lexicon: Lexicon, language: str, *, alter
     named_nodes = _unique(meaning.node for meaning in meanings if meaning.role is Role.NODE)
     keys = _unique(key for meaning in meanings for key in meaning.keys)
     outcomes = _unique(outcome for meaning in meanings for outcome in meaning.outcomes)
-    groups = [picks for group in chosen if (picks := [pick for meaning in group for pick in meaning.picks])]
+    groups = [own for group in chosen if (own := [pick for meaning in group for pick in meaning.picks])]
     if keys and groups:
         groups = [_under(keys, picks, lexicon) for picks in groups]
         if not all(groups) or set(keys) - {key for picks in groups for key, _ in picks}:
@@ -31,7 +31,11 @@ def subject_of(names: Sequence[Token], lexicon: Lexicon, language: str, *, alter
     runs = _unique(m.node for m in meanings if m.role is Role.EVENT and not (m.keys or m.picks))
     if runs and (len(_unique((*runs, *named_nodes))) > 1 or outcomes or picks or keys):
         raise several
-    if (len(named_nodes) > 1 or len(keys) > 1) and not alternatives and not any(m.role is Role.MANNER for m in meanings):
+    if (
+        (len(named_nodes) > 1 or len(keys) > 1)
+        and not alternatives
+        and not any(m.role is Role.MANNER for m in meanings)
+    ):
         raise several
     if outcomes and (picks or keys):
         if set(keys) - {TOOL} or any(key != TOOL for key, _ in picks):

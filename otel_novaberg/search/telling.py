@@ -51,7 +51,9 @@ class Teller:
         gaps = list(self._gaps(found))
         notes = gaps + ([say("no_cause")] if happened and plan.ask is Ask.WHY else [])
         rows = found.rows if happened else []
-        lines = self._lines(found, bounds.MAX_TEXT_CHARS - len(headline + reading + " ".join(notes)) - 100) if rows else []
+        lines = (
+            self._lines(found, bounds.MAX_TEXT_CHARS - len(headline + reading + " ".join(notes)) - 100) if rows else []
+        )
         rows = rows[len(rows) - len(lines) :] if found.chain_of else rows[: len(lines)]
         if happened and len(rows) < found.total_rows:
             notes.insert(0, say("shown", shown=len(rows), total=found.total_rows))
@@ -133,7 +135,12 @@ class Teller:
             yield say("never", turns=turns, subject=subject, values=say.listed(map(name, never_used), 30))
             return
         if subject:
-            yield say("found", subject=subject[0].upper() + subject[1:] if plan.subject.label else subject, matches=found.matches, turns=turns)
+            yield say(
+                "found",
+                subject=subject[0].upper() + subject[1:] if plan.subject.label else subject,
+                matches=found.matches,
+                turns=turns,
+            )
         elif not found.chain_of:
             yield say("found_turns", turns=turns)
         if found.chain_of:

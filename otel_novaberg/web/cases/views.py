@@ -91,7 +91,7 @@ def contracts(visit: Visit) -> Response:
 
 def _render(visit: Visit, template: str, *, status: int = 200, **values: object) -> Response:
     name = visit.form.get("reviewer") or unquote(visit.request.cookies.get(_NAME_COOKIE, ""))
-    return visit.render(f"cases/{template}.html", status=status, reviewer=name, everyone=not _scope(visit), **values)
+    return visit.render(f"cases/{template}.html", status, reviewer=name, everyone=not _scope(visit), **values)
 
 
 def _card(found: Judgement) -> Json:

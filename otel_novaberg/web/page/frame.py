@@ -108,7 +108,7 @@ class Visit:
         with ThreadPoolExecutor(_QUERIES_AT_ONCE) as pool:
             return dict(zip(names, pool.map(lambda name: self.rows(f"panel_{name}", **parameters), names), strict=True))
 
-    def render(self, template: str, /, *, status: int = 200, **values: object) -> Response:
+    def render(self, template: str, status: int = 200, /, **values: object) -> Response:
         zone = self.runtime.settings.zone
         moment = partial(formats.moment, zone=zone)
         html = _templates.get_template(template).render(visit=self, url=self.url, zone=zone, moment=moment, **values)
@@ -153,7 +153,7 @@ def _answer(view: View, request: Request, body: bytes, runtime: Runtime) -> Resp
     except (NovabergError, HTTPException) as error:
         status, title = _kind_of(error)
         message = error.detail if isinstance(error, HTTPException) else str(error)
-        return visit.render("page/error.html", status=status, title=title, message=message, code=status)
+        return visit.render("page/error.html", status, title=title, message=message, code=status)
 
 
 def _named_pair(query: Mapping[str, str], pairs: list[Pair]) -> Pair:
