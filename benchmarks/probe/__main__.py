@@ -6,7 +6,7 @@ from pathlib import Path
 
 from benchmarks.figures import print_table
 from benchmarks.probe import history, labels
-from benchmarks.probe.scoring import Reply, is_real, is_right, keyword_search
+from benchmarks.probe.scoring import Reply, identity, is_right, keyword_search
 from otel_novaberg import Pair, connect
 from otel_novaberg.search.searcher import Searcher
 from otel_novaberg.store import reports
@@ -20,11 +20,12 @@ def scores(asked: list[labels.Label], replies: list[Reply], truth: list[history.
     declined = [right for label, _, right in judged if label.ask == "unanswerable"]
     right = sum(right for _, right in answerable)
     rows = [row for reply in replies for row in reply.rows]
+    real = set(map(identity, stored))
     return [
         f"{right} of {len(answerable)} ({right / len(answerable):.0%})",
         str(sum(not right and reply.status in ("found", "none") for reply, right in answerable)),
         f"{declined.count(False)} of {len(declined)}",
-        f"{sum(not is_real(row, stored) for row in rows)} of {len(rows):,}",
+        f"{sum(identity(row) not in real for row in rows)} of {len(rows):,}",
     ]
 
 

@@ -4,9 +4,10 @@ import json
 import re
 from collections import Counter
 from dataclasses import dataclass, field
+from datetime import timedelta
 from typing import Any
 
-from benchmarks.probe.history import Turn
+from benchmarks.probe.history import NOW, Turn
 from benchmarks.probe.labels import Label
 from otel_novaberg.profiles.novaberg.dimensions import DIMENSIONS
 
@@ -34,7 +35,9 @@ def is_right(label: Label, reply: Reply, history: list[Turn]) -> bool:
         return reply.status == ("found" if unused else "none") and set(reply.never_used) == unused
     cited = {row["turn_id"] for row in reply.rows}
     if label.period == "vague":
-        return reply.status in ("found", "none") and cited <= {turn.id for turn in turns}
+        # Any reading of "lately" takes in the last three hours.
+        may_be_none = not turns or turns[-1].time < NOW - timedelta(hours=3)
+        return cited <= {turn.id for turn in turns} if cited else reply.status == "none" and may_be_none
     if not turns:
         return reply.status == "none" and not cited
     if reply.status != "found" or not cited or not cited <= {turn.id for turn in turns}:
@@ -48,8 +51,8 @@ def is_right(label: Label, reply: Reply, history: list[Turn]) -> bool:
     return reply.counts.get(key) in (counts, in_any_round)
 
 
-def is_real(row: Row, stored: list[Row]) -> bool:
-    return any(all(row[part] == other[part] for part in ("turn_id", "node", "choice", "reason")) for other in stored)
+def identity(row: Row) -> str:
+    return json.dumps([row[part] for part in ("turn_id", "node", "choice", "reason")], sort_keys=True)
 
 
 def keyword_search(question: str, stored: list[Row]) -> Reply:

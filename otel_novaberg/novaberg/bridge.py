@@ -94,11 +94,11 @@ class LogBridge:
 
         Attaching again, with this bridge or another, replaces the earlier one.
         """
-        write: Any = getattr(pipeline_log_module, _HOST_FUNCTION, None)
+        write = getattr(pipeline_log_module, _HOST_FUNCTION, None)
         if not callable(write):
             raise UsageError(f"attach needs the module memory.pipeline_log, which has {_HOST_FUNCTION}.")
         if write is getattr(pipeline_log_module, _ATTACHED, None):
-            write = write.__wrapped__
+            write = vars(write)["__wrapped__"]
 
         @functools.wraps(write)
         def write_and_record(*arguments: Any, **named: Any) -> Any:
