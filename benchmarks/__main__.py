@@ -1,8 +1,8 @@
-"""Runs the benchmarks of docs/performance.md, each in a process of its own."""
+"""Runs the benchmarks of docs/performance.md and docs/search.md, each in a process of its own."""
 
 import subprocess
 import sys
 
-for name in ("overhead", "queries", "import_speed"):
+for name in ("overhead", "queries", "import_speed", "probe"):
     print(f"## {name}\n", flush=True)
     subprocess.run([sys.executable, "-m", f"benchmarks.{name}"], check=True)

@@ -7,9 +7,8 @@ from pathlib import Path
 from benchmarks.figures import print_table
 from benchmarks.probe import history, labels
 from benchmarks.probe.scoring import Reply, identity, is_right, keyword_search
-from otel_novaberg import Pair, connect
+from otel_novaberg import connect
 from otel_novaberg.search.searcher import Searcher
-from otel_novaberg.store import reports
 
 _HEADERS = ("set", "search", "answerable: right", "wrong, not declined", "unanswerable: answered", "rows not real")
 
@@ -45,7 +44,9 @@ def main() -> None:
         stored = [
             row | {"turn_id": turn.id}
             for turn in truth
-            for row in reports.turn(log.runtime.store, turn.id, Pair(*history.PAIR))["records"]
+            for row in log.runtime.store.query(
+                "turn_records", **history.PAIR._asdict(), turn_id=turn.id, first=turn.time, last=history.NOW
+            )
         ]
         searcher = Searcher(log.runtime, clock=lambda: history.NOW)
         for path in given.sets:

@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
-from otel_novaberg import PipelineLog
+from otel_novaberg import Pair, PipelineLog
 
 ZONE = ZoneInfo("Europe/Berlin")
 NOW = datetime(2026, 8, 12, 15, tzinfo=ZONE)  # a Wednesday
-PAIR = ("ada", "nova")
-OTHER_PAIR = ("bo", "nova")
+PAIR = Pair("ada", "nova")
+OTHER_PAIR = Pair("bo", "nova")
 
 _DAYS = 28
 _HOURS = (7.5, 9.25, 11.5, 12.75, 14.5, 16.25, 18.5, 20.25, 21.5)
@@ -70,7 +70,7 @@ def _turn(turn_id: str, time: datetime, dice: random.Random) -> Turn:
     return turn
 
 
-def record(log: PipelineLog, pair: tuple[str, str], turns: list[Turn]) -> None:
+def record(log: PipelineLog, pair: Pair, turns: list[Turn]) -> None:
     for turn in turns:
         with log.turn(turn.id, pair, at=turn.time, labels={"data": "simulated"}):
             _decide(log, turn)

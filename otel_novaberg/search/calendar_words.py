@@ -66,7 +66,7 @@ EVER = (
 _AFTER_A_DAY = "(?:(?<=heute )|(?<=heut )|(?<=gestern )|(?<=\0 )|(?<=tag )|(?<=woch )|(?<=tag)|(?<=woch)|(?<=am ))"
 PARTS_OF_DAY = {
     rf"{_AFTER_A_DAY}morgen|morgens|frueh|(?:this )?morning": (5, 12),
-    "vormittags?": (8, 12),
+    "vormittags?": (5, 12),
     "nachmittags?|(?:this )?afternoon": (12, 18),
     "mittags?|noon|midday|lunchtime": (11, 14),
     "(?<!sonn)abends?|(?:this )?evening|tonight": (17, 24),
@@ -74,8 +74,9 @@ PARTS_OF_DAY = {
 }
 # The word that leads to a period, with the articles in between.
 LEAD = re.compile(
-    r"(?:\b(?:(?P<since>seit|since|ab)|(?P<until>bis|until|till|through|up to|(?<=\0 )to)|(?P<before>vor|before|prior to)"
-    r"|(?P<after>nach|after)|(?P<between>zwischen|between)|(?P<and>und|and|oder|or)"
+    r"(?:\b(?:(?P<since>seit|since|ab)"
+    r"|(?P<until>bis(?: einschliesslich)?|until|till|(?<!me )(?<!us )through|up to|(?<=\0 )to)"
+    r"|(?P<before>vor|before|prior to)|(?P<after>nach|after)|(?P<between>zwischen|between)|(?P<and>und|and|oder|or)"
     r"|von|vom|from|on|for|fuer|ueber|over|bei|beim|zu|zur|with|about)\b|(?<=\0) ?(?P<dash>[-–]))"
     r"(?: (?:de[mnrs]|die|das|zum|am|im|in|the|on"
     r"|deine[mnrs]?|meine[mnrs]?|unsere[mnrs]?|your|my|our))* ?$"

@@ -7,7 +7,7 @@ from functools import cache
 from importlib.resources import files
 from typing import Any
 
-from otel_novaberg.search.spelling import words_of
+from otel_novaberg.search.spelling import undotted, words_of
 
 LANGUAGES = ("de", "en")
 
@@ -32,6 +32,12 @@ def grammar() -> Mapping[Phrase, Mapping[str, str]]:
             for word in _listed(words):
                 cues.setdefault(words_of(word), {})[language] = cue
     return cues
+
+
+@cache
+def verbs(language: str) -> Mapping[str, str]:
+    """The cue of each verb that has it in any regular inflection, by the undotted infinitive."""
+    return {undotted(verb): cue for cue, words in _file(language)["verbs"].items() for verb in _listed(words)}
 
 
 @cache

@@ -142,6 +142,11 @@ def _date(match: Match, now: datetime) -> _Atom:
     return _day(midnight(now).replace(now.year - (not passed), month, int(match["day"])))
 
 
+def _days(match: Match, now: datetime) -> _Atom:
+    start = _narrowed([_date(match, now)], now)[0]
+    return _Atom(span=(start, start.replace(day=int(match["last"])) + DAY))
+
+
 def _month(match: Match, now: datetime) -> _Atom:
     month = words.month(match["month"])
     start = midnight(now).replace(int(match["year"] or now.year - (month > now.month)), month, 1)
@@ -203,6 +208,11 @@ def _patterns() -> Iterator[tuple[str, Callable[[Match, datetime], _Atom]]]:
     yield r"(?P<year>\d{4})-(?P<month>\d\d?)-(?P<day>\d\d?)", _date
     yield rf"(?:zwischen|between|von|from) (?P<first>{clock}|\d\d?) ?(?:und|and|bis|to|-) ?(?P<last>{clock})", _clock
     yield rf"(?:(?:um|gegen|at|around) )?(?P<first>{clock})", _clock
+    # The first day of "vom 20. bis 24. Juli" and "August 3 to 5" borrows its month.
+    to = "(?:bis(?: zum| einschliesslich)?|und(?: dem)?|to|and|through|[-–])"
+    in_month = rf"\.? ?(?:of )?(?P<month>{month}|may|(?<=\.)\d\d?)\.?{year}"
+    yield rf"(?<!\d\.)(?P<day>\d\d?)(?:\.|st|nd|rd|th) ?{to} ?(?P<last>\d\d?)(?:st|nd|rd|th)?{in_month}", _days
+    yield rf"(?P<month>{month}|may) (?P<day>\d\d?)(?:st|nd|rd|th)? ?{to} ?(?P<last>\d\d?)(?:st|nd|rd|th)?{year}", _days
     yield r"(?P<day>\d\d?)\. ?(?P<month>\d\d?)(?:\.(?P<year>\d{4}|\d\d)?| ?(?P<_>(?=\W|$)))", _date
     yield rf"(?P<day>\d\d?)(?:\.|st|nd|rd|th)? ?(?:of )?(?P<month>{month}|may)\.?{year}", _date
     yield rf"(?P<month>{month}|may)\.? (?:the )?(?P<day>\d\d?)(?:st|nd|rd|th)?{year}", _date

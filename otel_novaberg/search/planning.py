@@ -64,6 +64,7 @@ def _refuse_what_is_no_question_for_the_log(reading: Reading) -> None:
         raise NotUnderstood("others")
     # "Wird sie abgelehnt?" is a passive, and "Wird es sie ablehnen?" the future.
     future = "becomes" in cues and not any(_PARTICIPLE.search(token.text) for token in tokens)
+    future = future and not (tokens[-1].cue == "becomes" and "aux" in cues)  # "musste korrigiert werden"
     if "unreal" in cues or future or _is_an_order(reading):
         raise NotUnderstood("unreal")
     if unplaced := [token.text for token in tokens if token.unplaced]:
@@ -80,7 +81,7 @@ def _is_an_order(reading: Reading) -> bool:
     words = [token for token in reading.tokens if token.cue not in ("filler", "never", "not", "count")]
     if words and words[0].text == "do" and "you" not in cues and "i" not in cues:
         return True
-    if len(words) < 2 or cues & {"aux", "which", "why", "show"} or reading.period:
+    if len(words) < 2 or cues & {"aux", "which", "why", "show"}:
         return False
     verb = words[0]
     is_verb = verb.cue in ("did", "said") or (bool(verb.meanings) and verb.meanings[0].role is Role.EVENT)
@@ -90,7 +91,7 @@ def _is_an_order(reading: Reading) -> bool:
         "yourself",
     )
     is_plain_verb = verb.text in ("use", "call", "run", "choose", "pick", "try", "answer", "respond")
-    return is_plain_verb or (is_verb and not is_past and has_object)
+    return (is_plain_verb and not reading.period) or (is_verb and not is_past and has_object)
 
 
 def _ask(reading: Reading, subject: Subject) -> Ask:
@@ -162,6 +163,8 @@ def _check(reading: Reading, subject: Subject, ask: Ask, lexicon: Lexicon) -> No
         raise NotUnderstood("no_subject")
     if ask is Ask.NEVER and not subject.keys:
         raise NotUnderstood("no_subject")
+    if _owned_by_the_user(reading):
+        raise NotUnderstood("no_subject")
     if "i" in cues and "you" not in cues and not subject.keys and not subject.words and names:
         raise NotUnderstood("no_subject")  # "Did I fail?"
     if reading.keywords and (names or subject.words):
@@ -183,6 +186,14 @@ def _check(reading: Reading, subject: Subject, ask: Ask, lexicon: Lexicon) -> No
         fits = True
     if not fits:
         raise NotUnderstood("unplaced", *subject.words) if subject.words else NotUnderstood("no_subject")
+
+
+def _owned_by_the_user(reading: Reading) -> bool:
+    """ "My router" is no node, and "my warning" no verdict: the user only has values."""
+    return any(
+        before.cue == "my" and token.meanings and token.meanings[0].role in (Role.NODE, Role.EVENT, Role.OUTCOME)
+        for before, token in pairwise(reading.tokens)
+    )
 
 
 def _asks_about_turns(reading: Reading, ask: Ask) -> bool:

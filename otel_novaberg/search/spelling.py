@@ -9,8 +9,11 @@ import Stemmer
 from rapidfuzz.distance import OSA
 
 _UMLAUTS = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue", "’": "'", "`": "'", "\u00b4": "'", "\u00ad": None})
-_SPELLED_UMLAUT = re.compile("(?<=[aou])e")
+_SPELLED_UMLAUT = re.compile("(?<=[aou])(?<![ae]u)e")
 _CAMEL_HUMP = re.compile("(?<=[a-z])(?=[A-Z])")
+_INFIX = re.compile(
+    "^(ab|an|auf|aus|bei|durch|ein|frei|her|hin|hinzu|mit|nach|um|vor|weiter|zu|zuruck)?(?:ge|zu)(?=.{4})"
+)
 WORD = re.compile(r"[^\W_]+")
 
 _NOUN_ENDINGS = ("e", "s", "es", "en")
@@ -56,7 +59,7 @@ def base_forms(word: str) -> tuple[str, ...]:
             forms += [base, base + "e"] if ending == "ing" else [base]
     if word.endswith(("ies", "ied")):
         forms.append(word[:-3] + "y")
-    for verb in dict.fromkeys((word, word.removeprefix("ge"))):
+    for verb in dict.fromkeys((word, _INFIX.sub(r"\1", word))):
         for ending in _VERB_ENDINGS:
             if verb.endswith(ending) and len(base := verb.removesuffix(ending)) >= 3:
                 forms += [base + "en", base + "n"] if base.endswith(("el", "er")) else [base + "en"]
@@ -79,7 +82,8 @@ def is_slip(typed: str, meant: str) -> bool:
     if len(typed) < 4 or typed[0] != meant[0] or OSA.distance(typed, meant, score_cutoff=2) > 2:
         return False
     if OSA.distance(typed, meant) == 2:
-        return len(typed) >= 11 and typed[:3] == meant[:3] and typed[-1] == meant[-1]
+        # Two slips in a participle make another verb too often: eingeschaltet, eingeschätzt.
+        return len(typed) >= 11 and typed[:3] == meant[:3] and typed[-1] == meant[-1] and not _INFIX.match(typed)
     at = next((i for i, (a, b) in enumerate(zip(typed, meant, strict=False)) if a != b), min(len(typed), len(meant)))
     if len(typed) > len(meant):
         beside = typed[at - 1] + typed[at + 1 : at + 2]

@@ -5,13 +5,24 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 
-from otel_novaberg.search.language import Phrase, grammar
+from otel_novaberg.search.language import Phrase, grammar, verbs
 from otel_novaberg.search.lexicon import LONGEST_PHRASE, Lexicon, Meaning, Role
-from otel_novaberg.search.spelling import undotted
+from otel_novaberg.search.spelling import base_forms, undotted
 
 # What may stand in a compound beside a name: Antwortstil, Lieblingsstrategie, Stimmungsverlauf.
 _COMPOUND_CUES = ("turn", "most", "course", "did", "node", "count", "why")
-_COMPOUND_FILLERS = ("gespraech", "wert", "werte", "log", "eintrag", "eintraege", "system", "pipeline")
+_COMPOUND_FILLERS = (
+    "gespraech",
+    "wert",
+    "werte",
+    "log",
+    "eintrag",
+    "eintraege",
+    "system",
+    "pipeline",
+    "grund",
+    "gesamt",
+)
 _SHORTEST_PART = 4
 
 
@@ -70,17 +81,25 @@ def _unknown(word: str, lexicon: Lexicon, language: str) -> Iterator[Token]:
         yield Token(text=word, cue=cue)
     elif relatives := lexicon.relatives(word):
         yield Token(text=word, meanings=relatives)
+    elif cue := _cue_of_verb(word, language):
+        yield Token(text=word, cue=cue)
     else:
         yield from _compound(word, lexicon, language) or [Token(text=word)]
 
 
+def _cue_of_verb(word: str, language: str) -> str:
+    return next((verbs(language)[form] for form in base_forms(undotted(word)) if form in verbs(language)), "")
+
+
 def _compound(word: str, lexicon: Lexicon, language: str) -> list[Token]:
     """Tribunalwarnung is two names. In Düngerwarnung, the first part stays unplaced."""
+    if word.startswith("meist") and _cue_of_verb(word.removeprefix("meist").rstrip("enrs"), language):
+        return [Token(text=word, cue="most")]
     partly: list[Token] = []
     for cut in range(3, min(len(word) - 2, 40)):
         if not (head := _part(word[cut:], lexicon, language)):
             continue
-        for front in dict.fromkeys((word[:cut], word[:cut].removesuffix("s"))):
+        for front in dict.fromkeys((word[:cut], word[:cut].removesuffix("s"), word[:cut] + "e")):
             if (first := _part(front, lexicon, language)) and (first.meanings or head.meanings):
                 return [first, head]
         if not partly and cut >= _SHORTEST_PART and head.meanings and head.meanings[0].role is Role.EVENT:

@@ -28,6 +28,8 @@ def fill(store, turns=40):
                 log.reflect(PAIR, now=at + timedelta(minutes=1))
 
         play_history(companion, turns=turns, after_turn=reflect_now_and_then)
+        answer = log.search("Hat das Tribunal etwas beanstandet?", PAIR)
+        log.check_reply("Das Tribunal hat gewarnt, und zwar 99 Mal.", answer)
         _play_an_experiment(log, companion)
         _record_turns_with_gaps(log)
         assert log.flush(120)

@@ -118,3 +118,23 @@ def test_a_page_fits_a_phone_and_reads_in_light_and_dark(tab, site, address):
 
     assert len(grounds) == 2
     assert tab.evaluate("document.documentElement.scrollWidth") == 360
+
+
+def test_a_question_leads_to_its_rows_and_those_to_their_turns(tab, site):
+    tab.goto(f"{site}/?user=demo")
+    tab.get_by_role("searchbox").fill("Hat das Tribunal etwas beanstandet?")
+    follow(tab, tab.get_by_role("button", name="Ask"))
+    link = tab.get_by_role("region", name="Answer").get_by_role("link").first
+    turn_id = link.inner_text()
+
+    follow(tab, link)
+
+    assert heading(tab) == f"Turn {turn_id}"
+    assert "corrector" in tab.locator(".waterfall").inner_text()
+
+
+def test_a_question_about_something_unlogged_shows_no_rows(tab, site):
+    tab.goto(f"{site}/search?user=demo&q=Was hast du geträumt?")
+
+    assert "Das weiß ich nicht" in tab.get_by_role("region", name="Answer").inner_text()
+    assert tab.get_by_role("table").count() == 0

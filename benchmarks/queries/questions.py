@@ -1,0 +1,81 @@
+"""The four questions, as the product asks them and as one would ask the Collector's table. Each pair must agree."""
+
+from collections.abc import Callable
+from datetime import UTC, datetime
+
+from benchmarks.queries.history import PERIOD, sql
+from otel_novaberg import Pair, PipelineLog
+from otel_novaberg.store import reports
+
+COVERAGE = "a year of coverage by day"
+
+# Either side would otherwise remember which granules the last round's condition skipped.
+_NO_CACHE = {"use_query_condition_cache": 0}
+_SUBJECT = """
+    SELECT user_id, character_id, turn_id, arraySort(word -> -length(word), splitByChar(' ', reason))[1] AS word
+    FROM raw_spans
+    WHERE time > now() - INTERVAL 6 DAY AND node = 'gv_node' AND reason != '' AND NOT match(word, 'ä|ae|oe|ue')
+    ORDER BY cityHash64(span_id, {round:Int32}) LIMIT 1
+"""
+_OLD_TURN = """
+    SELECT turn_id FROM turn_facts WHERE user_id = {user_id:String} ORDER BY cityHash64(turn_id, {round:Int32}) LIMIT 1
+"""
+
+
+class Asking:
+    """One round's pair, turn and word."""
+
+    def __init__(self, log: PipelineLog, round_number: int) -> None:
+        self.log, self.store = log, log.runtime.store
+        found = self.store.connection.rows(_SUBJECT, {"round": round_number})[0]
+        self.pair, self.word = Pair(found["user_id"], found["character_id"]), found["word"]
+        self.turn_id = self.store.connection.rows(_OLD_TURN, found | {"round": round_number})[0]["turn_id"]
+        self.year = {"since": datetime.now(UTC) - PERIOD * 1.01, "until": datetime.now(UTC)}
+        self.store.connection.raw("SYSTEM DROP QUERY CONDITION CACHE")
+
+    def collector(self, name: str, **parameters: object) -> list[dict]:
+        return self.store.connection.rows(sql(f"collector_{name}"), self.pair._asdict() | parameters, _NO_CACHE)
+
+
+def _our_turn(asking: Asking) -> object:
+    return [record["node"] for record in reports.turn(asking.store, asking.turn_id, None)["records"]]
+
+
+def _their_turn(asking: Asking) -> object:
+    return [row["SpanAttributes"]["novaberg.node"] for row in asking.collector("turn", turn_id=asking.turn_id)]
+
+
+def _our_dominance(asking: Asking) -> object:
+    return next(
+        row["top_value"] for row in reports.dominance(asking.store, asking.pair) if row["dimension"] == "verdict"
+    )
+
+
+def _their_dominance(asking: Asking) -> object:
+    verdicts = [row for row in asking.collector("dominance") if row["key"] == "novaberg.choice.verdict"]
+    return max(verdicts, key=lambda row: row["turns"])["value"]
+
+
+def _our_search(asking: Asking) -> object:
+    return asking.log.search({"word": asking.word}, asking.pair, "last 7 days").status == "found"
+
+
+def _their_search(asking: Asking) -> object:
+    return bool(asking.collector("search", word=asking.word))
+
+
+def _our_coverage(asking: Asking) -> object:
+    cells = asking.store.query("panel_coverage_by_day", **asking.pair._asdict(), **asking.year, zone="UTC")
+    return sum(cell["recorded"] for cell in cells if cell["node"] == "planner")
+
+
+def _their_coverage(asking: Asking) -> object:
+    return sum(cell["recorded"] for cell in asking.collector("coverage", **asking.year) if cell["node"] == "planner")
+
+
+QUESTIONS: dict[str, tuple[Callable[[Asking], object], Callable[[Asking], object]]] = {
+    "a turn by id": (_our_turn, _their_turn),
+    "dominance of the last 50 turns": (_our_dominance, _their_dominance),
+    "a word in the last 7 days": (_our_search, _their_search),
+    COVERAGE: (_our_coverage, _their_coverage),
+}

@@ -1,0 +1,112 @@
+"""Questions as people ask them, against a history whose truth is known."""
+
+from datetime import datetime
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from benchmarks.probe import history, labels
+from benchmarks.probe.history import NOW, PAIR
+from benchmarks.probe.scoring import is_right
+from otel_novaberg.search import bounds
+from otel_novaberg.search.reading import read_period
+
+TRUTH = history.simulate(1, "a")
+OPEN_SET = labels.read(Path(labels.__file__).parent / "questions" / "open.txt")
+WORDS = sorted({word for label in OPEN_SET for word in label.question.split()})
+MARK = "SELECT count() AS rows, (SELECT count() FROM events) AS events FROM raw_spans WHERE kind != 'search'"
+
+texts = st.text() | st.lists(st.sampled_from(WORDS), max_size=9).map(" ".join)
+calls = st.dictionaries(
+    st.sampled_from(["question", "zeitraum", "kind", "node", "key", "value", "word", "side", "turn_id", "user_id"]),
+    st.sampled_from(["tribunal", "verdict", "warnung", "why", "user", "b-007", "bo", "gestern", 7, None]) | texts,
+    max_size=3,
+)
+
+
+@pytest.mark.parametrize("label", [label for label in OPEN_SET if label.ask != "unanswerable"][::2], ids=repr)
+def test_an_answer_is_what_a_recount_gives(searcher, label):
+    answer = searcher.search(label.question, PAIR)
+
+    assert is_right(label, answer, TRUTH), answer.text
+
+
+def test_what_is_not_in_the_log_gets_no_rows_and_no_story(searcher):
+    answers = [searcher.search(label.question, PAIR) for label in OPEN_SET if label.ask == "unanswerable"]
+
+    assert {answer.status for answer in answers} == {"not_recorded", "not_understood"}
+    assert all(not answer.rows and answer.text.startswith(("Das weiß ich nicht", "I don't know")) for answer in answers)
+
+
+def test_a_cut_list_says_so_and_the_count_is_of_the_whole_period(searcher):
+    objections = sum(bool(turn.objection) for turn in TRUTH)
+
+    answer = searcher.search("Hat das Tribunal etwas beanstandet?", PAIR)
+
+    assert (answer.matches, len(answer.rows)) == (objections, bounds.MAX_ROWS)
+    assert f"{bounds.MAX_ROWS} von {objections}" in answer.text
+    assert "Gelesen als: ob; tribunal verdict=warnung/ablehnen" in answer.text
+
+
+def test_a_period_that_begins_before_the_log_is_answered_for_the_overlap(searcher):
+    overlapping, within = (searcher.search("objections", PAIR, zeitraum) for zeitraum in ("in July", "last week"))
+
+    assert (overlapping.status, overlapping.complete, within.complete) == ("found", False, True)
+    assert "The log only begins on 2026-07-15" in overlapping.text
+
+
+def test_typed_fields_give_the_answer_of_the_question(searcher):
+    fields = {"node": "tribunal", "value": "warnung", "kind": "count", "zeitraum": "letzte Woche"}
+
+    assert (
+        searcher.search(fields, PAIR).rows == searcher.search("Wie oft gab es letzte Woche Warnungen?", PAIR).rows != []
+    )
+
+
+@pytest.mark.parametrize("call", [{"turn_id": "b-007"}, {"question": "tribunal", "user_id": "bo"}, "Warum Turn b-007?"])
+def test_no_call_reaches_another_pair(searcher, call):
+    assert searcher.search(call, PAIR).rows == []
+
+
+@settings(max_examples=250, derandomize=True, deadline=None)
+@given(texts | calls, st.none() | texts)
+def test_no_question_raises_leaves_its_pair_writes_or_passes_a_bound(searcher, probed, question, zeitraum):
+    before = probed.runtime.store.connection.rows(MARK)
+
+    answer = searcher.search(question, PAIR, zeitraum if zeitraum and len(zeitraum) % 4 == 0 else None)
+
+    assert answer.status != "unavailable"
+    assert all(row["turn_id"].startswith("a-") for row in answer.rows)
+    assert len(answer.rows) <= bounds.MAX_CHAIN_ROWS
+    assert len(answer.text) <= bounds.MAX_TEXT_CHARS
+    assert probed.runtime.store.connection.rows(MARK) == before
+
+
+@pytest.mark.parametrize(
+    ("said", "since", "until"),
+    [
+        ("gestern Abend", "08-11T17", "08-12"),
+        ("letzte Woche", "08-03", "08-10"),
+        ("seit Montag", "08-10", None),
+        ("am 3.8.", "08-03", "08-04"),
+        ("vom 1.8. bis 5.8.", "08-01", "08-06"),
+        ("vom 20. bis 24. Juli", "07-20", "07-25"),
+        ("July 20-24", "07-20", "07-25"),
+        ("last Friday between 2 and 4 pm", "08-07T14", "08-07T16"),
+        ("in den letzten drei Tagen", "08-09T15", None),
+        ("vorhin", "08-12T12", None),
+    ],
+)
+def test_a_period_is_read_on_the_users_clock(said, since, until):
+    period = read_period(said, NOW)
+
+    assert [period.since, period.until] == [
+        end and datetime.fromisoformat(f"2026-{end}").replace(tzinfo=history.ZONE) for end in (since, until)
+    ]
+
+
+@pytest.mark.parametrize("zeitraum", ["am 31.2.", "zu Ostern", "morgen"])
+def test_a_period_that_cannot_be_read_is_not_replaced_by_the_whole_log(searcher, zeitraum):
+    assert searcher.search("tribunal warnung", PAIR, zeitraum).status == "not_understood"
