@@ -188,6 +188,8 @@ def _wants_the_chain(found: Evidence) -> bool:
 def _presentable(row: Row) -> Row:
     row["node"] = row["node"] or row["frame"]
     del row["frame"]
+    if tool := row.pop("tool"):
+        row["choice"][TOOL] = tool
     if row["reason"] and len(row["reason"]) > bounds.MAX_REASON_CHARS:
         row["reason"] = row["reason"][: bounds.MAX_REASON_CHARS - 1] + "…"
     return row

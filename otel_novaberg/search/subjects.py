@@ -40,7 +40,7 @@ def subject_of(names: Sequence[Token], lexicon: Lexicon, language: str, *, alter
     if outcomes and (picks or keys):
         if set(keys) - {TOOL} or any(key != TOOL for key, _ in picks):
             raise several
-        # A tool that failed has a row of its own, under its name.
+        # A tool that failed has a row of its own, whose step is its name.
         tools = _unique(value for _, value in picks) or tuple(sorted(lexicon.catalog.values_of(TOOL)))
         return Subject(nodes=tools, outcomes=outcomes, witness="*", label=_label(meanings, language))
     implied = _unique(meaning.node for meaning in meanings)

@@ -24,7 +24,7 @@ WITH
                 concat(leftPad(toString(toUnixTimestamp64Micro(time)), 17, '0'), ':', toString(span_id)),
                 if(by_outcome, kind NOT IN ('run', 'turn'), kind = 'decision'),
                 multiIf(
-                    by_outcome, [('node', toString(node))],
+                    by_outcome, [('node', toString(if(kind = 'tool', step, node)))],
                     by_key, arrayMap(
                         pick -> (if(side = {side:String}, pick.1, substring(pick.1, 6)), pick.2),
                         -- The search that is running is no tool that was used.
@@ -40,9 +40,9 @@ WITH
         FROM raw_spans
         WHERE user_id = {user:String} AND character_id = {character:String}
             AND time >= {since:DateTime64(6, 'UTC')} AND time < {until:DateTime64(6, 'UTC')}
-            AND (empty({nodes:Array(String)}) OR has({nodes:Array(String)}, node))
+            AND (empty({nodes:Array(String)}) OR has({nodes:Array(String)}, node) OR (kind = 'tool' AND has({nodes:Array(String)}, step)))
             AND (empty({turns:Array(String)}) OR has({turns:Array(String)}, turn_id))
-            AND (kind IN ('decision', 'log') OR (by_outcome AND kind IN ('tool', 'run', 'turn') AND node != {tool:String}))
+            AND (kind IN ('decision', 'log') OR (by_outcome AND kind IN ('tool', 'run', 'turn') AND step != {tool:String}))
             AND multiIf(
                 by_outcome, has({outcomes:Array(String)}, outcome),
                 by_key, hasAny(mapKeys(choice), meant) OR hasAny(mapKeys(unchosen), meant),

@@ -13,7 +13,7 @@ from langgraph.prebuilt import ToolNode, tools_condition
 from mcp import Client, StdioServerParameters
 
 from otel_novaberg.demo import PAIR, Companion, play_history
-from tests.recording.graphs import ToolCaller, calculator, says, weather
+from tests.recording.graphs import ToolCaller, calculator, says, tool_agent, weather
 
 QUESTION = "Hat das Tribunal etwas beanstandet?"
 
@@ -36,7 +36,7 @@ def test_the_demo_graph_answers_from_its_rows(log, sql):
     assert objected
     assert all(turn_id in state["response"] for turn_id in objected)
     of_turn = f"FROM spans WHERE turn_id = '{state['turn_id']}'"
-    assert sql(f"SELECT node {of_turn} AND kind = 'tool'") == [{"node": "pipeline_search"}]
+    assert sql(f"SELECT step {of_turn} AND kind = 'tool'") == [{"step": "pipeline_search"}]
     assert sql(f"SELECT toFloat64(choice['backed_share']) AS share {of_turn} AND step = 'backing'") == [{"share": 1}]
 
 
@@ -70,6 +70,16 @@ def test_one_compiled_agent_answers_each_user_from_their_own_rows(open_log):
         asking = app.ainvoke(says("Which tools did you use?"), {"configurable": {"thread_id": user}})
         reply = asyncio.run(asking)["messages"][-1].content
         assert [name for name in (*used.values(), "pipeline_search") if name in reply] == [tool]
+
+
+def test_a_tool_that_failed_is_found_by_its_name(open_log):
+    log = open_log()
+    log.instrument(tool_agent().compile(), pair=PAIR).invoke(says("weather and calendar"))
+
+    failed, worked = (log.search(f"Did the {tool} tool fail?", PAIR) for tool in ("calendar", "weather"))
+
+    assert [(row["choice"], row["outcome"]) for row in failed.rows] == [({"tool": "calendar"}, "failed")]
+    assert worked.status == "none"
 
 
 @pytest.mark.parametrize(
