@@ -3,6 +3,10 @@ extensions:
   file_storage:
     directory: /var/lib/otelcol
     fsync: true
+    compaction:
+      directory: /var/lib/otelcol
+      on_start: true
+      on_rebound: true
   bearertokenauth:
     token: ${env:NOVABERG_TOKEN}
 

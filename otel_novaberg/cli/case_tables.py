@@ -1,6 +1,5 @@
 """Cases, review queues and contracts in a terminal."""
 
-import json
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import tzinfo
 
@@ -9,6 +8,7 @@ from rich.text import Text
 
 from otel_novaberg.cli.output import counted, local, percent, show, table, text
 from otel_novaberg.contracts.judgement import own_fields
+from otel_novaberg.model.spelling import text_or_json
 from otel_novaberg.store.connection import Row
 
 _STYLES = {"accepted": "green", "corrected": "green", "waiting": "yellow", "open": "yellow", "stale": "dim"}
@@ -143,14 +143,10 @@ def _confidence(step: Row) -> str | None:
 
 
 def _summary(result: Row) -> str | None:
-    whole = ", ".join(f"{name}={_spelled(value)}" for name, value in own_fields(result).items())
+    whole = ", ".join(f"{name}={text_or_json(value)}" for name, value in own_fields(result).items())
     whole = " ".join(whole.split())
     return (whole if len(whole) <= _SUMMARY_CHARS else whole[:_SUMMARY_CHARS] + "…") or None
 
 
 def _lines(values: Row) -> list[tuple[str, str]]:
-    return [(name, _spelled(value)) for name, value in values.items()]
-
-
-def _spelled(value: object) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    return [(name, text_or_json(value)) for name, value in values.items()]

@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
+from filelock import BaseFileLock
 from opentelemetry.sdk.trace import ReadableSpan
 
 from otel_novaberg.export import segments
@@ -22,11 +23,15 @@ _BATCH_BYTES = MIB // 2
 _MAX_SPLITS = 32
 
 
+def otlp_lock(folder: Path) -> BaseFileLock:
+    return file_lock(folder / "ship.lock")
+
+
 def drain(folder: Path, endpoint: Endpoint, spool: Spool) -> None:
     """Send the sealed segments of all processes. Raises `filelock.Timeout` while another process does."""
     if not segments.segments_in(folder):
         return
-    with file_lock(folder / "ship.lock").acquire(timeout=0):
+    with otlp_lock(folder).acquire(timeout=0):
         sealed = filter(segments.is_sealed, segments.segments_in(folder))
         for segment in sorted(sealed, key=lambda path: path.stat().st_mtime_ns):
             _ship(segment, endpoint, spool)

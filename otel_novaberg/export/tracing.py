@@ -13,6 +13,8 @@ from opentelemetry.sdk.trace.sampling import ALWAYS_ON
 from opentelemetry.trace import INVALID_SPAN_CONTEXT, Link, Span, SpanContext, StatusCode, TraceFlags, Tracer
 
 from otel_novaberg.export.delivery import Delivery
+from otel_novaberg.export.otlp import OtlpProcessor
+from otel_novaberg.export.shipper import EXIT_SECONDS
 from otel_novaberg.model.attributes import span_name, to_attributes
 from otel_novaberg.model.record import Kind, Outcome, Record, Stamp
 from otel_novaberg.model.text import encodable
@@ -88,10 +90,11 @@ class Tracing:
         return (self.otlp is None or self.otlp.force_flush(left_millis)) and stored
 
     def close(self) -> None:
-        if self.otlp:
-            self.otlp.shutdown()
+        deadline = time.monotonic() + EXIT_SECONDS
         if self.delivery:
-            self.delivery.close()
+            self.delivery.close(EXIT_SECONDS)
+        if isinstance(self.otlp, OtlpProcessor):  # `shutdown` takes no deadline
+            self.otlp.close(max(deadline - time.monotonic(), 0))
 
 
 def duration_ns(start_ns: int, end_ns: int) -> int | None:

@@ -216,3 +216,7 @@ def _parsed_content(text: str) -> object:
         return parsed_json(text)
     except UsageError as error:
         raise UsageError(f"inhalt is {error}") from None
+
+
+def is_host_row(value: Mapping[str, object]) -> bool:
+    return any(name.strip().lower() in ("erstellt_am", "inhalt", "quelle") for name in value)

@@ -8,7 +8,7 @@ from typing import Any, BinaryIO
 
 from otel_novaberg.ingest import archive, documents, otlp, tables
 from otel_novaberg.ingest.entries import COLUMNS
-from otel_novaberg.ingest.host_rows import HostRows
+from otel_novaberg.ingest.host_rows import HostRows, is_host_row
 from otel_novaberg.ingest.incoming import incoming
 from otel_novaberg.ingest.loading import Loader
 from otel_novaberg.ingest.rejects import STANDARD_INPUT, Rejects
@@ -115,9 +115,7 @@ class Importer:
     def _take_object(self, line: int, value: object) -> None:
         if not isinstance(value, dict):
             raise UsageError("it is no JSON object")
-        if "erstellt_am" in value:
-            self._loader.add(self._host_rows.from_object(value))
-        elif "time_ns" in value:
+        if "time_ns" in value:
             self._export_lines += 1
             self._restorer.flush()
             self._loader.add(archive.read_row(value, self._runtime.settings.limits))
@@ -128,7 +126,7 @@ class Importer:
             self._take_otlp(line, value)
         elif value.get("format") == archive.FORMAT:
             self._take_first_or_last_line(value)
-        elif {name.strip().lower() for name in value} & {"erstellt_am", "inhalt", "quelle"}:
+        elif is_host_row(value):
             self._loader.add(self._host_rows.from_object(value))
         else:
             raise UsageError(f"it is in no known format. Import reads {_KNOWN_FORMATS}")

@@ -1,5 +1,6 @@
 """Numbers and stored text, spelled for people. The terminal and the page share it."""
 
+import json
 import re
 
 GAP = "–"
@@ -10,6 +11,10 @@ CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 def visible(text: str) -> str:
     return CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def text_or_json(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 def percent(share: float | None) -> str:

@@ -3,6 +3,9 @@
 import codecs
 import re
 from functools import lru_cache
+from pathlib import Path
+
+from otel_novaberg.model.errors import UsageError
 
 MASK = "[masked]"
 
@@ -36,6 +39,18 @@ _HINTS = (
     *("akia", "asia", "eyj", ":aa"),
 )
 _HINT = re.compile("|".join(_HINTS))
+
+
+def read_text(path: Path, max_bytes: int) -> str:
+    """Read a file as a person has saved it."""
+    try:
+        with path.open("rb") as file:
+            data = file.read(max_bytes + 1)
+    except OSError as error:
+        raise UsageError(f"{path} cannot be read: {error.strerror}.") from None
+    if len(data) > max_bytes:
+        raise UsageError(f"{path} is larger than the limit of {max_bytes:,} bytes.")
+    return decoded(data)
 
 
 def decoded(data: bytes) -> str:

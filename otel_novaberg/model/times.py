@@ -1,4 +1,4 @@
-"""Exact conversions between aware datetimes and Unix nanoseconds."""
+"""Aware datetimes as exact Unix nanoseconds."""
 
 from datetime import UTC, datetime, timedelta
 
@@ -18,7 +18,3 @@ def unix_ns(moment: datetime) -> int:
     if not EPOCH < moment < END_OF_TIME:
         raise UsageError(f"The time {moment} is not between {EPOCH.year} and {END_OF_TIME.year}.")
     return (moment - EPOCH) // _MICROSECOND * 1000
-
-
-def from_unix_ns(time_ns: int) -> datetime:
-    return EPOCH + time_ns // 1000 * _MICROSECOND

@@ -13,7 +13,7 @@ from pydantic_core import ErrorDetails
 from otel_novaberg.model.errors import UsageError, suggestion
 from otel_novaberg.model.limits import MIB
 from otel_novaberg.model.profile import Profile
-from otel_novaberg.model.text import decoded
+from otel_novaberg.model.text import read_text
 
 MAX_PROFILE_BYTES = MIB
 
@@ -31,15 +31,8 @@ _HINTS = {
 
 
 def read_profile(path: Path) -> Profile:
-    try:
-        with path.open("rb") as file:
-            data = file.read(MAX_PROFILE_BYTES + 1)
-    except OSError as error:
-        raise UsageError(f"The profile {path} cannot be read: {error.strerror}.") from None
-    if len(data) > MAX_PROFILE_BYTES:
-        raise UsageError(f"The profile {path} is larger than the limit of {MAX_PROFILE_BYTES} bytes.")
     # An umlaut that was pasted on macOS can be two characters, and would match no recorded value.
-    text = unicodedata.normalize("NFC", decoded(data)).replace("\r\n", "\n").replace("\r", "\n")
+    text = unicodedata.normalize("NFC", read_text(path, MAX_PROFILE_BYTES)).replace("\r\n", "\n").replace("\r", "\n")
     if _DEEP_KEY.search(text):
         raise UsageError(f"{path} is nested too deeply.")
     try:

@@ -4,12 +4,10 @@ import threading
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 
-from opentelemetry import context
-from opentelemetry.context import _SUPPRESS_INSTRUMENTATION_KEY
-
 from otel_novaberg.model.arms import arm_labels
 from otel_novaberg.model.faults import report
 from otel_novaberg.model.record import Pair
+from otel_novaberg.model.threads import start_thread
 from otel_novaberg.recording.runtime import Runtime
 from otel_novaberg.reflection import window
 from otel_novaberg.reflection.intention import Owner
@@ -29,14 +27,14 @@ class Automatic:
         self._reflect = reflect
         self._looked_at: dict[Pair, tuple[int, bool]] = {}  # so that background jobs alone cause no second look
         self._closed = threading.Event()
-        self._thread = threading.Thread(target=self._run, name="otel-novaberg-reflection", daemon=True)
+        self._thread: threading.Thread | None = None
 
     def start(self) -> None:
-        self._thread.start()
+        self._thread = start_thread("reflection", self._run)
 
     def close(self) -> None:
         self._closed.set()
-        if self._thread.is_alive():
+        if self._thread and self._thread.is_alive():
             self._thread.join(_CLOSE_SECONDS)
 
     def look(self, now: datetime) -> list[Pair]:
@@ -80,8 +78,6 @@ class Automatic:
         return True
 
     def _run(self) -> None:
-        # The host may trace its HTTP calls; ours are none of them.
-        context.attach(context.set_value(_SUPPRESS_INSTRUMENTATION_KEY, True))
         while not self._closed.wait(LOOK_EVERY_SECONDS):
             try:
                 self.look(datetime.now(UTC))

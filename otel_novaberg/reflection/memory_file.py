@@ -11,7 +11,7 @@ from pydantic import TypeAdapter, ValidationError
 from otel_novaberg.model.errors import UsageError
 from otel_novaberg.model.limits import MIB
 from otel_novaberg.model.record import Pair
-from otel_novaberg.model.text import decoded
+from otel_novaberg.model.text import read_text
 from otel_novaberg.reflection.intention import HABIT, Intention, Scope
 
 MAX_BYTES = 4 * MIB
@@ -137,14 +137,7 @@ def _escaped(text: str) -> str:
 
 
 def _text_of(path: Path) -> str:
-    try:
-        with path.open("rb") as file:
-            data = file.read(MAX_BYTES + 1)
-    except OSError as error:
-        raise UsageError(f"{path} cannot be read: {error.strerror}.") from None
-    if len(data) > MAX_BYTES:
-        raise UsageError(f"{path} is larger than the limit of {MAX_BYTES:,} bytes.")
-    if "\0" in (text := decoded(data)):
+    if "\0" in (text := read_text(path, MAX_BYTES)):
         raise UsageError(f"{path} is not plain text. Save it as UTF-8.")
     return text
 

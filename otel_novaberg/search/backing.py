@@ -15,11 +15,6 @@ from otel_novaberg.search.plan import NotUnderstood, Period
 from otel_novaberg.search.spelling import WORD, folded
 from otel_novaberg.search.tokens import Token, tokens_of
 
-BLIND_SPOTS = (
-    "This check sees the names of nodes and values, counts and times. It does not see causes, paraphrases, "
-    "what is left out, or whether two true statements belong together."
-)
-
 _CLAUSE = re.compile(r"(?<!\d)[.,:](?:\s|$)|(?<=\d),\s|(?<=\d{4})\.\s|[;!?\n]|\s(?:aber|sondern|but)\s")
 _ADMITS = re.compile(
     r"weiss (?:ich|es) (?:\w+ )?nicht|ich weiss (?:\w+ )?nicht|(?:do not|don't|cannot|can't) (?:know|tell)"
@@ -41,8 +36,9 @@ class Statement:
 
 @dataclass(frozen=True)
 class Backing:
+    """It does not see causes, paraphrases, what is left out, or whether two true statements belong together."""
+
     statements: Sequence[Statement]
-    blind_spots: str = BLIND_SPOTS
 
     @property
     def share(self) -> float | None:

@@ -76,3 +76,4 @@ class Plan:
     # The words may not have been meant as a topic, so finding none of them proves nothing.
     tentative: bool = False
     respelled: dict[str, str] = field(default_factory=dict)
+    aside: str = ""

@@ -55,6 +55,7 @@ def plan_for(reading: Reading, lexicon: Lexicon) -> Plan:
         either_side=subject.side is Side.AGENT and (bool(subject.nodes) or not cues & {"you", "your"}),
         tentative=bool(subject.words) and (reading.tentative or is_manner or not subject.names_a_decision),
         respelled=reading.respelled,
+        aside=reading.aside,
     )
 
 
@@ -97,12 +98,8 @@ def _is_an_order(reading: Reading) -> bool:
 def _ask(reading: Reading, subject: Subject) -> Ask:
     cues = reading.cues
     wants_values = bool(subject.keys) and not subject.picks and not subject.label
-    if (
-        wants_values
-        and cues & {"never", "not"}
-        and not cues & {"count", "why"}
-        and ("which" in cues or "never" in cues)
-    ):
+    asks_for_some = "which" in cues or any(token.text in ("there", "any", "gibt", "gab") for token in reading.tokens)
+    if wants_values and cues & {"never", "not"} and not cues & {"count", "why"} and (asks_for_some or "never" in cues):
         return Ask.NEVER
     return next((ask for cue, ask in _ASK_BY_CUE.items() if cue in cues), Ask.HAPPENED)
 

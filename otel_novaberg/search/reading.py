@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
@@ -21,6 +22,25 @@ _SENTENCE_CUES = {"aux", "becomes", "which", "you", "your", "i", "my", "determin
 _BEFORE_A_NOUN = ("determiner", "filler", "my", "about", "word")
 _WEAK_PREPOSITIONS = ("an", "am", "nach", "auf", "to", "over", "of")
 _MAX_SLIPS = 3
+_AFTER_A_REMARK = re.compile(r"([^?]*[^\W\d]{3}[.!…]+)\s+([^?]+\?*)")
+_POINTING_BACK = frozenset(
+    {
+        "da",
+        "dabei",
+        "damals",
+        "daran",
+        "darauf",
+        "davon",
+        "dazu",
+        "dagegen",
+        "dort",
+        "ihr",
+        "it",
+        "there",
+        "then",
+        "them",
+    }
+)
 
 
 @dataclass(kw_only=True)
@@ -34,6 +54,7 @@ class Reading:
     tentative: bool = False
     keywords: bool = True  # it is no sentence
     respelled: dict[str, str] = field(default_factory=dict)
+    aside: str = ""  # a remark before the question, which the answer names as left out
 
     @property
     def cues(self) -> set[str]:
@@ -53,6 +74,29 @@ def guess_language(text: str, lexicon: Lexicon) -> str:
 
 def read(question: str, lexicon: Lexicon, now: datetime, pair: Pair | None = None) -> Reading:
     """Unplaced words stay among the tokens, for the plan to refuse."""
+    if parts := _AFTER_A_REMARK.fullmatch(question.strip()):
+        with suppress(NotUnderstood):
+            remark, asked = (_read_respelled(part, lexicon, now, pair) for part in parts.groups())
+            if _is_an_aside(remark) and _stands_alone(asked):
+                return replace(asked, aside=parts[1])
+    return _read_respelled(question, lexicon, now, pair)
+
+
+def _is_an_aside(remark: Reading) -> bool:
+    """ "It is about volcanoes" narrows what follows, and a remark of plain words may hold its period."""
+    has_more = bool(remark.names or remark.topic) or any(token.unplaced for token in remark.tokens)
+    return has_more and not remark.cues & {"mention", "word", "about", "others"}
+
+
+def _stands_alone(asked: Reading) -> bool:
+    """After "I saw my lawyer", "Were there objections?" is about the lawyer."""
+    is_about_us = bool(asked.cues & {"you", "your"}) or any(
+        token.meanings[0].role in (Role.NODE, Role.KEY) for token in asked.names
+    )
+    return is_about_us and not asked.keywords and not any(token.text in _POINTING_BACK for token in asked.tokens)
+
+
+def _read_respelled(question: str, lexicon: Lexicon, now: datetime, pair: Pair | None) -> Reading:
     reading = _read(question, lexicon, now, pair, {})
     unplaced = [token.text for token in reading.tokens if token.unplaced]
     doubtful = unplaced + (reading.topic if reading.tentative else [])
@@ -80,7 +124,7 @@ def _read(question: str, lexicon: Lexicon, now: datetime, pair: Pair | None, sli
         keywords=not is_sentence,
         respelled={typed.get(word, word): meant for word, meant in slips.items()},
     )
-    _place_the_pair(reading, pair, lexicon)
+    _place_the_pair(reading, pair, formal=" Sie " in rest)
     _settle_double_meanings(reading, lexicon)
     _take_topic(reading, quoted if len(quoted) < len(typed) else set())
     reading.topic = [typed.get(word, word) for word in reading.topic]
@@ -89,8 +133,11 @@ def _read(question: str, lexicon: Lexicon, now: datetime, pair: Pair | None, sli
     return reading
 
 
-def _place_the_pair(reading: Reading, pair: Pair | None, lexicon: Lexicon) -> None:
+def _place_the_pair(reading: Reading, pair: Pair | None, *, formal: bool) -> None:
     """The agent and the user may go by their names. A name at either end only addresses the agent."""
+    for token in reading.tokens:
+        if formal and token.text == "sie":
+            token.cue = "you"
     if pair is None:
         return
     agent, user = folded(pair.character_id), folded(pair.user_id)

@@ -8,12 +8,10 @@ from datetime import UTC, datetime
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
-from opentelemetry import context
-from opentelemetry.context import _SUPPRESS_INSTRUMENTATION_KEY
-
 from otel_novaberg.model.errors import StoreError, UsageError, needs_extra
 from otel_novaberg.model.faults import report
 from otel_novaberg.model.record import Decision, Kind, Pair
+from otel_novaberg.model.threads import start_thread
 from otel_novaberg.recording.runtime import Runtime
 from otel_novaberg.recording.scope import Scope, running_turn
 from otel_novaberg.search import about_self, backing, fields
@@ -166,8 +164,6 @@ class Searcher:
         result: Future[Answer] = Future()
 
         def run() -> None:
-            # The host may trace its HTTP calls; ours are none of them.
-            context.attach(context.set_value(_SUPPRESS_INSTRUMENTATION_KEY, True))
             try:
                 result.set_result(work())
             except Exception as error:
@@ -177,5 +173,7 @@ class Searcher:
 
         if not self._threads.acquire(timeout=max(deadline - time.monotonic(), 0)):
             raise TimeoutError
-        threading.Thread(target=run, name="otel-novaberg-search", daemon=True).start()
+        if not start_thread("search", run):
+            self._threads.release()
+            raise TimeoutError
         return result.result(max(deadline - time.monotonic(), 0))

@@ -104,6 +104,7 @@ class Wording:
         elif not (period.turn_id or period.last_turns):
             parts.append(self("whole_log"))
         parts += [self("respelled", typed=quoted(a, 40), meant=quoted(b, 40)) for a, b in plan.respelled.items()]
+        parts += [self("aside", remark=quoted(plan.aside, 80))] if plan.aside else []
         return self("reading", parts="; ".join(filter(None, parts)))
 
 

@@ -13,7 +13,7 @@ from typing import Any, TypeVar, cast
 import clickhouse_connect
 import urllib3
 from clickhouse_connect.driver import Client
-from clickhouse_connect.driver.exceptions import ClickHouseError
+from clickhouse_connect.driver.exceptions import ClickHouseError, ProgrammingError
 
 from otel_novaberg.model.errors import StoreError, StoreUnavailable
 from otel_novaberg.model.text import masked
@@ -43,6 +43,8 @@ _INSERT_SETTINGS = {
     "max_partitions_per_insert_block": 0,
     # On return, the rows must be on disk.
     "async_insert": 0,
+    # A replicated table would skip rows that it once had, even if they have been deleted since.
+    "deduplicate_insert": "disable",
 }
 # JSON has no times, and spells a whole float as an integer.
 _CONVERSIONS: dict[str, Callable[[Any], object]] = {"DateTime": datetime.fromisoformat, "Float": float}
@@ -124,6 +126,11 @@ class Connection:
             return request(self._connected())
         except ClickHouseError as error:
             code = getattr(error, "code", None)
+            if not code and isinstance(error, ProgrammingError):
+                raise StoreError(
+                    f"{self.location} does not allow a setting: {self._cleaned(error)}. "
+                    f"It takes ClickHouse {TESTED_VERSION}, and readonly=2 for a user who only reads."
+                ) from None
             if code and not (again and self._prepare and code == _UNKNOWN_DATABASE):
                 raise QueryFailed(self._cleaned(error), code) from None
             self._client = None

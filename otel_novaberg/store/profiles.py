@@ -1,14 +1,15 @@
 """Profiles in the store: each version by its fingerprint, and which one was used last."""
 
 import json
-import threading
 from contextlib import suppress
 from datetime import UTC, datetime
 
 from otel_novaberg.model.errors import StoreError
+from otel_novaberg.model.faults import report
 from otel_novaberg.model.ids import digest
 from otel_novaberg.model.profile import Profile
 from otel_novaberg.model.settings import Settings
+from otel_novaberg.model.threads import start_thread
 from otel_novaberg.profiles.generic import GENERIC
 from otel_novaberg.profiles.loading import ProfileSource, load_profile, restore_profile
 from otel_novaberg.store import events
@@ -31,7 +32,11 @@ def register(store: Store, definition: str) -> None:
 
 
 def note_last_used(location: Location, profile: Profile) -> None:
-    write_private(location.home / _LAST_USED_FILE, profile.definition.encode())
+    path = location.home / _LAST_USED_FILE
+    if location.server and profile.name == GENERIC.name:
+        path.unlink(missing_ok=True)  # it may only stand in for an answer that came late, so ask again next time
+    else:
+        write_private(path, profile.definition.encode())
 
 
 def noted_profile(location: Location) -> Profile | None:
@@ -51,17 +56,14 @@ def chosen_profile(settings: Settings, source: ProfileSource | None) -> Profile:
 
 
 def _last_used_on_server(location: Location) -> Profile | None:
-    found: list[Row] = []
+    answers: list[list[Row]] = []
 
     def ask() -> None:
         with suppress(StoreError), Store(location) as store:
-            found.extend(store.query("last_profile"))
+            answers.append(store.query("last_profile", generic=GENERIC.name))
 
-    asking = threading.Thread(target=ask, name="otel-novaberg-profile", daemon=True)
-    asking.start()
-    asking.join(_SERVER_SECONDS)
-    if not found:
-        return None
-    profile = restore_profile(found[0]["definition"])
-    # The generic profile is stored with the nodes of one graph, which need not be the caller's.
-    return GENERIC if profile.name == GENERIC.name else profile
+    if asking := start_thread("profile", ask):
+        asking.join(_SERVER_SECONDS)
+    if not answers:
+        report("The server did not say in time which profile it last used, so the generic one serves. Name a profile")
+    return restore_profile(answers[0][0]["definition"]) if answers and answers[0] else None

@@ -2,6 +2,7 @@
 
 from otel_novaberg.model.errors import NovabergError, UsageError
 from otel_novaberg.model.record import Pair
+from otel_novaberg.model.times import END_OF_TIME, EPOCH
 from otel_novaberg.store.connection import Row
 from otel_novaberg.store.store import Store
 
@@ -41,7 +42,7 @@ def turn(store: Store, turn_id: str, pair: Pair | None) -> Row:
 
 def coverage(store: Store, pair: Pair) -> Row:
     """Return both figures: `coverage` counts the nodes expected on each turn's path, `share_of_all` every node."""
-    total, *nodes = store.query("coverage_by_node", **pair._asdict())
+    total, *nodes = store.query("panel_coverage", **pair._asdict(), since=EPOCH, until=END_OF_TIME)
     for row in (total, *nodes):
         statuses = row.pop("statuses")
         row |= {status: statuses.get(status, 0) for status in STATUSES}

@@ -22,9 +22,11 @@ def apply_retention(store: Store, days: int, now: datetime, *, wait: bool = True
     events.revise(
         store, "retention", "forensic", {"days": days, "cutoff_us": unix_ns(cutoff) // 1000 if found else 0}, now
     )
+    # On a cluster, the statement itself would wait minutes for a replica that is down.
+    settings = {"mutations_sync": 2} if wait else {"mutations_sync": 0, "distributed_ddl_task_timeout": 0}
     if found:
         for deletion in ("delete_expired_facts", "delete_expired"):
-            store.execute(deletion, cutoff=cutoff, settings={"mutations_sync": 2 if wait else 0})
+            store.execute(deletion, cutoff=cutoff, settings=settings)
 
 
 def apply_retention_if_due(store: Store, days: int | None, now: datetime) -> None:

@@ -73,7 +73,7 @@ def _apply(connection: Connection, present: SchemaState, wanted: SchemaState) ->
             connection.raw(statements.render(path, cluster))
             _note(connection, version, "")
     for path in statements.files_in("views"):
-        connection.raw(statements.render(path, cluster))
+        connection.raw(statements.render(path, cluster, connection.database))
     _note(connection, 0, wanted.views)
 
 

@@ -17,11 +17,13 @@ def named(name: str, cluster: str | None) -> str:
     return render(resource_folder("queries") / "named" / f"{name}.sql", cluster)
 
 
-def render(path: Path, cluster: str | None) -> str:
+def render(path: Path, cluster: str | None, database: str = "") -> str:
     """Fill in what differs between deployments. Users' values never pass through here; they are bound."""
     return Template(path.read_text(encoding="utf-8")).safe_substitute(
         on_cluster=f"ON CLUSTER '{cluster}'" if cluster else "",
         replicated="Replicated" if cluster else "",
+        # In a view, ClickHouse qualifies a table by itself, but not a call of another view.
+        database=f"`{database}`." if database else "",
         earliest=f"'{EPOCH:%F %T}'",
         latest=f"'{END_OF_TIME:%F %T}'",
     )

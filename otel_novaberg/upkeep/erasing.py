@@ -9,11 +9,12 @@ from functools import partial
 from filelock import BaseFileLock, Timeout
 
 from otel_novaberg.export.blanking import blank, may_be_of_pair, may_be_of_turn
+from otel_novaberg.export.otlp_shipping import otlp_lock
 from otel_novaberg.export.shipping import WAIT_SECONDS, ShipperBusy, drain, ship_lock
 from otel_novaberg.model.record import Pair
 from otel_novaberg.recording.pauses import Pauses
 from otel_novaberg.store import erasure
-from otel_novaberg.store.location import Location, file_lock
+from otel_novaberg.store.location import Location
 from otel_novaberg.store.store import Store
 from otel_novaberg.upkeep.spools import otlp_spools
 
@@ -54,7 +55,7 @@ def erase_turn(store: Store, turn_id: str, pair: Pair | None) -> None:
 def _blank_for_otlp(location: Location, goes: Callable[[bytes], bool]) -> int:
     lines = 0
     for spool in otlp_spools(location):
-        with _holding(file_lock(spool / "ship.lock")):
+        with _holding(otlp_lock(spool)):
             lines += blank(spool, goes)
     return lines
 

@@ -13,5 +13,5 @@ WITH assumeNotNull((
     )
 )) AS guess
 SELECT if(count() >= {turns:UInt32}, guess, toDateTime64(${earliest}, 6, 'UTC')) AS since
-FROM turns_in(since = guess, until = {until:DateTime64(6, 'UTC')})
+FROM ${database}turns_in(since = guess, until = {until:DateTime64(6, 'UTC')})
 WHERE user_id = {user:String} AND character_id = {character:String} AND conversation

@@ -10,6 +10,6 @@ SELECT
     ) AS status,
     CAST(mapContains(status_ranks, node), 'Bool') AS recorded,
     CAST(recorded OR has(missing, node), 'Bool') AS expected
-FROM turns_in(since = {since:DateTime64(6, 'UTC')}, until = {until:DateTime64(6, 'UTC')}) AS turn
+FROM ${database}turns_in(since = {since:DateTime64(6, 'UTC')}, until = {until:DateTime64(6, 'UTC')}) AS turn
 ARRAY JOIN nodes AS node, arrayEnumerate(nodes) AS position
 WHERE conversation AND NOT expired

@@ -33,7 +33,7 @@ SELECT toDateTime(start, 'UTC') AS day, node, status, recorded, expected, sum(al
 FROM
 (
     SELECT turn_id, node, status, recorded, expected
-    FROM coverage_in(since = {since:DateTime64(6, 'UTC')}, until = {until:DateTime64(6, 'UTC')})
+    FROM ${database}coverage_in(since = {since:DateTime64(6, 'UTC')}, until = {until:DateTime64(6, 'UTC')})
     WHERE user_id = {user:String} AND character_id = {character:String} AND turn_id IN (SELECT arrayJoin(sorts.1))
 ) AS judged
 JOIN

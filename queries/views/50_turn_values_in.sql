@@ -26,7 +26,7 @@ FROM
     SELECT
         user_id, character_id, turn_id, time, open, labels, said, dimensions,
         row_number() OVER (PARTITION BY user_id, character_id ORDER BY time DESC, turn_id DESC) AS age
-    FROM turns_in(since = {since:DateTime64(6, 'UTC')}, until = {until:DateTime64(6, 'UTC')})
+    FROM ${database}turns_in(since = {since:DateTime64(6, 'UTC')}, until = {until:DateTime64(6, 'UTC')})
     WHERE conversation
 )
 ARRAY JOIN dimensions AS offer, arrayEnumerate(dimensions) AS position

@@ -41,7 +41,7 @@ FROM
             anyIf(chosen, side = 'user') AS user_chosen,
             anyIf(ifNull(unchosen, ''), side = 'agent') AS agent_why,
             anyIf(ifNull(unchosen, ''), side = 'user') AS user_why
-        FROM turn_values_in(since = {since:DateTime64(6, 'UTC')}, until = {until:DateTime64(6, 'UTC')})
+        FROM ${database}turn_values_in(since = {since:DateTime64(6, 'UTC')}, until = {until:DateTime64(6, 'UTC')})
         WHERE age < toUInt64({newest:UInt32}) + {window:UInt32}
         GROUP BY user_id, character_id, turn_id, time, age, open, dimension, position, variety, on_offer
     )

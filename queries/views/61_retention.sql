@@ -1,3 +1,3 @@
 -- By art: what is kept and what is due under the store's setting.
 CREATE OR REPLACE VIEW retention ${on_cluster} AS
-SELECT * FROM retention_after(days = 0)
+SELECT * FROM ${database}retention_after(days = 0)

@@ -12,6 +12,7 @@ from benchmarks.probe.history import NOW, PAIR
 from benchmarks.probe.scoring import is_right
 from otel_novaberg.search import bounds
 from otel_novaberg.search.reading import read_period
+from otel_novaberg.store import reports
 
 TRUTH = history.simulate(1, "a")
 OPEN_SET = labels.read(Path(labels.__file__).parent / "questions" / "open.txt")
@@ -40,6 +41,16 @@ def test_what_is_not_in_the_log_gets_no_rows_and_no_story(searcher):
     assert all(not answer.rows and answer.text.startswith(("Das weiß ich nicht", "I don't know")) for answer in answers)
 
 
+@pytest.mark.parametrize("dimension", ["tone", "strategy", "verdict"])
+def test_the_search_counts_as_the_views_do(searcher, probed, dimension):
+    (viewed,) = (row for row in reports.dominance(probed.runtime.store, PAIR) if row["dimension"] == dimension)
+
+    answer = searcher.search({"key": dimension, "kind": "most"}, PAIR, "last 50 turns")
+
+    assert max(answer.counts[dimension].values()) / answer.turns == pytest.approx(viewed["top_share"])
+    assert list(answer.never_used) == viewed["never_used"]
+
+
 def test_a_cut_list_says_so_and_the_count_is_of_the_whole_period(searcher):
     objections = sum(bool(turn.objection) for turn in TRUTH)
 
@@ -55,6 +66,21 @@ def test_a_period_that_begins_before_the_log_is_answered_for_the_overlap(searche
 
     assert (overlapping.status, overlapping.complete, within.complete) == ("found", False, True)
     assert "The log only begins on 2026-07-15" in overlapping.text
+
+
+@pytest.mark.parametrize(
+    ("question", "status"),
+    [
+        ("Ich war in der Apotheke. Hat das Tribunal etwas beanstandet?", "found"),
+        ("Ich war beim Anwalt. Gab es Einwände?", "not_understood"),
+        ("Ich war in der Apotheke. Hat das Tribunal dazu etwas beanstandet?", "not_understood"),
+        ("Hat das Tribunal etwas beanstandet? Ich meine Vulkane.", "not_understood"),
+    ],
+)
+def test_a_remark_is_left_out_only_before_a_question_that_stands_by_itself(searcher, question, status):
+    answer = searcher.search(question, PAIR)
+
+    assert (answer.status, "ohne die Vorbemerkung" in answer.text) == (status, status == "found")
 
 
 def test_typed_fields_give_the_answer_of_the_question(searcher):

@@ -89,3 +89,10 @@ def test_a_store_from_a_later_release_is_refused_untouched(too_new, cli, open_lo
     assert (ran.code, checks.code) == (1, 1)
     assert all("newer release" in said for said in (caplog.text, ran.err, checks.out))
     assert (too_new.rows(CONTENTS), present_schema(too_new)) == before
+
+
+@pytest.mark.parametrize("view", ["records", "coverage", "dominance", "retention", "losses"])
+def test_a_public_view_can_be_read_from_another_database(log, view):
+    connection = log.runtime.store.connection
+
+    assert connection.raw(f"SELECT count() FROM {connection.database}.{view}", in_database=False) == b"0\n"

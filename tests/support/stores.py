@@ -9,7 +9,7 @@ import uuid
 from contextlib import contextmanager, suppress
 from urllib.parse import urlsplit
 
-from otel_novaberg.export import delivery
+from otel_novaberg.export import delivery, shipper
 from otel_novaberg.model.settings import Settings
 from otel_novaberg.store import embedded
 from otel_novaberg.store.connection import Connection
@@ -100,9 +100,10 @@ class SharedEngine:
 
 def _close_logs_of(database):
     """A log that a test left open would write into the next test's store."""
-    for left in list(delivery._deliveries):
-        if left.store.location.server and left.store.location.server.database == database:
-            shipper = left._thread
+    for left in list(shipper._shippers):
+        server = isinstance(left, delivery.Delivery) and left.store.location.server
+        if server and server.database == database:
+            thread = left._thread
             left.retire()
-            if shipper:
-                shipper.join(10)
+            if thread:
+                thread.join(10)

@@ -1,7 +1,6 @@
 import json
 import os
 import pkgutil
-import random
 import sys
 import traceback
 from collections.abc import Callable, Iterable, Mapping
@@ -23,9 +22,6 @@ from otel_novaberg.model.faults import describe
 if TYPE_CHECKING:
     from otel_novaberg.experiments import Report
 
-_DEMO_INTENTION = "strategy=sachbeitrag,spiegelung,impuls,perspektivwechsel"
-_DEMO_PERSONAS = ("rose", "tulpe", "aster", "malve", "nelke", "lilie")
-_DEMO_TURNS = 30
 _HINT = "Run one with TURNS --run MODULE:FUNCTION --intention ID, or try --demo."
 
 
@@ -76,6 +72,10 @@ def command(
         raise UsageError(f"An experiment needs turns, a pipeline and an intention. {_HINT}")
     from otel_novaberg.experiments import experiment  # needs an extra, which the help must not
 
+    if demo:
+        from otel_novaberg.demo import PAIR, Companion, trial
+
+        intention, character = intention or trial.INTENTION, character or PAIR.character_id
     if run:  # The pipeline opens a log of its own when it is imported, and must record to the same store.
         given = {"NOVABERG_STORE": store, "NOVABERG_PROFILE": profile}
         os.environ.update({key: value for key, value in given.items() if value})
@@ -89,9 +89,9 @@ def command(
             try:
                 report = experiment(
                     log,
-                    run_turn or _demo_pipeline(log),
-                    turns or _demo_turns(),
-                    intention or _DEMO_INTENTION,
+                    run_turn or Companion(log).run_turn,
+                    turns or trial.turns(),
+                    str(intention),
                     quantity=quantity,
                     strength=strength,
                     margin=margin,
@@ -100,7 +100,7 @@ def command(
                     reset=hooks.get("reset"),
                     fingerprint=hooks.get("fingerprint"),
                     data_set=data_set,
-                    character=character or ("nova" if demo else None),
+                    character=character,
                     name=name or ("demo (simulated)" if demo else None),
                     progress=tell,
                 )
@@ -178,16 +178,3 @@ def _function(spec: str) -> Callable[..., Any]:
     except Exception as error:
         raise UsageError(f"{spec} cannot be loaded ({describe(error)}).") from error
     return function
-
-
-def _demo_pipeline(log: PipelineLog) -> Callable[..., Any]:
-    from otel_novaberg.demo import Companion
-
-    return Companion(log).run_turn
-
-
-def _demo_turns() -> dict[str, list[str]]:
-    from otel_novaberg.demo.script import LINES
-
-    texts, weights = [line.text for line in LINES], list(LINES.values())
-    return {persona: random.Random(persona).choices(texts, weights, k=_DEMO_TURNS) for persona in _DEMO_PERSONAS}

@@ -73,7 +73,7 @@ _VALUES = (
     _value("vector", "einbruch", "eingebrochen", "slump"),
     _value("vector", "spirale", "Abwärtsspirale", "spiral"),
     _value("tool", "web_search", "Websuche, Internetsuche", "web search"),
-    _value("tool", "memory_search", "Gedächtnissuche", "memory search"),
+    _value("tool", "memory_search", "Gedächtnissuche, Gedächtnis", "memory search, memory"),
     _value("tool", "timeline_search timeline_check", "Timeline, Kalender, Zeitleiste", "timeline, calendar"),
     *(_value("tool", tool, tool, "") for tool in ("timeline_search", "timeline_check", "web_fetch")),
 )

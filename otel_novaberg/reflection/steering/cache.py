@@ -8,13 +8,12 @@ import weakref
 import zlib
 from collections import OrderedDict
 from dataclasses import dataclass
-
-from opentelemetry import context
-from opentelemetry.context import _SUPPRESS_INSTRUMENTATION_KEY
+from functools import partial
 
 from otel_novaberg.model.arms import arm_labels
 from otel_novaberg.model.faults import report
 from otel_novaberg.model.record import Pair
+from otel_novaberg.model.threads import start_thread
 from otel_novaberg.recording.runtime import Runtime
 from otel_novaberg.reflection import rules
 from otel_novaberg.reflection.intention import Intention
@@ -103,15 +102,8 @@ class RuleCache:
 
     def _watching(self) -> bool:
         if self._thread is None:
-            thread = threading.Thread(target=_watch, args=(weakref.ref(self),), name="otel-novaberg-steering")
-            thread.daemon = True
-            try:
-                thread.start()
-            except RuntimeError as error:
-                report("No thread can be started; intentions are not loaded", error)
-                return False
-            self._thread = thread
-        return True
+            self._thread = start_thread("steering", partial(_watch, weakref.ref(self)))
+        return self._thread is not None
 
     def _round(self) -> bool:
         """Load what readers wait for, or after a quiet while what has changed. False when the thread is to end."""
@@ -170,7 +162,6 @@ class RuleCache:
 
 def _watch(reference: "weakref.ref[RuleCache]") -> None:
     """Holds the cache only for a round, so the thread ends with a log that nobody closed."""
-    context.attach(context.set_value(_SUPPRESS_INSTRUMENTATION_KEY, True))
     polled_at = time.monotonic()
     while (cache := reference()) is not None and cache._round():
         if time.monotonic() - polled_at >= POLL_SECONDS:

@@ -1,12 +1,11 @@
 """A result as the controls of a form, and the changes that come back from them."""
 
-import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 
 from otel_novaberg.contracts.fields import ResultField, fields_of
 from otel_novaberg.contracts.judgement import Judgement, State
-from otel_novaberg.model.spelling import visible
+from otel_novaberg.model.spelling import text_or_json, visible
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,7 +39,7 @@ def controls_of(judgement: Judgement) -> list[Control]:
         Control(
             field=field,
             text=_as_typed(field, judgement.result.get(name)),
-            options=tuple(map(_spelled, field.options or ((True, False) if _is_a_flag(field) else ()))),
+            options=tuple(map(text_or_json, field.options or ((True, False) if _is_a_flag(field) else ()))),
         )
         for name, field in fields_of(judgement.schema).items()
         if name != "confidence" or judgement.state is State.REFUSED or judgement.confidence is None
@@ -65,10 +64,6 @@ def _is_a_flag(field: ResultField) -> bool:
 def _as_typed(field: ResultField, value: object) -> str:
     if value is None:
         return ""
-    if field.many and isinstance(value, list) and not any("\n" in _spelled(item) for item in value):
-        return "\n".join(map(_spelled, value))
-    return _spelled(value)
-
-
-def _spelled(value: object) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    if field.many and isinstance(value, list) and not any("\n" in text_or_json(item) for item in value):
+        return "\n".join(map(text_or_json, value))
+    return text_or_json(value)

@@ -1,8 +1,9 @@
 """A judgement's input as lines of text, with the passages that its result cites."""
 
-import json
 import re
 from collections.abc import Iterator, Sequence
+
+from otel_novaberg.model.spelling import text_or_json
 
 _MOST_PASSAGES = 50
 
@@ -19,7 +20,7 @@ def _lines(value: object, path: str) -> Iterator[tuple[str, str]]:
         for key, item in value.items():
             yield from _lines(item, f"{path}.{key}" if path else key)
     else:
-        yield path, value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+        yield path, text_or_json(value)
 
 
 def _pieces(text: str, passages: Sequence[str]) -> list[Piece]:

@@ -6,7 +6,7 @@ from datetime import date, datetime, tzinfo
 
 from markupsafe import Markup
 
-from otel_novaberg.model.spelling import GAP, visible
+from otel_novaberg.model.spelling import GAP, text_or_json, visible
 
 
 def shown(value: object) -> object:
@@ -55,7 +55,7 @@ def spelled(value: object) -> str:
         return ", ".join(map(spelled, value)) or "[]"
     if isinstance(value, float) and abs(value) < 100:
         return f"{value:.3g}"
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    return text_or_json(value)
 
 
 def indented(content: str) -> str:
