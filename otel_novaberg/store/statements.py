@@ -24,6 +24,7 @@ def render(path: Path, cluster: str | None, database: str = "") -> str:
         replicated="Replicated" if cluster else "",
         # In a view, ClickHouse qualifies a table by itself, but not a call of another view.
         database=f"`{database}`." if database else "",
+        all=2**32 - 1,
         earliest=f"'{EPOCH:%F %T}'",
         latest=f"'{END_OF_TIME:%F %T}'",
     )

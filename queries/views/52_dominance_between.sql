@@ -23,31 +23,35 @@ SELECT
     unchosen, user_unchosen, missing
 FROM
 (
+    -- Each turn is counted in every window that holds it. A window takes the profile of the turn that ends it.
     SELECT
-        user_id, character_id, turn_id, time, age, dimension, position, variety, on_offer,
-        count() OVER recent AS window_turns,
-        countIf(notEmpty(agent_chosen)) OVER recent AS turns,
-        countIf(notEmpty(user_chosen)) OVER recent AS user_turns,
-        sumMap(mapFromArrays(agent_chosen, arrayMap(_ -> toUInt64(1), agent_chosen))) OVER recent AS agent_seen,
-        sumMap(mapFromArrays(user_chosen, arrayMap(_ -> toUInt64(1), user_chosen))) OVER recent AS user_seen,
-        sumMapIf(map(agent_why, toUInt64(1)), agent_why != '') OVER recent AS unchosen,
-        sumMapIf(map(user_why, toUInt64(1)), user_why != '') OVER recent AS user_unchosen,
-        countIf(empty(agent_chosen) AND agent_why = '' AND NOT open) OVER recent AS missing
+        user_id, character_id, dimension,
+        window_age AS age,
+        argMin((one.turn_id, one.time, one.position, one.variety, one.on_offer), one.age) AS last,
+        last.1 AS turn_id, last.2 AS time, last.3 AS position, last.4 AS variety, last.5 AS on_offer,
+        countIf(is_agent) AS window_turns,
+        countIf(is_agent AND notEmpty(chosen)) AS turns,
+        countIf(NOT is_agent AND notEmpty(chosen)) AS user_turns,
+        sumMapIf(counted, is_agent) AS agent_seen,
+        sumMapIf(counted, NOT is_agent) AS user_seen,
+        sumMapIf(map(why, toUInt64(1)), is_agent AND why != '') AS unchosen,
+        sumMapIf(map(why, toUInt64(1)), NOT is_agent AND why != '') AS user_unchosen,
+        countIf(is_agent AND empty(chosen) AND why = '' AND NOT open) AS missing
     FROM
     (
         SELECT
-            user_id, character_id, turn_id, time, age, open, dimension, position, variety, on_offer,
-            anyIf(chosen, side = 'agent') AS agent_chosen,
-            anyIf(chosen, side = 'user') AS user_chosen,
-            anyIf(ifNull(unchosen, ''), side = 'agent') AS agent_why,
-            anyIf(ifNull(unchosen, ''), side = 'user') AS user_why
-        FROM ${database}turn_values_in(since = {since:DateTime64(6, 'UTC')}, until = {until:DateTime64(6, 'UTC')})
-        WHERE age < toUInt64({newest:UInt32}) + {window:UInt32}
-        GROUP BY user_id, character_id, turn_id, time, age, open, dimension, position, variety, on_offer
-    )
-    WINDOW recent AS (
-        PARTITION BY user_id, character_id, dimension ORDER BY age
-        RANGE BETWEEN CURRENT ROW AND toUInt32({window:UInt32} - 1) FOLLOWING
-    )
+            user_id, character_id, turn_id, time, age, open, dimension, position, variety, on_offer, chosen,
+            side = 'agent' AS is_agent,
+            ifNull(unchosen, '') AS why,
+            mapFromArrays(chosen, arrayMap(_ -> toUInt64(1), chosen)) AS counted,
+            arrayJoin(range(
+                toUInt32(greatest(age - {window:UInt32} + 1, 1)), toUInt32(least(age, {newest:UInt32}) + 1)
+            )) AS window_age
+        FROM ${database}turn_values_in(
+            since = {since:DateTime64(6, 'UTC')}, until = {until:DateTime64(6, 'UTC')},
+            newest = toUInt32(least({newest:UInt32} + {window:UInt32} - 1, ${all}))
+        )
+    ) AS one
+    GROUP BY user_id, character_id, dimension, window_age
+    HAVING min(one.age) = window_age
 )
-WHERE age <= {newest:UInt32}

@@ -175,3 +175,14 @@ def test_background_jobs_do_not_shorten_a_window(open_log):
     tone = reports.dominance(log.runtime.store, PAIRS[0], 3)[0]
 
     assert +Counter(tone["agent_counts"]) == {"warm": 2, "plain": 1}
+
+
+def test_a_pairs_dominance_reads_no_other_pairs_turns(log):
+    connection = log.runtime.store.connection
+    with log.turn("t-1", ("ada", "nova")):
+        log.decision("perzeption", {"tone": "direkt"})
+    assert log.flush()
+
+    plan = connection.raw("EXPLAIN indexes = 1 SELECT * FROM dominance WHERE user_id = 'bo'").decode()
+
+    assert "user_id in [\\'bo\\', \\'bo\\']" in plan
