@@ -1,18 +1,21 @@
 """Intentions, topics and a cycle of reflection, for the terminal."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import tzinfo
 
 from otel_novaberg.cli.output import counted, local, percent, show, table, text
 from otel_novaberg.reflection.diagnosis import Diagnosis
-from otel_novaberg.reflection.intention import Intention, corroborated_share
+from otel_novaberg.reflection.intention import Intention, corroborated_share, lever_of
 from otel_novaberg.reflection.reflector import Reflection
 from otel_novaberg.reflection.topics import Topic
 
 
-def show_rules(rules: Sequence[Intention]) -> None:
-    rows = ((r.id, f"{r.strength:.2f}", r.standing, r.scope.value, r.evidence_count, r.text) for r in rules)
-    listing = table(("id", ">strength", "standing", "scope", ">evidence", "rule"), rows)
+def show_rules(rules: Sequence[Intention], levers: Mapping[str, str]) -> None:
+    rows = (
+        (r.id, f"{r.strength:.2f}", r.standing, r.scope.value, lever_of(r, levers), r.evidence_count, r.text)
+        for r in rules
+    )
+    listing = table(("id", ">strength", "standing", "scope", "lever", ">evidence", "rule"), rows)
     listing.columns[0].no_wrap = True
     share = percent(corroborated_share(rules))
     show(listing, "", f"{counted(len(rules), 'rule')}, {share} with more than one piece of evidence.")

@@ -1,6 +1,6 @@
 """An intention: one small rule, with a reason, a strength and the turns that back it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from enum import StrEnum
@@ -16,6 +16,7 @@ MATTER_OF_COURSE = 0.9
 MAX_REFERENCES = 50
 
 HABIT = "habit"
+PROMPT_ONLY = "prompt only"
 
 
 class Scope(StrEnum):
@@ -149,6 +150,11 @@ class Intention:
 
     def because(self, change: str, why: str) -> Self:
         return replace(self, change=change, why=why)
+
+
+def lever_of(rule: Intention, levers: Mapping[str, str]) -> str:
+    """What the rule acts on beside the prompt, by the profile's *levers*."""
+    return levers.get(rule.dimension or "", PROMPT_ONLY) if rule.promotes else PROMPT_ONLY
 
 
 def corroborated_share(intentions: Sequence[Intention]) -> float | None:

@@ -2,7 +2,15 @@ def test_the_demo_shows_the_main_job_on_every_path(cli, store, sql):
     ran = cli("demo", "--store", store)
 
     assert ran.code == 0, ran.err
-    for shown in ("simulated", "Coverage", "never used", "verdict=warnung", "weiß ich nicht", "more than one piece"):
+    for shown in (
+        "simulated",
+        "Coverage",
+        "never used",
+        "verdict=warnung",
+        "weiß ich nicht",
+        "prompt only",
+        "more than one piece",
+    ):
         assert shown in ran.out
     paths = {part for row in sql("SELECT DISTINCT path FROM turns") for part in row["path"].split("+")}
     assert paths == {"conversation", "correction", "impulse", "retry", "task"}

@@ -108,7 +108,7 @@ def _show_what_it_says(companion: "Companion", pair: Pair) -> None:
 def _show_what_it_intends(log: PipelineLog, pair: Pair) -> None:
     if rules := log.intentions(pair):
         _heading("Intentions")
-        show_rules(rules)
+        show_rules(rules, log.runtime.profile.reflection.levers)
         show("")
         show_rule(rules[0], [], log.runtime.settings.zone, evidence_shown=3)
 

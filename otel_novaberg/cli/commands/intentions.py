@@ -86,7 +86,7 @@ class _Call:
         if self.as_json:
             return show_json([rules.as_json(rule) for rule in listed])
         if listed:
-            intention_tables.show_rules(listed)
+            intention_tables.show_rules(listed, self.runtime.profile.reflection.levers)
         else:
             show("No rule is active." if found else "There is no rule yet. `otel-novaberg reflect` forms intentions.")
         if hidden := len(found) - len(listed):

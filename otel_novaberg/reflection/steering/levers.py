@@ -12,7 +12,7 @@ from otel_novaberg.model.faults import never_raises, report
 from otel_novaberg.model.record import Art, Decision, Kind, Pair
 from otel_novaberg.recording.runtime import Runtime
 from otel_novaberg.recording.scope import running_turn
-from otel_novaberg.reflection.intention import Intention, Scope
+from otel_novaberg.reflection.intention import PROMPT_ONLY, Intention, Scope, lever_of
 from otel_novaberg.reflection.steering.bounds import reweighed, shifts
 from otel_novaberg.reflection.steering.cache import RuleCache
 from otel_novaberg.reflection.steering.drawing import drawn
@@ -45,7 +45,7 @@ class Steering:
                 shown,
                 before=0,
                 after=len(block),
-                prompt_only=[rule.id for rule in shown if not (rule.promotes and rule.dimension in outlook.levers)],
+                prompt_only=[rule.id for rule in shown if lever_of(rule, outlook.levers) == PROMPT_ONLY],
                 left_out=[rule.id for rule in intentions if rule not in shown],
             )
         return block
