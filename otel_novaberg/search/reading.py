@@ -124,7 +124,7 @@ def _read(question: str, lexicon: Lexicon, now: datetime, pair: Pair | None, sli
         keywords=not is_sentence,
         respelled={typed.get(word, word): meant for word, meant in slips.items()},
     )
-    _place_the_pair(reading, pair, formal=" Sie " in rest)
+    _place_the_pair(reading, pair, formal=bool(re.search(r"\w Sie\b", rest)))
     _settle_double_meanings(reading, lexicon)
     _take_topic(reading, quoted if len(quoted) < len(typed) else set())
     reading.topic = [typed.get(word, word) for word in reading.topic]

@@ -111,6 +111,12 @@ _EVENTS = (
         *("tribunal", "verdict", "ok"),
     ),
     _event(*_CORRECTING, "corrector", witness="tribunal"),
+    _event(
+        "Korrektur, eingreifen, eingegriffen",
+        "correction, intervene, step in, stepped in",
+        "corrector",
+        witness="tribunal",
+    ),
     _event(*_CORRECTING, "thinker", "check", "corrected"),
     _event(
         "Websuche, googeln, im Internet, im Netz, im Web, online",
