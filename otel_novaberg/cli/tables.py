@@ -54,7 +54,10 @@ def show_dominance(dimensions: list[Row]) -> None:
     )
     show(table(("dimension", ">turns", "top value", ">share", "", ">never used", ""), rows))
     window = max(dimension["window_turns"] for dimension in dimensions)
-    show(f"\nThe agent's values in the last {counted(window, 'turn')}. Idle, fallback and copied values do not count.")
+    show(
+        f"\nThe agent's values in the last {counted(window, 'turn')}. Idle, fallback and copied values do not count.",
+        "Where a node ran twice in a turn, the dimension's per_turn says which value does.",
+    )
 
 
 def show_distribution(dimension: Row) -> None:

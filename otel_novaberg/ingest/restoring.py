@@ -54,5 +54,5 @@ class Restorer:
     def _note_last_profile(self) -> None:
         # A profile that this release cannot load still serves the views.
         with suppress(UsageError, KeyError):
-            profile = restore_profile(self._store.query("last_profile")[0]["definition"])
-            profiles.note_last_used(self._store.location, profile)
+            if definition := profiles.last_definition(self._store):
+                profiles.note_last_used(self._store.location, restore_profile(definition))

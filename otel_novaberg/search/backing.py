@@ -23,6 +23,7 @@ _COUNT = re.compile(
     rf"(?<![\w.:=/-])(?P<digits>\d+)(?![.:/-]?\d|[a-z_]*\d|-[a-z]{{4}})(?P<percent> ?(?:%|prozent|percent))?"
     rf"|\b(?P<word>(?!ein|an?\b|one\b)(?:{calendar_words.NUMBER}))(?: ?mal\b|\b)|\b(?P<twice>twice)\b"
 )
+_OUT_OF = re.compile(r"\b(?:von|aus|of|among)(?: (?:den|insgesamt|the|all|my|our))* $")
 _NEGATIONS = ("not", "nothing", "never", "without", "unused")
 _VAGUE = ("paar", "einige", "wenigen", "few", "several", "couple", "half", "halben")
 
@@ -86,10 +87,14 @@ def _statements(clause: str, facts: "_Facts", lexicon: Lexicon) -> Iterator[Stat
             "time", said, facts.covers(period) if denies or not facts.answer.rows else facts.has_row_in(period)
         )
     values = [meaning for token in names for meaning in token.meanings if meaning.picks]
-    for match in _COUNT.finditer(re.sub(r"\w+=\S+", " ", rest)):
+    for match in _COUNT.finditer(rest := re.sub(r"\w+=\S+", " ", rest)):
         if not any(word in match[0] for word in _VAGUE):
             number = 2 if match["twice"] else int(calendar_words.number((match["digits"] or match["word"])[:18]))
-            yield Statement("count", match[0], facts.has_count(number, values, percent=bool(match["percent"])))
+            # The number of all turns backs "3 of 42" and "in 42 turns, never", but not "42 times".
+            is_the_whole = denies or not values or bool(_OUT_OF.search(rest, 0, match.start()))
+            of_all = is_the_whole and number == facts.answer.turns > 0
+            backed = facts.has_count(number, values, percent=bool(match["percent"])) or (of_all)
+            yield Statement("count", match[0], backed)
 
 
 class _Facts:
@@ -157,7 +162,7 @@ class _Facts:
         )
 
     def has_count(self, number: int, values: Sequence[Meaning], *, percent: bool) -> bool:
-        """Beside a value, a number must be that value's count, or that of all turns."""
+        """Beside a value, a number must be that value's count."""
         answer = self.answer
         if not self._knows:
             return False
@@ -169,4 +174,4 @@ class _Facts:
         )
         if percent:
             return any(abs(100 * count / answer.turns - number) < 1 for count in counts)
-        return number in counts or number == answer.turns
+        return number in counts

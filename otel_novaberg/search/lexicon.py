@@ -117,12 +117,19 @@ class Lexicon:
 
     def _add_names(self) -> None:
         synonyms: dict[Phrase, list[Words]] = {}
-        for entry, words in glossary("names"):
-            for head in {words_of(name) for name in (entry, words["de"][0], words["en"][0])}:
-                synonyms.setdefault(head, []).append(words)
+        for entry, listed in glossary("names"):
+            for head in {words_of(name) for name in (entry, listed["de"][0], listed["en"][0])}:
+                synonyms.setdefault(head, []).append(listed)
+        nodes = {"".join(words_of(node)) for node in self.catalog.nodes}
         for name, meaning in self._names():
             for others in synonyms.get(words_of(name), ()):
-                self._add(meaning, others)
+                # A node that is called "handoff" has the first claim to that word.
+                taken = set() if meaning.role is Role.NODE or name == TOOL else nodes - {"".join(words_of(name))}
+                free = {
+                    language: [word for word in words if "".join(words_of(word)) not in taken]
+                    for language, words in others.items()
+                }
+                self._add(meaning, free)
             for phrase in (words_of(name), parts_of(name), ("".join(words_of(name)),)):
                 if len("".join(phrase)) > 1 and not "".join(phrase).isdigit():
                     self._add_phrase(phrase, meaning)

@@ -10,6 +10,7 @@ from otel_novaberg.search.bounds import MAX_WORDS
 from otel_novaberg.search.lexicon import Lexicon, Role
 from otel_novaberg.search.plan import Ask, NotUnderstood, Period, Plan, Subject
 from otel_novaberg.search.reading import Reading
+from otel_novaberg.search.spelling import parts_of
 from otel_novaberg.search.subjects import subject_of
 
 _LAST_FEW_TURNS = 5
@@ -37,7 +38,8 @@ def plan_for(reading: Reading, lexicon: Lexicon) -> Plan:
         _as_a_yes(subject, ask, lexicon),
         words=tuple(dict.fromkeys(reading.topic)),
         side=_side(reading) if subject.keys else None,
-        negated=_negated(reading, ask),
+        # "Did the tool run without errors?" is answered by its failures: most other turns did not call it.
+        negated=_negated(reading, ask) and not (subject.witness == "*" and ask is Ask.HAPPENED),
     )
     _check(reading, subject, ask, lexicon)
     if not (subject.names_a_decision or subject.words) and ask is not Ask.COUNT:
@@ -156,7 +158,7 @@ def _check(reading: Reading, subject: Subject, ask: Ask, lexicon: Lexicon) -> No
         raise NotUnderstood("unmeasured", *(token.text for token in names if token.meanings[0].role is Role.MANNER))
     if subject.negated and ask is Ask.WHY:
         raise NotUnderstood("why_not")
-    if subject.negated and (subject.words or not subject.names_a_decision):
+    if subject.negated and (subject.words or subject.witness == "*" or not subject.names_a_decision):
         raise NotUnderstood("no_subject")
     if ask is Ask.NEVER and not subject.keys:
         raise NotUnderstood("no_subject")
@@ -178,7 +180,10 @@ def _check(reading: Reading, subject: Subject, ask: Ask, lexicon: Lexicon) -> No
         dimensions = [lexicon.profile.dimensions.get(key) for key in subject.keys]
         everyday = TOOL in subject.keys or any(dimension and dimension.variety for dimension in dimensions)
         fits = about_us or not everyday
-        fits = fits and (TOOL not in subject.keys or not names[0].meanings[0].loose or "did" in cues)
+        # A part of a tool's name is a word like any other, unless the question has all parts: "issue a refund".
+        said = {token.text for token in reading.tokens}
+        is_named = not names[0].meanings[0].loose or any(said >= set(parts_of(value)) for _, value in subject.picks)
+        fits = fits and (TOOL not in subject.keys or is_named or "did" in cues)
     else:
         fits = True
     if not fits:
@@ -202,7 +207,7 @@ def _asks_about_turns(reading: Reading, ask: Ask) -> bool:
         return "turn" in cues
     period = reading.period or Period()
     one_turn = bool(period.turn_id) or period.last_turns == 1 or "that_turn" in cues
-    does = "did" in cues or (reading.tokens[-1:] and reading.tokens[-1].text == "do")
+    does = "did" in cues or any(token.text == "do" for token in reading.tokens[2:])
     if ask is Ask.WHY:
         return (
             one_turn or cues <= {"why", "filler"} or bool(cues & {"you", "your"} and (does or cues & {"said", "turn"}))
@@ -222,6 +227,8 @@ def _period(reading: Reading, ask: Ask, subject: Subject) -> Period:
             return Period(last_turns=_LAST_FEW_TURNS)
         if not (subject.names_a_decision or subject.words):
             return Period(last_turns=1)
-    if period is None and "that_turn" in reading.cues and ask in (Ask.HAPPENED, Ask.WHY):
+    # "Why was the answer rejected?" means the last one that was.
+    about_this_turn = ask is Ask.HAPPENED or (ask is Ask.WHY and not subject.label)
+    if period is None and "that_turn" in reading.cues and about_this_turn:
         return Period(last_turns=1)
     return period or Period(whole_log=ask is Ask.FIRST)

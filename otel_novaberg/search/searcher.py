@@ -20,7 +20,7 @@ from otel_novaberg.search.bounds import MAX_TEXT_CHARS, TOOL_NAME
 from otel_novaberg.search.catalog import Catalog
 from otel_novaberg.search.evidence import PairLog
 from otel_novaberg.search.lexicon import Lexicon
-from otel_novaberg.search.plan import NotUnderstood, Plan
+from otel_novaberg.search.plan import NotUnderstood
 from otel_novaberg.search.planning import plan_for
 from otel_novaberg.search.reading import guess_language
 from otel_novaberg.search.telling import Teller
@@ -133,7 +133,7 @@ class Searcher:
             store=self._runtime.store, pair=pair, zone=settings.zone, now=now, running=running, deadline=deadline
         )
         try:
-            return self._in_time(lambda: self._look_up(call, plan, log, teller()), deadline)
+            return self._in_time(lambda: self._look_up(call, log, teller()), deadline)
         except TimeoutError:
             return teller().unavailable("too_slow", plan)
         except StoreError as error:
@@ -142,22 +142,17 @@ class Searcher:
             cause = "too_much" if code in _TOO_MUCH else "too_slow" if code == _TIMEOUT_EXCEEDED else "no_store"
             return teller().unavailable(cause, plan)
 
-    def _look_up(self, call: fields.Call, plan: Plan | None, log: PairLog, teller: Teller) -> Answer:
+    def _look_up(self, call: fields.Call, log: PairLog, teller: Teller) -> Answer:
         if not self._runtime.catch_up(log.deadline - time.monotonic()):
             raise TimeoutError
-        if plan is None or plan.tentative or not self._is_declared(plan):
-            catalog = self._catalog.with_recorded(log.recorded_names())
-            lexicon = self._lexicon_of(catalog)
-            try:
-                plan = plan_for(fields.reading_of(call, lexicon, log.now, log.pair), lexicon)
-            except NotUnderstood as refusal:
-                return teller.not_understood(refusal, catalog)
+        # The pair's rows may hold names that the profile lacks, such as those of tools.
+        catalog = self._catalog.with_recorded(log.recorded_names())
+        lexicon = self._lexicon_of(catalog)
+        try:
+            plan = plan_for(fields.reading_of(call, lexicon, log.now, log.pair), lexicon)
+        except NotUnderstood as refusal:
+            return teller.not_understood(refusal, catalog)
         return Teller(Wording(plan.language, log.zone), log.pair, log.now).answer(log.evidence(plan))
-
-    def _is_declared(self, plan: Plan) -> bool:
-        """Whether the profile says all that the plan needs, so that the pair's own names need not be read."""
-        profile, subject = self._runtime.profile, plan.subject
-        return bool(profile.nodes) and bool(subject.picks or set(subject.keys) <= set(profile.dimensions))
 
     def _in_time(self, work: Callable[[], Answer], deadline: float) -> Answer:
         """The client waits ten minutes for a store that hangs, so the work is done in a thread that can be left."""

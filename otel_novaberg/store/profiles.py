@@ -13,7 +13,6 @@ from otel_novaberg.model.threads import start_thread
 from otel_novaberg.profiles.generic import GENERIC
 from otel_novaberg.profiles.loading import ProfileSource, load_profile, restore_profile
 from otel_novaberg.store import events
-from otel_novaberg.store.connection import Row
 from otel_novaberg.store.location import Location, locate, write_private
 from otel_novaberg.store.store import Store
 
@@ -29,6 +28,11 @@ def register(store: Store, definition: str) -> None:
     events.append(
         store, events.Event(entity_type="profile", entity_id=digest(definition), revision=0, time=now, payload=payload)
     )
+
+
+def last_definition(store: Store) -> str | None:
+    """Return the definition of the profile that the store used last, other than the generic one."""
+    return next((row["definition"] for row in store.query("last_profile", generic=GENERIC.name)), None)
 
 
 def note_last_used(location: Location, profile: Profile) -> None:
@@ -56,14 +60,14 @@ def chosen_profile(settings: Settings, source: ProfileSource | None) -> Profile:
 
 
 def _last_used_on_server(location: Location) -> Profile | None:
-    answers: list[list[Row]] = []
+    answers: list[str | None] = []
 
     def ask() -> None:
         with suppress(StoreError), Store(location) as store:
-            answers.append(store.query("last_profile", generic=GENERIC.name))
+            answers.append(last_definition(store))
 
     if asking := start_thread("profile", ask):
         asking.join(_SERVER_SECONDS)
     if not answers:
         report("The server did not say in time which profile it last used, so the generic one serves. Name a profile")
-    return restore_profile(answers[0][0]["definition"]) if answers and answers[0] else None
+    return restore_profile(answers[0]) if answers and answers[0] else None

@@ -10,7 +10,13 @@ SELECT
     sum(input_tokens) AS tokens_in,
     sum(output_tokens) AS tokens_out,
     coalesce(tokens_in + tokens_out, tokens_in, tokens_out) AS tokens
-FROM records AS record
+FROM
+(
+    -- A tool's failure counts for its node, even if the node went on. Its time is part of the node's.
+    SELECT * REPLACE (if(kind = 'tool', NULL, duration_ns) AS duration_ns)
+    FROM spans
+    WHERE kind IN ('decision', 'log') OR (kind = 'tool' AND outcome = 'failed')
+) AS record
 WHERE user_id = {user_id:String} AND character_id = {character_id:String}
     AND time >= {since:DateTime64(6, 'UTC')} AND time < {until:DateTime64(6, 'UTC')}
 GROUP BY GROUPING SETS ((record.node), ())

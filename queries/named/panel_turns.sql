@@ -1,11 +1,17 @@
 -- One page of a pair's turns, newest first. An empty path stands for any.
+WITH (
+    SELECT groupUniqArrayMap(map(turn_id, toString(step)))
+    FROM raw_spans
+    WHERE user_id = {user_id:String} AND character_id = {character_id:String} AND kind = 'tool' AND outcome = 'failed'
+        AND time >= {since:DateTime64(6, 'UTC')}
+) AS failed_tools
 SELECT
     turn_id, time, path, open, expired, labels, missing,
     dateDiff('microsecond', time, ended) / 1000 AS duration_ms,
     length(mapFilter((node, _) -> has(nodes, node), status_ranks)) AS recorded,
     length(expected) AS needed,
     -- The ranks are those of turn_facts.
-    mapKeys(mapFilter((_, rank) -> rank IN (2, 7), status_ranks)) AS failed,
+    arrayConcat(mapKeys(mapFilter((_, rank) -> rank IN (2, 7), status_ranks)), assumeNotNull(failed_tools)[turn_id]) AS failed,
     mapKeys(mapFilter((_, rank) -> rank = 6, status_ranks)) AS fell_back,
     count() OVER () AS all_turns
 FROM turns_in(since = {since:DateTime64(6, 'UTC')}, until = {until:DateTime64(6, 'UTC')})

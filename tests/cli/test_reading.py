@@ -1,6 +1,8 @@
 import pytest
 
 from otel_novaberg.cli.main import main
+from otel_novaberg.model.times import END_OF_TIME, EPOCH
+from tests.recording.graphs import says, tool_agent
 
 
 @pytest.fixture
@@ -76,3 +78,17 @@ def test_sql_reads_and_never_writes(two_pairs, cli, tmp_path):
     ]
     assert "DROP" in cli("sql", "SELECT 'DROP TABLE' AS word FORMAT CSV").out
     assert "nonsense" in cli("sql", "SELECT nonsense").err
+
+
+def test_a_tool_that_failed_shows_even_if_its_node_went_on(open_log, cli):
+    log = open_log()
+    log.instrument(tool_agent().compile(), pair=("ada", "desk"), turn_id=lambda _: "t-1").invoke(says("calendar"))
+    records = cli("turn", "t-1", "--json").json["records"]
+    shared = {"user_id": "ada", "character_id": "desk", "since": EPOCH, "until": END_OF_TIME, "limit": 9}
+
+    def panel(name, **more):
+        return log.runtime.store.query(f"panel_{name}", **shared, **more)
+
+    assert [record["step"] for record in records if record["outcome"] == "failed"] == ["calendar"]
+    assert panel("nodes")[0]["failures"] == len(panel("failures")) == 1
+    assert [turn["failed"] for turn in panel("turns", path="", troubled=True, offset=0)] == [["calendar"]]

@@ -18,6 +18,8 @@ def answer(searcher):
     [
         (f"Ja, das Tribunal hat {WARNINGS} Mal gewarnt.", []),
         ("Ja, das Tribunal hat 99 Mal gewarnt.", ["count"]),
+        (f"Es hat in {WARNINGS} von 257 Turns gewarnt.", []),
+        ("Es hat 257 Mal gewarnt.", ["count"]),
         ("Das Tribunal hat eine Antwort abgelehnt.", ["value"]),
         ("Das Tribunal hat nie gewarnt.", ["value"]),
         ("Der Planner hat gewarnt.", ["node"]),

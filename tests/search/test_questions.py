@@ -72,7 +72,7 @@ def test_a_period_that_begins_before_the_log_is_answered_for_the_overlap(searche
     ("question", "status"),
     [
         ("Ich war in der Apotheke. Hat das Tribunal etwas beanstandet?", "found"),
-        ("Ich war beim Anwalt. Gab es Einwände?", "not_understood"),
+        ("Ich war beim Anwalt. Gab es Einwände?", "not_recorded"),
         ("Ich war in der Apotheke. Hat das Tribunal dazu etwas beanstandet?", "not_understood"),
         ("Hat das Tribunal etwas beanstandet? Ich meine Vulkane.", "not_understood"),
     ],

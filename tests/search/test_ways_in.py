@@ -80,6 +80,7 @@ def test_a_tool_that_failed_is_found_by_its_name(open_log):
 
     assert [(row["choice"], row["outcome"]) for row in failed.rows] == [({"tool": "calendar"}, "failed")]
     assert worked.status == "none"
+    assert log.search("Did the calendar tool run without errors?", PAIR).rows == failed.rows
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,44 @@
+"""A pipeline's own names outrank the glossary's, whether the profile or the rows have them."""
+
+import pytest
+
+from otel_novaberg import Dimension, Node, Profile
+
+PAIR = ("ada", "desk")
+SHOP = Profile(
+    name="shop",
+    nodes={name: Node() for name in ("agent", "tools", "handoff")},
+    dimensions={"topic": Dimension(values=("stock", "refund"))},
+)
+
+
+@pytest.fixture
+def shop(open_log):
+    log = open_log(SHOP)
+    offered = {"tool": ["check_stock", "issue_refund", "cancel_order"]}
+    for number, tool in enumerate(["check_stock", "check_stock", "issue_refund"]):
+        with log.turn(f"t-{number}", PAIR):
+            log.decision("agent", {"tool": tool, "next": "tools"}, offered=offered)
+            log.decision("tools")
+            if number == 0:
+                log.decision("handoff")
+    return log
+
+
+@pytest.mark.parametrize(
+    ("question", "matches"),
+    [
+        ("How often did handoff run?", 1),
+        ("How many times did you call check_stock?", 2),
+        ("What did you do in the last turn?", 1),
+    ],
+)
+def test_a_name_means_what_it_does_in_this_pipeline(shop, question, matches):
+    answer = shop.search(question, PAIR)
+
+    assert answer.matches == matches, answer.text
+
+
+def test_a_node_called_tools_does_not_hide_the_tools(shop):
+    assert shop.search("Which tools did you use?", PAIR).counts == {"tool": {"check_stock": 2, "issue_refund": 1}}
+    assert shop.search("Which tool did you never use?", PAIR).never_used == ("cancel_order",)
