@@ -228,7 +228,7 @@ def _period(reading: Reading, ask: Ask, subject: Subject) -> Period:
         if not (subject.names_a_decision or subject.words):
             return Period(last_turns=1)
     # "Why was the answer rejected?" means the last one that was.
-    about_this_turn = ask is Ask.HAPPENED or (ask is Ask.WHY and not subject.label)
+    about_this_turn = ask is Ask.HAPPENED or (ask is Ask.WHY and not (subject.label or subject.picks))
     if period is None and "that_turn" in reading.cues and about_this_turn:
         return Period(last_turns=1)
     return period or Period(whole_log=ask is Ask.FIRST)
