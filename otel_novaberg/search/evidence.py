@@ -145,8 +145,10 @@ class PairLog:
             negated=subject.negated,
             per_turn=plan.per_turn,
             ranks=bool(subject.nodes) and plan.ask in (Ask.MOST, Ask.LEAST, Ask.COURSE),
-            # A node that calls no tool has no key to say so.
-            by_presence=not subject.keys or (subject.keys == (TOOL,) and subject.side is Side.AGENT),
+            # A node that calls no tool, or was not needed, has no key to say so.
+            by_presence=not subject.keys
+            or bool(subject.witness)
+            or (subject.keys == (TOOL,) and subject.side is Side.AGENT),
             watchers=watchers,
             rows=bounds.MAX_ROWS,
         )[0]

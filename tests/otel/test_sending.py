@@ -72,6 +72,14 @@ def test_switched_off_nothing_is_sent(sink, open_log, sql, monkeypatch, name, va
     assert (len(sink.spans), len(sql("SELECT 1 FROM records"))) == (0, stored)
 
 
+def test_a_decision_with_200_fields_arrives_whole(sink, alone):
+    alone.decision("wide", {f"key{number}": number for number in range(200)}, turn_id="t-1", pair=PAIR)
+
+    assert alone.flush(60)
+    sent = attributes_of(sink.spans[0])
+    assert (sent["novaberg.node"], sum(key.startswith("novaberg.choice.") for key in sent)) == ("wide", 200)
+
+
 def test_an_unsampled_parent_drops_nothing(sink, alone):
     parent = trace.SpanContext(7, 9, True, trace.TraceFlags(0), trace.TraceState([("vendor", "x")]))
     with trace.use_span(trace.NonRecordingSpan(parent)):
