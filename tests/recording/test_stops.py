@@ -4,6 +4,7 @@ import asyncio
 import gc
 
 import pytest
+from langchain_core.tools import tool
 from langgraph import types
 from langgraph.checkpoint.memory import MemorySaver
 from langgraph.constants import START
@@ -133,3 +134,26 @@ def test_an_abandoned_async_run_ends_every_open_span(open_log, sql, how):
     ended = outcomes(sql)
     assert sorted(step for step, _ in ended) == ["LangGraph", "left", "right"]
     assert dict(ended)["LangGraph"] == dict(ended)["right"] == "interrupted"
+
+
+def test_a_cancelled_tool_call_ends_though_no_callback_says_so(open_log, sql):
+    async def main(log):
+        started = asyncio.Event()
+
+        @tool
+        async def wait() -> None:
+            """Never returns."""
+            started.set()
+            await asyncio.sleep(600)
+
+        async def call(state):
+            await wait.ainvoke({})
+
+        task = asyncio.create_task(log.instrument(chain(call=call).compile()).ainvoke({"n": 0}, ADA))
+        await started.wait()
+        task.cancel()
+        await asyncio.gather(task, return_exceptions=True)
+
+    asyncio.run(main(open_log()))
+
+    assert sql("SELECT step, outcome FROM spans WHERE kind = 'tool'") == [{"step": "wait", "outcome": "interrupted"}]
