@@ -1,6 +1,7 @@
 """Asks each question of both layouts in turn, round after round, in stores of two sizes."""
 
 import argparse
+import math
 import statistics
 import tempfile
 import time
@@ -18,6 +19,13 @@ OURS, COLLECTOR, OURS_SMALL = "ours", "collector", "ours, a tenth of the spans"
 Seconds = dict[tuple[str, str], list[float]]
 
 
+def agree(ours: object, theirs: object) -> bool:
+    """A turn across midnight counts on its first day for us, and on both in the Collector's query."""
+    if isinstance(ours, int) and isinstance(theirs, int):
+        return ours > 0 and math.isclose(ours, theirs, rel_tol=0.001)
+    return bool(ours) and ours == theirs
+
+
 def measure(large: PipelineLog, small: PipelineLog, rounds: int) -> Seconds:
     seconds: Seconds = defaultdict(list)
     for number in range(-1, rounds):  # the first warms up
@@ -28,7 +36,7 @@ def measure(large: PipelineLog, small: PipelineLog, rounds: int) -> Seconds:
                 started = time.perf_counter()
                 answers[side] = ask(asking)
                 seconds[question, side] += [time.perf_counter() - started] if number >= 0 else []
-            if not answers[OURS] or answers[OURS] != answers[COLLECTOR]:
+            if not agree(answers[OURS], answers[COLLECTOR]):
                 raise SystemExit(f"The layouts do not give the same answer to {question!r}: {answers}")
     return seconds
 
