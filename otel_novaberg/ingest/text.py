@@ -13,6 +13,8 @@ from otel_novaberg.model.errors import NovabergError
 
 HEAD_BYTES = 256 * 1024
 
+# Each system call restarts another thread's wait for the interpreter, so small reads starve the one that stores.
+_READ_BYTES = 2 * 1024 * 1024
 _GZIP = b"\x1f\x8b"
 _OTHER_FORMATS = {
     b"PK\x03\x04": "a zip archive or an Excel workbook. Unpack it, or save the sheet as CSV",
@@ -103,12 +105,13 @@ class _Resumed(io.RawIOBase):
         return True
 
     def readinto(self, buffer: memoryview) -> int:  # type: ignore[override]
+        if size := self._taken.readinto(buffer):
+            return size
         try:
-            data = self._taken.read(len(buffer)) or self._read(len(buffer))
+            self._taken = io.BytesIO(self._read(_READ_BYTES))
         except (EOFError, zlib.error, gzip.BadGzipFile) as error:
             raise Unreadable(f"is a damaged or incomplete gzip file ({error}).") from None
-        buffer[: len(data)] = data
-        return len(data)
+        return self._taken.readinto(buffer)
 
     def first(self, size: int) -> bytes:
         """Read up to *size* bytes. Damage after the first byte is left for the next reader to meet."""
