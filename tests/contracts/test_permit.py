@@ -161,3 +161,15 @@ def test_the_program_plays_three_cases_and_goes_on_after_a_review(store, cli):
 
     assert shown("unsure")[0][-1] == ("notice", "waiting")
     assert shown("new-plan") == new_plan
+
+
+def test_the_search_answers_about_judgements_like_any_other_record(cli, store):
+    main(["--store", store])
+
+    stale, chain, unknown = (
+        cli("search", question, "--json").json
+        for question in ("Is anything stale?", "What happened in case new-plan?", "Was the mayor there?")
+    )
+
+    assert {row["turn_id"] for row in stale["rows"]} == {row["turn_id"] for row in chain["rows"]} == {"new-plan"}
+    assert (unknown["status"], unknown["rows"]) == ("not_understood", [])

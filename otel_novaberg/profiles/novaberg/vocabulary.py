@@ -42,7 +42,7 @@ _KEYS = (
     _term("Salienz, Salienzwert", "salience, salience score", node="salience", key="salience"),
     _term("Schwung", "momentum", node="router", key="momentum"),
     _term("Aktion", "action", node="router", key="action"),
-    _term("Agent, Fachagent", "agent, subagent", node="planner", key="agent", witness="router"),
+    _term("Agent, Fachagent", "agent", node="planner", key="agent", witness="router"),
     _term("Werkzeug, Tool, Hilfsmittel", "tool", node="thinker", key="tool"),
     _term("Charakterschicht, Schicht", "layer, character layer", node="responder", key="layers"),
     _term("Jurist", "", node="tribunal", key="jurist"),
