@@ -15,7 +15,8 @@ from otel_novaberg.search.spelling import WORD, folded, words_of
 from otel_novaberg.search.tokens import Token, language_of, tokens_of
 
 _TURN_ID = re.compile(
-    r"""(?i)\b(?:turn|case|fall|vorgang|ticket)(?:[ _-]?id)?[ :=#]+["'„“]?((?=[\w.:-]*(?:\d|[_-]\w))\w+(?:[.:-]\w+)*)["'“”]?"""
+    r"""(?i)\b(?:turn|case|fall|vorgang|ticket)(?:[ _-]?id)?[ :=#]+"""
+    r"""["'„“]?((?=[\w.:-]*(?:\d|[_-]\w))\w+(?:[.:-]\w+)*)["'“”]?"""
 )
 _QUOTED = re.compile(r"""["„“»«]([^"„“”»«]{1,80})["“”»«]|(?<!\w)['‚‘]([^'‚‘’]{1,80})['‘’](?!\w)""")
 _SENTENCE_CUES = {"aux", "becomes", "which", "you", "your", "i", "my", "determiner", "why"}
