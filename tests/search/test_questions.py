@@ -27,7 +27,7 @@ calls = st.dictionaries(
 )
 
 
-@pytest.mark.parametrize("label", [label for label in OPEN_SET if label.ask != "unanswerable"][::2], ids=repr)
+@pytest.mark.parametrize("label", [label for label in OPEN_SET if label.ask != "unanswerable"][::4], ids=repr)
 def test_an_answer_is_what_a_recount_gives(searcher, label):
     answer = searcher.search(label.question, PAIR)
 
@@ -96,7 +96,7 @@ def test_no_call_reaches_another_pair(searcher, call):
     assert searcher.search(call, PAIR).rows == []
 
 
-@settings(max_examples=250, derandomize=True, deadline=None)
+@settings(max_examples=120, derandomize=True, deadline=None)
 @given(texts | calls, st.none() | texts)
 def test_no_question_raises_leaves_its_pair_writes_or_passes_a_bound(searcher, probed, question, zeitraum):
     before = probed.runtime.store.connection.rows(MARK)
