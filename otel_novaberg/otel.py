@@ -9,7 +9,6 @@ from opentelemetry.sdk.trace import ReadableSpan, SpanProcessor
 from opentelemetry.sdk.trace.export import SpanExporter, SpanExportResult
 
 from otel_novaberg.export.losses import Cause
-from otel_novaberg.export.tracing import duration_ns
 from otel_novaberg.ingest.otlp import as_failed
 from otel_novaberg.log import connect
 from otel_novaberg.model.attributes import CHARACTER_ID, USER_ID, from_attributes, is_record
@@ -18,6 +17,7 @@ from otel_novaberg.model.faults import report
 from otel_novaberg.model.ids import found_id, found_pair
 from otel_novaberg.model.limits import Limits
 from otel_novaberg.model.record import Stamp
+from otel_novaberg.model.times import duration_ns
 from otel_novaberg.profiles.loading import ProfileSource
 
 __all__ = ["NovabergSpanExporter", "NovabergSpanProcessor"]

@@ -1,7 +1,7 @@
 """The options that subcommands share, and the store and pair that they name."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from typing import Annotated
 
 import typer
@@ -38,19 +38,21 @@ class NoStore(NovabergError):
     pass
 
 
+def runtime_for(store: str | None, profile: str | None) -> Runtime:
+    """This needs no store that works."""
+    settings = Settings.load(store=store)
+    return Runtime(settings, chosen_profile(settings, profile))
+
+
 @contextmanager
 def opened(store: str | None, profile: str | None, *, create: bool = False) -> Iterator[Runtime]:
     """Open the store, with all that has been spooled for it. Without *create*, a mistyped folder is not made."""
-    settings = Settings.load(store=store)
-    runtime = Runtime(settings, chosen_profile(settings, profile))
-    try:
+    with closing(runtime_for(store, profile)) as runtime:
         home = runtime.location.home
-        if settings.has_store and not (create or runtime.location.exists or home.is_dir()):
+        if runtime.settings.has_store and not (create or runtime.location.exists or home.is_dir()):
             raise NoStore(f"There is no store at {home}. {NO_DATA_HINT}")
         drain(runtime.store)
         yield runtime
-    finally:
-        runtime.close()
 
 
 def named_pair(user: str | None, character: str | None) -> Pair | None:

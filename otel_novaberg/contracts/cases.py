@@ -14,7 +14,7 @@ from otel_novaberg.model.errors import NovabergError, UsageError
 from otel_novaberg.model.ids import checked_id, checked_pair
 from otel_novaberg.model.record import member
 from otel_novaberg.recording.runtime import HasRuntime, Runtime
-from otel_novaberg.recording.scope import running_turn
+from otel_novaberg.recording.scope import running_pair
 from otel_novaberg.store import erasure, events
 from otel_novaberg.upkeep.erasing import erase_turn
 
@@ -47,14 +47,14 @@ def review(
 
     The name of the *reviewer* is taken on trust, so pass one that you have authenticated.
     """
-    found = find_judgement(log.runtime, judgement_id, _or_running(None))
+    found = find_judgement(log.runtime, judgement_id, running_pair())
     done = give_verdict(log.runtime, found, verdict, reviewer=reviewer, source="api", changes=changes, note=note)
     return reports.step_report(done)
 
 
 def close_compensation(log: HasRuntime, compensation_id: str, *, by: str, note: str = "") -> Json:
     """Note that a compensation is done. Nothing else closes one."""
-    return compensate(log.runtime, compensation_id, _or_running(None), by=by, source="api", note=note)
+    return compensate(log.runtime, compensation_id, running_pair(), by=by, source="api", note=note)
 
 
 def erase_case(log: HasRuntime | Runtime, case_id: object, pair: Sequence[object] | None = None) -> dict[str, int]:
@@ -154,5 +154,4 @@ def _of_pair(judgements: Sequence[Judgement], pair: Sequence[object] | None) -> 
 
 
 def _or_running(pair: Sequence[object] | None) -> Sequence[object] | None:
-    turn = running_turn()
-    return turn.identity()[1] if pair is None and turn else pair
+    return running_pair() if pair is None else pair

@@ -6,7 +6,7 @@ from dataclasses import asdict
 from otel_novaberg.contracts.judgement import Judgement, State, own_fields
 from otel_novaberg.contracts.ledger import judgements_in
 from otel_novaberg.contracts.values import Json
-from otel_novaberg.model.record import Pair
+from otel_novaberg.model.record import NO_PAIR, Pair
 from otel_novaberg.store.connection import Row
 from otel_novaberg.store.store import Store
 
@@ -110,4 +110,4 @@ def _owner(judgement: Judgement) -> Json:
 
 
 def _filters(pair: Pair | None, contract: str | None) -> Json:
-    return {**(pair or Pair("", ""))._asdict(), "contract": contract or ""}
+    return {**(pair or NO_PAIR)._asdict(), "contract": contract or ""}

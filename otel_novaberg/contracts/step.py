@@ -21,7 +21,7 @@ from otel_novaberg.model.ids import checked_id, found_pair
 from otel_novaberg.model.lookup import MISSING, lookup
 from otel_novaberg.model.record import Pair
 from otel_novaberg.recording.runtime import HasRuntime, Runtime
-from otel_novaberg.recording.scope import running_turn
+from otel_novaberg.recording.scope import running_pair
 
 CASE_KEY = "case_id"
 
@@ -72,7 +72,7 @@ class _Step:
         return value
 
     def _pair(self, state: object) -> Pair | None:
-        if (turn := running_turn()) and (pair := turn.identity()[1]):
+        if pair := running_pair():
             return pair
         if paths := self._runtime.profile.pair:
             return found_pair(lookup(state, paths[0]), lookup(state, paths[1]), self._runtime.settings.limits)

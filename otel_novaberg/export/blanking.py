@@ -8,7 +8,7 @@ from pathlib import Path
 
 from otel_novaberg.export import segments
 from otel_novaberg.export.shipping import parsed
-from otel_novaberg.model.record import Pair
+from otel_novaberg.model.record import NO_PAIR, Pair
 
 _NAMES_A_PAIR = re.compile(rb'"user_id": ?("(?:[^"\\]|\\.)*"), ?"character_id": ?("(?:[^"\\]|\\.)*")')
 
@@ -57,7 +57,7 @@ def may_be_of_pair(pair: Pair, turn_ids: frozenset[str], line: bytes) -> bool:
 
 def may_be_of_turn(turn_id: str, pair: Pair | None, line: bytes) -> bool:
     if (row := parsed(line)) is not None:
-        return _turn_of(row) == turn_id and (row.get("user_id", ""), row.get("character_id", "")) == (pair or ("", ""))
+        return _turn_of(row) == turn_id and (row.get("user_id", ""), row.get("character_id", "")) == (pair or NO_PAIR)
     return json.dumps(turn_id, ensure_ascii=False).encode() in line and not _names_other_pairs_alone(line, pair)
 
 

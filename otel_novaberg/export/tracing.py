@@ -18,6 +18,7 @@ from otel_novaberg.export.shipper import EXIT_SECONDS
 from otel_novaberg.model.attributes import span_name, to_attributes
 from otel_novaberg.model.record import Kind, Outcome, Record, Stamp
 from otel_novaberg.model.text import encodable
+from otel_novaberg.model.times import duration_ns
 
 _UNLIMITED = SpanLimits.UNSET
 _LONGEST_FLUSH_SECONDS = 86_400
@@ -95,11 +96,6 @@ class Tracing:
             self.delivery.close(EXIT_SECONDS)
         if isinstance(self.otlp, OtlpProcessor):  # `shutdown` takes no deadline
             self.otlp.close(max(deadline - time.monotonic(), 0))
-
-
-def duration_ns(start_ns: int, end_ns: int) -> int | None:
-    """An instant, such as a log entry, has no duration; zero would pull a node's latency down."""
-    return end_ns - start_ns if end_ns > start_ns else None
 
 
 def sdk_disabled() -> bool:

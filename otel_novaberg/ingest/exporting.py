@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from otel_novaberg.ingest import archive
-from otel_novaberg.model.record import Pair
+from otel_novaberg.model.record import NO_PAIR, Pair
 from otel_novaberg.store import events
 from otel_novaberg.store.connection import Row
 from otel_novaberg.store.store import Store
@@ -23,7 +23,7 @@ class Exported:
 
 def export(store: Store, pair: Pair | None, write: Callable[[bytes], object]) -> Exported:
     """Events come first, as an import needs the profiles before the rows."""
-    user, character = pair or ("", "")
+    user, character = pair or NO_PAIR
     write(archive.first_line())
     event_count = row_count = 0
     for row in _paged(store, "export_events", _EVENT_KEY, user=user, character=character):

@@ -11,7 +11,7 @@ from otel_novaberg.model.building import RecordBuilder
 from otel_novaberg.model.errors import UsageError
 from otel_novaberg.model.ids import found_id, found_pair
 from otel_novaberg.model.record import Outcome, Pair, Record, Stamp
-from otel_novaberg.model.times import END_OF_TIME
+from otel_novaberg.model.times import END_OF_TIME, duration_ns
 
 _END_OF_TIME_NS = int(END_OF_TIME.timestamp()) * 10**9
 _STATUS_ERROR = (2, "2", "STATUS_CODE_ERROR")
@@ -88,7 +88,7 @@ def _stamp(span: Mapping[str, Any], service: str) -> Stamp:
         span_id=_id(span, "spanId", 16),
         parent_span_id=0 if span.get("parentSpanId") in (None, "", "0" * 16) else _id(span, "parentSpanId", 16),
         time_ns=start_ns,
-        duration_ns=max(end_ns - start_ns, 0) or None,
+        duration_ns=duration_ns(start_ns, end_ns),
         service=service,
     )
 

@@ -21,6 +21,9 @@ class Pair(NamedTuple):
     character_id: str
 
 
+NO_PAIR = Pair("", "")  # as the store spells it
+
+
 class Art(StrEnum):
     """The host's 13 kinds of log entry."""
 

@@ -18,3 +18,8 @@ def unix_ns(moment: datetime) -> int:
     if not EPOCH < moment < END_OF_TIME:
         raise UsageError(f"The time {moment} is not between {EPOCH.year} and {END_OF_TIME.year}.")
     return (moment - EPOCH) // _MICROSECOND * 1000
+
+
+def duration_ns(start_ns: int, end_ns: int) -> int | None:
+    """An instant, such as a log entry, has no duration; zero would pull a node's latency down."""
+    return end_ns - start_ns if end_ns > start_ns else None

@@ -69,14 +69,23 @@ def running_turn() -> Turn | None:
     return scope.turn if scope and not scope.turn.ended else None
 
 
+def running_pair() -> Pair | None:
+    return turn.identity()[1] if (turn := running_turn()) else None
+
+
+def running_id(pair: Pair | None) -> str:
+    """Return the id of the running turn, unless it is another pair's."""
+    turn = running_turn()
+    return turn.identity()[0] if turn and pair in (None, running_pair()) else ""
+
+
 def pair_or_running(pair: object, limits: Limits) -> Pair:
     """Return *pair*, checked, or else that of the running turn."""
     if pair is not None:
         return checked_pair(pair, limits)
-    turn = running_turn()
-    if turn and (running := turn.identity()[1]):
+    if running := running_pair():
         return running
-    where = "The running turn has no pair" if turn else "No turn is running"
+    where = "The running turn has no pair" if running_turn() else "No turn is running"
     raise UsageError(f"{where}, so pass pair=(user_id, character_id).")
 
 

@@ -9,7 +9,7 @@ from typing import Any
 from otel_novaberg.model.errors import UsageError
 from otel_novaberg.model.ids import digest
 from otel_novaberg.model.profile import Profile
-from otel_novaberg.model.record import Pair
+from otel_novaberg.model.record import NO_PAIR
 from otel_novaberg.model.text import encodable
 from otel_novaberg.reflection import rules, wording
 from otel_novaberg.reflection.intention import HABIT, MAX_REFERENCES, Intention, Owner, Reference, Status
@@ -92,7 +92,7 @@ def last_acted(store: Store, owner: Owner, among: Sequence[Intention], now: date
     if not among:
         return {}
     period: dict[str, Any] = {"since": min(rule.progress.used or idle_since(rule) for rule in among), "until": now}
-    pair = (owner.pair or Pair("", ""))._asdict()
+    pair = (owner.pair or NO_PAIR)._asdict()
     rows = store.query("reflection_last_acted", **pair, **period, ids=[rule.id for rule in among])
     return {row["id"]: row["acted"] for row in rows}
 

@@ -4,8 +4,9 @@ from dataclasses import replace
 from datetime import datetime
 
 from otel_novaberg.model.errors import UsageError
-from otel_novaberg.model.record import Pair
+from otel_novaberg.model.record import NO_PAIR, Pair
 from otel_novaberg.recording.runtime import Runtime
+from otel_novaberg.recording.scope import running_id
 from otel_novaberg.reflection import feedback, habits, rules, speech, window
 from otel_novaberg.reflection.feedback import Feedback
 from otel_novaberg.reflection.intention import Intention, Owner, Status
@@ -20,7 +21,7 @@ def remember(runtime: Runtime, when: object, then: object, owner: Owner, now: da
     with rules.holding(runtime.store, owner):
         before = rules.owned(runtime.store, owner)
         old = before.get(new.pattern)
-        rule = habits.stated(new, old, window.running_id(owner.pair), runtime.profile, now)
+        rule = habits.stated(new, old, running_id(owner.pair), runtime.profile, now)
         # Stated for itself, a pair's copy of a wider rule becomes a rule of its own.
         return rule if rule == old else rules.save(runtime.store, [replace(rule, id="")], before, now)[0]
 
@@ -31,7 +32,7 @@ def hear(runtime: Runtime, pair: Pair, message: str, named: str | None, now: dat
         return Feedback(status="unchanged", reason="The message is too long to be taken as feedback.")
     if (remark := speech.understood(message)) is None:
         return Feedback(status="unchanged", reason="The message is no clear feedback.")
-    store, owner, running = runtime.store, Owner(pair=pair), window.running_id(pair)
+    store, owner, running = runtime.store, Owner(pair=pair), running_id(pair)
     caught_up = runtime.catch_up(_CATCH_UP_SECONDS)
     turns = window.outline(store, pair, limit=_TURNS_UNDER_WAY, with_running=True)
     with rules.holding(store, owner):
@@ -84,7 +85,7 @@ def fade(runtime: Runtime, owner: Owner, now: datetime) -> list[Intention]:
 
 def project_of(runtime: Runtime, pair: Pair | None) -> str:
     """Return the project that the pair last spoke in. The command line runs under another service name."""
-    rows = runtime.store.query("reflection_project", **(pair or Pair("", ""))._asdict())
+    rows = runtime.store.query("reflection_project", **(pair or NO_PAIR)._asdict())
     return str(rows[0]["service"]) if rows else runtime.tracing.service
 
 

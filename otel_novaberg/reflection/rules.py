@@ -12,7 +12,7 @@ from pydantic import TypeAdapter
 
 from otel_novaberg.model.errors import UsageError, suggestion
 from otel_novaberg.model.profile import Profile
-from otel_novaberg.model.record import Pair
+from otel_novaberg.model.record import NO_PAIR, Pair
 from otel_novaberg.model.text import masked
 from otel_novaberg.recording.runtime import Runtime
 from otel_novaberg.reflection.intention import Intention, Owner, Scope, Status
@@ -41,7 +41,7 @@ def visible(store: Store, owner: Owner, project: str | None) -> list[Intention]:
 
 
 def in_reach(store: Store, pair: Pair | None, project: str | None) -> list[Intention]:
-    rows = store.query("reflection_rules", **(pair or Pair("", ""))._asdict(), project=project or "")
+    rows = store.query("reflection_rules", **(pair or NO_PAIR)._asdict(), project=project or "")
     return [_from_event(events.from_row(row)) for row in rows]
 
 

@@ -9,7 +9,7 @@ from typing import Any
 from otel_novaberg.model.record import Pair
 from otel_novaberg.model.times import END_OF_TIME, EPOCH
 from otel_novaberg.recording.runtime import Runtime
-from otel_novaberg.recording.scope import running_turn
+from otel_novaberg.recording.scope import running_id
 from otel_novaberg.store.connection import Row
 from otel_novaberg.store.store import Store
 
@@ -67,15 +67,6 @@ def outline(
         if len(rows) == limit:
             break
     return [_outlined(row) for row in reversed(rows)]
-
-
-def running_id(pair: Pair | None) -> str:
-    """Return the id of the running turn, unless it is another pair's."""
-    if turn := running_turn():
-        turn_id, running_pair = turn.identity()
-        if pair in (None, running_pair):
-            return turn_id
-    return ""
 
 
 def after(turns: Sequence[TurnFacts], mark: datetime | None) -> list[TurnFacts]:

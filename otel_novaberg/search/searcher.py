@@ -13,7 +13,7 @@ from otel_novaberg.model.faults import report
 from otel_novaberg.model.record import Decision, Kind, Pair
 from otel_novaberg.model.threads import start_thread
 from otel_novaberg.recording.runtime import Runtime
-from otel_novaberg.recording.scope import Scope, running_turn
+from otel_novaberg.recording.scope import Scope, running_id
 from otel_novaberg.search import about_self, backing, fields
 from otel_novaberg.search.answer import Answer
 from otel_novaberg.search.bounds import MAX_TEXT_CHARS, TOOL_NAME
@@ -127,10 +127,13 @@ class Searcher:
                 return teller().not_understood(refusal, self._catalog)
         if not settings.has_store:
             return teller().unavailable("no_store", plan)
-        turn = running_turn()
-        running = turn.identity()[0] if turn and turn.identity()[1] == pair else ""
         log = PairLog(
-            store=self._runtime.store, pair=pair, zone=settings.zone, now=now, running=running, deadline=deadline
+            store=self._runtime.store,
+            pair=pair,
+            zone=settings.zone,
+            now=now,
+            running=running_id(pair),
+            deadline=deadline,
         )
         try:
             return self._in_time(lambda: self._look_up(call, log, teller()), deadline)

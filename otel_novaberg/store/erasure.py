@@ -6,7 +6,7 @@ from datetime import datetime
 from hashlib import sha256
 
 from otel_novaberg.model.errors import StoreUnavailable, UsageError
-from otel_novaberg.model.record import Pair
+from otel_novaberg.model.record import NO_PAIR, Pair
 from otel_novaberg.store import events
 from otel_novaberg.store.store import Store
 
@@ -15,7 +15,6 @@ TOMBSTONE = "erasure"
 SPAN_TABLES = ("turn_facts", "raw_spans")
 PAIR_TABLES = ("events", *SPAN_TABLES)
 
-_NO_PAIR = Pair("", "")
 _ON_ALL_REPLICAS = {"mutations_sync": 2}
 _TURNS_AT_ONCE = 1500  # a server takes 128 KiB in one parameter
 _CLEANUP_SECONDS = 120
@@ -39,7 +38,7 @@ def turns_of(store: Store, pair: Pair) -> frozenset[str]:
 def erase_pair(store: Store, pair: Pair) -> None:
     """Remove the rows and events of *pair*, and the rows without a pair that lie in its turns."""
     shared = [row["turn_id"] for row in store.query("erase_unpaired_turns", **pair._asdict())]
-    _delete_turns(store, shared, _NO_PAIR)
+    _delete_turns(store, shared, NO_PAIR)
     for table in PAIR_TABLES:
         store.execute("erase_pair", table=table, pair_hash=_pair_hash(pair), settings=_ON_ALL_REPLICAS)
     _await_cleanup(store, PAIR_TABLES)
@@ -49,7 +48,7 @@ def erase_turn(store: Store, turn_id: str, pair: Pair | None) -> None:
     """Remove one turn's rows. Take it out of the spool first: no tombstone keeps a late row of it out."""
     if not turn_id:
         raise UsageError("Name the turn to erase.")
-    _delete_turns(store, [turn_id], pair or _NO_PAIR)
+    _delete_turns(store, [turn_id], pair or NO_PAIR)
     _await_cleanup(store, SPAN_TABLES)
 
 

@@ -11,7 +11,7 @@ from filelock import Timeout
 
 from otel_novaberg.model.errors import StoreUnavailable
 from otel_novaberg.model.ids import digest
-from otel_novaberg.model.record import Pair
+from otel_novaberg.model.record import NO_PAIR, Pair
 from otel_novaberg.store.connection import Row
 from otel_novaberg.store.store import Store
 
@@ -82,7 +82,7 @@ def from_row(row: Row) -> Event:
 def _as_row(event: Event) -> Row:
     # A lone surrogate has no UTF-8, and ClickHouse reads no JSON that spells one.
     payload = json.dumps(event.payload, ensure_ascii=False, allow_nan=False).encode(errors="replace").decode()
-    user_id, character_id = event.pair or ("", "")
+    user_id, character_id = event.pair or NO_PAIR
     return {
         "entity_type": event.entity_type,
         "entity_id": event.entity_id,

@@ -7,7 +7,6 @@ from otel_novaberg.store.connection import Row
 from otel_novaberg.store.store import Store
 
 DEFAULT_WINDOW = 50
-NO_PAIR = Pair("", "")  # as the store spells it
 STATUSES = ("decided", "logged", "idle", "fallback", "failed", "interrupted", "missing", "pending", "not_on_path")
 
 

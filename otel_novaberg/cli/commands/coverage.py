@@ -1,6 +1,7 @@
 from otel_novaberg.cli import options
 from otel_novaberg.cli.output import show_json, tell
 from otel_novaberg.cli.tables import show_coverage
+from otel_novaberg.model.record import NO_PAIR
 from otel_novaberg.store import reports
 
 
@@ -14,7 +15,7 @@ def command(
     """Show which nodes write, and which are silent."""
     with options.opened(store, profile) as runtime:
         pair = options.chosen_pair(runtime.store, user, character)
-        coverage = reports.coverage(runtime.store, pair or reports.NO_PAIR)
+        coverage = reports.coverage(runtime.store, pair or NO_PAIR)
     if as_json:
         show_json(coverage)
     elif coverage["turns"]:

@@ -6,9 +6,6 @@ import typer
 
 from otel_novaberg.cli import options
 from otel_novaberg.cli.output import counted, show, show_json, table, text
-from otel_novaberg.model.settings import Settings
-from otel_novaberg.recording.runtime import Runtime
-from otel_novaberg.store.profiles import chosen_profile
 from otel_novaberg.upkeep.check import Check, Status
 from otel_novaberg.upkeep.doctor import examine
 
@@ -19,8 +16,7 @@ def command(
     store: options.StoreOption = None, profile: options.ProfileOption = None, as_json: options.JsonOption = False
 ) -> None:
     """Check the store, the spool and what is recorded, and say what to do. Exits with 1 if there is a problem."""
-    settings = Settings.load(store=store)
-    with closing(Runtime(settings, chosen_profile(settings, profile))) as runtime:
+    with closing(options.runtime_for(store, profile)) as runtime:
         checks = examine(runtime, datetime.now(UTC))
     problems = sum(check.status is Status.PROBLEM for check in checks.values())
     if as_json:

@@ -6,6 +6,7 @@ from otel_novaberg.cli import options
 from otel_novaberg.cli.output import show, show_json, tell
 from otel_novaberg.cli.tables import show_distribution, show_dominance
 from otel_novaberg.model.errors import UsageError, suggestion
+from otel_novaberg.model.record import NO_PAIR
 from otel_novaberg.store import reports
 
 
@@ -23,7 +24,7 @@ def command(
     """Show how one-sided the agent's choices are, and which values it never uses."""
     with options.opened(store, profile) as runtime:
         pair = options.chosen_pair(runtime.store, user, character)
-        found = reports.dominance(runtime.store, pair or reports.NO_PAIR, window)
+        found = reports.dominance(runtime.store, pair or NO_PAIR, window)
     names = [row["dimension"] for row in found]
     if found and dimension not in (None, *names):
         raise UsageError(f"There is no dimension {dimension!r}. {suggestion(dimension or '', names)}")

@@ -6,9 +6,6 @@ import typer
 from otel_novaberg.cli import options
 from otel_novaberg.cli.output import tell
 from otel_novaberg.model.errors import needs_extra
-from otel_novaberg.model.settings import Settings
-from otel_novaberg.recording.runtime import Runtime
-from otel_novaberg.store.profiles import chosen_profile
 
 OTLP_HTTP_PORT = 4318
 
@@ -27,9 +24,8 @@ def command(
     with needs_extra("serve"):
         from otel_novaberg.web.server import serve
     token = (token or "").strip()
-    settings = Settings.load(store=store)
     # Not `options.opened`: a server must also start while its store is down.
-    with closing(Runtime(settings, chosen_profile(settings, profile))) as runtime:
+    with closing(options.runtime_for(store, profile)) as runtime:
         location = runtime.store.location
 
         def announce(url: str) -> None:

@@ -5,8 +5,8 @@ import typer
 
 from otel_novaberg.cli import intention_tables, options
 from otel_novaberg.cli.output import counted, percent, show, show_json, tell
+from otel_novaberg.model.record import NO_PAIR
 from otel_novaberg.reflection import topics
-from otel_novaberg.store.reports import NO_PAIR
 
 
 def command(

@@ -4,6 +4,7 @@ import typer
 
 from otel_novaberg.cli import options
 from otel_novaberg.cli.output import local, show, show_json, table, tell, text
+from otel_novaberg.model.record import NO_PAIR
 from otel_novaberg.store import reports
 
 
@@ -18,7 +19,7 @@ def command(
     """List the newest conversation turns."""
     with options.opened(store, profile) as runtime:
         pair = options.chosen_pair(runtime.store, user, character)
-        turns = reports.latest_turns(runtime.store, pair or reports.NO_PAIR, limit)
+        turns = reports.latest_turns(runtime.store, pair or NO_PAIR, limit)
     if as_json:
         return show_json(turns)
     if not turns:

@@ -17,11 +17,11 @@ from starlette.responses import HTMLResponse, RedirectResponse, Response
 from starlette.routing import Route
 
 from otel_novaberg.model.errors import NovabergError, StoreError, StoreUnavailable, UsageError
-from otel_novaberg.model.record import Pair
+from otel_novaberg.model.record import NO_PAIR, Pair
 from otel_novaberg.model.spelling import GAP, counted, percent
 from otel_novaberg.recording.runtime import Runtime
 from otel_novaberg.store.connection import Row
-from otel_novaberg.store.reports import NO_PAIR, NoSuchTurn
+from otel_novaberg.store.reports import NoSuchTurn
 from otel_novaberg.web.page import formats
 from otel_novaberg.web.page.period import PRESETS, Period, period_of
 
