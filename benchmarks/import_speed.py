@@ -24,7 +24,7 @@ from pathlib import Path
 import psutil
 
 from benchmarks.figures import print_table, ratios, spread, verdict
-from otel_novaberg.ingest.entries import COLUMNS
+from otel_novaberg.files.entries import COLUMNS
 from otel_novaberg.model.settings import Settings
 from otel_novaberg.store.embedded import EnginePool, ensure_engine
 from otel_novaberg.store.location import locate

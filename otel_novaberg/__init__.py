@@ -9,10 +9,10 @@ if TYPE_CHECKING:
     from otel_novaberg.model.fingerprint import fingerprint
     from otel_novaberg.model.limits import Limits
     from otel_novaberg.model.profile import Dimension, Node, NodeRun, Profile, TurnPath
+    from otel_novaberg.model.profile_tables import Term, Vocabulary
     from otel_novaberg.model.record import Art, Decision, Pair
-    from otel_novaberg.model.vocabulary import Term, Vocabulary
-    from otel_novaberg.reflection.findings import Finding
-    from otel_novaberg.reflection.intention import Intention
+    from otel_novaberg.reflection.detectors.findings import Finding
+    from otel_novaberg.reflection.rules.intention import Intention
     from otel_novaberg.reflection.topics import Topic
     from otel_novaberg.reflection.window import TurnFacts
     from otel_novaberg.search.answer import Answer
@@ -45,9 +45,9 @@ __all__ = [
 
 # Loaded at first use: the engine process imports this package too, and needs none of them.
 _HOMES = (
-    *("model.errors", "model.limits", "model.record", "model.profile", "model.vocabulary"),
+    *("model.errors", "model.limits", "model.record", "model.profile", "model.profile_tables"),
     *("model.fingerprint", "log", "search.answer"),
-    *("reflection.intention", "reflection.window", "reflection.findings", "reflection.topics"),
+    *("reflection.rules.intention", "reflection.window", "reflection.detectors.findings", "reflection.topics"),
 )
 
 

@@ -14,11 +14,11 @@ from typing import TYPE_CHECKING, Any
 from opentelemetry.instrumentation.instrumentor import BaseInstrumentor
 from wrapt import register_post_import_hook
 
-from otel_novaberg.model.faults import never_raises, report
+from otel_novaberg.support.faults import never_raises, report
 
 if TYPE_CHECKING:
-    from otel_novaberg.recording.graph_plan import GraphPlan
-    from otel_novaberg.recording.runtime import Runtime
+    from otel_novaberg.integrations.langgraph.graph_plan import GraphPlan
+    from otel_novaberg.runtime import Runtime
 
 
 class NovabergInstrumentor(BaseInstrumentor):
@@ -60,7 +60,7 @@ class NovabergInstrumentor(BaseInstrumentor):
 @never_raises
 def _wrapped(plain: Callable[..., Any], wrapper_name: str, plans: "_Plans") -> Any:
     # Not in the import hook, where LangGraph is only half loaded.
-    from otel_novaberg.recording import instrument
+    from otel_novaberg.integrations.langgraph import instrument
 
     return getattr(instrument, wrapper_name)(plain, plans.of)
 
@@ -74,9 +74,9 @@ class _Plans:
         self._by_graph: dict[int, GraphPlan] = {}
 
     def of(self, graph: Any) -> "GraphPlan | None":
+        from otel_novaberg.integrations.langgraph.graph_plan import GraphPlan
         from otel_novaberg.log import connect
         from otel_novaberg.model.errors import NovabergError
-        from otel_novaberg.recording.graph_plan import GraphPlan
         from otel_novaberg.recording.pauses import Pauses
 
         with self._locks.setdefault(os.getpid(), threading.Lock()):

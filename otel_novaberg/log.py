@@ -7,27 +7,26 @@ from datetime import datetime
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
+from otel_novaberg.integrations.langgraph.graph_plan import PairSource, TurnIdSource
 from otel_novaberg.model.errors import needs_extra
-from otel_novaberg.model.faults import report
 from otel_novaberg.model.limits import Limits
 from otel_novaberg.model.record import Decision, Pair
 from otel_novaberg.model.settings import Settings
-from otel_novaberg.profiles.loading import ProfileSource
-from otel_novaberg.profiles.outlook import with_outlook
+from otel_novaberg.profiles.loading import ProfileSource, with_reflection_settings
 from otel_novaberg.recording import by_hand
-from otel_novaberg.recording.graph_plan import PairSource, TurnIdSource
 from otel_novaberg.recording.pauses import Pauses
-from otel_novaberg.recording.runtime import Runtime
+from otel_novaberg.runtime import Runtime
 from otel_novaberg.store.profiles import chosen_profile, note_last_used
+from otel_novaberg.support.faults import report
 
 if TYPE_CHECKING:
     from langchain_core.tools import BaseTool
 
     from otel_novaberg.reflection.character import Character, Core
-    from otel_novaberg.reflection.feedback import Feedback
-    from otel_novaberg.reflection.findings import Detector
-    from otel_novaberg.reflection.intention import Intention
+    from otel_novaberg.reflection.detectors.findings import Detector
     from otel_novaberg.reflection.reflector import Reflection, Reflector
+    from otel_novaberg.reflection.rules.feedback import Feedback
+    from otel_novaberg.reflection.rules.intention import Intention
     from otel_novaberg.reflection.steering import Steering, Steerings
     from otel_novaberg.reflection.topics import Knowledge, Topic
     from otel_novaberg.search.answer import Answer
@@ -66,7 +65,7 @@ def connect(
         limits=limits,
     )
     chosen = chosen_profile(settings, profile)
-    return PipelineLog(Runtime(settings, with_outlook(chosen, reflection)), detectors, knowledge)
+    return PipelineLog(Runtime(settings, with_reflection_settings(chosen, reflection)), detectors, knowledge)
 
 
 class PipelineLog:
@@ -84,14 +83,14 @@ class PipelineLog:
         self.runtime = runtime
         self._plugged_in = (detectors, knowledge)
         self._pauses = Pauses(runtime.location.home)
-        if runtime.delivery:
+        if runtime.shipper:
             try:
                 runtime.location.prepare()
                 note_last_used(runtime.location, runtime.profile)
             except OSError as error:
                 report(f"The folder {runtime.location.home} cannot be written", error)
             runtime.recorder.announce(runtime.profile)
-            runtime.delivery.start()
+            runtime.shipper.start()
         if detectors or knowledge is not None or runtime.profile.reflection.automatic:
             self._reflector.start()
 
@@ -109,7 +108,7 @@ class PipelineLog:
         *pair* and *turn_id* override the profile: values, paths into the state, or a function of the state.
         """
         with needs_extra("langgraph"):
-            from otel_novaberg.recording.instrument import instrumented
+            from otel_novaberg.integrations.langgraph.instrument import instrumented
         return instrumented(graph, self.runtime.recorder, self._pauses, pair, turn_id)
 
     def turn(

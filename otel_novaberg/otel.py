@@ -8,17 +8,18 @@ from opentelemetry.sdk.resources import SERVICE_NAME
 from opentelemetry.sdk.trace import ReadableSpan, SpanProcessor
 from opentelemetry.sdk.trace.export import SpanExporter, SpanExportResult
 
-from otel_novaberg.export.losses import Cause
-from otel_novaberg.ingest.otlp import as_failed
+from otel_novaberg.files.otlp import as_failed
 from otel_novaberg.log import connect
-from otel_novaberg.model.attributes import CHARACTER_ID, USER_ID, from_attributes, is_record
+from otel_novaberg.model.attributes import CHARACTER_ID, USER_ID, is_record
 from otel_novaberg.model.errors import UsageError
-from otel_novaberg.model.faults import report
-from otel_novaberg.model.ids import found_id, found_pair
 from otel_novaberg.model.limits import Limits
 from otel_novaberg.model.record import Stamp
-from otel_novaberg.model.times import duration_ns
 from otel_novaberg.profiles.loading import ProfileSource
+from otel_novaberg.recording.span_reader import from_attributes
+from otel_novaberg.spool.losses import Cause
+from otel_novaberg.support.faults import report
+from otel_novaberg.support.ids import found_id, found_pair
+from otel_novaberg.support.times import duration_ns
 
 __all__ = ["NovabergSpanExporter", "NovabergSpanProcessor"]
 
@@ -32,23 +33,23 @@ class NovabergSpanProcessor(SpanProcessor):
             raise UsageError("This needs a store. To send your provider's spans by OTLP, use an OTLP exporter.")
 
     def on_end(self, span: ReadableSpan) -> None:
-        delivery, builder = self._runtime.delivery, self._runtime.recorder.builder
+        shipper, builder = self._runtime.shipper, self._runtime.recorder.builder
         attributes = span.attributes or {}
-        if delivery is None or not is_record(attributes):
+        if shipper is None or not is_record(attributes):
             return
         try:
             if not span.status.is_ok:
                 attributes = as_failed(attributes, span.status.description)
             record = from_attributes(attributes, builder, dropped=span.dropped_attributes)
-            delivery.submit(_stamp_of(span, builder.limits), record)
+            shipper.submit(_stamp_of(span, builder.limits), record)
         except Exception as error:
             report("A span of your provider makes no record; it is counted as lost", error)
             pair = found_pair(attributes.get(USER_ID), attributes.get(CHARACTER_ID), builder.limits)
-            delivery.spool.count_loss(Cause.REFUSED, pair, span.start_time or time.time_ns())
+            shipper.spool.count_loss(Cause.REFUSED, pair, span.start_time or time.time_ns())
 
     def force_flush(self, timeout_millis: int = 30_000) -> bool:
         """True only if each record so far can be queried."""
-        return self._runtime.delivery is None or self._runtime.delivery.flush(timeout_millis / 1000)
+        return self._runtime.shipper is None or self._runtime.shipper.flush(timeout_millis / 1000)
 
     def shutdown(self) -> None:
         self._runtime.close()

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from otel_novaberg.export.tracing import Started, Tracing
 from otel_novaberg.log import PipelineLog
 from otel_novaberg.model.record import Kind, Record
 from otel_novaberg.model.settings import Settings
 from otel_novaberg.profiles.generic import GENERIC
 from otel_novaberg.profiles.loading import ProfileSource, load_profile
-from otel_novaberg.recording.runtime import Runtime
+from otel_novaberg.runtime import Runtime
+from otel_novaberg.spool.tracing import Started, Tracing
 
 __all__ = ["CapturedLog", "capture"]
 

@@ -11,8 +11,8 @@ import pytest
 
 from otel_novaberg import connect
 from otel_novaberg.cli.main import main
-from otel_novaberg.export.shipping import drain
 from otel_novaberg.model.settings import Settings
+from otel_novaberg.spool.drain import drain
 from otel_novaberg.store.location import locate
 from otel_novaberg.store.store import Store
 from tests.support.stores import SharedEngine
@@ -38,7 +38,7 @@ def own_environment(tmp_path_factory):
 @pytest.fixture(autouse=True)
 def every_warning(monkeypatch):
     """A warning comes once an hour, which would hide it from all tests but the first."""
-    monkeypatch.setattr("otel_novaberg.model.faults._last_reported", {})
+    monkeypatch.setattr("otel_novaberg.support.faults._last_reported", {})
 
 
 @pytest.fixture(scope="session")

@@ -8,8 +8,8 @@ from rich.text import Text
 
 from otel_novaberg.cli.output import counted, local, percent, show, table, text
 from otel_novaberg.contracts.judgement import own_fields
-from otel_novaberg.model.spelling import text_or_json
 from otel_novaberg.store.connection import Row
+from otel_novaberg.support.formatting import text_or_json
 
 _STYLES = {"accepted": "green", "corrected": "green", "waiting": "yellow", "open": "yellow", "stale": "dim"}
 _STYLES |= {"refused": "red", "rejected": "red", "done": "green"}

@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from datetime import tzinfo
 
 from otel_novaberg.cli.output import counted, local, percent, show, table, text
-from otel_novaberg.reflection.diagnosis import Diagnosis
-from otel_novaberg.reflection.intention import Intention, corroborated_share, lever_of
 from otel_novaberg.reflection.reflector import Reflection
+from otel_novaberg.reflection.rules.diagnosis import Diagnosis
+from otel_novaberg.reflection.rules.intention import Intention, corroborated_share, lever_of
 from otel_novaberg.reflection.topics import Topic
 
 

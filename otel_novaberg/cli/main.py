@@ -13,7 +13,7 @@ import typer
 from otel_novaberg.cli import commands
 from otel_novaberg.cli.output import tell
 from otel_novaberg.model.errors import NovabergError, UsageError
-from otel_novaberg.model.faults import describe
+from otel_novaberg.support.faults import describe
 
 _FAILURE = 1
 _WRONG_CALL = 2

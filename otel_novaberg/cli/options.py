@@ -6,17 +6,17 @@ from typing import Annotated
 
 import typer
 
-from otel_novaberg.export.shipping import drain
 from otel_novaberg.model.arms import arm_labels
 from otel_novaberg.model.errors import NovabergError, UsageError
-from otel_novaberg.model.ids import checked_pair
 from otel_novaberg.model.limits import Limits
 from otel_novaberg.model.record import Pair
 from otel_novaberg.model.settings import Settings
-from otel_novaberg.recording.runtime import Runtime
+from otel_novaberg.runtime import Runtime
+from otel_novaberg.spool.drain import drain
 from otel_novaberg.store import reports
 from otel_novaberg.store.profiles import chosen_profile
 from otel_novaberg.store.store import Store
+from otel_novaberg.support.ids import checked_pair
 
 StoreOption = Annotated[
     str | None,

@@ -11,7 +11,7 @@ from rich.console import Console, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from otel_novaberg.model.spelling import CONTROL, GAP, counted, percent, visible
+from otel_novaberg.support.formatting import CONTROL, GAP, counted, percent, visible
 
 __all__ = ["GAP", "bar", "counted", "local", "percent", "show", "show_json", "table", "tell", "text"]
 

@@ -5,7 +5,7 @@ from datetime import tzinfo
 from rich.text import Text
 
 from otel_novaberg.cli.output import bar, counted, local, percent, show, table, text
-from otel_novaberg.model.cleaning import as_text
+from otel_novaberg.model.record import as_text
 from otel_novaberg.store.connection import Row
 from otel_novaberg.store.reports import STATUSES
 

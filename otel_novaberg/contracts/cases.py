@@ -10,13 +10,13 @@ from otel_novaberg.contracts.judgement import Act, Judgement, Verdict
 from otel_novaberg.contracts.ledger import ENTITY_TYPE, Ledger, case_prefix, judgements_in
 from otel_novaberg.contracts.reviewing import reviewed, signed
 from otel_novaberg.contracts.values import Json
+from otel_novaberg.maintenance.erase import erase_turn
 from otel_novaberg.model.errors import NovabergError, UsageError
-from otel_novaberg.model.ids import checked_id, checked_pair
 from otel_novaberg.model.record import member
-from otel_novaberg.recording.runtime import HasRuntime, Runtime
 from otel_novaberg.recording.scope import running_pair
+from otel_novaberg.runtime import HasRuntime, Runtime
 from otel_novaberg.store import erasure, events
-from otel_novaberg.upkeep.erasing import erase_turn
+from otel_novaberg.support.ids import checked_id, checked_pair
 
 _ID = re.compile("[0-9a-f]{16}")
 

@@ -6,7 +6,7 @@ from datetime import datetime
 
 from otel_novaberg.contracts.judgement import Compensation, Judgement, State
 from otel_novaberg.contracts.values import Json, value_digest
-from otel_novaberg.model.lookup import lookup
+from otel_novaberg.support.lookup import lookup
 
 Chain = Sequence[Judgement]  # in the order of their places
 

@@ -13,7 +13,8 @@ from otel_novaberg.contracts.task import Task, ToolRefused, watching_tools
 from otel_novaberg.contracts.values import Json, plain, storable
 from otel_novaberg.model.errors import UsageError
 from otel_novaberg.model.limits import Limits
-from otel_novaberg.model.text import encodable, masked
+from otel_novaberg.support.masking import masked
+from otel_novaberg.support.text import encodable
 
 _MOST_PROBLEMS = 10
 _QUOTED_CHARS = 120

@@ -12,7 +12,7 @@ from pydantic import BaseModel, Field
 from otel_novaberg.contracts.eval_set import Example, read_examples
 from otel_novaberg.contracts.values import Json, plain, value_digest
 from otel_novaberg.model.errors import UsageError, suggestion
-from otel_novaberg.model.ids import digest
+from otel_novaberg.model.fingerprint import digest
 
 _NAME = re.compile(r"\w[\w.+-]{0,127}")
 

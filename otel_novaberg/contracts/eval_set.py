@@ -8,7 +8,7 @@ from typing import Any
 
 from otel_novaberg.model.errors import UsageError, suggestion
 from otel_novaberg.model.limits import MIB
-from otel_novaberg.model.text import decoded
+from otel_novaberg.support.text import decoded
 
 MAX_FILE_BYTES = 256 * MIB
 

@@ -6,7 +6,7 @@ from otel_novaberg.contracts.checks import Checked
 from otel_novaberg.contracts.contract import Contract
 from otel_novaberg.contracts.judgement import Gate
 from otel_novaberg.contracts.threshold import Calibration
-from otel_novaberg.model.ids import digest
+from otel_novaberg.model.fingerprint import digest
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -13,7 +13,7 @@ from otel_novaberg.contracts.judgement import Act, Gate, Judgement, State
 from otel_novaberg.contracts.ledger import Ledger
 from otel_novaberg.contracts.task import Task
 from otel_novaberg.contracts.values import Json, plain, storable, value_digest
-from otel_novaberg.model.ids import digest
+from otel_novaberg.model.fingerprint import digest
 from otel_novaberg.store import events
 
 _STANDING = {Gate.AUTOMATIC: State.ACCEPTED, Gate.HELD: State.WAITING, Gate.REFUSED: State.REFUSED}

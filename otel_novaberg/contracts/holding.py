@@ -6,7 +6,7 @@ from typing import NoReturn
 
 from otel_novaberg.contracts.judgement import State
 from otel_novaberg.model.errors import NovabergError
-from otel_novaberg.model.lookup import lookup
+from otel_novaberg.support.lookup import lookup
 
 _ADVICE = {
     State.WAITING: "Review it, then run the case again or resume it.",

@@ -8,7 +8,7 @@ from typing import Any
 from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.tracers.context import register_configure_hook
 
-from otel_novaberg.model.lookup import lookup
+from otel_novaberg.support.lookup import lookup
 
 
 class _ToolWatch(BaseCallbackHandler):

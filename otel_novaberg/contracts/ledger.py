@@ -10,9 +10,9 @@ from pydantic import TypeAdapter
 from otel_novaberg.contracts import mirror
 from otel_novaberg.contracts.chain import Chain, settled
 from otel_novaberg.contracts.judgement import Judgement
-from otel_novaberg.model.ids import digest
+from otel_novaberg.model.fingerprint import digest
 from otel_novaberg.model.record import Pair
-from otel_novaberg.recording.runtime import Runtime
+from otel_novaberg.runtime import Runtime
 from otel_novaberg.store import events
 from otel_novaberg.store.connection import Row
 

@@ -9,11 +9,11 @@ from opentelemetry import context
 from otel_novaberg.contracts.contract import Contract
 from otel_novaberg.contracts.fields import fields_of
 from otel_novaberg.contracts.judgement import Gate, Judgement, State
-from otel_novaberg.model.faults import never_raises
 from otel_novaberg.model.record import Decision, Kind, Outcome, Pair
 from otel_novaberg.recording.recorder import ending_by
-from otel_novaberg.recording.runtime import Runtime
 from otel_novaberg.recording.scope import Scope, Turn, current_scope, entered, running_turn
+from otel_novaberg.runtime import Runtime
+from otel_novaberg.support.faults import never_raises
 
 
 @never_raises

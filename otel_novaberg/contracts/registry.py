@@ -10,9 +10,9 @@ from otel_novaberg.contracts.contract import Contract
 from otel_novaberg.contracts.eval_set import random_sample
 from otel_novaberg.contracts.gate import Terms, standing_rule
 from otel_novaberg.contracts.threshold import Calibration, Score, calibrated
-from otel_novaberg.model.faults import report
 from otel_novaberg.store import events
 from otel_novaberg.store.store import Store
+from otel_novaberg.support.faults import report
 
 _ENTITY_TYPE = "contract"
 _CALIBRATION = TypeAdapter(Calibration)

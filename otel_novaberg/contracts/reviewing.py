@@ -8,10 +8,10 @@ from datetime import datetime
 from otel_novaberg.contracts.checks import evidence_problems
 from otel_novaberg.contracts.judgement import Judgement, Review, Signature, State, Verdict
 from otel_novaberg.contracts.values import Json, plain, storable
-from otel_novaberg.model.cleaning import Cleaner
 from otel_novaberg.model.errors import UsageError, suggestion
-from otel_novaberg.model.ids import checked_id
 from otel_novaberg.model.limits import Limits
+from otel_novaberg.recording.cleaning import Cleaner
+from otel_novaberg.support.ids import checked_id
 
 
 def signed(name: object, source: str, note: str, now: datetime, limits: Limits) -> Signature:

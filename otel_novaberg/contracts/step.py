@@ -17,11 +17,11 @@ from otel_novaberg.contracts.task import Task
 from otel_novaberg.contracts.threshold import Calibration, Score
 from otel_novaberg.contracts.values import Json, plain
 from otel_novaberg.model.errors import UsageError
-from otel_novaberg.model.ids import checked_id, found_pair
-from otel_novaberg.model.lookup import MISSING, lookup
 from otel_novaberg.model.record import Pair
-from otel_novaberg.recording.runtime import HasRuntime, Runtime
 from otel_novaberg.recording.scope import running_pair
+from otel_novaberg.runtime import HasRuntime, Runtime
+from otel_novaberg.support.ids import checked_id, found_pair
+from otel_novaberg.support.lookup import MISSING, lookup
 
 CASE_KEY = "case_id"
 

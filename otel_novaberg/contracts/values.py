@@ -9,10 +9,10 @@ from typing import Any
 from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
-from otel_novaberg.model.cleaning import Cleaner
 from otel_novaberg.model.errors import UsageError
-from otel_novaberg.model.ids import digest
+from otel_novaberg.model.fingerprint import digest
 from otel_novaberg.model.limits import Limits
+from otel_novaberg.recording.cleaning import Cleaner
 
 Json = dict[str, Any]
 

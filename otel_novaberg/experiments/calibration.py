@@ -10,9 +10,9 @@ from otel_novaberg.model.arms import DataSet
 from otel_novaberg.model.errors import UsageError, needs_extra
 from otel_novaberg.model.profile import Profile
 from otel_novaberg.model.record import Pair
-from otel_novaberg.recording.runtime import HasRuntime, Runtime
 from otel_novaberg.reflection import window
 from otel_novaberg.reflection.window import TurnFacts
+from otel_novaberg.runtime import HasRuntime, Runtime
 
 with needs_extra("experiments"):
     import numpy as np

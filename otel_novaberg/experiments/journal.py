@@ -9,7 +9,7 @@ from typing import Any
 
 from otel_novaberg.experiments.effects import Effect, Reading
 from otel_novaberg.experiments.plan import Plan, script_digests
-from otel_novaberg.model.ids import digest
+from otel_novaberg.model.fingerprint import digest
 from otel_novaberg.store import events
 from otel_novaberg.store.store import Store
 

@@ -23,11 +23,11 @@ from otel_novaberg.experiments.scripts import ScriptSource, scripts_from
 from otel_novaberg.model.arms import DataSet, arm_pair
 from otel_novaberg.model.errors import UsageError
 from otel_novaberg.model.record import member
-from otel_novaberg.model.text import masked
-from otel_novaberg.recording.runtime import HasRuntime, Runtime
-from otel_novaberg.reflection import rules
-from otel_novaberg.reflection.intention import Intention
+from otel_novaberg.reflection.rules import repository
+from otel_novaberg.reflection.rules.intention import Intention
+from otel_novaberg.runtime import HasRuntime, Runtime
 from otel_novaberg.store import events
+from otel_novaberg.support.masking import masked
 
 
 def experiment(
@@ -118,7 +118,7 @@ def _run_persona(
         progress(f"Persona {number + 1} of {len(plan.scripts)} ({persona}): {arm}")
         host.restore(pair, f"before the arm {arm} of {persona!r}")
         if rule := plan.rule_of(arm):
-            rules.put(runtime, pair, rule)
+            repository.put(runtime, pair, rule)
         values = [plan.quantity.of_result(host.run_turn(pair, text)) for text in plan.scripts[persona]]
         measured[arm] = [value for value in values if value is not None]
     host.restore(pair, f"after the arms of {persona!r}")

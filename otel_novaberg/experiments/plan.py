@@ -9,11 +9,12 @@ from otel_novaberg.experiments.quantities import Quantity, values_named
 from otel_novaberg.experiments.scripts import Scripts
 from otel_novaberg.model.arms import Arm, DataSet
 from otel_novaberg.model.errors import UsageError, suggestion
-from otel_novaberg.model.ids import digest
+from otel_novaberg.model.fingerprint import digest
 from otel_novaberg.model.profile import Profile
-from otel_novaberg.recording.runtime import Runtime
-from otel_novaberg.reflection import rules, wording
-from otel_novaberg.reflection.intention import HABIT, MAX_STRENGTH, RESTS_BELOW, Intention
+from otel_novaberg.reflection import wording
+from otel_novaberg.reflection.rules import repository
+from otel_novaberg.reflection.rules.intention import HABIT, MAX_STRENGTH, RESTS_BELOW, Intention
+from otel_novaberg.runtime import Runtime
 
 DEFAULT_MARGIN = 0.02
 DEFAULT_STRENGTH = 0.8
@@ -97,7 +98,7 @@ def intention_from(given: Intention | str, strength: float | None, runtime: Runt
     promotes = tuple(str(runtime.profile.canonical_value(given.dimension or "", value)) for value in given.promotes)
     # Its reason tells of a live pair's turns, so that stays there.
     rule = replace(given, strength=strength, promotes=promotes, reason="")
-    rules.check(rule, runtime.profile)
+    repository.check(rule, runtime.profile)
     return rule
 
 
@@ -112,7 +113,7 @@ def _promoting(text: str, profile: Profile) -> Intention:
 
 
 def _stored(intention_id: str, runtime: Runtime) -> Intention:
-    if found := [rule for rule in rules.everyones(runtime.store) if rule.id == intention_id]:
+    if found := [rule for rule in repository.everyones(runtime.store) if rule.id == intention_id]:
         return found[0]
     raise UsageError(
         f"There is no intention {intention_id!r:.60}. Give an id from `otel-novaberg intentions`, or DIMENSION=VALUE."

@@ -14,9 +14,9 @@ from otel_novaberg.log import PipelineLog
 from otel_novaberg.model.arms import Arm, DataSet, arm_pair
 from otel_novaberg.model.errors import UsageError
 from otel_novaberg.model.record import Pair, member
-from otel_novaberg.reflection import rules
 from otel_novaberg.reflection.character import Character, Core
-from otel_novaberg.reflection.intention import Intention
+from otel_novaberg.reflection.rules import repository
+from otel_novaberg.reflection.rules.intention import Intention
 
 _ARMS = (Arm.SEASON, Arm.NULL)
 _MAX_DAYS_BETWEEN = 365
@@ -87,7 +87,7 @@ def season(
             if core:
                 log.set_core(core, pair)
             for rule in starting:
-                rules.put(runtime, pair, rule)
+                repository.put(runtime, pair, rule)
             log.steering(pair)  # so that this log tells the host's of each change at once
         states = _play(log, host, scripts, pairs, timedelta(days=days_between), progress or (lambda _: None))
     courses = tuple(_course(log, persona, arm, pair, states[pair]) for (persona, arm), pair in pairs.items())

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 from otel_novaberg.experiments import moods
 from otel_novaberg.model.errors import needs_extra
-from otel_novaberg.model.outlook import Outlook
 from otel_novaberg.model.profile import Dimension
-from otel_novaberg.reflection import variety
-from otel_novaberg.reflection.variety import Tally
+from otel_novaberg.model.profile_tables import ReflectionSettings
+from otel_novaberg.reflection.detectors import variety
+from otel_novaberg.reflection.detectors.variety import Tally
 from otel_novaberg.reflection.window import TurnFacts
 
 with needs_extra("experiments"):
@@ -65,15 +65,15 @@ class Windows:
             axis=-1,
         )
 
-    def rates(self, outlook: Outlook) -> list[Rates]:
+    def rates(self, settings: ReflectionSettings) -> list[Rates]:
         dimension = self._dimension
         top = max(self._even, key=self._even.__getitem__)
 
         def dominance(agent: Shares, wanted: Sequence[str]) -> list[float]:
-            return self._found(agent, None, outlook, lambda *given: variety.dominant_value(*given) in wanted)
+            return self._found(agent, None, settings, lambda *given: variety.dominant_value(*given) in wanted)
 
         def never_used(agent: Shares, user: Shares | None, wanted: Sequence[str]) -> Sequence[float | None]:
-            return self._found(agent, user, outlook, lambda *given: bool({*variety.never_used(*given)} & {*wanted}))
+            return self._found(agent, user, settings, lambda *given: bool({*variety.never_used(*given)} & {*wanted}))
 
         by_chance: Sequence[float | None] = [None] * len(self._lengths)
         power = by_chance
@@ -92,13 +92,17 @@ class Windows:
         ]
 
     def _found(
-        self, agent: Shares, user: Shares | None, outlook: Outlook, test: Callable[[Tally, Dimension, Outlook], bool]
+        self,
+        agent: Shares,
+        user: Shares | None,
+        settings: ReflectionSettings,
+        test: Callable[[Tally, Dimension, ReflectionSettings], bool],
     ) -> list[float]:
         agent_counts = self._counts(self.agent, agent)
         user_counts = self._counts(self._user, user) if user else np.zeros_like(agent_counts)
         found = []
         for length, *counts in zip(self._lengths, agent_counts, user_counts, self._fitting, strict=True):
-            at_length = outlook.model_copy(update={"window": length})
+            at_length = settings.model_copy(update={"window": length})
             hits = sum(test(tally, self._dimension, at_length) for tally in self._tallies(length, counts))
             found.append(hits / len(self._positions))
         return found

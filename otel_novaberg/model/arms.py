@@ -3,7 +3,7 @@
 import re
 from enum import StrEnum
 
-from otel_novaberg.model.ids import digest
+from otel_novaberg.model.fingerprint import digest
 from otel_novaberg.model.record import Pair
 
 _ARM_ID = re.compile(r"exp\.([0-9a-f]{8})\.([cv])[0-9]+\.([a-z]+)\.([A-Za-z0-9_-]+)")

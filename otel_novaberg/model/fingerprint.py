@@ -1,8 +1,7 @@
-"""What is recorded of a reply in place of its text."""
+"""Stable digests, and the fingerprint that is recorded of a reply in place of its text."""
 
 import re
-
-from otel_novaberg.model.ids import digest
+from hashlib import blake2b
 
 OPENING = "reply_opening"
 LENGTH = "reply_chars"
@@ -10,6 +9,11 @@ LENGTH = "reply_chars"
 _OPENING_WORDS = 3
 # Enough to tell a window's openings apart, and too little to find the words by trying.
 _OPENING_BYTES = 2
+
+
+def digest(*parts: str, size: int = 8) -> str:
+    """Return a stable hex digest of *parts*, *size* bytes long."""
+    return blake2b("\x1f".join(parts).encode(errors="surrogatepass"), digest_size=size).hexdigest()
 
 
 def fingerprint(reply: object) -> dict[str, str | int]:

@@ -9,11 +9,9 @@ from typing import Any, Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from otel_novaberg.model.errors import suggestion
-from otel_novaberg.model.ids import digest
-from otel_novaberg.model.outlook import Outlook
-from otel_novaberg.model.part import Part
+from otel_novaberg.model.fingerprint import digest
+from otel_novaberg.model.profile_tables import ProfileTable, ReflectionSettings, Vocabulary
 from otel_novaberg.model.record import USER_KEY_PREFIX, Art, Decision, Scalar, Side
-from otel_novaberg.model.vocabulary import Vocabulary
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -25,7 +23,7 @@ class NodeRun:
     before: Any  # what the profile's `remember` function returned when the node started
 
 
-class Node(Part):
+class Node(ProfileTable):
     """One node. `choice`, `reason` and `confidence` are dotted paths; `read` does their job in code."""
 
     aliases: Sequence[str] = ()
@@ -39,14 +37,14 @@ class Node(Part):
     read: Callable[[NodeRun], Decision] | None = Field(default=None, exclude=True)
 
 
-class TurnPath(Part):
+class TurnPath(ProfileTable):
     """The nodes that a turn needs, if it shows any of `when`: `node`, `node.key` or `node.key=value`."""
 
     nodes: Sequence[str]
     when: Sequence[str] = ()
 
 
-class Dimension(Part):
+class Dimension(ProfileTable):
     """A key of `choice` with the values on offer."""
 
     values: Sequence[str] = Field(min_length=1)
@@ -72,7 +70,7 @@ class Dimension(Part):
         return self
 
 
-class Profile(Part):
+class Profile(ProfileTable):
     """All that the recorder and the views know of one pipeline."""
 
     name: str = Field(min_length=1)
@@ -86,7 +84,7 @@ class Profile(Part):
     paths: Mapping[str, TurnPath] = {}
     dimensions: Mapping[str, Dimension] = {}
     vocabulary: Vocabulary = Vocabulary()
-    reflection: Outlook = Outlook()
+    reflection: ReflectionSettings = ReflectionSettings()
     # Finds choices in the content of a log entry: (art, node, content).
     read_entry: Callable[[Art, str, Mapping[str, Any]], Decision | None] | None = Field(default=None, exclude=True)
 

@@ -1,5 +1,6 @@
 """The record: one thing that a pipeline did."""
 
+import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -153,3 +154,12 @@ def member(enum: type[_Member], value: object) -> _Member:
     except ValueError:
         name = str(value)[:80]
         raise UsageError(f"Unknown {enum.__name__.lower()} {name!r}. {suggestion(name, map(str, enum))}") from None
+
+
+def as_text(value: ChoiceValue) -> str:
+    """Return a cleaned value as the store spells it: text as it is, anything else as JSON."""
+    return value if isinstance(value, str) else compact_json(value)
+
+
+def compact_json(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))

@@ -6,17 +6,17 @@ import uuid
 from dataclasses import replace
 from typing import Any, Protocol
 
-from otel_novaberg.export.losses import Cause
-from otel_novaberg.ingest import entries
+from otel_novaberg.files import entries
 from otel_novaberg.model.errors import UsageError
-from otel_novaberg.model.faults import never_raises, report
-from otel_novaberg.model.ids import found_id, found_pair
 from otel_novaberg.model.record import Art, Kind, Origin, Pair, member
 from otel_novaberg.novaberg.forensic import Forensics
 from otel_novaberg.profiles.generic import GENERIC
 from otel_novaberg.profiles.novaberg import NOVABERG
-from otel_novaberg.recording.runtime import HasRuntime
 from otel_novaberg.recording.scope import Scope, Turn, current_scope
+from otel_novaberg.runtime import HasRuntime
+from otel_novaberg.spool.losses import Cause
+from otel_novaberg.support.faults import never_raises, report
+from otel_novaberg.support.ids import found_id, found_pair
 
 _HOST_FUNCTION = "_log_eintrag"
 _ATTACHED = "_otel_novaberg_attached"
@@ -160,8 +160,8 @@ class LogBridge:
             )
         except UsageError as error:
             report("An entry of the host's log cannot be recorded; it is counted as lost", error)
-            if delivery := self._recorder.tracing.delivery:
-                delivery.spool.count_loss(Cause.FAULT, pair, time.time_ns())
+            if shipper := self._recorder.tracing.shipper:
+                shipper.spool.count_loss(Cause.FAULT, pair, time.time_ns())
 
     def _scope(self, turn_id: str, pair: Pair | None) -> Scope:
         """An entry of the running turn takes its labels and its date."""

@@ -7,8 +7,8 @@ from collections.abc import Set as AbstractSet
 from enum import Enum
 from numbers import Number
 
-from otel_novaberg.model.cleaning import CUT
 from otel_novaberg.model.limits import Limits
+from otel_novaberg.recording.cleaning import CUT
 
 NOT_CAPTURED = "[not captured]"
 

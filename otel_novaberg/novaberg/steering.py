@@ -10,9 +10,9 @@ from typing import Any
 
 from otel_novaberg.log import PipelineLog
 from otel_novaberg.model.errors import UsageError
-from otel_novaberg.model.faults import report
 from otel_novaberg.reflection.steering import Steering
 from otel_novaberg.reflection.steering.drawing import drawn
+from otel_novaberg.support.faults import report
 
 __all__ = ["steer", "steered_affinities", "steered_baseline", "steered_prompt"]
 

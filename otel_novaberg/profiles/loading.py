@@ -2,16 +2,16 @@
 
 import json
 import os
+from collections.abc import Mapping
 from importlib.metadata import entry_points
 from pathlib import Path
 
 from otel_novaberg.model.errors import UsageError, suggestion
-from otel_novaberg.model.faults import describe
 from otel_novaberg.model.profile import Profile
 from otel_novaberg.profiles.generic import GENERIC
 from otel_novaberg.profiles.novaberg import NOVABERG
-from otel_novaberg.profiles.outlook import with_outlook
 from otel_novaberg.profiles.toml_file import read_profile, validated
+from otel_novaberg.support.faults import describe
 
 ENTRY_POINT_GROUP = "otel_novaberg.profiles"
 
@@ -38,8 +38,18 @@ def restore_profile(definition: str) -> Profile:
     """Return the profile that a store kept. A definition holds no code, so one that needs code is found by name."""
     data = json.loads(definition)
     if data.pop("has_code") and (profile := _named(data["name"])):
-        return with_outlook(profile, data["reflection"])
+        return with_reflection_settings(profile, data["reflection"])
     return validated(data, "The store's last profile")
+
+
+def with_reflection_settings(profile: Profile, changes: Mapping[str, object] | None) -> Profile:
+    """Return *profile* with *changes* made to its table `[reflection]`."""
+    if changes is None:
+        return profile
+    if not isinstance(changes, Mapping):
+        raise UsageError(f"reflection= is a mapping, such as {{'automatic': True}}, not {type(changes).__name__}.")
+    fields = {name: getattr(profile, name) for name in Profile.model_fields}
+    return validated(fields | {"reflection": {**dict(profile.reflection), **changes}}, "connect()")
 
 
 def _named(name: str) -> Profile | None:

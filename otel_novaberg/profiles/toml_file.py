@@ -13,7 +13,7 @@ from pydantic_core import ErrorDetails
 from otel_novaberg.model.errors import UsageError, suggestion
 from otel_novaberg.model.limits import MIB
 from otel_novaberg.model.profile import Profile
-from otel_novaberg.model.text import read_text
+from otel_novaberg.support.text import read_text
 
 MAX_PROFILE_BYTES = MIB
 

@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 
 from otel_novaberg.model.errors import UsageError
-from otel_novaberg.model.ids import checked_id
 from otel_novaberg.model.record import Art, Decision, Kind, member
 from otel_novaberg.recording.recorder import Recorder
+from otel_novaberg.support.ids import checked_id
 
 
 def decide(

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from otel_novaberg.model.ids import digest
+from otel_novaberg.model.fingerprint import digest
 from otel_novaberg.model.record import Pair
 from otel_novaberg.store.location import write_private
 

@@ -11,17 +11,18 @@ from opentelemetry import context
 from opentelemetry.context import Context
 from opentelemetry.trace import SpanContext
 
-from otel_novaberg.export.losses import Cause
-from otel_novaberg.export.tracing import Started, Tracing
-from otel_novaberg.model.building import RecordBuilder
 from otel_novaberg.model.errors import UsageError
-from otel_novaberg.model.faults import describe, report
-from otel_novaberg.model.ids import checked_id, checked_pair, digest
+from otel_novaberg.model.fingerprint import digest
 from otel_novaberg.model.profile import Profile
 from otel_novaberg.model.record import Art, Decision, Kind, Outcome, Record
 from otel_novaberg.model.settings import Settings
-from otel_novaberg.model.times import unix_ns
+from otel_novaberg.recording.builder import RecordBuilder
 from otel_novaberg.recording.scope import Scope, Turn, current_scope, entered, running_turn
+from otel_novaberg.spool.losses import Cause
+from otel_novaberg.spool.tracing import Started, Tracing
+from otel_novaberg.support.faults import describe, report
+from otel_novaberg.support.ids import checked_id, checked_pair
+from otel_novaberg.support.times import unix_ns
 
 _NO_DECISION = Decision()
 _TICK_NS = 1000  # the store's resolution
@@ -44,8 +45,8 @@ class Recorder:
 
     def announce(self, profile: Profile) -> None:
         """Let the store know a profile before any record names it."""
-        if self.tracing.delivery:
-            self.tracing.delivery.spool.announce(profile)
+        if self.tracing.shipper:
+            self.tracing.shipper.spool.announce(profile)
 
     @contextmanager
     def turn(
@@ -140,8 +141,8 @@ class Recorder:
             return scope.builder.build(kind, step, **fields)
         except Exception as error:
             report("A record cannot be built; it is counted as lost", error)
-            if self.tracing.delivery:
-                self.tracing.delivery.spool.count_loss(Cause.FAULT, pair, self._now_ns())
+            if self.tracing.shipper:
+                self.tracing.shipper.spool.count_loss(Cause.FAULT, pair, self._now_ns())
             return None
 
     def _now_ns(self) -> int:

@@ -10,11 +10,11 @@ from opentelemetry import context, trace
 from opentelemetry.context import Context
 from opentelemetry.trace import INVALID_SPAN_CONTEXT, NonRecordingSpan, SpanContext
 
-from otel_novaberg.model.building import RecordBuilder
 from otel_novaberg.model.errors import UsageError
-from otel_novaberg.model.ids import checked_pair
 from otel_novaberg.model.limits import Limits
 from otel_novaberg.model.record import Pair
+from otel_novaberg.recording.builder import RecordBuilder
+from otel_novaberg.support.ids import checked_pair
 
 _SCOPE = context.create_key("otel-novaberg-scope")
 

@@ -5,13 +5,13 @@ from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 
 from otel_novaberg.model.arms import arm_labels
-from otel_novaberg.model.faults import report
 from otel_novaberg.model.record import Pair
-from otel_novaberg.model.threads import start_thread
-from otel_novaberg.recording.runtime import Runtime
 from otel_novaberg.reflection import window
-from otel_novaberg.reflection.intention import Owner
+from otel_novaberg.reflection.rules.intention import Owner
+from otel_novaberg.runtime import Runtime
 from otel_novaberg.store import events
+from otel_novaberg.support.faults import report
+from otel_novaberg.support.threads import start_thread
 
 ENTITY = "cycle"
 LOOK_EVERY_SECONDS = 10.0
@@ -39,14 +39,14 @@ class Automatic:
 
     def look(self, now: datetime) -> list[Pair]:
         """Run the cycles that are due, and return their pairs."""
-        outlook, done = self._runtime.profile.reflection, []
+        settings, done = self._runtime.profile.reflection, []
         for row in self._runtime.store.query("reflection_candidates", project=self._runtime.tracing.service):
             pair = Pair(row["user_id"], row["character_id"])
-            overdue = now - (row["last_cycle"] or row["oldest"]) >= timedelta(days=outlook.every_days)
+            overdue = now - (row["last_cycle"] or row["oldest"]) >= timedelta(days=settings.every_days)
             state = (row["turns"], overdue)
             if self._closed.is_set() or arm_labels(pair) or self._looked_at.get(pair) == state:
                 continue
-            if overdue or row["turns"] >= outlook.every_turns:
+            if overdue or row["turns"] >= settings.every_turns:
                 try:
                     if self._cycle_if_due(pair, now):
                         done.append(pair)
@@ -58,14 +58,14 @@ class Automatic:
         return done
 
     def _cycle_if_due(self, pair: Pair, now: datetime) -> bool:
-        store, outlook, key = self._runtime.store, self._runtime.profile.reflection, Owner(pair=pair).key()
+        store, settings, key = self._runtime.store, self._runtime.profile.reflection, Owner(pair=pair).key()
         with events.holding(store, ENTITY, key):
             last = events.latest(store, ENTITY, key)
             mark = datetime.fromisoformat(last.payload["seen_until"]) if last else None
-            if not (fresh := window.after(window.outline(store, pair, limit=outlook.every_turns, until=now), mark)):
+            if not (fresh := window.after(window.outline(store, pair, limit=settings.every_turns, until=now), mark)):
                 return False
             waited = now - (last.time if last else fresh[0].time)
-            if len(fresh) < outlook.every_turns and waited < timedelta(days=outlook.every_days):
+            if len(fresh) < settings.every_turns and waited < timedelta(days=settings.every_days):
                 return False
             self._reflect(pair, now)
             payload, revision = {"seen_until": fresh[-1].time.isoformat()}, last.revision + 1 if last else 0

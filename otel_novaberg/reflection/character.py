@@ -9,8 +9,8 @@ from pydantic import TypeAdapter
 from otel_novaberg.model.errors import UsageError, suggestion
 from otel_novaberg.model.profile import Profile
 from otel_novaberg.model.record import Pair
-from otel_novaberg.profiles.outlook import with_outlook
-from otel_novaberg.reflection.intention import Intention, Owner
+from otel_novaberg.profiles.loading import with_reflection_settings
+from otel_novaberg.reflection.rules.intention import Intention, Owner
 from otel_novaberg.store import events
 from otel_novaberg.store.store import Store
 
@@ -79,7 +79,7 @@ def save(store: Store, pair: Pair, kept: Kept, now: datetime) -> None:
 def target_shares(core: Core, profile: Profile) -> dict[str, dict[str, float]]:
     """Return a share for each value. What the host left over is spread evenly over the values that it did not name."""
     result = {}
-    for name, given in with_outlook(profile, {"core": core}).reflection.core.items() if core else ():
+    for name, given in with_reflection_settings(profile, {"core": core}).reflection.core.items() if core else ():
         if name not in profile.dimensions:
             raise UsageError(f"The core names no dimension: {name!r}. {suggestion(name, profile.dimensions)}")
         values = profile.dimensions[name].values
@@ -97,16 +97,16 @@ def target_shares(core: Core, profile: Profile) -> dict[str, dict[str, float]]:
 
 def shifted(kept: Kept, rule: Intention, profile: Profile, now: datetime) -> Kept | None:
     """Return the character one step further, if *rule* has been renewed for long enough and the cap leaves room."""
-    outlook, progress = profile.reflection, rule.progress
-    if not (outlook.character_shift and rule.active and rule.promotes and progress.renewed_since):
+    settings, progress = profile.reflection, rule.progress
+    if not (settings.character_shift and rule.active and rule.promotes and progress.renewed_since):
         return None
     days = (now - progress.renewed_since).total_seconds() / 86_400
-    if progress.renewals < outlook.character_after_renewals or days < outlook.character_after_days:
+    if progress.renewals < settings.character_after_renewals or days < settings.character_after_days:
         return None
     if rule.dimension is None or rule.dimension not in kept.under(profile).core:
         return None
     taken = sum(step.size for step in kept.steps if step.dimension == rule.dimension and not step.undone)
-    if (size := round(min(outlook.character_step, outlook.character_cap - taken), 6)) <= 0:
+    if (size := round(min(settings.character_step, settings.character_cap - taken), 6)) <= 0:
         return None
     step = Step(time=now, intention=rule.id, dimension=rule.dimension, values=rule.promotes, size=size)
     return replace(kept, steps=(*kept.steps, step))

@@ -5,10 +5,12 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 
 from otel_novaberg.model.profile import Profile
-from otel_novaberg.reflection import evaluation, variety
 from otel_novaberg.reflection.character import Shares
-from otel_novaberg.reflection.findings import DETECTOR, Detector, Finding
-from otel_novaberg.reflection.intention import (
+from otel_novaberg.reflection.detectors import variety
+from otel_novaberg.reflection.detectors.findings import DETECTOR, Detector, Finding
+from otel_novaberg.reflection.detectors.survey import Survey, survey
+from otel_novaberg.reflection.rules import evaluation
+from otel_novaberg.reflection.rules.intention import (
     HABIT,
     MATTER_OF_COURSE,
     MAX_REFERENCES,
@@ -20,7 +22,6 @@ from otel_novaberg.reflection.intention import (
     Reference,
     Status,
 )
-from otel_novaberg.reflection.survey import Survey, survey
 from otel_novaberg.reflection.window import TurnFacts, after
 
 
@@ -60,11 +61,11 @@ class Cycle:
 
     def _may_be_chance(self, finding: Finding, rule: Intention) -> bool:
         """A rule that has evened things out is not given up for one window that leans a little its way."""
-        outlook, dimension = self.profile.reflection, self.profile.dimensions.get(rule.dimension or "")
+        settings, dimension = self.profile.reflection, self.profile.dimensions.get(rule.dimension or "")
         if not (dimension and rule.dimension and finding.dominant in rule.promotes) or rule.progress.held_back:
             return False
-        counts = variety.tally(self.turns[-outlook.window :], rule.dimension, dimension)
-        strict = outlook.model_copy(update={"significance": outlook.confirmation})
+        counts = variety.tally(self.turns[-settings.window :], rule.dimension, dimension)
+        strict = settings.model_copy(update={"significance": settings.confirmation})
         return variety.dominant_value(counts, dimension, strict) is None
 
     def _returned(self, rule: Intention, fresh: Sequence[TurnFacts]) -> Intention:
@@ -81,8 +82,8 @@ class Cycle:
         return again
 
     def _formed(self, finding: Finding, turns: Sequence[TurnFacts]) -> Intention:
-        outlook = self.profile.reflection
-        strength = outlook.start_strength if finding.strength is None else finding.strength
+        settings = self.profile.reflection
+        strength = settings.start_strength if finding.strength is None else finding.strength
         rule = Intention(
             text=finding.text,
             category=finding.category,
@@ -94,7 +95,7 @@ class Cycle:
         rule = rule.owned_by(self.owner).at_strength(min(max(strength, RESTS_BELOW), MATTER_OF_COURSE))
         at_start, before_start = (
             evaluation.quantity(rule, part, self.profile) or Count()
-            for part in (turns[-outlook.window :], turns[: -outlook.window])
+            for part in (turns[-settings.window :], turns[: -settings.window])
         )
         rule = self._backed(rule, finding).noting(at_start=at_start, before_start=before_start)
         return rule.because("formed", finding.reason)

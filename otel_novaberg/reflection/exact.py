@@ -2,7 +2,7 @@
 
 from math import exp, fsum, lgamma, log
 
-from otel_novaberg.reflection.intention import Count
+from otel_novaberg.reflection.rules.intention import Count
 
 
 def binomial_tail(hits: int, turns: int, chance: float) -> float:

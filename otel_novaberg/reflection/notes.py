@@ -5,9 +5,9 @@ from pathlib import Path
 
 from otel_novaberg.model.errors import UsageError
 from otel_novaberg.model.limits import MIB
-from otel_novaberg.model.text import decoded
 from otel_novaberg.reflection.topics import Topic
 from otel_novaberg.reflection.words import stems
+from otel_novaberg.support.text import decoded
 
 SUFFIXES = (".md", ".markdown", ".txt", ".rst")
 READ_BYTES = 4 * MIB

@@ -8,17 +8,18 @@ from datetime import UTC, datetime
 from otel_novaberg.model.arms import arm_labels
 from otel_novaberg.model.errors import StoreUnavailable, UsageError
 from otel_novaberg.model.record import Pair, member
-from otel_novaberg.model.times import unix_ns
-from otel_novaberg.recording.runtime import Runtime
-from otel_novaberg.reflection import character, habits, memory, rules, topics, window
+from otel_novaberg.reflection import character, topics, window
 from otel_novaberg.reflection.automatic import Automatic
 from otel_novaberg.reflection.character import Character, Core, Kept, Step
 from otel_novaberg.reflection.cycle import Cycle
-from otel_novaberg.reflection.feedback import Feedback
-from otel_novaberg.reflection.findings import Detector, Finding, Note
-from otel_novaberg.reflection.intention import Intention, Owner, Scope
+from otel_novaberg.reflection.detectors.findings import Detector, Finding, Note
 from otel_novaberg.reflection.notes import Notes
+from otel_novaberg.reflection.rules import habits, memory, repository
+from otel_novaberg.reflection.rules.feedback import Feedback
+from otel_novaberg.reflection.rules.intention import Intention, Owner, Scope
 from otel_novaberg.reflection.topics import Knowledge, Topic
+from otel_novaberg.runtime import Runtime
+from otel_novaberg.support.times import unix_ns
 
 _CATCH_UP_SECONDS = 60
 _NO_CORE = Note(kind="no_core", about="character", text="The host supplied no core, so the character's pull is off.")
@@ -61,21 +62,21 @@ class Reflector:
         self.automatic = Automatic(runtime, self.reflect)
 
     def start(self) -> None:
-        if self._runtime.profile.reflection.automatic and self._runtime.delivery:
+        if self._runtime.profile.reflection.automatic and self._runtime.shipper:
             self.automatic.start()
 
     def close(self) -> None:
         self.automatic.close()
 
     def reflect(self, given: object, until: datetime | None = None) -> Reflection:
-        runtime, outlook = self._runtime, self._runtime.profile.reflection
+        runtime, settings = self._runtime, self._runtime.profile.reflection
         pair, now, store = runtime.pair(given), _moment(until), runtime.store
         if not runtime.catch_up(_CATCH_UP_SECONDS):
             raise StoreUnavailable("Not all recorded turns have reached the store, so nothing was concluded.")
-        turns = window.load(runtime, pair, limit=max(outlook.window, outlook.rare_window), until=until)
+        turns = window.load(runtime, pair, limit=max(settings.window, settings.rare_window), until=until)
         owner = Owner(pair=pair)
-        with rules.holding(store, owner):
-            before, kept = rules.owned(store, owner), character.load(store, pair)
+        with repository.holding(store, owner):
+            before, kept = repository.owned(store, owner), character.load(store, pair)
             core = kept.under(runtime.profile).shares
             seen, revised = Cycle(
                 owner=owner,
@@ -88,7 +89,7 @@ class Reflector:
             ).run()
             shifted, revised = self._shifted(kept, revised, now)
             # The rules go first: a crash between the two may lose a step, but cannot take one twice.
-            saved = rules.save(store, revised, before, now)
+            saved = repository.save(store, revised, before, now)
             if shifted is not kept:
                 character.save(store, pair, shifted, now)
         saved += self._fade(pair, now, is_arm=bool(arm_labels(pair)) or any("arm" in turn.labels for turn in turns))
@@ -118,7 +119,7 @@ class Reflector:
 
     def intentions(self, given: object, inactive: bool) -> list[Intention]:
         owner = Owner(pair=self._runtime.pair(given))
-        found = rules.visible(self._runtime.store, owner, self._runtime.tracing.service)
+        found = repository.visible(self._runtime.store, owner, self._runtime.tracing.service)
         return [rule for rule in found if inactive or rule.active]
 
     def remember(self, when: object, then: object, given: object, scope: object, now: datetime | None) -> Intention:
@@ -164,7 +165,7 @@ class Reflector:
 
     def _revise_character(self, given: object, revise: Callable[[Kept], Kept]) -> Character:
         pair, store = self._runtime.pair(given), self._runtime.store
-        with rules.holding(store, Owner(pair=pair)):
+        with repository.holding(store, Owner(pair=pair)):
             before = character.load(store, pair)
             if (kept := revise(before)) != before:
                 character.save(store, pair, kept, _moment())
@@ -181,7 +182,7 @@ class Reflector:
     def _fade(self, pair: Pair, now: datetime, *, is_arm: bool) -> list[Intention]:
         """An arm's clock may be simulated, so it leaves the rules of others alone."""
         runtime = self._runtime
-        in_reach = rules.in_reach(runtime.store, pair, runtime.tracing.service)
+        in_reach = repository.in_reach(runtime.store, pair, runtime.tracing.service)
         idle = [rule for rule in in_reach if habits.may_fade(rule, runtime.profile, now) and (rule.pair or not is_arm)]
         return [rule for owner in {rule.owner for rule in idle} for rule in memory.fade(runtime, owner, now)]
 

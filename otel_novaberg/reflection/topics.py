@@ -7,13 +7,14 @@ from datetime import datetime
 from pydantic import TypeAdapter
 
 from otel_novaberg.model.errors import UsageError
-from otel_novaberg.model.faults import describe, report
 from otel_novaberg.model.record import Pair
-from otel_novaberg.model.text import encodable, masked
-from otel_novaberg.reflection.findings import Note
-from otel_novaberg.reflection.intention import Intention, Owner
+from otel_novaberg.reflection.detectors.findings import Note
+from otel_novaberg.reflection.rules.intention import Intention, Owner
 from otel_novaberg.store import events
 from otel_novaberg.store.store import Store
+from otel_novaberg.support.faults import describe, report
+from otel_novaberg.support.masking import masked
+from otel_novaberg.support.text import encodable
 
 ENTITY = "topic"
 

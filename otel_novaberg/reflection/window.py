@@ -7,11 +7,11 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from otel_novaberg.model.record import Pair
-from otel_novaberg.model.times import END_OF_TIME, EPOCH
-from otel_novaberg.recording.runtime import Runtime
 from otel_novaberg.recording.scope import running_id
+from otel_novaberg.runtime import Runtime
 from otel_novaberg.store.connection import Row
 from otel_novaberg.store.store import Store
+from otel_novaberg.support.times import END_OF_TIME, EPOCH
 
 Values = Mapping[str, Sequence[str]]
 

@@ -7,8 +7,8 @@ from enum import StrEnum
 from typing import Any
 
 from otel_novaberg.model.record import Pair
-from otel_novaberg.search.language import say
-from otel_novaberg.search.plan import Plan
+from otel_novaberg.search.language.phrases import say
+from otel_novaberg.search.query import Query
 
 
 class Status(StrEnum):
@@ -39,7 +39,7 @@ class Answer:
     until: datetime | None = None
     complete: bool = False  # all of the period was searched, and nothing of it is missing, lost or cut
     pair: Pair = field(repr=False)
-    plan: Plan | None = field(default=None, repr=False)
+    plan: Query | None = field(default=None, repr=False)
 
     def __str__(self) -> str:
         return self.text

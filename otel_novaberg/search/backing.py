@@ -7,13 +7,13 @@ from datetime import datetime, timedelta
 from typing import Literal
 
 from otel_novaberg.model.record import USER_KEY_PREFIX
-from otel_novaberg.search import calendar_words
 from otel_novaberg.search.answer import Answer, Status
-from otel_novaberg.search.lexicon import Lexicon, Meaning, Role
-from otel_novaberg.search.periods import take_period
-from otel_novaberg.search.plan import NotUnderstood, Period
-from otel_novaberg.search.spelling import WORD, folded
-from otel_novaberg.search.tokens import Token, tokens_of
+from otel_novaberg.search.language import calendar_words
+from otel_novaberg.search.language.lexicon import Lexicon, Meaning, Role
+from otel_novaberg.search.language.periods import take_period
+from otel_novaberg.search.language.spelling import WORD, folded
+from otel_novaberg.search.language.tokens import Token, tokens_of
+from otel_novaberg.search.query import NotUnderstood, Period
 
 _CLAUSE = re.compile(r"(?<!\d)[.,:](?:\s|$)|(?<=\d),\s|(?<=\d{4})\.\s|[;!?\n]|\s(?:aber|sondern|but)\s")
 _ADMITS = re.compile(

@@ -6,7 +6,7 @@ from typing import Self
 
 from otel_novaberg.model.profile import Profile
 from otel_novaberg.model.record import USER_KEY_PREFIX
-from otel_novaberg.search.plan import Pick
+from otel_novaberg.search.query import Pick
 from otel_novaberg.store.connection import Row
 
 

@@ -9,14 +9,14 @@ from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
 from otel_novaberg.model.record import Pair, Side
-from otel_novaberg.model.times import END_OF_TIME, EPOCH
 from otel_novaberg.profiles.generic import TOOL
 from otel_novaberg.search import bounds
-from otel_novaberg.search.calendar_words import midnight
-from otel_novaberg.search.plan import Ask, Period, Pick, Plan
-from otel_novaberg.search.spelling import pattern_for
+from otel_novaberg.search.language.calendar_words import midnight
+from otel_novaberg.search.language.spelling import pattern_for
+from otel_novaberg.search.query import Ask, Period, Pick, Query
 from otel_novaberg.store.connection import Row
 from otel_novaberg.store.store import Store
+from otel_novaberg.support.times import END_OF_TIME, EPOCH
 
 _TICK = timedelta(microseconds=1)
 _CLOCK_SKEW = timedelta(minutes=5)  # another machine's rows may be ahead of our "now"
@@ -26,7 +26,7 @@ _CLOCK_SKEW = timedelta(minutes=5)  # another machine's rows may be ahead of our
 class Evidence:
     """What the log holds on a plan. With no *since*, it has no turn to look at."""
 
-    plan: Plan
+    plan: Query
     first: datetime | None = None  # the pair's first record
     expired_before: datetime = EPOCH
     since: datetime | None = None
@@ -73,7 +73,7 @@ class PairLog:
     def recorded_names(self) -> list[Row]:
         return self.query("catalog", since=EPOCH, until=END_OF_TIME)
 
-    def evidence(self, plan: Plan) -> Evidence:
+    def evidence(self, plan: Query) -> Evidence:
         found = self._scope(plan)
         if found.since is None:
             return found
@@ -92,7 +92,7 @@ class PairLog:
         self._add_rows(found, summary)
         return found
 
-    def _scope(self, plan: Plan) -> Evidence:
+    def _scope(self, plan: Query) -> Evidence:
         """Turn the period into times, and into turn ids where it counts turns."""
         period = plan.period
         until = period.until or self.now + _CLOCK_SKEW

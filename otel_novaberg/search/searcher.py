@@ -9,23 +9,25 @@ from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 from otel_novaberg.model.errors import StoreError, UsageError, needs_extra
-from otel_novaberg.model.faults import report
 from otel_novaberg.model.record import Decision, Kind, Pair
-from otel_novaberg.model.threads import start_thread
-from otel_novaberg.recording.runtime import Runtime
 from otel_novaberg.recording.scope import Scope, running_id
-from otel_novaberg.search import about_self, backing, fields
+from otel_novaberg.runtime import Runtime
+from otel_novaberg.search import backing
 from otel_novaberg.search.answer import Answer
 from otel_novaberg.search.bounds import MAX_TEXT_CHARS, TOOL_NAME
 from otel_novaberg.search.catalog import Catalog
 from otel_novaberg.search.evidence import PairLog
-from otel_novaberg.search.lexicon import Lexicon
-from otel_novaberg.search.plan import NotUnderstood
-from otel_novaberg.search.planning import plan_for
-from otel_novaberg.search.reading import guess_language
-from otel_novaberg.search.telling import Teller
+from otel_novaberg.search.language import about_self
+from otel_novaberg.search.language.lexicon import Lexicon
+from otel_novaberg.search.language.parser import guess_language
+from otel_novaberg.search.language.planner import plan_for
+from otel_novaberg.search.query import NotUnderstood
+from otel_novaberg.search.render import AnswerRenderer
+from otel_novaberg.search.tools import arguments
 from otel_novaberg.search.wording import Wording
 from otel_novaberg.store.connection import QueryFailed
+from otel_novaberg.support.faults import report
+from otel_novaberg.support.threads import start_thread
 
 if TYPE_CHECKING:
     from langchain_core.tools import BaseTool
@@ -71,12 +73,12 @@ class Searcher:
     def tool(self, pair: object = None) -> "BaseTool":
         """Without a *pair*, each call serves that of the turn in which it is made."""
         with needs_extra("langgraph"):
-            from otel_novaberg.search.tool import langchain_tool
+            from otel_novaberg.search.tools.langchain import langchain_tool
         fixed = None if pair is None else self._runtime.pair(pair)
         return langchain_tool(lambda question, zeitraum: self.search(question, fixed, zeitraum).text)
 
     def schema(self, style: str = "openai") -> dict[str, Any]:
-        return fields.schema(style, self.lexicon)
+        return arguments.schema(style, self.lexicon)
 
     def asks_about_self(self, text: str) -> bool:
         if not isinstance(text, str):
@@ -115,13 +117,13 @@ class Searcher:
         language = guess_language(question[:200] if isinstance(question, str) else "", self.lexicon)
         plan = None
 
-        def teller() -> Teller:
-            return Teller(Wording(plan.language if plan else language, settings.zone), pair, now)
+        def teller() -> AnswerRenderer:
+            return AnswerRenderer(Wording(plan.language if plan else language, settings.zone), pair, now)
 
         try:
-            call = fields.call_of(question, zeitraum, settings.limits.question_chars)
+            call = arguments.call_of(question, zeitraum, settings.limits.question_chars)
             language = call.language or guess_language(call.question, self.lexicon)
-            plan = plan_for(fields.reading_of(call, self.lexicon, now, pair), self.lexicon)
+            plan = plan_for(arguments.reading_of(call, self.lexicon, now, pair), self.lexicon)
         except NotUnderstood as refusal:
             if refusal.cause not in _LACKS_A_NAME:
                 return teller().not_understood(refusal, self._catalog)
@@ -145,17 +147,17 @@ class Searcher:
             cause = "too_much" if code in _TOO_MUCH else "too_slow" if code == _TIMEOUT_EXCEEDED else "no_store"
             return teller().unavailable(cause, plan)
 
-    def _look_up(self, call: fields.Call, log: PairLog, teller: Teller) -> Answer:
+    def _look_up(self, call: arguments.Call, log: PairLog, teller: AnswerRenderer) -> Answer:
         if not self._runtime.catch_up(log.deadline - time.monotonic()):
             raise TimeoutError
         # The pair's rows may hold names that the profile lacks, such as those of tools.
         catalog = self._catalog.with_recorded(log.recorded_names())
         lexicon = self._lexicon_of(catalog)
         try:
-            plan = plan_for(fields.reading_of(call, lexicon, log.now, log.pair), lexicon)
+            plan = plan_for(arguments.reading_of(call, lexicon, log.now, log.pair), lexicon)
         except NotUnderstood as refusal:
             return teller.not_understood(refusal, catalog)
-        return Teller(Wording(plan.language, log.zone), log.pair, log.now).answer(log.evidence(plan))
+        return AnswerRenderer(Wording(plan.language, log.zone), log.pair, log.now).answer(log.evidence(plan))
 
     def _in_time(self, work: Callable[[], Answer], deadline: float) -> Answer:
         """The client waits ten minutes for a store that hangs, so the work is done in a thread that can be left."""

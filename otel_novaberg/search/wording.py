@@ -8,8 +8,8 @@ from datetime import datetime
 from zoneinfo import ZoneInfo
 
 from otel_novaberg.model.record import USER_KEY_PREFIX, Side
-from otel_novaberg.search.language import say
-from otel_novaberg.search.plan import Ask, Pick, Plan, Subject
+from otel_novaberg.search.language.phrases import say
+from otel_novaberg.search.query import Ask, Pick, Query, Subject
 from otel_novaberg.search.quoting import name, quoted
 from otel_novaberg.store.connection import Row
 
@@ -88,7 +88,7 @@ class Wording:
             parts.append(f"{day} {name(_mean(numbers)) if numbers else f'{name(top)} {counts[top]}/{picks.total()}'}")
         return self("by_day", days=("…, " if len(days) > _DAYS_LISTED else "") + ", ".join(parts))
 
-    def reading(self, plan: Plan, now: datetime, since: datetime | None = None) -> str:
+    def reading(self, plan: Query, now: datetime, since: datetime | None = None) -> str:
         """*since* is where a search without a period began, if that is not the log's beginning."""
         period, subject = plan.period, plan.subject
         asks_values = plan.ask is Ask.HAPPENED and not (subject.picks or subject.label or subject.words)

@@ -16,10 +16,10 @@ from clickhouse_connect.driver import Client
 from clickhouse_connect.driver.exceptions import ClickHouseError, ProgrammingError
 
 from otel_novaberg.model.errors import StoreError, StoreUnavailable
-from otel_novaberg.model.text import masked
 from otel_novaberg.store.embedded import EnginePool, ensure_engine
 from otel_novaberg.store.engine import ENGINE_HEADER
 from otel_novaberg.store.location import DEFAULT_DATABASE, Location
+from otel_novaberg.support.masking import masked
 
 Row = dict[str, Any]
 QuerySettings = Mapping[str, int | float | str]

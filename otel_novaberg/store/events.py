@@ -10,7 +10,7 @@ from typing import Any
 from filelock import Timeout
 
 from otel_novaberg.model.errors import StoreUnavailable
-from otel_novaberg.model.ids import digest
+from otel_novaberg.model.fingerprint import digest
 from otel_novaberg.model.record import NO_PAIR, Pair
 from otel_novaberg.store.connection import Row
 from otel_novaberg.store.store import Store

@@ -10,7 +10,7 @@ from urllib.parse import SplitResult, parse_qsl, unquote, urlsplit
 from filelock import BaseFileLock, FileLock
 
 from otel_novaberg.model.errors import UsageError, suggestion
-from otel_novaberg.model.ids import digest
+from otel_novaberg.model.fingerprint import digest
 from otel_novaberg.model.settings import Settings, data_folder
 
 DEFAULT_DATABASE = "novaberg"

@@ -5,16 +5,16 @@ from contextlib import suppress
 from datetime import UTC, datetime
 
 from otel_novaberg.model.errors import StoreError
-from otel_novaberg.model.faults import report
-from otel_novaberg.model.ids import digest
+from otel_novaberg.model.fingerprint import digest
 from otel_novaberg.model.profile import Profile
 from otel_novaberg.model.settings import Settings
-from otel_novaberg.model.threads import start_thread
 from otel_novaberg.profiles.generic import GENERIC
 from otel_novaberg.profiles.loading import ProfileSource, load_profile, restore_profile
 from otel_novaberg.store import events
 from otel_novaberg.store.location import Location, locate, write_private
 from otel_novaberg.store.store import Store
+from otel_novaberg.support.faults import report
+from otel_novaberg.support.threads import start_thread
 
 # A copy on this machine, so that `connect` need not wait for the store.
 _LAST_USED_FILE = "profile.json"

@@ -2,9 +2,9 @@
 
 from otel_novaberg.model.errors import NovabergError, UsageError
 from otel_novaberg.model.record import Pair
-from otel_novaberg.model.times import END_OF_TIME, EPOCH
 from otel_novaberg.store.connection import Row
 from otel_novaberg.store.store import Store
+from otel_novaberg.support.times import END_OF_TIME, EPOCH
 
 DEFAULT_WINDOW = 50
 STATUSES = ("decided", "logged", "idle", "fallback", "failed", "interrupted", "missing", "pending", "not_on_path")

@@ -2,9 +2,9 @@
 
 from datetime import datetime, timedelta
 
-from otel_novaberg.model.times import EPOCH, unix_ns
 from otel_novaberg.store import events
 from otel_novaberg.store.store import Store
+from otel_novaberg.support.times import EPOCH, unix_ns
 
 APPLY_EVERY = timedelta(days=1)
 

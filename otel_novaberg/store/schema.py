@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from filelock import Timeout
 
 from otel_novaberg.model.errors import StoreError, StoreUnavailable
-from otel_novaberg.model.ids import digest
+from otel_novaberg.model.fingerprint import digest
 from otel_novaberg.store import statements
 from otel_novaberg.store.connection import Connection, QueryFailed
 

@@ -4,8 +4,15 @@ from functools import cache
 from pathlib import Path
 from string import Template
 
-from otel_novaberg.model.resources import resource_folder
-from otel_novaberg.model.times import END_OF_TIME, EPOCH
+from otel_novaberg.support.times import END_OF_TIME, EPOCH
+
+_PACKAGE = Path(__file__).resolve().parent.parent
+
+
+def resource_folder(name: str) -> Path:
+    """Return `queries`, `exporters` or `dashboards`: inside an installed wheel, else at the repository's root."""
+    bundled = _PACKAGE / "_data"
+    return (bundled if bundled.is_dir() else _PACKAGE.parent) / name
 
 
 def files_in(group: str) -> list[Path]:

@@ -7,8 +7,9 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 from starlette.requests import Request
 from starlette.responses import Response
 
-from otel_novaberg.ingest.otlp import Decoded
-from otel_novaberg.model.text import encodable, masked
+from otel_novaberg.files.otlp import Decoded
+from otel_novaberg.support.masking import masked
+from otel_novaberg.support.text import encodable
 
 TRACES_PATH = "/v1/traces"
 JSON = "application/json"

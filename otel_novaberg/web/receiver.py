@@ -10,16 +10,16 @@ import anyio
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 
-from otel_novaberg.export.losses import Cause, Loss
-from otel_novaberg.ingest.otlp import Decoded, rows_of_json
-from otel_novaberg.ingest.otlp_protobuf import rows_of_protobuf
+from otel_novaberg.files.otlp import Decoded, rows_of_json
+from otel_novaberg.files.otlp_protobuf import rows_of_protobuf
 from otel_novaberg.model.errors import StoreError, UsageError
-from otel_novaberg.model.faults import report
-from otel_novaberg.model.ids import digest
+from otel_novaberg.model.fingerprint import digest
 from otel_novaberg.model.record import Pair
-from otel_novaberg.model.rows import to_line
-from otel_novaberg.recording.runtime import Runtime
+from otel_novaberg.runtime import Runtime
+from otel_novaberg.spool.losses import Cause, Loss
 from otel_novaberg.store import profiles
+from otel_novaberg.store.rows import to_line
+from otel_novaberg.support.faults import report
 from otel_novaberg.web import otlp_replies
 from otel_novaberg.web.otlp_replies import JSON, PROTOBUF
 

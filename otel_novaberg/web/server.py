@@ -10,7 +10,7 @@ from starlette.middleware import Middleware
 from starlette.routing import Route
 
 from otel_novaberg.model.errors import NovabergError, UsageError
-from otel_novaberg.recording.runtime import Runtime
+from otel_novaberg.runtime import Runtime
 from otel_novaberg.web import cases, page
 from otel_novaberg.web.guard import Guard, is_loopback
 from otel_novaberg.web.otlp_replies import TRACES_PATH

@@ -1,7 +1,7 @@
 import pytest
 
 from otel_novaberg.cli.main import main
-from otel_novaberg.model.times import END_OF_TIME, EPOCH
+from otel_novaberg.support.times import END_OF_TIME, EPOCH
 from tests.recording.graphs import says, tool_agent
 
 

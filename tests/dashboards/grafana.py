@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from urllib.parse import quote
 
-from otel_novaberg.model.resources import resource_folder
+from otel_novaberg.store.statements import resource_folder
 from otel_novaberg.store.store import Store
 
 FOLDER = resource_folder("dashboards")

@@ -8,7 +8,7 @@ import pytest
 from otel_novaberg import Profile, TurnFacts, UsageError
 from otel_novaberg.experiments import calibrate
 from otel_novaberg.experiments.calibration import calibrated
-from otel_novaberg.reflection import variety
+from otel_novaberg.reflection.detectors import variety
 from tests.experiments.pipeline import TONES
 
 PROFILE = Profile(name="tones", dimensions={"tone": {"values": TONES}, "verdict": {"values": ["ok"], "variety": False}})
@@ -34,11 +34,11 @@ def tone_of(turns, lengths=(50,), resamples=500):
 
 @pytest.mark.parametrize("lasting", [0, 0.8])
 def test_the_rates_are_those_of_fresh_conversations(lasting):
-    dice, dimension, outlook = random.Random(1), PROFILE.dimensions["tone"], PROFILE.reflection
+    dice, dimension, settings = random.Random(1), PROFILE.dimensions["tone"], PROFILE.reflection
 
     def rate(test, habits=None):
         windows = (variety.tally(conversation(dice, 50, lasting, habits), "tone", dimension) for _ in range(400))
-        return sum(bool(test(window, dimension, outlook)) for window in windows) / 400
+        return sum(bool(test(window, dimension, settings)) for window in windows) / 400
 
     tone = tone_of(conversation(dice, 2000, lasting))
 

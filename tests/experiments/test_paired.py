@@ -7,7 +7,7 @@ from scipy import stats
 
 from otel_novaberg import Intention, NovabergError, Pair, UsageError
 from otel_novaberg.experiments import ReferenceMoved, experiment
-from otel_novaberg.reflection import rules
+from otel_novaberg.reflection.rules import repository
 from tests.experiments.pipeline import STRATEGIES, Agent, written
 
 ASK = "strategy=ask"
@@ -60,7 +60,9 @@ def test_the_placebo_shows_an_effect_of_mere_text(log, agent):
 
 
 def test_arms_cross_a_queue_and_leave_the_live_pair_alone(log, open_log, sql):
-    live = rules.put(log.runtime, ADA, Intention(text="Ask.", dimension="strategy", promotes=("ask",), reason="Ada's."))
+    live = repository.put(
+        log.runtime, ADA, Intention(text="Ask.", dimension="strategy", promotes=("ask",), reason="Ada's.")
+    )
     behind = Agent(open_log(log.runtime.profile))
     with ThreadPoolExecutor(1) as queue:
         report = experiment(log, lambda *turn: queue.submit(behind, *turn).result(), written(1, 2), live.id)

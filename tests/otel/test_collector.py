@@ -8,7 +8,7 @@ import yaml
 from otel_novaberg import connect
 from otel_novaberg.demo import Companion, play_history
 from otel_novaberg.model.record import Art, Kind, Outcome, Side, Unchosen
-from otel_novaberg.model.resources import resource_folder
+from otel_novaberg.store.statements import resource_folder
 from tests.otel.support import PAIR, RECORD, attributes_of, collect, collector_row
 
 EXPORTERS = resource_folder("exporters")

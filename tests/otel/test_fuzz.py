@@ -9,9 +9,9 @@ from google.protobuf.json_format import ParseDict
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
 from otel_novaberg import UsageError
-from otel_novaberg.ingest.otlp import rows_of_json
-from otel_novaberg.ingest.otlp_protobuf import rows_of_protobuf
-from otel_novaberg.model.rows import to_line
+from otel_novaberg.files.otlp import rows_of_json
+from otel_novaberg.files.otlp_protobuf import rows_of_protobuf
+from otel_novaberg.store.rows import to_line
 from tests.otel.support import (
     GZIP,
     JSON,

@@ -3,9 +3,9 @@
 import pytest
 
 from otel_novaberg import Limits
-from otel_novaberg.ingest.otlp import rows_of_json
-from otel_novaberg.model.building import RecordBuilder
+from otel_novaberg.files.otlp import rows_of_json
 from otel_novaberg.profiles.loading import load_profile
+from otel_novaberg.recording.builder import RecordBuilder
 from tests.otel.support import RECORD, json_request, json_span
 
 BUILDER = RecordBuilder(load_profile("novaberg"), Limits())

@@ -9,8 +9,8 @@ from otel_novaberg import connect
 from otel_novaberg.demo import PAIR, Companion, play_history
 from otel_novaberg.demo.script import LINES
 from otel_novaberg.experiments import experiment
-from otel_novaberg.export.losses import Cause, Loss
 from otel_novaberg.model.record import Pair
+from otel_novaberg.spool.losses import Cause, Loss
 
 AWKWARD = Pair("o'brien\\", "a/b%2F, {c} $d")
 AWKWARD_OPTION = "o'brien\\/a%2Fb%252F, {c} $d"  # as Grafana lists that pair

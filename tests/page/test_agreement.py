@@ -3,7 +3,7 @@
 import pytest
 
 from otel_novaberg.demo import PAIR
-from otel_novaberg.model.spelling import percent
+from otel_novaberg.support.formatting import percent
 from tests.dashboards.grafana import Grafana
 from tests.page.history import AWKWARD, AWKWARD_OPTION, AWKWARD_TURN
 

@@ -8,10 +8,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from otel_novaberg import Limits
-from otel_novaberg.model.building import RecordBuilder
 from otel_novaberg.model.record import Decision, Kind, Stamp
-from otel_novaberg.model.rows import to_line
 from otel_novaberg.profiles.generic import GENERIC
+from otel_novaberg.recording.builder import RecordBuilder
+from otel_novaberg.store.rows import to_line
 from tests.recording import graphs
 
 ADA = ("ada", "nova")

@@ -6,10 +6,9 @@ from itertools import count, cycle, islice
 from pathlib import Path
 
 from otel_novaberg import Pair, Profile, TurnFacts
-from otel_novaberg.profiles.loading import load_profile
-from otel_novaberg.profiles.outlook import with_outlook
+from otel_novaberg.profiles.loading import load_profile, with_reflection_settings
 from otel_novaberg.reflection.cycle import Cycle
-from otel_novaberg.reflection.intention import Owner
+from otel_novaberg.reflection.rules.intention import Owner
 
 TOML = Path(__file__).with_name("support.toml")
 SUPPORT = load_profile(TOML)
@@ -64,8 +63,8 @@ def acted_in(turns, rule):
     return [replace(turn, choices={"intention": [rule.id]}) for turn in turns]
 
 
-def support(**outlook):
-    return with_outlook(SUPPORT, outlook)
+def support(**settings):
+    return with_reflection_settings(SUPPORT, settings)
 
 
 @dataclass

@@ -5,8 +5,9 @@ from datetime import timedelta
 import pytest
 
 from otel_novaberg import UsageError
-from otel_novaberg.reflection import character, feedback
-from otel_novaberg.reflection.speech import Said
+from otel_novaberg.reflection import character
+from otel_novaberg.reflection.rules import feedback
+from otel_novaberg.reflection.rules.speech import Said
 from tests.reflection.support import ADA, EVEN, START, SUPPORT, Life, acted_in, facts, repeated, support
 
 SIXTY_PERCENT_WARM = ("warm",) * 5 + EVEN
@@ -153,11 +154,11 @@ CORE = {"tone": {"warm": 0.6}}
 
 
 @pytest.mark.parametrize(
-    ("outlook", "days"),
+    ("settings", "days"),
     [({"core": CORE}, 30), ({"character_shift": True}, 30), ({"core": CORE, "character_shift": True}, 7)],
 )
-def test_the_character_stays_without_the_switch_a_core_or_weeks_of_renewal(outlook, days):
-    assert character.shifted(character.Kept(), renewed(days), support(**outlook), START) is None
+def test_the_character_stays_without_the_switch_a_core_or_weeks_of_renewal(settings, days):
+    assert character.shifted(character.Kept(), renewed(days), support(**settings), START) is None
 
 
 def test_the_character_shifts_in_small_steps_up_to_its_cap():

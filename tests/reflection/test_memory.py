@@ -3,7 +3,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from otel_novaberg import UsageError
-from otel_novaberg.reflection import rules
+from otel_novaberg.reflection.rules import repository
 from tests.reflection.support import ADA, BOB, MOSTLY_WARM, TOML, record, repeated, steered_turn
 
 CODE = ("I ask for code", "leave out the preamble")
@@ -15,7 +15,7 @@ def strengths(log, pair=ADA):
 
 
 def changes(log, rule):
-    return [past.change for past in rules.history(log.runtime.store, rule)]
+    return [past.change for past in repository.history(log.runtime.store, rule)]
 
 
 @pytest.fixture

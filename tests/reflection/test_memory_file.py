@@ -6,8 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from otel_novaberg import UsageError
-from otel_novaberg.reflection import habits, memory_file
-from otel_novaberg.reflection.intention import Owner
+from otel_novaberg.reflection.rules import habits, memory_file
+from otel_novaberg.reflection.rules.intention import Owner
 from tests.reflection.support import ADA, BOB, MOSTLY_WARM, SUPPORT, record, repeated
 
 LATE = "When it is late, then grüß kurz"

@@ -1,6 +1,6 @@
 import pytest
 
-from otel_novaberg.reflection.speech import understood
+from otel_novaberg.reflection.rules.speech import understood
 
 SAID = {
     "stop": [

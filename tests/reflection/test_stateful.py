@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
 
 from otel_novaberg import connect
-from otel_novaberg.reflection import rules
+from otel_novaberg.reflection.rules import repository
 from tests.reflection.support import ADA, BOB, EVEN, MOSTLY_WARM, repeated, support
 
 PROFILE = support(window=10, rare_window=20)
@@ -38,7 +38,7 @@ class Memory(RuleBasedStateMachine):
         self.stack.close()
 
     def stored(self):
-        return rules.everyones(self.log.runtime.store)
+        return repository.everyones(self.log.runtime.store)
 
     @initialize()
     def begin_with_a_rule_of_each_scope(self):

@@ -7,8 +7,8 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from otel_novaberg import Limits, Pair, UsageError
-from otel_novaberg.export.losses import Cause, Loss
 from otel_novaberg.search import bounds
+from otel_novaberg.spool.losses import Cause, Loss
 
 ADA = Pair("ada", "nova")
 QUESTION = "Hat das Tribunal etwas beanstandet?"

@@ -11,7 +11,7 @@ from benchmarks.probe import history, labels
 from benchmarks.probe.history import NOW, PAIR
 from benchmarks.probe.scoring import is_right
 from otel_novaberg.search import bounds
-from otel_novaberg.search.reading import read_period
+from otel_novaberg.search.language.parser import read_period
 from otel_novaberg.store import reports
 
 TRUTH = history.simulate(1, "a")

@@ -1,8 +1,8 @@
 import pytest
 
 from otel_novaberg import Pair
-from otel_novaberg.reflection import rules
-from otel_novaberg.reflection.intention import Intention
+from otel_novaberg.reflection.rules import repository
+from otel_novaberg.reflection.rules.intention import Intention
 
 ADA = Pair("ada", "nova")
 
@@ -17,7 +17,7 @@ def intend(log):
     """Gives a pair an intention, and lets this process know."""
 
     def put(intention, pair=ADA):
-        rule = rules.put(log.runtime, pair, intention)
+        rule = repository.put(log.runtime, pair, intention)
         log._steerings.refresh(pair)
         return rule
 

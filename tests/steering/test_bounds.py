@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from scipy.stats import chisquare
 
 from otel_novaberg.profiles.novaberg import NOVABERG
-from otel_novaberg.reflection.intention import Intention
+from otel_novaberg.reflection.rules.intention import Intention
 from otel_novaberg.reflection.steering.bounds import reweighed, shifts
 from otel_novaberg.reflection.steering.drawing import drawn
 from otel_novaberg.reflection.steering.prompt import block_of

@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from otel_novaberg.reflection import rules
+from otel_novaberg.reflection.rules import repository
 from otel_novaberg.reflection.steering import cache
 from tests.steering.conftest import ADA, wish
 
@@ -20,14 +20,14 @@ def eventually(condition):
 @pytest.fixture
 def loads(monkeypatch):
     """The pairs whose rules were asked of the store."""
-    asked, active = [], rules.active
-    monkeypatch.setattr(rules, "active", lambda runtime, pair: asked.append(pair) or active(runtime, pair))
+    asked, active = [], repository.active
+    monkeypatch.setattr(repository, "active", lambda runtime, pair: asked.append(pair) or active(runtime, pair))
     return asked
 
 
 def test_only_a_pairs_first_call_reads_the_store(log, loads, monkeypatch):
     monkeypatch.setattr(cache, "POLL_SECONDS", 600)
-    rules.put(log.runtime, ADA, wish("tone", "direkt"))
+    repository.put(log.runtime, ADA, wish("tone", "direkt"))
 
     assert all("direkt" in log.steering(ADA).prompt_block() for _ in range(50))
     assert loads == [ADA]
@@ -39,7 +39,7 @@ def test_a_change_from_elsewhere_arrives_in_the_background(log, monkeypatch):
     steering = log.steering(ADA)
 
     for value in ("direkt", "kreativ"):
-        rules.put(log.runtime, ADA, wish("tone", value))  # tells no cache
+        repository.put(log.runtime, ADA, wish("tone", value))  # tells no cache
         eventually(lambda value=value: value in steering.prompt_block())
 
 
@@ -69,7 +69,7 @@ def test_with_a_store_that_is_down_steering_is_neutral_and_says_so(open_log, cap
 
 def test_a_store_that_hangs_is_waited_for_once(log, monkeypatch):
     released, waits = threading.Event(), []
-    monkeypatch.setattr(rules, "active", lambda *_: released.wait(60) and [wish("tone", "direkt")])
+    monkeypatch.setattr(repository, "active", lambda *_: released.wait(60) and [wish("tone", "direkt")])
     monkeypatch.setattr(cache, "FIRST_LOAD_SECONDS", 0.01)
     changed = log._steerings._cache._changed
     wait_for = changed.wait_for
@@ -101,7 +101,7 @@ def test_memory_is_bounded_and_a_pair_that_was_let_go_is_loaded_again(log, inten
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 def test_a_forked_child_loads_a_new_pair(log):
-    rules.put(log.runtime, ADA, wish("tone", "direkt"))
+    repository.put(log.runtime, ADA, wish("tone", "direkt"))
     log.steering(("bo", "nova"))
 
     if (child := os.fork()) == 0:

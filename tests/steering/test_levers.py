@@ -5,7 +5,7 @@ import pytest
 
 from otel_novaberg import Dimension, UsageError
 from otel_novaberg.model.arms import Arm, DataSet, arm_labels, arm_pair
-from otel_novaberg.reflection.intention import Intention
+from otel_novaberg.reflection.rules.intention import Intention
 from tests.steering.conftest import ADA, wish
 
 DEFAULTS = {"Im": 2, "Sp": 6, "Pr": 0}

@@ -5,7 +5,7 @@ import pytest
 
 from otel_novaberg.store.connection import Connection
 from otel_novaberg.store.store import Store
-from tests.export.support import location_of
+from tests.spool.support import location_of
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from otel_novaberg.store.retention import apply_retention_if_due, retention_days
-from tests.export.support import PATIENCE, leave_segment, numbers_in, row, wait_until
+from tests.spool.support import PATIENCE, leave_segment, numbers_in, row, wait_until
 
 ROH = 1000
 

@@ -20,7 +20,7 @@ from otel_novaberg.store import embedded
 from otel_novaberg.store.embedded import EnginePool, engine_status, ensure_engine, stop_engine
 from otel_novaberg.store.engine import DATA_FOLDER, RUN_FOLDER, SOCKET_FILE, release
 from otel_novaberg.store.store import Store
-from tests.export.support import PATIENCE, agent, decide, finished, location_of, wait_until
+from tests.spool.support import PATIENCE, agent, decide, finished, location_of, wait_until
 
 
 @pytest.fixture(scope="module")
@@ -116,7 +116,7 @@ def test_rows_that_the_engines_disk_does_not_take_wait_in_the_spool(home):
         resource.prlimit(pid, resource.RLIMIT_FSIZE, (600, resource.RLIM_INFINITY))
         try:
             decide(log, [3])
-            caught_up = log.runtime.delivery.catch_up(PATIENCE, patient=False)
+            caught_up = log.runtime.shipper.catch_up(PATIENCE, patient=False)
         finally:
             resource.prlimit(pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
 

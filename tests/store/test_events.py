@@ -13,7 +13,7 @@ from otel_novaberg.model.record import Pair
 from otel_novaberg.store import events
 from otel_novaberg.store.events import Event
 from otel_novaberg.store.store import Store
-from tests.export.support import FlakyStore, location_of
+from tests.spool.support import FlakyStore, location_of
 
 NOW = datetime(2026, 3, 29, 3, 30, 0, 123456, ZoneInfo("Europe/Berlin"))
 NOTE = Event(entity_type="note", entity_id="it's\\", revision=0, time=NOW, payload={}, pair=Pair("ada", "nova"))

@@ -4,12 +4,12 @@ from contextlib import closing
 
 import pytest
 
-from otel_novaberg.export.segments import backlog_bytes
+from otel_novaberg.spool.segments import backlog_bytes
 from otel_novaberg.store import statements
 from otel_novaberg.store.connection import Connection
 from otel_novaberg.store.schema import present_schema, wanted_schema
 from otel_novaberg.store.store import Store
-from tests.export.support import PATIENCE, decide, finished, leave_segment, location_of, numbers_in, row, script
+from tests.spool.support import PATIENCE, decide, finished, leave_segment, location_of, numbers_in, row, script
 
 MIGRATE_WHEN_TOLD = """
     from otel_novaberg.model.settings import Settings
@@ -80,7 +80,7 @@ def test_a_store_from_a_later_release_is_refused_untouched(too_new, cli, open_lo
     log = open_log(retention_days=1)
     decide(log, [1])
 
-    caught_up = log.runtime.delivery.catch_up(PATIENCE, patient=False)
+    caught_up = log.runtime.shipper.catch_up(PATIENCE, patient=False)
     log.close()
     ran, checks = cli("turns"), cli("doctor")
 

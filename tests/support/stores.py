@@ -9,8 +9,8 @@ import uuid
 from contextlib import contextmanager, suppress
 from urllib.parse import urlsplit
 
-from otel_novaberg.export import delivery, shipper
 from otel_novaberg.model.settings import Settings
+from otel_novaberg.spool import shipper, store_shipper
 from otel_novaberg.store import embedded
 from otel_novaberg.store.connection import Connection
 from otel_novaberg.store.engine import SOCKET_FILE
@@ -101,7 +101,7 @@ class SharedEngine:
 def _close_logs_of(database):
     """A log that a test left open would write into the next test's store."""
     for left in list(shipper._shippers):
-        server = isinstance(left, delivery.Delivery) and left.store.location.server
+        server = isinstance(left, store_shipper.StoreShipper) and left.store.location.server
         if server and server.database == database:
             thread = left._thread
             left.retire()

@@ -1,6 +1,6 @@
 from grafana_foundation_sdk.models.dashboard import Dashboard
 
-from otel_novaberg.reflection.intention import RESTS_BELOW
+from otel_novaberg.reflection.rules.intention import RESTS_BELOW
 from tools.dashboards.frame import dashboard
 from tools.dashboards.panels import SHARE, TIME, TURN, Column, daily_bars, lines, series_query, stat, table
 

@@ -6,8 +6,8 @@ import typer
 
 from otel_novaberg.cli import options
 from otel_novaberg.cli.output import counted, show, show_json, table, text
-from otel_novaberg.upkeep.check import Check, Status
-from otel_novaberg.upkeep.doctor import examine
+from otel_novaberg.maintenance.check import Check, Status
+from otel_novaberg.maintenance.doctor import examine
 
 _STYLES = {Status.OK: "green", Status.WARNING: "yellow", Status.PROBLEM: "bold red", Status.SKIPPED: "dim"}
 

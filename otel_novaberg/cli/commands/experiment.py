@@ -17,7 +17,7 @@ from otel_novaberg.cli import options
 from otel_novaberg.cli.output import counted, local, show, show_json, table, tell
 from otel_novaberg.log import PipelineLog
 from otel_novaberg.model.errors import NovabergError, UsageError
-from otel_novaberg.model.faults import describe
+from otel_novaberg.support.faults import describe
 
 if TYPE_CHECKING:
     from otel_novaberg.experiments import Report

@@ -11,7 +11,7 @@ import typer
 
 from otel_novaberg.cli import options
 from otel_novaberg.cli.output import counted, show_json, tell
-from otel_novaberg.ingest.exporting import export
+from otel_novaberg.files.export import export
 from otel_novaberg.model.errors import UsageError
 
 

@@ -11,8 +11,8 @@ import typer
 
 from otel_novaberg.cli import options
 from otel_novaberg.cli.output import counted, show, show_json, tell
-from otel_novaberg.ingest.importing import Importer, Summary
-from otel_novaberg.ingest.rejects import STANDARD_INPUT, Rejects
+from otel_novaberg.files.importer import Importer, Summary
+from otel_novaberg.files.rejects import STANDARD_INPUT, Rejects
 from otel_novaberg.model.errors import NovabergError, UsageError
 
 _PROGRESS_EVERY_SECONDS = 2

@@ -12,9 +12,9 @@ from otel_novaberg.cli.output import counted, show, show_json, tell
 from otel_novaberg.model.arms import arm_labels
 from otel_novaberg.model.errors import UsageError
 from otel_novaberg.model.record import Pair
-from otel_novaberg.recording.runtime import Runtime
-from otel_novaberg.reflection import diagnosis, editing, memory, memory_file, rules
-from otel_novaberg.reflection.intention import Intention, Owner
+from otel_novaberg.reflection.rules import diagnosis, editing, memory, memory_file, repository
+from otel_novaberg.reflection.rules.intention import Intention, Owner
+from otel_novaberg.runtime import Runtime
 
 
 class Action(StrEnum):
@@ -81,10 +81,10 @@ class _Call:
 
     def list_rules(self, *, everything: bool) -> None:
         pair, project = self._reach()
-        found = rules.visible(self.runtime.store, Owner(pair=pair), project)
+        found = repository.visible(self.runtime.store, Owner(pair=pair), project)
         listed = [rule for rule in found if everything or rule.active]
         if self.as_json:
-            return show_json([rules.as_json(rule) for rule in listed])
+            return show_json([repository.as_json(rule) for rule in listed])
         if listed:
             intention_tables.show_rules(listed, self.runtime.profile.reflection.levers)
         else:
@@ -95,9 +95,9 @@ class _Call:
 
     def show_rule(self, rule_id: str) -> None:
         rule = self._rule(rule_id)
-        history = rules.history(self.runtime.store, rule)
+        history = repository.history(self.runtime.store, rule)
         if self.as_json:
-            show_json(rules.as_json(rule) | {"history": [rules.as_revision(past) for past in history]})
+            show_json(repository.as_json(rule) | {"history": [repository.as_revision(past) for past in history]})
         else:
             intention_tables.show_rule(rule, history, self.runtime.settings.zone)
 
@@ -106,7 +106,7 @@ class _Call:
         owner = Owner(pair=self.named_pair) if self.named_pair else rule.owner
         rule = memory.switch(self.runtime.store, rule, owner, datetime.now(UTC), on=on)
         if self.as_json:
-            show_json(rules.as_json(rule))
+            show_json(repository.as_json(rule))
         else:
             show(f"{rule.id} is {rule.status} for {intention_tables.whom(rule)}: {rule.text}")
 
@@ -114,7 +114,7 @@ class _Call:
         runtime, (pair, project) = self.runtime, self._reach()
         found = diagnosis.diagnose(runtime.store, Owner(pair=pair), project, about, runtime.profile, datetime.now(UTC))
         if self.as_json:
-            show_json({"examined": [rules.as_json(rule) for rule in found.examined], "symptoms": found.symptoms})
+            show_json({"examined": [repository.as_json(rule) for rule in found.examined], "symptoms": found.symptoms})
         elif found.examined or found.symptoms:
             intention_tables.show_diagnosis(found)
         else:
@@ -122,7 +122,7 @@ class _Call:
 
     def export(self, path: Path | None) -> None:
         pair, project = self._reach()
-        found = rules.in_reach(self.runtime.store, pair, project)
+        found = repository.in_reach(self.runtime.store, pair, project)
         data = memory_file.written(found, pair, project, self.runtime.profile.language).encode()
         if path is None:
             sys.stdout.buffer.write(data)
@@ -147,7 +147,9 @@ class _Call:
             pair, project = self._reach()
         edits = editing.read_back(runtime.store, file, pair, project, runtime.profile, datetime.now(UTC))
         if self.as_json:
-            return show_json({"changed": [rules.as_json(rule) for rule in edits.changed], "skipped": edits.skipped})
+            return show_json(
+                {"changed": [repository.as_json(rule) for rule in edits.changed], "skipped": edits.skipped}
+            )
         intention_tables.show_changes(edits.changed)
         return show(*edits.skipped, f"{counted(len(edits.changed), 'rule')} changed.")
 
@@ -156,7 +158,7 @@ class _Call:
         store = self.runtime.store
         pair = self.named_pair or options.chosen_pair(store, None, None)
         if pair is None:
-            pairs = {rule.pair for rule in rules.everyones(store) if rule.pair and not arm_labels(rule.pair)}
+            pairs = {rule.pair for rule in repository.everyones(store) if rule.pair and not arm_labels(rule.pair)}
             if len(pairs) > 1:
                 raise UsageError(f"{len(pairs)} pairs have rules. Name one: --user U --character C.")
             pair = next(iter(pairs), None)
@@ -166,5 +168,5 @@ class _Call:
         """An id is enough to find a rule. With a pair, it is the rule as that pair has it."""
         store = self.runtime.store
         if self.named_pair is None:
-            return memory.by_id([rule for rule in rules.everyones(store) if rule.id == rule.key], rule_id)
-        return memory.by_id(rules.visible(store, Owner(pair=self.named_pair), self._reach()[1]), rule_id)
+            return memory.by_id([rule for rule in repository.everyones(store) if rule.id == rule.key], rule_id)
+        return memory.by_id(repository.visible(store, Owner(pair=self.named_pair), self._reach()[1]), rule_id)

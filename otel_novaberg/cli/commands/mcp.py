@@ -11,6 +11,6 @@ def command(
 ) -> None:
     """Offer pipeline_search for one pair to an MCP client, on standard input and output."""
     with needs_extra("mcp"):
-        from otel_novaberg.search.mcp_server import serve_stdio
+        from otel_novaberg.search.tools.mcp import serve_stdio
     with options.opened(store, profile) as runtime:
         serve_stdio(Searcher(runtime), options.required_pair(runtime.store, user, character))

@@ -5,8 +5,8 @@ import typer
 
 from otel_novaberg.cli import intention_tables, options
 from otel_novaberg.cli.output import show_json
-from otel_novaberg.reflection import rules
 from otel_novaberg.reflection.reflector import Reflector
+from otel_novaberg.reflection.rules import repository
 
 
 def command(
@@ -23,6 +23,6 @@ def command(
     with options.opened(store, profile) as runtime:
         cycle = Reflector(runtime, knowledge=notes).reflect(options.required_pair(runtime.store, user, character))
     if as_json:
-        show_json(vars(cycle) | {key: [*map(rules.as_json, getattr(cycle, key))] for key in ("formed", "changed")})
+        show_json(vars(cycle) | {key: [*map(repository.as_json, getattr(cycle, key))] for key in ("formed", "changed")})
     else:
         intention_tables.show_cycle(cycle)

@@ -11,7 +11,7 @@ from otel_novaberg.contracts.fields import fields_of
 from otel_novaberg.contracts.judgement import Judgement
 from otel_novaberg.model.errors import UsageError, suggestion
 from otel_novaberg.model.record import Pair
-from otel_novaberg.recording.runtime import Runtime
+from otel_novaberg.runtime import Runtime
 
 
 def command(

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from otel_novaberg.model.fingerprint import fingerprint
-from otel_novaberg.model.lookup import lookup
 from otel_novaberg.model.profile import NodeRun
 from otel_novaberg.model.record import USER_KEY_PREFIX, Art, Decision, Outcome, Side, Unchosen
+from otel_novaberg.support.lookup import lookup
 
 # Our key, and the field of the host's Emotion.
 _FIELDS = {

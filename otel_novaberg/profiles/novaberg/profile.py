@@ -1,9 +1,9 @@
-"""Novaberg's nodes and paths."""
+"""Novaberg's nodes and paths, what counts as an objection or as feedback, and how intentions are worded."""
 
 from otel_novaberg.model.profile import Node, Profile, TurnPath
+from otel_novaberg.model.profile_tables import Reaction, ReflectionSettings, Wording
 from otel_novaberg.profiles.novaberg import halves, readers
 from otel_novaberg.profiles.novaberg.dimensions import DIMENSIONS
-from otel_novaberg.profiles.novaberg.outlook import OUTLOOK
 from otel_novaberg.profiles.novaberg.readers import remember
 from otel_novaberg.profiles.novaberg.vocabulary import VOCABULARY
 
@@ -35,6 +35,50 @@ _OTHER_NODES = {
 _EVERY_TURN = tuple(node for node in _THE_ELEVEN if node not in ("planner", "corrector"))
 _TASK_ACTIONS = ("agent", "resume", "create", "read", "update", "delete")
 
+_REFLECTION = ReflectionSettings(
+    objections={"verdict": ("warnung", "ablehnen")},
+    replies={"responder": "response", "corrector": "response"},
+    # Sadness or stress is about the user's life, not about the reply.
+    reaction=Reaction(
+        dimension="emotion",
+        approving=("begeisterung", "freude", "dankbarkeit", "zufriedenheit"),
+        disapproving=("frustration", "enttaeuschung", "wut", "aerger"),
+    ),
+    levers={"strategy": "weights", "emotion": "shift"},
+    wording=Wording(
+        heading="[VORSAETZE]",
+        dimensions={
+            "tone": "Wenn es passt, möchte ich im Ton vielseitiger sein, auch einmal {values}.",
+            "dynamic": "Wenn es passt, möchte ich mehr Seiten unserer Beziehung zeigen, etwa {values}.",
+            "emotion": "Wenn es passt, möchte ich in mehr Stimmungen antworten, etwa {values}.",
+            "vector": "Wenn es passt, möchte ich meiner Stimmung mehr Bewegung lassen, etwa {values}.",
+            "intent": "Wenn es passt, möchte ich mit anderen Anliegen antworten, etwa {values}.",
+            "mode": "Wenn es passt, möchte ich die Art des Gesprächs öfter wechseln, etwa zu {values}.",
+            "style": "Wenn es passt, möchte ich abwechslungsreicher sprechen, auch einmal {values}.",
+            "strategy": "Wenn es passt, möchte ich mehr aus meinem Repertoire schöpfen, etwa {values}.",
+            "purpose": "Wenn es passt, möchte ich im Gespräch Verschiedenes wollen, auch einmal {values}.",
+        },
+        values={
+            "sachbeitrag": "Sachbeitrag",
+            "selbstoffenbarung": "Selbstoffenbarung",
+            "spiegelung": "Spiegelung",
+            "impuls": "Impuls",
+            "perspektivwechsel": "Perspektivwechsel",
+            "bestaetigung": "Bestätigung",
+            "praesenz": "Präsenz",
+            "begeisterung": "Begeisterung",
+            "freude": "Freude",
+            "dankbarkeit": "Dankbarkeit",
+            "zufriedenheit": "Zufriedenheit",
+            "hoffnung": "Hoffnung",
+            "ueberrascht": "Überraschung",
+            "verwundert": "Verwunderung",
+            "neugierig": "Neugier",
+            "saeen": "säen",
+        },
+    ),
+)
+
 NOVABERG = Profile(
     name="novaberg",
     version="1",
@@ -58,6 +102,6 @@ NOVABERG = Profile(
     },
     dimensions=DIMENSIONS,
     vocabulary=VOCABULARY,
-    reflection=OUTLOOK,
+    reflection=_REFLECTION,
     read_entry=halves.read_entry,
 )

@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from otel_novaberg.model.lookup import lookup
 from otel_novaberg.model.profile import NodeRun
 from otel_novaberg.model.record import Decision, Outcome, Unchosen
+from otel_novaberg.support.lookup import lookup
 
 _PLANNED = {"strategy": "strategie", "purpose": "absicht", "vehicle": "vehikel"}
 _LAYERS = ("core", "adaptive", "relationship", "intentions", "emotions")

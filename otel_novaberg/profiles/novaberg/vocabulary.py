@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from otel_novaberg.model.vocabulary import Term, Vocabulary
+from otel_novaberg.model.profile_tables import Term, Vocabulary
 
 _VOTES = ("ok", "warnung", "ablehnen")
 

@@ -11,12 +11,12 @@ from dataclasses import dataclass
 from functools import partial
 
 from otel_novaberg.model.arms import arm_labels
-from otel_novaberg.model.faults import report
 from otel_novaberg.model.record import Pair
-from otel_novaberg.model.threads import start_thread
-from otel_novaberg.recording.runtime import Runtime
-from otel_novaberg.reflection import rules
-from otel_novaberg.reflection.intention import Intention
+from otel_novaberg.reflection.rules import repository
+from otel_novaberg.reflection.rules.intention import Intention
+from otel_novaberg.runtime import Runtime
+from otel_novaberg.support.faults import report
+from otel_novaberg.support.threads import start_thread
 
 MAX_PAIRS = 1024
 FIRST_LOAD_SECONDS = 1.5
@@ -144,7 +144,7 @@ class RuleCache:
     def _load(self, pair: Pair, entry: _Entry, stamp: object = None) -> bool:
         ticket = next(self._tickets)
         try:
-            loaded = tuple(rules.active(self._runtime, pair))
+            loaded = tuple(repository.active(self._runtime, pair))
         except Exception as error:
             report("Intentions cannot be loaded; steering goes on with those last known, or is neutral", error)
             loaded = None

@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 from typing import TypeVar
 
-from otel_novaberg.model.ids import digest
+from otel_novaberg.model.fingerprint import digest
 
 _Key = TypeVar("_Key")
 _DRAW_BYTES = 6  # a float holds them exactly

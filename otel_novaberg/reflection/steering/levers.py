@@ -8,15 +8,15 @@ from typing import TypeVar
 
 from otel_novaberg.model.arms import Arm, arm_labels
 from otel_novaberg.model.errors import UsageError, suggestion
-from otel_novaberg.model.faults import never_raises, report
 from otel_novaberg.model.record import Art, Decision, Kind, Pair
-from otel_novaberg.recording.runtime import Runtime
 from otel_novaberg.recording.scope import running_turn
-from otel_novaberg.reflection.intention import PROMPT_ONLY, Intention, Scope, lever_of
+from otel_novaberg.reflection.rules.intention import PROMPT_ONLY, Intention, Scope, lever_of
 from otel_novaberg.reflection.steering.bounds import reweighed, shifts
 from otel_novaberg.reflection.steering.cache import RuleCache
 from otel_novaberg.reflection.steering.drawing import drawn
 from otel_novaberg.reflection.steering.prompt import block_of
+from otel_novaberg.runtime import Runtime
+from otel_novaberg.support.faults import never_raises, report
 
 NODE = "steering"
 
@@ -35,8 +35,8 @@ class Steering:
 
     def prompt_block(self, *, max_chars: int | None = None) -> str:
         """Return the intentions for a system prompt, strongest first, or "" when there is nothing to say."""
-        outlook = self._profile.reflection
-        budget = outlook.prompt_chars if max_chars is None else max_chars
+        settings = self._profile.reflection
+        budget = settings.prompt_chars if max_chars is None else max_chars
         intentions = self._intentions(silent_arm=Arm.WEIGHTS)
         block, shown = block_of(intentions, self._profile, budget)
         if shown:
@@ -45,7 +45,7 @@ class Steering:
                 shown,
                 before=0,
                 after=len(block),
-                prompt_only=[rule.id for rule in shown if lever_of(rule, outlook.levers) == PROMPT_ONLY],
+                prompt_only=[rule.id for rule in shown if lever_of(rule, settings.levers) == PROMPT_ONLY],
                 left_out=[rule.id for rule in intentions if rule not in shown],
             )
         return block

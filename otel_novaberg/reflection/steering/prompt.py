@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from otel_novaberg.model.profile import Profile
-from otel_novaberg.reflection.intention import Intention
+from otel_novaberg.reflection.rules.intention import Intention
 
 _HEADINGS = {"de": "[VORSAETZE]", "en": "[INTENTIONS]"}
 _STRENGTH = {"de": "Stärke", "en": "strength"}

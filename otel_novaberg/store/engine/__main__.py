@@ -36,7 +36,7 @@ def main() -> None:
         signal.signal(signal.SIGTERM, lambda *_: front.asked_to_stop.set())
         threading.Thread(target=front.serve_forever, args=(_LOOK_EVERY_SECONDS,), daemon=True).start()
         while not front.asked_to_stop.wait(_LOOK_EVERY_SECONDS) and front.idle_seconds() < IDLE_SECONDS:
-            front.leave_if_homeless()
+            front.exit_if_store_removed()
         Path(SOCKET_FILE).unlink(missing_ok=True)
         front.finish()
         keeper.close()

@@ -33,10 +33,10 @@ class Front(socketserver.ThreadingUnixStreamServer):
     daemon_threads = True
     request_queue_size = 256
 
-    def __init__(self, socket_path: str, connect: Callable[[], Any], leave_if_homeless: Callable[[], None]) -> None:
+    def __init__(self, socket_path: str, connect: Callable[[], Any], exit_if_store_removed: Callable[[], None]) -> None:
         super().__init__(socket_path, _Handler)
         self.connect = connect
-        self.leave_if_homeless = leave_if_homeless
+        self.exit_if_store_removed = exit_if_store_removed
         self.id = os.urandom(8).hex()
         self.status = json.dumps({"release": release(), "pid": os.getpid(), "id": self.id}).encode()
         self.asked_to_stop = threading.Event()
@@ -75,13 +75,13 @@ class Front(socketserver.ThreadingUnixStreamServer):
                 raise ConnectionAbortedError
             self._queries += 1
         try:
-            self.leave_if_homeless()
+            self.exit_if_store_removed()
             # Settings stick to a connection, and a new one costs about a millisecond.
             with closing(self.connect()) as connection:
                 return _execute(connection, self._inserter, options, body)
         finally:
             # What went into a folder that was removed meanwhile must not be acknowledged.
-            self.leave_if_homeless()
+            self.exit_if_store_removed()
             with self._changed:
                 self._queries -= 1
                 self._changed.notify_all()

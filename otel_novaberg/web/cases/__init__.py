@@ -2,7 +2,7 @@
 
 from starlette.routing import Route
 
-from otel_novaberg.recording.runtime import Runtime
+from otel_novaberg.runtime import Runtime
 from otel_novaberg.web.cases import views
 from otel_novaberg.web.page.frame import page
 

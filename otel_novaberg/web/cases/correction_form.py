@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from otel_novaberg.contracts.fields import ResultField, fields_of
 from otel_novaberg.contracts.judgement import Judgement, State
-from otel_novaberg.model.spelling import text_or_json, visible
+from otel_novaberg.support.formatting import text_or_json, visible
 
 
 @dataclass(frozen=True, kw_only=True)

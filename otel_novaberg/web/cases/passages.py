@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from otel_novaberg.model.spelling import text_or_json
+from otel_novaberg.support.formatting import text_or_json
 
 _MOST_PASSAGES = 50
 

@@ -7,7 +7,7 @@ from starlette.responses import Response
 from starlette.routing import BaseRoute, Mount
 from starlette.staticfiles import StaticFiles
 
-from otel_novaberg.recording.runtime import Runtime
+from otel_novaberg.runtime import Runtime
 from otel_novaberg.search.searcher import Searcher
 from otel_novaberg.web.page import intentions, overview, repertoire, search, turns
 from otel_novaberg.web.page.frame import View, Visit, page

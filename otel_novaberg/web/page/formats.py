@@ -6,7 +6,7 @@ from datetime import date, datetime, tzinfo
 
 from markupsafe import Markup
 
-from otel_novaberg.model.spelling import GAP, text_or_json, visible
+from otel_novaberg.support.formatting import GAP, text_or_json, visible
 
 
 def shown(value: object) -> object:

@@ -18,10 +18,10 @@ from starlette.routing import Route
 
 from otel_novaberg.model.errors import NovabergError, StoreError, StoreUnavailable, UsageError
 from otel_novaberg.model.record import NO_PAIR, Pair
-from otel_novaberg.model.spelling import GAP, counted, percent
-from otel_novaberg.recording.runtime import Runtime
+from otel_novaberg.runtime import Runtime
 from otel_novaberg.store.connection import Row
 from otel_novaberg.store.reports import NoSuchTurn
+from otel_novaberg.support.formatting import GAP, counted, percent
 from otel_novaberg.web.page import formats
 from otel_novaberg.web.page.period import PRESETS, Period, period_of
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
-from otel_novaberg.reflection.intention import RESTS_BELOW
+from otel_novaberg.reflection.rules.intention import RESTS_BELOW
 from otel_novaberg.store.connection import Row
 from otel_novaberg.web.page.charts import Scale, TimeAxis
 from otel_novaberg.web.page.frame import Visit

@@ -6,7 +6,7 @@ from datetime import date, timedelta, tzinfo
 
 from starlette.responses import Response
 
-from otel_novaberg.export.segments import backlog_bytes
+from otel_novaberg.spool.segments import backlog_bytes
 from otel_novaberg.store.connection import Row
 from otel_novaberg.web.page.frame import Visit
 

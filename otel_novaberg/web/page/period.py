@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta, tzinfo
 
 from otel_novaberg.model.errors import UsageError, suggestion
-from otel_novaberg.model.times import END_OF_TIME, EPOCH
+from otel_novaberg.support.times import END_OF_TIME, EPOCH
 
 ALL = "all"
 PRESETS = {"24h": "24 hours", "7d": "7 days", "30d": "30 days", ALL: "All"}

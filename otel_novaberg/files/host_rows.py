@@ -1,0 +1,223 @@
+"""Turns a row of Novaberg's `pipeline_log` into one of ours. Its ids derive from the row, never from the file."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import tzinfo
+from functools import lru_cache
+from hashlib import blake2b
+from typing import Any
+
+import msgspec
+
+from otel_novaberg.files import entries
+from otel_novaberg.files.csv_reader import NULLS
+from otel_novaberg.files.incoming import Incoming, incoming
+from otel_novaberg.files.parsing import parsed_json, parsed_time_us
+from otel_novaberg.files.plain_json import PlainJson
+from otel_novaberg.model.errors import UsageError
+from otel_novaberg.model.fingerprint import digest
+from otel_novaberg.model.record import Art, Kind, Origin, Pair, Stamp, member
+from otel_novaberg.recording.builder import RecordBuilder
+from otel_novaberg.store.rows import to_line
+from otel_novaberg.support.ids import checked_id
+from otel_novaberg.support.text import encodable
+
+_encode = msgspec.json.Encoder().encode
+_CACHED = 4096
+_MAX_CELL_CHARS = 4096
+_MINUTE_US = 60_000_000
+_UUID_DIGITS = re.compile(rb"[0-9a-f]{32}")
+
+
+@dataclass(slots=True)
+class _Kind:
+    """What all rows with the same art, node and quelle share."""
+
+    art: Art
+    node: str
+    source: str
+    canonical_node: str
+    is_forensic: bool
+    key_prefix: bytes
+    fields: str  # as they stand in a line of JSON
+
+
+@dataclass(slots=True)
+class _Owner:
+    """What all rows of a turn share."""
+
+    turn_id: str
+    pair: Pair | None
+    trace_id: str
+    key_prefix: bytes
+    fields: str
+
+
+class HostRows:
+    """Most rows hold nothing to mask, cut or choose. Those are put together from parts that the builder made once."""
+
+    def __init__(self, builder: RecordBuilder, zone: tzinfo, service: str) -> None:
+        self._builder = builder
+        self._read_entry = builder.profile.read_entry
+        self._zone = zone
+        self._service = service
+        self._plain = PlainJson(builder.limits)
+        self._kind = lru_cache(_CACHED)(self._new_kind)
+        self._owner = lru_cache(_CACHED)(self._new_owner)
+        self._span = lru_cache(_CACHED)(_new_span)
+
+    def from_cells(self, cells: Sequence[str]) -> Incoming:
+        """Read a row of a table, whose cells are in the order of `entries.COLUMNS`."""
+        row_id, time, turn_id, span_id, source, node, art, content, user_id, character_id = cells
+        return self._row(
+            row_id,
+            time,
+            self._kind(art, node, source),
+            self._owner(turn_id, user_id, character_id),
+            span_id,
+            None if content in NULLS else _parsed_content(content),
+        )
+
+    def from_object(self, row: Mapping[str, Any]) -> Incoming:
+        if "erstellt_am" not in row:
+            row = {name.strip().lower(): value for name, value in row.items()}
+        row_id, time, turn_id, span_id, source, node, art, content, user_id, character_id = map(
+            row.get, entries.COLUMNS
+        )
+        if None in (time, turn_id, node, art, content):
+            for name in (name for name in entries.REQUIRED_COLUMNS if name not in row):
+                raise UsageError(f"it has no field {name}")
+        # Some tools write a jsonb column as text.
+        if isinstance(content, str) and content.lstrip().startswith(("{", "[")):
+            content = _parsed_content(content)
+        try:
+            kind, owner = self._kind(art, node, source), self._owner(turn_id, user_id, character_id)
+            return self._row(row_id, time, kind, owner, span_id, content)
+        except TypeError:
+            raise UsageError("a field other than inhalt holds a list or an object") from None
+
+    def _row(self, row_id: object, time: object, kind: _Kind, owner: _Owner, span: object, content: object) -> Incoming:
+        try:
+            time_us = parsed_time_us(time, self._zone)
+            spelled = entries.sorted_json(content)
+        except UsageError as error:
+            raise UsageError(f"erstellt_am {error}") from None
+        except RecursionError:
+            raise UsageError("inhalt is nested too deeply") from None
+        span_digits, parent = self._span(span)
+        key = entries.hashed_key(kind.key_prefix, owner.key_prefix, span_digits, spelled)
+        span_id = _span_id(key, row_id, time_us)
+        if kind.is_forensic and self._is_ordinary(kind, content, spelled):
+            line = (
+                (
+                    f'{{"time_ns":{time_us}000,"span_id":"{span_id}","entry_key":"{key}",'
+                    f'{parent}{owner.fields},{kind.fields},"content":'
+                ).encode()
+                + _encode(spelled.decode())
+                + b"}\n"
+            )
+            return Incoming(span_id + owner.trace_id, time_us, line, owner.pair, True, key, owner.turn_id)
+        found = self._builder.choices_in(kind.art, kind.node, content)
+        stamp = Stamp(
+            trace_id=int(owner.trace_id, 16),
+            span_id=int(span_id, 16),
+            parent_span_id=int(span_digits[16:], 16) if parent else 0,
+            time_ns=time_us * 1000,
+            service=self._service,
+        )
+        fields: dict[str, Any] = {
+            "turn_id": owner.turn_id,
+            "pair": owner.pair,
+            "origin": Origin.IMPORT,
+            "entry_key": key,
+        }
+        return incoming(
+            stamp,
+            self._builder.build(
+                Kind.LOG, kind.node, found, art=kind.art, content=content, source=kind.source, **fields
+            ),
+        )
+
+    def _is_ordinary(self, kind: _Kind, content: object, spelled: bytes) -> bool:
+        read_choices = self._read_entry
+        try:
+            if type(content) is not dict or (read_choices and read_choices(kind.art, kind.canonical_node, content)):
+                return False
+        except Exception:
+            return False  # the builder reports it
+        return not content or self._plain.is_plain(spelled)
+
+    def _new_kind(self, *cells: object) -> _Kind:
+        spelled, node, source = map(_text, ("art", "node", "quelle"), cells)
+        art = member(Art, spelled.lower())
+        if not node:
+            raise UsageError("node is empty")
+        checked_id(node, "node", self._builder.limits)
+        is_forensic = art is not Art.TURN_ROH
+        # Without a pair, the builder refuses a turn_roh. Those never take the short way.
+        shared = self._builder.build(Kind.LOG, node, art=art if is_forensic else None, source=source)
+        line = to_line(
+            Stamp(trace_id=0, span_id=0, time_ns=0, service=self._service), replace(shared, origin=Origin.IMPORT)
+        )
+        fields = msgspec.json.decode(line)
+        for name in ("time_ns", "trace_id", "span_id"):
+            del fields[name]
+        return _Kind(
+            art, node, source, shared.node, is_forensic, entries.key_prefix((art, node, source)), _inner(fields)
+        )
+
+    def _new_owner(self, *cells: object) -> _Owner:
+        names = ("turn_id", "user_id", "character_id")
+        texts = list(map(_text, names, cells))
+        ids = {
+            name: checked_id(text, name, self._builder.limits) for name, text in zip(names, texts, strict=True) if text
+        }
+        if ("user_id" in ids) != ("character_id" in ids):
+            raise UsageError("half a pair: user_id and character_id are both set or both empty")
+        pair = Pair(ids["user_id"], ids["character_id"]) if "user_id" in ids else None
+        trace_id = digest(*texts, size=16)
+        fields = _inner({"trace_id": trace_id, **ids})
+        return _Owner(ids.get("turn_id", ""), pair, trace_id, entries.key_prefix(texts), fields)
+
+
+def _inner(fields: Mapping[str, object]) -> str:
+    return _encode(fields)[1:-1].decode()
+
+
+def _new_span(cell: object) -> tuple[bytes, str]:
+    """The host's span_id is shared by the rows of one run of a node, so its end becomes their parent's id."""
+    digits = entries.span_digits(_text("span_id", cell))
+    is_uuid = _UUID_DIGITS.fullmatch(digits) and int(digits[16:], 16)
+    return digits, f'"parent_span_id":"{digits[16:].decode()}",' if is_uuid else ""
+
+
+def _span_id(key: str, row_id: object, time_us: int) -> str:
+    """Tools shorten times, so the minute counts where there is an id. Ids alone repeat once a log is emptied."""
+    number = str(row_id)
+    if not number.isdigit():
+        # A spreadsheet may group the digits, or add decimals.
+        number = re.sub(r"\D", "", re.sub(r"[.,]00?\s*$", "", number[:_MAX_CELL_CHARS]))
+    place = f"{key} {number} {time_us // _MINUTE_US if number else time_us}"
+    return blake2b(place.encode(), digest_size=8).hexdigest()
+
+
+def _text(name: str, cell: object) -> str:
+    if not isinstance(cell, str) and cell is not None and type(cell) is not int:
+        raise UsageError(f"{name} is no text")
+    text = "" if cell is None else str(cell)
+    if len(text) > _MAX_CELL_CHARS:
+        raise UsageError(f"{name} has {len(text):,} characters")
+    text = encodable(text.strip())
+    return "" if text in NULLS else text
+
+
+def _parsed_content(text: str) -> object:
+    try:
+        return parsed_json(text)
+    except UsageError as error:
+        raise UsageError(f"inhalt is {error}") from None
+
+
+def is_host_row(value: Mapping[str, object]) -> bool:
+    return any(name.strip().lower() in ("erstellt_am", "inhalt", "quelle") for name in value)

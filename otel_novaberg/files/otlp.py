@@ -1,0 +1,181 @@
+"""Spans that someone else made, as rows. This reads OTLP's JSON form, and needs no protobuf."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+from otel_novaberg.model.attributes import CHARACTER_ID, PREFIX, USER_ID, is_record
+from otel_novaberg.model.errors import UsageError
+from otel_novaberg.model.record import Outcome, Pair, Record, Stamp
+from otel_novaberg.recording.builder import RecordBuilder
+from otel_novaberg.recording.span_reader import from_attributes
+from otel_novaberg.support.ids import found_id, found_pair
+from otel_novaberg.support.times import END_OF_TIME, duration_ns
+
+_END_OF_TIME_NS = int(END_OF_TIME.timestamp()) * 10**9
+_STATUS_ERROR = (2, "2", "STATUS_CODE_ERROR")
+_HEX = re.compile(r"[0-9a-fA-F]+")
+_INTEGER = re.compile(r"-?[0-9]{1,20}")
+_MAX_QUOTED_CHARS = 60
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Gap:
+    """Where a rejected span is missing, as far as it says so."""
+
+    pair: Pair | None
+    time_ns: int | None
+
+
+@dataclass(kw_only=True, slots=True)
+class Decoded:
+    rows: list[tuple[Stamp, Record]] = field(default_factory=list)
+    rejected: list[str] = field(default_factory=list)  # for each span, why
+    gaps: list[Gap] = field(default_factory=list)  # in step with `rejected`
+    ignored: int = 0  # spans without any of our attributes
+
+
+def rows_of_json(document: Mapping[str, Any], builder: RecordBuilder) -> Decoded:
+    """Read an `ExportTraceServiceRequest`. A bad span is rejected; a document of another shape raises `UsageError`."""
+    if not isinstance(document, Mapping):
+        raise UsageError("An OTLP request is a JSON object with the key resourceSpans.")
+    if "resource_spans" in document:
+        raise UsageError("OTLP/JSON spells its keys in lowerCamelCase: resourceSpans, not resource_spans.")
+    return rows_of_spans(_spans_in(document, builder), builder)
+
+
+def rows_of_spans(spans: Iterable[tuple[object, Mapping[str, Any]]], builder: RecordBuilder) -> Decoded:
+    """Read spans in their JSON form, each with the name of its service."""
+    decoded = Decoded()
+    for number, (service, span) in enumerate(spans, 1):
+        attributes: dict[str, Any] = {}
+        try:
+            entries = _entries(span, "attributes")
+            if is_record(entries):
+                for key, value in entries.items():
+                    attributes[key] = _value(value, key, builder.limits.nesting)
+                decoded.rows.append(
+                    (_stamp(span, found_id(service, builder.limits)), _record(span, attributes, builder))
+                )
+            else:
+                decoded.ignored += 1
+        except UsageError as error:
+            decoded.rejected.append(f"Span {number} ({_quoted(span.get('name', ''))}): {error}")
+            decoded.gaps.append(_gap(span, attributes, builder))
+    return decoded
+
+
+def as_failed(attributes: Mapping[str, Any], message: object) -> dict[str, Any]:
+    """Return the attributes of a span whose status is an error. What they say themselves stands."""
+    return {PREFIX + "outcome": Outcome.FAILED, PREFIX + "reason": message, **attributes}
+
+
+def _spans_in(document: Mapping[str, Any], builder: RecordBuilder) -> Iterator[tuple[object, Mapping[str, Any]]]:
+    for group in _objects(document, "resourceSpans"):
+        named = _entries(_object(group, "resource"), "attributes").get("service.name")
+        service = _value(named, "service.name", builder.limits.nesting)
+        for scope in _objects(group, "scopeSpans"):
+            for span in _objects(scope, "spans"):
+                yield service, span
+
+
+def _stamp(span: Mapping[str, Any], service: str) -> Stamp:
+    start_ns = _time_ns(span, "startTimeUnixNano")
+    end_ns = start_ns if span.get("endTimeUnixNano") in (None, 0, "0") else _time_ns(span, "endTimeUnixNano")
+    return Stamp(
+        trace_id=_id(span, "traceId", 32),
+        span_id=_id(span, "spanId", 16),
+        parent_span_id=0 if span.get("parentSpanId") in (None, "", "0" * 16) else _id(span, "parentSpanId", 16),
+        time_ns=start_ns,
+        duration_ns=duration_ns(start_ns, end_ns),
+        service=service,
+    )
+
+
+def _record(span: Mapping[str, Any], attributes: Mapping[str, Any], builder: RecordBuilder) -> Record:
+    status = _object(span, "status")
+    if status.get("code") in _STATUS_ERROR:
+        attributes = as_failed(attributes, status.get("message"))
+    dropped = _integer(span.get("droppedAttributesCount") or 0, "droppedAttributesCount")
+    return from_attributes(attributes, builder, dropped=max(dropped, 0))
+
+
+def _gap(span: Mapping[str, Any], attributes: Mapping[str, Any], builder: RecordBuilder) -> Gap:
+    time_ns = None
+    with suppress(UsageError):
+        time_ns = _time_ns(span, "startTimeUnixNano")
+    return Gap(pair=found_pair(attributes.get(USER_ID), attributes.get(CHARACTER_ID), builder.limits), time_ns=time_ns)
+
+
+def _id(span: Mapping[str, Any], key: str, digits: int) -> int:
+    text = span.get(key)
+    if isinstance(text, str) and len(text) == digits and _HEX.fullmatch(text) and (number := int(text, 16)):
+        return number
+    raise UsageError(f"Its {key} must be {digits} hex digits and not all zero, but is {_quoted(text)}.")
+
+
+def _time_ns(span: Mapping[str, Any], key: str) -> int:
+    time_ns = _integer(span.get(key), key)
+    if not 0 < time_ns < _END_OF_TIME_NS:
+        raise UsageError(f"Its {key} must lie between 1970 and {END_OF_TIME.year}, but is {time_ns}.")
+    return time_ns
+
+
+def _integer(value: Any, name: str) -> int:
+    """OTLP/JSON writes a 64-bit integer as text, and a reader must take a number too."""
+    whole = type(value) is int or (type(value) is float and value.is_integer())
+    if (whole and abs(value) < 2**64) or (isinstance(value, str) and _INTEGER.fullmatch(value)):
+        return int(value)
+    raise UsageError(f"Its {name} must be a 64-bit integer, but is {_quoted(value)}.")
+
+
+def _value(value: object, key: str, nesting: int) -> object:
+    """Return an `AnyValue` as a plain one. Past *nesting* it is left as it is, for the builder to cut."""
+    match value:
+        case _ if nesting < 0:
+            return value
+        case {"stringValue": str(plain)} | {"bytesValue": str(plain)}:
+            return plain
+        case {"boolValue": bool(flag)}:
+            return flag
+        case {"intValue": number}:
+            return _integer(number, f"attribute {_quoted(key)}")
+        case {"doubleValue": int(number) | float(number) | str(number)}:
+            with suppress(ValueError, OverflowError):
+                return float(number)
+        case {"arrayValue": Mapping() as array}:
+            return [_value(item, key, nesting - 1) for item in _objects(array, "values")]
+        case {"kvlistValue": Mapping() as entries}:
+            return {name: _value(item, key, nesting - 1) for name, item in _entries(entries, "values").items()}
+        case None | Mapping() if not value:
+            return None
+    raise UsageError(f'The attribute {_quoted(key)} needs a typed value, such as {{"stringValue": "warm"}}.')
+
+
+def _entries(parent: Mapping[str, Any], key: str) -> dict[str, object]:
+    entries = _objects(parent, key)
+    if not all(isinstance(entry.get("key", ""), str) for entry in entries):
+        raise UsageError(f"Each key in {key} must be text.")
+    return {entry.get("key", ""): entry.get("value") for entry in entries}
+
+
+def _objects(parent: Mapping[str, Any], key: str) -> list[Mapping[str, Any]]:
+    found = parent.get(key)
+    if found is None or (isinstance(found, list) and all(isinstance(item, dict) for item in found)):
+        return found or []
+    raise UsageError(f"In OTLP, {key} is a list of objects.")
+
+
+def _object(parent: Mapping[str, Any], key: str) -> Mapping[str, Any]:
+    found = parent.get(key)
+    if found is None or isinstance(found, dict):
+        return found or {}
+    raise UsageError(f"In OTLP, {key} is an object.")
+
+
+def _quoted(value: object) -> str:
+    if isinstance(value, str):
+        return ascii(value[:_MAX_QUOTED_CHARS])
+    return "missing" if value is None else f"of the type {type(value).__name__}"

@@ -1,0 +1,1 @@
+"""Records the runs of a compiled LangGraph graph."""

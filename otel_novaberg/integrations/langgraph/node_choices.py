@@ -1,0 +1,91 @@
+"""What a node's run shows of its choices: by the profile, by its route, and by its models' tool calls."""
+
+from collections import ChainMap
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from otel_novaberg.integrations.langgraph.graph_shape import Branch
+from otel_novaberg.model.profile import Node, NodeRun
+from otel_novaberg.model.record import Decision, Outcome, Unchosen
+from otel_novaberg.support.lookup import CONFIG_PREFIX, MISSING, as_mapping, lookup
+
+
+def update_in(output: object) -> Mapping[str, Any]:
+    """Return the state's keys that a node returned, be it the whole state, a delta, or commands."""
+    if isinstance(output, (dict, Mapping)):
+        return output
+    if commands := _commands(output):
+        merged: dict[str, Any] = {}
+        for update in (command.update for command in commands):
+            merged.update(update if isinstance(update, list | tuple) else update_in(update))
+        return merged
+    return {} if output is None or isinstance(output, str | list | tuple) else as_mapping(output)
+
+
+def state_after(state: object, update: Mapping[str, Any]) -> Mapping[str, Any]:
+    return update if update is state else ChainMap(update, as_mapping(state))  # type: ignore[arg-type]
+
+
+def at_path(path: str, state: Mapping[str, Any], config: Mapping[str, Any]) -> Any:
+    if path.startswith(CONFIG_PREFIX):
+        return lookup(config, path.removeprefix(CONFIG_PREFIX))
+    return lookup(state, path)
+
+
+def declared_choices(node: Node, run: NodeRun, update: Mapping[str, Any], config: Mapping[str, Any]) -> Decision:
+    """Paths read what the node returned. A key that it left out holds an earlier node's value, or last turn's."""
+    if node.read:
+        return node.read(run)
+    choice = {key: at_path(path, update, config) for key, path in node.choice.items()}
+    left_out = {
+        key: Unchosen.IDLE
+        for key, path in node.choice.items()
+        if not path.startswith(CONFIG_PREFIX) and lookup(update, path.partition(".")[0], MISSING) is MISSING
+    }
+    return Decision(
+        choice=choice,
+        unchosen=left_out,
+        reason=at_path(node.reason, update, config) if node.reason else None,
+        confidence=at_path(node.confidence, update, config) if node.confidence else None,
+        outcome=Outcome.IDLE if choice and all(value is None for value in choice.values()) else None,
+    )
+
+
+def route_taken(output: object, branches: Sequence[Branch], results: Sequence[object]) -> list[str]:
+    """Return the nodes that run next by this node's choice. *results* end with those of its conditional edges."""
+    targets = [lookup(goto, "node", goto) for command in _commands(output) for goto in _listed(command.goto)]
+    if branches and len(results) >= len(branches):
+        for branch, result in zip(branches, results[-len(branches) :], strict=True):
+            targets += [lookup(item, "node") or branch.ends.get(item) for item in _listed(result)]
+    return list(dict.fromkeys(target for target in targets if isinstance(target, str)))
+
+
+def tools_called_in(message: object) -> list[str]:
+    calls = lookup(message, "tool_calls")
+    names = (lookup(call, "name") or lookup(call, "function.name") for call in _listed(calls))
+    return [name for name in names if isinstance(name, str)]
+
+
+def last_message(state: object) -> object:
+    messages = state if isinstance(state, list) else lookup(state, "messages")
+    return (messages[-1] if messages else None) if isinstance(messages, (list, tuple)) else messages
+
+
+def tokens_of(response: object) -> tuple[int | None, int | None]:
+    """Return a model call's input and output tokens, where the model says."""
+    usage = lookup(response, "generations.0.0.message.usage_metadata") or lookup(response, "llm_output.token_usage")
+    counts = (
+        lookup(usage, "input_tokens", lookup(usage, "prompt_tokens")),
+        lookup(usage, "output_tokens", lookup(usage, "completion_tokens")),
+    )
+    used, made = (count if type(count) is int and 0 <= count < 2**28 else None for count in counts)
+    return used, made
+
+
+def _commands(output: object) -> list[Any]:
+    # By name, as LangGraph 0.2 has no such class.
+    return [item for item in _listed(output) if type(item).__name__ == "Command"]
+
+
+def _listed(value: object) -> Sequence[Any]:
+    return value if isinstance(value, list | tuple) else () if value is None else (value,)

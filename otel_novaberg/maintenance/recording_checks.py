@@ -1,0 +1,98 @@
+"""Whether what arrives is whole: nothing lost, no node silent, no choice unread, no pair missing."""
+
+from datetime import datetime, timedelta
+
+from otel_novaberg.maintenance.check import Check, Status
+from otel_novaberg.model.profile import Profile
+from otel_novaberg.spool.losses import Cause
+from otel_novaberg.spool.segments import SET_ASIDE_FOLDER
+from otel_novaberg.store.connection import Row
+from otel_novaberg.store.store import Store
+
+RECENT_RUNS = 50
+RECENT_TURNS = 20
+RECENT_LOSS = timedelta(days=7)
+# A node may well have nothing to choose once or twice.
+_TELLING_RUNS = 3
+_CUT = "cut"
+_REMEDIES = {
+    Cause.SPOOL_FULL: "Keep the store reachable, or raise NOVABERG_LIMITS__SPOOL_BYTES.",
+    Cause.DISK_FULL: "Make room on the spool's disk.",
+    Cause.TORN: "A kill or a power cut tore lines; they are in {set_aside}.",
+    Cause.REFUSED: "Rows refused from the spool are in {set_aside}; for others, see their sender's log.",
+    Cause.FAULT: "See the agent's log, under the logger otel_novaberg.",
+    _CUT: "Cut records keep their choice. To keep more, raise NOVABERG_LIMITS__RECORD_BYTES.",
+}
+
+
+def losses(store: Store, now: datetime) -> Check:
+    if not (rows := store.query("doctor_losses")):
+        return Check(Status.OK, "No record was dropped, set aside or cut.")
+    found = "; ".join(f"{row['cause']}: {row['records']:,}, last at {row['last']:%F %H:%M} UTC" for row in rows)
+    advice = " ".join(_REMEDIES.get(row["cause"], _REMEDIES[Cause.FAULT]) for row in rows)
+    recent = any(row["cause"] != _CUT and now - row["last"] < RECENT_LOSS for row in rows)
+    return Check(
+        Status.PROBLEM if recent else Status.WARNING,
+        f"Records lost or cut, by cause. {found}.",
+        advice.format(set_aside=store.location.spool / SET_ASIDE_FOLDER),
+        rows,
+    )
+
+
+def silent_nodes(store: Store) -> Check:
+    if not (rows := store.query("doctor_nodes", turns=RECENT_TURNS, **store.query("doctor_since")[0])):
+        return Check(Status.OK, "No conversation turn has ended yet.")
+    if not (silent := [row for row in rows if not row["recorded"]]):
+        return Check(Status.OK, "Each node that recent turns needed has rows.")
+    names = ", ".join(f"{row['node']} (0 of {row['turns']})" for row in silent)
+    advice = (
+        "Run the graph that log.instrument returned. If a node was renamed or removed, "
+        "give the profile its new name as an alias, or take it out of the profile's paths."
+    )
+    return Check(Status.PROBLEM, f"No row in the last turns that needed it: {names}.", advice, silent)
+
+
+def profile_paths(store: Store, profile: Profile) -> Check:
+    runs = {row["node"]: row for row in store.query("doctor_choices", runs=RECENT_RUNS)}
+    unread = [
+        {"node": name, "key": key, "path": path, "runs": runs[name]["runs"]}
+        for name, node in profile.nodes.items()
+        for key, path in node.choice.items()
+        if name in runs and key not in runs[name]["chosen"]
+    ]
+    if not (unread := unread + _unread_by_code(profile, runs)):
+        return Check(Status.OK, f"Each choice of the profile {profile.name!r} has had a value where its node ran.")
+    names = ", ".join(
+        f"{one['node']}.{one['key']} ({one['path'] or 'read by code'}; 0 of {one['runs']})" for one in unread
+    )
+    return Check(
+        Status.PROBLEM if any(one["path"] and one["runs"] >= _TELLING_RUNS for one in unread) else Status.WARNING,
+        f"No real value in the node's last runs: {names}.",
+        "Compare the profile with what the node returns now: a key of the state may have been renamed.",
+        unread,
+    )
+
+
+def _unread_by_code(profile: Profile, runs: dict[str, Row]) -> list[Row]:
+    """A `read` function declares no keys. A dimension that it names, but that has no value anywhere, stands for one."""
+    chosen = {key for row in runs.values() for key in row["chosen"]}
+    return [
+        {"node": name, "key": key, "path": None, "runs": runs[name]["runs"]}
+        for name, node in profile.nodes.items()
+        if node.read and name in runs and runs[name]["runs"] >= RECENT_TURNS
+        for key in runs[name]["named"]
+        if key in profile.dimensions and key not in chosen
+    ]
+
+
+def pairs(store: Store, profile: Profile) -> Check:
+    row = store.query("doctor_pairs", turns=RECENT_RUNS)[0]
+    if not row["unpaired"]:
+        return Check(Status.OK, "Each recent turn has a pair.")
+    source = " and ".join(profile.pair) + " in the state" if profile.pair else "user_id or thread_id in the config"
+    return Check(
+        Status.PROBLEM if row["unpaired"] == row["turns"] else Status.WARNING,
+        f"{row['unpaired']} of the last {row['turns']} turns have no pair, so no search or reflection sees them.",
+        f"That is right for a background job. Else the run needs {source}, or pair= for log.instrument or log.turn.",
+        [row],
+    )

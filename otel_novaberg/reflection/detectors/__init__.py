@@ -1,0 +1,1 @@
+"""Detectors find recurring patterns in a pair's turns. `survey.py` lists and runs them."""

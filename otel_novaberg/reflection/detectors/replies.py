@@ -1,0 +1,78 @@
+"""Answers that keep the same opening or length, told from their fingerprints."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from statistics import median_low
+from typing import Any
+
+from otel_novaberg.model.fingerprint import LENGTH, OPENING
+from otel_novaberg.model.profile import Profile
+from otel_novaberg.reflection import wording
+from otel_novaberg.reflection.detectors.findings import Finding, Note
+from otel_novaberg.reflection.rules.intention import Count
+from otel_novaberg.reflection.window import TurnFacts
+
+CATEGORY = "reply"
+
+
+def look_at(turns: Sequence[TurnFacts], profile: Profile) -> Iterator[Finding | Note]:
+    """Equal answers have the same opening and the same length, so the two are one pattern."""
+    settings = profile.reflection
+    openings, lengths = _last(turns, OPENING), _lengths(turns)
+    if (recorded := max(len(openings), len(lengths))) < settings.enough_turns:
+        if settings.replies:
+            text = f"{recorded} of {len(turns)} replies have a fingerprint; {settings.enough_turns} are needed."
+            yield Note(kind="not_enough_data", about=CATEGORY, text=text)
+        return
+    kinds, reasons = [], []
+    evidence: dict[str, Any] = {}
+    for kind, alike, of, share in (
+        ("opening", _same_opening(turns), len(openings), settings.opening_share),
+        ("length", _same_length(turns, profile), len(lengths), settings.length_share),
+    ):
+        if of >= settings.enough_turns and len(alike) / of > share:
+            chars = median_low(lengths.values()) if lengths else None
+            kinds.append(kind)
+            reasons.append(wording.sentence(profile, f"same_{kind}", hits=len(alike), turns=of, chars=chars))
+            evidence |= alike
+    if kinds:
+        yield Finding(
+            pattern=CATEGORY,
+            category=CATEGORY,
+            text=" ".join(wording.sentence(profile, kind) for kind in kinds),
+            reason=" ".join(reasons),
+            evidence=evidence,
+            terms=kinds,
+            turns_analysed=len(turns),
+        )
+
+
+def varied(turns: Sequence[TurnFacts], profile: Profile, kinds: Sequence[str]) -> Count:
+    """Count the answers outside the largest group of like ones."""
+    if "opening" in kinds:
+        recorded, alike = len(_last(turns, OPENING)), len(_same_opening(turns))
+    else:
+        recorded, alike = len(_lengths(turns)), len(_same_length(turns, profile))
+    return Count(hits=recorded - alike, turns=recorded)
+
+
+def _same_opening(turns: Sequence[TurnFacts]) -> dict[str, str]:
+    openings = _last(turns, OPENING)
+    usual = dict(Counter(openings.values()).most_common(1))
+    return {turn_id: f"opening {opening}" for turn_id, opening in openings.items() if opening in usual}
+
+
+def _same_length(turns: Sequence[TurnFacts], profile: Profile) -> dict[str, str]:
+    lengths = _lengths(turns)
+    usual = median_low(lengths.values()) if lengths else 0
+    margin = usual * profile.reflection.length_tolerance
+    return {turn_id: f"{chars} characters" for turn_id, chars in lengths.items() if abs(chars - usual) <= margin}
+
+
+def _lengths(turns: Sequence[TurnFacts]) -> dict[str, int]:
+    return {turn_id: int(chars) for turn_id, chars in _last(turns, LENGTH).items() if chars.isdecimal()}
+
+
+def _last(turns: Sequence[TurnFacts], key: str) -> dict[str, str]:
+    """Of a reply that was corrected, the user got the last."""
+    return {turn.turn_id: turn.choices[key][-1] for turn in turns if turn.choices.get(key)}

@@ -1,0 +1,105 @@
+"""The three tests of one dimension's counts: dominance, never used, rare."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+from otel_novaberg.model.profile import Dimension
+from otel_novaberg.model.profile_tables import ReflectionSettings
+from otel_novaberg.reflection.exact import binomial_tail, fisher_greater
+from otel_novaberg.reflection.rules.intention import MATTER_OF_COURSE, RESTS_BELOW, Count
+from otel_novaberg.reflection.window import TurnFacts
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tally:
+    """One dimension over a window. Each mapping counts turns by value."""
+
+    window_turns: int
+    turns: int  # in which the agent's value was recorded
+    agent: Mapping[str, int]
+    user_turns: int = 0
+    user: Mapping[str, int] = field(default_factory=dict)
+    fitting: Mapping[str, int] = field(default_factory=dict)
+    # The share that even choosing would give each value, where turns differ in what they have on offer.
+    even_shares: Mapping[str, float] = field(default_factory=dict)
+
+
+def tally(turns: Sequence[TurnFacts], name: str, dimension: Dimension) -> Tally:
+    recorded = [turn for turn in turns if turn.agent.get(name)]
+    agent = Counter(value for turn in recorded for value in turn.agent[name])
+    usual = in_play(dimension, agent)
+    shares: defaultdict[str, float] = defaultdict(float)
+    for turn in recorded:
+        on_offer = {value for value in turn.offered.get(name) or usual if value in usual} | set(turn.agent[name])
+        for value in on_offer:
+            shares[value] += len(turn.agent[name]) / len(on_offer) / len(recorded)
+    return Tally(
+        window_turns=len(turns),
+        turns=len(recorded),
+        agent=agent,
+        user_turns=sum(1 for turn in turns if turn.user.get(name)),
+        user=Counter(value for turn in turns for value in turn.user.get(name, ())),
+        fitting=Counter(value for turn in recorded for value in set(fitting_in(turn, name))),
+        even_shares=dict(shares),
+    )
+
+
+def fitting_in(turn: TurnFacts, name: str) -> Sequence[str]:
+    """Where a host does not rate what it offers, all of it fits."""
+    return turn.offered.get(f"{name}.fitting", turn.offered.get(name, ()))
+
+
+def dominant_value(counts: Tally, dimension: Dimension, settings: ReflectionSettings) -> str | None:
+    """Return the value above the threshold, if an even spread would rarely put any value that high."""
+    if not dimension.variety or counts.turns < settings.enough_turns:
+        return None
+    top = max(sorted(counts.agent), key=counts.agent.__getitem__)
+    if counts.agent[top] / counts.turns <= settings.dominance_share:
+        return None
+    shares = even_shares(counts, dimension)
+    # The sum over all values: exact above one half, and a close upper bound below.
+    by_chance = len(shares) * binomial_tail(counts.agent[top], counts.turns, shares.get(top, 1 / max(len(shares), 1)))
+    return top if by_chance <= settings.significance else None
+
+
+def never_used(counts: Tally, dimension: Dimension, settings: ReflectionSettings) -> list[str]:
+    """Return the values that the agent lacks in a full window, though the user showed them or they fitted."""
+    if not dimension.variety or counts.window_turns < settings.window or counts.turns < settings.enough_turns:
+        return []
+    shown, needed = (counts.user, settings.user_uses) if counts.user_turns else (counts.fitting, settings.fitting_turns)
+    return [value for value in dimension.values if not counts.agent.get(value) and shown.get(value, 0) >= needed]
+
+
+def rare(counts: Tally, dimension: Dimension, settings: ReflectionSettings) -> list[str]:
+    """Return the values that the agent hardly shows and the user does: Fisher's test, with Bonferroni's correction."""
+    if not dimension.variety or counts.window_turns < settings.window or counts.turns < settings.enough_turns:
+        return []
+
+    def is_rare(value: str) -> bool:
+        agent = Count(hits=counts.agent.get(value, 0), turns=counts.turns)
+        user = Count(hits=counts.user.get(value, 0), turns=counts.user_turns)
+        if user.hits < settings.user_uses or agent.hits / agent.turns > settings.rare_share:
+            return False
+        return fisher_greater(user, agent) * len(dimension.values) <= settings.significance
+
+    return [value for value in dimension.values if is_rare(value)]
+
+
+def even_shares(counts: Tally, dimension: Dimension) -> Mapping[str, float]:
+    if counts.even_shares:
+        return counts.even_shares
+    values = in_play(dimension, counts.agent)
+    return dict.fromkeys(values, sum(counts.agent.values()) / max(counts.turns * len(values), 1))
+
+
+def in_play(dimension: Dimension, agent: Mapping[str, int]) -> list[str]:
+    """An agent that keeps away from forbidden values is not one-sided for that, so they count only once used."""
+    return [value for value in dimension.values if value not in dimension.never_promote or agent.get(value)]
+
+
+def starting_strength(top_share: float, settings: ReflectionSettings) -> float:
+    segments = list(pairwise(settings.strength_line))
+    (x0, y0), (x1, y1) = next((segment for segment in segments if top_share <= segment[1][0]), segments[-1])
+    return min(max(y0 + (top_share - x0) * (y1 - y0) / (x1 - x0), RESTS_BELOW), MATTER_OF_COURSE)

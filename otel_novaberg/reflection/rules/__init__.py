@@ -1,0 +1,1 @@
+"""Intentions and habits: how they are stored, judged, given feedback and edited in MEMORY.md."""

@@ -1,0 +1,126 @@
+"""Why a rule may not be followed: not stored, doubled, contradicted, a wall of text, from another scope, stale."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import combinations
+
+from otel_novaberg.model.errors import UsageError
+from otel_novaberg.model.profile import Profile
+from otel_novaberg.reflection.rules import habits, repository
+from otel_novaberg.reflection.rules.intention import HABIT, Intention, Owner
+from otel_novaberg.reflection.steering.prompt import block_of
+from otel_novaberg.reflection.words import NEGATION, normal, plain, stems
+from otel_novaberg.store.store import Store
+
+WALL_CHARS = 300
+
+_ALIKE = 0.6  # of the words that two texts have between them
+
+
+@dataclass(frozen=True, kw_only=True)
+class Symptom:
+    kind: str  # not_stored, inactive, doubled, contradicted, wall_of_text, other_scope or stale
+    rules: tuple[str, ...]  # their ids
+    text: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Diagnosis:
+    examined: Sequence[Intention]
+    symptoms: Sequence[Symptom]
+
+
+def diagnose(store: Store, owner: Owner, project: str, about: str | None, profile: Profile, now: datetime) -> Diagnosis:
+    """Examine the rules that *about* names, by id or by their words. Without it, all that act for *owner*."""
+    in_reach, visible = repository.in_reach(store, owner.pair, project), repository.visible(store, owner, project)
+    active = [rule for rule in visible if rule.active]
+    examined = active if about is None else _matching(in_reach, about)
+    if about is not None and not examined:
+        return Diagnosis(examined=[], symptoms=[_absent(_matching(repository.everyones(store), about))])
+    ids = {rule.id for rule in examined}
+    ids |= {rule.id for rule in visible if any(rule.pattern == other.pattern for other in examined)}
+    examined = [rule for rule in visible if rule.id in ids]
+    overridden = [rule for rule in in_reach if rule.active and all(rule.id != other.id for other in visible)]
+    acted = habits.last_acted(store, owner, examined, now)
+    symptoms = [
+        *(found for rule in examined for found in _by_itself(rule, owner, acted.get(rule.id), profile, now)),
+        *_left_out(active, profile),
+        *(found for one, other in combinations([*active, *overridden], 2) for found in _side_by_side(one, other)),
+    ]
+    return Diagnosis(examined=examined, symptoms=[found for found in symptoms if ids.intersection(found.rules)])
+
+
+def _matching(among: Sequence[Intention], about: str) -> list[Intention]:
+    wanted = stems(about).keys()
+
+    def fits(rule: Intention) -> bool:
+        has_most_words = 2 * len(wanted & stems(rule.text).keys()) > len(wanted)
+        return has_most_words or (bool(normal(about)) and normal(about) in normal(rule.text))
+
+    return [rule for rule in among if rule.id == about] or list(filter(fits, among))
+
+
+def _absent(elsewhere: Sequence[Intention]) -> Symptom:
+    """What another pair's rule says is not told."""
+    if elsewhere:
+        text = "Such a rule is stored, but for another pair or project, so it does not act here."
+        return Symptom(kind="other_scope", rules=(), text=text)
+    return Symptom(kind="not_stored", rules=(), text="No such rule is stored. A habit is kept only by `remember`.")
+
+
+def _by_itself(
+    rule: Intention, owner: Owner, acted: datetime | None, profile: Profile, now: datetime
+) -> Iterator[Symptom]:
+    def symptom(kind: str, text: str) -> Symptom:
+        return Symptom(kind=kind, rules=(rule.id,), text=text)
+
+    if not rule.active:
+        yield symptom("inactive", f"It is {rule.status}. {rule.why} `intentions resume {rule.id}` brings it back.")
+        return
+    if len(rule.text) > WALL_CHARS:
+        yield symptom("wall_of_text", f"It has {len(rule.text):,} characters. Split it into rules of one sentence.")
+    if owner.pair and not rule.pair:
+        yield symptom("other_scope", f"It comes from the {rule.scope} scope, not from this pair.")
+    # A habit's evaluation is its fading, which is no sign of life.
+    signs = (acted, rule.progress.used, rule.created, None if rule.category == HABIT else rule.evaluated)
+    if (days := (now - max(filter(None, signs))).days) >= profile.reflection.disuse_days:
+        yield symptom("stale", f"For {days} days it has not acted, and nothing has confirmed it.")
+    try:
+        repository.check_values(rule, profile)
+    except UsageError as error:
+        yield symptom("stale", f"The profile has changed since it was formed. {error}")
+
+
+def _left_out(active: Sequence[Intention], profile: Profile) -> Iterator[Symptom]:
+    budget = profile.reflection.prompt_chars
+    _, shown = block_of(active, profile, budget)
+    if left_out := tuple(rule.id for rule in active if rule not in shown):
+        text = f"The prompt block has {budget:,} characters, and no room for this. Shorten or stop some rules."
+        yield Symptom(kind="wall_of_text", rules=left_out, text=text)
+
+
+def _side_by_side(one: Intention, other: Intention) -> Iterator[Symptom]:
+    def symptom(kind: str, text: str) -> Symptom:
+        return Symptom(kind=kind, rules=(one.id, other.id), text=text)
+
+    if one.when and one.then and other.when and other.then:
+        if one.pattern != other.pattern and not _same(one.when, other.when):
+            return
+        narrower = f" The {one.scope} rule prevails over the {other.scope} one." if one.pattern == other.pattern else ""
+        if _same(one.then, other.then):
+            yield symptom("doubled", f"They say the same.{narrower or ' Stop one of them.'}")
+        else:
+            yield symptom("contradicted", f"They ask for different things in the same situation.{narrower}")
+    elif one.dimension and one.dimension == other.dimension:
+        if one.dominant in other.promotes or other.dominant in one.promotes:
+            yield symptom("contradicted", f"One promotes the {one.dimension} of which the other saw too much.")
+        elif set(one.promotes) & set(other.promotes):
+            yield symptom("doubled", f"They promote the same {one.dimension}. Stop one of them.")
+
+
+def _same(one: str, other: str) -> bool:
+    if bool(NEGATION.search(plain(one))) != bool(NEGATION.search(plain(other))):
+        return False
+    first, second = stems(one).keys(), stems(other).keys()
+    return normal(one) == normal(other) or len(first & second) > _ALIKE * len(first | second)

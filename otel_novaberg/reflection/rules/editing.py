@@ -1,0 +1,135 @@
+"""Reads a MEMORY.md back in. Only what the person changed is applied, so an old file undoes nothing newer."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+from otel_novaberg.model.errors import UsageError
+from otel_novaberg.model.profile import Profile
+from otel_novaberg.model.record import Pair
+from otel_novaberg.reflection.rules import feedback, habits, memory, memory_file, repository
+from otel_novaberg.reflection.rules.intention import Intention, Owner, Scope, Status
+from otel_novaberg.reflection.rules.memory_file import Line, MemoryFile
+from otel_novaberg.store.store import Store
+
+
+@dataclass(frozen=True, kw_only=True)
+class Edits:
+    changed: Sequence[Intention]
+    skipped: Sequence[str]  # each names a line and says why
+
+
+def read_back(
+    store: Store, file: MemoryFile, pair: Pair | None, project: str, profile: Profile, now: datetime
+) -> Edits:
+    """Apply *file* to the rules of *pair*, of *project* and of everyone. With one bad line, nothing changes."""
+    owners = {Scope.PAIR: Owner(pair=pair), Scope.PROJECT: Owner(project=project), Scope.GLOBAL: Owner()}
+    if not pair:
+        del owners[Scope.PAIR]
+    newest = memory.newest_turn(store, Owner(pair=pair))
+    with ExitStack() as locks:
+        for owner in owners.values():
+            locks.enter_context(repository.holding(store, owner))
+        stored = {rule.key: rule for rule in repository.in_reach(store, pair, project)}
+        editor = _Editor(store=store, stored=stored, profile=profile, newest=newest, now=now)
+        listed: dict[str, Intention] = {}
+        skipped = [f"Line {number} is no rule." for number in file.prose]
+        for line in file.lines:
+            if line.is_habit is False and line.key not in stored:
+                skipped.append(f"Line {line.number} is an intention that has no evidence here.")
+                continue
+            try:
+                if not (line_owner := owners.get(line.scope or Scope.PAIR)):
+                    raise UsageError("It is for a pair. Name one with --user and --character.")
+                if (rule := editor.rule_for(line, line_owner)).key in listed:
+                    raise UsageError("An earlier line is about the same situation. Keep one of the two.")
+            except UsageError as error:
+                raise UsageError(f"Line {line.number}: {error} Nothing was changed.") from None
+            listed[rule.key] = rule
+        gone = {*(file.export.keys if file.export else ()), *(line.key for line in file.lines)} - listed.keys()
+        changed = [*(rule for key, rule in listed.items() if rule != stored.get(key)), *editor.stopped(gone)]
+        saved = []
+        for owner in owners.values():
+            before = {rule.pattern: rule for rule in stored.values() if rule.owner == owner}
+            saved += repository.save(store, [rule for rule in changed if rule.owner == owner], before, now)
+    return Edits(changed=saved, skipped=skipped)
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Editor:
+    store: Store
+    stored: dict[str, Intention]  # by key
+    profile: Profile
+    newest: datetime | None  # the pair's newest turn
+    now: datetime
+
+    def rule_for(self, line: Line, owner: Owner) -> Intention:
+        """Return the rule as *line* wants it. A habit with another `when`, or in another section, is a new one."""
+        alike = (rule for rule in self.stored.values() if rule.owner == owner and _spells(line, rule))
+        known = self.stored.get(line.key or "") or next(alike, None)
+        if known is None:
+            return self._stated(line, self._habit(line, owner, None))
+        exported = self._as_exported(known, line)
+        moved = line.scope is not None and owner != known.owner
+        if known.when is None and moved:
+            raise UsageError("An intention from reflection stays with its pair.")
+        if _spells(line, exported) and not moved:
+            return self._adjusted(known, exported, line)
+        if known.when is None:
+            return self._adjusted(self._reworded(known, line), exported, line)
+        habit = self._habit(line, owner if moved else known.owner, exported.when)
+        if habit.key != known.key:
+            return self._stated(line, habit)
+        return self._adjusted(self._replaced(known, habit), exported, line)
+
+    def stopped(self, keys: set[str | None]) -> Iterator[Intention]:
+        for key, rule in self.stored.items():
+            if key in keys and rule.status in (Status.ACTIVE, Status.RESTING):
+                yield feedback.stopped(rule, self.newest, "Its line was taken out of MEMORY.md.")
+
+    def _as_exported(self, rule: Intention, line: Line) -> Intention:
+        if line.revision in (None, rule.revision):
+            return rule
+        return next((past for past in repository.history(self.store, rule) if past.revision == line.revision), rule)
+
+    def _habit(self, line: Line, owner: Owner, when: str | None) -> Intention:
+        if not (halves := memory_file.halves(line.text, when)):
+            raise UsageError('A habit reads "When X, then Y" or "Wenn X, dann Y".')
+        return habits.habit(*halves, owner, self.profile)
+
+    def _stated(self, line: Line, habit: Intention) -> Intention:
+        """Reading a file twice is no repetition, so a habit that is stored gains nothing."""
+        if (old := self.stored.get(habit.key)) and habits.same_action(habit, old):
+            return self._adjusted(old, old, line)
+        new = habits.stated(habit.because("stated", "It was added in MEMORY.md."), old, "", self.profile, self.now)
+        return self._adjusted(new, new, line).because(new.change, new.why)
+
+    def _replaced(self, old: Intention, habit: Intention) -> Intention:
+        if habit.text == old.text:
+            return old
+        new = replace(old, id="", text=habit.text, when=habit.when, then=habit.then)
+        return new.noting(used=self.now).because("replaced", f"Edited in MEMORY.md. Before: {old.text}")
+
+    def _reworded(self, old: Intention, line: Line) -> Intention:
+        new = replace(old, text=habits.one_line(line.text, "text"))
+        repository.check_secrets(new.text)
+        return old if new == old else new.because("reworded", f"Edited in MEMORY.md. Before: {old.text}")
+
+    def _adjusted(self, rule: Intention, exported: Intention, line: Line) -> Intention:
+        if line.strength not in (None, exported.strength):
+            weighed = rule.at_strength(line.strength or 0)
+            if weighed != rule:
+                change = "strengthened" if weighed.strength > rule.strength else "weakened"
+                rule = weighed.noting(used=self.now).because(change, "Its strength was set in MEMORY.md.")
+        if line.ticked in (None, exported.active):
+            return rule
+        if line.ticked and not rule.active:
+            return feedback.resumed(rule, "It was ticked in MEMORY.md.", self.now)
+        if not line.ticked and rule.active:
+            return feedback.stopped(rule, self.newest, "It was unticked in MEMORY.md.")
+        return rule
+
+
+def _spells(line: Line, rule: Intention) -> bool:
+    return line.text in memory_file.sentences(rule)

@@ -1,0 +1,142 @@
+"""Judges an intention under three forces: the user's feedback, the pressure against monotony, the character."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import datetime
+from itertools import pairwise
+
+from otel_novaberg.model.profile import Profile
+from otel_novaberg.reflection.character import Shares
+from otel_novaberg.reflection.detectors import breadth, objections, replies, variety
+from otel_novaberg.reflection.exact import fisher_greater
+from otel_novaberg.reflection.rules.intention import MIN_STRENGTH, RESTS_BELOW, Count, Intention, Status
+from otel_novaberg.reflection.window import TurnFacts
+
+_STEPS_AGAINST_THE_CORE = 2
+
+
+def quantity(rule: Intention, turns: Sequence[TurnFacts], profile: Profile) -> Count | None:
+    """Count the turns that went as *rule* wants. None where we cannot know, as for a host's detector."""
+    if rule.dimension and rule.promotes:
+        return breadth.promoted(turns, rule.dimension, rule.promotes)
+    if rule.category == objections.CATEGORY:
+        return objections.spared(turns, profile, rule.progress.terms)
+    if rule.category == replies.CATEGORY:
+        return replies.varied(turns, profile, rule.progress.terms)
+    return None
+
+
+def can_be_judged(rule: Intention, fresh: Sequence[TurnFacts], profile: Profile) -> bool:
+    count = quantity(rule, fresh, profile)
+    return (count.turns if count else len(fresh)) >= profile.reflection.enough_turns
+
+
+def evaluated(
+    rule: Intention, fresh: Sequence[TurnFacts], profile: Profile, core: Shares, now: datetime, *, persists: bool
+) -> Intention:
+    """Judge *rule* by the turns that no earlier evaluation has seen. *persists* is whether its pattern lasts."""
+    count = quantity(rule, fresh, profile)
+    approval = rule.progress.pending or _reaction(rule, fresh, profile)
+    if held_back := _held_back(rule, fresh, profile, core):
+        steps, why = held_back
+    elif approval:
+        steps, why = (1, "The user approved.") if approval > 0 else (-1, "The user disapproved.")
+    elif rule.active and count and _moved(rule, count, profile):
+        steps, why = 1, f"It moved as intended: from {_spelled(rule.progress.at_start)} to {_spelled(count)}."
+    elif persists:
+        steps, why = 0, "The pattern is still there."
+    elif rule.active and count and count.hits < (_target(rule, core) or 0) * count.turns:
+        steps, why = 0, "It leads towards the character's core."
+    else:
+        steps, why = -1, "The pattern has gone, and nothing shows that this rule did it."
+    if rule.status is Status.RESTING and steps == 0:
+        judged = rule.at_strength(RESTS_BELOW).because("woken", why)
+    else:
+        judged = _stepped(rule, steps, why, fresh, profile, now)
+    # A rule that was put on a pair has no starting window, so its first one serves.
+    at_start = rule.progress.at_start if rule.progress.at_start.turns or not count else count
+    judged = judged.noting(judged_until=fresh[-1].time, at_start=at_start, pending=0, held_back=bool(held_back))
+    return replace(judged, evaluated=now)
+
+
+def heard(rule: Intention, recent: Sequence[TurnFacts], profile: Profile, core: Shares, now: datetime) -> Intention:
+    """Apply the praise or criticism that waits, in a cycle that has too few new turns to judge the rule."""
+    if rule.progress.pending < 0:
+        steps, why = -1, "The user disapproved."
+    elif held_back := _held_back(rule, recent, profile, core):
+        steps, why = 0, f"The user approved. {held_back[1]}"
+    else:
+        steps, why = 1, "The user approved."
+    return _stepped(rule, steps, why, recent, profile, now).noting(pending=0)
+
+
+def against_the_core(rule: Intention, turns: Sequence[TurnFacts], profile: Profile, core: Shares) -> bool:
+    """Whether the core has no place for what *rule* promotes, or the agent shows well more of that than it should."""
+    if (target := _target(rule, core)) is None or (count := quantity(rule, turns, profile)) is None:
+        return False
+    return target == 0 or count.hits > (target + profile.reflection.core_tolerance) * count.turns
+
+
+def _held_back(rule: Intention, turns: Sequence[TurnFacts], profile: Profile, core: Shares) -> tuple[int, str] | None:
+    """These two forces outrank approval, which alone would drive the agent into one behaviour."""
+    if against_the_core(rule, turns, profile, core):
+        return -_STEPS_AGAINST_THE_CORE, "It contradicts the character's core."
+    if rule.dimension and (dimension := profile.dimensions.get(rule.dimension)):
+        counts = variety.tally(turns, rule.dimension, dimension)
+        if (dominant := variety.dominant_value(counts, dimension, profile.reflection)) in rule.promotes:
+            return -1, f"{dominant}, which it promotes, has come to dominate."
+    return None
+
+
+def _moved(rule: Intention, count: Count, profile: Profile) -> bool:
+    """An extreme window is usually followed by a milder one, so the turns before it must be beaten as well."""
+    settings, start, before = profile.reflection, rule.progress.at_start, rule.progress.before_start
+    if not start.turns or fisher_greater(count, start) > settings.confirmation:
+        return False
+    return before.turns < settings.enough_turns or fisher_greater(count, before) <= settings.significance
+
+
+def _reaction(rule: Intention, turns: Sequence[TurnFacts], profile: Profile) -> int:
+    """Compare the user's next turn after those that the rule shaped and after the rest: good cheer is no praise."""
+    if (reaction := profile.reflection.reaction) is None:
+        return 0
+    following: dict[bool, list[Sequence[str]]] = {True: [], False: []}
+    for turn, next_turn in pairwise(turns):
+        if shown := next_turn.user.get(reaction.dimension):
+            followed = not rule.promotes or any(v in rule.promotes for v in turn.agent.get(rule.dimension or "", ()))
+            following[followed and rule.id in turn.acted].append(shown)
+
+    def more_often(values: Sequence[str]) -> bool:
+        shaped, rest = (
+            Count(hits=sum(any(value in values for value in shown) for shown in group), turns=len(group))
+            for group in following.values()
+        )
+        return fisher_greater(shaped, rest) <= profile.reflection.significance
+
+    return more_often(reaction.approving) - more_often(reaction.disapproving)
+
+
+def _stepped(
+    rule: Intention, steps: int, why: str, turns: Sequence[TurnFacts], profile: Profile, now: datetime
+) -> Intention:
+    result = rule.at_strength(rule.strength + steps * profile.reflection.step)
+    if steps < 0:
+        result = result.noting(renewals=0, renewed_since=None)
+        if rule.when is None and (rule.status is Status.RESTING or result.strength <= MIN_STRENGTH):
+            return replace(result, status=Status.RETIRED).because("retired", why)
+        return result.because("weakened", why)
+    if steps == 0:
+        return result.because("kept", why)
+    # Only what a rule did can shape the character.
+    if any(rule.id in turn.acted for turn in turns):
+        result = result.noting(renewals=rule.progress.renewals + 1, renewed_since=rule.progress.renewed_since or now)
+    return result.noting(used=now).because("strengthened", why)
+
+
+def _target(rule: Intention, core: Shares) -> float | None:
+    shares = core.get(rule.dimension or "")
+    return sum(shares.get(value, 0) for value in rule.promotes) if shares and rule.promotes else None
+
+
+def _spelled(count: Count) -> str:
+    return f"{count.hits} of {count.turns} turns"

@@ -1,0 +1,162 @@
+"""An intention: one small rule, with a reason, a strength and the turns that back it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from enum import StrEnum
+from typing import Any, Self
+
+from otel_novaberg.model.fingerprint import digest
+from otel_novaberg.model.record import Pair
+
+MIN_STRENGTH = 0.05
+MAX_STRENGTH = 0.95
+RESTS_BELOW = 0.3
+MATTER_OF_COURSE = 0.9
+MAX_REFERENCES = 50
+
+HABIT = "habit"
+PROMPT_ONLY = "prompt only"
+
+
+class Scope(StrEnum):
+    """Narrowest first."""
+
+    PAIR = "pair"
+    PROJECT = "project"
+    GLOBAL = "global"
+
+
+class Status(StrEnum):
+    ACTIVE = "active"
+    RESTING = "resting"  # too weak to act
+    STOPPED = "stopped"  # by a person
+    RETIRED = "retired"  # by evaluation
+
+
+@dataclass(frozen=True, kw_only=True)
+class Owner:
+    """Whom a rule is for: one pair, one project, or with neither, everyone."""
+
+    pair: Pair | None = None
+    project: str | None = None
+
+    @property
+    def scope(self) -> Scope:
+        return Scope.PAIR if self.pair else Scope.PROJECT if self.project else Scope.GLOBAL
+
+    def key(self, pattern: str = "") -> str:
+        """The same on every machine, so that one pattern is one rule whoever finds it."""
+        return digest(self.scope, *map(digest, self.pair or (self.project or "",)), pattern, size=6)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reference:
+    """One piece of evidence, with enough of the turn to make sense once retention has taken it."""
+
+    turn_id: str
+    time: datetime
+    seen: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Count:
+    hits: int = 0
+    turns: int = 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Progress:
+    """What the next cycle needs to know. The two marks are times of turns, not of the clock."""
+
+    seen_until: datetime | None = None  # later turns are new evidence
+    judged_until: datetime | None = None  # later turns are the next window
+    at_start: Count = Count()  # the quantity in the window that gave rise to the rule
+    before_start: Count = Count()  # and in the turns before that window
+    terms: tuple[str, ...] = ()  # as in its finding
+    held_back: bool = False  # by monotony or the character, when it was last judged
+    pending: int = 0  # praise less criticism since the last cycle
+    heard_in: tuple[str, ...] = ()  # digests of the last turns in which the user spoke of it
+    used: datetime | None = None
+    renewals: int = 0
+    renewed_since: datetime | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Intention:
+    """A rule from reflection, or a habit that the user stated. `change` and `why` tell of its last revision."""
+
+    id: str = ""
+    dimension: str | None = None
+    text: str
+    reason: str = ""
+    strength: float = 0.5
+    evidence: tuple[str, ...] = ()  # turn ids: the newest of `evidence_count`
+    dominant: str | None = None
+    promotes: tuple[str, ...] = ()
+    category: str = "variety"
+    pattern: str = ""
+    when: str | None = None  # of a habit, as it was stated
+    then: str | None = None
+    status: Status = Status.ACTIVE
+    scope: Scope = Scope.PAIR
+    pair: Pair | None = None
+    project: str | None = None
+    evidence_count: int = 0
+    turns_analysed: int = 0
+    references: tuple[Reference, ...] = field(default=(), repr=False)
+    created: datetime | None = None
+    evaluated: datetime | None = None
+    updated: datetime | None = None
+    revision: int = 0
+    change: str = "formed"
+    why: str = ""
+    progress: Progress = field(default=Progress(), repr=False)
+
+    @property
+    def active(self) -> bool:
+        return self.status is Status.ACTIVE
+
+    @property
+    def owner(self) -> Owner:
+        return Owner(pair=self.pair, project=self.project)
+
+    @property
+    def key(self) -> str:
+        """Names it in the store. That is its id, unless it is a pair's copy of a wider rule."""
+        return self.owner.key(self.pattern)
+
+    @property
+    def standing(self) -> str:
+        """The status, or for an active rule how firmly it holds."""
+        if not self.active:
+            return self.status.value
+        if self.strength >= MATTER_OF_COURSE:
+            return "matter of course"
+        return "suggestion" if self.strength < 0.5 else "active"
+
+    def owned_by(self, owner: Owner) -> Self:
+        return replace(self, scope=owner.scope, pair=owner.pair, project=owner.project)
+
+    def at_strength(self, strength: float) -> Self:
+        """Return the rule within the caps. It rests or wakes by its strength, unless it was ended."""
+        strength = round(min(max(strength, MIN_STRENGTH), MAX_STRENGTH), 4)
+        if self.status in (Status.STOPPED, Status.RETIRED):
+            return replace(self, strength=strength)
+        return replace(self, strength=strength, status=Status.RESTING if strength < RESTS_BELOW else Status.ACTIVE)
+
+    def noting(self, **progress: Any) -> Self:
+        return replace(self, progress=replace(self.progress, **progress))
+
+    def because(self, change: str, why: str) -> Self:
+        return replace(self, change=change, why=why)
+
+
+def lever_of(rule: Intention, levers: Mapping[str, str]) -> str:
+    """What the rule acts on beside the prompt, by the profile's *levers*."""
+    return levers.get(rule.dimension or "", PROMPT_ONLY) if rule.promotes else PROMPT_ONLY
+
+
+def corroborated_share(intentions: Sequence[Intention]) -> float | None:
+    """Return the share of *intentions* with more than one piece of evidence, or None if there is none."""
+    return sum(rule.evidence_count > 1 for rule in intentions) / len(intentions) if intentions else None

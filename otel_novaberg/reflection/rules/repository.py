@@ -1,0 +1,166 @@
+"""Intentions in the store: each revision is an event, and the history stays."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from contextlib import AbstractContextManager
+from dataclasses import replace
+from datetime import UTC, datetime
+from typing import Any
+
+from pydantic import TypeAdapter
+
+from otel_novaberg.model.errors import UsageError, suggestion
+from otel_novaberg.model.profile import Profile
+from otel_novaberg.model.record import NO_PAIR, Pair
+from otel_novaberg.reflection.rules.intention import Intention, Owner, Scope, Status
+from otel_novaberg.runtime import Runtime
+from otel_novaberg.store import events
+from otel_novaberg.store.store import Store
+from otel_novaberg.support.masking import masked
+
+ENTITY = "intention"
+
+_SHAPE = TypeAdapter(Intention)
+_IN_COLUMNS = {"pair", "revision", "updated"}
+_OF_A_REVISION = {"revision", "updated", "change", "why", "text", "strength", "status", "evidence_count"}
+
+
+def active(runtime: Runtime, pair: Pair) -> list[Intention]:
+    """Return the rules that act for *pair*, from all three scopes, strongest first."""
+    return [rule for rule in visible(runtime.store, Owner(pair=pair), runtime.tracing.service) if rule.active]
+
+
+def visible(store: Store, owner: Owner, project: str | None) -> list[Intention]:
+    """Return one rule for each pattern that *owner* has or inherits, whatever its status, strongest first."""
+    by_pattern = defaultdict(list)
+    for rule in sorted(in_reach(store, owner.pair, project), key=lambda rule: list(Scope).index(rule.scope)):
+        by_pattern[rule.pattern].append(rule)
+    prevailing = (_prevailing(alike) for alike in map(_with_origin, by_pattern.values()) if alike)
+    return sorted(prevailing, key=lambda rule: (-rule.strength, rule.id))
+
+
+def in_reach(store: Store, pair: Pair | None, project: str | None) -> list[Intention]:
+    rows = store.query("reflection_rules", **(pair or NO_PAIR)._asdict(), project=project or "")
+    return [_from_event(events.from_row(row)) for row in rows]
+
+
+def owned(store: Store, owner: Owner) -> dict[str, Intention]:
+    """Return the rules of exactly this scope, by pattern."""
+    return {rule.pattern: rule for rule in in_reach(store, owner.pair, owner.project) if rule.owner == owner}
+
+
+def everyones(store: Store) -> list[Intention]:
+    """For the store's owner alone."""
+    return [_from_event(events.from_row(row)) for row in store.query("reflection_all_rules")]
+
+
+def history(store: Store, rule: Intention) -> list[Intention]:
+    return [_from_event(event) for event in events.history(store, ENTITY, rule.key)]
+
+
+def holding(store: Store, owner: Owner) -> AbstractContextManager[None]:
+    """Hold the lock on all rules of one scope, from reading them to saving them."""
+    return events.holding(store, ENTITY, owner.key())
+
+
+def save(store: Store, changed: Iterable[Intention], before: Mapping[str, Intention], now: datetime) -> list[Intention]:
+    """Write the next revision of each rule. *before* is what `owned` gave under the lock that is still held."""
+    saved = [
+        replace(
+            rule,
+            id=rule.id or rule.key,
+            created=rule.created or now,
+            updated=now,
+            revision=before[rule.pattern].revision + 1 if rule.pattern in before else 0,
+        )
+        for rule in changed
+    ]
+    events.append(store, *(_as_event(rule, now) for rule in saved))
+    return saved
+
+
+def put(runtime: Runtime, pair: Pair, intention: Intention, now: datetime | None = None) -> Intention:
+    """Give *pair* an active copy of *intention*, as an experiment's arm needs it. It replaces one of its pattern."""
+    check(intention, runtime.profile)
+    owner = Owner(pair=pair)
+    pattern = intention.pattern or (f"variety:{intention.dimension}" if intention.dimension else intention.text)
+    rule = Intention(
+        **{name: getattr(intention, name) for name in ("dimension", "text", "reason", "dominant", "category")},
+        promotes=tuple(intention.promotes),
+        when=intention.when,
+        then=intention.then,
+        pattern=pattern,
+    )
+    rule = rule.owned_by(owner).at_strength(intention.strength).because("given", "It was put on this pair.")
+    with holding(runtime.store, owner):
+        return save(runtime.store, [rule], owned(runtime.store, owner), now or datetime.now(UTC))[0]
+
+
+def check(rule: Intention, profile: Profile) -> None:
+    """Raise unless the profile allows what *rule* asks for, and it holds no secret."""
+    check_secrets(rule.text, rule.reason)
+    check_values(rule, profile)
+
+
+def check_secrets(*texts: str) -> None:
+    if any(masked(text) != text for text in texts):
+        raise UsageError("This rule seems to hold a password, a key or a token, so it is not stored.")
+
+
+def check_values(rule: Intention, profile: Profile) -> None:
+    if not rule.promotes:
+        return
+    if (dimension := profile.dimensions.get(rule.dimension or "")) is None:
+        hint = suggestion(rule.dimension or "", profile.dimensions)
+        raise UsageError(f"The profile has no dimension {rule.dimension!r}. {hint}")
+    for value in rule.promotes:
+        if value not in dimension.values:
+            raise UsageError(f"{rule.dimension} has no value {value!r}. {suggestion(value, dimension.values)}")
+        if value in dimension.never_promote:
+            raise UsageError(f"The profile forbids promoting {value!r}.")
+
+
+def as_json(rule: Intention) -> dict[str, Any]:
+    """Return the public fields."""
+    fields: dict[str, Any] = _SHAPE.dump_python(rule, mode="json", exclude={"progress"})
+    return fields | {"active": rule.active}
+
+
+def as_revision(rule: Intention) -> dict[str, Any]:
+    """Return what a rule's history tells of one revision."""
+    fields: dict[str, Any] = _SHAPE.dump_python(rule, mode="json", include=_OF_A_REVISION)
+    return fields
+
+
+def _with_origin(alike: list[Intention]) -> list[Intention]:
+    """A pair's copy of a project's rule does not follow the pair into another project."""
+    keys = {rule.key for rule in alike}
+    return [rule for rule in alike if rule.id in keys]
+
+
+def _prevailing(narrowest_first: list[Intention]) -> Intention:
+    """A pair's feedback on a wider rule makes a copy with the same id. It holds while that rule stands as it was."""
+    rule, *wider = narrowest_first
+    if not wider:
+        return rule
+    other = _prevailing(wider)
+    if rule.id == other.id:
+        return rule if rule.text == other.text and other.status is not Status.STOPPED else other
+    return rule if rule.active or not other.active else other
+
+
+def _as_event(rule: Intention, now: datetime) -> events.Event:
+    return events.Event(
+        entity_type=ENTITY,
+        entity_id=rule.key,
+        revision=rule.revision,
+        time=now,
+        payload=json.loads(_SHAPE.dump_json(rule, exclude=_IN_COLUMNS)),
+        pair=rule.pair,
+    )
+
+
+def _from_event(event: events.Event) -> Intention:
+    columns = {"pair": event.pair, "revision": event.revision, "updated": event.time}
+    return _SHAPE.validate_python({**event.payload, **columns})

@@ -1,0 +1,59 @@
+"""What search, reflection and contracts work with: one store, one profile, one recorder."""
+
+import weakref
+from typing import Protocol
+
+from otel_novaberg.model.errors import UsageError
+from otel_novaberg.model.profile import Profile
+from otel_novaberg.model.record import Pair
+from otel_novaberg.model.settings import Settings
+from otel_novaberg.recording.recorder import Recorder
+from otel_novaberg.recording.scope import pair_or_running
+from otel_novaberg.spool.otlp import otlp_processor
+from otel_novaberg.spool.store_shipper import StoreShipper
+from otel_novaberg.spool.tracing import Tracing, sdk_disabled
+from otel_novaberg.store.location import locate
+from otel_novaberg.store.store import Store
+
+
+class Runtime:
+    """Making one touches neither the disk nor the store."""
+
+    def __init__(self, settings: Settings, profile: Profile, tracing: Tracing | None = None) -> None:
+        self.settings = settings
+        self.profile = profile
+        self.location = locate(settings)
+        self._store = Store(self.location) if settings.has_store else None
+        records = not sdk_disabled()
+        self.shipper = StoreShipper(self._store, settings) if self._store and records else None
+        self.tracing = tracing or Tracing(self.shipper, otlp_processor(settings, self.shipper) if records else None)
+        self.recorder = Recorder(self.tracing, profile, settings)
+        if self.shipper:
+            # An instrumented graph holds the recorder, so shipping goes on for as long as anything can record.
+            weakref.finalize(self.recorder, self.shipper.retire).atexit = False
+
+    @property
+    def store(self) -> Store:
+        if self._store is None:
+            raise UsageError("This needs a store, but the store is set to 'none'.")
+        return self._store
+
+    def pair(self, given: object) -> Pair:
+        """Return the pair that a caller gave, checked, or else that of the running turn."""
+        return pair_or_running(given, self.settings.limits)
+
+    def catch_up(self, timeout_seconds: float) -> bool:
+        """Wait until all that any process here has recorded can be queried. False if that is not so in time."""
+        return self.shipper is None or self.shipper.catch_up(timeout_seconds)
+
+    def close(self) -> None:
+        self.tracing.close()
+        if self._store and not self.shipper:
+            self._store.close()
+
+
+class HasRuntime(Protocol):
+    """A `PipelineLog`, for the parts that lie below it."""
+
+    @property
+    def runtime(self) -> Runtime: ...

@@ -1,0 +1,1 @@
+"""Reads a German or English question into a `Query`, without a model."""

@@ -1,0 +1,60 @@
+"""The words that any question is made of, and the sentences of an answer. They lie in `words/`."""
+
+import re
+import tomllib
+from collections.abc import Iterator, Mapping
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+from otel_novaberg.search.language.spelling import undotted, words_of
+
+LANGUAGES = ("de", "en")
+
+Phrase = tuple[str, ...]
+
+
+@cache
+def _file(name: str) -> Mapping[str, Any]:
+    return tomllib.loads((files(__package__) / "words" / f"{name}.toml").read_text(encoding="utf-8"))
+
+
+def _listed(words: str) -> list[str]:
+    return [word.strip() for word in words.split(",") if word.strip()]
+
+
+@cache
+def grammar() -> Mapping[Phrase, Mapping[str, str]]:
+    """For each word or phrase that names nothing in a pipeline: its cue, in each language that has it."""
+    cues: dict[Phrase, dict[str, str]] = {}
+    for language in LANGUAGES:
+        for cue, words in _file(language)["cues"].items():
+            for word in _listed(words):
+                cues.setdefault(words_of(word), {})[language] = cue
+    return cues
+
+
+@cache
+def verbs(language: str) -> Mapping[str, str]:
+    """The cue of each verb that has it in any regular inflection, by the undotted infinitive."""
+    return {undotted(verb): cue for cue, words in _file(language)["verbs"].items() for verb in _listed(words)}
+
+
+@cache
+def rewrites() -> list[tuple[str, re.Pattern[str], str]]:
+    """Each language's patterns that take politeness out, and join what a sentence has pulled apart."""
+    return [
+        (language, re.compile(rf"(?<!\w)(?:{pattern})(?!\w)", re.VERBOSE), replacement)
+        for language in LANGUAGES
+        for pattern, replacement in _file(language)["rewrites"]
+    ]
+
+
+def glossary(table: str) -> Iterator[tuple[str, dict[str, list[str]]]]:
+    """Yield each entry of a table of the glossary, with its words by language."""
+    for name, (german, english) in _file("glossary")[table].items():
+        yield name, {"de": _listed(german), "en": _listed(english)}
+
+
+def say(language: str, sentence: str, /, **values: object) -> str:
+    return str(_file("sentences")[sentence][LANGUAGES.index(language)].format(**values))

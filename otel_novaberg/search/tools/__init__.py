@@ -1,0 +1,1 @@
+"""Offers the search to a model: as typed arguments, as a LangChain tool and over MCP."""

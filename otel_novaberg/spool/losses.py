@@ -1,0 +1,74 @@
+"""A loss is a row too, so that the views and a search can tell a gap from an uneventful time."""
+
+import os
+import time
+from dataclasses import dataclass
+from enum import StrEnum
+
+from otel_novaberg.model.fingerprint import digest
+from otel_novaberg.model.record import Kind, Pair, Record, Stamp
+from otel_novaberg.store.rows import to_line
+
+# Losses are written past the spool's limit, so their number is bounded by these two.
+_WRITE_EVERY_SECONDS = 60
+_MAX_TALLIES = 64
+
+
+class Cause(StrEnum):
+    SPOOL_FULL = "spool_full"
+    DISK_FULL = "disk_full"
+    TORN = "torn"
+    REFUSED = "refused"
+    FAULT = "fault"
+
+
+@dataclass(kw_only=True, slots=True)
+class Loss:
+    cause: str
+    pair: Pair | None  # None may concern any pair
+    first_ns: int
+    last_ns: int
+    records: int = 1
+
+    def line(self, identity: str) -> bytes:
+        """Return the loss as a row. The same *identity* gives the same ids, and so counts once."""
+        ids = digest(identity, size=24)
+        stamp = Stamp(
+            trace_id=int(ids[:32], 16),
+            span_id=int(ids[32:], 16),
+            time_ns=self.first_ns,
+            duration_ns=self.last_ns - self.first_ns,
+        )
+        return to_line(stamp, Record(kind=Kind.LOSS, pair=self.pair, source=self.cause, lost=self.records))
+
+
+class LossTally:
+    """Counts dropped records until they are written as rows. The caller holds a lock."""
+
+    def __init__(self) -> None:
+        self._losses: dict[tuple[str, Pair | None], Loss] = {}
+        self._written_at = float("-inf")
+
+    def __bool__(self) -> bool:
+        return bool(self._losses)
+
+    def count(self, cause: str, pair: Pair | None, time_ns: int) -> None:
+        if (cause, pair) not in self._losses and len(self._losses) >= _MAX_TALLIES:
+            pair = None
+        loss = self._losses.setdefault(
+            (cause, pair), Loss(cause=cause, pair=pair, first_ns=time_ns, last_ns=time_ns, records=0)
+        )
+        loss.first_ns, loss.last_ns = min(loss.first_ns, time_ns), max(loss.last_ns, time_ns)
+        loss.records += 1
+
+    @property
+    def due(self) -> bool:
+        """The first loss is due at once, so that it outlives a kill."""
+        return bool(self._losses) and time.monotonic() - self._written_at >= _WRITE_EVERY_SECONDS
+
+    def lines(self) -> bytes:
+        return b"".join(loss.line(os.urandom(16).hex()) for loss in self._losses.values())
+
+    def written(self) -> None:
+        self._losses.clear()
+        self._written_at = time.monotonic()

@@ -1,0 +1,137 @@
+"""The thread that empties a spool, and the waiting for it."""
+
+import atexit
+import os
+import threading
+import time
+import weakref
+from abc import ABC, abstractmethod
+
+from otel_novaberg.spool.writer import Spool
+from otel_novaberg.support.faults import report
+from otel_novaberg.support.threads import start_thread
+
+# What is not shipped by then stays in the spool, for any later process.
+EXIT_SECONDS = 3
+SHIP_EVERY_SECONDS = 1
+_LONGEST_PAUSE_SECONDS = 16
+_RETRY_FOR_A_WAITER_SECONDS = 0.2
+
+_shippers: weakref.WeakSet["Shipper"] = weakref.WeakSet()
+
+
+class Shipper(ABC):
+    """A subclass says where the spool goes. Safe in threads and after a fork."""
+
+    def __init__(self, spool: Spool) -> None:
+        self.spool = spool
+        self._retired = False
+        self._start_afresh()
+        _shippers.add(self)
+
+    @abstractmethod
+    def _round(self, *, waited_for: bool) -> bool:
+        """Ship once. True if all that was spooled when it began has arrived."""
+
+    @abstractmethod
+    def _report_failure(self, error: Exception) -> None: ...
+
+    @abstractmethod
+    def _disconnect(self) -> None: ...
+
+    def _losses(self) -> object:
+        """Something that changes with each record that will never arrive."""
+        return self.spool.dropped
+
+    def _start_afresh(self) -> None:
+        self._changed = threading.Condition()  # guards the fields below
+        self._thread: threading.Thread | None = None
+        self._asked = self._served = self._waiters = self._failures = 0
+        self._losses_told = self._losses()
+
+    def start(self) -> None:
+        """Start shipping, unless that runs already or has been retired."""
+        if self._thread is None:
+            with self._changed:
+                if self._thread is None and (self._waiters or not self._retired):
+                    self._thread = start_thread("shipper", self._run)
+
+    def catch_up(self, timeout_seconds: float, *, patient: bool = True) -> bool:
+        """Wait until all that any process has spooled has arrived. An impatient caller gives up at a failure."""
+        with self._changed:
+            self._asked += 1
+            ticket, failures = self._asked, self._failures
+            self._waiters += 1
+            try:
+                self.start()
+                self._changed.notify_all()
+                self._changed.wait_for(
+                    lambda: self._served >= ticket or not self._thread or (not patient and self._failures > failures),
+                    min(timeout_seconds, threading.TIMEOUT_MAX),
+                )
+            finally:
+                self._waiters -= 1
+            return self._served >= ticket
+
+    def flush(self, timeout_seconds: float) -> bool:
+        """Like `catch_up`, but also False if a record was dropped or refused since the last flush that caught up."""
+        if not self.catch_up(timeout_seconds):
+            return False
+        with self._changed:
+            told, self._losses_told = self._losses_told, self._losses()
+            return told == self._losses_told
+
+    def close(self, timeout_seconds: float = EXIT_SECONDS) -> bool:
+        """False if there was not time to ship it all."""
+        shipped = self._retired or self._thread is None or self.catch_up(timeout_seconds, patient=False)
+        self.retire()
+        if not self.spool.seal():
+            report(f"Records that the disk did not take are lost when this process ends: {self.spool.held:,}")
+        return shipped
+
+    def retire(self) -> None:
+        """Let the thread end, without waiting. Later records are still spooled."""
+        with self._changed:
+            self._retired = True
+            self._changed.notify_all()
+
+    def _run(self) -> None:
+        pause: float = SHIP_EVERY_SECONDS
+        while True:
+            with self._changed:
+                ticket, waited_for = self._asked, self._waiters > 0
+            try:
+                complete, failed = self._round(waited_for=waited_for), False
+            except Exception as error:
+                complete, failed = False, True
+                self._report_failure(error)
+            pause = min(2 * pause, _LONGEST_PAUSE_SECONDS) if failed else SHIP_EVERY_SECONDS
+            with self._changed:
+                self._served = ticket if complete else self._served
+                self._failures += failed
+                self._changed.notify_all()
+                if self._asked == ticket and (self._waiters or not self._retired):
+                    unserved = self._waiters and self._served < ticket
+                    self._changed.wait(_RETRY_FOR_A_WAITER_SECONDS if unserved else pause)
+                if self._retired and not self._waiters:
+                    self._disconnect()
+                    self._thread = None
+                    break
+        self.spool.seal()
+
+
+@atexit.register
+def _close_all() -> None:
+    deadline = time.monotonic() + EXIT_SECONDS
+    for shipper in list(_shippers):
+        shipper.close(max(deadline - time.monotonic(), 0))
+
+
+def _after_fork() -> None:
+    for shipper in _shippers:
+        shipper.spool.after_fork()
+        shipper._start_afresh()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork)

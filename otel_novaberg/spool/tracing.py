@@ -1,0 +1,129 @@
+"""Starts and ends our spans: never sampled, never limited, and part of the host's current trace."""
+
+import os
+import time
+from dataclasses import dataclass
+
+from opentelemetry import trace
+from opentelemetry.context import Context
+from opentelemetry.sdk.resources import SERVICE_NAME, Resource
+from opentelemetry.sdk.trace import SpanLimits, SpanProcessor, TracerProvider
+from opentelemetry.sdk.trace.id_generator import IdGenerator
+from opentelemetry.sdk.trace.sampling import ALWAYS_ON
+from opentelemetry.trace import INVALID_SPAN_CONTEXT, Link, Span, SpanContext, StatusCode, TraceFlags, Tracer
+
+from otel_novaberg.model.attributes import span_name, to_attributes
+from otel_novaberg.model.record import Kind, Outcome, Record, Stamp
+from otel_novaberg.spool.otlp import OtlpProcessor
+from otel_novaberg.spool.shipper import EXIT_SECONDS
+from otel_novaberg.spool.store_shipper import StoreShipper
+from otel_novaberg.support.text import encodable
+from otel_novaberg.support.times import duration_ns
+
+_UNLIMITED = SpanLimits.UNSET
+_LONGEST_FLUSH_SECONDS = 86_400
+_SAMPLED = TraceFlags(TraceFlags.SAMPLED)
+
+
+@dataclass(slots=True)
+class Started:
+    """A span under way. *ids* carry the host's sampling decision, as its own spans will sit under them."""
+
+    ids: SpanContext
+    parent_span_id: int = 0
+    time_ns: int = 0
+    for_otlp: Span | None = None
+
+
+class Tracing:
+    """Spans go to *shipper* and to *otlp*; either may be absent.
+
+    The SDK's span object is made for OTLP alone. The store needs only ids and times, which cost a node far less.
+    """
+
+    def __init__(self, shipper: StoreShipper | None, otlp: SpanProcessor | None) -> None:
+        self.shipper = shipper
+        self.otlp = otlp
+        resource = Resource.create()
+        self.service = encodable(str(resource.attributes[SERVICE_NAME]))
+        self._disabled = sdk_disabled()
+        self._ids = _SystemIds()
+        self._tracer = _own_tracer(resource, self._ids, otlp) if otlp else None
+
+    def start(self, kind: Kind, step: str, parent: Context | None, time_ns: int, link: SpanContext | None) -> Started:
+        if self._disabled:
+            return Started(INVALID_SPAN_CONTEXT)
+        above = trace.get_current_span(parent).get_span_context()
+        span = None
+        if self._tracer:
+            links = [Link(link)] if link else None
+            span = self._tracer.start_span(span_name(kind, step), parent, start_time=time_ns, links=links)
+            trace_id, span_id = span.get_span_context().trace_id, span.get_span_context().span_id
+        else:
+            trace_id = above.trace_id if above.is_valid else self._ids.generate_trace_id()
+            span_id = self._ids.generate_span_id()
+        if not above.is_valid:
+            return Started(SpanContext(trace_id, span_id, False, _SAMPLED), 0, time_ns, span)
+        ids = SpanContext(trace_id, span_id, False, above.trace_flags, above.trace_state)
+        return Started(ids, above.span_id, time_ns, span)
+
+    def end(self, started: Started, record: Record, time_ns: int) -> None:
+        if self.shipper:
+            stamp = Stamp(
+                trace_id=started.ids.trace_id,
+                span_id=started.ids.span_id,
+                parent_span_id=started.parent_span_id,
+                time_ns=started.time_ns,
+                duration_ns=duration_ns(started.time_ns, time_ns),
+                service=self.service,
+            )
+            self.shipper.submit(stamp, record)
+        if span := started.for_otlp:
+            span.set_attributes(to_attributes(record))
+            if record.outcome is Outcome.FAILED:
+                span.set_status(StatusCode.ERROR, record.reason or None)
+            span.end(time_ns)
+
+    def flush(self, timeout_seconds: float) -> bool:
+        deadline = time.monotonic() + timeout_seconds
+        stored = self.shipper is None or self.shipper.flush(timeout_seconds)
+        left_millis = max(int(min(deadline - time.monotonic(), _LONGEST_FLUSH_SECONDS) * 1000), 0)
+        return (self.otlp is None or self.otlp.force_flush(left_millis)) and stored
+
+    def close(self) -> None:
+        deadline = time.monotonic() + EXIT_SECONDS
+        if self.shipper:
+            self.shipper.close(EXIT_SECONDS)
+        if isinstance(self.otlp, OtlpProcessor):  # `shutdown` takes no deadline
+            self.otlp.close(max(deadline - time.monotonic(), 0))
+
+
+def sdk_disabled() -> bool:
+    return os.environ.get("OTEL_SDK_DISABLED", "").strip().lower() == "true"
+
+
+def _own_tracer(resource: Resource, ids: IdGenerator, processor: SpanProcessor) -> Tracer:
+    """Of a provider that is never set as the global one."""
+    provider = TracerProvider(
+        sampler=ALWAYS_ON,
+        resource=resource,
+        id_generator=ids,
+        # A record is bounded before it becomes attributes. The SDK's limits would evict its identity.
+        span_limits=SpanLimits(max_span_attributes=_UNLIMITED, max_span_attribute_length=_UNLIMITED),
+        shutdown_on_exit=False,
+    )
+    provider.add_span_processor(processor)
+    return provider.get_tracer("otel_novaberg")
+
+
+class _SystemIds(IdGenerator):
+    """The SDK draws ids from `random`, so a host that seeds it would repeat them."""
+
+    def generate_span_id(self) -> int:
+        return int.from_bytes(os.urandom(8)) or 1
+
+    def generate_trace_id(self) -> int:
+        return int.from_bytes(os.urandom(16)) or 1
+
+    def is_trace_id_random(self) -> bool:
+        return True

@@ -1,0 +1,166 @@
+"""This process's end of the spool: a row is in a file when `append` returns."""
+
+import threading
+import time
+from collections import deque
+from contextlib import suppress
+from pathlib import Path
+
+from otel_novaberg.model.limits import MIB
+from otel_novaberg.model.profile import Profile
+from otel_novaberg.model.record import Pair
+from otel_novaberg.spool import profiles
+from otel_novaberg.spool.losses import Cause, LossTally
+from otel_novaberg.spool.segments import LiveSegment, backlog_bytes
+from otel_novaberg.support.faults import report
+
+SEGMENT_BYTES = 4 * MIB
+# What waits in memory while the disk takes nothing.
+HELD_BYTES = 8 * MIB
+_LOOK_AGAIN_SECONDS = 1
+
+
+class Spool:
+    """Never raises for a full spool or disk, and never waits for the store."""
+
+    def __init__(self, folder: Path, limit_bytes: int) -> None:
+        self._folder = folder
+        self._limit_bytes = limit_bytes
+        self._profiles: dict[str, Profile] = {}
+        self._unannounced: list[Profile] = []
+        self._start_afresh()
+
+    @property
+    def held(self) -> int:
+        """How many records wait in memory, because the disk takes nothing."""
+        return len(self._held)
+
+    def append(self, line: bytes, pair: Pair | None, time_ns: int) -> None:
+        with self._lock:
+            if not self._has_room(len(line)):
+                self.count_loss(Cause.SPOOL_FULL, pair, time_ns)
+                problem = "The spool is full, so new records are dropped and counted. Run `otel-novaberg doctor`"
+            elif self._held and self._held_bytes + len(line) > HELD_BYTES and not self._write_waiting():
+                self.count_loss(Cause.DISK_FULL, pair, time_ns)
+                problem = "The spool's disk takes nothing, so new records are dropped and counted"
+            else:
+                self._held.append(line)
+                self._held_bytes += len(line)
+                self._backlog_bytes += len(line)
+                self._write_waiting()
+                problem = ""
+        self._tell(problem)
+
+    def count_loss(self, cause: str, pair: Pair | None, time_ns: int) -> None:
+        with self._lock:
+            self.dropped += 1
+            self._losses.count(cause, pair, time_ns)
+            if self._losses.due:
+                self._write_waiting()
+
+    def announce(self, profile: Profile) -> None:
+        """Send a profile ahead of the rows that name it."""
+        with self._lock:
+            self._profiles[profile.fingerprint] = profile
+            self._unannounced.append(profile)
+            self._write_waiting()
+        self._tell()
+
+    def retry(self) -> None:
+        """Write what waits in memory, if the disk takes it now."""
+        with self._lock:
+            self._write_waiting()
+
+    def seal(self) -> bool:
+        """Hand what is written to the shippers. False if something still waits in memory."""
+        with self._lock:
+            self._failed_at = float("-inf")
+            complete = self._write_waiting(all_losses=True)
+            if not self._writing:
+                self._seal_segment()
+        self._tell()
+        return complete
+
+    def measure(self) -> None:
+        # Without the lock, so that no node waits for a long listing.
+        self._backlog_bytes = backlog_bytes(self._folder) + self._held_bytes
+        self._measured_at = time.monotonic()
+
+    def after_fork(self) -> None:
+        if self._segment:
+            self._segment.leave_to_parent()
+        self._start_afresh()
+
+    def _start_afresh(self) -> None:
+        self.dropped = 0
+        # Reentrant, since a signal handler or a finalizer may record in the middle of an append.
+        self._lock = threading.RLock()  # guards all fields
+        self._writing = False
+        self._segment: LiveSegment | None = None
+        self._held: deque[bytes] = deque()
+        self._held_bytes = 0
+        self._losses = LossTally()
+        self._backlog_bytes = 0
+        self._measured_at = self._failed_at = float("-inf")
+        self._untold: OSError | None = None
+
+    def _tell(self, problem: str = "") -> None:
+        """Call it without the lock: a log handler of the host may record, and holds a lock of its own."""
+        error, self._untold = self._untold, None
+        if error:
+            report(f"The spool {self._folder} cannot be written; records wait in memory", error)
+        if problem:
+            report(problem)
+
+    def _has_room(self, size: int) -> bool:
+        # Other processes write and ship too, so our own count is renewed from the folder.
+        stale = self._segment is None or self._backlog_bytes + size > self._limit_bytes
+        if stale and time.monotonic() - self._measured_at >= _LOOK_AGAIN_SECONDS:
+            self.measure()
+        return self._backlog_bytes + size <= self._limit_bytes
+
+    def _write_waiting(self, *, all_losses: bool = False) -> bool:
+        # A call that interrupts a write leaves its line to that write's loop.
+        if self._writing or time.monotonic() - self._failed_at < _LOOK_AGAIN_SECONDS:
+            return False
+        try:
+            self._writing = True
+            while self._unannounced:
+                profiles.announce(self._folder, self._unannounced[0])
+                del self._unannounced[0]
+            self._write_held()
+            if self._losses.due or (all_losses and self._losses):
+                self._write(self._losses.lines())
+                self._losses.written()
+                self._write_held()
+        except OSError as error:
+            self._untold, self._failed_at = error, time.monotonic()
+            if self._segment and self._segment.size:
+                self._seal_segment()  # the limit may be on the size of a file
+            return False
+        finally:
+            self._writing = False
+        return True
+
+    def _write_held(self) -> None:
+        while self._held:
+            # It leaves the queue only once it is written, whatever interrupts this.
+            self._write(self._held[0])
+            self._held_bytes -= len(self._held.popleft())
+
+    def _write(self, lines: bytes) -> None:
+        if self._segment and not self._segment.usable:
+            self._seal_segment()
+        if self._segment is None:
+            for profile in list(self._profiles.values()):
+                profiles.announce_if_forgotten(self._folder, profile)
+            self._segment = LiveSegment(self._folder)
+        self._segment.append(lines)
+        if self._segment.size >= SEGMENT_BYTES:
+            self._seal_segment()
+
+    def _seal_segment(self) -> None:
+        segment, self._segment = self._segment, None
+        if segment:
+            with suppress(OSError):
+                segment.seal()

@@ -1,0 +1,55 @@
+"""Our own faults are logged, never raised into the host, and never flood its log."""
+
+import functools
+import logging
+import time
+from collections.abc import Callable
+from typing import ParamSpec, TypeVar
+
+from otel_novaberg.support.masking import masked
+from otel_novaberg.support.text import encodable
+
+logger = logging.getLogger("otel_novaberg")
+
+_REPEAT_AFTER_SECONDS = 3600
+_MAX_REMEMBERED = 1024
+_MAX_DETAIL_CHARS = 2000
+_last_reported: dict[str, float] = {}
+
+_P = ParamSpec("_P")
+_R = TypeVar("_R")
+
+
+def describe(error: BaseException) -> str:
+    """Return the type and message of *error*, without secrets."""
+    try:
+        message = masked(encodable(str(error)[: 2 * _MAX_DETAIL_CHARS]))[:_MAX_DETAIL_CHARS]
+    except Exception:
+        message = ""
+    return f"{type(error).__name__}: {message}" if message else type(error).__name__
+
+
+def report(problem: str, error: BaseException | None = None) -> None:
+    """Log *problem* as a warning, at most once an hour."""
+    now = time.monotonic()
+    if now - _last_reported.get(problem, -_REPEAT_AFTER_SECONDS) < _REPEAT_AFTER_SECONDS:
+        return
+    if len(_last_reported) >= _MAX_REMEMBERED:
+        _last_reported.clear()
+    _last_reported[problem] = now
+    # No traceback, as its messages would bypass the masking.
+    logger.warning("otel-novaberg: %s%s", problem, f" ({describe(error)})" if error else "")
+
+
+def never_raises(function: Callable[_P, _R]) -> Callable[_P, _R | None]:
+    """Guard code that runs inside the host: a fault is reported, and the result is None."""
+
+    @functools.wraps(function)
+    def guarded(*args: _P.args, **kwargs: _P.kwargs) -> _R | None:
+        try:
+            return function(*args, **kwargs)
+        except Exception as error:
+            report(f"Internal fault in {function.__qualname__}", error)
+            return None
+
+    return guarded

@@ -1,0 +1,1 @@
+from tests.spool.support import flaky  # noqa: F401

@@ -1,0 +1,95 @@
+"""The command `erase`, and the tombstone that it leaves."""
+
+import io
+from datetime import UTC, datetime
+
+import pytest
+
+from otel_novaberg.maintenance.erase import erase, erase_turn
+from otel_novaberg.model.record import Pair
+from otel_novaberg.spool.segments import LiveSegment
+from otel_novaberg.store import erasure
+from otel_novaberg.store.store import Store
+from tests.spool.support import PAIR, leave_segment, location_of, losses_in, numbers_in, row
+
+ADA = ("--user", "ada", "--character", "nova")
+# The same user, the same character, and ids that run together to the same text.
+OTHERS = [("ada", "vera"), ("bob", "nova"), ("adan", "ova")]
+
+
+@pytest.fixture
+def spool(store):
+    folder = location_of(store).spool
+    leave_segment(folder, *(row(number, pair) for number, pair in enumerate([PAIR, *OTHERS])))
+    return folder
+
+
+def test_it_removes_one_pair_recounts_and_keeps_its_late_records_out_but_not_its_new_ones(spool, cli, sql):
+    late = row(4) + row(5, OTHERS[0])
+
+    told = cli("erase", *ADA, "--yes", "--json").json
+    leave_segment(spool, late, row(6))
+
+    assert told["before"] == {"spans": 1, "turns": 1, "events": 0}
+    assert told["after"] == {"spans": 0, "turns": 0, "events": 0}
+    assert (numbers_in(sql), losses_in(sql)) == ([1, 2, 3, 5, 6], {})
+    [tombstone] = sql("SELECT entity_id, user_id, character_id, payload FROM events")
+    assert not any(half in str(tombstone.values()) for half in PAIR)
+
+
+@pytest.mark.parametrize(("answer", "code", "left"), [("y\n", 0, 3), ("n\n", 1, 4), ("\n", 1, 4), ("", 1, 4)])
+def test_it_asks_first(spool, cli, sql, monkeypatch, answer, code, left):
+    monkeypatch.setattr("sys.stdin", io.StringIO(answer))
+
+    ran = cli("erase", *ADA)
+
+    assert "Erase ada/nova (1 span, 1 turn, 0 events)" in ran.err
+    assert (ran.code, len(numbers_in(sql)), len(sql("SELECT 1 FROM events"))) == (code, left, 1 - code)
+
+
+@pytest.mark.parametrize("arguments", [(), ("--user", "ada"), ("--case", "")])
+def test_it_never_guesses_what_to_erase(store, cli, sql, arguments):
+    leave_segment(location_of(store).spool, row(0))
+
+    assert cli("erase", "--yes", *arguments).code == 2
+    assert numbers_in(sql) == [0]
+
+
+def test_a_pair_that_the_store_never_had_is_called_so(spool, cli, sql):
+    ran = cli("erase", "--user", "ada' OR 1 --", "--character", "nova", "--yes")
+
+    assert "The store held nothing of ada' OR 1 --/nova." in ran.out
+    assert numbers_in(sql) == [0, 1, 2, 3]
+
+
+def test_an_erasure_that_broke_off_is_finished_by_the_next(spool, store, sql, monkeypatch):
+    leave_segment(spool, row(4, None), row(5, None, turn_id="another"))
+
+    def breaking(self, name, **parameters):
+        if parameters["table"] == erasure.PAIR_TABLES[-1] and name == "erase_pair":
+            raise KeyboardInterrupt
+        execute(self, name, **parameters)
+
+    execute = Store.execute
+    with Store(location_of(store)) as opened:
+        with monkeypatch.context() as patch:
+            patch.setattr(Store, "execute", breaking)
+            with pytest.raises(KeyboardInterrupt):
+                erase(opened, Pair(*PAIR), datetime.now(UTC))
+
+        erase(opened, Pair(*PAIR), datetime.now(UTC))
+
+    assert numbers_in(sql) == [1, 2, 3, 5]
+
+
+@pytest.mark.parametrize(("pair", "left"), [(Pair(*PAIR), [1, 2, 3]), (None, [0, 2, 3])])
+def test_an_erased_turn_does_not_come_back_from_a_running_writers_segment(store, sql, pair, left):
+    running = LiveSegment(location_of(store).spool)
+    running.append(row(0) + row(1, None) + row(2, OTHERS[0]) + row(3, turn_id="t-2"))
+    assert numbers_in(sql) == [0, 1, 2, 3]
+
+    with Store(location_of(store)) as opened:
+        erase_turn(opened, "t", pair)
+    running.seal()
+
+    assert (numbers_in(sql), losses_in(sql)) == (left, {})

@@ -1,1 +1,0 @@
-from tests.export.support import flaky  # noqa: F401
