@@ -11,6 +11,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from otel_novaberg.cli import commands
+from otel_novaberg.cli.options import with_option_groups
 from otel_novaberg.cli.output import tell
 from otel_novaberg.model.errors import NovabergError, UsageError
 from otel_novaberg.support.faults import describe
@@ -41,10 +42,7 @@ def _app(wanted: str) -> typer.Typer:
     # Only the help needs them all.
     for name in [wanted] if wanted in modules else modules:
         command = import_module(f"{commands.__name__}.{modules[name]}").command
-        if isinstance(command, typer.Typer):
-            app.add_typer(command, name=name)
-        else:
-            app.command(name)(command)
+        app.command(name)(with_option_groups(command))
     return app
 
 

@@ -1,7 +1,13 @@
-"""The options that subcommands share, and the store and pair that they name."""
+"""The options that subcommands share, and the store and pair that they name.
 
-from collections.abc import Iterator
+A command asks for a group of options by a parameter of the group's type, such as `options: Options`.
+"""
+
+import inspect
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
+from dataclasses import dataclass, is_dataclass
+from functools import wraps
 from typing import Annotated
 
 import typer
@@ -18,64 +24,87 @@ from otel_novaberg.store.profiles import chosen_profile
 from otel_novaberg.store.store import Store
 from otel_novaberg.support.ids import checked_pair
 
-StoreOption = Annotated[
-    str | None,
-    typer.Option("--store", help="A folder or a ClickHouse URL. Default: NOVABERG_STORE, else your data folder."),
-]
-ProfileOption = Annotated[
-    str | None, typer.Option("--profile", help="A name or a TOML path. Default: the one that the store last used.")
-]
-JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
-UserOption = Annotated[str | None, typer.Option("--user", help="The pair's user id. Not needed with just one pair.")]
-CharacterOption = Annotated[str | None, typer.Option("--character", help="The pair's character id.")]
-
 NO_DATA_HINT = "Record with connect(), run `otel-novaberg import FILE`, or try `otel-novaberg demo`."
 
 _PAIRS_NAMED = 8
 
 
-class NoStore(NovabergError):
-    pass
+@dataclass
+class StoreOptions:
+    store: Annotated[
+        str | None, typer.Option(help="A folder or a ClickHouse URL. Default: NOVABERG_STORE, else your data folder.")
+    ] = None
+    profile: Annotated[
+        str | None, typer.Option(help="A name or a TOML path. Default: the one that the store last used.")
+    ] = None
+
+    def runtime(self) -> Runtime:
+        """Return a runtime without opening its store, which may be down or missing."""
+        settings = Settings.load(store=self.store)
+        return Runtime(settings, chosen_profile(settings, self.profile))
+
+    @contextmanager
+    def opened(self, *, create: bool = False) -> Iterator[Runtime]:
+        """Open the store, with all that has been spooled for it. Without *create*, a mistyped folder is not made."""
+        with closing(self.runtime()) as runtime:
+            home = runtime.location.home
+            if runtime.settings.has_store and not (create or runtime.location.exists or home.is_dir()):
+                raise NovabergError(f"There is no store at {home}. {NO_DATA_HINT}")
+            drain(runtime.store)
+            yield runtime
 
 
-def runtime_for(store: str | None, profile: str | None) -> Runtime:
-    """This needs no store that works."""
-    settings = Settings.load(store=store)
-    return Runtime(settings, chosen_profile(settings, profile))
+@dataclass
+class ReportOptions(StoreOptions):
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False
 
 
-@contextmanager
-def opened(store: str | None, profile: str | None, *, create: bool = False) -> Iterator[Runtime]:
-    """Open the store, with all that has been spooled for it. Without *create*, a mistyped folder is not made."""
-    with closing(runtime_for(store, profile)) as runtime:
-        home = runtime.location.home
-        if runtime.settings.has_store and not (create or runtime.location.exists or home.is_dir()):
-            raise NoStore(f"There is no store at {home}. {NO_DATA_HINT}")
-        drain(runtime.store)
-        yield runtime
+@dataclass
+class PairOptions:
+    user: Annotated[str | None, typer.Option(help="The pair's user id. Not needed with just one pair.")] = None
+    character: Annotated[str | None, typer.Option(help="The pair's character id.")] = None
+
+    def named_pair(self) -> Pair | None:
+        if self.user is None and self.character is None:
+            return None
+        if not (self.user and self.character):
+            raise UsageError("A pair is both ids or neither: pass --user and --character.")
+        return checked_pair((self.user, self.character), Limits(id_chars=max(len(self.user), len(self.character))))
+
+    def chosen_pair(self, store: Store) -> Pair | None:
+        """Return the pair that was named, or else the only one that is no experiment's arm. None if there is none."""
+        if pair := self.named_pair():
+            return pair
+        pairs = [pair for pair in reports.pairs(store) if not arm_labels(pair)]
+        if len(pairs) > 1:
+            names = ", ".join(f"{pair.user_id}/{pair.character_id}" for pair in pairs[:_PAIRS_NAMED])
+            more = ", …" if len(pairs) > _PAIRS_NAMED else ""
+            raise UsageError(f"The store holds {len(pairs)} pairs ({names}{more}). Name one: --user U --character C.")
+        return pairs[0] if pairs else None
+
+    def required_pair(self, store: Store) -> Pair:
+        if pair := self.chosen_pair(store):
+            return pair
+        raise NovabergError(f"The store {store.location} holds no pair yet. {NO_DATA_HINT}")
 
 
-def named_pair(user: str | None, character: str | None) -> Pair | None:
-    if user is None and character is None:
-        return None
-    if not (user and character):
-        raise UsageError("A pair is both ids or neither: pass --user and --character.")
-    return checked_pair((user, character), Limits(id_chars=max(len(user), len(character))))
+@dataclass
+class Options(ReportOptions, PairOptions):
+    """--user, --character, --store, --profile and --json."""
 
 
-def chosen_pair(store: Store, user: str | None, character: str | None) -> Pair | None:
-    """Return the pair that was named, or else the only one that is no experiment's arm. None if there is none."""
-    if pair := named_pair(user, character):
-        return pair
-    pairs = [pair for pair in reports.pairs(store) if not arm_labels(pair)]
-    if len(pairs) > 1:
-        names = ", ".join(f"{pair.user_id}/{pair.character_id}" for pair in pairs[:_PAIRS_NAMED])
-        more = ", …" if len(pairs) > _PAIRS_NAMED else ""
-        raise UsageError(f"The store holds {len(pairs)} pairs ({names}{more}). Name one: --user U --character C.")
-    return pairs[0] if pairs else None
+def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
+    """Replace each dataclass parameter of *command* by its fields, since Typer reads only a flat signature."""
+    own = inspect.signature(command).parameters
+    groups = {name: parameter.annotation for name, parameter in own.items() if is_dataclass(parameter.annotation)}
+    fields = {name: inspect.signature(group).parameters for name, group in groups.items()}  # type: ignore[arg-type]
 
+    @wraps(command)
+    def call(**given: object) -> None:
+        built = {name: own[name].annotation(**{key: given.pop(key) for key in fields[name]}) for name in groups}
+        command(**built, **given)
 
-def required_pair(store: Store, user: str | None, character: str | None) -> Pair:
-    if pair := chosen_pair(store, user, character):
-        return pair
-    raise NoStore(f"The store {store.location} holds no pair yet. {NO_DATA_HINT}")
+    flat = [*(own[name] for name in own if name not in groups), *(p for each in fields.values() for p in each.values())]
+    call.__signature__ = inspect.Signature(flat)  # type: ignore[attr-defined]
+    call.__annotations__ = {parameter.name: parameter.annotation for parameter in flat}
+    return call

@@ -1,1 +1,1 @@
-"""One module for each subcommand, named like it. It defines `command`: a function, or a `Typer` with several."""
+"""One module for each subcommand, named like it. It defines the function `command`."""

@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from otel_novaberg.cli import options
+from otel_novaberg.cli.options import NO_DATA_HINT, Options
 from otel_novaberg.cli.output import counted, percent, show, show_json, table, tell
 from otel_novaberg.model.errors import UsageError
 
@@ -14,15 +14,11 @@ _HEADERS = (">N", ">dominance by chance", ">power", ">never used by chance", ">p
 
 
 def command(
+    options: Options,
     windows: Annotated[str, typer.Option(help="The window lengths to try.")] = "20,30,50,75,100,150,200,300",
     block: Annotated[int, typer.Option(help="Resample blocks of this many turns.")] = 10,
     resamples: Annotated[int, typer.Option(help="Windows to make up for each figure.")] = 1000,
     seed: int = 0,
-    user: options.UserOption = None,
-    character: options.CharacterOption = None,
-    store: options.StoreOption = None,
-    profile: options.ProfileOption = None,
-    as_json: options.JsonOption = False,
 ) -> None:
     """Find the window N at which chance rarely gives a finding, and a real one is found."""
     from otel_novaberg.experiments import calibrate  # needs an extra, which the help must not
@@ -31,8 +27,8 @@ def command(
         lengths = [int(length) for length in windows.split(",")]
     except ValueError:
         raise UsageError("--windows takes numbers of turns, such as 50,100,200.") from None
-    pair = options.named_pair(user, character)
-    with options.opened(store, profile) as runtime:
+    pair = options.named_pair()
+    with options.opened() as runtime:
         result = calibrate(
             SimpleNamespace(runtime=runtime),  # a log would make its profile the store's default
             pair,
@@ -42,10 +38,10 @@ def command(
             seed=seed,
             progress=tell,
         )
-    if as_json:
+    if options.as_json:
         show_json(result)
     elif not result.turns:
-        tell(f"There are no turns to calibrate on. {options.NO_DATA_HINT}")
+        tell(f"There are no turns to calibrate on. {NO_DATA_HINT}")
     elif not result.dimensions:
         tell("The profile has no dimension that wants variety, so there is no window to calibrate.")
     else:

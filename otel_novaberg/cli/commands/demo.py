@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from rich.rule import Rule
 
-from otel_novaberg.cli import options
 from otel_novaberg.cli.commands.serve import OTLP_HTTP_PORT
 from otel_novaberg.cli.intention_tables import show_rule, show_rules
+from otel_novaberg.cli.options import StoreOptions
 from otel_novaberg.cli.output import show, tell, text
 from otel_novaberg.cli.tables import show_coverage, show_distribution, show_dominance, show_turn
 from otel_novaberg.log import PipelineLog, connect
@@ -61,7 +61,7 @@ def command(
 
 
 def _holds_the_demo(store: str, pair: Pair) -> bool:
-    with options.opened(store, "novaberg", create=True) as runtime:
+    with StoreOptions(store, "novaberg").opened(create=True) as runtime:
         pairs = reports.pairs(runtime.store)
         if runtime.store.query("demo_others", user_id=pair.user_id, character_id=pair.character_id):
             raise UsageError(f"The store {runtime.location} holds real data. The demo keeps out of it.")

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 import typer
 
-from otel_novaberg.cli import options
+from otel_novaberg.cli.options import ReportOptions
 from otel_novaberg.cli.output import counted, show, show_json, table, text
 from otel_novaberg.maintenance.check import Check, Status
 from otel_novaberg.maintenance.doctor import examine
@@ -12,14 +12,12 @@ from otel_novaberg.maintenance.doctor import examine
 _STYLES = {Status.OK: "green", Status.WARNING: "yellow", Status.PROBLEM: "bold red", Status.SKIPPED: "dim"}
 
 
-def command(
-    store: options.StoreOption = None, profile: options.ProfileOption = None, as_json: options.JsonOption = False
-) -> None:
+def command(options: ReportOptions) -> None:
     """Check the store, the spool and what is recorded, and say what to do. Exits with 1 if there is a problem."""
-    with closing(options.runtime_for(store, profile)) as runtime:
+    with closing(options.runtime()) as runtime:
         checks = examine(runtime, datetime.now(UTC))
     problems = sum(check.status is Status.PROBLEM for check in checks.values())
-    if as_json:
+    if options.as_json:
         show_json({"ok": not problems, "checks": [{"check": name} | asdict(check) for name, check in checks.items()]})
     else:
         show(table(("check", "status", "found"), (_row(name, check) for name, check in checks.items())), "")

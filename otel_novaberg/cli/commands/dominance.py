@@ -2,7 +2,7 @@ from typing import Annotated
 
 import typer
 
-from otel_novaberg.cli import options
+from otel_novaberg.cli.options import Options
 from otel_novaberg.cli.output import show, show_json, tell
 from otel_novaberg.cli.tables import show_distribution, show_dominance
 from otel_novaberg.model.errors import UsageError, suggestion
@@ -11,25 +11,21 @@ from otel_novaberg.store import reports
 
 
 def command(
+    options: Options,
     dimension: Annotated[
         str | None, typer.Option(help="Show this one's values, the agent's beside the user's.")
     ] = None,
     window: Annotated[int, typer.Option(min=1, max=1_000_000, help="The last N turns.")] = reports.DEFAULT_WINDOW,
-    user: options.UserOption = None,
-    character: options.CharacterOption = None,
-    store: options.StoreOption = None,
-    profile: options.ProfileOption = None,
-    as_json: options.JsonOption = False,
 ) -> None:
     """Show how one-sided the agent's choices are, and which values it never uses."""
-    with options.opened(store, profile) as runtime:
-        pair = options.chosen_pair(runtime.store, user, character)
+    with options.opened() as runtime:
+        pair = options.chosen_pair(runtime.store)
         found = reports.dominance(runtime.store, pair or NO_PAIR, window)
     names = [row["dimension"] for row in found]
     if found and dimension not in (None, *names):
         raise UsageError(f"There is no dimension {dimension!r}. {suggestion(dimension or '', names)}")
     chosen = [row for row in found if dimension in (None, row["dimension"])]
-    if as_json:
+    if options.as_json:
         show_json(chosen)
     elif not chosen:
         tell("There is no conversation turn whose profile has dimensions. `otel-novaberg turns` lists the turns.")

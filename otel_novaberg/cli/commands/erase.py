@@ -1,10 +1,10 @@
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 from typing import Annotated
 
 import typer
 
-from otel_novaberg.cli import options
+from otel_novaberg.cli.options import Options
 from otel_novaberg.cli.output import counted, show, show_json, table, tell
 from otel_novaberg.maintenance.erase import erase
 from otel_novaberg.model.errors import NovabergError, UsageError
@@ -13,24 +13,25 @@ from otel_novaberg.runtime import Runtime
 from otel_novaberg.store.erasure import count_pair
 
 
+@dataclass
+class _Options(Options):
+    user: Annotated[str | None, typer.Option(help="The pair's user id.")] = None
+
+
 def command(
-    user: Annotated[str | None, typer.Option("--user", help="The pair's user id.")] = None,
-    character: options.CharacterOption = None,
+    options: _Options,
     case: Annotated[str | None, typer.Option("--case", help="Erase this case alone, not a whole pair.")] = None,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")] = False,
-    store: options.StoreOption = None,
-    profile: options.ProfileOption = None,
-    as_json: options.JsonOption = False,
 ) -> None:
     """Remove a pair, or a case, from the store's disk and the spool. This cannot be undone."""
-    pair = options.named_pair(user, character)
+    pair = options.named_pair()
     if pair is None and not case:
         raise UsageError("Say what to erase: --user U --character C, or --case ID.")
-    with options.opened(store, profile) as runtime:
+    with options.opened() as runtime:
         if case is not None:
-            _erase_case(runtime, case, pair, ask=not yes, as_json=as_json)
+            _erase_case(runtime, case, pair, ask=not yes, as_json=options.as_json)
         elif pair:
-            _erase_pair(runtime, pair, ask=not yes, as_json=as_json)
+            _erase_pair(runtime, pair, ask=not yes, as_json=options.as_json)
 
 
 def _erase_pair(runtime: Runtime, pair: Pair, *, ask: bool, as_json: bool) -> None:

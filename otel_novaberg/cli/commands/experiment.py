@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from rich.table import Table
 
-from otel_novaberg.cli import options
+from otel_novaberg.cli.options import ReportOptions, StoreOptions
 from otel_novaberg.cli.output import counted, local, show, show_json, table, tell
 from otel_novaberg.log import PipelineLog
 from otel_novaberg.model.errors import NovabergError, UsageError
@@ -32,6 +32,7 @@ class PipelineFailed(NovabergError):
 
 
 def command(
+    options: ReportOptions,
     turns: Annotated[
         Path | None, typer.Argument(help="A JSON or TOML file: for each persona, the list of its texts.")
     ] = None,
@@ -58,13 +59,10 @@ def command(
     demo: Annotated[
         bool, typer.Option("--demo", help="Run on the demo's simulated pipeline. Only --store keeps it.")
     ] = False,
-    store: options.StoreOption = None,
-    profile: options.ProfileOption = None,
-    as_json: options.JsonOption = False,
 ) -> None:
     """Run written turns with and without an intention, and report its effect. With nothing to run, list results."""
     if not (turns or run or intention or demo):
-        _list_results(store, profile, as_json=as_json)
+        _list_results(options)
         return
     if demo and run:
         raise UsageError("--demo brings its own pipeline, so leave out --run.")
@@ -77,14 +75,16 @@ def command(
 
         intention, character = intention or trial.INTENTION, character or PAIR.character_id
     if run:  # The pipeline opens a log of its own when it is imported, and must record to the same store.
-        given = {"NOVABERG_STORE": store, "NOVABERG_PROFILE": profile}
+        given = {"NOVABERG_STORE": options.store, "NOVABERG_PROFILE": options.profile}
         os.environ.update({key: value for key, value in given.items() if value})
     # Simulated turns stay out of a store that was not named for them.
-    folder = TemporaryDirectory(ignore_cleanup_errors=True) if demo and not store else nullcontext(store)
+    folder = (
+        TemporaryDirectory(ignore_cleanup_errors=True) if demo and not options.store else nullcontext(options.store)
+    )
     with redirect_stdout(sys.stderr), folder as store:
         hooks = {key: _function(spec) for key, spec in (("reset", reset), ("fingerprint", fingerprint)) if spec}
         run_turn = _function(run) if run else None
-        with options.opened(store, "novaberg" if demo else profile, create=True) as runtime:
+        with StoreOptions(store, "novaberg" if demo else options.profile).opened(create=True) as runtime:
             log = PipelineLog(runtime)
             try:
                 report = experiment(
@@ -110,7 +110,7 @@ def command(
                 raise PipelineFailed(error) from error
             finally:
                 log.close()
-    if as_json:
+    if options.as_json:
         show_json(report)
     else:
         _show(report)
@@ -130,10 +130,10 @@ def _show(report: "Report") -> None:
     )
 
 
-def _list_results(store: str | None, profile: str | None, *, as_json: bool) -> None:
-    with options.opened(store, profile) as runtime:
+def _list_results(options: ReportOptions) -> None:
+    with options.opened() as runtime:
         rows = [row | {"effects": json.loads(row["effects"])} for row in runtime.store.query("experiment_results")]
-    if as_json:
+    if options.as_json:
         show_json(rows)
         return
     if not rows:

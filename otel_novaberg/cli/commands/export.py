@@ -3,30 +3,31 @@ import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import Annotated
 
 import typer
 
-from otel_novaberg.cli import options
+from otel_novaberg.cli.options import Options
 from otel_novaberg.cli.output import counted, show_json, tell
 from otel_novaberg.files.export import export
 from otel_novaberg.model.errors import UsageError
 
 
+@dataclass
+class _Options(Options):
+    user: Annotated[str | None, typer.Option(help="With --character: only this pair. Default: the whole store.")] = None
+    as_json: Annotated[bool, typer.Option("--json", help="With a file: print the counts as JSON.")] = False
+
+
 def command(
+    options: _Options,
     file: Annotated[
         Path | None, typer.Argument(help="Where to write; a name in .gz is packed. Default: standard output.")
     ] = None,
     output: Annotated[Path | None, typer.Option("--output", "-o", help="The same as FILE.")] = None,
-    user: Annotated[
-        str | None, typer.Option(help="With --character: only this pair. Default: the whole store.")
-    ] = None,
-    character: options.CharacterOption = None,
-    store: options.StoreOption = None,
-    profile: options.ProfileOption = None,
-    as_json: Annotated[bool, typer.Option("--json", help="With a file: print the counts as JSON.")] = False,
 ) -> None:
     """Write the store, or one pair, as JSON Lines that `import` reads back whole."""
     if file and output:
@@ -34,13 +35,13 @@ def command(
     path = None if str(file or output) == "-" else file or output
     if path and (path.is_dir() or not path.parent.is_dir()):
         raise UsageError(f"{path} is a folder. Name a file." if path.is_dir() else f"There is no folder {path.parent}.")
-    pair = options.named_pair(user, character)
-    with options.opened(store, profile) as runtime, _writing(path) as write:
+    pair = options.named_pair()
+    with options.opened() as runtime, _writing(path) as write:
         done = export(runtime.store, pair, write)
     whose = f" of {pair.user_id}/{pair.character_id}" if pair else ""
     where = f" to {path}" if path else ""
     tell(f"Exported {counted(done.rows, 'row')}{whose} and {counted(done.events, 'event')}{where}.")
-    if as_json and path:
+    if options.as_json and path:
         show_json({"file": str(path), "rows": done.rows, "events": done.events})
 
 

@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from otel_novaberg.cli import options
+from otel_novaberg.cli.options import ReportOptions
 from otel_novaberg.cli.output import counted, show, show_json, tell
 from otel_novaberg.files.importer import Importer, Summary
 from otel_novaberg.files.rejects import STANDARD_INPUT, Rejects
@@ -19,20 +19,18 @@ _PROGRESS_EVERY_SECONDS = 2
 
 
 def command(
+    options: ReportOptions,
     files: Annotated[
         list[str] | None, typer.Argument(metavar="FILE…", help="Plain or gzip. - or a pipe is standard input.")
     ] = None,
     rejects: Annotated[
         Path | None, typer.Option(dir_okay=False, help="Add bad rows to this file. Default: FILE.rejects.jsonl.")
     ] = None,
-    store: options.StoreOption = None,
-    profile: options.ProfileOption = None,
-    as_json: options.JsonOption = False,
 ) -> None:
     """Read Novaberg's pipeline_log (CSV or JSON), OTLP/JSON, or an export. Importing twice doubles nothing."""
     names = _checked(files or [], rejects)
-    with options.opened(store, profile, create=True) as runtime, closing(Rejects(rejects)) as rejected:
-        chosen = bool(profile or runtime.settings.profile)
+    with options.opened(create=True) as runtime, closing(Rejects(rejects)) as rejected:
+        chosen = bool(options.profile or runtime.settings.profile)
         importer = Importer(runtime, rejected, now=datetime.now(UTC), profile_is_chosen=chosen, progress=_progress())
         for name in names:
             if name == STANDARD_INPUT:
@@ -43,7 +41,7 @@ def command(
         summary, days = importer.summary, importer.retention_days()
     for message in _remarks(summary, days, rejected.path):
         tell(message)
-    if as_json:
+    if options.as_json:
         show_json(asdict(summary) | {"retention_days": days, "rejects_file": rejected.path and str(rejected.path)})
     else:
         show(_result(summary, days))

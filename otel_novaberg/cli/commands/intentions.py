@@ -7,7 +7,8 @@ from typing import Annotated
 
 import typer
 
-from otel_novaberg.cli import intention_tables, options
+from otel_novaberg.cli import intention_tables
+from otel_novaberg.cli.options import Options, PairOptions
 from otel_novaberg.cli.output import counted, show, show_json, tell
 from otel_novaberg.model.arms import arm_labels
 from otel_novaberg.model.errors import UsageError
@@ -31,6 +32,7 @@ _NEEDS = {Action.SHOW: "an id", Action.STOP: "an id", Action.RESUME: "an id", Ac
 
 
 def command(
+    options: Options,
     action: Annotated[
         Action,
         typer.Argument(
@@ -44,19 +46,14 @@ def command(
     project: Annotated[
         str | None, typer.Option(help="The service whose rules apply. Default: that of the pair's last turn.")
     ] = None,
-    user: options.UserOption = None,
-    character: options.CharacterOption = None,
-    store: options.StoreOption = None,
-    profile: options.ProfileOption = None,
-    as_json: options.JsonOption = False,
 ) -> None:
     """List, stop, resume and diagnose the agent's rules, or edit them as a MEMORY.md."""
     if action in _NEEDS and not target:
         raise UsageError(f"`intentions {action}` needs {_NEEDS[action]}.")
     if action is Action.LIST and target:
         raise UsageError("`intentions list` takes no target. `intentions show ID` shows one rule.")
-    with options.opened(store, profile) as runtime:
-        call = _Call(runtime, options.named_pair(user, character), project or None, as_json)
+    with options.opened() as runtime:
+        call = _Call(runtime, options.named_pair(), project or None, options.as_json)
         match action:
             case Action.LIST:
                 call.list_rules(everything=everything)
@@ -156,7 +153,7 @@ class _Call:
     def _reach(self) -> tuple[Pair | None, str]:
         """Return the pair and the project whose rules are meant. A pair may have habits before it has a turn."""
         store = self.runtime.store
-        pair = self.named_pair or options.chosen_pair(store, None, None)
+        pair = self.named_pair or PairOptions().chosen_pair(store)
         if pair is None:
             pairs = {rule.pair for rule in repository.everyones(store) if rule.pair and not arm_labels(rule.pair)}
             if len(pairs) > 1:

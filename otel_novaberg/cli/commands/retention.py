@@ -3,13 +3,14 @@ from typing import Annotated
 
 import typer
 
-from otel_novaberg.cli import options
+from otel_novaberg.cli.options import ReportOptions
 from otel_novaberg.cli.output import counted, local, show, show_json, table
 from otel_novaberg.model.settings import MAX_RETENTION_DAYS
 from otel_novaberg.store import retention
 
 
 def command(
+    options: ReportOptions,
     days: Annotated[
         int | None,
         typer.Option(
@@ -17,12 +18,9 @@ def command(
         ),
     ] = None,
     apply: Annotated[bool, typer.Option("--apply", help="Delete what is due, and keep --days as the setting.")] = False,
-    store: options.StoreOption = None,
-    profile: options.ProfileOption = None,
-    as_json: options.JsonOption = False,
 ) -> None:
     """Show what is kept and what is due, by art. turn_roh never expires."""
-    with options.opened(store, profile) as runtime:
+    with options.opened() as runtime:
         days = days or runtime.settings.retention_days or retention.retention_days(runtime.store)
         found = runtime.store.query("retention", days=days)
         after = {row["art"]: row["kept"] for row in found}
@@ -31,7 +29,7 @@ def command(
             recount = runtime.store.query("retention", days=days)
             after = dict.fromkeys(after, 0) | {row["art"]: row["records"] for row in recount}
     before, due = ({row["art"]: row[column] for row in found} for column in ("records", "due"))
-    if as_json:
+    if options.as_json:
         return show_json({"days": days, "applied": apply, "before": before, "due": due, "after": after})
     rows = (
         (row["art"], row["records"], row["due"], after[row["art"]], local(row["oldest"], runtime.settings.zone))

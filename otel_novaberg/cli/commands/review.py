@@ -4,7 +4,8 @@ from typing import Annotated
 
 import typer
 
-from otel_novaberg.cli import case_tables, options
+from otel_novaberg.cli import case_tables
+from otel_novaberg.cli.options import Options
 from otel_novaberg.cli.output import counted, show, show_json, tell
 from otel_novaberg.contracts import cases, reports
 from otel_novaberg.contracts.fields import fields_of
@@ -15,6 +16,7 @@ from otel_novaberg.runtime import Runtime
 
 
 def command(
+    options: Options,
     name: Annotated[
         str | None,
         typer.Argument(metavar="[ID]", help="A judgement, a case that waits, or a compensation. Left out: the queues."),
@@ -31,23 +33,20 @@ def command(
     limit: Annotated[int, typer.Option(min=1, max=100_000, help="How much of each queue.")] = reports.DEFAULT_LIMIT,
     report: Annotated[bool, typer.Option("--report", help="Show the figures of each contract version.")] = False,
     export: Annotated[bool, typer.Option("--export", help="Print a contract's reviews as eval examples.")] = False,
-    user: options.UserOption = None,
-    character: options.CharacterOption = None,
-    store: options.StoreOption = None,
-    profile: options.ProfileOption = None,
-    as_json: options.JsonOption = False,
 ) -> None:
     """Show the judgements that wait for a person, and accept, correct or reject one."""
     flags = {"accept": accept, "correct": correct, "reject": reject, "done": done, "report": report, "export": export}
     task = _one_task([flag for flag, given in flags.items() if given], name)
-    pair = options.named_pair(user, character)
-    with options.opened(store, profile) as runtime:
+    pair = options.named_pair()
+    with options.opened() as runtime:
         if name is None:
-            return _overview(runtime, task, pair, contract, limit, as_json=as_json)
+            return _overview(runtime, task, pair, contract, limit, as_json=options.as_json)
         if task == "done":
             by, source = _name(reviewer)
             closed = cases.compensate(runtime, name, pair, by=by, source=source, note=note)
-            return show_json(closed) if as_json else show(f"Done, by {closed['done']['name']}: {closed['what']}")
+            return (
+                show_json(closed) if options.as_json else show(f"Done, by {closed['done']['name']}: {closed['what']}")
+            )
         judgement = cases.find_judgement(runtime, name, pair)
         if task:
             by, source = _name(reviewer)
@@ -56,7 +55,7 @@ def command(
                 runtime, judgement, task, reviewer=by, source=source, changes=changes, note=note
             )
     step = reports.step_report(judgement)
-    if as_json:
+    if options.as_json:
         return show_json(step)
     return case_tables.show_verdict(step) if task else case_tables.show_judgement(step, runtime.settings.zone)
 

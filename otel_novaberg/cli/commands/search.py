@@ -2,26 +2,22 @@ from typing import Annotated
 
 import typer
 
-from otel_novaberg.cli import options
+from otel_novaberg.cli.options import Options
 from otel_novaberg.cli.output import show, show_json
 from otel_novaberg.search.answer import Status
 from otel_novaberg.search.searcher import Searcher
 
 
 def command(
+    options: Options,
     question: Annotated[list[str], typer.Argument(help="A question in German or English, or a few keywords.")],
     zeitraum: Annotated[str | None, typer.Option(help="A period, such as 'gestern' or 'last 20 turns'.")] = None,
-    user: options.UserOption = None,
-    character: options.CharacterOption = None,
-    store: options.StoreOption = None,
-    profile: options.ProfileOption = None,
-    as_json: options.JsonOption = False,
 ) -> None:
     """Ask the log, and get the answer that the agent would get."""
-    with options.opened(store, profile) as runtime:
-        pair = options.required_pair(runtime.store, user, character)
+    with options.opened() as runtime:
+        pair = options.required_pair(runtime.store)
         answer = Searcher(runtime).search(" ".join(question), pair, zeitraum)
-    if as_json:
+    if options.as_json:
         show_json(answer.as_dict())
     else:
         show(*answer.text.splitlines())

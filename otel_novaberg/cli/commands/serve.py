@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from otel_novaberg.cli import options
+from otel_novaberg.cli.options import StoreOptions
 from otel_novaberg.cli.output import tell
 from otel_novaberg.model.errors import needs_extra
 
@@ -11,21 +11,20 @@ OTLP_HTTP_PORT = 4318
 
 
 def command(
+    options: StoreOptions,
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes a free one.")] = OTLP_HTTP_PORT,
     host: Annotated[str, typer.Option(help="Any address but loopback needs a token.")] = "127.0.0.1",
     token: Annotated[
         str | None,
         typer.Option(envvar="NOVABERG_TOKEN", help="Asked of every request. The variable keeps it out of `ps`."),
     ] = None,
-    store: options.StoreOption = None,
-    profile: options.ProfileOption = None,
 ) -> None:
     """Show the page, and take spans by OTLP/HTTP at /v1/traces."""
     with needs_extra("serve"):
         from otel_novaberg.web.server import serve
     token = (token or "").strip()
     # Not `options.opened`: a server must also start while its store is down.
-    with closing(options.runtime_for(store, profile)) as runtime:
+    with closing(options.runtime()) as runtime:
         location = runtime.store.location
 
         def announce(url: str) -> None:

@@ -3,20 +3,18 @@ from typing import Annotated
 
 import typer
 
-from otel_novaberg.cli import options
+from otel_novaberg.cli.options import ReportOptions
 from otel_novaberg.cli.output import counted, show, show_json, table, tell
 
 
 def command(
+    options: ReportOptions,
     query: Annotated[str, typer.Argument(help="One statement, such as 'SELECT * FROM records LIMIT 5'.")],
-    store: options.StoreOption = None,
-    profile: options.ProfileOption = None,
-    as_json: options.JsonOption = False,
 ) -> None:
     """Run a query of your own. It cannot write."""
-    with options.opened(store, profile) as runtime:
+    with options.opened() as runtime:
         rows = runtime.store.owner_sql(query)
-    if as_json:
+    if options.as_json:
         return show_json(rows)
     if rows:
         headers = (f">{name}" if type(value) in (int, float) else name for name, value in rows[0].items())

@@ -3,30 +3,27 @@ from typing import Annotated
 
 import typer
 
-from otel_novaberg.cli import intention_tables, options
+from otel_novaberg.cli import intention_tables
+from otel_novaberg.cli.options import Options
 from otel_novaberg.cli.output import counted, percent, show, show_json, tell
 from otel_novaberg.model.record import NO_PAIR
 from otel_novaberg.reflection import topics
 
 
 def command(
+    options: Options,
     everything: Annotated[bool, typer.Option("--all", help="Also those that are known or acknowledged.")] = False,
     acknowledge: Annotated[str | None, typer.Option(metavar="ID", help="Say that this topic has been taken.")] = None,
-    user: options.UserOption = None,
-    character: options.CharacterOption = None,
-    store: options.StoreOption = None,
-    profile: options.ProfileOption = None,
-    as_json: options.JsonOption = False,
 ) -> None:
     """Show the subjects that wait to be read up on, and the share that was filtered as known."""
-    with options.opened(store, profile) as runtime:
-        pair = options.chosen_pair(runtime.store, user, character) or NO_PAIR
+    with options.opened() as runtime:
+        pair = options.chosen_pair(runtime.store) or NO_PAIR
         if acknowledge is not None:
             topic = topics.acknowledge(runtime.store, pair, acknowledge, datetime.now(UTC))
             tell(f"The topic {topic.id} is {topic.status}.")
         listed = [topic for topic in topics.of(runtime.store, pair) if everything or topic.status == topics.WAITING]
         [gate] = runtime.store.query("reflection_filter_rate", **pair._asdict())
-    if as_json:
+    if options.as_json:
         return show_json({**gate, "topics": listed})
     if listed:
         intention_tables.show_topics(listed)

@@ -2,28 +2,23 @@ from typing import Annotated
 
 import typer
 
-from otel_novaberg.cli import options
+from otel_novaberg.cli.options import NO_DATA_HINT, Options
 from otel_novaberg.cli.output import local, show, show_json, table, tell, text
 from otel_novaberg.model.record import NO_PAIR
 from otel_novaberg.store import reports
 
 
 def command(
-    limit: Annotated[int, typer.Option(min=1, max=1_000_000, help="How many turns.")] = 20,
-    user: options.UserOption = None,
-    character: options.CharacterOption = None,
-    store: options.StoreOption = None,
-    profile: options.ProfileOption = None,
-    as_json: options.JsonOption = False,
+    options: Options, limit: Annotated[int, typer.Option(min=1, max=1_000_000, help="How many turns.")] = 20
 ) -> None:
     """List the newest conversation turns."""
-    with options.opened(store, profile) as runtime:
-        pair = options.chosen_pair(runtime.store, user, character)
+    with options.opened() as runtime:
+        pair = options.chosen_pair(runtime.store)
         turns = reports.latest_turns(runtime.store, pair or NO_PAIR, limit)
-    if as_json:
+    if options.as_json:
         return show_json(turns)
     if not turns:
-        return tell("This pair has no turns." if pair else f"The store has no turns. {options.NO_DATA_HINT}")
+        return tell("This pair has no turns." if pair else f"The store has no turns. {NO_DATA_HINT}")
     rows = (
         (
             turn["turn_id"],
