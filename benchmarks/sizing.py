@@ -21,8 +21,8 @@ from benchmarks.figures import print_table, ratios, spread
 from otel_novaberg import connect
 from otel_novaberg.demo import Companion, play_history
 from otel_novaberg.files.otlp_protobuf import rows_of_protobuf
+from otel_novaberg.spool.emitter import SpanEmitter
 from otel_novaberg.spool.otlp_lines import line_of
-from otel_novaberg.spool.tracing import Tracing
 from otel_novaberg.store.rows import to_line
 from otel_novaberg.web.server import serve
 
@@ -53,7 +53,7 @@ def main() -> None:
 def _spans_of_a_history(folder: Path, turns: int) -> list:
     kept = InMemorySpanExporter()
     with connect(folder / "store", "novaberg") as log:
-        log.runtime.tracing = log.runtime.recorder.tracing = Tracing(log.runtime.shipper, SimpleSpanProcessor(kept))
+        log.runtime.emitter = log.runtime.recorder.emitter = SpanEmitter(log.runtime.shipper, SimpleSpanProcessor(kept))
         play_history(Companion(log), turns=turns)
         assert log.flush(600)
     return list(kept.get_finished_spans())

@@ -89,7 +89,7 @@ class PipelineLog:
                 note_last_used(runtime.location, runtime.profile)
             except OSError as error:
                 report(f"The folder {runtime.location.home} cannot be written", error)
-            runtime.recorder.announce(runtime.profile)
+            runtime.recorder.register_profile(runtime.profile)
             runtime.shipper.start()
         if detectors or knowledge is not None or runtime.profile.reflection.automatic:
             self._reflector.start()
@@ -165,7 +165,7 @@ class PipelineLog:
 
     def flush(self, timeout: float = 10) -> bool:
         """Wait at most *timeout* seconds. True only if all recorded so far, by dead processes too, can be queried."""
-        return self.runtime.tracing.flush(timeout)
+        return self.runtime.emitter.flush(timeout)
 
     def close(self) -> None:
         """Ship what can be shipped within a few seconds. The rest stays in the spool, for any later process."""

@@ -7,11 +7,11 @@ from otel_novaberg.model.errors import UsageError
 from otel_novaberg.model.profile import Profile
 from otel_novaberg.model.record import Pair
 from otel_novaberg.model.settings import Settings
+from otel_novaberg.recording.context import pair_or_running
 from otel_novaberg.recording.recorder import Recorder
-from otel_novaberg.recording.scope import pair_or_running
-from otel_novaberg.spool.otlp import otlp_processor
+from otel_novaberg.spool.emitter import SpanEmitter, sdk_disabled
+from otel_novaberg.spool.otlp_shipper import otlp_processor
 from otel_novaberg.spool.store_shipper import StoreShipper
-from otel_novaberg.spool.tracing import Tracing, sdk_disabled
 from otel_novaberg.store.location import locate
 from otel_novaberg.store.store import Store
 
@@ -19,15 +19,16 @@ from otel_novaberg.store.store import Store
 class Runtime:
     """Making one touches neither the disk nor the store."""
 
-    def __init__(self, settings: Settings, profile: Profile, tracing: Tracing | None = None) -> None:
+    def __init__(self, settings: Settings, profile: Profile, emitter: SpanEmitter | None = None) -> None:
         self.settings = settings
         self.profile = profile
         self.location = locate(settings)
         self._store = Store(self.location) if settings.has_store else None
         records = not sdk_disabled()
         self.shipper = StoreShipper(self._store, settings) if self._store and records else None
-        self.tracing = tracing or Tracing(self.shipper, otlp_processor(settings, self.shipper) if records else None)
-        self.recorder = Recorder(self.tracing, profile, settings)
+        self.emitter = emitter or SpanEmitter(self.shipper, otlp_processor(settings, self.shipper) if records else None)
+        self.service_name = self.emitter.service
+        self.recorder = Recorder(self.emitter, profile, settings)
         if self.shipper:
             # An instrumented graph holds the recorder, so shipping goes on for as long as anything can record.
             weakref.finalize(self.recorder, self.shipper.retire).atexit = False
@@ -47,7 +48,7 @@ class Runtime:
         return self.shipper is None or self.shipper.catch_up(timeout_seconds)
 
     def close(self) -> None:
-        self.tracing.close()
+        self.emitter.close()
         if self._store and not self.shipper:
             self._store.close()
 

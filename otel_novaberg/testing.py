@@ -11,17 +11,17 @@ from otel_novaberg.model.settings import Settings
 from otel_novaberg.profiles.generic import GENERIC
 from otel_novaberg.profiles.loading import ProfileSource, load_profile
 from otel_novaberg.runtime import Runtime
-from otel_novaberg.spool.tracing import Started, Tracing
+from otel_novaberg.spool.emitter import SpanEmitter, StartedSpan
 
 __all__ = ["CapturedLog", "capture"]
 
 
-class _Keeping(Tracing):
+class _Keeping(SpanEmitter):
     def __init__(self) -> None:
         super().__init__(None, None)
         self.ended: list[Record] = []
 
-    def end(self, started: Started, record: Record, time_ns: int) -> None:
+    def end(self, started: StartedSpan, record: Record, time_ns: int) -> None:
         self.ended.append(record)
 
 

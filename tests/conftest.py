@@ -12,7 +12,7 @@ import pytest
 from otel_novaberg import connect
 from otel_novaberg.cli.main import main
 from otel_novaberg.model.settings import Settings
-from otel_novaberg.spool.drain import drain
+from otel_novaberg.spool.store_shipper import ship_spool
 from otel_novaberg.store.location import locate
 from otel_novaberg.store.store import Store
 from tests.support.stores import SharedEngine
@@ -88,7 +88,7 @@ def sql(store):
 
     def rows(query, address=store):
         with Store(locate(Settings.load(store=address))) as opened:
-            drain(opened)
+            ship_spool(opened)
             return opened.connection.rows(query)
 
     return rows

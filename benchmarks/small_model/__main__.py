@@ -11,7 +11,7 @@ from benchmarks.small_model.model import Model
 from benchmarks.small_model.personas import MAX_TURNS, written_turns
 from otel_novaberg import Pair, connect
 from otel_novaberg.experiments import Report, experiment
-from otel_novaberg.model.arms import arm_labels
+from otel_novaberg.model.experiment_arms import arm_labels
 from otel_novaberg.reflection.steering.drawing import drawn
 
 PROFILE = Path(__file__).with_name("profile.toml")

@@ -12,13 +12,13 @@ from typing import Annotated
 
 import typer
 
-from otel_novaberg.model.arms import arm_labels
 from otel_novaberg.model.errors import NovabergError, UsageError
+from otel_novaberg.model.experiment_arms import arm_labels
 from otel_novaberg.model.limits import Limits
 from otel_novaberg.model.record import Pair
 from otel_novaberg.model.settings import Settings
 from otel_novaberg.runtime import Runtime
-from otel_novaberg.spool.drain import drain
+from otel_novaberg.spool.store_shipper import ship_spool
 from otel_novaberg.store import reports
 from otel_novaberg.store.profiles import chosen_profile
 from otel_novaberg.store.store import Store
@@ -50,7 +50,7 @@ class StoreOptions:
             home = runtime.location.home
             if runtime.settings.has_store and not (create or runtime.location.exists or home.is_dir()):
                 raise NovabergError(f"There is no store at {home}. {NO_DATA_HINT}")
-            drain(runtime.store)
+            ship_spool(runtime.store)
             yield runtime
 
 

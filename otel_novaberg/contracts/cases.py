@@ -13,7 +13,7 @@ from otel_novaberg.contracts.values import Json
 from otel_novaberg.maintenance.erase import erase_turn
 from otel_novaberg.model.errors import NovabergError, UsageError
 from otel_novaberg.model.record import member
-from otel_novaberg.recording.scope import running_pair
+from otel_novaberg.recording.context import running_pair
 from otel_novaberg.runtime import HasRuntime, Runtime
 from otel_novaberg.store import erasure, events
 from otel_novaberg.support.ids import checked_id, checked_pair

@@ -6,7 +6,7 @@ from datetime import datetime
 
 from otel_novaberg.contracts.judgement import Compensation, Judgement, State
 from otel_novaberg.contracts.values import Json, value_digest
-from otel_novaberg.support.lookup import lookup
+from otel_novaberg.support.dotted_paths import value_at
 
 Chain = Sequence[Judgement]  # in the order of their places
 
@@ -23,7 +23,7 @@ def basis_of(chain: Chain, step: str, reads: Iterable[str], state: object) -> tu
         # In a loop, a step reads a result that is built on its own last one. That is history, not a basis.
         if not writers or _rests_on(chain, writers[-1], step):
             continue
-        latest, given = writers[-1], value_digest(lookup(state, path))
+        latest, given = writers[-1], value_digest(value_at(state, path))
         current = _part(latest.result, path) if latest.passed else None
         if given != current and any(given == _part(old, path) for writer in writers for old in _results(writer)):
             raise Outdated(f"It was given a result of {latest.step!r} that no longer stands.")
@@ -112,4 +112,4 @@ def _results(judgement: Judgement) -> list[Json]:
 
 def _part(result: Json, path: str) -> str:
     inner = path.partition(".")[2]
-    return value_digest(lookup(result, inner) if inner else result)
+    return value_digest(value_at(result, inner) if inner else result)

@@ -6,7 +6,7 @@ from typing import NoReturn
 
 from otel_novaberg.contracts.judgement import State
 from otel_novaberg.model.errors import NovabergError
-from otel_novaberg.support.lookup import lookup
+from otel_novaberg.support.dotted_paths import value_at
 
 _ADVICE = {
     State.WAITING: "Review it, then run the case again or resume it.",
@@ -42,4 +42,4 @@ def pause(held: Held) -> NoReturn:
 
 def _in_a_graph_node() -> bool:
     running = getattr(sys.modules.get("langchain_core.runnables.config"), "var_child_runnable_config", None)
-    return running is not None and lookup(running.get(), "metadata.langgraph_node") is not None
+    return running is not None and value_at(running.get(), "metadata.langgraph_node") is not None

@@ -8,7 +8,7 @@ from typing import Any
 from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.tracers.context import register_configure_hook
 
-from otel_novaberg.support.lookup import lookup
+from otel_novaberg.support.dotted_paths import value_at
 
 
 class _ToolWatch(BaseCallbackHandler):
@@ -19,7 +19,7 @@ class _ToolWatch(BaseCallbackHandler):
         self._declare = declare
 
     def on_tool_start(self, serialized: Any, input_str: str, **kwargs: Any) -> None:
-        self._declare(str(lookup(serialized, "name") or kwargs.get("name")))
+        self._declare(str(value_at(serialized, "name") or kwargs.get("name")))
 
     def on_chat_model_start(self, *args: Any, **kwargs: Any) -> None:
         """Without this, LangChain would turn every prompt into text for `on_llm_start`."""

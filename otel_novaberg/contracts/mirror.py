@@ -10,8 +10,8 @@ from otel_novaberg.contracts.contract import Contract
 from otel_novaberg.contracts.fields import fields_of
 from otel_novaberg.contracts.judgement import Gate, Judgement, State
 from otel_novaberg.model.record import Decision, Kind, Outcome, Pair
-from otel_novaberg.recording.recorder import ending_by
-from otel_novaberg.recording.scope import Scope, Turn, current_scope, entered, running_turn
+from otel_novaberg.recording.context import RecordContext, Turn, current_record_context, otel_context_for, running_turn
+from otel_novaberg.recording.recorder import ending_for_error
 from otel_novaberg.runtime import Runtime
 from otel_novaberg.support.faults import never_raises
 
@@ -28,11 +28,11 @@ def record_change(runtime: Runtime, before: Judgement | None, after: Judgement) 
 def judging(runtime: Runtime, contract: Contract, step: str, case: str, pair: Pair | None) -> Iterator[None]:
     """What a judge or an action records by hand belongs to the case, and names the contract. So does its failure."""
     scope = _scope(runtime, case, pair, _labels(contract.name, str(contract.version), contract.fingerprint))
-    token = context.attach(entered(replace(scope, step=step)))
+    token = context.attach(otel_context_for(replace(scope, step=step)))
     try:
         yield
     except Exception as error:
-        runtime.recorder.instant(scope, Kind.DECISION, step, ending_by(error))
+        runtime.recorder.instant(scope, Kind.DECISION, step, ending_for_error(error))
         raise
     finally:
         context.detach(token)
@@ -41,7 +41,7 @@ def judging(runtime: Runtime, contract: Contract, step: str, case: str, pair: Pa
 
 def label_running_node(contract: Contract) -> None:
     """An instrumented graph has a span of its own for the node that a step runs in."""
-    if (scope := current_scope()) and scope.step:
+    if (scope := current_record_context()) and scope.step:
         scope.labels.update(_labels(contract.name, str(contract.version), contract.fingerprint))
 
 
@@ -49,11 +49,11 @@ def _labels(contract: str, version: str, fingerprint: str) -> dict[str, str]:
     return {"contract": contract, "contract_version": version, "contract_fingerprint": fingerprint}
 
 
-def _scope(runtime: Runtime, case: str, pair: Pair | None, labels: Mapping[str, str]) -> Scope:
+def _scope(runtime: Runtime, case: str, pair: Pair | None, labels: Mapping[str, str]) -> RecordContext:
     """A case is a turn of its own id, whichever run or process adds to it."""
     outer = running_turn() or Turn()
     turn = Turn(turn_id=case, pair=pair, labels={**outer.labels, **labels}, offset_ns=outer.offset_ns)
-    return runtime.recorder.scope_outside_a_turn(turn)
+    return runtime.recorder.context_of_turn(turn)
 
 
 def _decisions(before: Judgement | None, after: Judgement) -> Iterator[Decision]:

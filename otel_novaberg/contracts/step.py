@@ -18,10 +18,10 @@ from otel_novaberg.contracts.threshold import Calibration, Score
 from otel_novaberg.contracts.values import Json, plain
 from otel_novaberg.model.errors import UsageError
 from otel_novaberg.model.record import Pair
-from otel_novaberg.recording.scope import running_pair
+from otel_novaberg.recording.context import running_pair
 from otel_novaberg.runtime import HasRuntime, Runtime
+from otel_novaberg.support.dotted_paths import MISSING, value_at
 from otel_novaberg.support.ids import checked_id, found_pair
-from otel_novaberg.support.lookup import MISSING, lookup
 
 CASE_KEY = "case_id"
 
@@ -67,7 +67,7 @@ class _Step:
         return given
 
     def _read(self, state: object, path: str, where: str = "The state") -> object:
-        if (value := lookup(state, path, MISSING)) is MISSING:
+        if (value := value_at(state, path, MISSING)) is MISSING:
             raise UsageError(f"{where} has no {path!r}, which the step {self._plan.name!r} needs.")
         return value
 
@@ -75,7 +75,7 @@ class _Step:
         if pair := running_pair():
             return pair
         if paths := self._runtime.profile.pair:
-            return found_pair(lookup(state, paths[0]), lookup(state, paths[1]), self._runtime.settings.limits)
+            return found_pair(value_at(state, paths[0]), value_at(state, paths[1]), self._runtime.settings.limits)
         return None
 
 

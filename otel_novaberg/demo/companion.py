@@ -10,7 +10,7 @@ from otel_novaberg.demo.nodes import Nodes
 from otel_novaberg.demo.script import Twist, line_for
 from otel_novaberg.demo.state import State
 from otel_novaberg.log import PipelineLog
-from otel_novaberg.model.arms import arm_labels
+from otel_novaberg.model.experiment_arms import arm_labels
 from otel_novaberg.model.record import Pair
 
 # A task with two corrections takes 25 steps, which is past LangGraph 0.2's default.

@@ -1,5 +1,6 @@
 """What the simulated user says, and the habits that the scripted model has."""
 
+import random
 from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
@@ -98,7 +99,18 @@ MOVES = {
 }
 OPENINGS = ("Ach ja.", "Gut, dass du fragst.", "Hm, mal sehen.", "Also:", "Weißt du was?", "Oh!", "Schau mal.", "Klar.")
 
+# The demo's paired run tests this intention on these simulated personas.
+EXPERIMENT_INTENTION = "strategy=sachbeitrag,spiegelung,impuls,perspektivwechsel"
+_PERSONAS = ("rose", "tulpe", "aster", "malve", "nelke", "lilie")
+_TURNS_PER_PERSONA = 30
+
 
 def line_for(text: str) -> Line:
     """Return the script's line, or a plain one for any other text."""
     return next((line for line in LINES if line.text == text), None) or Line(text, "Garten")
+
+
+def experiment_turns() -> dict[str, list[str]]:
+    """Return what each persona says in the paired run."""
+    texts, weights = [line.text for line in LINES], list(LINES.values())
+    return {persona: random.Random(persona).choices(texts, weights, k=_TURNS_PER_PERSONA) for persona in _PERSONAS}

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from otel_novaberg.experiments import moods
 from otel_novaberg.experiments.host import Progress, await_records
 from otel_novaberg.experiments.windows import Rates, Windows
-from otel_novaberg.model.arms import DataSet
 from otel_novaberg.model.errors import UsageError, needs_extra
+from otel_novaberg.model.experiment_arms import DataSet
 from otel_novaberg.model.profile import Profile
 from otel_novaberg.model.record import Pair
 from otel_novaberg.reflection import window

@@ -10,7 +10,7 @@ from typing import Any, Self
 from otel_novaberg.model.errors import NovabergError, StoreUnavailable, UsageError
 from otel_novaberg.model.fingerprint import digest
 from otel_novaberg.model.record import Pair
-from otel_novaberg.recording.scope import running_turn
+from otel_novaberg.recording.context import running_turn
 from otel_novaberg.runtime import Runtime
 from otel_novaberg.store import reports
 

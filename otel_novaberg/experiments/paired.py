@@ -20,8 +20,8 @@ from otel_novaberg.experiments.plan import Plan
 from otel_novaberg.experiments.quantities import Measure, quantity_from
 from otel_novaberg.experiments.report import Report, report_on
 from otel_novaberg.experiments.scripts import ScriptSource, scripts_from
-from otel_novaberg.model.arms import DataSet, arm_pair
 from otel_novaberg.model.errors import UsageError
+from otel_novaberg.model.experiment_arms import DataSet, arm_pair
 from otel_novaberg.model.record import member
 from otel_novaberg.reflection.rules import repository
 from otel_novaberg.reflection.rules.intention import Intention

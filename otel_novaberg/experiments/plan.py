@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 
 from otel_novaberg.experiments.quantities import Quantity, values_named
 from otel_novaberg.experiments.scripts import Scripts
-from otel_novaberg.model.arms import Arm, DataSet
 from otel_novaberg.model.errors import UsageError, suggestion
+from otel_novaberg.model.experiment_arms import Arm, DataSet
 from otel_novaberg.model.fingerprint import digest
 from otel_novaberg.model.profile import Profile
 from otel_novaberg.reflection import wording

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from otel_novaberg.experiments.effects import MIN_PERSONAS, Effect, Reading, Verdict, paired_effect
 from otel_novaberg.experiments.plan import Plan
-from otel_novaberg.model.arms import Arm, DataSet
+from otel_novaberg.model.experiment_arms import Arm, DataSet
 
 NOT_FROZEN = "The reference state is not frozen: no fingerprint shows that the arms shared one."
 

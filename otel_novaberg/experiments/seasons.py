@@ -11,8 +11,8 @@ from otel_novaberg.experiments.quantities import NothingRecorded
 from otel_novaberg.experiments.report import NOT_FROZEN
 from otel_novaberg.experiments.scripts import Scripts, ScriptSource, scripts_from
 from otel_novaberg.log import PipelineLog
-from otel_novaberg.model.arms import Arm, DataSet, arm_pair
 from otel_novaberg.model.errors import UsageError
+from otel_novaberg.model.experiment_arms import Arm, DataSet, arm_pair
 from otel_novaberg.model.record import Pair, member
 from otel_novaberg.reflection.character import Character, Core
 from otel_novaberg.reflection.rules import repository

@@ -170,8 +170,8 @@ class Importer:
     @cached_property
     def _host_rows(self) -> HostRows:
         self._register(self._host_profile)
-        builder = self._runtime.recorder.builder.under(self._host_profile)
-        return HostRows(builder, self._runtime.settings.zone, self._runtime.tracing.service)
+        builder = self._runtime.recorder.builder.with_profile(self._host_profile)
+        return HostRows(builder, self._runtime.settings.zone, self._runtime.service_name)
 
     @cached_property
     def _loader(self) -> Loader:

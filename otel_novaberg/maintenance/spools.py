@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from otel_novaberg.spool.otlp import OTLP_FOLDER
+from otel_novaberg.spool.otlp_shipper import OTLP_FOLDER
 from otel_novaberg.store.location import Location
 
 

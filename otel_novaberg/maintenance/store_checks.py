@@ -12,7 +12,7 @@ from otel_novaberg.maintenance.spools import otlp_spools
 from otel_novaberg.model.errors import StoreError
 from otel_novaberg.model.limits import KIB, MIB
 from otel_novaberg.spool import segments
-from otel_novaberg.spool.drain import drain
+from otel_novaberg.spool.store_shipper import ship_spool
 from otel_novaberg.store import statements
 from otel_novaberg.store.connection import Connection, Row
 from otel_novaberg.store.engine import LOG_FILE
@@ -74,7 +74,7 @@ def spool(location: Location, store: Store | None, limit_bytes: int, now: dateti
     obstacle = "" if store else "the store does not work"
     try:
         if store:
-            drain(store, wait_seconds=_SHIP_SECONDS)
+            ship_spool(store, wait_seconds=_SHIP_SECONDS)
     except StoreError as error:
         obstacle = str(error).rstrip(".")
     own, *others = details = [_backlog(folder, now) for folder in (location.spool, *otlp_spools(location))]

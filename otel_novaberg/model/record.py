@@ -13,6 +13,9 @@ ChoiceValue = Scalar | list[Scalar]
 
 # On the agent's record, a choice key with this prefix holds the user's value. One `turn_roh` has both halves.
 USER_KEY_PREFIX = "user."
+# The choice keys that need no profile: the tools that a node asked for, and the node that it routed to.
+TOOL = "tool"
+NEXT = "next"
 
 
 class Pair(NamedTuple):

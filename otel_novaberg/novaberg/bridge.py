@@ -12,7 +12,7 @@ from otel_novaberg.model.record import Art, Kind, Origin, Pair, member
 from otel_novaberg.novaberg.forensic import Forensics
 from otel_novaberg.profiles.generic import GENERIC
 from otel_novaberg.profiles.novaberg import NOVABERG
-from otel_novaberg.recording.scope import Scope, Turn, current_scope
+from otel_novaberg.recording.context import RecordContext, Turn, current_record_context
 from otel_novaberg.runtime import HasRuntime
 from otel_novaberg.spool.losses import Cause
 from otel_novaberg.support.faults import never_raises, report
@@ -43,8 +43,8 @@ class LogBridge:
         self._builder = self._recorder.builder
         # Only Novaberg's profile finds the two halves in a turn_roh.
         if self._builder.profile.name == GENERIC.name:
-            self._builder = self._builder.under(NOVABERG)
-            self._recorder.announce(NOVABERG)
+            self._builder = self._builder.with_profile(NOVABERG)
+            self._recorder.register_profile(NOVABERG)
         self.log_eingang = self._helper(Art.EINGANG)
         self.log_prompt = self._helper(Art.PROMPT)
         self.log_berechnung = self._helper(Art.BERECHNUNG)
@@ -160,15 +160,15 @@ class LogBridge:
             )
         except UsageError as error:
             report("An entry of the host's log cannot be recorded; it is counted as lost", error)
-            if shipper := self._recorder.tracing.shipper:
+            if shipper := self._recorder.emitter.shipper:
                 shipper.spool.count_loss(Cause.FAULT, pair, time.time_ns())
 
-    def _scope(self, turn_id: str, pair: Pair | None) -> Scope:
+    def _scope(self, turn_id: str, pair: Pair | None) -> RecordContext:
         """An entry of the running turn takes its labels and its date."""
-        scope = current_scope()
+        scope = current_record_context()
         running_id, running_pair = scope.turn.identity() if scope else (None, None)
         if not scope or running_id != turn_id or (pair and running_pair and pair != running_pair):
-            scope = self._recorder.scope_outside_a_turn(Turn(turn_id=turn_id, pair=pair))
+            scope = self._recorder.context_of_turn(Turn(turn_id=turn_id, pair=pair))
         # The host logs a node's second run too, so no entry is held back as a repeat.
         return replace(scope, builder=self._builder, rerun=None)
 

@@ -4,9 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from otel_novaberg.model.profile import Dimension, Node, Profile, TurnPath
-
-TOOL = "tool"
-NEXT = "next"
+from otel_novaberg.model.record import NEXT, TOOL
 
 GENERIC = Profile(name="langgraph")
 

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from otel_novaberg.model.arms import arm_labels
 from otel_novaberg.model.errors import UsageError
+from otel_novaberg.model.experiment_arms import arm_labels
 from otel_novaberg.model.limits import Limits
 from otel_novaberg.model.profile import Profile
 from otel_novaberg.model.record import (
@@ -89,7 +89,7 @@ class RecordBuilder:
             report(f"The profile cannot read a {art} entry; it is kept without choices", error)
             return _NO_DECISION
 
-    def under(self, profile: Profile) -> "RecordBuilder":
+    def with_profile(self, profile: Profile) -> "RecordBuilder":
         return self if profile is self.profile else replace(self, profile=profile)
 
     def _offered(self, cleaner: Cleaner, offered: Mapping[str, object]) -> dict[str, list[str]]:

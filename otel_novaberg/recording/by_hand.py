@@ -17,7 +17,7 @@ def decide(
     step = checked_id(node, "node", recorder.settings.limits)
     kind_of_entry = member(Art, art)
     recorder.instant(
-        recorder.scope_for(turn_id, pair), Kind.DECISION, step, decision, art=kind_of_entry, content=content
+        recorder.context_for(turn_id, pair), Kind.DECISION, step, decision, art=kind_of_entry, content=content
     )
 
 
@@ -26,4 +26,4 @@ def enter(
 ) -> None:
     kind_of_entry = member(Art, art)
     step = checked_id(node, "node", recorder.settings.limits)
-    recorder.entry(recorder.scope_for(turn_id, pair), kind_of_entry, step, content, source=source)
+    recorder.entry(recorder.context_for(turn_id, pair), kind_of_entry, step, content, source=source)

@@ -17,9 +17,9 @@ from otel_novaberg.model.profile import Profile
 from otel_novaberg.model.record import Art, Decision, Kind, Outcome, Record
 from otel_novaberg.model.settings import Settings
 from otel_novaberg.recording.builder import RecordBuilder
-from otel_novaberg.recording.scope import Scope, Turn, current_scope, entered, running_turn
+from otel_novaberg.recording.context import RecordContext, Turn, current_record_context, otel_context_for, running_turn
+from otel_novaberg.spool.emitter import SpanEmitter, StartedSpan
 from otel_novaberg.spool.losses import Cause
-from otel_novaberg.spool.tracing import Started, Tracing
 from otel_novaberg.support.faults import describe, report
 from otel_novaberg.support.ids import checked_id, checked_pair
 from otel_novaberg.support.times import unix_ns
@@ -30,23 +30,23 @@ _TICK_NS = 1000  # the store's resolution
 
 @dataclass(slots=True)
 class OpenSpan:
-    span: Started
+    span: StartedSpan
     kind: Kind
     step: str
-    scope: Scope
+    scope: RecordContext
 
 
 class Recorder:
-    def __init__(self, tracing: Tracing, profile: Profile, settings: Settings) -> None:
-        self.tracing = tracing
+    def __init__(self, emitter: SpanEmitter, profile: Profile, settings: Settings) -> None:
+        self.emitter = emitter
         self.settings = settings
         self.builder = RecordBuilder(profile, settings.limits)
         self._last_ns = 0
 
-    def announce(self, profile: Profile) -> None:
+    def register_profile(self, profile: Profile) -> None:
         """Let the store know a profile before any record names it."""
-        if self.tracing.shipper:
-            self.tracing.shipper.spool.announce(profile)
+        if self.emitter.shipper:
+            self.emitter.shipper.spool.add_profile(profile)
 
     @contextmanager
     def turn(
@@ -66,25 +66,25 @@ class Recorder:
             turn.offset_ns = turn.offset_ns or outer.offset_ns
         else:
             outer = None
-        opened = self.start(Kind.TURN, "", Scope(turn=turn, builder=self.builder, owner=self))
-        token = context.attach(entered(opened.scope, opened.span.ids))
+        opened = self.start(Kind.TURN, "", RecordContext(turn=turn, builder=self.builder, owner=self))
+        token = context.attach(otel_context_for(opened.scope, opened.span.ids))
         ending = _NO_DECISION
         try:
             yield turn.identity()[0]
         except BaseException as error:
-            ending = ending_by(error)
+            ending = ending_for_error(error)
             raise
         finally:
             context.detach(token)
             self.end(opened, ending, closes_turn=outer is None)
             turn.ended = True
 
-    def scope_for(self, turn_id: object = None, pair: object = None) -> Scope:
+    def context_for(self, turn_id: object = None, pair: object = None) -> RecordContext:
         """Return where a call by hand belongs: the running turn, unless *turn_id* or *pair* names another."""
         limits = self.settings.limits
         given_id = None if turn_id is None else checked_id(turn_id, "turn_id", limits)
         given_pair = None if pair is None else checked_pair(pair, limits)
-        if scope := current_scope():
+        if scope := current_record_context():
             running_id, running_pair = scope.turn.identity()
             if given_id in (None, running_id) and (given_pair in (None, running_pair) or running_pair is None):
                 if given_pair and running_pair is None:
@@ -95,37 +95,44 @@ class Recorder:
                 "No turn is running here. Use `with log.turn(...)`, or pass turn_id= and pair=. "
                 "A new thread joins a turn through contextvars.copy_context().run."
             )
-        return self.scope_outside_a_turn(Turn(turn_id=given_id or "", pair=given_pair))
+        return self.context_of_turn(Turn(turn_id=given_id or "", pair=given_pair))
 
-    def scope_outside_a_turn(self, turn: Turn) -> Scope:
-        return Scope(turn=turn, builder=self.builder, owner=self)
+    def context_of_turn(self, turn: Turn) -> RecordContext:
+        return RecordContext(turn=turn, builder=self.builder, owner=self)
 
-    def entry(self, scope: Scope, art: Art, node: str, content: object, **fields: Any) -> None:
+    def entry(self, scope: RecordContext, art: Art, node: str, content: object, **fields: Any) -> None:
         """Record a log entry, with the choices that the profile finds in its content."""
         found = scope.builder.choices_in(art, node, content)
         self.instant(scope, Kind.LOG, node, found, art=art, content=content, **fields)
 
-    def instant(self, scope: Scope, kind: Kind, step: str, decision: Decision = _NO_DECISION, **fields: Any) -> None:
+    def instant(
+        self, scope: RecordContext, kind: Kind, step: str, decision: Decision = _NO_DECISION, **fields: Any
+    ) -> None:
         """Record something without a duration. *fields* are those of `RecordBuilder.build`."""
         record = self._build(scope, kind, step, decision, fields, strict=True)
         if record is None or (scope.rerun and scope.rerun.repeats(digest(repr(record)))):
             return
         time_ns = self._now_ns() + scope.turn.offset_ns
-        self.tracing.end(self.tracing.start(kind, step, None, time_ns, None), record, time_ns)
+        self.emitter.end(self.emitter.start(kind, step, None, time_ns, None), record, time_ns)
 
     def start(
-        self, kind: Kind, step: str, scope: Scope, parent: Context | None = None, link: SpanContext | None = None
+        self,
+        kind: Kind,
+        step: str,
+        scope: RecordContext,
+        parent: Context | None = None,
+        link: SpanContext | None = None,
     ) -> OpenSpan:
-        span = self.tracing.start(kind, step, parent, self._now_ns() + scope.turn.offset_ns, link)
+        span = self.emitter.start(kind, step, parent, self._now_ns() + scope.turn.offset_ns, link)
         return OpenSpan(span, kind, step, scope)
 
     def end(self, opened: OpenSpan, decision: Decision = _NO_DECISION, **fields: Any) -> None:
         time_ns = self._now_ns() + opened.scope.turn.offset_ns
         if record := self._build(opened.scope, opened.kind, opened.step, decision, fields, strict=False):
-            self.tracing.end(opened.span, record, time_ns)
+            self.emitter.end(opened.span, record, time_ns)
 
     def _build(
-        self, scope: Scope, kind: Kind, step: str, decision: Decision, fields: dict[str, Any], *, strict: bool
+        self, scope: RecordContext, kind: Kind, step: str, decision: Decision, fields: dict[str, Any], *, strict: bool
     ) -> Record | None:
         turn_id, pair = scope.turn.identity()
         labels = {**scope.turn.labels, **scope.labels} if scope.labels else scope.turn.labels
@@ -141,8 +148,8 @@ class Recorder:
             return scope.builder.build(kind, step, **fields)
         except Exception as error:
             report("A record cannot be built; it is counted as lost", error)
-            if self.tracing.shipper:
-                self.tracing.shipper.spool.count_loss(Cause.FAULT, pair, self._now_ns())
+            if self.emitter.shipper:
+                self.emitter.shipper.spool.count_loss(Cause.FAULT, pair, self._now_ns())
             return None
 
     def _now_ns(self) -> int:
@@ -151,7 +158,7 @@ class Recorder:
         return now_ns
 
 
-def ending_by(error: BaseException) -> Decision:
+def ending_for_error(error: BaseException) -> Decision:
     """A cancellation, a closed stream or a pause stops the work; only an error fails it."""
     stops = ("GraphBubbleUp", "GraphInterrupt", "GraphDelegate", "Held")  # by name: they live above us, or elsewhere
     if not isinstance(error, Exception) or any(base.__name__ in stops for base in type(error).__mro__):

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 
-from otel_novaberg.model.arms import arm_labels
+from otel_novaberg.model.experiment_arms import arm_labels
 from otel_novaberg.model.record import Pair
 from otel_novaberg.reflection import window
 from otel_novaberg.reflection.rules.intention import Owner
@@ -40,7 +40,7 @@ class Automatic:
     def look(self, now: datetime) -> list[Pair]:
         """Run the cycles that are due, and return their pairs."""
         settings, done = self._runtime.profile.reflection, []
-        for row in self._runtime.store.query("reflection_candidates", project=self._runtime.tracing.service):
+        for row in self._runtime.store.query("reflection_candidates", project=self._runtime.service_name):
             pair = Pair(row["user_id"], row["character_id"])
             overdue = now - (row["last_cycle"] or row["oldest"]) >= timedelta(days=settings.every_days)
             state = (row["turns"], overdue)

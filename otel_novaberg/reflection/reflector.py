@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
-from otel_novaberg.model.arms import arm_labels
 from otel_novaberg.model.errors import StoreUnavailable, UsageError
+from otel_novaberg.model.experiment_arms import arm_labels
 from otel_novaberg.model.record import Pair, member
 from otel_novaberg.reflection import character, topics, window
 from otel_novaberg.reflection.automatic import Automatic
@@ -119,7 +119,7 @@ class Reflector:
 
     def intentions(self, given: object, inactive: bool) -> list[Intention]:
         owner = Owner(pair=self._runtime.pair(given))
-        found = repository.visible(self._runtime.store, owner, self._runtime.tracing.service)
+        found = repository.visible(self._runtime.store, owner, self._runtime.service_name)
         return [rule for rule in found if inactive or rule.active]
 
     def remember(self, when: object, then: object, given: object, scope: object, now: datetime | None) -> Intention:
@@ -128,7 +128,7 @@ class Reflector:
         elif given is not None:
             raise UsageError(f"A habit is for one pair or has the scope {chosen.value!r}, not both.")
         else:
-            owner = Owner(project=self._runtime.tracing.service if chosen is Scope.PROJECT else None)
+            owner = Owner(project=self._runtime.service_name if chosen is Scope.PROJECT else None)
         rule = memory.remember(self._runtime, when, then, owner, _moment(now))
         self._on_change(owner.pair)
         return rule
@@ -182,7 +182,7 @@ class Reflector:
     def _fade(self, pair: Pair, now: datetime, *, is_arm: bool) -> list[Intention]:
         """An arm's clock may be simulated, so it leaves the rules of others alone."""
         runtime = self._runtime
-        in_reach = repository.in_reach(runtime.store, pair, runtime.tracing.service)
+        in_reach = repository.in_reach(runtime.store, pair, runtime.service_name)
         idle = [rule for rule in in_reach if habits.may_fade(rule, runtime.profile, now) and (rule.pair or not is_arm)]
         return [rule for owner in {rule.owner for rule in idle} for rule in memory.fade(runtime, owner, now)]
 

@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from otel_novaberg.model.record import Pair
-from otel_novaberg.recording.scope import running_id
+from otel_novaberg.recording.context import running_id
 from otel_novaberg.runtime import Runtime
 from otel_novaberg.store.connection import Row
 from otel_novaberg.store.store import Store

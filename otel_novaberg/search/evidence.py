@@ -8,8 +8,7 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
-from otel_novaberg.model.record import Pair, Side
-from otel_novaberg.profiles.generic import TOOL
+from otel_novaberg.model.record import TOOL, Pair, Side
 from otel_novaberg.search import bounds
 from otel_novaberg.search.language.calendar_words import midnight
 from otel_novaberg.search.language.spelling import pattern_for

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from otel_novaberg.model.errors import StoreError, UsageError, needs_extra
 from otel_novaberg.model.record import Decision, Kind, Pair
-from otel_novaberg.recording.scope import Scope, running_id
+from otel_novaberg.recording.context import RecordContext, running_id
 from otel_novaberg.runtime import Runtime
 from otel_novaberg.search import backing
 from otel_novaberg.search.answer import Answer
@@ -20,7 +20,7 @@ from otel_novaberg.search.evidence import PairLog
 from otel_novaberg.search.language import about_self
 from otel_novaberg.search.language.lexicon import Lexicon
 from otel_novaberg.search.language.parser import guess_language
-from otel_novaberg.search.language.planner import plan_for
+from otel_novaberg.search.language.query_builder import build_query
 from otel_novaberg.search.query import NotUnderstood
 from otel_novaberg.search.render import AnswerRenderer
 from otel_novaberg.search.tools import arguments
@@ -107,8 +107,8 @@ class Searcher:
     def _now(self) -> datetime:
         return self._clock().astimezone(self._runtime.settings.zone)
 
-    def _scope(self, pair: Pair) -> Scope:
-        return self._runtime.recorder.scope_for(None, pair)
+    def _scope(self, pair: Pair) -> RecordContext:
+        return self._runtime.recorder.context_for(None, pair)
 
     def answer(self, question: object, pair: Pair, zeitraum: object = None) -> Answer:
         """Like `search`, but nothing is recorded."""
@@ -123,7 +123,7 @@ class Searcher:
         try:
             call = arguments.call_of(question, zeitraum, settings.limits.question_chars)
             language = call.language or guess_language(call.question, self.lexicon)
-            plan = plan_for(arguments.reading_of(call, self.lexicon, now, pair), self.lexicon)
+            plan = build_query(arguments.reading_of(call, self.lexicon, now, pair), self.lexicon)
         except NotUnderstood as refusal:
             if refusal.cause not in _LACKS_A_NAME:
                 return teller().not_understood(refusal, self._catalog)
@@ -154,7 +154,7 @@ class Searcher:
         catalog = self._catalog.with_recorded(log.recorded_names())
         lexicon = self._lexicon_of(catalog)
         try:
-            plan = plan_for(arguments.reading_of(call, lexicon, log.now, log.pair), lexicon)
+            plan = build_query(arguments.reading_of(call, lexicon, log.now, log.pair), lexicon)
         except NotUnderstood as refusal:
             return teller.not_understood(refusal, catalog)
         return AnswerRenderer(Wording(plan.language, log.zone), log.pair, log.now).answer(log.evidence(plan))

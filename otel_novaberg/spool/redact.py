@@ -8,12 +8,12 @@ from pathlib import Path
 
 from otel_novaberg.model.record import NO_PAIR, Pair
 from otel_novaberg.spool import segments
-from otel_novaberg.spool.drain import parsed
+from otel_novaberg.spool.store_shipper import parsed
 
 _NAMES_A_PAIR = re.compile(rb'"user_id": ?("(?:[^"\\]|\\.)*"), ?"character_id": ?("(?:[^"\\]|\\.)*")')
 
 
-def blank(spool: Path, goes: Callable[[bytes], bool]) -> int:
+def redact(spool: Path, goes: Callable[[bytes], bool]) -> int:
     """Return how many lines went. The caller holds the ship lock."""
     for draft in [*spool.glob(".*.draft"), *(spool / segments.SET_ASIDE_FOLDER).glob(".*.draft")]:
         draft.unlink()  # left by a shipper that was killed

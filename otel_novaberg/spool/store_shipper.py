@@ -1,21 +1,39 @@
-"""Takes records, spools them, and ships the spool to the store."""
+"""Ships the spool to the store. Any step may be repeated, because a row that arrives twice counts once."""
 
+import json
 import time
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
 from datetime import UTC, datetime
+from pathlib import Path
+
+from filelock import BaseFileLock, Timeout
 
 from otel_novaberg.model.errors import StoreUnavailable
+from otel_novaberg.model.fingerprint import digest
+from otel_novaberg.model.limits import MIB, Limits
 from otel_novaberg.model.record import Record, Stamp
 from otel_novaberg.model.settings import Settings
-from otel_novaberg.spool.drain import ShipperBusy, drain, last_refusal_ns
-from otel_novaberg.spool.losses import Cause
+from otel_novaberg.spool import profiles, segments
+from otel_novaberg.spool.losses import Cause, Loss
 from otel_novaberg.spool.shipper import SHIP_EVERY_SECONDS, Shipper
 from otel_novaberg.spool.writer import Spool
+from otel_novaberg.store.connection import QueryFailed
+from otel_novaberg.store.location import Location, write_private
 from otel_novaberg.store.retention import apply_retention_if_due
 from otel_novaberg.store.rows import to_line
 from otel_novaberg.store.store import Store
 from otel_novaberg.support.faults import report
+from otel_novaberg.support.ids import found_pair
+from otel_novaberg.support.times import END_OF_TIME
 
 _RETENTION_EVERY_SECONDS = 3600
+BATCH_BYTES = 4 * MIB
+WAIT_SECONDS = 60
+
+# ClickHouse's codes for a row that it cannot parse, convert or accept. Any other error says nothing about the rows.
+_BAD_ROW_CODES = frozenset({6, 25, 26, 27, 32, 33, 38, 41, 53, 69, 70, 72, 117, 130, 131, 321, 349, 407, 467, 469, 563})
 
 
 class StoreShipper(Shipper):
@@ -44,7 +62,7 @@ class StoreShipper(Shipper):
         self.spool.retry()
         self._apply_retention()
         try:
-            drain(self.store, with_live=waited_for, wait_seconds=SHIP_EVERY_SECONDS if waited_for else 0)
+            ship_spool(self.store, with_live=waited_for, wait_seconds=SHIP_EVERY_SECONDS if waited_for else 0)
         except ShipperBusy:
             return False
         self._stuck = False
@@ -73,3 +91,141 @@ class StoreShipper(Shipper):
         except Exception as error:  # say, a user who may insert but not delete
             report("Retention cannot be applied", error)
         self._retention_at = time.monotonic()
+
+
+class ShipperBusy(StoreUnavailable):
+    """Another process is shipping this spool."""
+
+
+@dataclass(frozen=True, slots=True)
+class _Part:
+    segment: Path
+    sealed: bool
+    lines: bytes
+    modified_ns: int
+
+
+def ship_lock(location: Location) -> BaseFileLock:
+    """Whoever holds it is the only one to read or delete segments."""
+    return location.lock("ship")
+
+
+def ship_spool(store: Store, *, with_live: bool = True, wait_seconds: float = WAIT_SECONDS) -> int:
+    """Ship what any process has spooled, and return how many rows the store refused.
+
+    *with_live* also sends the segments that are still being written, and leaves them in place.
+    """
+    spool = store.location.spool
+    if not segments.segments_in(spool) and not profiles.announced(spool):
+        return 0
+    try:
+        with ship_lock(store.location).acquire(timeout=wait_seconds):
+            # Listed before the profiles are, so that no sealed row arrives ahead of its profile.
+            found = {segment: segments.is_sealed(segment) for segment in segments.segments_in(spool)}
+            profiles.register_announced(store)
+            wanted = {segment: sealed for segment, sealed in found.items() if sealed or with_live}
+            return sum(_ship(store, batch) for batch in _batches(wanted))
+    except Timeout:
+        raise ShipperBusy(f"Another process is still shipping the spool of {store.location}.") from None
+    except OSError as error:
+        raise StoreUnavailable(f"The spool {spool} cannot be shipped: {error}") from None
+
+
+def last_refusal_ns(spool: Path) -> int:
+    """Return when the store last refused a row of this spool, whichever process shipped it; 0 for never."""
+    times = [0]
+    for path in segments.set_aside_in(spool):
+        if path.name.startswith(Cause.REFUSED):
+            with suppress(OSError):
+                times.append(path.stat().st_mtime_ns)
+    return max(times)
+
+
+def _batches(wanted: dict[Path, bool]) -> Iterator[list[_Part]]:
+    batch: list[_Part] = []
+    size = 0
+    for segment, sealed in wanted.items():
+        lines = segment.read_bytes()
+        batch.append(_Part(segment, sealed, lines, segment.stat().st_mtime_ns))
+        size += len(lines)
+        if size >= BATCH_BYTES:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
+
+
+def _ship(store: Store, batch: list[_Part]) -> int:
+    whole = [part.lines[: part.lines.rfind(b"\n") + 1] for part in batch]
+    accepted = _accepts(store, b"".join(whole))
+    refusals = 0
+    for part, lines in zip(batch, whole, strict=True):
+        torn, refused = ([], []) if accepted else _sorted_out(store, lines.split(b"\n"))
+        # In a live segment, a tail is a line that is still being written.
+        if part.sealed:
+            tail = part.lines[len(lines) :]
+            _set_aside(store, part, Cause.TORN, [*torn, tail] if tail.strip() else torn)
+            _set_aside(store, part, Cause.REFUSED, refused)
+            segments.remove(part.segment)
+        refusals += len(refused)
+    return refusals
+
+
+def _accepts(store: Store, lines: bytes) -> bool:
+    try:
+        if lines and not lines.isspace():
+            store.insert_rows(lines)
+    except QueryFailed as error:
+        if error.code not in _BAD_ROW_CODES:
+            raise
+        return False
+    return True
+
+
+def _sorted_out(store: Store, lines: list[bytes]) -> tuple[list[bytes], list[bytes]]:
+    """Store the good lines. Return those that are no JSON, which need no trip to the store, and those it refuses."""
+    readable: list[bytes] = []
+    torn: list[bytes] = []
+    for line in lines:
+        if line.strip():
+            (torn if parsed(line) is None else readable).append(line)
+    return torn, _by_halves(store, readable)
+
+
+def _by_halves(store: Store, lines: list[bytes]) -> list[bytes]:
+    if _accepts(store, b"\n".join(lines)):
+        return []
+    middle = len(lines) // 2
+    return _by_halves(store, lines[:middle]) + _by_halves(store, lines[middle:]) if middle else lines
+
+
+def _set_aside(store: Store, part: _Part, cause: Cause, lines: list[bytes]) -> None:
+    if not lines:
+        return
+    folder = store.location.spool / segments.SET_ASIDE_FOLDER
+    write_private(folder / f"{cause}-{part.segment.name}", b"\n".join(lines) + b"\n")
+    store.insert_rows(
+        b"".join(
+            _loss_of(line, cause, part).line(digest(part.segment.name, cause, str(number)))
+            for number, line in enumerate(lines)
+        )
+    )
+    report(f"A {cause} record was counted and set aside in {folder}")
+
+
+def _loss_of(line: bytes, cause: Cause, part: _Part) -> Loss:
+    row = parsed(line) or {}
+    time_ns = row.get("time_ns")
+    if type(time_ns) is not int or not 0 < time_ns < END_OF_TIME.timestamp() * 1e9:
+        time_ns = part.modified_ns or time.time_ns()
+    pair = found_pair(row.get("user_id"), row.get("character_id"), Limits())
+    return Loss(cause=cause, pair=pair, first_ns=time_ns, last_ns=time_ns)
+
+
+def parsed(line: bytes) -> dict[str, object] | None:
+    """Return None for a line that is torn or damaged."""
+    try:
+        row = json.loads(line.decode())
+    except (ValueError, RecursionError):
+        return None
+    return row if isinstance(row, dict) else None

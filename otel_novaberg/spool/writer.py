@@ -58,7 +58,7 @@ class Spool:
             if self._losses.due:
                 self._write_waiting()
 
-    def announce(self, profile: Profile) -> None:
+    def add_profile(self, profile: Profile) -> None:
         """Send a profile ahead of the rows that name it."""
         with self._lock:
             self._profiles[profile.fingerprint] = profile

@@ -4,7 +4,7 @@ import random
 from collections import Counter, defaultdict
 
 from otel_novaberg import Profile
-from otel_novaberg.model.arms import arm_labels
+from otel_novaberg.model.experiment_arms import arm_labels
 
 TONES = ("warm", "plain", "direct", "playful", "formal")
 STRATEGIES = {"soothe": 1.0, "ask": 1.0, "inform": 1.0, "tease": 1.0}

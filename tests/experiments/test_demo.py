@@ -5,7 +5,7 @@ from collections import defaultdict
 
 from otel_novaberg.demo import Companion, script
 from otel_novaberg.experiments import experiment
-from otel_novaberg.model.arms import arm_labels
+from otel_novaberg.model.experiment_arms import arm_labels
 
 
 def test_an_intention_moves_the_strategy_inside_the_cap_and_the_placebo_does_not(cli, store, sql):

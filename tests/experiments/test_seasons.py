@@ -7,7 +7,7 @@ import pytest
 
 from otel_novaberg import Intention, NovabergError, UsageError, connect
 from otel_novaberg.experiments import ReferenceMoved, season
-from otel_novaberg.model.arms import arm_labels
+from otel_novaberg.model.experiment_arms import arm_labels
 from tests.experiments.pipeline import PROFILE, STRATEGIES, TONES, written
 
 EPISODES = 6

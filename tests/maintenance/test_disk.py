@@ -13,7 +13,7 @@ from otel_novaberg import connect
 from otel_novaberg.maintenance.erase import erase
 from otel_novaberg.model.record import Pair
 from otel_novaberg.recording.pauses import Pause, Pauses
-from otel_novaberg.spool.otlp import OTLP_FOLDER
+from otel_novaberg.spool.otlp_shipper import OTLP_FOLDER
 from otel_novaberg.spool.segments import LiveSegment
 from otel_novaberg.store import events
 from otel_novaberg.store.erasure import count_pair

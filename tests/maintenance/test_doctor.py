@@ -9,7 +9,7 @@ from langgraph.graph import END, START, StateGraph
 
 from otel_novaberg.maintenance import volume
 from otel_novaberg.maintenance.check import Status
-from otel_novaberg.spool.otlp import OTLP_FOLDER
+from otel_novaberg.spool.otlp_shipper import OTLP_FOLDER
 from otel_novaberg.spool.segments import SEGMENT_SUFFIX, segments_in
 from tests.spool.support import PATIENCE, leave_segment, location_of, row
 

@@ -6,7 +6,7 @@ import pytest
 from opentelemetry import trace
 
 from otel_novaberg import Limits, connect
-from otel_novaberg.spool.otlp_target import target_in
+from otel_novaberg.spool.otlp_endpoint import target_in
 from tests.otel.support import PAIR, attributes_of, run_python
 
 both_protocols = pytest.mark.parametrize("sink", ["http/protobuf", "grpc"], indirect=True)
@@ -173,7 +173,7 @@ def test_closing_gives_up_and_a_later_log_sends_the_rest_to_the_same_tenant_only
 
 
 def test_closing_does_not_wait_for_a_silent_endpoint(sink, monkeypatch, caplog):
-    monkeypatch.setattr("otel_novaberg.spool.tracing.EXIT_SECONDS", 0.1)
+    monkeypatch.setattr("otel_novaberg.spool.emitter.EXIT_SECONDS", 0.1)
     monkeypatch.setenv("OTEL_EXPORTER_OTLP_TIMEOUT", "3600")
     sink.open.clear()
 

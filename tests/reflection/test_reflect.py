@@ -10,7 +10,7 @@ import pytest
 from examples import detector
 from otel_novaberg import Pair, UsageError, fingerprint
 from otel_novaberg.demo import Companion, play_history
-from otel_novaberg.model.arms import Arm, DataSet, arm_pair
+from otel_novaberg.model.experiment_arms import Arm, DataSet, arm_pair
 from otel_novaberg.profiles.novaberg import NOVABERG
 from otel_novaberg.reflection.rules.intention import corroborated_share
 from tests.reflection.support import ADA, BOB, EVEN, MOSTLY_WARM, START, TOML, record, repeated, steered_turn

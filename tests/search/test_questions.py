@@ -11,7 +11,7 @@ from benchmarks.probe import history, labels
 from benchmarks.probe.history import NOW, PAIR
 from benchmarks.probe.scoring import is_right
 from otel_novaberg.search import bounds
-from otel_novaberg.search.language.parser import read_period
+from otel_novaberg.search.language.parser import parse_period
 from otel_novaberg.store import reports
 
 TRUTH = history.simulate(1, "a")
@@ -126,7 +126,7 @@ def test_no_question_raises_leaves_its_pair_writes_or_passes_a_bound(searcher, p
     ],
 )
 def test_a_period_is_read_on_the_users_clock(said, since, until):
-    period = read_period(said, NOW)
+    period = parse_period(said, NOW)
 
     assert [period.since, period.until] == [
         end and datetime.fromisoformat(f"2026-{end}").replace(tzinfo=history.ZONE) for end in (since, until)

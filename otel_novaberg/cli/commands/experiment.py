@@ -71,9 +71,9 @@ def command(
     from otel_novaberg.experiments import experiment  # needs an extra, which the help must not
 
     if demo:
-        from otel_novaberg.demo import PAIR, Companion, trial
+        from otel_novaberg.demo import PAIR, Companion, script
 
-        intention, character = intention or trial.INTENTION, character or PAIR.character_id
+        intention, character = intention or script.EXPERIMENT_INTENTION, character or PAIR.character_id
     if run:  # The pipeline opens a log of its own when it is imported, and must record to the same store.
         given = {"NOVABERG_STORE": options.store, "NOVABERG_PROFILE": options.profile}
         os.environ.update({key: value for key, value in given.items() if value})
@@ -90,7 +90,7 @@ def command(
                 report = experiment(
                     log,
                     run_turn or Companion(log).run_turn,
-                    turns or trial.turns(),
+                    turns or script.experiment_turns(),
                     str(intention),
                     quantity=quantity,
                     strength=strength,

@@ -10,8 +10,8 @@ import typer
 from otel_novaberg.cli import intention_tables
 from otel_novaberg.cli.options import Options, PairOptions
 from otel_novaberg.cli.output import counted, show, show_json, tell
-from otel_novaberg.model.arms import arm_labels
 from otel_novaberg.model.errors import UsageError
+from otel_novaberg.model.experiment_arms import arm_labels
 from otel_novaberg.model.record import Pair
 from otel_novaberg.reflection.rules import diagnosis, editing, memory, memory_file, repository
 from otel_novaberg.reflection.rules.intention import Intention, Owner

@@ -12,10 +12,10 @@ from opentelemetry import context
 from otel_novaberg.integrations.langgraph.graph_run import GraphRun
 from otel_novaberg.integrations.langgraph.node_span import NodeSpan
 from otel_novaberg.model.record import Decision, Kind, Outcome
-from otel_novaberg.recording.recorder import OpenSpan, ending_by
+from otel_novaberg.recording.recorder import OpenSpan, ending_for_error
+from otel_novaberg.support.dotted_paths import value_at
 from otel_novaberg.support.faults import never_raises
 from otel_novaberg.support.ids import found_id
-from otel_novaberg.support.lookup import lookup
 
 _NODE_TAG = "graph:step:"
 _HIDDEN_TAG = "langsmith:hidden"
@@ -97,7 +97,7 @@ class RunCallback(BaseCallbackHandler):
         if node := self._owners.get(parent_run_id):
             self._owners[run_id] = node
             recorder = self._run.plan.recorder
-            name = found_id(lookup(serialized, "name") or kwargs.get("name"), recorder.settings.limits)
+            name = found_id(value_at(serialized, "name") or kwargs.get("name"), recorder.settings.limits)
             # A call counts where it was chosen, and not again where it is carried out.
             if name not in node.asked_for and name not in self._chosen_tools:
                 node.called.append(name)
@@ -106,12 +106,14 @@ class RunCallback(BaseCallbackHandler):
 
     @never_raises
     def on_tool_end(self, output: Any, *, run_id: UUID, **kwargs: Any) -> None:
-        failed = lookup(output, "status") == "error"
-        self._end_tool(run_id, Decision(outcome=Outcome.FAILED if failed else None), lookup(output, "content", output))
+        failed = value_at(output, "status") == "error"
+        self._end_tool(
+            run_id, Decision(outcome=Outcome.FAILED if failed else None), value_at(output, "content", output)
+        )
 
     @never_raises
     def on_tool_error(self, error: BaseException, *, run_id: UUID, **kwargs: Any) -> None:
-        self._end_tool(run_id, ending_by(error), None)
+        self._end_tool(run_id, ending_for_error(error), None)
 
     @never_raises
     def stop_what_is_open(self) -> None:

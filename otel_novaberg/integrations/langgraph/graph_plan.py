@@ -12,9 +12,9 @@ from otel_novaberg.model.record import Pair
 from otel_novaberg.profiles.generic import GraphShape, fitted, node_name
 from otel_novaberg.recording.pauses import Pauses
 from otel_novaberg.recording.recorder import Recorder
+from otel_novaberg.support.dotted_paths import CONFIG_PREFIX, value_at
 from otel_novaberg.support.faults import report
 from otel_novaberg.support.ids import checked_id, checked_pair, found_id, found_pair
-from otel_novaberg.support.lookup import CONFIG_PREFIX, lookup
 
 State = Mapping[str, Any]
 # A value, a path into the state or the config, or a function of the state (and the config).
@@ -37,13 +37,13 @@ class GraphPlan:
             report("The graph's definition cannot be read; its nodes are recorded without their routes", error)
             self.shape, self.branches = GraphShape(), {}
         self.profile = fitted(recorder.builder.profile, self.shape)
-        self.builder = recorder.builder.under(self.profile)
+        self.builder = recorder.builder.with_profile(self.profile)
         self.node_of = lru_cache(maxsize=1024)(partial(node_name, shape=self.shape, profile=self.profile))
         self.overrides_turn_id, self.overrides_pair = turn_id is not None, pair is not None
         self._state_keys = set(graph.channels)
         self._turn_id = self._turn_id_reader(turn_id)
         self._pair = self._pair_reader(pair)
-        recorder.announce(self.profile)
+        recorder.register_profile(self.profile)
 
     def turn_id_in(self, state: State, config: State) -> str:
         return found_id(_guarded(self._turn_id, state, config), self.builder.limits)
@@ -82,7 +82,7 @@ class GraphPlan:
 
 
 def _user_in(config: State) -> object:
-    found = (lookup(config, path) for path in ("user_id", "context.user_id", "metadata.user_id", "thread_id"))
+    found = (value_at(config, path) for path in ("user_id", "context.user_id", "metadata.user_id", "thread_id"))
     return next((user for user in found if user not in (None, "")), None)
 
 

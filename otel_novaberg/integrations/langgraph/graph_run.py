@@ -9,10 +9,10 @@ from opentelemetry.trace import SpanContext
 from otel_novaberg.integrations.langgraph.graph_plan import GraphPlan
 from otel_novaberg.integrations.langgraph.node_choices import update_in
 from otel_novaberg.model.record import Decision, Kind, Outcome
+from otel_novaberg.recording.context import RecordContext, Rerun, Turn, otel_context_for, running_turn
 from otel_novaberg.recording.pauses import Pause
-from otel_novaberg.recording.scope import Rerun, Scope, Turn, entered, running_turn
+from otel_novaberg.support.dotted_paths import as_mapping
 from otel_novaberg.support.faults import never_raises, report
-from otel_novaberg.support.lookup import as_mapping
 
 
 class GraphRun:
@@ -30,16 +30,18 @@ class GraphRun:
         self.turn = self._own_turn()
         pause = self._pause_continued(graph_input)
         self._earlier = dict(pause.recorded) if pause else {}
-        self.scope = Scope(turn=self.turn, builder=plan.builder, owner=plan.recorder)
+        self.scope = RecordContext(turn=self.turn, builder=plan.builder, owner=plan.recorder)
         link = SpanContext(pause.trace_id, pause.span_id, is_remote=True) if pause else None
         self._opened = plan.recorder.start(Kind.RUN, plan.name, self.scope, link=link)
-        self.context = entered(self.scope, self._opened.span.ids)
+        self.context = otel_context_for(self.scope, self._opened.span.ids)
 
-    def scope_of(self, step: str) -> Scope:
+    def scope_of(self, step: str) -> RecordContext:
         rerun = Rerun(earlier=Counter(self._earlier.pop(step, ()))) if self._thread else None
-        return Scope(turn=self.turn, builder=self.plan.builder, owner=self.plan.recorder, step=step, rerun=rerun)
+        return RecordContext(
+            turn=self.turn, builder=self.plan.builder, owner=self.plan.recorder, step=step, rerun=rerun
+        )
 
-    def stopped_in(self, scope: Scope) -> None:
+    def stopped_in(self, scope: RecordContext) -> None:
         """The node will run again from its start if the thread is resumed."""
         self.paused = True
         if scope.rerun:

@@ -16,9 +16,9 @@ from otel_novaberg.integrations.langgraph.graph_run import GraphRun
 from otel_novaberg.model.errors import UsageError
 from otel_novaberg.model.record import Decision
 from otel_novaberg.recording.pauses import Pauses
-from otel_novaberg.recording.recorder import Recorder, ending_by
+from otel_novaberg.recording.recorder import Recorder, ending_for_error
+from otel_novaberg.support.dotted_paths import value_at
 from otel_novaberg.support.faults import never_raises
-from otel_novaberg.support.lookup import lookup
 
 Graph = TypeVar("Graph")
 Stream = Callable[..., Generator[Any, None, None]]
@@ -96,7 +96,7 @@ def recording_astream(plain: AsyncStream, plan_of: PlanOf) -> AsyncStream:
                     yield chunk
             finally:
                 # A closing event loop closes each generator in a task of its own, the inner one too.
-                if not lookup(chunks, "ag_running"):
+                if not value_at(chunks, "ag_running"):
                     with call.inside():
                         await chunks.aclose()
             if call.may_be_at_a_breakpoint:
@@ -123,7 +123,7 @@ class _Call:
         # LangGraph 0.2 keeps only the callbacks that rank highest, and later releases merge them. So ours join those.
         self.graph, self.config = graph, config
         callbacks = _joined(_callbacks(graph, config), self._callback)
-        if lookup(config, "callbacks") is not None:
+        if value_at(config, "callbacks") is not None:
             self.config = {**config, "callbacks": callbacks}
         else:
             self.graph = copy.copy(graph)
@@ -144,7 +144,7 @@ class _Call:
             yield
         except BaseException as error:
             self._callback.stop_what_is_open()
-            self.run.end(Decision() if type(error).__name__ == "ParentCommand" else ending_by(error))
+            self.run.end(Decision() if type(error).__name__ == "ParentCommand" else ending_for_error(error))
             raise
         self.run.end(Decision())
 
@@ -152,7 +152,7 @@ class _Call:
 @never_raises
 def _begin(plan_of: PlanOf, graph: Any, input: Any, config: Any, options: Mapping[str, Any]) -> _Call | None:
     """Return None where the run is recorded already: as a subgraph, or by another layer of instrumentation."""
-    for callbacks in (_callbacks(graph, config), lookup(var_child_runnable_config.get(), "callbacks")):
+    for callbacks in (_callbacks(graph, config), value_at(var_child_runnable_config.get(), "callbacks")):
         is_manager = isinstance(callbacks, BaseCallbackManager)
         for handler in callbacks.handlers if is_manager else callbacks or ():
             if isinstance(handler, RunCallback) and handler.follows(callbacks.parent_run_id if is_manager else None):
@@ -162,7 +162,7 @@ def _begin(plan_of: PlanOf, graph: Any, input: Any, config: Any, options: Mappin
 
 
 def _callbacks(graph: Any, config: Any) -> Any:
-    ranked = (lookup(source, "callbacks") for source in (config, graph.config, var_child_runnable_config.get()))
+    ranked = (value_at(source, "callbacks") for source in (config, graph.config, var_child_runnable_config.get()))
     return next((callbacks for callbacks in ranked if callbacks is not None), None)
 
 

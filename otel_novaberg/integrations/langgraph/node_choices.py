@@ -7,7 +7,7 @@ from typing import Any
 from otel_novaberg.integrations.langgraph.graph_shape import Branch
 from otel_novaberg.model.profile import Node, NodeRun
 from otel_novaberg.model.record import Decision, Outcome, Unchosen
-from otel_novaberg.support.lookup import CONFIG_PREFIX, MISSING, as_mapping, lookup
+from otel_novaberg.support.dotted_paths import CONFIG_PREFIX, MISSING, as_mapping, value_at
 
 
 def update_in(output: object) -> Mapping[str, Any]:
@@ -28,8 +28,8 @@ def state_after(state: object, update: Mapping[str, Any]) -> Mapping[str, Any]:
 
 def at_path(path: str, state: Mapping[str, Any], config: Mapping[str, Any]) -> Any:
     if path.startswith(CONFIG_PREFIX):
-        return lookup(config, path.removeprefix(CONFIG_PREFIX))
-    return lookup(state, path)
+        return value_at(config, path.removeprefix(CONFIG_PREFIX))
+    return value_at(state, path)
 
 
 def declared_choices(node: Node, run: NodeRun, update: Mapping[str, Any], config: Mapping[str, Any]) -> Decision:
@@ -40,7 +40,7 @@ def declared_choices(node: Node, run: NodeRun, update: Mapping[str, Any], config
     left_out = {
         key: Unchosen.IDLE
         for key, path in node.choice.items()
-        if not path.startswith(CONFIG_PREFIX) and lookup(update, path.partition(".")[0], MISSING) is MISSING
+        if not path.startswith(CONFIG_PREFIX) and value_at(update, path.partition(".")[0], MISSING) is MISSING
     }
     return Decision(
         choice=choice,
@@ -53,30 +53,30 @@ def declared_choices(node: Node, run: NodeRun, update: Mapping[str, Any], config
 
 def route_taken(output: object, branches: Sequence[Branch], results: Sequence[object]) -> list[str]:
     """Return the nodes that run next by this node's choice. *results* end with those of its conditional edges."""
-    targets = [lookup(goto, "node", goto) for command in _commands(output) for goto in _listed(command.goto)]
+    targets = [value_at(goto, "node", goto) for command in _commands(output) for goto in _listed(command.goto)]
     if branches and len(results) >= len(branches):
         for branch, result in zip(branches, results[-len(branches) :], strict=True):
-            targets += [lookup(item, "node") or branch.ends.get(item) for item in _listed(result)]
+            targets += [value_at(item, "node") or branch.ends.get(item) for item in _listed(result)]
     return list(dict.fromkeys(target for target in targets if isinstance(target, str)))
 
 
 def tools_called_in(message: object) -> list[str]:
-    calls = lookup(message, "tool_calls")
-    names = (lookup(call, "name") or lookup(call, "function.name") for call in _listed(calls))
+    calls = value_at(message, "tool_calls")
+    names = (value_at(call, "name") or value_at(call, "function.name") for call in _listed(calls))
     return [name for name in names if isinstance(name, str)]
 
 
 def last_message(state: object) -> object:
-    messages = state if isinstance(state, list) else lookup(state, "messages")
+    messages = state if isinstance(state, list) else value_at(state, "messages")
     return (messages[-1] if messages else None) if isinstance(messages, (list, tuple)) else messages
 
 
 def tokens_of(response: object) -> tuple[int | None, int | None]:
     """Return a model call's input and output tokens, where the model says."""
-    usage = lookup(response, "generations.0.0.message.usage_metadata") or lookup(response, "llm_output.token_usage")
+    usage = value_at(response, "generations.0.0.message.usage_metadata") or value_at(response, "llm_output.token_usage")
     counts = (
-        lookup(usage, "input_tokens", lookup(usage, "prompt_tokens")),
-        lookup(usage, "output_tokens", lookup(usage, "completion_tokens")),
+        value_at(usage, "input_tokens", value_at(usage, "prompt_tokens")),
+        value_at(usage, "output_tokens", value_at(usage, "completion_tokens")),
     )
     used, made = (count if type(count) is int and 0 <= count < 2**28 else None for count in counts)
     return used, made

@@ -10,12 +10,11 @@ from otel_novaberg.integrations.langgraph import node_choices
 from otel_novaberg.integrations.langgraph.graph_run import GraphRun
 from otel_novaberg.model.fingerprint import fingerprint
 from otel_novaberg.model.profile import NodeRun
-from otel_novaberg.model.record import Decision, Kind, Outcome
-from otel_novaberg.profiles.generic import NEXT, TOOL
-from otel_novaberg.recording.recorder import ending_by
-from otel_novaberg.recording.scope import entered
+from otel_novaberg.model.record import NEXT, TOOL, Decision, Kind, Outcome
+from otel_novaberg.recording.context import otel_context_for
+from otel_novaberg.recording.recorder import ending_for_error
+from otel_novaberg.support.dotted_paths import MISSING, as_mapping, value_at
 from otel_novaberg.support.faults import report
-from otel_novaberg.support.lookup import MISSING, as_mapping, lookup
 
 _NO_DECISION = Decision()
 
@@ -37,7 +36,7 @@ class NodeSpan:
         self._unreadable = False
         self._opened = run.plan.recorder.start(Kind.DECISION, step, run.scope_of(step), parent)
         self.scope = self._opened.scope
-        self.context = entered(self.scope, self._opened.span.ids, parent)
+        self.context = otel_context_for(self.scope, self._opened.span.ids, parent)
         self._before: object = None
         self._last_message: object = None
         self._values_before: dict[str, Any] | None = None
@@ -51,7 +50,7 @@ class NodeSpan:
         for name, count in zip(("input_tokens", "output_tokens"), node_choices.tokens_of(response), strict=True):
             if count is not None:
                 self._tokens[name] = self._tokens.get(name, 0) + count
-        self.asked_for += node_choices.tools_called_in(lookup(response, "generations.0.0.message"))
+        self.asked_for += node_choices.tools_called_in(value_at(response, "generations.0.0.message"))
 
     def returned(self, output: object) -> None:
         decision, content = _NO_DECISION, None
@@ -69,7 +68,7 @@ class NodeSpan:
     def raised(self, error: BaseException) -> None:
         if type(error).__name__ == "ParentCommand":  # a hand-off to the graph above
             return self.returned(error.args[0])
-        ending = ending_by(error)
+        ending = ending_for_error(error)
         if ending.outcome is Outcome.INTERRUPTED:
             self._run.stopped_in(self.scope)
         return self._end(ending, None)

@@ -2,14 +2,14 @@
 
 from otel_novaberg.model.profile import Node, Profile, TurnPath
 from otel_novaberg.model.profile_tables import Reaction, ReflectionSettings, Wording
-from otel_novaberg.profiles.novaberg import halves, readers
+from otel_novaberg.profiles.novaberg import readers
 from otel_novaberg.profiles.novaberg.dimensions import DIMENSIONS
 from otel_novaberg.profiles.novaberg.readers import remember
 from otel_novaberg.profiles.novaberg.vocabulary import VOCABULARY
 
 _THE_ELEVEN = {
-    "perzeption": Node(aliases=("perzeption_assistant",), read=halves.read_perzeption),
-    "ei_calc": Node(aliases=("ei_calc_persist",), read=halves.read_ei_calc),
+    "perzeption": Node(aliases=("perzeption_assistant",), read=readers.read_perzeption),
+    "ei_calc": Node(aliases=("ei_calc_persist",), read=readers.read_ei_calc),
     "router": Node(read=readers.read_router),
     "planner": Node(remember=remember, read=readers.read_planner),
     "gv_node": Node(aliases=("gespraechsvektor",), read=readers.read_gv_node),
@@ -23,7 +23,7 @@ _THE_ELEVEN = {
 
 # Recorded like the eleven, but coverage does not ask for them.
 _OTHER_NODES = {
-    "db_zugriff": Node(coverage=False, read=halves.read_db_zugriff),
+    "db_zugriff": Node(coverage=False, read=readers.read_db_zugriff),
     "enricher": Node(coverage=False, read=readers.read_enricher),
     "emotionale_gravitation": Node(coverage=False, read=readers.read_emotionale_gravitation),
     "reducer": Node(coverage=False, read=readers.read_reducer),
@@ -103,5 +103,5 @@ NOVABERG = Profile(
     dimensions=DIMENSIONS,
     vocabulary=VOCABULARY,
     reflection=_REFLECTION,
-    read_entry=halves.read_entry,
+    read_entry=readers.read_entry,
 )

@@ -5,7 +5,7 @@ from datetime import datetime
 
 from otel_novaberg.model.errors import UsageError
 from otel_novaberg.model.record import NO_PAIR, Pair
-from otel_novaberg.recording.scope import running_id
+from otel_novaberg.recording.context import running_id
 from otel_novaberg.reflection import window
 from otel_novaberg.reflection.rules import feedback, habits, repository, speech
 from otel_novaberg.reflection.rules.feedback import Feedback
@@ -37,7 +37,7 @@ def hear(runtime: Runtime, pair: Pair, message: str, named: str | None, now: dat
     caught_up = runtime.catch_up(_CATCH_UP_SECONDS)
     turns = window.outline(store, pair, limit=_TURNS_UNDER_WAY, with_running=True)
     with repository.holding(store, owner):
-        visible = repository.visible(store, owner, runtime.tracing.service)
+        visible = repository.visible(store, owner, runtime.service_name)
         if named is not None:
             meant: Intention | str = by_id(visible, named)
         elif not caught_up:
@@ -89,7 +89,7 @@ def fade(runtime: Runtime, owner: Owner, now: datetime) -> list[Intention]:
 def project_of(runtime: Runtime, pair: Pair | None) -> str:
     """Return the project that the pair last spoke in. The command line runs under another service name."""
     rows = runtime.store.query("reflection_project", **(pair or NO_PAIR)._asdict())
-    return str(rows[0]["service"]) if rows else runtime.tracing.service
+    return str(rows[0]["service"]) if rows else runtime.service_name
 
 
 def newest_turn(store: Store, owner: Owner) -> datetime | None:

@@ -28,7 +28,7 @@ _OF_A_REVISION = {"revision", "updated", "change", "why", "text", "strength", "s
 
 def active(runtime: Runtime, pair: Pair) -> list[Intention]:
     """Return the rules that act for *pair*, from all three scopes, strongest first."""
-    return [rule for rule in visible(runtime.store, Owner(pair=pair), runtime.tracing.service) if rule.active]
+    return [rule for rule in visible(runtime.store, Owner(pair=pair), runtime.service_name) if rule.active]
 
 
 def visible(store: Store, owner: Owner, project: str | None) -> list[Intention]:

@@ -10,7 +10,7 @@ from collections import OrderedDict
 from dataclasses import dataclass
 from functools import partial
 
-from otel_novaberg.model.arms import arm_labels
+from otel_novaberg.model.experiment_arms import arm_labels
 from otel_novaberg.model.record import Pair
 from otel_novaberg.reflection.rules import repository
 from otel_novaberg.reflection.rules.intention import Intention

@@ -6,10 +6,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import TypeVar
 
-from otel_novaberg.model.arms import Arm, arm_labels
 from otel_novaberg.model.errors import UsageError, suggestion
+from otel_novaberg.model.experiment_arms import Arm, arm_labels
 from otel_novaberg.model.record import Art, Decision, Kind, Pair
-from otel_novaberg.recording.scope import running_turn
+from otel_novaberg.recording.context import running_turn
 from otel_novaberg.reflection.rules.intention import PROMPT_ONLY, Intention, Scope, lever_of
 from otel_novaberg.reflection.steering.bounds import reweighed, shifts
 from otel_novaberg.reflection.steering.cache import RuleCache
@@ -168,7 +168,7 @@ class Steering:
         if (turn := running_turn()) and turn.identity()[1] in (None, self._pair):
             recorder = self._runtime.recorder
             decision = Decision(choice={"intention": [rule.id for rule in acting], "lever": lever, **choice})
-            recorder.instant(recorder.scope_for(pair=self._pair), Kind.LOG, NODE, decision, art=Art.BERECHNUNG)
+            recorder.instant(recorder.context_for(pair=self._pair), Kind.LOG, NODE, decision, art=Art.BERECHNUNG)
 
 
 class Steerings:

@@ -4,8 +4,8 @@ import re
 from datetime import datetime
 
 from otel_novaberg.search.language.lexicon import Lexicon, Role
-from otel_novaberg.search.language.parser import read
-from otel_novaberg.search.language.planner import plan_for
+from otel_novaberg.search.language.parser import parse_question
+from otel_novaberg.search.language.query_builder import build_query
 from otel_novaberg.search.language.spelling import folded
 from otel_novaberg.search.query import NotUnderstood
 
@@ -40,16 +40,16 @@ def _asks(sentence: str, lexicon: Lexicon, now: datetime) -> bool:
     if _YOUR_PAST.search(plain) and not _SMALL_TALK.search(plain):
         return True
     try:
-        reading = read(sentence, lexicon, now)
+        parsed = parse_question(sentence, lexicon, now)
     except NotUnderstood:
         return False
-    roles = {token.meanings[0].role for token in reading.names}
+    roles = {token.meanings[0].role for token in parsed.names}
     try:
-        plan = plan_for(reading, lexicon)
+        query = build_query(parsed, lexicon)
     except NotUnderstood as refusal:
         # "Hat dein Anwalt etwas beanstandet?" has no answer, but it is about the agent.
-        is_ours = "your" in reading.cues or Role.NODE in roles
+        is_ours = "your" in parsed.cues or Role.NODE in roles
         return refusal.cause == "unplaced" and is_ours and Role.EVENT in roles
-    if plan.subject.words and not (roles & {Role.NODE, Role.EVENT} and not plan.tentative):
+    if query.subject.words and not (roles & {Role.NODE, Role.EVENT} and not query.tentative):
         return False
-    return bool(roles) or bool(reading.cues & {"you", "your", "that_turn", "turn"})
+    return bool(roles) or bool(parsed.cues & {"you", "your", "that_turn", "turn"})

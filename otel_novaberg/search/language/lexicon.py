@@ -10,7 +10,7 @@ from rapidfuzz.distance import OSA
 
 from otel_novaberg.model.profile import Profile
 from otel_novaberg.model.profile_tables import Term
-from otel_novaberg.profiles.generic import TOOL
+from otel_novaberg.model.record import TOOL
 from otel_novaberg.search.catalog import Catalog
 from otel_novaberg.search.language import calendar_words
 from otel_novaberg.search.language.phrases import Phrase, glossary, grammar

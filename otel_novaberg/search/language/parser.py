@@ -45,7 +45,7 @@ _POINTING_BACK = frozenset(
 
 
 @dataclass(kw_only=True)
-class Reading:
+class ParsedQuestion:
     """What a question says. Typed fields add to it."""
 
     language: str
@@ -73,23 +73,23 @@ def guess_language(text: str, lexicon: Lexicon) -> str:
     return max(LANGUAGES, key=lambda language: (votes[language], language == lexicon.profile.language))
 
 
-def read(question: str, lexicon: Lexicon, now: datetime, pair: Pair | None = None) -> Reading:
+def parse_question(question: str, lexicon: Lexicon, now: datetime, pair: Pair | None = None) -> ParsedQuestion:
     """Unplaced words stay among the tokens, for the plan to refuse."""
     if parts := _AFTER_A_REMARK.fullmatch(question.strip()):
         with suppress(NotUnderstood):
-            remark, asked = (_read_respelled(part, lexicon, now, pair) for part in parts.groups())
+            remark, asked = (_parse_respelled(part, lexicon, now, pair) for part in parts.groups())
             if _is_an_aside(remark) and _stands_alone(asked):
                 return replace(asked, aside=parts[1])
-    return _read_respelled(question, lexicon, now, pair)
+    return _parse_respelled(question, lexicon, now, pair)
 
 
-def _is_an_aside(remark: Reading) -> bool:
+def _is_an_aside(remark: ParsedQuestion) -> bool:
     """ "It is about volcanoes" narrows what follows, and a remark of plain words may hold its period."""
     has_more = bool(remark.names or remark.topic) or any(token.unplaced for token in remark.tokens)
     return has_more and not remark.cues & {"mention", "word", "about", "others"}
 
 
-def _stands_alone(asked: Reading) -> bool:
+def _stands_alone(asked: ParsedQuestion) -> bool:
     """After "I saw my lawyer", "Were there objections?" is about the lawyer."""
     is_about_us = bool(asked.cues & {"you", "your"}) or any(
         token.meanings[0].role in (Role.NODE, Role.KEY) for token in asked.names
@@ -97,15 +97,15 @@ def _stands_alone(asked: Reading) -> bool:
     return is_about_us and not asked.keywords and not any(token.text in _POINTING_BACK for token in asked.tokens)
 
 
-def _read_respelled(question: str, lexicon: Lexicon, now: datetime, pair: Pair | None) -> Reading:
-    reading = _read(question, lexicon, now, pair, {})
-    unplaced = [token.text for token in reading.tokens if token.unplaced]
-    doubtful = unplaced + (reading.topic if reading.tentative else [])
+def _parse_respelled(question: str, lexicon: Lexicon, now: datetime, pair: Pair | None) -> ParsedQuestion:
+    parsed = _parse(question, lexicon, now, pair, {})
+    unplaced = [token.text for token in parsed.tokens if token.unplaced]
+    doubtful = unplaced + (parsed.topic if parsed.tentative else [])
     slips = {word: meant for word in map(folded, doubtful[:_MAX_SLIPS]) if (meant := lexicon.respelled(word))}
-    return _read(question, lexicon, now, pair, slips) if slips else reading
+    return _parse(question, lexicon, now, pair, slips) if slips else parsed
 
 
-def _read(question: str, lexicon: Lexicon, now: datetime, pair: Pair | None, slips: dict[str, str]) -> Reading:
+def _parse(question: str, lexicon: Lexicon, now: datetime, pair: Pair | None, slips: dict[str, str]) -> ParsedQuestion:
     turn_id = named[1] if (named := _TURN_ID.search(question)) else ""
     rest = _TURN_ID.sub(" turn ", question, count=1)
     typed = {folded(word): word for word in WORD.findall(rest)}
@@ -118,41 +118,41 @@ def _read(question: str, lexicon: Lexicon, now: datetime, pair: Pair | None, sli
         if its_language == language or not replacement:
             text = " ".join(pattern.sub(f" {replacement} ", text).split()).lstrip(",.:;!-–— ")
     period, text = take_period(text, now)
-    reading = Reading(
+    parsed = ParsedQuestion(
         language=language,
         tokens=list(tokens_of(WORD.findall(text), lexicon, language)),
         period=replace(period or Period(), turn_id=turn_id) if turn_id else period,
         keywords=not is_sentence,
         respelled={typed.get(word, word): meant for word, meant in slips.items()},
     )
-    _place_the_pair(reading, pair, formal=bool(re.search(r"\w Sie\b", rest)))
-    _settle_double_meanings(reading, lexicon)
-    _take_topic(reading, quoted if len(quoted) < len(typed) else set())
-    reading.topic = [typed.get(word, word) for word in reading.topic]
-    for token in reading.tokens:
+    _place_the_pair(parsed, pair, formal=bool(re.search(r"\w Sie\b", rest)))
+    _settle_double_meanings(parsed, lexicon)
+    _take_topic(parsed, quoted if len(quoted) < len(typed) else set())
+    parsed.topic = [typed.get(word, word) for word in parsed.topic]
+    for token in parsed.tokens:
         token.text = typed.get(token.text, token.text) if token.unplaced else token.text
-    return reading
+    return parsed
 
 
-def _place_the_pair(reading: Reading, pair: Pair | None, *, formal: bool) -> None:
+def _place_the_pair(parsed: ParsedQuestion, pair: Pair | None, *, formal: bool) -> None:
     """The agent and the user may go by their names. A name at either end only addresses the agent."""
-    for token in reading.tokens:
+    for token in parsed.tokens:
         if formal and token.text == "sie":
             token.cue = "you"
     if pair is None:
         return
     agent, user = folded(pair.character_id), folded(pair.user_id)
-    for token in reading.tokens:
+    for token in parsed.tokens:
         if token.unplaced and token.text in (agent, f"{agent}s"):
-            addressed = token.text == agent and token in (reading.tokens[0], reading.tokens[-1])
+            addressed = token.text == agent and token in (parsed.tokens[0], parsed.tokens[-1])
             token.cue = "filler" if addressed else "you"
         elif token.unplaced and token.text in (user, f"{user}s"):
             token.cue = "i"
 
 
-def _settle_double_meanings(reading: Reading, lexicon: Lexicon) -> None:
+def _settle_double_meanings(parsed: ParsedQuestion, lexicon: Lexicon) -> None:
     """Decide whether "reply" is a node or just a reply, and whether "rain" is a value or just rain."""
-    tokens = reading.tokens
+    tokens = parsed.tokens
     plain = [meaning for token in tokens if not token.cue for meaning in token.meanings]
     keys = {key for meaning in plain if meaning.role is Role.KEY for key in meaning.keys}
     has_node = any(meaning.role is Role.NODE for meaning in plain)
@@ -184,39 +184,39 @@ def _settle_double_meanings(reading: Reading, lexicon: Lexicon) -> None:
             token.meanings = ()
 
 
-def _take_topic(reading: Reading, quoted: set[str]) -> None:
+def _take_topic(parsed: ParsedQuestion, quoted: set[str]) -> None:
     """Move the words that say what it was about from the tokens to the topic."""
-    mentions = "mention" in reading.cues
-    has_event = any(token.meanings[0].role in (Role.EVENT, Role.OUTCOME) for token in reading.names)
+    mentions = "mention" in parsed.cues
+    has_event = any(token.meanings[0].role in (Role.EVENT, Role.OUTCOME) for token in parsed.names)
     kept: list[Token] = []
     lead = ""  # the preposition that still governs
-    for token in reading.tokens:
+    for token in parsed.tokens:
         literal = (kept and kept[-1].cue == "word" and lead) or (mentions and token.text in quoted)
         is_value = bool(token.meanings) and all(meaning.role >= Role.VALUE for meaning in token.meanings)
         if literal or (is_value and (mentions or (has_event and lead == "about"))):
-            reading.topic.append(token.text)
+            parsed.topic.append(token.text)
             lead = "near"
             kept.append(Token(text="", cue="filler"))
             continue
         if token.unplaced and not (kept and kept[-1].cue == "your" and not lead):
             firm = lead == "about" or token.text in quoted
-            if firm or mentions or lead or token.in_compound or reading.keywords:
-                reading.topic.append(token.text)
-                reading.tentative |= not firm
+            if firm or mentions or lead or token.in_compound or parsed.keywords:
+                parsed.topic.append(token.text)
+                parsed.tentative |= not firm
                 continue
         if token.cue in ("about", "word"):
             lead = "about"
         elif token.cue == "near" or token.text in _WEAK_PREPOSITIONS:
-            lead = lead if lead == "about" and not reading.topic else "near"
+            lead = lead if lead == "about" and not parsed.topic else "near"
         elif token.cue == "your" and lead:
             lead = "near"
-        elif token.cue not in _BEFORE_A_NOUN or (reading.topic and token.cue != "determiner"):
+        elif token.cue not in _BEFORE_A_NOUN or (parsed.topic and token.cue != "determiner"):
             lead = ""
         kept.append(token)
-    reading.tokens = kept
+    parsed.tokens = kept
 
 
-def read_period(text: str, now: datetime) -> Period | None:
+def parse_period(text: str, now: datetime) -> Period | None:
     """Read a period that was given apart. All of it must be a period."""
     period, rest = take_period(" ".join(folded(text).replace("_", " ").replace("\0", " ").split()), now)
     cues = {cue for word in WORD.findall(rest) for cue in grammar().get((word,), {"": "unplaced"}).values()}

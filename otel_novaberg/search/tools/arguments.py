@@ -12,7 +12,7 @@ from otel_novaberg.model.errors import UsageError, suggestion
 from otel_novaberg.model.record import Pair, Side
 from otel_novaberg.search.bounds import TOOL_NAME
 from otel_novaberg.search.language.lexicon import Lexicon, Role
-from otel_novaberg.search.language.parser import Reading, read, read_period
+from otel_novaberg.search.language.parser import ParsedQuestion, parse_period, parse_question
 from otel_novaberg.search.language.spelling import words_of
 from otel_novaberg.search.language.tokens import Token
 from otel_novaberg.search.query import Ask, NotUnderstood, Period
@@ -70,9 +70,9 @@ def _clean(value: object) -> object:
     return value.encode(errors="replace").decode() if isinstance(value, str) else value
 
 
-def reading_of(call: Call, lexicon: Lexicon, now: datetime, pair: Pair) -> Reading:
+def reading_of(call: Call, lexicon: Lexicon, now: datetime, pair: Pair) -> ParsedQuestion:
     """The fields add to what the question says. A period that is given apart replaces the question's."""
-    reading = read(call.question, lexicon, now, pair)
+    reading = parse_question(call.question, lexicon, now, pair)
     reading.language = call.language or reading.language
     if call.side:
         reading.tokens = [token for token in reading.tokens if token.cue not in ("i", "my", "you", "your")]
@@ -88,7 +88,7 @@ def reading_of(call: Call, lexicon: Lexicon, now: datetime, pair: Pair) -> Readi
     if call.word and not words_of(call.word):
         raise NotUnderstood("unplaced", call.word)
     reading.topic += [call.word] if call.word else []
-    reading.period = read_period(call.zeitraum, now) or reading.period
+    reading.period = parse_period(call.zeitraum, now) or reading.period
     reading.period = Period(turn_id=call.turn_id) if call.turn_id else reading.period
     return reading
 

@@ -50,7 +50,7 @@ class Rerun:
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
-class Scope:
+class RecordContext:
     turn: Turn
     builder: RecordBuilder
     owner: object  # the recorder that the builder belongs to
@@ -59,13 +59,13 @@ class Scope:
     labels: dict[str, str] = field(default_factory=dict)  # what a node adds to its own records
 
 
-def current_scope(within: Context | None = None) -> Scope | None:
-    return cast(Scope | None, context.get_value(_SCOPE, within))
+def current_record_context(within: Context | None = None) -> RecordContext | None:
+    return cast(RecordContext | None, context.get_value(_SCOPE, within))
 
 
 def running_turn() -> Turn | None:
     """A task that was started in a turn keeps its context, and may later serve someone else. So ended is none."""
-    scope = current_scope()
+    scope = current_record_context()
     return scope.turn if scope and not scope.turn.ended else None
 
 
@@ -89,7 +89,9 @@ def pair_or_running(pair: object, limits: Limits) -> Pair:
     raise UsageError(f"{where}, so pass pair=(user_id, character_id).")
 
 
-def entered(scope: Scope, ids: SpanContext = INVALID_SPAN_CONTEXT, parent: Context | None = None) -> Context:
+def otel_context_for(
+    scope: RecordContext, ids: SpanContext = INVALID_SPAN_CONTEXT, parent: Context | None = None
+) -> Context:
     """Return the context in which *scope* is running, and the host's own spans sit under the span with these *ids*."""
     inside = context.set_value(_SCOPE, scope, parent)
     # Not a span that records: the host could end it, or add attributes that nothing masks.

@@ -14,7 +14,7 @@ from opentelemetry.trace import INVALID_SPAN_CONTEXT, Link, Span, SpanContext, S
 
 from otel_novaberg.model.attributes import span_name, to_attributes
 from otel_novaberg.model.record import Kind, Outcome, Record, Stamp
-from otel_novaberg.spool.otlp import OtlpProcessor
+from otel_novaberg.spool.otlp_shipper import OtlpProcessor
 from otel_novaberg.spool.shipper import EXIT_SECONDS
 from otel_novaberg.spool.store_shipper import StoreShipper
 from otel_novaberg.support.text import encodable
@@ -26,7 +26,7 @@ _SAMPLED = TraceFlags(TraceFlags.SAMPLED)
 
 
 @dataclass(slots=True)
-class Started:
+class StartedSpan:
     """A span under way. *ids* carry the host's sampling decision, as its own spans will sit under them."""
 
     ids: SpanContext
@@ -35,7 +35,7 @@ class Started:
     for_otlp: Span | None = None
 
 
-class Tracing:
+class SpanEmitter:
     """Spans go to *shipper* and to *otlp*; either may be absent.
 
     The SDK's span object is made for OTLP alone. The store needs only ids and times, which cost a node far less.
@@ -50,9 +50,11 @@ class Tracing:
         self._ids = _SystemIds()
         self._tracer = _own_tracer(resource, self._ids, otlp) if otlp else None
 
-    def start(self, kind: Kind, step: str, parent: Context | None, time_ns: int, link: SpanContext | None) -> Started:
+    def start(
+        self, kind: Kind, step: str, parent: Context | None, time_ns: int, link: SpanContext | None
+    ) -> StartedSpan:
         if self._disabled:
-            return Started(INVALID_SPAN_CONTEXT)
+            return StartedSpan(INVALID_SPAN_CONTEXT)
         above = trace.get_current_span(parent).get_span_context()
         span = None
         if self._tracer:
@@ -63,11 +65,11 @@ class Tracing:
             trace_id = above.trace_id if above.is_valid else self._ids.generate_trace_id()
             span_id = self._ids.generate_span_id()
         if not above.is_valid:
-            return Started(SpanContext(trace_id, span_id, False, _SAMPLED), 0, time_ns, span)
+            return StartedSpan(SpanContext(trace_id, span_id, False, _SAMPLED), 0, time_ns, span)
         ids = SpanContext(trace_id, span_id, False, above.trace_flags, above.trace_state)
-        return Started(ids, above.span_id, time_ns, span)
+        return StartedSpan(ids, above.span_id, time_ns, span)
 
-    def end(self, started: Started, record: Record, time_ns: int) -> None:
+    def end(self, started: StartedSpan, record: Record, time_ns: int) -> None:
         if self.shipper:
             stamp = Stamp(
                 trace_id=started.ids.trace_id,

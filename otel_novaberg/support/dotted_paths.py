@@ -7,7 +7,7 @@ MISSING: Any = object()
 CONFIG_PREFIX = "config."
 
 
-def lookup(value: Any, path: str, default: Any = None) -> Any:
+def value_at(value: Any, path: str, default: Any = None) -> Any:
     """Follow a dotted *path* through mappings, attributes and list indexes. Whatever fails gives *default*."""
     if type(value) is dict and "." not in path:
         return value.get(path, default)
@@ -39,7 +39,7 @@ class _Attributes(Mapping[str, Any]):
         self._state = state
 
     def __getitem__(self, key: str) -> Any:
-        if (value := lookup(self._state, key, MISSING)) is MISSING:
+        if (value := value_at(self._state, key, MISSING)) is MISSING:
             raise KeyError(key)
         return value
 
