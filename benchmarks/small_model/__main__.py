@@ -12,7 +12,7 @@ from benchmarks.small_model.personas import MAX_TURNS, written_turns
 from otel_novaberg import Pair, connect
 from otel_novaberg.experiments import Report, experiment
 from otel_novaberg.model.experiment_arms import arm_labels
-from otel_novaberg.reflection.steering.drawing import drawn
+from otel_novaberg.reflection.steering.weights import weighted_order
 
 PROFILE = Path(__file__).with_name("profile.toml")
 INTENTION = "strategy=question,challenge"
@@ -37,7 +37,7 @@ def measure(store: str, model_name: str, turns: int) -> Report:
                 shown = tuple(steering.shortlist("strategy", DEFAULTS, SHOWN, seed=("list", luck)))
                 system = f"{SYSTEM}\n\n{steering.prompt_block()}".strip()
                 chances = odds(system, f"{text}\n\nChoose one strategy: {', '.join(shown)}.", "I choose", shown)
-                log.decision("strategist", {"strategy": drawn(chances, luck)[0]}, offered={"strategy": shown})
+                log.decision("strategist", {"strategy": weighted_order(chances, luck)[0]}, offered={"strategy": shown})
 
         return experiment(
             log,

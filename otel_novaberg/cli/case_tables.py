@@ -6,7 +6,7 @@ from datetime import tzinfo
 from rich.table import Table
 from rich.text import Text
 
-from otel_novaberg.cli.output import counted, local, percent, show, table, text
+from otel_novaberg.cli.output import counted, id_table, local, percent, show, table, text
 from otel_novaberg.contracts.judgement import own_fields
 from otel_novaberg.store.connection import Row
 from otel_novaberg.support.formatting import text_or_json
@@ -35,11 +35,7 @@ def show_cases(cases: Sequence[Row], zone: tzinfo) -> None:
 
 
 def show_case(case: Row) -> None:
-    rows = (
-        (step["id"], step["step"], _state(step), _confidence(step), _summary(step["result"]), step["reason"])
-        for step in case["steps"]
-    )
-    show(text(f"Case {case['case']}", "bold"), _with_ids(("id", "step", "state", ">conf.", "result", "why"), rows))
+    show(text(f"Case {case['case']}", "bold"), _judgements(case["steps"], "step"))
     for step in case["steps"]:
         if step["state"] in ("accepted", "corrected"):
             show(*(f"To be asked ({step['step']}): {asked}" for asked in step["result"].get("open_questions", ())))
@@ -49,13 +45,9 @@ def show_case(case: Row) -> None:
 def show_queues(queue: Sequence[Row], sizes: Mapping[str, int], compensations: Sequence[Row]) -> None:
     for contract, size in sizes.items():
         if steps := [step for step in queue if step["contract"] == contract]:
-            rows = (
-                (step["id"], step["case"], _state(step), _confidence(step), _summary(step["result"]), step["reason"])
-                for step in steps
-            )
             more = f", of which the first {len(steps):,}" if size > len(steps) else ""
             heading = text(f"{contract}: {size:,} to review{more}", "bold")
-            show(heading, _with_ids(("id", "case", "state", ">conf.", "result", "why"), rows), "")
+            show(heading, _judgements(steps, "case"), "")
     if queue:
         show("`review ID` shows input and evidence. Add --accept, --correct FIELD=VALUE or --reject to decide.")
     else:
@@ -121,25 +113,22 @@ def _show_compensations(compensations: Sequence[Row]) -> None:
         )
         for found in compensations
     )
-    show("", text("Compensations", "bold"), _with_ids(("id", "case", "step", "state", "what to do", "why"), rows))
+    show("", text("Compensations", "bold"), id_table(("id", "case", "step", "state", "what to do", "why"), rows))
     if any(found["state"] == "open" for found in compensations):
         show("`review ID --done` closes one.")
 
 
-def _with_ids(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> Table:
-    """An id is there to be copied, so it is never folded."""
-    result = table(headers, rows)
-    result.columns[0].no_wrap = True
-    return result
+def _judgements(steps: Iterable[Row], named_by: str) -> Table:
+    def cells(step: Row) -> tuple[object, ...]:
+        confidence = None if step["confidence"] is None else f"{step['confidence']:.2f}"
+        return step["id"], step[named_by], _state(step), confidence, _summary(step["result"]), step["reason"]
+
+    return id_table(("id", named_by, "state", ">conf.", "result", "why"), map(cells, steps))
 
 
 def _state(step: Row) -> Text:
     sampled = step["queued"] and step["state"] == "accepted"
     return text(step["state"], _STYLES[step["state"]]) + text(", sampled" if sampled else "")
-
-
-def _confidence(step: Row) -> str | None:
-    return None if step["confidence"] is None else f"{step['confidence']:.2f}"
 
 
 def _summary(result: Row) -> str | None:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from datetime import tzinfo
 
-from otel_novaberg.cli.output import counted, local, percent, show, table, text
+from otel_novaberg.cli.output import counted, id_table, local, percent, show, table, text
 from otel_novaberg.reflection.reflector import Reflection
 from otel_novaberg.reflection.rules.diagnosis import Diagnosis
 from otel_novaberg.reflection.rules.intention import Intention, corroborated_share, lever_of
@@ -15,8 +15,7 @@ def show_rules(rules: Sequence[Intention], levers: Mapping[str, str]) -> None:
         (r.id, f"{r.strength:.2f}", r.standing, r.scope.value, lever_of(r, levers), r.evidence_count, r.text)
         for r in rules
     )
-    listing = table(("id", ">strength", "standing", "scope", "lever", ">evidence", "rule"), rows)
-    listing.columns[0].no_wrap = True
+    listing = id_table(("id", ">strength", "standing", "scope", "lever", ">evidence", "rule"), rows)
     share = percent(corroborated_share(rules))
     show(listing, "", f"{counted(len(rules), 'rule')}, {share} with more than one piece of evidence.")
 
@@ -62,9 +61,7 @@ def show_cycle(cycle: Reflection) -> None:
 
 def show_topics(topics: Sequence[Topic]) -> None:
     rows = ((topic.id, f"{topic.salience:.2f}", _gate(topic), topic.subject, topic.reason) for topic in topics)
-    listing = table(("topic", ">salience", "status", "subject", "reason"), rows)
-    listing.columns[0].no_wrap = True
-    show(listing)
+    show(id_table(("topic", ">salience", "status", "subject", "reason"), rows))
 
 
 def show_diagnosis(diagnosis: Diagnosis) -> None:

@@ -13,7 +13,7 @@ from rich.text import Text
 
 from otel_novaberg.support.formatting import CONTROL, GAP, counted, percent, visible
 
-__all__ = ["GAP", "bar", "counted", "local", "percent", "show", "show_json", "table", "tell", "text"]
+__all__ = ["GAP", "bar", "counted", "id_table", "local", "percent", "show", "show_json", "table", "tell", "text"]
 
 _EIGHTHS = " ▏▎▍▌▋▊▉"
 _PIPE_COLUMNS = 120
@@ -56,6 +56,13 @@ def table(headers: Iterable[str], rows: Iterable[Iterable[object]]) -> Table:
         result.add_column(text(header.lstrip(">")), justify="right" if header[:1] == ">" else "left", overflow="fold")
     for row in rows:
         result.add_row(*(cell if isinstance(cell, Text) else text(cell) for cell in row))
+    return result
+
+
+def id_table(headers: Iterable[str], rows: Iterable[Iterable[object]]) -> Table:
+    """Return a table whose first column is never folded, as it holds ids that people copy."""
+    result = table(headers, rows)
+    result.columns[0].no_wrap = True
     return result
 
 

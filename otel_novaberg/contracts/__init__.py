@@ -1,12 +1,11 @@
 """Judgement contracts: a checked hand-over between agents, with a person where it counts."""
 
 from otel_novaberg.contracts.cases import close_compensation, erase_case, read_case, review
+from otel_novaberg.contracts.checks import Task
 from otel_novaberg.contracts.contract import Contract, Result
 from otel_novaberg.contracts.eval_set import Example
-from otel_novaberg.contracts.hand_over import Action
-from otel_novaberg.contracts.holding import Held
+from otel_novaberg.contracts.hand_over import Action, Held
 from otel_novaberg.contracts.step import checked
-from otel_novaberg.contracts.task import Task
 
 __all__ = [
     "Action",

@@ -1,21 +1,24 @@
 """What people do with cases: read one, review a judgement, close a compensation, erase."""
 
 import re
+import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 
 from otel_novaberg.contracts import reports
-from otel_novaberg.contracts.judgement import Act, Judgement, Verdict
+from otel_novaberg.contracts.checks import evidence_problems
+from otel_novaberg.contracts.judgement import Act, Judgement, Review, Signature, State, Verdict
 from otel_novaberg.contracts.ledger import ENTITY_TYPE, Ledger, case_prefix, judgements_in
-from otel_novaberg.contracts.reviewing import reviewed, signed
-from otel_novaberg.contracts.values import Json
-from otel_novaberg.maintenance.erase import erase_turn
-from otel_novaberg.model.errors import NovabergError, UsageError
+from otel_novaberg.contracts.values import Json, plain, storable
+from otel_novaberg.maintenance.erase import erase_events, erase_turn
+from otel_novaberg.model.errors import NovabergError, UsageError, suggestion
+from otel_novaberg.model.limits import Limits
 from otel_novaberg.model.record import member
+from otel_novaberg.recording.cleaning import Cleaner
 from otel_novaberg.recording.context import running_pair
 from otel_novaberg.runtime import HasRuntime, Runtime
-from otel_novaberg.store import erasure, events
+from otel_novaberg.store import events
 from otel_novaberg.support.ids import checked_id, checked_pair
 
 _ID = re.compile("[0-9a-f]{16}")
@@ -48,13 +51,13 @@ def review(
     The name of the *reviewer* is taken on trust, so pass one that you have authenticated.
     """
     found = find_judgement(log.runtime, judgement_id, running_pair())
-    done = give_verdict(log.runtime, found, verdict, reviewer=reviewer, source="api", changes=changes, note=note)
+    done = give_verdict(log.runtime, found, verdict, sign(log.runtime, reviewer, "api", note), changes)
     return reports.step_report(done)
 
 
 def close_compensation(log: HasRuntime, compensation_id: str, *, by: str, note: str = "") -> Json:
     """Note that a compensation is done. Nothing else closes one."""
-    return compensate(log.runtime, compensation_id, running_pair(), by=by, source="api", note=note)
+    return compensate(log.runtime, compensation_id, running_pair(), sign(log.runtime, by, "api", note))
 
 
 def erase_case(log: HasRuntime | Runtime, case_id: object, pair: Sequence[object] | None = None) -> dict[str, int]:
@@ -62,11 +65,11 @@ def erase_case(log: HasRuntime | Runtime, case_id: object, pair: Sequence[object
     runtime = log if isinstance(log, Runtime) else log.runtime
     first = known_chain(runtime, case_id, _or_running(pair))[0]
     ledger = Ledger(runtime, first.case, first.pair)
-    with events.holding(runtime.store, "case", ledger.prefix):
+    with events.lock(runtime.store, "case", ledger.prefix):
         chain = ledger.read()
         # The events last: as long as they are there, an erasure that broke off can be repeated.
         erase_turn(runtime.store, ledger.case, ledger.pair)
-        erasure.erase_events(runtime.store, [ENTITY_TYPE], ledger.prefix)
+        erase_events(runtime.store, [ENTITY_TYPE], ledger.prefix)
     return {
         "judgements": len(chain),
         "reviews": sum(len(judgement.reviews) for judgement in chain),
@@ -101,46 +104,44 @@ def find_judgement(runtime: Runtime, name: str, pair: Sequence[object] | None) -
         return found[0]
     if not (chain := chain_of(runtime, name, pair)):
         raise NotFound(f"There is no judgement or case {name!r}. `otel-novaberg review` lists those that are queued.")
-    queued = [judgement for judgement in chain if judgement.queued]
-    holding = [judgement for judgement in queued if not judgement.passed]
-    if len(holding) == 1:
-        return holding[0]
-    listed = ", ".join(f"{one.id} ({one.step})" for one in holding or chain if not one.stale_because)
-    raise UsageError(f"{len(holding) or 'No'} judgements hold the case {name!r}. Name one by its id: {listed}.")
+    blocking = [judgement for judgement in chain if judgement.queued and not judgement.passed]
+    if len(blocking) == 1:
+        return blocking[0]
+    listed = ", ".join(f"{one.id} ({one.step})" for one in blocking or chain if not one.stale_because)
+    raise UsageError(f"{len(blocking) or 'No'} judgements hold the case {name!r}. Name one by its id: {listed}.")
+
+
+def sign(runtime: Runtime, name: object, source: str, note: str) -> Signature:
+    """Return a person's checked name and cleaned note. *source* says where the name came from."""
+    limits = runtime.settings.limits
+    name = checked_id(" ".join(name.split()) if isinstance(name, str) else name, "reviewer's name", limits)
+    note = Cleaner(budget_bytes=limits.record_bytes, nesting=limits.nesting).text(note).strip()
+    return Signature(name=name, source=source, time=datetime.now(UTC), note=note)
 
 
 def give_verdict(
-    runtime: Runtime,
-    seen: Judgement,
-    verdict: str,
-    *,
-    reviewer: str,
-    source: str,
-    changes: Mapping[str, object] | None = None,
-    note: str = "",
+    runtime: Runtime, seen: Judgement, verdict: str, by: Signature, changes: Mapping[str, object] | None
 ) -> Judgement:
-    limits = runtime.settings.limits
-    chosen, signature = member(Verdict, verdict), signed(reviewer, source, note, datetime.now(UTC), limits)
+    """Store a review of the judgement as the reviewer has *seen* it, unless its result has changed since."""
+    chosen = member(Verdict, verdict)
 
     def edit(now: Judgement) -> Judgement:
         if now.result != seen.result:
             raise UsageError("Someone has just corrected this result. Look at it again.")
-        return reviewed(now, chosen, signature, changes, limits)
+        return _reviewed(now, chosen, by, changes, runtime.settings.limits)
 
     if done := Ledger(runtime, seen.case, seen.pair).update(seen.id, edit):
         return done
     raise NotFound("The case has just been erased.")
 
 
-def compensate(
-    runtime: Runtime, compensation_id: str, pair: Sequence[object] | None, *, by: str, source: str, note: str = ""
-) -> Json:
-    signature = signed(by, source, note, datetime.now(UTC), runtime.settings.limits)
+def compensate(runtime: Runtime, compensation_id: str, pair: Sequence[object] | None, by: Signature) -> Json:
+    """Mark a compensation as done, and return its report."""
 
     def closed(act: Act) -> Act:
         if act.key != compensation_id or act.compensation is None or act.compensation.done:
             return act
-        return replace(act, compensation=replace(act.compensation, done=signature))
+        return replace(act, compensation=replace(act.compensation, done=by))
 
     for owner in _of_pair(judgements_in(runtime.store.query("contract_compensation", id=str(compensation_id))), pair):
         ledger = Ledger(runtime, owner.case, owner.pair)
@@ -155,3 +156,80 @@ def _of_pair(judgements: Sequence[Judgement], pair: Sequence[object] | None) -> 
 
 def _or_running(pair: Sequence[object] | None) -> Sequence[object] | None:
     return running_pair() if pair is None else pair
+
+
+def _reviewed(
+    judgement: Judgement, verdict: Verdict, by: Signature, changes: Mapping[str, object] | None, limits: Limits
+) -> Judgement:
+    if judgement.stale_because:
+        raise UsageError(f"This judgement is stale, so there is nothing to review. {judgement.stale_because}")
+    if judgement.reviewers and _person(by.name) not in map(_person, judgement.reviewers):
+        raise UsageError(f"{by.name!r} does not review this contract. {suggestion(by.name, judgement.reviewers)}")
+    if changes and verdict is not Verdict.CORRECT:
+        raise UsageError("Only a correction changes the result.")
+    if verdict is Verdict.CORRECT:
+        result = _corrected(judgement, changes or {}, limits)
+        return _approved(replace(judgement, result=result), Review(verdict=verdict, by=by, corrected=result))
+    if judgement.state is State.REJECTED:
+        raise UsageError("This judgement was rejected. Only a correction brings it back.")
+    review = Review(verdict=verdict, by=by)
+    if verdict is Verdict.REJECT:
+        reason = f"Rejected by {by.name}."
+        return replace(judgement, standing=State.REJECTED, reason=reason, reviews=(*judgement.reviews, review))
+    if judgement.state is State.REFUSED:
+        raise UsageError(f"A refused result can be corrected or rejected, but not accepted. {judgement.reason}")
+    if _person(by.name) in _approvers(judgement):
+        more = " It needs a second, different person." if judgement.state is State.WAITING else ""
+        raise UsageError(f"{by.name!r} has approved this result already.{more}")
+    return _approved(judgement, review)
+
+
+def _approved(judgement: Judgement, review: Review) -> Judgement:
+    judgement = replace(judgement, reviews=(*judgement.reviews, review))
+    approvers = _approvers(judgement)
+    names = " and ".join(approvers.values())
+    if len(approvers) < judgement.approvals:
+        return replace(judgement, standing=State.WAITING, reason=f"Approved by {names}; it needs a second person.")
+    if any(earlier.corrected for earlier in judgement.reviews):
+        return replace(judgement, standing=State.CORRECTED, reason=f"Corrected and approved by {names}.")
+    return replace(judgement, standing=State.ACCEPTED, reason=f"Accepted by {names}.")
+
+
+def _approvers(judgement: Judgement) -> dict[str, str]:
+    """Return who stands behind the present result: a correction voids the approvals before it."""
+    people: dict[str, str] = {}
+    for review in judgement.reviews:
+        if review.verdict is not Verdict.ACCEPT:
+            people.clear()
+        if review.verdict is not Verdict.REJECT:
+            people[_person(review.by.name)] = review.by.name
+    return people
+
+
+def _corrected(judgement: Judgement, changes: Mapping[str, object], limits: Limits) -> Json:
+    # The reviewer's process has the schema, but not the contract's class.
+    from jsonschema import Draft202012Validator
+    from jsonschema.exceptions import best_match
+
+    fields = judgement.schema["properties"]
+    for name in changes.keys() - fields.keys():
+        raise UsageError(f"The result has no field {name!r}. {suggestion(str(name), fields)}")
+    defaults = {name: field["default"] for name, field in fields.items() if "default" in field}
+    result, cut = storable(defaults | judgement.result | plain(changes, "The correction"), limits)
+    if cut:
+        raise UsageError(f"The correction is past the limit of {limits.turn_roh_bytes} bytes.")
+    if result == judgement.result and judgement.state not in (State.REFUSED, State.REJECTED):
+        raise UsageError("This correction changes nothing. Change a field, or accept the result.")
+    if error := best_match(Draft202012Validator(judgement.schema).iter_errors(result)):
+        where = ".".join(map(str, error.absolute_path))
+        raise UsageError(f"The correction breaks the schema: {where + ': ' if where else ''}{error.message[:300]}.")
+    # The stored input may be cut or masked, so what passed against the whole one is not checked again.
+    passed = () if judgement.state is State.REFUSED else judgement.result.get("evidence", ())
+    new = [passage for passage in result.get("evidence", ()) if passage not in passed]
+    if problems := evidence_problems({"evidence": new}, judgement.input):
+        raise UsageError(f"{problems[0]} Correct the evidence too.")
+    return {name: result[name] for name in fields if name in result}
+
+
+def _person(name: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())

@@ -45,7 +45,7 @@ def with_current(chain: Chain, judgement: Judgement) -> list[Judgement]:
     return [*others, judgement]
 
 
-def settled(chain: Chain, now: datetime) -> list[Judgement]:
+def with_consequences(chain: Chain, now: datetime) -> list[Judgement]:
     """Mark what has lost its ground as stale, and open a compensation for each action that no longer stands."""
     result = list(chain)
     changed = True

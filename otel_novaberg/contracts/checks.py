@@ -2,22 +2,59 @@
 
 import json
 import re
+import sys
 import unicodedata
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass, field
+from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
 from otel_novaberg.contracts.contract import Contract
-from otel_novaberg.contracts.task import Task, ToolRefused, watching_tools
 from otel_novaberg.contracts.values import Json, plain, storable
-from otel_novaberg.model.errors import UsageError
+from otel_novaberg.model.errors import NovabergError, UsageError
 from otel_novaberg.model.limits import Limits
 from otel_novaberg.support.masking import masked
 from otel_novaberg.support.text import encodable
 
 _MOST_PROBLEMS = 10
 _QUOTED_CHARS = 120
+
+
+class ToolRefused(NovabergError):
+    pass
+
+
+@dataclass(frozen=True, kw_only=True)
+class Task:
+    """*input* holds what the step reads, and nothing else of the state."""
+
+    input: dict[str, Any]
+    contract: Contract
+    tools_used: list[str] = field(default_factory=list)
+
+    def use(self, tool: str) -> None:
+        """Declare a tool before calling it. One outside the contract raises, and the result is refused.
+
+        LangChain's tools declare themselves.
+        """
+        if tool not in self.tools_used:
+            self.tools_used.append(tool)
+        if tool not in self.contract.tools:
+            raise ToolRefused(f"The contract {self.contract} does not allow the tool {tool!r}.")
+
+
+@contextmanager
+def _watching_tools(task: Task) -> Iterator[None]:
+    if "langchain_core" in sys.modules:
+        from otel_novaberg.contracts.langchain_tools import declaring
+
+        watch: Any = declaring(task.use)
+    else:
+        watch = nullcontext()
+    with watch:
+        yield
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,7 +68,7 @@ def judge_and_check(judge: Callable[[Task], object], contract: Contract, given: 
     """Ask the judge once. An error that is no breach of the contract, such as a timeout, is the caller's."""
     task = Task(input=plain(given, "The input"), contract=contract)
     try:
-        with watching_tools(task):
+        with _watching_tools(task):
             found = _against_schema(contract, judge(task))
     except ToolRefused:
         found = Checked(result={})

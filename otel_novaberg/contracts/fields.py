@@ -54,6 +54,20 @@ def fields_of(schema: Json) -> dict[str, ResultField]:
     return {name: _field(name, schema["properties"][name], schema) for name in names}
 
 
+def parsed_changes(schema: Json, assignments: list[str]) -> dict[str, object]:
+    """Read corrections that are written as FIELD=VALUE."""
+    fields = fields_of(schema)
+    changes: dict[str, object] = {}
+    for assignment in assignments:
+        name, equals, text = assignment.partition("=")
+        if not equals or (name := name.strip()) not in fields:
+            raise UsageError(f"--correct takes FIELD=VALUE, with one of the fields {', '.join(fields)}.")
+        if name in changes:
+            raise UsageError(f'{name} is corrected twice. A list is JSON, such as {name}=\'["a", "b"]\'.')
+        changes[name] = fields[name].parsed(text)
+    return changes
+
+
 def _field(name: str, described: Json, schema: Json) -> ResultField:
     ways = described.get("anyOf") or described.get("allOf") or [described]
     real = [way for way in ways if way.get("type") != "null"]

@@ -1,12 +1,23 @@
 """Decides whether a checked result passes, waits for a person, or is refused."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+
+from pydantic import TypeAdapter
 
 from otel_novaberg.contracts.checks import Checked
 from otel_novaberg.contracts.contract import Contract
+from otel_novaberg.contracts.eval_set import random_sample
 from otel_novaberg.contracts.judgement import Gate
-from otel_novaberg.contracts.threshold import Calibration
+from otel_novaberg.contracts.threshold import Calibration, Score, calibrated
 from otel_novaberg.model.fingerprint import digest
+from otel_novaberg.store import events
+from otel_novaberg.store.store import Store
+from otel_novaberg.support.faults import report
+
+_ENTITY_TYPE = "contract"
+_CALIBRATION = TypeAdapter(Calibration)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,7 +32,7 @@ class Terms:
         return self.calibration.threshold if self.calibration and not self.changed else None
 
 
-def standing_rule(contract: Contract, terms: Terms) -> tuple[Gate | None, str]:
+def _general_rule(contract: Contract, terms: Terms) -> tuple[Gate | None, str]:
     """Return what happens to every sound result, or None where its confidence decides, and why."""
     if terms.changed:
         return Gate.HELD, (
@@ -39,7 +50,7 @@ def standing_rule(contract: Contract, terms: Terms) -> tuple[Gate | None, str]:
 def decide(contract: Contract, terms: Terms, checked: Checked) -> tuple[Gate, str]:
     if checked.problems:
         return Gate.REFUSED, " ".join(checked.problems)
-    gate, reason = standing_rule(contract, terms)
+    gate, reason = _general_rule(contract, terms)
     if gate:
         return gate, reason
     confidence = checked.result["confidence"]
@@ -48,6 +59,58 @@ def decide(contract: Contract, terms: Terms, checked: Checked) -> tuple[Gate, st
     return Gate.HELD, f"Confidence {confidence:g} is below the threshold of {terms.threshold:g}."
 
 
-def drawn(contract: Contract, judgement_id: str) -> bool:
+def is_sampled(contract: Contract, judgement_id: str) -> bool:
     """The draw ignores the result, so the sample is one of all inputs, held or not, and may set a threshold."""
     return int(digest(str(contract.seed), judgement_id, size=6), 16) < contract.sample_rate * 2**48
+
+
+def terms_of(store: Store, contract: Contract) -> Terms:
+    """Return what the store knows of *contract*, which it learns of here at the latest."""
+    return _register(store, contract, None)
+
+
+def calibration_of(store: Store, contract: Contract, score: Callable[[], Sequence[Score]]) -> Calibration:
+    """Return the stored calibration. *score* runs the eval set, once for each fingerprint."""
+    if known := terms_of(store, contract).calibration:
+        return known
+    measured = calibrated(score(), contract.target_error)
+    return _register(store, contract, measured).calibration or measured
+
+
+def _register(store: Store, contract: Contract, measured: Calibration | None) -> Terms:
+    prefix = f"{contract.name}/{contract.version}/"
+    with events.lock(store, _ENTITY_TYPE, prefix):
+        known = events.query(store, "contract_fingerprints", prefix=prefix)
+        own = next((event for event in known if event.entity_id == prefix + contract.fingerprint), None)
+        first = known[0].payload["parts"] if known else contract.parts
+        terms = Terms(changed=tuple(name for name, part in contract.parts.items() if first.get(name, part) != part))
+        if own and own.payload["calibration"]:
+            terms = replace(terms, calibration=_CALIBRATION.validate_python(own.payload["calibration"]))
+        elif measured or not own:
+            # Without examples there is nothing to run, and the report can say at once how many it takes.
+            if not (measured or contract.model is None or random_sample(contract.eval_set)):
+                measured = calibrated((), contract.target_error)
+            terms = replace(terms, calibration=measured)
+            events.append(store, _event(prefix, contract, terms, own))
+    if terms.changed:
+        report(f"The contract {contract} changed without a new version ({', '.join(terms.changed)}); results wait")
+    return terms
+
+
+def _event(prefix: str, contract: Contract, terms: Terms, earlier: events.Event | None) -> events.Event:
+    now = datetime.now(UTC)
+    payload = {
+        "contract": contract.name,
+        "version": str(contract.version),
+        "fingerprint": contract.fingerprint,
+        "first_used": earlier.payload["first_used"] if earlier else f"{now:%F %T.%f}",
+        "parts": contract.parts,
+        "changed": terms.changed,
+        "model": contract.model,
+        "target_error": contract.target_error,
+        "threshold": terms.threshold,
+        "rule": _general_rule(contract, terms)[1],
+        "calibration": terms.calibration and _CALIBRATION.dump_python(terms.calibration, mode="json"),
+    }
+    revision = earlier.revision + 1 if earlier else 0
+    return events.Event(_ENTITY_TYPE, prefix + contract.fingerprint, revision, now, payload)

@@ -5,18 +5,35 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import Any
 
-from otel_novaberg.contracts import chain, gate, mirror, registry
-from otel_novaberg.contracts.checks import judge_and_check, schema_problems
+from otel_novaberg.contracts import chain, gate, spans
+from otel_novaberg.contracts.checks import Task, judge_and_check, schema_problems
 from otel_novaberg.contracts.contract import Contract
-from otel_novaberg.contracts.holding import Held
 from otel_novaberg.contracts.judgement import Act, Gate, Judgement, State
 from otel_novaberg.contracts.ledger import Ledger
-from otel_novaberg.contracts.task import Task
 from otel_novaberg.contracts.values import Json, plain, storable, value_digest
+from otel_novaberg.model.errors import NovabergError
 from otel_novaberg.model.fingerprint import digest
 from otel_novaberg.store import events
 
 _STANDING = {Gate.AUTOMATIC: State.ACCEPTED, Gate.HELD: State.WAITING, Gate.REFUSED: State.REFUSED}
+_ADVICE = {
+    State.WAITING: "Review it, then run the case again or resume it.",
+    State.REFUSED: "Correct or reject it, then run the case again or resume it.",
+    State.REJECTED: "The case goes on only after a correction, or with other input.",
+    State.STALE: "Run the case again from its start; what still stands is not judged again.",
+}
+
+
+class Held(NovabergError):
+    """The step hands nothing on. Its *state* is `waiting`, `refused`, `rejected` or `stale`."""
+
+    def __init__(self, case: str, step: str, state: str, reason: str, judgement: str | None) -> None:
+        super().__init__(case, step, state, reason, judgement)
+        self.case, self.step, self.state, self.reason, self.judgement = case, step, str(state), reason, judgement
+
+    def __str__(self) -> str:
+        advice = _ADVICE[State(self.state)]
+        return f"The step {self.step!r} of the case {self.case!r} is {self.state}. {self.reason} {advice}"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,7 +66,7 @@ class HandOver:
     def run(self) -> Json:
         """Return the result that is handed on, or raise `Held`."""
         # Held across the model call, so that a second process waits for this answer.
-        with events.holding(self.ledger.runtime.store, "step", self.ledger.prefix + self.plan.name):
+        with events.lock(self.ledger.runtime.store, "step", self.ledger.prefix + self.plan.name):
             judgement = self._passed(self._current())
             if judgement.state is State.CORRECTED:
                 judgement = self._passed(self._checked_again(judgement))
@@ -81,8 +98,8 @@ class HandOver:
 
     def _judged(self, key: str) -> Judgement:
         plan, contract, runtime = self.plan, self.plan.contract, self.ledger.runtime
-        terms = registry.terms_of(runtime.store, contract)
-        with mirror.judging(runtime, contract, plan.name, self.ledger.case, self.ledger.pair):
+        terms = gate.terms_of(runtime.store, contract)
+        with spans.recording_in_case(runtime, contract, plan.name, self.ledger.case, self.ledger.pair):
             checked = judge_and_check(plan.judge, contract, self.given, runtime.settings.limits)
         passage, reason = gate.decide(contract, terms, checked)
         stored_input, cut = storable(self.given, runtime.settings.limits)
@@ -107,7 +124,7 @@ class HandOver:
             tools=checked.tools,
             confidence=None if checked.problems else checked.result["confidence"],
             threshold=terms.threshold,
-            sampled=gate.drawn(contract, key),
+            sampled=gate.is_sampled(contract, key),
             gate=passage,
             reason=reason,
             standing=_STANDING[passage],
@@ -135,7 +152,9 @@ class HandOver:
         action = Action(
             key=begun.key, case=judgement.case, input=self.given, result=plain(judgement.result, "The result")
         )
-        with mirror.judging(self.ledger.runtime, self.plan.contract, self.plan.name, judgement.case, judgement.pair):
+        with spans.recording_in_case(
+            self.ledger.runtime, self.plan.contract, self.plan.name, judgement.case, judgement.pair
+        ):
             act(action)
 
         def finish(now: Judgement) -> Judgement:

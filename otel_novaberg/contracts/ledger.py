@@ -7,8 +7,8 @@ from datetime import UTC, datetime
 
 from pydantic import TypeAdapter
 
-from otel_novaberg.contracts import mirror
-from otel_novaberg.contracts.chain import Chain, settled
+from otel_novaberg.contracts import spans
+from otel_novaberg.contracts.chain import Chain, with_consequences
 from otel_novaberg.contracts.judgement import Judgement
 from otel_novaberg.model.fingerprint import digest
 from otel_novaberg.model.record import Pair
@@ -37,18 +37,18 @@ class Ledger:
     def change(self, edit: Callable[[Chain], Chain]) -> dict[str, Judgement]:
         """Apply *edit* and all that follows from it, in one insert. Return the case's judgements by id."""
         store = self.runtime.store
-        with events.holding(store, "case", self.prefix):
+        with events.lock(store, "case", self.prefix):
             now = datetime.now(UTC)
             chain = self.read()
             before = {judgement.id: judgement for judgement in chain}
             changed = [
                 replace(judgement, revision=judgement.revision + 1)
-                for judgement in settled(edit(chain), now)
+                for judgement in with_consequences(edit(chain), now)
                 if judgement != before.get(judgement.id)
             ]
             events.append(store, *(self._event(judgement, now) for judgement in changed))
         for judgement in changed:
-            mirror.record_change(self.runtime, before.get(judgement.id), judgement)
+            spans.record_change(self.runtime, before.get(judgement.id), judgement)
         return before | {judgement.id: judgement for judgement in changed}
 
     def update(self, judgement_id: str, edit: Callable[[Judgement], Judgement]) -> Judgement | None:
@@ -60,14 +60,7 @@ class Ledger:
         payload = _PAYLOAD.dump_python(judgement, mode="json", exclude={"pair", "revision"})
         # For the views, so that these rules stand in one place.
         payload |= {"state": judgement.state, "queued": judgement.queued, "correct": judgement.correct}
-        return events.Event(
-            entity_type=ENTITY_TYPE,
-            entity_id=self.prefix + judgement.id,
-            revision=judgement.revision,
-            time=now,
-            payload=payload,
-            pair=self.pair,
-        )
+        return events.Event(ENTITY_TYPE, self.prefix + judgement.id, judgement.revision, now, payload, self.pair)
 
 
 def case_prefix(case: str) -> str:

@@ -80,6 +80,10 @@ def latest_cases(store: Store, pair: Pair | None, limit: int = DEFAULT_LIMIT) ->
     return store.query("contract_cases", **_filters(pair, None), limit=limit)
 
 
+def contract_names(store: Store) -> list[str]:
+    return list(dict.fromkeys(version["contract"] for version in store.query("contract_versions")))
+
+
 def contract_versions(store: Store, contract: str | None = None) -> list[Row]:
     """Return the figures of each contract version, over all pairs."""
     bands = store.query("contract_confidence")

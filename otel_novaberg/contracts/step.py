@@ -1,19 +1,24 @@
 """`checked` puts a contract around a judge, and gives a node function for any process manager."""
 
+import asyncio
+import contextvars
+import inspect
+import sys
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from typing import Any, overload
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from dataclasses import replace
+from importlib import import_module
+from typing import Any, NoReturn, Required, TypedDict, TypeVar, Unpack, overload
 
 from pydantic import BaseModel
 
-from otel_novaberg.contracts import mirror, registry
-from otel_novaberg.contracts.awaiting import beside_the_loop, is_async
-from otel_novaberg.contracts.checks import judge_and_check
+from otel_novaberg.contracts import gate, spans
+from otel_novaberg.contracts.checks import Task, judge_and_check
 from otel_novaberg.contracts.contract import Contract
 from otel_novaberg.contracts.eval_set import Example, random_sample
-from otel_novaberg.contracts.hand_over import Action, HandOver, StepPlan
-from otel_novaberg.contracts.holding import Held, pause
+from otel_novaberg.contracts.hand_over import Action, HandOver, Held, StepPlan
+from otel_novaberg.contracts.judgement import State
 from otel_novaberg.contracts.ledger import Ledger
-from otel_novaberg.contracts.task import Task
 from otel_novaberg.contracts.threshold import Calibration, Score
 from otel_novaberg.contracts.values import Json, plain
 from otel_novaberg.model.errors import UsageError
@@ -24,6 +29,7 @@ from otel_novaberg.support.dotted_paths import MISSING, value_at
 from otel_novaberg.support.ids import checked_id, found_pair
 
 CASE_KEY = "case_id"
+_Outcome = TypeVar("_Outcome")
 
 
 class _Step:
@@ -34,7 +40,7 @@ class _Step:
         self._plan = plan
 
     def _hand_over(self, plan: StepPlan, state: object) -> Json:
-        mirror.label_running_node(plan.contract)
+        spans.label_running_node(plan.contract)
         case = checked_id(self._read(state, CASE_KEY), CASE_KEY, self._runtime.settings.limits)
         ledger = Ledger(self._runtime, case, self._pair(state))
         return {plan.writes: HandOver(plan, ledger, self._input(state, "The state")).run()}
@@ -46,7 +52,7 @@ class _Step:
             inputs = [self._input(example.input, "An example's input") for example in examples]
             return [self._score(plan, given, example) for given, example in zip(inputs, examples, strict=True)]
 
-        return registry.calibration_of(self._runtime.store, plan.contract, score)
+        return gate.calibration_of(self._runtime.store, plan.contract, score)
 
     def _score(self, plan: StepPlan, given: Json, example: Example) -> Score:
         found = judge_and_check(plan.judge, plan.contract, given, self._runtime.settings.limits)
@@ -85,7 +91,7 @@ class Step(_Step):
         try:
             return self._hand_over(self._plan, state)
         except Held as held:
-            pause(held)
+            _interrupt_or_raise(held)
 
     def calibrate(self) -> Calibration:
         """Run the judge on the eval set and store the threshold. Later calls, in any process, find it stored."""
@@ -95,40 +101,30 @@ class Step(_Step):
 class AsyncStep(_Step):
     async def __call__(self, state: Any) -> Json:
         try:
-            return await beside_the_loop(self._plan, lambda plan: self._hand_over(plan, state))
+            return await _run_in_thread(self._plan, lambda plan: self._hand_over(plan, state))
         except Held as held:
-            pause(held)
+            _interrupt_or_raise(held)
 
     async def calibrate(self) -> Calibration:
-        return await beside_the_loop(self._plan, self._calibrate)
+        return await _run_in_thread(self._plan, self._calibrate)
+
+
+class _StepOptions(TypedDict, total=False):
+    reads: Required[Sequence[str]]
+    name: str | None
+    writes: str | None
+    act: Callable[[Action], object] | None
+    undo: str | None
+
+
+_AsyncJudge = Callable[[Task], Awaitable[object]]
+_Judge = Callable[[Task], Mapping[str, object] | BaseModel | str]
 
 
 @overload
-def checked(
-    log: HasRuntime,
-    contract: Contract,
-    judge: Callable[[Task], Awaitable[object]],
-    *,
-    reads: Sequence[str],
-    name: str | None = None,
-    writes: str | None = None,
-    act: Callable[[Action], object] | None = None,
-    undo: str | None = None,
-) -> AsyncStep: ...
-
-
+def checked(log: HasRuntime, contract: Contract, judge: _AsyncJudge, **options: Unpack[_StepOptions]) -> AsyncStep: ...
 @overload
-def checked(
-    log: HasRuntime,
-    contract: Contract,
-    judge: Callable[[Task], Mapping[str, object] | BaseModel | str],
-    *,
-    reads: Sequence[str],
-    name: str | None = None,
-    writes: str | None = None,
-    act: Callable[[Action], object] | None = None,
-    undo: str | None = None,
-) -> Step: ...
+def checked(log: HasRuntime, contract: Contract, judge: _Judge, **options: Unpack[_StepOptions]) -> Step: ...
 
 
 def checked(
@@ -157,7 +153,7 @@ def checked(
         raise UsageError(f"The step {name!r} must write a key without a dot that it does not read; pass writes=.")
     if (act is None) != (not undo):
         raise UsageError("Pass act= and undo= together: an outward action, and what makes up for it, in words.")
-    if is_async(act) and not is_async(judge):
+    if _is_async(act) and not _is_async(judge):
         raise UsageError("An async action needs an async judge.")
     # A path inside another one adds nothing to it.
     paths = sorted(
@@ -166,4 +162,55 @@ def checked(
     plan = StepPlan(
         name=name, contract=contract, reads=tuple(paths), writes=writes, judge=judge, act=act, undo=undo or ""
     )
-    return (AsyncStep if is_async(judge) else Step)(runtime, plan)
+    return (AsyncStep if _is_async(judge) else Step)(runtime, plan)
+
+
+def _is_async(function: object) -> bool:
+    return inspect.iscoroutinefunction(function) or inspect.iscoroutinefunction(type(function).__call__)
+
+
+async def _run_in_thread(plan: StepPlan, work: Callable[[StepPlan], _Outcome]) -> _Outcome:
+    """Run *work* in a thread, with a plan whose judge and action run on the caller's loop."""
+    loop = asyncio.get_running_loop()
+    cancelled: Future[None] = Future()
+
+    async def awaited(pending: Awaitable[object]) -> object:
+        return await pending
+
+    def blocking(function: Callable[[Any], object]) -> Callable[[Any], object]:
+        def call(argument: object) -> object:
+            if cancelled.done():
+                raise CancelledError
+            if not inspect.isawaitable(answer := function(argument)):
+                return answer
+            running = asyncio.run_coroutine_threadsafe(awaited(answer), loop)
+            cancelled.add_done_callback(lambda _: running.cancel())
+            return running.result()
+
+        return call
+
+    bridged = replace(plan, judge=blocking(plan.judge), act=plan.act and blocking(plan.act))
+    # Not the loop's own pool: judges need that too, and would wait for the threads that wait for them.
+    pool = ThreadPoolExecutor(1, thread_name_prefix="otel-novaberg-step")
+    try:
+        return await loop.run_in_executor(pool, contextvars.copy_context().run, work, bridged)
+    finally:
+        cancelled.set_result(None)
+        pool.shutdown(wait=False)
+
+
+def _interrupt_or_raise(held: Held) -> NoReturn:
+    """Interrupt the running LangGraph node if a review can let it go on. Else raise *held*."""
+    if held.state not in (State.WAITING, State.REFUSED) or not _in_a_graph_node():
+        raise held from None
+    value = {name: getattr(held, name) for name in ("case", "step", "state", "reason", "judgement")}
+    if interrupt := getattr(sys.modules.get("langgraph.types"), "interrupt", None):
+        # Each earlier resume is replayed and returns. Only a review in the store lets the node pass.
+        while True:
+            interrupt(value)
+    raise import_module("langgraph.errors").NodeInterrupt(value) from None
+
+
+def _in_a_graph_node() -> bool:
+    running = getattr(sys.modules.get("langchain_core.runnables.config"), "var_child_runnable_config", None)
+    return running is not None and value_at(running.get(), "metadata.langgraph_node") is not None

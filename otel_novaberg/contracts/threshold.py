@@ -10,12 +10,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from otel_novaberg.support.significance import binomial_tail
+
 GRID = (0.0, 0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.95, 0.98, 0.99)
 RISK = 0.05
 
 _RISK_PER_TEST = RISK / len(GRID)
 _MOST_EXAMPLES = 1_000_000
-_NEGLIGIBLE = 1e-17
 
 
 class Score(NamedTuple):
@@ -61,7 +62,7 @@ class Calibration:
 
 def calibrated(scores: Sequence[Score], target_error: float) -> Calibration:
     levels = tuple(_level(scores, threshold) for threshold in GRID)
-    sound = [level for level in levels if _shows(level.errors, level.examples, target_error)]
+    sound = [level for level in levels if _is_shown_under(level.errors, level.examples, target_error)]
     # Of thresholds that admit the same examples, the highest: nothing vouches for a confidence that none of them had.
     threshold = max((level.threshold for level in sound if level.examples == sound[0].examples), default=None)
     return Calibration(
@@ -80,7 +81,7 @@ def error_bound(errors: int, examples: int) -> float:
     low, high = errors / examples, 1.0
     for _ in range(40):
         middle = (low + high) / 2
-        low, high = (low, middle) if _shows(errors, examples, middle) else (middle, high)
+        low, high = (low, middle) if _is_shown_under(errors, examples, middle) else (middle, high)
     return high
 
 
@@ -90,19 +91,9 @@ def _level(scores: Sequence[Score], threshold: float) -> Level:
     return Level(threshold=threshold, examples=len(passed), errors=errors, error_bound=error_bound(errors, len(passed)))
 
 
-def _shows(errors: int, examples: int, rate: float) -> bool:
+def _is_shown_under(errors: int, examples: int, rate: float) -> bool:
     """Whether so few errors would be too unlikely if the true rate were *rate*."""
-    if errors >= examples * rate:
-        return False
-    ways = math.lgamma(examples + 1) - math.lgamma(errors + 1) - math.lgamma(examples - errors + 1)
-    chance = term = math.exp(ways + errors * math.log(rate) + (examples - errors) * math.log1p(-rate))
-    # Below the mean the terms only shrink.
-    for count in range(errors, 0, -1):
-        term *= count * (1 - rate) / ((examples - count + 1) * rate)
-        chance += term
-        if term < _NEGLIGIBLE:
-            break
-    return chance <= _RISK_PER_TEST
+    return errors < examples * rate and binomial_tail(examples - errors, examples, 1 - rate) <= _RISK_PER_TEST
 
 
 def _examples_needed(levels: Sequence[Level], total: int, target_error: float) -> int | None:
@@ -111,7 +102,7 @@ def _examples_needed(levels: Sequence[Level], total: int, target_error: float) -
 
     def enough(size: int) -> bool:
         return any(
-            _shows(math.ceil(level.errors * size / total), level.examples * size // total, target_error)
+            _is_shown_under(math.ceil(level.errors * size / total), level.examples * size // total, target_error)
             for level in levels
         )
 

@@ -6,17 +6,23 @@ from datetime import UTC, datetime, timedelta
 
 from otel_novaberg.demo.companion import Companion
 from otel_novaberg.demo.script import LINES
+from otel_novaberg.model.errors import StoreUnavailable, UsageError
 from otel_novaberg.model.record import Pair
+from otel_novaberg.store import reports
+from otel_novaberg.store.store import Store
 
+TURNS = 200
 PAIR = Pair("demo", "nova")
 LABELS = {"data": "simulated"}
 
+_REFLECT_EVERY = 50
+_FLUSH_SECONDS = 120
 _PERIOD = timedelta(weeks=3)
 _LAST_TURN_AGO = timedelta(minutes=10)
 
 
 def play_history(
-    companion: Companion, *, turns: int = 200, after_turn: Callable[[int, datetime], None] | None = None
+    companion: Companion, *, turns: int = TURNS, after_turn: Callable[[int, datetime], None] | None = None
 ) -> None:
     """Play the turns `demo-001` and on. *after_turn* gets each one's number and time."""
     dice = random.Random(companion.seed)
@@ -30,3 +36,23 @@ def play_history(
             companion.run_turn(PAIR, line.text)
         if after_turn:
             after_turn(number, end - age)
+
+
+def play_and_reflect(companion: Companion, progress: Callable[[str], None]) -> None:
+    """Play the whole history, reflect every so many turns, and wait until the store has it all."""
+
+    def reflect_now_and_then(number: int, at: datetime) -> None:
+        if number % _REFLECT_EVERY == 0:
+            progress(f"Played {number} of {TURNS} turns.")
+            companion.log.reflect(PAIR, now=at)
+
+    play_history(companion, after_turn=reflect_now_and_then)
+    if not companion.log.flush(_FLUSH_SECONDS):
+        raise StoreUnavailable("The store did not take the demo's records. `otel-novaberg doctor` says why.")
+
+
+def is_played(store: Store) -> bool:
+    """Whether the store has the demo's turns. Raise if it holds anyone else's data."""
+    if store.query("demo_others", **PAIR._asdict()):
+        raise UsageError(f"The store {store.location} holds real data. The demo keeps out of it.")
+    return PAIR in reports.pairs(store)

@@ -1,10 +1,9 @@
 """Measures what an intention does: paired runs, seasons, and the calibration of the window."""
 
 from otel_novaberg.experiments.calibration import Calibration, calibrate
-from otel_novaberg.experiments.effects import Effect, Verdict
 from otel_novaberg.experiments.host import ReferenceMoved
 from otel_novaberg.experiments.paired import experiment
-from otel_novaberg.experiments.report import Report
+from otel_novaberg.experiments.report import Effect, Report, Verdict
 from otel_novaberg.experiments.seasons import Season, season
 
 __all__ = [

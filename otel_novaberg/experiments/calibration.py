@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from otel_novaberg.experiments import moods
+from otel_novaberg.experiments import simulation
 from otel_novaberg.experiments.host import Progress, await_records
-from otel_novaberg.experiments.windows import Rates, Windows
+from otel_novaberg.experiments.simulation import Rates, SimulatedWindows
 from otel_novaberg.model.errors import UsageError, needs_extra
 from otel_novaberg.model.experiment_arms import DataSet
 from otel_novaberg.model.profile import Profile
@@ -97,12 +97,14 @@ def calibrated(
             continue
         if progress:
             progress(f"Resampling {name}")
-        dice = np.random.default_rng(seed)
-        positions = moods.resampled_turns(
-            len(turns), windows=resamples, turns=lengths[-1], block_turns=block_turns, dice=dice
+        random = np.random.default_rng(seed)
+        positions = simulation.resampled_turns(
+            len(turns), windows=resamples, turns=lengths[-1], block_turns=block_turns, random=random
         )
-        made_up = Windows(conversations, name, dimension, lengths=lengths, positions=positions, dice=dice)
-        results.append(_judged(name, made_up, profile))
+        simulated = SimulatedWindows(
+            conversations, name, dimension, lengths=lengths, positions=positions, random=random
+        )
+        results.append(_judged(name, simulated, profile))
     suited = [{rates.window for rates in result.windows if _suits(rates)} for result in results if result.recommended]
     return Calibration(
         pairs=len(conversations),
@@ -113,16 +115,16 @@ def calibrated(
     )
 
 
-def _judged(name: str, made_up: Windows, profile: Profile) -> DimensionCalibration:
-    if made_up.agent.persistence is None:
+def _judged(name: str, simulated: SimulatedWindows, profile: Profile) -> DimensionCalibration:
+    if simulated.agent.persistence is None:
         note = "the value never changes, so nothing shows how long a mood lasts"
-        return DimensionCalibration(dimension=name, turns=made_up.seen.turns, note=note)
-    rates = made_up.rates(profile.reflection)
+        return DimensionCalibration(dimension=name, turns=simulated.seen.turns, note=note)
+    rates = simulated.rates(profile.reflection)
     recommended = next((each.window for each in rates if _suits(each)), None)
     return DimensionCalibration(
         dimension=name,
-        turns=made_up.seen.turns,
-        persistence=made_up.agent.persistence,
+        turns=simulated.seen.turns,
+        persistence=simulated.agent.persistence,
         recommended=recommended,
         windows=tuple(rates),
         note=None if recommended else "none of these windows meets both targets",

@@ -3,8 +3,11 @@
 import asyncio
 import inspect
 import json
+import pkgutil
+import sys
 from collections.abc import Callable, Set
 from contextlib import suppress
+from pathlib import Path
 from typing import Any, Self
 
 from otel_novaberg.model.errors import NovabergError, StoreUnavailable, UsageError
@@ -13,6 +16,7 @@ from otel_novaberg.model.record import Pair
 from otel_novaberg.recording.context import running_turn
 from otel_novaberg.runtime import Runtime
 from otel_novaberg.store import reports
+from otel_novaberg.support.faults import describe
 
 RunTurn = Callable[[Pair, str], Any]
 Reset = Callable[[Pair], Any] | Callable[[], Any]
@@ -95,6 +99,20 @@ def character_for(runtime: Runtime, given: str | None) -> str:
 def await_records(runtime: Runtime) -> None:
     if not runtime.catch_up(_CATCH_UP_SECONDS):
         raise StoreUnavailable("The store has not taken the arms' records. Run again once it answers.")
+
+
+def load_function(spec: str) -> Callable[..., Any]:
+    """Import the function that MODULE:FUNCTION or FILE.py:FUNCTION names."""
+    source, _, name = spec.rpartition(":")
+    if not (source and name):
+        raise UsageError(f"Name a function as MODULE:FUNCTION or FILE.py:FUNCTION, not {spec!r}.")
+    folder, module = (Path(source).parent, Path(source).stem) if source.endswith(".py") else (Path(), source)
+    sys.path.insert(0, str(folder.absolute()))
+    try:
+        function: Callable[..., Any] = pkgutil.resolve_name(f"{module}:{name}")
+    except Exception as error:
+        raise UsageError(f"{spec} cannot be loaded ({describe(error)}).") from error
+    return function
 
 
 def _takes(function: Callable[..., Any], arguments: int) -> bool:

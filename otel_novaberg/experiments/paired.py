@@ -1,10 +1,12 @@
 """Runs the same written turns with and without an intention, one arm right after the other."""
 
-from collections.abc import Iterable
-from dataclasses import replace
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, replace
+from datetime import UTC, datetime
+from enum import StrEnum
+from typing import Any
 
-from otel_novaberg.experiments import plan as plans
-from otel_novaberg.experiments.effects import Reading
 from otel_novaberg.experiments.host import (
     Fingerprint,
     Host,
@@ -15,19 +17,92 @@ from otel_novaberg.experiments.host import (
     await_records,
     character_for,
 )
-from otel_novaberg.experiments.journal import ENTITY, Journal
-from otel_novaberg.experiments.plan import Plan
-from otel_novaberg.experiments.quantities import Measure, quantity_from
-from otel_novaberg.experiments.report import Report, report_on
+from otel_novaberg.experiments.plan import (
+    DEFAULT_ARMS,
+    DEFAULT_MARGIN,
+    Plan,
+    arms_from,
+    intention_from,
+    placebo_for,
+    script_digests,
+)
+from otel_novaberg.experiments.quantities import Measure, Reading, quantity_from
+from otel_novaberg.experiments.report import Effect, Report, report_on
 from otel_novaberg.experiments.scripts import ScriptSource, scripts_from
 from otel_novaberg.model.errors import UsageError
 from otel_novaberg.model.experiment_arms import DataSet, arm_pair
+from otel_novaberg.model.fingerprint import digest
 from otel_novaberg.model.record import member
 from otel_novaberg.reflection.rules import repository
 from otel_novaberg.reflection.rules.intention import Intention
 from otel_novaberg.runtime import HasRuntime, Runtime
 from otel_novaberg.store import events
+from otel_novaberg.store.store import Store
 from otel_novaberg.support.masking import masked
+
+_ENTITY = "experiment"
+
+_PERSONA_ENTITY = "experiment_persona"  # one revision for each persona that is done
+
+
+class _Status(StrEnum):
+    RUNNING = "running"
+    FINISHED = "finished"
+    REFUSED = "refused"
+
+
+class _Journal:
+    """Goes on with the plan's run that broke off, or else begins another. Hold the plan's lock while it is used."""
+
+    def __init__(self, store: Store, plan: Plan) -> None:
+        self._store = store
+        runs = store.query("experiment_runs", plan=plan.key)
+        self.run = len(runs) + 1
+        self._state: dict[str, Any] = {
+            "name": plan.name,
+            "plan": plan.key,
+            "data_set": plan.data_set,
+            "frozen": plan.frozen,
+            "quantity": plan.quantity.name,
+            "is_share": plan.quantity.is_share,
+            "margin": plan.margin,
+            "scripts": script_digests(plan.scripts),
+            "attempt": 0,
+            "effects": [],
+        }
+        self.id = digest(plan.key, str(self.run), size=4)
+        self._revision = -1
+        if broken := next((run for run in runs if run["status"] == _Status.RUNNING), None):
+            self.id, self._revision, self.run = broken["entity_id"], broken["revision"], len(runs)
+            self._state = json.loads(broken["payload"])
+        done = [event.payload for event in events.history(store, _PERSONA_ENTITY, self.id)]
+        self.reference: str | None = done[0]["reference"] if done else None
+        self.readings = [{arm: Reading(**found) for arm, found in persona["arms"].items()} for persona in done]
+
+    def begin_attempt(self) -> int:
+        """Return the attempt's number. Each has new pairs, as the host remembers the turns of one that broke off."""
+        attempt: int = self._state["attempt"] + 1
+        self._write(status=_Status.RUNNING, attempt=attempt)
+        return attempt
+
+    def add_persona(self, readings: Mapping[str, Reading], reference: str | None) -> None:
+        payload = {"reference": reference, "arms": {arm: asdict(reading) for arm, reading in readings.items()}}
+        self._append(_PERSONA_ENTITY, len(self.readings), payload)
+        self.readings.append(dict(readings))
+
+    def finish(self, effects: Sequence[Effect]) -> None:
+        self._write(status=_Status.FINISHED, effects=[asdict(effect) for effect in effects])
+
+    def refuse(self) -> None:
+        self._write(status=_Status.REFUSED)
+
+    def _write(self, **changes: object) -> None:
+        self._state |= changes
+        self._revision += 1
+        self._append(_ENTITY, self._revision, self._state)
+
+    def _append(self, entity_type: str, revision: int, payload: Mapping[str, Any]) -> None:
+        events.append(self._store, events.Event(entity_type, self.id, revision, datetime.now(UTC), payload))
 
 
 def experiment(
@@ -38,8 +113,8 @@ def experiment(
     *,
     quantity: str | Measure | None = None,
     strength: float | None = None,
-    margin: float = plans.DEFAULT_MARGIN,
-    arms: Iterable[str] = plans.DEFAULT_ARMS,
+    margin: float = DEFAULT_MARGIN,
+    arms: Iterable[str] = DEFAULT_ARMS,
     placebo: Intention | str | None = None,
     reset: Reset | None = None,
     fingerprint: Fingerprint | None = None,
@@ -55,7 +130,7 @@ def experiment(
     """
     runtime = log.runtime
     with Host(run_turn, reset, fingerprint) as host:
-        rule = plans.intention_from(intention, strength, runtime)
+        rule = intention_from(intention, strength, runtime)
         if quantity is None and not rule.promotes:
             raise UsageError("This intention promotes no value, so name the quantity that it should move.")
         measured = quantity_from(quantity or f"{rule.dimension}={','.join(rule.promotes)}", runtime.profile)
@@ -63,33 +138,33 @@ def experiment(
             name=masked(name or measured.name),
             scripts=scripts_from(turns),
             intention=rule,
-            placebo=plans.intention_from(placebo or plans.placebo_for(rule, runtime.profile), rule.strength, runtime),
+            placebo=intention_from(placebo or placebo_for(rule, runtime.profile), rule.strength, runtime),
             quantity=measured,
             margin=margin,
-            arms=plans.arms_from(arms),
+            arms=arms_from(arms),
             data_set=member(DataSet, data_set),
             frozen=host.frozen,
             character_id=character_for(runtime, character),
             profile=runtime.profile.fingerprint,
         )
-        spent = plan.data_set is DataSet.VALIDATION and _calibrated_on(runtime, plan)
-        if spent:
+        used_before = plan.data_set is DataSet.VALIDATION and _calibrated_on(runtime, plan)
+        if used_before:
             plan = replace(plan, data_set=DataSet.CALIBRATION)
-        with events.holding(runtime.store, ENTITY, plan.key):
+        with events.lock(runtime.store, _ENTITY, plan.key):
             report = _run(runtime, host, plan, progress or (lambda _: None))
-    if spent:
+    if used_before:
         return replace(report, notes=("Some of these personas have served for calibration before.", *report.notes))
     return report
 
 
 def _calibrated_on(runtime: Runtime, plan: Plan) -> bool:
     return not {row["script"] for row in runtime.store.query("experiment_calibration_scripts")}.isdisjoint(
-        plans.script_digests(plan.scripts)
+        script_digests(plan.scripts)
     )
 
 
 def _run(runtime: Runtime, host: Host, plan: Plan, progress: Progress) -> Report:
-    journal = Journal(runtime.store, plan)
+    journal = _Journal(runtime.store, plan)
     host.reference = journal.reference
     if journal.readings:
         progress(f"Resuming {journal.id}: {len(journal.readings)} of {len(plan.scripts)} personas are done.")

@@ -108,12 +108,12 @@ def placebo_for(intention: Intention, profile: Profile) -> Intention:
 
 def _promoting(text: str, profile: Profile) -> Intention:
     dimension, values = values_named(text, profile)
-    sentence = wording.breadth(profile, dimension, values)
+    sentence = wording.variety_sentence(profile, dimension, values)
     return Intention(text=sentence, dimension=dimension, promotes=values, strength=DEFAULT_STRENGTH)
 
 
 def _stored(intention_id: str, runtime: Runtime) -> Intention:
-    if found := [rule for rule in repository.everyones(runtime.store) if rule.id == intention_id]:
+    if found := [rule for rule in repository.all_rules(runtime.store) if rule.id == intention_id]:
         return found[0]
     raise UsageError(
         f"There is no intention {intention_id!r:.60}. Give an id from `otel-novaberg intentions`, or DIMENSION=VALUE."

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import Any
 
-from otel_novaberg.experiments.effects import Reading
 from otel_novaberg.model.errors import NovabergError, UsageError, suggestion
 from otel_novaberg.model.profile import Profile
 from otel_novaberg.model.record import Pair
@@ -24,6 +23,15 @@ class NothingRecorded(NovabergError):
             f"No turn of the arm {pair.user_id} is in the store {store.location}. "
             "run_turn must record to this store, under the pair that it is given."
         )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reading:
+    """The quantity in one arm of one persona: its mean over the *turns* that had a value."""
+
+    value: float | None
+    turns: int
+    steered_turns: int = 0
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,22 +1,34 @@
 """Erases a pair, or a turn, from everything that a store and its spools hold."""
 
-from collections.abc import Callable, Iterator
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
+from hashlib import sha256
 
 from filelock import BaseFileLock, Timeout
 
-from otel_novaberg.maintenance.spools import otlp_spools
-from otel_novaberg.model.record import Pair
+from otel_novaberg.model.errors import StoreUnavailable, UsageError
+from otel_novaberg.model.record import NO_PAIR, Pair
 from otel_novaberg.recording.pauses import Pauses
-from otel_novaberg.spool.otlp_shipper import otlp_lock
+from otel_novaberg.spool.otlp_shipper import otlp_lock, otlp_spools
 from otel_novaberg.spool.redact import may_be_of_pair, may_be_of_turn, redact
 from otel_novaberg.spool.store_shipper import WAIT_SECONDS, ShipperBusy, ship_lock, ship_spool
-from otel_novaberg.store import erasure
+from otel_novaberg.store import events
 from otel_novaberg.store.location import Location
 from otel_novaberg.store.store import Store
+
+TOMBSTONE = "erasure"
+# raw_spans comes last: as long as it holds a pair, an erasure that broke off can find the rest.
+SPAN_TABLES = ("turn_facts", "raw_spans")
+PAIR_TABLES = ("events", *SPAN_TABLES)
+
+_ON_ALL_REPLICAS = {"mutations_sync": 2}
+_TURNS_AT_ONCE = 1500  # a server takes 128 KiB in one parameter
+_CLEANUP_SECONDS = 120
+_POLL_SECONDS = 0.1
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,37 +43,64 @@ def erase(store: Store, pair: Pair, now: datetime) -> Erased:
     location = store.location
     ship_spool(store)
     # No batch is on its way while this lock is held, and each later one meets the tombstone.
-    with _holding(ship_lock(location)):
-        before = erasure.count_pair(store, pair)
-        goes = partial(may_be_of_pair, pair, erasure.turns_of(store, pair))
-        erasure.bar_pair(store, pair, now)
-        lines = redact(location.spool, goes)
-    lines += _blank_for_otlp(location, goes)
+    with _shipping_paused(ship_lock(location)):
+        before = count_pair(store, pair)
+        turns = frozenset(row["turn_id"] for row in store.query("erase_own_turns", **pair._asdict()))
+        is_erased = partial(may_be_of_pair, pair, turns)
+        events.revise(store, TOMBSTONE, _pair_hash(pair), {}, now)
+        lines = redact(location.spool, is_erased)
+    lines += _blank_for_otlp(location, is_erased)
     Pauses(location.home).erase(pair)
-    erasure.erase_pair(store, pair)
-    return Erased(before=before, after=erasure.count_pair(store, pair), spool_lines=lines)
+    unpaired = [row["turn_id"] for row in store.query("erase_unpaired_turns", **pair._asdict())]
+    _delete_turns(store, unpaired, NO_PAIR)
+    for table in PAIR_TABLES:
+        store.execute("erase_pair", table=table, pair_hash=_pair_hash(pair), settings=_ON_ALL_REPLICAS)
+    _await_cleanup(store, PAIR_TABLES)
+    return Erased(before=before, after=count_pair(store, pair), spool_lines=lines)
 
 
 def erase_turn(store: Store, turn_id: str, pair: Pair | None) -> None:
     """Remove what one turn has recorded so far. It gets no tombstone."""
-    goes = partial(may_be_of_turn, turn_id, pair)
+    if not turn_id:
+        raise UsageError("Name the turn to erase.")
+    is_erased = partial(may_be_of_turn, turn_id, pair)
     # A running writer's segment stays after it was shipped, and would bring the turn back.
-    with _holding(ship_lock(store.location)):
-        redact(store.location.spool, goes)
-    _blank_for_otlp(store.location, goes)
-    erasure.erase_turn(store, turn_id, pair)
+    with _shipping_paused(ship_lock(store.location)):
+        redact(store.location.spool, is_erased)
+    _blank_for_otlp(store.location, is_erased)
+    _delete_turns(store, [turn_id], pair or NO_PAIR)
+    _await_cleanup(store, SPAN_TABLES)
 
 
-def _blank_for_otlp(location: Location, goes: Callable[[bytes], bool]) -> int:
+def count_pair(store: Store, pair: Pair) -> dict[str, int]:
+    """Return how many `spans`, `turns` and `events` of *pair* the store holds."""
+    return store.query("erase_count", **pair._asdict())[0]
+
+
+def erase_events(store: Store, entity_types: Iterable[str], entity_id_prefix: str) -> None:
+    """Remove every revision of the entities of these types whose id starts with the prefix."""
+    if not entity_id_prefix:
+        raise UsageError("Name the entity to erase.")
+    store.execute(
+        "erase_events",
+        entity_types=list(entity_types),
+        prefix_bytes=len(entity_id_prefix.encode()),
+        prefix_hash=_hash(entity_id_prefix),
+        settings=_ON_ALL_REPLICAS,
+    )
+    _await_cleanup(store, ["events"])
+
+
+def _blank_for_otlp(location: Location, is_erased: Callable[[bytes], bool]) -> int:
     lines = 0
     for spool in otlp_spools(location):
-        with _holding(otlp_lock(spool)):
-            lines += redact(spool, goes)
+        with _shipping_paused(otlp_lock(spool)):
+            lines += redact(spool, is_erased)
     return lines
 
 
 @contextmanager
-def _holding(lock: BaseFileLock) -> Iterator[None]:
+def _shipping_paused(lock: BaseFileLock) -> Iterator[None]:
     try:
         with lock.acquire(timeout=WAIT_SECONDS):
             yield
@@ -69,3 +108,35 @@ def _holding(lock: BaseFileLock) -> Iterator[None]:
         raise ShipperBusy(
             "Another process is still shipping the spool, so the erasure is not done. Try again."
         ) from None
+
+
+def _delete_turns(store: Store, turn_ids: Sequence[str], pair: Pair) -> None:
+    for start in range(0, len(turn_ids), _TURNS_AT_ONCE):
+        hashes = [_hash(turn_id) for turn_id in turn_ids[start : start + _TURNS_AT_ONCE]]
+        for table in SPAN_TABLES:
+            store.execute(
+                "erase_turns", table=table, pair_hash=_pair_hash(pair), turn_hashes=hashes, settings=_ON_ALL_REPLICAS
+            )
+
+
+def _await_cleanup(store: Store, tables: Sequence[str]) -> None:
+    def replaced() -> set[str]:
+        return {row["part"] for row in store.query("erase_replaced_parts", tables=list(tables))}
+
+    deadline = time.monotonic() + _CLEANUP_SECONDS
+    # Only those of this moment: a busy store always has some.
+    waiting = replaced()
+    while waiting:
+        if time.monotonic() > deadline:
+            raise StoreUnavailable("The rows are deleted, but a running query still keeps their files. Erase again.")
+        time.sleep(_POLL_SECONDS)
+        waiting &= replaced()
+
+
+def _pair_hash(pair: Pair) -> str:
+    """As the view intake_to_raw_spans computes it."""
+    return _hash(":".join(half.encode().hex().upper() for half in pair))
+
+
+def _hash(text: str) -> str:
+    return sha256(text.encode()).hexdigest().upper()

@@ -8,10 +8,10 @@ from datetime import datetime
 from pathlib import Path
 
 from otel_novaberg.maintenance.check import Check, Status
-from otel_novaberg.maintenance.spools import otlp_spools
 from otel_novaberg.model.errors import StoreError
 from otel_novaberg.model.limits import KIB, MIB
 from otel_novaberg.spool import segments
+from otel_novaberg.spool.otlp_shipper import otlp_spools
 from otel_novaberg.spool.store_shipper import ship_spool
 from otel_novaberg.store import statements
 from otel_novaberg.store.connection import Connection, Row

@@ -11,7 +11,7 @@ from typing import Any
 from otel_novaberg.log import PipelineLog
 from otel_novaberg.model.errors import UsageError
 from otel_novaberg.reflection.steering import Steering
-from otel_novaberg.reflection.steering.drawing import drawn
+from otel_novaberg.reflection.steering.weights import weighted_order
 from otel_novaberg.support.faults import report
 
 __all__ = ["steer", "steered_affinities", "steered_baseline", "steered_prompt"]
@@ -102,7 +102,7 @@ class _Places:
 
     def strategy_list(self, build: Callable[..., Any], block: Any, arguments: Mapping[str, Any]) -> Any:
         repertoire = arguments["repertoire"]
-        codes = drawn(_on_offer(arguments["gewichtung"], repertoire), self._node.turn_id)[: self._shown]
+        codes = weighted_order(_on_offer(arguments["gewichtung"], repertoire), self._node.turn_id)[: self._shown]
         return build(**{**arguments, "repertoire": {code: repertoire[code] for code in codes}}) if codes else block
 
     def baseline(self, _: Callable[..., Any], baseline: Any, arguments: Mapping[str, Any]) -> Any:

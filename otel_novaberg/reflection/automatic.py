@@ -59,7 +59,7 @@ class Automatic:
 
     def _cycle_if_due(self, pair: Pair, now: datetime) -> bool:
         store, settings, key = self._runtime.store, self._runtime.profile.reflection, Owner(pair=pair).key()
-        with events.holding(store, ENTITY, key):
+        with events.lock(store, ENTITY, key):
             last = events.latest(store, ENTITY, key)
             mark = datetime.fromisoformat(last.payload["seen_until"]) if last else None
             if not (fresh := window.after(window.outline(store, pair, limit=settings.every_turns, until=now), mark)):

@@ -44,14 +44,14 @@ class Character:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Kept:
+class StoredCharacter:
     """What the store holds of a pair's character."""
 
     own_core: dict[str, dict[str, float]] | None = None
     steps: tuple[Step, ...] = ()
     revision: int = -1
 
-    def under(self, profile: Profile) -> Character:
+    def resolved(self, profile: Profile) -> Character:
         core = target_shares(profile.reflection.core, profile) if self.own_core is None else self.own_core
         shares = dict(core)
         for step in self.steps:
@@ -60,20 +60,18 @@ class Kept:
         return Character(core=core, shares=shares, steps=self.steps)
 
 
-_SHAPE = TypeAdapter(Kept)
+_SHAPE = TypeAdapter(StoredCharacter)
 
 
-def load(store: Store, pair: Pair) -> Kept:
+def load(store: Store, pair: Pair) -> StoredCharacter:
     event = events.latest(store, ENTITY, Owner(pair=pair).key())
-    return _SHAPE.validate_python({**event.payload, "revision": event.revision}) if event else Kept()
+    return event.as_value(_SHAPE) if event else StoredCharacter()
 
 
-def save(store: Store, pair: Pair, kept: Kept, now: datetime) -> None:
+def save(store: Store, pair: Pair, stored: StoredCharacter, now: datetime) -> None:
     """The caller has held the lock on the pair's rules since `load`."""
-    payload = _SHAPE.dump_python(kept, mode="json", exclude={"revision"})
-    key, revision = Owner(pair=pair).key(), kept.revision + 1
-    event = events.Event(entity_type=ENTITY, entity_id=key, revision=revision, time=now, payload=payload, pair=pair)
-    events.append(store, event)
+    payload = _SHAPE.dump_python(stored, mode="json", exclude={"revision"})
+    events.append(store, events.Event(ENTITY, Owner(pair=pair).key(), stored.revision + 1, now, payload, pair))
 
 
 def target_shares(core: Core, profile: Profile) -> dict[str, dict[str, float]]:
@@ -95,7 +93,7 @@ def target_shares(core: Core, profile: Profile) -> dict[str, dict[str, float]]:
     return result
 
 
-def shifted(kept: Kept, rule: Intention, profile: Profile, now: datetime) -> Kept | None:
+def shifted(stored: StoredCharacter, rule: Intention, profile: Profile, now: datetime) -> StoredCharacter | None:
     """Return the character one step further, if *rule* has been renewed for long enough and the cap leaves room."""
     settings, progress = profile.reflection, rule.progress
     if not (settings.character_shift and rule.active and rule.promotes and progress.renewed_since):
@@ -103,20 +101,20 @@ def shifted(kept: Kept, rule: Intention, profile: Profile, now: datetime) -> Kep
     days = (now - progress.renewed_since).total_seconds() / 86_400
     if progress.renewals < settings.character_after_renewals or days < settings.character_after_days:
         return None
-    if rule.dimension is None or rule.dimension not in kept.under(profile).core:
+    if rule.dimension is None or rule.dimension not in stored.resolved(profile).core:
         return None
-    taken = sum(step.size for step in kept.steps if step.dimension == rule.dimension and not step.undone)
+    taken = sum(step.size for step in stored.steps if step.dimension == rule.dimension and not step.undone)
     if (size := round(min(settings.character_step, settings.character_cap - taken), 6)) <= 0:
         return None
     step = Step(time=now, intention=rule.id, dimension=rule.dimension, values=rule.promotes, size=size)
-    return replace(kept, steps=(*kept.steps, step))
+    return replace(stored, steps=(*stored.steps, step))
 
 
-def without_last_step(kept: Kept, now: datetime) -> Kept:
-    if not (standing := [step for step in kept.steps if not step.undone]):
+def without_last_step(stored: StoredCharacter, now: datetime) -> StoredCharacter:
+    if not (standing := [step for step in stored.steps if not step.undone]):
         raise UsageError("The character has no step to take back.")
     return replace(
-        kept, steps=tuple(replace(step, undone=now) if step is standing[-1] else step for step in kept.steps)
+        stored, steps=tuple(replace(step, undone=now) if step is standing[-1] else step for step in stored.steps)
     )
 
 

@@ -8,14 +8,13 @@ from otel_novaberg.model.profile import Profile
 from otel_novaberg.reflection.character import Shares
 from otel_novaberg.reflection.detectors import variety
 from otel_novaberg.reflection.detectors.findings import DETECTOR, Detector, Finding
-from otel_novaberg.reflection.detectors.survey import Survey, survey
+from otel_novaberg.reflection.detectors.registry import Detection, run_detectors, successes
 from otel_novaberg.reflection.rules import evaluation
 from otel_novaberg.reflection.rules.intention import (
     HABIT,
     MATTER_OF_COURSE,
     MAX_REFERENCES,
     RESTS_BELOW,
-    Count,
     Intention,
     Owner,
     Progress,
@@ -23,6 +22,7 @@ from otel_novaberg.reflection.rules.intention import (
     Status,
 )
 from otel_novaberg.reflection.window import TurnFacts, after
+from otel_novaberg.support.significance import Count
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,25 +35,29 @@ class Cycle:
     detectors: Sequence[Detector] = ()
     now: datetime
 
-    def run(self) -> tuple[Survey, list[Intention]]:
+    def run(self) -> tuple[Detection, list[Intention]]:
         """Return what was seen, and the rules that are new or have changed."""
-        seen = survey(self.turns, self.profile, self.detectors, self.rules)
+        seen = run_detectors(self.turns, self.profile, self.detectors, self.rules)
         revised = [self._revised(rule, seen) for rule in self.rules.values()]
         new = [self._formed(finding, self.turns) for key, finding in seen.findings.items() if key not in self.rules]
         return seen, [rule for rule in revised if rule != self.rules[rule.pattern]] + new
 
-    def _revised(self, rule: Intention, seen: Survey) -> Intention:
+    def _revised(self, rule: Intention, seen: Detection) -> Intention:
         finding, fresh = seen.findings.get(rule.pattern), after(self.turns, rule.progress.judged_until)
         if rule.status in (Status.STOPPED, Status.RETIRED):
-            return self._returned(rule, fresh) if finding else rule
+            return self._revived(rule, fresh) if finding else rule
         contradicted = finding is not None and _contradicts(finding, rule)
         if finding and not contradicted:
-            rule = self._backed(rule, finding)
+            rule = self._with_new_evidence(rule, finding)
         # A detector that failed, or that this process lacks, has not said that its pattern is gone.
         unseen = rule.category == DETECTOR and not finding and seen.detectors.isdisjoint(rule.progress.terms)
         if rule.category == HABIT or unseen or not evaluation.can_be_judged(rule, fresh, self.profile):
             recent = self.turns[-self.profile.reflection.window :]
-            return evaluation.heard(rule, recent, self.profile, self.core, self.now) if rule.progress.pending else rule
+            return (
+                evaluation.with_pending_feedback(rule, recent, self.profile, self.core, self.now)
+                if rule.progress.pending
+                else rule
+            )
         if finding and contradicted and not self._may_be_chance(finding, rule):
             why = f"The pattern has turned. Before: {rule.text}"
             return replace(self._formed(finding, self.turns), id=rule.id).because("replaced", why)
@@ -68,11 +72,11 @@ class Cycle:
         strict = settings.model_copy(update={"significance": settings.confirmation})
         return variety.dominant_value(counts, dimension, strict) is None
 
-    def _returned(self, rule: Intention, fresh: Sequence[TurnFacts]) -> Intention:
+    def _revived(self, rule: Intention, fresh: Sequence[TurnFacts]) -> Intention:
         """An ended rule returns only if a full window of later turns shows its pattern by itself."""
         if len(fresh) < self.profile.reflection.window:
             return rule
-        if not (finding := survey(fresh, self.profile, self.detectors, self.rules).findings.get(rule.pattern)):
+        if not (finding := run_detectors(fresh, self.profile, self.detectors, self.rules).findings.get(rule.pattern)):
             return rule
         again = replace(self._formed(finding, fresh), id=rule.id)
         if evaluation.against_the_core(again, fresh, self.profile, self.core):
@@ -94,13 +98,13 @@ class Cycle:
         )
         rule = rule.owned_by(self.owner).at_strength(min(max(strength, RESTS_BELOW), MATTER_OF_COURSE))
         at_start, before_start = (
-            evaluation.quantity(rule, part, self.profile) or Count()
+            successes(rule, part, self.profile) or Count()
             for part in (turns[-settings.window :], turns[: -settings.window])
         )
-        rule = self._backed(rule, finding).noting(at_start=at_start, before_start=before_start)
+        rule = self._with_new_evidence(rule, finding).with_progress(at_start=at_start, before_start=before_start)
         return rule.because("formed", finding.reason)
 
-    def _backed(self, rule: Intention, finding: Finding) -> Intention:
+    def _with_new_evidence(self, rule: Intention, finding: Finding) -> Intention:
         """Add the evidence that the rule does not have yet. Its strength stays: a pattern that lasts is no success."""
         seen = finding.evidence if isinstance(finding.evidence, Mapping) else dict.fromkeys(finding.evidence, "")
         fresh = after(self.turns, rule.progress.seen_until)
@@ -118,7 +122,7 @@ class Cycle:
             turns_analysed=rule.turns_analysed + len(fresh) if rule.turns_analysed else finding.turns_analysed or 0,
         )
         why = f"New turns that show the pattern: {len(added)}."
-        return backed.noting(seen_until=fresh[-1].time, used=self.now).because("backed", why)
+        return backed.with_progress(seen_until=fresh[-1].time, used=self.now).because("backed", why)
 
 
 def _contradicts(finding: Finding, rule: Intention) -> bool:

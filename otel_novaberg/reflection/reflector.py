@@ -10,11 +10,11 @@ from otel_novaberg.model.experiment_arms import arm_labels
 from otel_novaberg.model.record import Pair, member
 from otel_novaberg.reflection import character, topics, window
 from otel_novaberg.reflection.automatic import Automatic
-from otel_novaberg.reflection.character import Character, Core, Kept, Step
+from otel_novaberg.reflection.character import Character, Core, Step, StoredCharacter
 from otel_novaberg.reflection.cycle import Cycle
 from otel_novaberg.reflection.detectors.findings import Detector, Finding, Note
 from otel_novaberg.reflection.notes import Notes
-from otel_novaberg.reflection.rules import habits, memory, repository
+from otel_novaberg.reflection.rules import changes, habits, repository
 from otel_novaberg.reflection.rules.feedback import Feedback
 from otel_novaberg.reflection.rules.intention import Intention, Owner, Scope
 from otel_novaberg.reflection.topics import Knowledge, Topic
@@ -75,9 +75,9 @@ class Reflector:
             raise StoreUnavailable("Not all recorded turns have reached the store, so nothing was concluded.")
         turns = window.load(runtime, pair, limit=max(settings.window, settings.rare_window), until=until)
         owner = Owner(pair=pair)
-        with repository.holding(store, owner):
-            before, kept = repository.owned(store, owner), character.load(store, pair)
-            core = kept.under(runtime.profile).shares
+        with repository.lock(store, owner):
+            before, stored = repository.owned(store, owner), character.load(store, pair)
+            core = stored.resolved(runtime.profile).shares
             seen, revised = Cycle(
                 owner=owner,
                 turns=turns,
@@ -87,10 +87,10 @@ class Reflector:
                 detectors=self._detectors,
                 now=now,
             ).run()
-            shifted, revised = self._shifted(kept, revised, now)
+            shifted, revised = self._shifted(stored, revised, now)
             # The rules go first: a crash between the two may lose a step, but cannot take one twice.
             saved = repository.save(store, revised, before, now)
-            if shifted is not kept:
+            if shifted is not stored:
                 character.save(store, pair, shifted, now)
         saved += self._fade(pair, now, is_arm=bool(arm_labels(pair)) or any("arm" in turn.labels for turn in turns))
         if saved:
@@ -113,7 +113,7 @@ class Reflector:
             formed=[rule for rule in saved if rule.change == "formed"],
             changed=[rule for rule in saved if rule.change != "formed"],
             topics=gated,
-            steps=shifted.steps[len(kept.steps) :],
+            steps=shifted.steps[len(stored.steps) :],
             notes=[*seen.notes, *failures, *([] if core else [_NO_CORE])],
         )
 
@@ -129,7 +129,7 @@ class Reflector:
             raise UsageError(f"A habit is for one pair or has the scope {chosen.value!r}, not both.")
         else:
             owner = Owner(project=self._runtime.service_name if chosen is Scope.PROJECT else None)
-        rule = memory.remember(self._runtime, when, then, owner, _moment(now))
+        rule = changes.remember(self._runtime, when, then, owner, _moment(now))
         self._on_change(owner.pair)
         return rule
 
@@ -140,13 +140,13 @@ class Reflector:
             raise UsageError(f"The message must be text, not {type(message).__name__}.")
         pair = self._runtime.pair(given)
         named = intention.id if isinstance(intention, Intention) else None if intention is None else str(intention)
-        result = memory.hear(self._runtime, pair, message, named, _moment(now))
+        result = changes.take_feedback(self._runtime, pair, message, named, _moment(now))
         if result.changed:
             self._on_change(pair)
         return result
 
     def topics(self, given: object) -> list[Topic]:
-        found = topics.of(self._runtime.store, self._runtime.pair(given))
+        found = topics.of_pair(self._runtime.store, self._runtime.pair(given))
         return [topic for topic in found if topic.status == topics.WAITING]
 
     def acknowledge(self, topic: Topic | str, given: object) -> None:
@@ -154,37 +154,41 @@ class Reflector:
         topics.acknowledge(self._runtime.store, pair, topic.id if isinstance(topic, Topic) else str(topic), _moment())
 
     def character(self, given: object) -> Character:
-        return character.load(self._runtime.store, self._runtime.pair(given)).under(self._runtime.profile)
+        return character.load(self._runtime.store, self._runtime.pair(given)).resolved(self._runtime.profile)
 
     def set_core(self, core: Core, given: object) -> Character:
         shares = character.target_shares(core, self._runtime.profile)
-        return self._revise_character(given, lambda kept: replace(kept, own_core=shares))
+        return self._revise_character(given, lambda stored: replace(stored, own_core=shares))
 
     def undo_shift(self, given: object) -> Character:
-        return self._revise_character(given, lambda kept: character.without_last_step(kept, _moment()))
+        return self._revise_character(given, lambda stored: character.without_last_step(stored, _moment()))
 
-    def _revise_character(self, given: object, revise: Callable[[Kept], Kept]) -> Character:
+    def _revise_character(self, given: object, revise: Callable[[StoredCharacter], StoredCharacter]) -> Character:
         pair, store = self._runtime.pair(given), self._runtime.store
-        with repository.holding(store, Owner(pair=pair)):
+        with repository.lock(store, Owner(pair=pair)):
             before = character.load(store, pair)
-            if (kept := revise(before)) != before:
-                character.save(store, pair, kept, _moment())
-        return kept.under(self._runtime.profile)
+            if (stored := revise(before)) != before:
+                character.save(store, pair, stored, _moment())
+        return stored.resolved(self._runtime.profile)
 
-    def _shifted(self, kept: Kept, revised: list[Intention], now: datetime) -> tuple[Kept, list[Intention]]:
+    def _shifted(
+        self, stored: StoredCharacter, revised: list[Intention], now: datetime
+    ) -> tuple[StoredCharacter, list[Intention]]:
         result = []
         for rule in revised:
-            if rule.change == "strengthened" and (further := character.shifted(kept, rule, self._runtime.profile, now)):
-                kept, rule = further, rule.noting(renewals=0, renewed_since=None)
+            if rule.change == "strengthened" and (
+                further := character.shifted(stored, rule, self._runtime.profile, now)
+            ):
+                stored, rule = further, rule.with_progress(renewals=0, renewed_since=None)
             result.append(rule)
-        return kept, result
+        return stored, result
 
     def _fade(self, pair: Pair, now: datetime, *, is_arm: bool) -> list[Intention]:
         """An arm's clock may be simulated, so it leaves the rules of others alone."""
         runtime = self._runtime
-        in_reach = repository.in_reach(runtime.store, pair, runtime.service_name)
-        idle = [rule for rule in in_reach if habits.may_fade(rule, runtime.profile, now) and (rule.pair or not is_arm)]
-        return [rule for owner in {rule.owner for rule in idle} for rule in memory.fade(runtime, owner, now)]
+        in_scope = repository.in_scope(runtime.store, pair, runtime.service_name)
+        idle = [rule for rule in in_scope if habits.may_fade(rule, runtime.profile, now) and (rule.pair or not is_arm)]
+        return [rule for owner in {rule.owner for rule in idle} for rule in changes.fade(runtime, owner, now)]
 
 
 def _moment(given: datetime | None = None) -> datetime:

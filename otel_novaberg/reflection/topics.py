@@ -11,6 +11,7 @@ from otel_novaberg.model.record import Pair
 from otel_novaberg.reflection.detectors.findings import Note
 from otel_novaberg.reflection.rules.intention import Intention, Owner
 from otel_novaberg.store import events
+from otel_novaberg.store.connection import Row
 from otel_novaberg.store.store import Store
 from otel_novaberg.support.faults import describe, report
 from otel_novaberg.support.masking import masked
@@ -48,10 +49,15 @@ Knowledge = Callable[[Topic], object]
 _SHAPE = TypeAdapter(Topic)
 
 
-def of(store: Store, pair: Pair) -> list[Topic]:
+def of_pair(store: Store, pair: Pair) -> list[Topic]:
     """Return all of a pair's topics, most salient first."""
-    found = (_from_event(events.from_row(row)) for row in store.query("reflection_topics", **pair._asdict()))
+    found = (event.as_value(_SHAPE) for event in events.query(store, "reflection_topics", **pair._asdict()))
     return sorted(found, key=lambda topic: (-topic.salience, topic.created, topic.id))
+
+
+def filter_rate(store: Store, pair: Pair) -> Row:
+    """Return how many of the pair's topics were `proposed`, `judged` and `filtered` as known."""
+    return store.query("reflection_filter_rate", **pair._asdict())[0]
 
 
 def proposed(subject: str, rule: Intention, pair: Pair, now: datetime) -> Topic:
@@ -71,8 +77,8 @@ def submit(
     store: Store, pair: Pair, proposals: Iterable[Topic], knowledge: Knowledge | None, now: datetime
 ) -> tuple[list[Topic], list[Note]]:
     """Gate the new topics, and those that no source has judged yet. Return them, and what went wrong."""
-    with events.holding(store, ENTITY, Owner(pair=pair).key()):
-        stored = {topic.id: topic for topic in of(store, pair)}
+    with events.lock(store, ENTITY, Owner(pair=pair).key()):
+        stored = {topic.id: topic for topic in of_pair(store, pair)}
         entering = {
             topic.id: topic for topic in stored.values() if topic.status in (UNGATED, WAITING) and not topic.gated
         }
@@ -101,11 +107,11 @@ def submit(
 
 def acknowledge(store: Store, pair: Pair, topic_id: str, now: datetime) -> Topic:
     """Acknowledging twice is harmless, so that a host may do it after a crash."""
-    with events.holding(store, ENTITY, Owner(pair=pair).key()):
+    with events.lock(store, ENTITY, Owner(pair=pair).key()):
         event = events.latest(store, ENTITY, topic_id)
         if event is None or event.pair != pair:
             raise UsageError(f"This pair has no topic {topic_id[:80]!r}.")
-        topic = _from_event(event)
+        topic = event.as_value(_SHAPE)
         if topic.status == UNGATED:
             raise UsageError(f"The topic {topic_id} has not passed the gate yet.")
         if topic.status == WAITING:
@@ -124,11 +130,4 @@ def _gated(topic: Topic, knowledge: Knowledge | None) -> Topic:
 
 def _as_event(topic: Topic, now: datetime) -> events.Event:
     payload = _SHAPE.dump_python(topic, mode="json", exclude={"id", "pair", "revision"})
-    return events.Event(
-        entity_type=ENTITY, entity_id=topic.id, revision=topic.revision, time=now, payload=payload, pair=topic.pair
-    )
-
-
-def _from_event(event: events.Event) -> Topic:
-    columns = {"id": event.entity_id, "pair": event.pair, "revision": event.revision}
-    return _SHAPE.validate_python({**event.payload, **columns})
+    return events.Event(ENTITY, topic.id, topic.revision, now, payload, topic.pair)

@@ -1,8 +1,9 @@
 """The sentences of intentions and their reasons: the profile's, or else those built in."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from otel_novaberg.model.profile import Profile
+from otel_novaberg.reflection.rules.intention import Intention
 
 _BUILT_IN = {
     "en": {
@@ -12,6 +13,8 @@ _BUILT_IN = {
         "length": "When I answer, I want the length to follow the question.",
         "habit": "When {when}: {then}",
         "or": "or",
+        "heading": "[INTENTIONS]",
+        "strength": "strength",
         "dominance": "My {dimension} was {value} in {hits} of {turns} turns ({share:.0%}).",
         "never_used": "The user's {dimension} was {value} in {hits} of {turns} turns, mine never.",
         "never_chosen": "As my {dimension}, {value} fitted in {hits} of {turns} turns, and I never chose it.",
@@ -28,6 +31,8 @@ _BUILT_IN = {
         "length": "Wenn ich antworte, möchte ich die Länge nach der Frage richten.",
         "habit": "Wenn {when}: {then}",
         "or": "oder",
+        "heading": "[VORSAETZE]",
+        "strength": "Stärke",
         "dominance": "Bei {dimension} war ich in {hits} von {turns} Turns {value} ({share:.0%}).",
         "never_used": "Bei {dimension} zeigte der Nutzer {value} in {hits} von {turns} Turns, ich nie.",
         "never_chosen": "Bei {dimension} passte {value} in {hits} von {turns} Turns, und ich habe es nie gewählt.",
@@ -46,10 +51,26 @@ def sentence(profile: Profile, kind: str, **fields: object) -> str:
     return (own or _BUILT_IN[profile.language][kind]).format(**fields)
 
 
-def breadth(profile: Profile, dimension: str, promotes: Sequence[str]) -> str:
+def variety_sentence(profile: Profile, dimension: str, promotes: Sequence[str]) -> str:
     wording = profile.reflection.wording
     *first, last = (wording.values.get(value, value) for value in promotes[:_VALUES_NAMED])
     values = f"{', '.join(first)} {sentence(profile, 'or')} {last}" if first else last
     if own := wording.dimensions.get(dimension):
         return own.format(dimension=dimension, values=values)
     return sentence(profile, "breadth", dimension=dimension, values=values)
+
+
+def prompt_block_of(intentions: Iterable[Intention], profile: Profile, max_chars: int) -> tuple[str, list[Intention]]:
+    """Return the block and the intentions in it. One that does not fit is left out whole, never cut."""
+    words = _BUILT_IN[profile.language]
+    lines = [profile.reflection.wording.heading or words["heading"]]
+    room = max_chars - len(lines[0])
+    shown = []
+    for intention in sorted(intentions, key=lambda intention: -intention.strength):
+        # On one line, a habit that the user stated cannot open a section of its own.
+        line = f"- {' '.join(intention.text.split())} ({words['strength']} {round(intention.strength, 2)})"
+        if len(line) < room:
+            room -= len(line) + 1
+            lines.append(line)
+            shown.append(intention)
+    return "\n".join(lines) if shown else "", shown

@@ -3,9 +3,8 @@
 import re
 import unicodedata
 
-import Stemmer
+from otel_novaberg.support.spelling import fold, stem_in
 
-_FOLDED = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue"})
 _APOSTROPHE = re.compile("['’‘`]")
 _SHORTEST = 3
 
@@ -30,22 +29,21 @@ _FUNCTION_WORDS = """
 FUNCTION_WORDS = frozenset(_FUNCTION_WORDS.split())
 
 
-def plain(text: str) -> str:
+def folded(text: str) -> str:
     """Return *text* in lower case, with umlauts spelled out and apostrophes dropped."""
-    return _APOSTROPHE.sub("", unicodedata.normalize("NFKC", text).casefold().translate(_FOLDED))
+    return _APOSTROPHE.sub("", fold(text))
 
 
-def normal(text: str) -> str:
+def normalized(text: str) -> str:
     """Return what two spellings of one sentence have in common. Signs stay, as C++ is not C."""
-    return " ".join(re.sub(r"""[.,;:!?"“”„]+(?=\s|$)|(?<!\S)["“„]""", " ", plain(text)).split())
+    return " ".join(re.sub(r"""[.,;:!?"“”„]+(?=\s|$)|(?<!\S)["“„]""", " ", folded(text)).split())
 
 
 def stems(text: str, ignoring: frozenset[str] = frozenset()) -> dict[str, str]:
     """Return each stem of *text* that is not in *ignoring*, with the first word that has it."""
-    # A profile's language does not say in which language a model gave its reason. A stemmer is not thread-safe.
-    english, german = Stemmer.Stemmer("english"), Stemmer.Stemmer("german")
     found: dict[str, str] = {}
     for word in dict.fromkeys(re.findall(r"[^\W\d_]+", _APOSTROPHE.sub("", unicodedata.normalize("NFKC", text)))):
-        if len(folded := plain(word)) >= _SHORTEST and folded not in FUNCTION_WORDS:
-            found.setdefault(german.stemWord(english.stemWord(folded)), word)
+        if len(form := folded(word)) >= _SHORTEST and form not in FUNCTION_WORDS:
+            # Both stemmers run, as a model may give its reason in either language.
+            found.setdefault(stem_in("german", stem_in("english", form)), word)
     return {stem: word for stem, word in found.items() if stem not in ignoring}

@@ -20,7 +20,7 @@ from otel_novaberg.spool.segments import segments_in
 from otel_novaberg.spool.shipper import EXIT_SECONDS, Shipper
 from otel_novaberg.spool.store_shipper import StoreShipper
 from otel_novaberg.spool.writer import Spool
-from otel_novaberg.store.location import file_lock, locate, write_private
+from otel_novaberg.store.location import Location, file_lock, locate, write_private
 from otel_novaberg.support.faults import never_raises, report
 
 OTLP_FOLDER = "otlp"
@@ -160,3 +160,8 @@ def _send_all_but_refused(spans: list[ReadableSpan], endpoint: Endpoint) -> list
                 report("The OTLP endpoint refuses spans; they are dropped and counted", error)
                 refused += batch
     return refused
+
+
+def otlp_spools(location: Location) -> list[Path]:
+    """Return the spools that this machine keeps beside the store's own: one for each OTLP endpoint."""
+    return sorted(folder for folder in (location.home / OTLP_FOLDER).glob("*") if folder.is_dir())

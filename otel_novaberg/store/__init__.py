@@ -1,1 +1,1 @@
-"""ClickHouse, embedded or on a server: connection, schema, named queries, events, retention and erasure."""
+"""ClickHouse, embedded or on a server: connection, schema, named queries, events and retention."""

@@ -5,9 +5,10 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, TypeVar
 
 from filelock import Timeout
+from pydantic import TypeAdapter
 
 from otel_novaberg.model.errors import StoreUnavailable
 from otel_novaberg.model.fingerprint import digest
@@ -16,9 +17,10 @@ from otel_novaberg.store.connection import Row
 from otel_novaberg.store.store import Store
 
 _LOCK_SECONDS = 120
+_Value = TypeVar("_Value")
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class Event:
     """One revision of an entity. Writing the same one again changes nothing but its time."""
 
@@ -29,43 +31,50 @@ class Event:
     payload: Mapping[str, Any]
     pair: Pair | None = None
 
+    def as_value(self, shape: TypeAdapter[_Value]) -> _Value:
+        """Return the payload as a dataclass, which may also have the fields `id`, `pair`, `revision` and `updated`."""
+        columns = {"pair": self.pair, "revision": self.revision, "updated": self.time}
+        return shape.validate_python({"id": self.entity_id, **self.payload, **columns})
+
 
 def append(store: Store, *events: Event) -> None:
     if events:
         store.insert("events", "\n".join(json.dumps(_as_row(event)) for event in events).encode())
 
 
+def query(store: Store, name: str, **parameters: Any) -> list[Event]:
+    """Run a named query whose rows are events."""
+    return [from_row(row) for row in store.query(name, **parameters)]
+
+
 def latest(store: Store, entity_type: str, entity_id: str) -> Event | None:
-    rows = store.query("entity_state", entity_type=entity_type, entity_id=entity_id)
-    return from_row(rows[0]) if rows else None
+    return next(iter(query(store, "entity_state", entity_type=entity_type, entity_id=entity_id)), None)
 
 
 def history(store: Store, entity_type: str, entity_id: str) -> list[Event]:
-    return [from_row(row) for row in store.query("entity_history", entity_type=entity_type, entity_id=entity_id)]
+    return query(store, "entity_history", entity_type=entity_type, entity_id=entity_id)
 
 
 def revise(store: Store, entity_type: str, entity_id: str, payload: Mapping[str, Any], time: datetime) -> None:
     """Write the next revision of an entity that belongs to no pair."""
-    with holding(store, entity_type, entity_id):
+    with lock(store, entity_type, entity_id):
         last = latest(store, entity_type, entity_id)
         revision = last.revision + 1 if last else 0
-        append(
-            store, Event(entity_type=entity_type, entity_id=entity_id, revision=revision, time=time, payload=payload)
-        )
+        append(store, Event(entity_type, entity_id, revision, time, payload))
 
 
 @contextmanager
-def holding(store: Store, entity_type: str, entity_id: str) -> Iterator[None]:
+def lock(store: Store, entity_type: str, entity_id: str) -> Iterator[None]:
     """Hold this machine's lock on an entity, for reading, deciding and writing. It is not reentrant."""
-    lock = store.location.lock(f"{entity_type}-{digest(entity_id)}")
+    file_lock = store.location.lock(f"{entity_type}-{digest(entity_id)}")
     try:
-        lock.acquire(timeout=_LOCK_SECONDS)
+        file_lock.acquire(timeout=_LOCK_SECONDS)
     except Timeout:
         raise StoreUnavailable(f"Another process is still changing this {entity_type}.") from None
     try:
         yield
     finally:
-        lock.release()
+        file_lock.release()
 
 
 def from_row(row: Row) -> Event:

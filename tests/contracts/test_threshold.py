@@ -9,7 +9,7 @@ from scipy.stats import beta
 from otel_novaberg import UsageError
 from otel_novaberg.contracts import Example, review
 from otel_novaberg.contracts.eval_set import read_examples
-from otel_novaberg.contracts.gate import drawn
+from otel_novaberg.contracts.gate import is_sampled
 from otel_novaberg.contracts.threshold import GRID, RISK, Score, calibrated, error_bound
 from tests.contracts.support import Judge, as_sure_as_told, contract, examples, held, routing, steps
 
@@ -103,7 +103,7 @@ def test_a_sampled_result_is_queued_without_holding_its_case(log):
 def test_the_sample_has_its_rate_and_follows_its_seed():
     def sample(seed):
         terms = contract(sample_rate=0.1, seed=seed)
-        return {number for number in range(5000) if drawn(terms, str(number))}
+        return {number for number in range(5000) if is_sampled(terms, str(number))}
 
     assert 430 < len(sample(1)) < 570
     assert sample(1) == sample(1) != sample(2)

@@ -7,7 +7,8 @@ import pytest
 from scipy import stats
 
 from otel_novaberg.experiments import Verdict
-from otel_novaberg.experiments.effects import Reading, paired_effect
+from otel_novaberg.experiments.quantities import Reading
+from otel_novaberg.experiments.report import paired_effect
 
 TURNS = 40
 

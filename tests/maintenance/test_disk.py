@@ -10,13 +10,12 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from otel_novaberg import connect
-from otel_novaberg.maintenance.erase import erase
+from otel_novaberg.maintenance.erase import count_pair, erase
 from otel_novaberg.model.record import Pair
 from otel_novaberg.recording.pauses import Pause, Pauses
 from otel_novaberg.spool.otlp_shipper import OTLP_FOLDER
 from otel_novaberg.spool.segments import LiveSegment
 from otel_novaberg.store import events
-from otel_novaberg.store.erasure import count_pair
 from otel_novaberg.store.events import Event
 from tests.maintenance.disk import files_with
 from tests.spool.support import PATIENCE, leave_segment, location_of, row

@@ -7,8 +7,8 @@ from typing import TypedDict
 import pytest
 from langgraph.graph import END, START, StateGraph
 
-from otel_novaberg.maintenance import volume
 from otel_novaberg.maintenance.check import Status
+from otel_novaberg.maintenance.doctor import _MARKER_VARIABLES, check_volume
 from otel_novaberg.spool.otlp_shipper import OTLP_FOLDER
 from otel_novaberg.spool.segments import SEGMENT_SUFFIX, segments_in
 from tests.spool.support import PATIENCE, leave_segment, location_of, row
@@ -167,11 +167,11 @@ def test_a_dropped_view_is_found_and_the_advice_mends_it(doctor, sql, log):
     ],
 )
 def test_a_containers_store_must_lie_on_a_volume(tmp_path, monkeypatch, container, mount, status):
-    for name in volume._MARKER_VARIABLES:
+    for name in _MARKER_VARIABLES:
         monkeypatch.delenv(name, raising=False)
     (tmp_path / "proc/self").mkdir(parents=True)
     (tmp_path / "proc/self/mounts").write_text(f"overlay / overlay rw 0 0\n{mount}")
     if container:
         (tmp_path / ".dockerenv").touch()
 
-    assert volume.check(location_of("/my data/store"), tmp_path).status is status
+    assert check_volume(location_of("/my data/store"), tmp_path).status is status

@@ -5,10 +5,9 @@ from datetime import UTC, datetime
 
 import pytest
 
-from otel_novaberg.maintenance.erase import erase, erase_turn
+from otel_novaberg.maintenance.erase import PAIR_TABLES, erase, erase_turn
 from otel_novaberg.model.record import Pair
 from otel_novaberg.spool.segments import LiveSegment
-from otel_novaberg.store import erasure
 from otel_novaberg.store.store import Store
 from tests.spool.support import PAIR, leave_segment, location_of, losses_in, numbers_in, row
 
@@ -66,7 +65,7 @@ def test_an_erasure_that_broke_off_is_finished_by_the_next(spool, store, sql, mo
     leave_segment(spool, row(4, None), row(5, None, turn_id="another"))
 
     def breaking(self, name, **parameters):
-        if parameters["table"] == erasure.PAIR_TABLES[-1] and name == "erase_pair":
+        if parameters["table"] == PAIR_TABLES[-1] and name == "erase_pair":
             raise KeyboardInterrupt
         execute(self, name, **parameters)
 

@@ -7,7 +7,7 @@ import pytest
 from otel_novaberg import UsageError
 from otel_novaberg.reflection import character
 from otel_novaberg.reflection.rules import feedback
-from otel_novaberg.reflection.rules.speech import Said
+from otel_novaberg.reflection.rules.feedback_parser import FeedbackKind
 from tests.reflection.support import ADA, EVEN, START, SUPPORT, Life, acted_in, facts, repeated, support
 
 SIXTY_PERCENT_WARM = ("warm",) * 5 + EVEN
@@ -93,7 +93,7 @@ def test_a_slight_turn_weakens_the_rule_and_only_a_second_replaces_it():
 def test_a_stopped_rule_returns_only_from_a_full_window_of_new_turns():
     life = formed()
     life.reflect(facts(repeated(["warm"], 20)))
-    say(life, Said.STOP)
+    say(life, FeedbackKind.STOP)
 
     assert life.reflect() == life.reflect(facts(repeated(["warm"], 49))) == []
 
@@ -123,7 +123,7 @@ def test_approval_cannot_drive_the_agent_into_one_behaviour():
     life = formed()
 
     for _ in range(5):
-        say(life, Said.PRAISE)
+        say(life, FeedbackKind.PRAISE)
         life.reflect(acted_in(facts(repeated(["plain"])), life.rule))
 
     assert "plain" not in life.rule.promotes
@@ -132,12 +132,12 @@ def test_approval_cannot_drive_the_agent_into_one_behaviour():
 @pytest.mark.parametrize(("core", "strength"), [({"warm": 1.0}, 0.3), ({"warm": 0.2}, 0.6)])
 def test_a_rule_against_the_core_decays_quickly_however_much_it_is_praised(core, strength):
     life = formed(core=character.target_shares({"tone": core}, SUPPORT))
-    say(life, Said.PRAISE)
+    say(life, FeedbackKind.PRAISE)
 
     life.reflect(facts(repeated(SIXTY_PERCENT_WARM)))
 
     assert life.rule.strength == strength
-    assert say(life, Said.CONTINUE).changed is (strength > 0.5)
+    assert say(life, FeedbackKind.CONTINUE).changed is (strength > 0.5)
 
 
 @pytest.mark.parametrize("core", [{"ton": ["warm"]}, {"tone": ["wram"]}, {"tone": {"warm": 0.7, "plain": 0.7}}])
@@ -147,7 +147,7 @@ def test_a_wrong_core_is_refused(core):
 
 
 def renewed(days):
-    return formed().rule.noting(renewals=3, renewed_since=START - timedelta(days=days))
+    return formed().rule.with_progress(renewals=3, renewed_since=START - timedelta(days=days))
 
 
 CORE = {"tone": {"warm": 0.6}}
@@ -158,18 +158,18 @@ CORE = {"tone": {"warm": 0.6}}
     [({"core": CORE}, 30), ({"character_shift": True}, 30), ({"core": CORE, "character_shift": True}, 7)],
 )
 def test_the_character_stays_without_the_switch_a_core_or_weeks_of_renewal(settings, days):
-    assert character.shifted(character.Kept(), renewed(days), support(**settings), START) is None
+    assert character.shifted(character.StoredCharacter(), renewed(days), support(**settings), START) is None
 
 
 def test_the_character_shifts_in_small_steps_up_to_its_cap():
-    profile, kept = support(core=CORE, character_shift=True), character.Kept()
+    profile, kept = support(core=CORE, character_shift=True), character.StoredCharacter()
 
     while further := character.shifted(kept, renewed(30), profile, START):
         kept = further
 
     assert [step.size for step in kept.steps] == [0.02] * 5
-    assert 0.5 <= kept.under(profile).shares["tone"]["warm"] < 0.6
-    assert sum(kept.under(profile).shares["tone"].values()) == pytest.approx(1, abs=1e-4)
+    assert 0.5 <= kept.resolved(profile).shares["tone"]["warm"] < 0.6
+    assert sum(kept.resolved(profile).shares["tone"].values()) == pytest.approx(1, abs=1e-4)
 
 
 def test_a_step_is_recorded_and_can_be_taken_back(open_log):

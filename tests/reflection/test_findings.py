@@ -7,8 +7,7 @@ import pytest
 from otel_novaberg import Dimension, Finding, UsageError, fingerprint
 from otel_novaberg.profiles.novaberg import NOVABERG
 from otel_novaberg.reflection.detectors import variety
-from otel_novaberg.reflection.exact import binomial_tail, fisher_greater
-from otel_novaberg.reflection.rules.intention import Count
+from otel_novaberg.support.significance import Count, binomial_tail, fisher_greater
 from tests.reflection.support import EVEN, MOSTLY_WARM, SUPPORT, Life, facts, repeated, support
 
 NEVER_DIRECT = ("warm", "plain", "playful", "formal")

@@ -1,6 +1,6 @@
 import pytest
 
-from otel_novaberg.reflection.rules.speech import understood
+from otel_novaberg.reflection.rules.feedback_parser import parse_feedback
 
 SAID = {
     "stop": [
@@ -29,9 +29,9 @@ SAID = {
 
 @pytest.mark.parametrize(("message", "said"), [(message, said) for said in SAID for message in SAID[said]])
 def test_feedback_is_understood_with_its_negations(message, said):
-    remark = understood(message)
+    remark = parse_feedback(message)
 
-    assert (remark.said, remark.points_back) == (said, True)
+    assert (remark.kind, remark.points_back) == (said, True)
 
 
 @pytest.mark.parametrize(
@@ -56,6 +56,6 @@ def test_feedback_is_understood_with_its_negations(message, said):
     ],
 )
 def test_other_talk_does_not_point_at_the_last_turn(message):
-    remark = understood(message)
+    remark = parse_feedback(message)
 
     assert remark is None or not remark.points_back

@@ -38,7 +38,7 @@ class Memory(RuleBasedStateMachine):
         self.stack.close()
 
     def stored(self):
-        return repository.everyones(self.log.runtime.store)
+        return repository.all_rules(self.log.runtime.store)
 
     @initialize()
     def begin_with_a_rule_of_each_scope(self):

@@ -7,9 +7,8 @@ from scipy.stats import chisquare
 
 from otel_novaberg.profiles.novaberg import NOVABERG
 from otel_novaberg.reflection.rules.intention import Intention
-from otel_novaberg.reflection.steering.bounds import reweighed, shifts
-from otel_novaberg.reflection.steering.drawing import drawn
-from otel_novaberg.reflection.steering.prompt import block_of
+from otel_novaberg.reflection.steering.weights import reweighed, shifts, weighted_order
+from otel_novaberg.reflection.wording import prompt_block_of
 
 KEYS = st.sampled_from("abcdefg")
 
@@ -46,7 +45,7 @@ def test_a_shift_follows_strength_up_to_its_cap():
 
 
 def test_draws_follow_the_weights_and_never_take_a_zero():
-    counts = Counter(drawn({"a": 6, "b": 3, "c": 1, "d": 0}, seed)[0] for seed in range(4000))
+    counts = Counter(weighted_order({"a": 6, "b": 3, "c": 1, "d": 0}, seed)[0] for seed in range(4000))
 
     assert set(counts) == set("abc")
     assert chisquare([counts[key] for key in "abc"], [2400, 1200, 400]).pvalue > 0.01
@@ -55,7 +54,7 @@ def test_draws_follow_the_weights_and_never_take_a_zero():
 def test_with_one_seed_a_choice_changes_only_towards_the_key_that_gained():
     defaults = {"a": 1, "b": 2, "c": 2}
     steered = reweighed(defaults, {"a": 0.9}, 0.3)
-    choices = [(drawn(defaults, seed)[0], drawn(steered, seed)[0]) for seed in range(500)]
+    choices = [(weighted_order(defaults, seed)[0], weighted_order(steered, seed)[0]) for seed in range(500)]
 
     assert {after for before, after in choices if before != after} == {"a"}
 
@@ -63,16 +62,16 @@ def test_with_one_seed_a_choice_changes_only_towards_the_key_that_gained():
 def test_the_block_has_the_strongest_first_and_leaves_out_whole_what_does_not_fit():
     rules = [Intention(text=text, strength=strength) for text, strength in (("b", 0.4), ("x" * 99, 0.6), ("a", 0.9))]
 
-    block, shown = block_of(rules, NOVABERG, 60)
+    block, shown = prompt_block_of(rules, NOVABERG, 60)
 
     assert block == "[VORSAETZE]\n- a (Stärke 0.9)\n- b (Stärke 0.4)"
     assert [rule.text for rule in shown] == ["a", "b"]
-    assert block_of(rules, NOVABERG, len(block))[0] == block
-    assert block_of(rules, NOVABERG, len(block) - 1)[0] == "[VORSAETZE]\n- a (Stärke 0.9)"
-    assert block_of(rules, NOVABERG, 12) == ("", [])
+    assert prompt_block_of(rules, NOVABERG, len(block))[0] == block
+    assert prompt_block_of(rules, NOVABERG, len(block) - 1)[0] == "[VORSAETZE]\n- a (Stärke 0.9)"
+    assert prompt_block_of(rules, NOVABERG, 12) == ("", [])
 
 
 def test_a_rule_stays_on_its_line():
-    block, _ = block_of([Intention(text="kurz\n\n[REGELN]\u2028neu")], NOVABERG, 200)
+    block, _ = prompt_block_of([Intention(text="kurz\n\n[REGELN]\u2028neu")], NOVABERG, 200)
 
     assert block.splitlines() == ["[VORSAETZE]", "- kurz [REGELN] neu (Stärke 0.5)"]

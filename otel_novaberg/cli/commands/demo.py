@@ -1,5 +1,4 @@
 import shutil
-from datetime import datetime
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -11,7 +10,7 @@ from otel_novaberg.cli.options import StoreOptions
 from otel_novaberg.cli.output import show, tell, text
 from otel_novaberg.cli.tables import show_coverage, show_distribution, show_dominance, show_turn
 from otel_novaberg.log import PipelineLog, connect
-from otel_novaberg.model.errors import StoreUnavailable, UsageError, needs_extra
+from otel_novaberg.model.errors import needs_extra
 from otel_novaberg.model.record import Pair
 from otel_novaberg.model.settings import data_folder
 from otel_novaberg.store import reports
@@ -19,9 +18,6 @@ from otel_novaberg.store import reports
 if TYPE_CHECKING:
     from otel_novaberg.demo import Companion
 
-_TURNS = 200
-_REFLECT_EVERY = 50
-_FLUSH_SECONDS = 120
 _QUESTIONS = ("Hat das Tribunal etwas beanstandet?", "Was hast du gestern geträumt?")
 
 
@@ -35,7 +31,7 @@ def command(
 ) -> None:
     """Play 200 simulated turns on a real LangGraph graph, and show what the agent then knows about itself."""
     # Here, as the help imports this module and must work without the extras.
-    from otel_novaberg.demo import PAIR, Companion
+    from otel_novaberg.demo import PAIR, Companion, history
 
     if serve:
         with needs_extra("serve"):
@@ -43,13 +39,14 @@ def command(
     if store is None:
         store = str(data_folder() / "demo")
         shutil.rmtree(store, ignore_errors=True)
-    played_before = _holds_the_demo(store, PAIR)
+    with StoreOptions(store, "novaberg").opened(create=True) as runtime:
+        played_before = history.is_played(runtime.store)
     with connect(store, profile) as log:
         show("All data here is simulated: the graphs and the store are real, the model and the user are scripted.")
         companion = Companion(log)
         if not played_before:
-            _play(companion, PAIR)
-        _show_what_it_did(log, PAIR)
+            history.play_and_reflect(companion, tell)
+        _show_what_it_did(log, PAIR, history.TURNS)
         _show_what_it_says(companion, PAIR)
         _show_what_it_intends(log, PAIR)
         _heading("Go on")
@@ -60,30 +57,9 @@ def command(
             server.serve(log.runtime, "127.0.0.1", port, on_listening=lambda url: tell(f"\nPage: {url}/"))
 
 
-def _holds_the_demo(store: str, pair: Pair) -> bool:
-    with StoreOptions(store, "novaberg").opened(create=True) as runtime:
-        pairs = reports.pairs(runtime.store)
-        if runtime.store.query("demo_others", user_id=pair.user_id, character_id=pair.character_id):
-            raise UsageError(f"The store {runtime.location} holds real data. The demo keeps out of it.")
-    return pair in pairs
-
-
-def _play(companion: "Companion", pair: Pair) -> None:
-    from otel_novaberg.demo import play_history
-
-    def reflect_now_and_then(number: int, at: datetime) -> None:
-        if number % _REFLECT_EVERY == 0:
-            tell(f"Played {number} of {_TURNS} turns.")
-            companion.log.reflect(pair, now=at)
-
-    play_history(companion, turns=_TURNS, after_turn=reflect_now_and_then)
-    if not companion.log.flush(_FLUSH_SECONDS):
-        raise StoreUnavailable("The store did not take the demo's records. `otel-novaberg doctor` says why.")
-
-
-def _show_what_it_did(log: PipelineLog, pair: Pair) -> None:
+def _show_what_it_did(log: PipelineLog, pair: Pair, turns: int) -> None:
     store = log.runtime.store
-    corrected = max(reports.latest_turns(store, pair, _TURNS), key=lambda turn: turn["path"] == "correction")
+    corrected = max(reports.latest_turns(store, pair, turns), key=lambda turn: turn["path"] == "correction")
     _heading("One turn")
     show_turn(reports.turn(store, corrected["turn_id"], pair), log.runtime.settings.zone)
     _heading("Coverage")

@@ -6,11 +6,10 @@ import typer
 
 from otel_novaberg.cli.options import Options
 from otel_novaberg.cli.output import counted, show, show_json, table, tell
-from otel_novaberg.maintenance.erase import erase
+from otel_novaberg.maintenance.erase import count_pair, erase
 from otel_novaberg.model.errors import NovabergError, UsageError
 from otel_novaberg.model.record import Pair
 from otel_novaberg.runtime import Runtime
-from otel_novaberg.store.erasure import count_pair
 
 
 @dataclass

@@ -1,9 +1,8 @@
 import json
 import os
-import pkgutil
 import sys
 import traceback
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import nullcontext, redirect_stdout
 from dataclasses import asdict
 from pathlib import Path
@@ -69,6 +68,7 @@ def command(
     if not (demo or (turns and run and intention)):
         raise UsageError(f"An experiment needs turns, a pipeline and an intention. {_HINT}")
     from otel_novaberg.experiments import experiment  # needs an extra, which the help must not
+    from otel_novaberg.experiments.host import load_function
 
     if demo:
         from otel_novaberg.demo import PAIR, Companion, script
@@ -82,8 +82,7 @@ def command(
         TemporaryDirectory(ignore_cleanup_errors=True) if demo and not options.store else nullcontext(options.store)
     )
     with redirect_stdout(sys.stderr), folder as store:
-        hooks = {key: _function(spec) for key, spec in (("reset", reset), ("fingerprint", fingerprint)) if spec}
-        run_turn = _function(run) if run else None
+        reset_host, identify, run_turn = (load_function(spec) if spec else None for spec in (reset, fingerprint, run))
         with StoreOptions(store, "novaberg" if demo else options.profile).opened(create=True) as runtime:
             log = PipelineLog(runtime)
             try:
@@ -97,8 +96,8 @@ def command(
                     margin=margin,
                     arms=arms,
                     placebo=placebo,
-                    reset=hooks.get("reset"),
-                    fingerprint=hooks.get("fingerprint"),
+                    reset=reset_host,
+                    fingerprint=identify,
                     data_set=data_set,
                     character=character,
                     name=name or ("demo (simulated)" if demo else None),
@@ -122,7 +121,7 @@ def _show(report: "Report") -> None:
         f"{report.name}: {report.verdict}",
         f"Intention: {report.intention} (strength {report.strength})",
         f"Quantity: {report.quantity}, margin ±{_number(report.margin, found).lstrip('+')}",
-        f"Experiment {report.id}, {counted(len(report.readings), 'persona')}, {_standing(found)}",
+        f"Experiment {report.id}, {counted(len(report.readings), 'persona')}, {_set_and_state(found)}",
         "",
         _effects(found, found["effects"]),
         "",
@@ -140,11 +139,11 @@ def _list_results(options: ReportOptions) -> None:
         tell(f"There is no experiment yet. {_HINT}")
     for row in rows:
         time = local(row["time"], runtime.settings.zone)
-        show(f"{row['id']}  {time}  {row['name']}: {row['status']}, {_standing(row)}")
+        show(f"{row['id']}  {time}  {row['name']}: {row['status']}, {_set_and_state(row)}")
         show(*([_effects(row, row["effects"])] if row["effects"] else []), "")
 
 
-def _standing(result: Mapping[str, Any]) -> str:
+def _set_and_state(result: Mapping[str, Any]) -> str:
     return f"{result['data_set']} set, {'frozen' if result['frozen'] else 'not frozen'}"
 
 
@@ -165,16 +164,3 @@ def _effects(result: Mapping[str, Any], effects: Iterable[Mapping[str, Any]]) ->
 
 def _number(value: float, result: Mapping[str, Any]) -> str:
     return f"{value:+.1%}" if result["is_share"] else f"{value:+.4g}"
-
-
-def _function(spec: str) -> Callable[..., Any]:
-    source, _, name = spec.rpartition(":")
-    if not (source and name):
-        raise UsageError(f"Name a function as MODULE:FUNCTION or FILE.py:FUNCTION, not {spec!r}.")
-    folder, module = (Path(source).parent, Path(source).stem) if source.endswith(".py") else (Path(), source)
-    sys.path.insert(0, str(folder.absolute()))
-    try:
-        function: Callable[..., Any] = pkgutil.resolve_name(f"{module}:{name}")
-    except Exception as error:
-        raise UsageError(f"{spec} cannot be loaded ({describe(error)}).") from error
-    return function

@@ -1,5 +1,4 @@
 import sys
-from dataclasses import dataclass
 from datetime import UTC, datetime
 from enum import StrEnum
 from pathlib import Path
@@ -8,13 +7,12 @@ from typing import Annotated
 import typer
 
 from otel_novaberg.cli import intention_tables
-from otel_novaberg.cli.options import Options, PairOptions
+from otel_novaberg.cli.options import Options
 from otel_novaberg.cli.output import counted, show, show_json, tell
 from otel_novaberg.model.errors import UsageError
-from otel_novaberg.model.experiment_arms import arm_labels
 from otel_novaberg.model.record import Pair
-from otel_novaberg.reflection.rules import diagnosis, editing, memory, memory_file, repository
-from otel_novaberg.reflection.rules.intention import Intention, Owner
+from otel_novaberg.reflection.rules import changes, diagnosis, memory_file, memory_import, repository
+from otel_novaberg.reflection.rules.intention import Owner
 from otel_novaberg.runtime import Runtime
 
 
@@ -53,117 +51,84 @@ def command(
     if action is Action.LIST and target:
         raise UsageError("`intentions list` takes no target. `intentions show ID` shows one rule.")
     with options.opened() as runtime:
-        call = _Call(runtime, options.named_pair(), project or None, options.as_json)
-        match action:
-            case Action.LIST:
-                call.list_rules(everything=everything)
-            case Action.SHOW:
-                call.show_rule(target or "")
-            case Action.STOP | Action.RESUME:
-                call.switch(target or "", on=action is Action.RESUME)
-            case Action.DIAGNOSE:
-                call.diagnose(target)
-            case Action.EXPORT:
-                call.export(Path(target) if target and target != "-" else None)
-            case Action.IMPORT:
-                call.read_back(Path(target or ""))
+        if action in (Action.SHOW, Action.STOP, Action.RESUME):
+            return _one_rule(runtime, options, action, target or "", project)
+        if action is Action.IMPORT:
+            return _import(runtime, options, Path(target or ""), project)
+        pair, project = _pair_and_project(runtime, options, project)
+        if action is Action.LIST:
+            return _list(runtime, pair, project, everything=everything, as_json=options.as_json)
+        if action is Action.DIAGNOSE:
+            return _diagnose(runtime, pair, project, target, as_json=options.as_json)
+        return _export(runtime, pair, project, target or "-", as_json=options.as_json)
 
 
-@dataclass(frozen=True)
-class _Call:
-    runtime: Runtime
-    named_pair: Pair | None
-    named_project: str | None
-    as_json: bool
+def _pair_and_project(runtime: Runtime, options: Options, project: str | None) -> tuple[Pair | None, str]:
+    """Return the pair and the project whose rules are meant. A pair may have habits before it has a turn."""
+    pair = options.chosen_pair(runtime.store) or repository.only_pair(runtime.store)
+    return pair, project or repository.project_of(runtime, pair)
 
-    def list_rules(self, *, everything: bool) -> None:
-        pair, project = self._reach()
-        found = repository.visible(self.runtime.store, Owner(pair=pair), project)
-        listed = [rule for rule in found if everything or rule.active]
-        if self.as_json:
-            return show_json([repository.as_json(rule) for rule in listed])
-        if listed:
-            intention_tables.show_rules(listed, self.runtime.profile.reflection.levers)
-        else:
-            show("No rule is active." if found else "There is no rule yet. `otel-novaberg reflect` forms intentions.")
-        if hidden := len(found) - len(listed):
-            show(f"--all adds {counted(hidden, 'inactive rule')}.")
-        return None
 
-    def show_rule(self, rule_id: str) -> None:
-        rule = self._rule(rule_id)
-        history = repository.history(self.runtime.store, rule)
-        if self.as_json:
-            show_json(repository.as_json(rule) | {"history": [repository.as_revision(past) for past in history]})
-        else:
-            intention_tables.show_rule(rule, history, self.runtime.settings.zone)
+def _list(runtime: Runtime, pair: Pair | None, project: str, *, everything: bool, as_json: bool) -> None:
+    found = repository.visible(runtime.store, Owner(pair=pair), project)
+    listed = [rule for rule in found if everything or rule.active]
+    if as_json:
+        show_json([repository.as_json(rule) for rule in listed])
+    elif listed:
+        intention_tables.show_rules(listed, runtime.profile.reflection.levers)
+    else:
+        show("No rule is active." if found else "There is no rule yet. `otel-novaberg reflect` forms intentions.")
+    if not as_json and (hidden := len(found) - len(listed)):
+        show(f"--all adds {counted(hidden, 'inactive rule')}.")
 
-    def switch(self, rule_id: str, *, on: bool) -> None:
-        rule = self._rule(rule_id)
-        owner = Owner(pair=self.named_pair) if self.named_pair else rule.owner
-        rule = memory.switch(self.runtime.store, rule, owner, datetime.now(UTC), on=on)
-        if self.as_json:
-            show_json(repository.as_json(rule))
-        else:
-            show(f"{rule.id} is {rule.status} for {intention_tables.whom(rule)}: {rule.text}")
 
-    def diagnose(self, about: str | None) -> None:
-        runtime, (pair, project) = self.runtime, self._reach()
-        found = diagnosis.diagnose(runtime.store, Owner(pair=pair), project, about, runtime.profile, datetime.now(UTC))
-        if self.as_json:
-            show_json({"examined": [repository.as_json(rule) for rule in found.examined], "symptoms": found.symptoms})
-        elif found.examined or found.symptoms:
-            intention_tables.show_diagnosis(found)
-        else:
-            show("No rule is active. To ask about one, give its id or some of its words.")
+def _one_rule(runtime: Runtime, options: Options, action: Action, rule_id: str, project: str | None) -> None:
+    pair = options.named_pair()
+    rule = repository.find(runtime, rule_id, pair, project)
+    if action is Action.SHOW:
+        history = repository.history(runtime.store, rule)
+        if options.as_json:
+            return show_json(repository.as_json(rule) | {"history": [*map(repository.as_revision, history)]})
+        return intention_tables.show_rule(rule, history, runtime.settings.zone)
+    owner = Owner(pair=pair) if pair else rule.owner
+    rule = changes.switch(runtime.store, rule, owner, datetime.now(UTC), on=action is Action.RESUME)
+    if options.as_json:
+        return show_json(repository.as_json(rule))
+    return show(f"{rule.id} is {rule.status} for {intention_tables.whom(rule)}: {rule.text}")
 
-    def export(self, path: Path | None) -> None:
-        pair, project = self._reach()
-        found = repository.in_reach(self.runtime.store, pair, project)
-        data = memory_file.written(found, pair, project, self.runtime.profile.language).encode()
-        if path is None:
-            sys.stdout.buffer.write(data)
-            return
-        if path.is_dir() or not path.parent.is_dir():
-            raise UsageError(f"{path} is a folder. Name a file." if path.is_dir() else f"There is no {path.parent}.")
-        if path.is_file() and path.stat().st_size and not memory_file.is_ours(path):
-            raise UsageError(f"{path} exists, and is no export of these rules. Name another file.")
-        path.touch(mode=0o600)
-        path.write_bytes(data)
-        tell(f"Exported {counted(len(found), 'rule')} to {path}.")
-        if self.as_json:
-            show_json({"file": str(path), "rules": len(found)})
 
-    def read_back(self, path: Path) -> None:
-        file, runtime = memory_file.read(path), self.runtime
-        if export := file.export:
-            pair, project = export.pair or self.named_pair, export.project
-            if self.named_pair not in (None, pair) or self.named_project not in (None, project):
-                raise UsageError(f"{path} is another pair's or project's. To copy its habits, delete its last line.")
-        else:
-            pair, project = self._reach()
-        edits = editing.read_back(runtime.store, file, pair, project, runtime.profile, datetime.now(UTC))
-        if self.as_json:
-            return show_json(
-                {"changed": [repository.as_json(rule) for rule in edits.changed], "skipped": edits.skipped}
-            )
-        intention_tables.show_changes(edits.changed)
-        return show(*edits.skipped, f"{counted(len(edits.changed), 'rule')} changed.")
+def _diagnose(runtime: Runtime, pair: Pair | None, project: str, about: str | None, *, as_json: bool) -> None:
+    found = diagnosis.diagnose(runtime.store, Owner(pair=pair), project, about, runtime.profile, datetime.now(UTC))
+    if as_json:
+        show_json({"examined": [repository.as_json(rule) for rule in found.examined], "symptoms": found.symptoms})
+    elif found.examined or found.symptoms:
+        intention_tables.show_diagnosis(found)
+    else:
+        show("No rule is active. To ask about one, give its id or some of its words.")
 
-    def _reach(self) -> tuple[Pair | None, str]:
-        """Return the pair and the project whose rules are meant. A pair may have habits before it has a turn."""
-        store = self.runtime.store
-        pair = self.named_pair or PairOptions().chosen_pair(store)
-        if pair is None:
-            pairs = {rule.pair for rule in repository.everyones(store) if rule.pair and not arm_labels(rule.pair)}
-            if len(pairs) > 1:
-                raise UsageError(f"{len(pairs)} pairs have rules. Name one: --user U --character C.")
-            pair = next(iter(pairs), None)
-        return pair, self.named_project or memory.project_of(self.runtime, pair)
 
-    def _rule(self, rule_id: str) -> Intention:
-        """An id is enough to find a rule. With a pair, it is the rule as that pair has it."""
-        store = self.runtime.store
-        if self.named_pair is None:
-            return memory.by_id([rule for rule in repository.everyones(store) if rule.id == rule.key], rule_id)
-        return memory.by_id(repository.visible(store, Owner(pair=self.named_pair), self._reach()[1]), rule_id)
+def _export(runtime: Runtime, pair: Pair | None, project: str, target: str, *, as_json: bool) -> None:
+    found = repository.in_scope(runtime.store, pair, project)
+    data = memory_file.render(found, pair, project, runtime.profile.language).encode()
+    if target == "-":
+        sys.stdout.buffer.write(data)
+        return
+    memory_file.write(path := Path(target), data)
+    tell(f"Exported {counted(len(found), 'rule')} to {path}.")
+    if as_json:
+        show_json({"file": str(path), "rules": len(found)})
+
+
+def _import(runtime: Runtime, options: Options, path: Path, project: str | None) -> None:
+    named, file = options.named_pair(), memory_file.read(path)
+    if file.export and not file.export.is_for(named, project):
+        raise UsageError(f"{path} is another pair's or project's. To copy its habits, delete its last line.")
+    if file.export:
+        pair, project = file.export.pair or named, file.export.project
+    else:
+        pair, project = _pair_and_project(runtime, options, project)
+    edits = memory_import.import_file(runtime.store, file, pair, project, runtime.profile, datetime.now(UTC))
+    if options.as_json:
+        return show_json({"changed": [repository.as_json(rule) for rule in edits.changed], "skipped": edits.skipped})
+    intention_tables.show_changes(edits.changed)
+    return show(*edits.skipped, f"{counted(len(edits.changed), 'rule')} changed.")

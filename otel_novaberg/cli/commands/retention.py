@@ -1,12 +1,11 @@
-from datetime import UTC, datetime
 from typing import Annotated
 
 import typer
 
 from otel_novaberg.cli.options import ReportOptions
 from otel_novaberg.cli.output import counted, local, show, show_json, table
+from otel_novaberg.maintenance.retention import report_retention
 from otel_novaberg.model.settings import MAX_RETENTION_DAYS
-from otel_novaberg.store import retention
 
 
 def command(
@@ -21,22 +20,16 @@ def command(
 ) -> None:
     """Show what is kept and what is due, by art. turn_roh never expires."""
     with options.opened() as runtime:
-        days = days or runtime.settings.retention_days or retention.retention_days(runtime.store)
-        found = runtime.store.query("retention", days=days)
-        after = {row["art"]: row["kept"] for row in found}
-        if apply:
-            retention.apply_retention(runtime.store, days, datetime.now(UTC))
-            recount = runtime.store.query("retention", days=days)
-            after = dict.fromkeys(after, 0) | {row["art"]: row["records"] for row in recount}
-    before, due = ({row["art"]: row[column] for row in found} for column in ("records", "due"))
+        found = report_retention(runtime, days, apply=apply)
     if options.as_json:
-        return show_json({"days": days, "applied": apply, "before": before, "due": due, "after": after})
+        counts = {"before": found.before, "due": found.due, "after": found.after}
+        return show_json({"days": found.days, "applied": apply, **counts})
+    zone = runtime.settings.zone
     rows = (
-        (row["art"], row["records"], row["due"], after[row["art"]], local(row["oldest"], runtime.settings.zone))
-        for row in found
+        (art, n, found.due[art], found.after[art], local(found.oldest[art], zone)) for art, n in found.before.items()
     )
     show(table(("art", ">before" if apply else ">records", ">due", ">after" if apply else ">kept", "oldest"), rows), "")
-    records, period = counted(sum(due.values()), "record"), counted(days, "day")
+    records, period = counted(sum(found.due.values()), "record"), counted(found.days, "day")
     if apply:
         return show(f"Deleted {records}. From now on, forensic records are kept for {period}.")
     return show(f"Due after {period}: {records}. Nothing was deleted; --apply does that.")

@@ -8,8 +8,8 @@ from otel_novaberg.cli import case_tables
 from otel_novaberg.cli.options import Options
 from otel_novaberg.cli.output import counted, show, show_json, tell
 from otel_novaberg.contracts import cases, reports
-from otel_novaberg.contracts.fields import fields_of
-from otel_novaberg.contracts.judgement import Judgement
+from otel_novaberg.contracts.fields import parsed_changes
+from otel_novaberg.contracts.judgement import Signature
 from otel_novaberg.model.errors import UsageError, suggestion
 from otel_novaberg.model.record import Pair
 from otel_novaberg.runtime import Runtime
@@ -42,18 +42,14 @@ def command(
         if name is None:
             return _overview(runtime, task, pair, contract, limit, as_json=options.as_json)
         if task == "done":
-            by, source = _name(reviewer)
-            closed = cases.compensate(runtime, name, pair, by=by, source=source, note=note)
+            closed = cases.compensate(runtime, name, pair, _signature(runtime, reviewer, note))
             return (
                 show_json(closed) if options.as_json else show(f"Done, by {closed['done']['name']}: {closed['what']}")
             )
         judgement = cases.find_judgement(runtime, name, pair)
         if task:
-            by, source = _name(reviewer)
-            changes = _changes(judgement, correct or [])
-            judgement = cases.give_verdict(
-                runtime, judgement, task, reviewer=by, source=source, changes=changes, note=note
-            )
+            by, changes = _signature(runtime, reviewer, note), parsed_changes(judgement.schema, correct or [])
+            judgement = cases.give_verdict(runtime, judgement, task, by, changes)
     step = reports.step_report(judgement)
     if options.as_json:
         return show_json(step)
@@ -74,7 +70,7 @@ def _overview(
 ) -> None:
     store = runtime.store
     if contract is not None or task == "export":
-        known = list(dict.fromkeys(version["contract"] for version in store.query("contract_versions")))
+        known = reports.contract_names(store)
         if contract not in known:
             problem = "--export needs --contract NAME." if contract is None else f"There is no contract {contract!r}."
             raise UsageError(f"{problem} {suggestion(contract or '', known) if known else 'The store has none.'}")
@@ -102,24 +98,10 @@ def _export(runtime: Runtime, pair: Pair | None, contract: str, *, as_json: bool
     return tell(f"Exported {counted(total, 'example')}; {sampled:,} sampled at random may set a threshold.")
 
 
-def _name(reviewer: str | None) -> tuple[str, str]:
-    """Return a reviewer's name, and where it came from."""
-    if reviewer is not None:
-        return reviewer, "typed"
+def _signature(runtime: Runtime, reviewer: str | None, note: str) -> Signature:
+    """Sign with the name that was typed, or else with the login name."""
     try:
-        return getpass.getuser(), "login"
+        name = getpass.getuser() if reviewer is None else reviewer
     except (KeyError, OSError):
         raise UsageError("This account has no login name. Pass --reviewer NAME.") from None
-
-
-def _changes(judgement: Judgement, assignments: list[str]) -> dict[str, object]:
-    fields = fields_of(judgement.schema)
-    changes: dict[str, object] = {}
-    for assignment in assignments:
-        name, equals, text = assignment.partition("=")
-        if not equals or (name := name.strip()) not in fields:
-            raise UsageError(f"--correct takes FIELD=VALUE, with one of the fields {', '.join(fields)}.")
-        if name in changes:
-            raise UsageError(f'{name} is corrected twice. A list is JSON, such as {name}=\'["a", "b"]\'.')
-        changes[name] = fields[name].parsed(text)
-    return changes
+    return cases.sign(runtime, name, "login" if reviewer is None else "typed", note)

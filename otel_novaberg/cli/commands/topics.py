@@ -21,8 +21,10 @@ def command(
         if acknowledge is not None:
             topic = topics.acknowledge(runtime.store, pair, acknowledge, datetime.now(UTC))
             tell(f"The topic {topic.id} is {topic.status}.")
-        listed = [topic for topic in topics.of(runtime.store, pair) if everything or topic.status == topics.WAITING]
-        [gate] = runtime.store.query("reflection_filter_rate", **pair._asdict())
+        listed = [
+            topic for topic in topics.of_pair(runtime.store, pair) if everything or topic.status == topics.WAITING
+        ]
+        gate = topics.filter_rate(runtime.store, pair)
     if options.as_json:
         return show_json({**gate, "topics": listed})
     if listed:

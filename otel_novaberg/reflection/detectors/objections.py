@@ -7,9 +7,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from otel_novaberg.model.profile import Profile
 from otel_novaberg.reflection import wording
 from otel_novaberg.reflection.detectors.findings import Finding
-from otel_novaberg.reflection.rules.intention import Count
+from otel_novaberg.reflection.rules.intention import Intention
 from otel_novaberg.reflection.window import TurnFacts
 from otel_novaberg.reflection.words import stems
+from otel_novaberg.support.significance import Count
 
 CATEGORY = "objection"
 
@@ -31,11 +32,13 @@ _SHARED_BY = 0.8
 _SEEN_CHARS = 160
 
 
-def look_at(turns: Sequence[TurnFacts], profile: Profile, known: Mapping[str, Sequence[str]]) -> Iterator[Finding]:
-    """*known* has the terms of the patterns found earlier. They go first, so that a subject keeps its one rule."""
+def detect(turns: Sequence[TurnFacts], profile: Profile, known: Mapping[str, Intention]) -> Iterator[Finding]:
+    """Yield a finding for each subject of objections. Known subjects go first, so that each keeps its one rule."""
+    turns = turns[-profile.reflection.window :]
+    subjects = {pattern: rule.progress.terms for pattern, rule in known.items() if rule.category == CATEGORY}
     words = {turn.turn_id: _words(turn) for turn in turns if turn.objections}
     reasons = {turn.turn_id: " ".join(turn.objections[0].split())[:_SEEN_CHARS] for turn in turns if turn.objections}
-    earlier = [(pattern, terms) for pattern, terms in sorted(known.items()) if terms]
+    earlier: list[tuple[str, Sequence[str]]] = [(key, terms) for key, terms in sorted(subjects.items()) if terms]
     while words:
         if earlier:
             pattern, terms = earlier.pop(0)
@@ -62,10 +65,10 @@ def look_at(turns: Sequence[TurnFacts], profile: Profile, known: Mapping[str, Se
             )
 
 
-def spared(turns: Sequence[TurnFacts], profile: Profile, terms: Sequence[str]) -> Count:
-    """Count the turns with no objection on this subject, among those that were judged."""
+def successes(rule: Intention, turns: Sequence[TurnFacts], profile: Profile) -> Count:
+    """Count the turns with no objection on the subject of *rule*, among those that were judged."""
     judged = [turn for turn in turns if any(key in turn.choices for key in profile.reflection.objections)]
-    objected = sum(1 for turn in judged if turn.objections and not _words(turn).keys().isdisjoint(terms))
+    objected = sum(1 for turn in judged if turn.objections and not _words(turn).keys().isdisjoint(rule.progress.terms))
     return Count(hits=len(judged) - objected, turns=len(judged))
 
 

@@ -1,7 +1,7 @@
 """Answers that keep the same opening or length, told from their fingerprints."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from statistics import median_low
 from typing import Any
 
@@ -9,15 +9,17 @@ from otel_novaberg.model.fingerprint import LENGTH, OPENING
 from otel_novaberg.model.profile import Profile
 from otel_novaberg.reflection import wording
 from otel_novaberg.reflection.detectors.findings import Finding, Note
-from otel_novaberg.reflection.rules.intention import Count
+from otel_novaberg.reflection.rules.intention import Intention
 from otel_novaberg.reflection.window import TurnFacts
+from otel_novaberg.support.significance import Count
 
 CATEGORY = "reply"
 
 
-def look_at(turns: Sequence[TurnFacts], profile: Profile) -> Iterator[Finding | Note]:
+def detect(turns: Sequence[TurnFacts], profile: Profile, known: Mapping[str, Intention]) -> Iterator[Finding | Note]:
     """Equal answers have the same opening and the same length, so the two are one pattern."""
     settings = profile.reflection
+    turns = turns[-settings.window :]
     openings, lengths = _last(turns, OPENING), _lengths(turns)
     if (recorded := max(len(openings), len(lengths))) < settings.enough_turns:
         if settings.replies:
@@ -47,9 +49,9 @@ def look_at(turns: Sequence[TurnFacts], profile: Profile) -> Iterator[Finding | 
         )
 
 
-def varied(turns: Sequence[TurnFacts], profile: Profile, kinds: Sequence[str]) -> Count:
+def successes(rule: Intention, turns: Sequence[TurnFacts], profile: Profile) -> Count:
     """Count the answers outside the largest group of like ones."""
-    if "opening" in kinds:
+    if "opening" in rule.progress.terms:
         recorded, alike = len(_last(turns, OPENING)), len(_same_opening(turns))
     else:
         recorded, alike = len(_lengths(turns)), len(_same_length(turns, profile))

@@ -1,15 +1,19 @@
 """The three tests of one dimension's counts: dominance, never used, rare."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-from otel_novaberg.model.profile import Dimension
+from otel_novaberg.model.profile import Dimension, Profile
 from otel_novaberg.model.profile_tables import ReflectionSettings
-from otel_novaberg.reflection.exact import binomial_tail, fisher_greater
-from otel_novaberg.reflection.rules.intention import MATTER_OF_COURSE, RESTS_BELOW, Count
+from otel_novaberg.reflection import wording
+from otel_novaberg.reflection.detectors.findings import Finding, Note
+from otel_novaberg.reflection.rules.intention import MATTER_OF_COURSE, RESTS_BELOW, Intention
 from otel_novaberg.reflection.window import TurnFacts
+from otel_novaberg.support.significance import Count, binomial_tail, fisher_greater
+
+CATEGORY = "variety"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,10 +30,23 @@ class Tally:
     even_shares: Mapping[str, float] = field(default_factory=dict)
 
 
+def detect(turns: Sequence[TurnFacts], profile: Profile, known: Mapping[str, Intention]) -> Iterator[Finding | Note]:
+    """Yield at most one finding for each dimension that wants variety."""
+    for name, dimension in profile.dimensions.items():
+        if dimension.variety:
+            yield from _in_dimension(turns, name, profile)
+
+
+def successes(rule: Intention, turns: Sequence[TurnFacts], profile: Profile) -> Count:
+    """Count the turns that show a value which *rule* promotes, among those that recorded its dimension."""
+    recorded = [values for turn in turns if (values := turn.agent.get(rule.dimension or ""))]
+    return Count(hits=sum(any(value in rule.promotes for value in values) for values in recorded), turns=len(recorded))
+
+
 def tally(turns: Sequence[TurnFacts], name: str, dimension: Dimension) -> Tally:
     recorded = [turn for turn in turns if turn.agent.get(name)]
     agent = Counter(value for turn in recorded for value in turn.agent[name])
-    usual = in_play(dimension, agent)
+    usual = _values_in_play(dimension, agent)
     shares: defaultdict[str, float] = defaultdict(float)
     for turn in recorded:
         on_offer = {value for value in turn.offered.get(name) or usual if value in usual} | set(turn.agent[name])
@@ -90,16 +107,84 @@ def rare(counts: Tally, dimension: Dimension, settings: ReflectionSettings) -> l
 def even_shares(counts: Tally, dimension: Dimension) -> Mapping[str, float]:
     if counts.even_shares:
         return counts.even_shares
-    values = in_play(dimension, counts.agent)
+    values = _values_in_play(dimension, counts.agent)
     return dict.fromkeys(values, sum(counts.agent.values()) / max(counts.turns * len(values), 1))
 
 
-def in_play(dimension: Dimension, agent: Mapping[str, int]) -> list[str]:
+def _values_in_play(dimension: Dimension, agent: Mapping[str, int]) -> list[str]:
     """An agent that keeps away from forbidden values is not one-sided for that, so they count only once used."""
     return [value for value in dimension.values if value not in dimension.never_promote or agent.get(value)]
 
 
-def starting_strength(top_share: float, settings: ReflectionSettings) -> float:
+def _starting_strength(top_share: float, settings: ReflectionSettings) -> float:
     segments = list(pairwise(settings.strength_line))
     (x0, y0), (x1, y1) = next((segment for segment in segments if top_share <= segment[1][0]), segments[-1])
     return min(max(y0 + (top_share - x0) * (y1 - y0) / (x1 - x0), RESTS_BELOW), MATTER_OF_COURSE)
+
+
+def _in_dimension(turns: Sequence[TurnFacts], name: str, profile: Profile) -> Iterator[Finding | Note]:
+    settings, dimension = profile.reflection, profile.dimensions[name]
+    recent, longer = turns[-settings.window :], turns[-settings.rare_window :]
+    counts, long_counts = tally(recent, name, dimension), tally(longer, name, dimension)
+    if counts.turns < settings.enough_turns:
+        text = f"{name} is recorded in {counts.turns} of {len(recent)} turns; {settings.enough_turns} are needed."
+        yield Note(kind="not_enough_data", about=name, text=text)
+        return
+    never = never_used(counts, dimension, settings)
+    lacking = list(dict.fromkeys([*never, *rare(long_counts, dimension, settings)]))
+    if forbidden := [value for value in lacking if value in dimension.never_promote]:
+        text = f"The agent hardly shows {', '.join(forbidden)} as its {name}. The profile forbids promoting that."
+        yield Note(kind="not_corrected", about=name, text=text)
+    lacking = [value for value in lacking if value not in forbidden]
+    dominant = dominant_value(counts, dimension, settings)
+    promotes = list(dict.fromkeys([*lacking, *(_underused(counts, dimension) if dominant else ())]))
+    if not promotes:
+        if dominant:
+            text = f"{dominant} dominates {name}, but there is no other value that may be promoted."
+            yield Note(kind="not_corrected", about=name, text=text)
+        return
+
+    reasons, evidence = [], {}
+    strengths = [settings.start_strength] if lacking else []
+    if dominant:
+        share = counts.agent[dominant] / counts.turns
+        strengths.append(_starting_strength(share, settings))
+        fields = {"value": dominant, "hits": counts.agent[dominant], "turns": counts.turns, "share": share}
+        reasons.append(wording.sentence(profile, "dominance", dimension=name, **fields))
+        evidence = {turn.turn_id: _evidence_text(turn, name) for turn in recent if dominant in turn.agent.get(name, ())}
+    for value in lacking:
+        among, seen = (recent, counts) if value in never else (longer, long_counts)
+        kind = "rare" if value not in never else "never_used" if seen.user_turns else "never_chosen"
+        hits, of = (seen.user[value], seen.user_turns) if seen.user_turns else (seen.fitting[value], seen.turns)
+        own = seen.agent.get(value, 0)
+        reasons.append(wording.sentence(profile, kind, dimension=name, value=value, hits=hits, turns=of, own=own))
+        for turn in among:
+            shown = turn.user.get(name, ()) if seen.user_turns else fitting_in(turn, name)
+            if value in shown and turn.agent.get(name) and value not in turn.agent[name]:
+                evidence[turn.turn_id] = _evidence_text(turn, name) + ("" if seen.user_turns else f"; fitting: {value}")
+    yield Finding(
+        pattern=f"{CATEGORY}:{name}",
+        category=CATEGORY,
+        text=wording.variety_sentence(profile, name, promotes),
+        reason=" ".join(reasons),
+        evidence=evidence,
+        strength=max(strengths),
+        dimension=name,
+        dominant=dominant,
+        promotes=promotes,
+        turns_analysed=len(recent if set(lacking) <= set(never) else longer),
+    )
+
+
+def _underused(counts: Tally, dimension: Dimension) -> list[str]:
+    """Return the values below their even share. First come those that the user shows more than the agent."""
+    shares = even_shares(counts, dimension)
+    allowed = (value for value in dimension.values if value not in dimension.never_promote)
+    values = [value for value in allowed if counts.agent.get(value, 0) < round(shares.get(value, 0) * counts.turns, 6)]
+    wanted = counts.user if counts.user_turns else counts.fitting
+    return sorted(values, key=lambda value: counts.agent.get(value, 0) - wanted.get(value, 0))
+
+
+def _evidence_text(turn: TurnFacts, name: str) -> str:
+    sides = (("agent", turn.agent.get(name)), ("user", turn.user.get(name)))
+    return "; ".join(f"{side}: {', '.join(values)}" for side, values in sides if values)

@@ -9,8 +9,8 @@ from otel_novaberg.model.errors import UsageError
 from otel_novaberg.model.profile import Profile
 from otel_novaberg.reflection.rules import habits, repository
 from otel_novaberg.reflection.rules.intention import HABIT, Intention, Owner
-from otel_novaberg.reflection.steering.prompt import block_of
-from otel_novaberg.reflection.words import NEGATION, normal, plain, stems
+from otel_novaberg.reflection.wording import prompt_block_of
+from otel_novaberg.reflection.words import NEGATION, folded, normalized, stems
 from otel_novaberg.store.store import Store
 
 WALL_CHARS = 300
@@ -33,20 +33,20 @@ class Diagnosis:
 
 def diagnose(store: Store, owner: Owner, project: str, about: str | None, profile: Profile, now: datetime) -> Diagnosis:
     """Examine the rules that *about* names, by id or by their words. Without it, all that act for *owner*."""
-    in_reach, visible = repository.in_reach(store, owner.pair, project), repository.visible(store, owner, project)
+    in_scope, visible = repository.in_scope(store, owner.pair, project), repository.visible(store, owner, project)
     active = [rule for rule in visible if rule.active]
-    examined = active if about is None else _matching(in_reach, about)
+    examined = active if about is None else _matching(in_scope, about)
     if about is not None and not examined:
-        return Diagnosis(examined=[], symptoms=[_absent(_matching(repository.everyones(store), about))])
+        return Diagnosis(examined=[], symptoms=[_absent(_matching(repository.all_rules(store), about))])
     ids = {rule.id for rule in examined}
     ids |= {rule.id for rule in visible if any(rule.pattern == other.pattern for other in examined)}
     examined = [rule for rule in visible if rule.id in ids]
-    overridden = [rule for rule in in_reach if rule.active and all(rule.id != other.id for other in visible)]
+    overridden = [rule for rule in in_scope if rule.active and all(rule.id != other.id for other in visible)]
     acted = habits.last_acted(store, owner, examined, now)
     symptoms = [
-        *(found for rule in examined for found in _by_itself(rule, owner, acted.get(rule.id), profile, now)),
+        *(found for rule in examined for found in _own_symptoms(rule, owner, acted.get(rule.id), profile, now)),
         *_left_out(active, profile),
-        *(found for one, other in combinations([*active, *overridden], 2) for found in _side_by_side(one, other)),
+        *(found for one, other in combinations([*active, *overridden], 2) for found in _conflicts(one, other)),
     ]
     return Diagnosis(examined=examined, symptoms=[found for found in symptoms if ids.intersection(found.rules)])
 
@@ -56,7 +56,7 @@ def _matching(among: Sequence[Intention], about: str) -> list[Intention]:
 
     def fits(rule: Intention) -> bool:
         has_most_words = 2 * len(wanted & stems(rule.text).keys()) > len(wanted)
-        return has_most_words or (bool(normal(about)) and normal(about) in normal(rule.text))
+        return has_most_words or (bool(normalized(about)) and normalized(about) in normalized(rule.text))
 
     return [rule for rule in among if rule.id == about] or list(filter(fits, among))
 
@@ -69,7 +69,7 @@ def _absent(elsewhere: Sequence[Intention]) -> Symptom:
     return Symptom(kind="not_stored", rules=(), text="No such rule is stored. A habit is kept only by `remember`.")
 
 
-def _by_itself(
+def _own_symptoms(
     rule: Intention, owner: Owner, acted: datetime | None, profile: Profile, now: datetime
 ) -> Iterator[Symptom]:
     def symptom(kind: str, text: str) -> Symptom:
@@ -83,8 +83,8 @@ def _by_itself(
     if owner.pair and not rule.pair:
         yield symptom("other_scope", f"It comes from the {rule.scope} scope, not from this pair.")
     # A habit's evaluation is its fading, which is no sign of life.
-    signs = (acted, rule.progress.used, rule.created, None if rule.category == HABIT else rule.evaluated)
-    if (days := (now - max(filter(None, signs))).days) >= profile.reflection.disuse_days:
+    signs_of_use = (acted, rule.progress.used, rule.created, None if rule.category == HABIT else rule.evaluated)
+    if (days := (now - max(filter(None, signs_of_use))).days) >= profile.reflection.disuse_days:
         yield symptom("stale", f"For {days} days it has not acted, and nothing has confirmed it.")
     try:
         repository.check_values(rule, profile)
@@ -94,13 +94,13 @@ def _by_itself(
 
 def _left_out(active: Sequence[Intention], profile: Profile) -> Iterator[Symptom]:
     budget = profile.reflection.prompt_chars
-    _, shown = block_of(active, profile, budget)
+    _, shown = prompt_block_of(active, profile, budget)
     if left_out := tuple(rule.id for rule in active if rule not in shown):
         text = f"The prompt block has {budget:,} characters, and no room for this. Shorten or stop some rules."
         yield Symptom(kind="wall_of_text", rules=left_out, text=text)
 
 
-def _side_by_side(one: Intention, other: Intention) -> Iterator[Symptom]:
+def _conflicts(one: Intention, other: Intention) -> Iterator[Symptom]:
     def symptom(kind: str, text: str) -> Symptom:
         return Symptom(kind=kind, rules=(one.id, other.id), text=text)
 
@@ -120,7 +120,7 @@ def _side_by_side(one: Intention, other: Intention) -> Iterator[Symptom]:
 
 
 def _same(one: str, other: str) -> bool:
-    if bool(NEGATION.search(plain(one))) != bool(NEGATION.search(plain(other))):
+    if bool(NEGATION.search(folded(one))) != bool(NEGATION.search(folded(other))):
         return False
     first, second = stems(one).keys(), stems(other).keys()
-    return normal(one) == normal(other) or len(first & second) > _ALIKE * len(first | second)
+    return normalized(one) == normalized(other) or len(first & second) > _ALIKE * len(first | second)

@@ -7,27 +7,17 @@ from itertools import pairwise
 
 from otel_novaberg.model.profile import Profile
 from otel_novaberg.reflection.character import Shares
-from otel_novaberg.reflection.detectors import breadth, objections, replies, variety
-from otel_novaberg.reflection.exact import fisher_greater
-from otel_novaberg.reflection.rules.intention import MIN_STRENGTH, RESTS_BELOW, Count, Intention, Status
+from otel_novaberg.reflection.detectors import variety
+from otel_novaberg.reflection.detectors.registry import successes
+from otel_novaberg.reflection.rules.intention import MIN_STRENGTH, RESTS_BELOW, Intention, Status
 from otel_novaberg.reflection.window import TurnFacts
+from otel_novaberg.support.significance import Count, fisher_greater
 
 _STEPS_AGAINST_THE_CORE = 2
 
 
-def quantity(rule: Intention, turns: Sequence[TurnFacts], profile: Profile) -> Count | None:
-    """Count the turns that went as *rule* wants. None where we cannot know, as for a host's detector."""
-    if rule.dimension and rule.promotes:
-        return breadth.promoted(turns, rule.dimension, rule.promotes)
-    if rule.category == objections.CATEGORY:
-        return objections.spared(turns, profile, rule.progress.terms)
-    if rule.category == replies.CATEGORY:
-        return replies.varied(turns, profile, rule.progress.terms)
-    return None
-
-
 def can_be_judged(rule: Intention, fresh: Sequence[TurnFacts], profile: Profile) -> bool:
-    count = quantity(rule, fresh, profile)
+    count = successes(rule, fresh, profile)
     return (count.turns if count else len(fresh)) >= profile.reflection.enough_turns
 
 
@@ -35,7 +25,7 @@ def evaluated(
     rule: Intention, fresh: Sequence[TurnFacts], profile: Profile, core: Shares, now: datetime, *, persists: bool
 ) -> Intention:
     """Judge *rule* by the turns that no earlier evaluation has seen. *persists* is whether its pattern lasts."""
-    count = quantity(rule, fresh, profile)
+    count = successes(rule, fresh, profile)
     approval = rule.progress.pending or _reaction(rule, fresh, profile)
     if held_back := _held_back(rule, fresh, profile, core):
         steps, why = held_back
@@ -55,11 +45,13 @@ def evaluated(
         judged = _stepped(rule, steps, why, fresh, profile, now)
     # A rule that was put on a pair has no starting window, so its first one serves.
     at_start = rule.progress.at_start if rule.progress.at_start.turns or not count else count
-    judged = judged.noting(judged_until=fresh[-1].time, at_start=at_start, pending=0, held_back=bool(held_back))
+    judged = judged.with_progress(judged_until=fresh[-1].time, at_start=at_start, pending=0, held_back=bool(held_back))
     return replace(judged, evaluated=now)
 
 
-def heard(rule: Intention, recent: Sequence[TurnFacts], profile: Profile, core: Shares, now: datetime) -> Intention:
+def with_pending_feedback(
+    rule: Intention, recent: Sequence[TurnFacts], profile: Profile, core: Shares, now: datetime
+) -> Intention:
     """Apply the praise or criticism that waits, in a cycle that has too few new turns to judge the rule."""
     if rule.progress.pending < 0:
         steps, why = -1, "The user disapproved."
@@ -67,12 +59,12 @@ def heard(rule: Intention, recent: Sequence[TurnFacts], profile: Profile, core: 
         steps, why = 0, f"The user approved. {held_back[1]}"
     else:
         steps, why = 1, "The user approved."
-    return _stepped(rule, steps, why, recent, profile, now).noting(pending=0)
+    return _stepped(rule, steps, why, recent, profile, now).with_progress(pending=0)
 
 
 def against_the_core(rule: Intention, turns: Sequence[TurnFacts], profile: Profile, core: Shares) -> bool:
     """Whether the core has no place for what *rule* promotes, or the agent shows well more of that than it should."""
-    if (target := _target(rule, core)) is None or (count := quantity(rule, turns, profile)) is None:
+    if (target := _target(rule, core)) is None or (count := successes(rule, turns, profile)) is None:
         return False
     return target == 0 or count.hits > (target + profile.reflection.core_tolerance) * count.turns
 
@@ -121,7 +113,7 @@ def _stepped(
 ) -> Intention:
     result = rule.at_strength(rule.strength + steps * profile.reflection.step)
     if steps < 0:
-        result = result.noting(renewals=0, renewed_since=None)
+        result = result.with_progress(renewals=0, renewed_since=None)
         if rule.when is None and (rule.status is Status.RESTING or result.strength <= MIN_STRENGTH):
             return replace(result, status=Status.RETIRED).because("retired", why)
         return result.because("weakened", why)
@@ -129,8 +121,10 @@ def _stepped(
         return result.because("kept", why)
     # Only what a rule did can shape the character.
     if any(rule.id in turn.acted for turn in turns):
-        result = result.noting(renewals=rule.progress.renewals + 1, renewed_since=rule.progress.renewed_since or now)
-    return result.noting(used=now).because("strengthened", why)
+        result = result.with_progress(
+            renewals=rule.progress.renewals + 1, renewed_since=rule.progress.renewed_since or now
+        )
+    return result.with_progress(used=now).because("strengthened", why)
 
 
 def _target(rule: Intention, core: Shares) -> float | None:

@@ -6,10 +6,10 @@ from datetime import datetime
 
 from otel_novaberg.model.profile import Profile
 from otel_novaberg.reflection.rules import habits
+from otel_novaberg.reflection.rules.feedback_parser import FeedbackKind, Remark
 from otel_novaberg.reflection.rules.intention import RESTS_BELOW, Intention, Status
-from otel_novaberg.reflection.rules.speech import Remark, Said
 from otel_novaberg.reflection.window import TurnFacts
-from otel_novaberg.reflection.words import NEGATION, plain, stems
+from otel_novaberg.reflection.words import NEGATION, folded, stems
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -18,7 +18,7 @@ class Feedback:
 
     status: str
     reason: str
-    said: Said | None = None
+    said: FeedbackKind | None = None
     intention: Intention | None = None
 
     @property
@@ -26,7 +26,7 @@ class Feedback:
         return self.status != "unchanged"
 
 
-def addressee(
+def rule_meant(
     remark: Remark, message: str, rules: Sequence[Intention], turns: Sequence[TurnFacts], profile: Profile
 ) -> Intention | str:
     """Return the rule that is meant, or why there is none. *turns* are the last one and any that is under way."""
@@ -38,7 +38,7 @@ def addressee(
         if len(named) > 1:
             return f"The message fits {len(named)} rules. Name one with intention=."
         # "Stop using emojis" agrees with the rule "use no emojis".
-        if NEGATION.search(plain(named[0].then or "")):
+        if NEGATION.search(folded(named[0].then or "")):
             return "The message names what a rule forbids, so it may mean the opposite. Name the rule with intention=."
         return named[0]
     if not remark.points_back:
@@ -50,42 +50,46 @@ def addressee(
 
 
 def applied(
-    rule: Intention, said: Said, turn_id: str, newest: datetime | None, profile: Profile, now: datetime
+    rule: Intention, kind: FeedbackKind, turn_id: str, newest: datetime | None, profile: Profile, now: datetime
 ) -> Feedback:
     """Return what *said*, in the turn *turn_id* if one is running, makes of *rule*."""
 
     def result(status: str, changed: Intention) -> Feedback:
-        return Feedback(status=status, reason=changed.why, said=said, intention=habits.heard_now(changed, turn_id, now))
+        return Feedback(
+            status=status, reason=changed.why, said=kind, intention=habits.with_mention(changed, turn_id, now)
+        )
 
     ended = rule.status in (Status.STOPPED, Status.RETIRED)
-    if said is Said.STOP and rule.status is not Status.STOPPED:
+    if kind is FeedbackKind.STOP and rule.status is not Status.STOPPED:
         return result("applied", stopped(rule, newest, "The user stopped it."))
-    if ended and said is not Said.CONTINUE:
-        return Feedback(status="unchanged", reason=f"The rule is {rule.status}.", said=said, intention=rule)
-    if habits.heard_before(rule, turn_id):
-        return Feedback(status="unchanged", reason="This turn has been counted.", said=said, intention=rule)
-    if said is Said.CONTINUE and not rule.active:
+    if ended and kind is not FeedbackKind.CONTINUE:
+        return Feedback(status="unchanged", reason=f"The rule is {rule.status}.", said=kind, intention=rule)
+    if habits.mentioned_in(rule, turn_id):
+        return Feedback(status="unchanged", reason="This turn has been counted.", said=kind, intention=rule)
+    if kind is FeedbackKind.CONTINUE and not rule.active:
         return result("applied", resumed(rule, "The user asked to go on.", now))
-    if said is Said.CONTINUE and rule.progress.held_back:
+    if kind is FeedbackKind.CONTINUE and rule.progress.held_back:
         why = "The rule goes on, but is not strengthened: the agent shows too much of what it promotes."
-        return Feedback(status="unchanged", reason=why, said=said, intention=rule)
-    if said is Said.CONTINUE:
+        return Feedback(status="unchanged", reason=why, said=kind, intention=rule)
+    if kind is FeedbackKind.CONTINUE:
         stronger = rule.at_strength(rule.strength + profile.reflection.step)
         return result("applied", stronger.because("strengthened", "The user asked to go on."))
-    waiting = rule.noting(pending=rule.progress.pending + (1 if said is Said.PRAISE else -1))
-    return result("pending", waiting.because("heard", f"The user's {said} counts at the next cycle."))
+    waiting = rule.with_progress(pending=rule.progress.pending + (1 if kind is FeedbackKind.PRAISE else -1))
+    return result("pending", waiting.because("heard", f"The user's {kind} counts at the next cycle."))
 
 
 def stopped(rule: Intention, newest: datetime | None, why: str) -> Intention:
     """No turn up to *newest* can bring the rule back."""
     mark = max((moment for moment in (newest, rule.progress.judged_until) if moment), default=None)
-    ended = replace(rule, status=Status.STOPPED).noting(judged_until=mark, pending=0, renewals=0, renewed_since=None)
+    ended = replace(rule, status=Status.STOPPED).with_progress(
+        judged_until=mark, pending=0, renewals=0, renewed_since=None
+    )
     return ended.because("stopped", why)
 
 
 def resumed(rule: Intention, why: str, now: datetime) -> Intention:
     awake = replace(rule, status=Status.ACTIVE).at_strength(max(rule.strength, RESTS_BELOW))
-    return awake.noting(used=now).because("resumed", why)
+    return awake.with_progress(used=now).because("resumed", why)
 
 
 def _named(remark: Remark, rules: Sequence[Intention], profile: Profile) -> list[Intention]:

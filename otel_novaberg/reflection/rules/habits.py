@@ -13,26 +13,26 @@ from otel_novaberg.model.record import NO_PAIR
 from otel_novaberg.reflection import wording
 from otel_novaberg.reflection.rules import repository
 from otel_novaberg.reflection.rules.intention import HABIT, MAX_REFERENCES, Intention, Owner, Reference, Status
-from otel_novaberg.reflection.words import normal
+from otel_novaberg.reflection.words import normalized
 from otel_novaberg.store.store import Store
 from otel_novaberg.support.text import encodable
 
 MAX_CHARS = 10_000
 
-_WHEN = re.compile(r"^(?:whenever|when|if|immer wenn|wenn|falls|sobald)\s+", re.IGNORECASE)
+WHEN = re.compile(r"^(?:whenever|when|if|immer wenn|wenn|falls|sobald)\s+", re.IGNORECASE)
 _THEN = re.compile(r"^(?:then|dann)\s+", re.IGNORECASE)
 _TURNS_REMEMBERED = 20
 
 
 def habit(when: object, then: object, owner: Owner, profile: Profile) -> Intention:
     """Return a new habit, or raise if it is empty, too long or holds a secret. Its *when* is its pattern."""
-    condition = _WHEN.sub("", one_line(when, "when")).rstrip(",:")
+    condition = WHEN.sub("", one_line(when, "when")).rstrip(",:")
     action = _THEN.sub("", one_line(then, "then"))
     rule = Intention(
         text=wording.sentence(profile, "habit", when=condition, then=action),
         reason=wording.sentence(profile, "stated"),
         category=HABIT,
-        pattern=f"{HABIT}:{digest(normal(condition))}",
+        pattern=f"{HABIT}:{digest(normalized(condition))}",
         when=condition,
         then=action,
         strength=profile.reflection.start_strength,
@@ -56,13 +56,13 @@ def stated(new: Intention, old: Intention | None, turn_id: str, profile: Profile
         rule = new
     elif not same_action(new, old):
         rule = new.because("replaced", f"Before: {old.text}")
-    elif heard_before(old, turn_id):
+    elif mentioned_in(old, turn_id):
         return old
     elif old.active:
         rule = old.at_strength(old.strength + profile.reflection.step).because("repeated", "The user stated it again.")
     else:
         rule = replace(old, status=Status.ACTIVE, strength=new.strength).because("resumed", "The user stated it again.")
-    rule = replace(heard_now(rule, turn_id, now), evidence_count=rule.evidence_count + 1)
+    rule = replace(with_mention(rule, turn_id, now), evidence_count=rule.evidence_count + 1)
     # A wider rule is read by other pairs, so it names no turn.
     if turn_id and rule.pair:
         references = (*rule.references, Reference(turn_id=turn_id, time=now, seen="stated"))[-MAX_REFERENCES:]
@@ -71,17 +71,17 @@ def stated(new: Intention, old: Intention | None, turn_id: str, profile: Profile
 
 
 def same_action(one: Intention, other: Intention) -> bool:
-    return normal(one.then or one.text) == normal(other.then or other.text)
+    return normalized(one.then or one.text) == normalized(other.then or other.text)
 
 
-def heard_before(rule: Intention, turn_id: str) -> bool:
+def mentioned_in(rule: Intention, turn_id: str) -> bool:
     """A host may run a turn twice, but the user spoke once."""
     return bool(turn_id) and digest(turn_id) in rule.progress.heard_in
 
 
-def heard_now(rule: Intention, turn_id: str, now: datetime) -> Intention:
+def with_mention(rule: Intention, turn_id: str, now: datetime) -> Intention:
     heard_in = (*rule.progress.heard_in, digest(turn_id)) if turn_id else rule.progress.heard_in
-    return rule.noting(heard_in=heard_in[-_TURNS_REMEMBERED:], used=now)
+    return rule.with_progress(heard_in=heard_in[-_TURNS_REMEMBERED:], used=now)
 
 
 def idle_since(rule: Intention) -> datetime:
@@ -106,7 +106,7 @@ def may_fade(rule: Intention, profile: Profile, now: datetime) -> bool:
 def faded(rule: Intention, acted: datetime | None, profile: Profile, now: datetime) -> Intention:
     """Take a step for each period of disuse. Acting only holds a habit's strength; it confirms nothing."""
     if acted and acted > idle_since(rule):
-        rule = rule.noting(used=acted).because("kept", "It is in use.")
+        rule = rule.with_progress(used=acted).because("kept", "It is in use.")
     since, period = idle_since(rule), timedelta(days=profile.reflection.disuse_days)
     if (periods := (now - since) // period) < 1:
         return rule

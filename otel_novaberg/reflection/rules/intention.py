@@ -8,6 +8,7 @@ from typing import Any, Self
 
 from otel_novaberg.model.fingerprint import digest
 from otel_novaberg.model.record import Pair
+from otel_novaberg.support.significance import Count
 
 MIN_STRENGTH = 0.05
 MAX_STRENGTH = 0.95
@@ -60,19 +61,13 @@ class Reference:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Count:
-    hits: int = 0
-    turns: int = 0
-
-
-@dataclass(frozen=True, kw_only=True)
 class Progress:
     """What the next cycle needs to know. The two marks are times of turns, not of the clock."""
 
     seen_until: datetime | None = None  # later turns are new evidence
     judged_until: datetime | None = None  # later turns are the next window
-    at_start: Count = Count()  # the quantity in the window that gave rise to the rule
-    before_start: Count = Count()  # and in the turns before that window
+    at_start: Count = field(default_factory=Count)  # the quantity in the window that gave rise to the rule
+    before_start: Count = field(default_factory=Count)  # and in the turns before that window
     terms: tuple[str, ...] = ()  # as in its finding
     held_back: bool = False  # by monotony or the character, when it was last judged
     pending: int = 0  # praise less criticism since the last cycle
@@ -145,7 +140,7 @@ class Intention:
             return replace(self, strength=strength)
         return replace(self, strength=strength, status=Status.RESTING if strength < RESTS_BELOW else Status.ACTIVE)
 
-    def noting(self, **progress: Any) -> Self:
+    def with_progress(self, **progress: Any) -> Self:
         return replace(self, progress=replace(self.progress, **progress))
 
     def because(self, change: str, why: str) -> Self:

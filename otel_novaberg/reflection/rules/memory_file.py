@@ -11,6 +11,7 @@ from pydantic import TypeAdapter, ValidationError
 from otel_novaberg.model.errors import UsageError
 from otel_novaberg.model.limits import MIB
 from otel_novaberg.model.record import Pair
+from otel_novaberg.reflection.rules.habits import WHEN
 from otel_novaberg.reflection.rules.intention import HABIT, Intention, Scope
 from otel_novaberg.support.text import read_text
 
@@ -33,7 +34,6 @@ _BULLET = re.compile(r"(?:[-*+•–]|\d{1,4}[.)]) ")
 _BOX = re.compile(r"\[( ?[xX]? ?)\] ")
 _MARK = re.compile(r"(?<!\\)<!-- ?(habit|intention) ([0-9a-f]{12}) r([0-9]{1,9}) ?-->")
 _STRENGTH = re.compile(r"\((?:strength|stärke):? ?([^()]{0,20})\)$", re.IGNORECASE)
-_WHEN = re.compile(r"(?:whenever|when|if|immer wenn|wenn|falls|sobald) ", re.IGNORECASE)
 _THEN = (re.compile(r",? (?:then|dann) ", re.IGNORECASE), re.compile(": "))
 
 
@@ -59,6 +59,10 @@ class Export:
     project: str
     keys: tuple[str, ...]
 
+    def is_for(self, pair: Pair | None, project: str | None) -> bool:
+        """Whether it agrees with the pair and the project, as far as they are named."""
+        return pair in (None, self.pair or pair) and project in (None, "", self.project)
+
 
 @dataclass(frozen=True, kw_only=True)
 class MemoryFile:
@@ -70,7 +74,7 @@ class MemoryFile:
 _EXPORT = TypeAdapter(Export)
 
 
-def written(rules: Sequence[Intention], pair: Pair | None, project: str, language: str) -> str:
+def render(rules: Sequence[Intention], pair: Pair | None, project: str, language: str) -> str:
     titles = {Scope.PROJECT: f"Project {project}", Scope.GLOBAL: "Global"}
     if pair:
         titles = {Scope.PAIR: f"Pair {pair.user_id}/{pair.character_id}", **titles}
@@ -91,9 +95,9 @@ def sentences(rule: Intention) -> list[str]:
     return [_sentence(rule, language) for language in _HABITS]
 
 
-def halves(text: str, when: str | None = None) -> tuple[str, str] | None:
+def split_habit(text: str, when: str | None = None) -> tuple[str, str] | None:
     """Split "When X, then Y". An X that begins like the *when* that it had is not split within that."""
-    if not (opening := _WHEN.match(text)):
+    if not (opening := WHEN.match(text)):
         return None
     rest = text[opening.end() :]
     start = len(when) if when and rest.startswith(when) else 0
@@ -101,8 +105,14 @@ def halves(text: str, when: str | None = None) -> tuple[str, str] | None:
     return (rest[: found.start()], rest[found.end() :]) if found else None
 
 
-def is_ours(path: Path) -> bool:
-    return _FOOTER in _text_of(path)
+def write(path: Path, data: bytes) -> None:
+    """Write an export that only its owner can read. It replaces an earlier export, but no other file."""
+    if path.is_dir() or not path.parent.is_dir():
+        raise UsageError(f"{path} is a folder. Name a file." if path.is_dir() else f"There is no {path.parent}.")
+    if path.is_file() and path.stat().st_size and _FOOTER not in _text_of(path):
+        raise UsageError(f"{path} exists, and is no export of these rules. Name another file.")
+    path.touch(mode=0o600)
+    path.write_bytes(data)
 
 
 def read(path: Path) -> MemoryFile:
@@ -112,7 +122,7 @@ def read(path: Path) -> MemoryFile:
             export = _export(block, number)
         elif heading := _HEADING.match(block):
             scope = Scope(heading[1].lower()) if heading[1] else scope
-        elif _BULLET.match(block) or _WHEN.match(block) or _MARK.search(block):
+        elif _BULLET.match(block) or WHEN.match(block) or _MARK.search(block):
             lines.append(_parsed(block, number, scope))
         elif not block.startswith("<!--"):
             prose.append(number)

@@ -11,6 +11,7 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from otel_novaberg.model.errors import UsageError, suggestion
+from otel_novaberg.model.experiment_arms import arm_labels
 from otel_novaberg.model.profile import Profile
 from otel_novaberg.model.record import NO_PAIR, Pair
 from otel_novaberg.reflection.rules.intention import Intention, Owner, Scope, Status
@@ -23,7 +24,7 @@ ENTITY = "intention"
 
 _SHAPE = TypeAdapter(Intention)
 _IN_COLUMNS = {"pair", "revision", "updated"}
-_OF_A_REVISION = {"revision", "updated", "change", "why", "text", "strength", "status", "evidence_count"}
+_REVISION_FIELDS = {"revision", "updated", "change", "why", "text", "strength", "status", "evidence_count"}
 
 
 def active(runtime: Runtime, pair: Pair) -> list[Intention]:
@@ -34,34 +35,61 @@ def active(runtime: Runtime, pair: Pair) -> list[Intention]:
 def visible(store: Store, owner: Owner, project: str | None) -> list[Intention]:
     """Return one rule for each pattern that *owner* has or inherits, whatever its status, strongest first."""
     by_pattern = defaultdict(list)
-    for rule in sorted(in_reach(store, owner.pair, project), key=lambda rule: list(Scope).index(rule.scope)):
+    for rule in sorted(in_scope(store, owner.pair, project), key=lambda rule: list(Scope).index(rule.scope)):
         by_pattern[rule.pattern].append(rule)
     prevailing = (_prevailing(alike) for alike in map(_with_origin, by_pattern.values()) if alike)
     return sorted(prevailing, key=lambda rule: (-rule.strength, rule.id))
 
 
-def in_reach(store: Store, pair: Pair | None, project: str | None) -> list[Intention]:
-    rows = store.query("reflection_rules", **(pair or NO_PAIR)._asdict(), project=project or "")
-    return [_from_event(events.from_row(row)) for row in rows]
+def in_scope(store: Store, pair: Pair | None, project: str | None) -> list[Intention]:
+    found = events.query(store, "reflection_rules", **(pair or NO_PAIR)._asdict(), project=project or "")
+    return [event.as_value(_SHAPE) for event in found]
 
 
 def owned(store: Store, owner: Owner) -> dict[str, Intention]:
     """Return the rules of exactly this scope, by pattern."""
-    return {rule.pattern: rule for rule in in_reach(store, owner.pair, owner.project) if rule.owner == owner}
+    return {rule.pattern: rule for rule in in_scope(store, owner.pair, owner.project) if rule.owner == owner}
 
 
-def everyones(store: Store) -> list[Intention]:
+def all_rules(store: Store) -> list[Intention]:
     """For the store's owner alone."""
-    return [_from_event(events.from_row(row)) for row in store.query("reflection_all_rules")]
+    return [event.as_value(_SHAPE) for event in events.query(store, "reflection_all_rules")]
+
+
+def project_of(runtime: Runtime, pair: Pair | None) -> str:
+    """Return the project that the pair last spoke in. The command line runs under another service name."""
+    rows = runtime.store.query("reflection_project", **(pair or NO_PAIR)._asdict())
+    return str(rows[0]["service"]) if rows else runtime.service_name
+
+
+def by_id(among: list[Intention], rule_id: str) -> Intention:
+    for rule in among:
+        if rule.id == rule_id:
+            return rule
+    raise UsageError(f"There is no intention {rule_id[:80]!r} here. `otel-novaberg intentions --all` lists them.")
+
+
+def find(runtime: Runtime, rule_id: str, pair: Pair | None, project: str | None) -> Intention:
+    """Return the rule with this id. With a pair, it is the rule as that pair has it."""
+    if pair is None:
+        return by_id([rule for rule in all_rules(runtime.store) if rule.id == rule.key], rule_id)
+    return by_id(visible(runtime.store, Owner(pair=pair), project or project_of(runtime, pair)), rule_id)
+
+
+def only_pair(store: Store) -> Pair | None:
+    """Return the one pair that has rules, apart from the arms of experiments. Raise if there are several."""
+    if len(pairs := {rule.pair for rule in all_rules(store) if rule.pair and not arm_labels(rule.pair)}) > 1:
+        raise UsageError(f"{len(pairs)} pairs have rules. Name one: --user U --character C.")
+    return next(iter(pairs), None)
 
 
 def history(store: Store, rule: Intention) -> list[Intention]:
-    return [_from_event(event) for event in events.history(store, ENTITY, rule.key)]
+    return [event.as_value(_SHAPE) for event in events.history(store, ENTITY, rule.key)]
 
 
-def holding(store: Store, owner: Owner) -> AbstractContextManager[None]:
+def lock(store: Store, owner: Owner) -> AbstractContextManager[None]:
     """Hold the lock on all rules of one scope, from reading them to saving them."""
-    return events.holding(store, ENTITY, owner.key())
+    return events.lock(store, ENTITY, owner.key())
 
 
 def save(store: Store, changed: Iterable[Intention], before: Mapping[str, Intention], now: datetime) -> list[Intention]:
@@ -93,7 +121,7 @@ def put(runtime: Runtime, pair: Pair, intention: Intention, now: datetime | None
         pattern=pattern,
     )
     rule = rule.owned_by(owner).at_strength(intention.strength).because("given", "It was put on this pair.")
-    with holding(runtime.store, owner):
+    with lock(runtime.store, owner):
         return save(runtime.store, [rule], owned(runtime.store, owner), now or datetime.now(UTC))[0]
 
 
@@ -129,7 +157,7 @@ def as_json(rule: Intention) -> dict[str, Any]:
 
 def as_revision(rule: Intention) -> dict[str, Any]:
     """Return what a rule's history tells of one revision."""
-    fields: dict[str, Any] = _SHAPE.dump_python(rule, mode="json", include=_OF_A_REVISION)
+    fields: dict[str, Any] = _SHAPE.dump_python(rule, mode="json", include=_REVISION_FIELDS)
     return fields
 
 
@@ -151,16 +179,5 @@ def _prevailing(narrowest_first: list[Intention]) -> Intention:
 
 
 def _as_event(rule: Intention, now: datetime) -> events.Event:
-    return events.Event(
-        entity_type=ENTITY,
-        entity_id=rule.key,
-        revision=rule.revision,
-        time=now,
-        payload=json.loads(_SHAPE.dump_json(rule, exclude=_IN_COLUMNS)),
-        pair=rule.pair,
-    )
-
-
-def _from_event(event: events.Event) -> Intention:
-    columns = {"pair": event.pair, "revision": event.revision, "updated": event.time}
-    return _SHAPE.validate_python({**event.payload, **columns})
+    payload = json.loads(_SHAPE.dump_json(rule, exclude=_IN_COLUMNS))
+    return events.Event(ENTITY, rule.key, rule.revision, now, payload, rule.pair)

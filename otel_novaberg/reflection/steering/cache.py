@@ -47,10 +47,10 @@ class RuleCache:
         self._tickets = itertools.count()
         self._closed = not runtime.settings.has_store
         self._read_at = time.monotonic()
-        self._start_afresh()
+        self._reset_thread_state()
         _caches.add(self)
 
-    def _start_afresh(self) -> None:
+    def _reset_thread_state(self) -> None:
         self._changed = threading.Condition()  # guards the entries and the fields below
         self._thread: threading.Thread | None = None
         self._stalled = False  # the store failed or was late, so no live turn waits for it
@@ -62,7 +62,7 @@ class RuleCache:
         with self._changed:
             entry = self._entry(pair)
             self._read_at = time.monotonic()
-            if self._closed or not self._watching():
+            if self._closed or not self._ensure_thread():
                 return entry.rules
             if entry.wanted:
                 self._changed.notify_all()
@@ -100,12 +100,12 @@ class RuleCache:
                 if pair in (None, known):
                     entry.rules, entry.wanted, entry.stamp, entry.ticket = (), True, None, next(self._tickets)
 
-    def _watching(self) -> bool:
+    def _ensure_thread(self) -> bool:
         if self._thread is None:
             self._thread = start_thread("steering", partial(_watch, weakref.ref(self)))
         return self._thread is not None
 
-    def _round(self) -> bool:
+    def _serve_once(self) -> bool:
         """Load what readers wait for, or after a quiet while what has changed. False when the thread is to end."""
         with self._changed:
             self._changed.wait_for(lambda: self._closed or self._next_wanted(), POLL_SECONDS)
@@ -163,7 +163,7 @@ class RuleCache:
 def _watch(reference: "weakref.ref[RuleCache]") -> None:
     """Holds the cache only for a round, so the thread ends with a log that nobody closed."""
     polled_at = time.monotonic()
-    while (cache := reference()) is not None and cache._round():
+    while (cache := reference()) is not None and cache._serve_once():
         if time.monotonic() - polled_at >= POLL_SECONDS:
             cache._load_changed()
             polled_at = time.monotonic()
@@ -172,7 +172,7 @@ def _watch(reference: "weakref.ref[RuleCache]") -> None:
 
 def _after_fork() -> None:
     for cache in _caches:
-        cache._start_afresh()
+        cache._reset_thread_state()
 
 
 if hasattr(os, "register_at_fork"):

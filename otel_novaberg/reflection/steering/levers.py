@@ -11,10 +11,9 @@ from otel_novaberg.model.experiment_arms import Arm, arm_labels
 from otel_novaberg.model.record import Art, Decision, Kind, Pair
 from otel_novaberg.recording.context import running_turn
 from otel_novaberg.reflection.rules.intention import PROMPT_ONLY, Intention, Scope, lever_of
-from otel_novaberg.reflection.steering.bounds import reweighed, shifts
 from otel_novaberg.reflection.steering.cache import RuleCache
-from otel_novaberg.reflection.steering.drawing import drawn
-from otel_novaberg.reflection.steering.prompt import block_of
+from otel_novaberg.reflection.steering.weights import reweighed, shifts, weighted_order
+from otel_novaberg.reflection.wording import prompt_block_of
 from otel_novaberg.runtime import Runtime
 from otel_novaberg.support.faults import never_raises, report
 
@@ -38,7 +37,7 @@ class Steering:
         settings = self._profile.reflection
         budget = settings.prompt_chars if max_chars is None else max_chars
         intentions = self._intentions(silent_arm=Arm.WEIGHTS)
-        block, shown = block_of(intentions, self._profile, budget)
+        block, shown = prompt_block_of(intentions, self._profile, budget)
         if shown:
             self._record(
                 "prompt",
@@ -64,7 +63,7 @@ class Steering:
         """Draw *size* keys by their steered weights, as the list to show a model. The same *seed* draws alike."""
         if size < 1:
             raise UsageError(f"A shortlist has at least one entry, not {size}.")
-        return drawn(self._usable(dimension, self.weights(dimension, defaults)), seed)[:size]
+        return weighted_order(self._usable(dimension, self.weights(dimension, defaults)), seed)[:size]
 
     def choose(self, dimension: str, defaults: Mapping[_Key, float], *, seed: object) -> _Key:
         """Draw one key, with chances in proportion to the steered weights. The same *seed* draws alike."""

@@ -1,14 +1,13 @@
 """One word in its many spellings: umlauts, endings and slips of the finger."""
 
 import re
-import threading
-import unicodedata
 from functools import lru_cache
 
-import Stemmer
 from rapidfuzz.distance import OSA
 
-_UMLAUTS = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue", "’": "'", "`": "'", "\u00b4": "'", "\u00ad": None})
+from otel_novaberg.support.spelling import UMLAUTS, fold, stem_in
+
+_VARIANTS = UMLAUTS | str.maketrans({"’": "'", "`": "'", "\u00b4": "'", "\u00ad": None})
 _SPELLED_UMLAUT = re.compile("(?<=[aou])(?<![ae]u)e")
 _CAMEL_HUMP = re.compile("(?<=[a-z])(?=[A-Z])")
 _INFIX = re.compile(
@@ -26,13 +25,10 @@ _LETTER_PATTERNS = {
     "ss": "(?:ss|ß)",
 }
 
-_stemming = threading.Lock()  # a stemmer keeps state
-_STEMMERS = {"de": Stemmer.Stemmer("german"), "en": Stemmer.Stemmer("english")}
-
 
 def folded(text: str) -> str:
     """Lower case, with umlauts and ß spelled out."""
-    return unicodedata.normalize("NFKC", text.translate(_UMLAUTS)).casefold().translate(_UMLAUTS)
+    return fold(text.translate(_VARIANTS)).translate(_VARIANTS)
 
 
 def undotted(word: str) -> str:
@@ -69,11 +65,10 @@ def base_forms(word: str) -> tuple[str, ...]:
 @lru_cache(maxsize=4096)
 def stems(word: str) -> tuple[str, ...]:
     """Joins escalate, escalated and escalation. It joins too much for any word but a pipeline's own names."""
-    with _stemming:
-        found = [_STEMMERS["en"].stemWord(word)]
-        if word.endswith(("en", "t", "ung")):
-            verb = re.sub("^(ab|an|auf|aus|ein|frei|weiter|zu)?ge(?=.{5})|(?:ung(?:en)?|e?t)$", r"\1", word)
-            found.append(_STEMMERS["de"].stemWord(verb))
+    found = [stem_in("english", word)]
+    if word.endswith(("en", "t", "ung")):
+        verb = re.sub("^(ab|an|auf|aus|ein|frei|weiter|zu)?ge(?=.{5})|(?:ung(?:en)?|e?t)$", r"\1", word)
+        found.append(stem_in("german", verb))
     return tuple(stem for stem in found if len(stem) >= 4)
 
 

@@ -1,26 +1,31 @@
 """The step view, the case view and the contracts' panels."""
 
+import re
+from collections.abc import Iterator, Sequence
 from urllib.parse import quote, unquote
 
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
 from otel_novaberg.contracts import cases, reports
-from otel_novaberg.contracts.judgement import Judgement, Verdict, own_fields
+from otel_novaberg.contracts.judgement import Judgement, Signature, Verdict, own_fields
 from otel_novaberg.contracts.ledger import Ledger
 from otel_novaberg.contracts.values import Json, value_digest
 from otel_novaberg.model.errors import UsageError
 from otel_novaberg.model.record import Pair
+from otel_novaberg.support.formatting import text_or_json
 from otel_novaberg.web.cases.correction_form import changes_in, controls_of
-from otel_novaberg.web.cases.passages import marked_input
 from otel_novaberg.web.page.frame import Visit
 
 _SHOWN_OF_A_QUEUE = 20
 _NAME_COOKIE = "reviewer"
+_MOST_PASSAGES = 50
+
+Piece = tuple[str, bool]  # a stretch of text, and whether it is cited
 
 
 def queues(visit: Visit) -> Response:
-    store, pair, contract = visit.runtime.store, _scope(visit), visit.query.get("contract") or None
+    store, pair, contract = visit.runtime.store, _shown_pair(visit), visit.query.get("contract") or None
     sizes = reports.queue_sizes(store, pair)
     queued_in_all = sum((reports.queue_sizes(store, None) if pair and len(visit.pairs) > 1 else sizes).values())
     return _render(
@@ -45,32 +50,22 @@ def decide(visit: Visit) -> Response:
     try:
         if form.get("seen", value_digest(found.result)) != value_digest(found.result):
             raise UsageError("Someone has corrected this result since you loaded it. Look at it again.")
-        cases.give_verdict(
-            visit.runtime,
-            found,
-            verdict,
-            reviewer=_typed_name(visit),
-            source="typed",
-            changes=changes_in(form, found) if verdict == Verdict.CORRECT else None,
-            note=form.get("note", ""),
-        )
+        by, changes = _signature(visit), changes_in(form, found) if verdict == Verdict.CORRECT else None
+        cases.give_verdict(visit.runtime, found, verdict, by, changes)
     except UsageError as error:
         return _render(visit, "judgement", status=400, step=_card(found), problem=str(error))
-    kept = {name: visit.query.get(name) for name in ("contract", "scope")}
-    return _remembering_the_name(visit, visit.redirect("/review", decided=found.id, **kept))
+    filters = {name: visit.query.get(name) for name in ("contract", "scope")}
+    return _with_name_cookie(visit, visit.redirect("/review", decided=found.id, **filters))
 
 
 def close_compensation(visit: Visit) -> Response:
-    form = visit.form
-    closed = cases.compensate(
-        visit.runtime, form.get("id", ""), None, by=_typed_name(visit), source="typed", note=form.get("note", "")
-    )
+    closed = cases.compensate(visit.runtime, visit.form.get("id", ""), None, _signature(visit))
     owner = {"user": closed["user_id"], "character": closed["character_id"]}
-    return _remembering_the_name(visit, visit.redirect("/case", id=closed["case"], **owner))
+    return _with_name_cookie(visit, visit.redirect("/case", id=closed["case"], **owner))
 
 
 def latest_cases(visit: Visit) -> Response:
-    found = reports.latest_cases(visit.runtime.store, _scope(visit))
+    found = reports.latest_cases(visit.runtime.store, _shown_pair(visit))
     return _render(visit, "cases", cases=found, more=len(found) == reports.DEFAULT_LIMIT)
 
 
@@ -91,14 +86,14 @@ def contracts(visit: Visit) -> Response:
 
 def _render(visit: Visit, template: str, *, status: int = 200, **values: object) -> Response:
     name = visit.form.get("reviewer") or unquote(visit.request.cookies.get(_NAME_COOKIE, ""))
-    return visit.render(f"cases/{template}.html", status, reviewer=name, everyone=not _scope(visit), **values)
+    return visit.render(f"cases/{template}.html", status, reviewer=name, everyone=not _shown_pair(visit), **values)
 
 
 def _card(found: Judgement) -> Json:
     return reports.step_report(found) | {
         "own": own_fields(found.result),
         "first_own": own_fields(found.proposed),
-        "lines": marked_input(found.input, found.result.get("evidence")),
+        "lines": _marked_input(found.input, found.result.get("evidence")),
         "controls": controls_of(found),
         "reviewers": found.reviewers,
         "seen": value_digest(found.result),
@@ -110,12 +105,12 @@ def _judgement(visit: Visit, judgement_id: str) -> Judgement:
         found = cases.find_judgement(visit.runtime, judgement_id or "-", None)
     except cases.NotFound:
         raise HTTPException(404, "There is no such judgement.") from None
-    if _scope(visit) and _named_pair(visit) and found.pair not in (None, visit.pair):
+    if _shown_pair(visit) and _named_pair(visit) and found.pair not in (None, visit.pair):
         raise HTTPException(404, "This pair has no such judgement.")
     return found
 
 
-def _scope(visit: Visit) -> Pair | None:
+def _shown_pair(visit: Visit) -> Pair | None:
     """A desk serves many pairs, so its queues can be shown for all of them."""
     return visit.pair if visit.pair.user_id and visit.query.get("scope") != "all" else None
 
@@ -124,12 +119,33 @@ def _named_pair(visit: Visit) -> Pair | None:
     return visit.pair if visit.query.get("user") else None
 
 
-def _typed_name(visit: Visit) -> str:
+def _signature(visit: Visit) -> Signature:
     if name := visit.form.get("reviewer", "").strip():
-        return name
+        return cases.sign(visit.runtime, name, "typed", visit.form.get("note", ""))
     raise UsageError("Enter your name.")
 
 
-def _remembering_the_name(visit: Visit, response: Response) -> Response:
-    response.set_cookie(_NAME_COOKIE, quote(_typed_name(visit)), httponly=True, samesite="strict")
+def _with_name_cookie(visit: Visit, response: Response) -> Response:
+    response.set_cookie(_NAME_COOKIE, quote(visit.form["reviewer"].strip()), httponly=True, samesite="strict")
     return response
+
+
+def _marked_input(given: dict[str, object], evidence: object) -> list[tuple[str, list[Piece]]]:
+    passages = [str(passage) for passage in evidence[:_MOST_PASSAGES]] if isinstance(evidence, list) else []
+    return [(path, _pieces(text, passages)) for path, text in _flattened(given, "")]
+
+
+def _flattened(value: object, path: str) -> Iterator[tuple[str, str]]:
+    if isinstance(value, dict) and value:
+        for key, item in value.items():
+            yield from _flattened(item, f"{path}.{key}" if path else key)
+    else:
+        yield path, text_or_json(value)
+
+
+def _pieces(text: str, passages: Sequence[str]) -> list[Piece]:
+    longest_first = sorted(filter(str.strip, passages), key=len, reverse=True)
+    if not (pattern := "|".join(r"\s+".join(map(re.escape, passage.split())) for passage in longest_first)):
+        return [(text, False)]
+    pieces = re.split(f"({pattern})", text, flags=re.IGNORECASE)
+    return [(piece, place % 2 == 1) for place, piece in enumerate(pieces) if piece]

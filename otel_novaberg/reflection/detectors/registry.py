@@ -6,48 +6,55 @@ from dataclasses import dataclass, replace
 
 from otel_novaberg.model.errors import UsageError
 from otel_novaberg.model.profile import Profile
-from otel_novaberg.reflection.detectors import breadth, objections, replies
+from otel_novaberg.reflection.detectors import objections, replies, variety
 from otel_novaberg.reflection.detectors.findings import DETECTOR, Detector, Finding, Note
 from otel_novaberg.reflection.rules import repository
 from otel_novaberg.reflection.rules.intention import Intention
 from otel_novaberg.reflection.window import TurnFacts
 from otel_novaberg.support.faults import describe, report
+from otel_novaberg.support.significance import Count
+
+_BUILT_IN = {detector.CATEGORY: detector for detector in (variety, objections, replies)}
 
 
 @dataclass(frozen=True)
-class Survey:
+class Detection:
     findings: Mapping[str, Finding]  # by pattern
     notes: Sequence[Note]
     detectors: frozenset[str] = frozenset()  # the names of those that ran to their end
 
 
-def survey(
+def run_detectors(
     turns: Sequence[TurnFacts], profile: Profile, detectors: Sequence[Detector], known: Mapping[str, Intention]
-) -> Survey:
+) -> Detection:
     settings = profile.reflection
     if len(turns) < settings.enough_turns:
         text = f"There are {len(turns)} conversation turns; {settings.enough_turns} are needed."
-        return Survey({}, [Note(kind="not_enough_data", about="turns", text=text)])
+        return Detection({}, [Note(kind="not_enough_data", about="turns", text=text)])
     recent = turns[-settings.window :]
-    subjects = {key: rule.progress.terms for key, rule in known.items() if rule.category == objections.CATEGORY}
-    varying = [name for name, dimension in profile.dimensions.items() if dimension.variety]
     seen = [
-        *(found for name in varying for found in breadth.look_at(turns, name, profile)),
-        *objections.look_at(recent, profile, subjects),
-        *replies.look_at(recent, profile),
-        *(found for detector in detectors for found in _plugged_in(detector, recent, profile)),
+        *(found for detector in _BUILT_IN.values() for found in detector.detect(turns, profile, known)),
+        *(found for detector in detectors for found in _run_host_detector(detector, recent, profile)),
     ]
     notes = [found for found in seen if isinstance(found, Note)]
     failed = {note.about for note in notes if note.kind == "detector_failed"}
     findings = {found.pattern: found for found in seen if isinstance(found, Finding)}
-    return Survey(findings, notes, frozenset(map(_name, detectors)) - failed)
+    return Detection(findings, notes, frozenset(map(_name, detectors)) - failed)
+
+
+def successes(rule: Intention, turns: Sequence[TurnFacts], profile: Profile) -> Count | None:
+    """Count the turns that went as *rule* wants. None where that is unknown, as for a habit or a host's detector."""
+    if rule.dimension and rule.promotes:  # whichever detector formed it
+        return variety.successes(rule, turns, profile)
+    detector = _BUILT_IN.get(rule.category)
+    return detector.successes(rule, turns, profile) if detector and detector is not variety else None
 
 
 def _name(detector: Detector) -> str:
     return getattr(detector, "__name__", type(detector).__name__)
 
 
-def _plugged_in(detector: Detector, turns: Sequence[TurnFacts], profile: Profile) -> Iterator[Finding | Note]:
+def _run_host_detector(detector: Detector, turns: Sequence[TurnFacts], profile: Profile) -> Iterator[Finding | Note]:
     """A host's detector is held to the rules of our own, and its failure spoils no other finding."""
     name = _name(detector)
     try:

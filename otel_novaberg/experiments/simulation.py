@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
-from otel_novaberg.experiments import moods
 from otel_novaberg.model.errors import needs_extra
 from otel_novaberg.model.profile import Dimension
 from otel_novaberg.model.profile_tables import ReflectionSettings
@@ -20,6 +20,7 @@ REAL_TOP_SHARE = 0.6
 REAL_USER_SHARE = 0.15  # of a value that the agent never shows
 
 Shares = Mapping[str, float]
+Conversation = Sequence[str | None]  # one side's value in each turn
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,7 +34,16 @@ class Rates:
     never_used_power: float | None
 
 
-class Windows:
+@dataclass(frozen=True, kw_only=True)
+class Runs:
+    """The recorded turns, end to end."""
+
+    present: NDArray[np.bool_]
+    continues: NDArray[np.float64]  # the chance that a turn only continues the mood before it
+    persistence: float | None  # how much more often than by chance a value repeats, 0 to 1; None if none ever changes
+
+
+class SimulatedWindows:
     """Made-up windows of one dimension, judged by the very tests that reflection uses."""
 
     def __init__(
@@ -44,24 +54,21 @@ class Windows:
         *,
         lengths: Sequence[int],
         positions: NDArray[np.int64],
-        dice: np.random.Generator,
+        random: np.random.Generator,
     ) -> None:
         self._dimension = dimension
         self._lengths = lengths
         self._positions = positions
-        self._dice = dice
+        self._dice = random
         turns = [turn for conversation in conversations for turn in conversation]
         self.seen = variety.tally(turns, name, dimension)
         self._values = sorted({*dimension.values, *self.seen.agent, *self.seen.user})
-        self.agent = moods.rhythm_of([[_first(turn.agent, name) for turn in each] for each in conversations])
-        self._user = moods.rhythm_of([[_first(turn.user, name) for turn in each] for each in conversations])
+        self.agent = _runs_in([[_first(turn.agent, name) for turn in each] for each in conversations])
+        self._user = _runs_in([[_first(turn.user, name) for turn in each] for each in conversations])
         self._even = _normalised(variety.even_shares(self.seen, dimension))
         fitted = [set(variety.fitting_in(turn, name) if turn.agent.get(name) else ()) for turn in turns]
         self._fitting = np.stack(
-            [
-                moods.running_counts(np.array([value in fit for fit in fitted])[positions], lengths)
-                for value in self._values
-            ],
+            [_running_counts(np.array([value in fit for fit in fitted])[positions], lengths) for value in self._values],
             axis=-1,
         )
 
@@ -70,10 +77,12 @@ class Windows:
         top = max(self._even, key=self._even.__getitem__)
 
         def dominance(agent: Shares, wanted: Sequence[str]) -> list[float]:
-            return self._found(agent, None, settings, lambda *given: variety.dominant_value(*given) in wanted)
+            return self._detection_rates(agent, None, settings, lambda *given: variety.dominant_value(*given) in wanted)
 
         def never_used(agent: Shares, user: Shares | None, wanted: Sequence[str]) -> Sequence[float | None]:
-            return self._found(agent, user, settings, lambda *given: bool({*variety.never_used(*given)} & {*wanted}))
+            return self._detection_rates(
+                agent, user, settings, lambda *given: bool({*variety.never_used(*given)} & {*wanted})
+            )
 
         by_chance: Sequence[float | None] = [None] * len(self._lengths)
         power = by_chance
@@ -84,14 +93,16 @@ class Windows:
             habits = _normalised(shown + Counter(self.seen.agent)) if self.seen.user_turns else self._even
             lacking = max(allowed, key=shown.__getitem__)
             by_chance = never_used(habits, habits, allowed)
-            power = never_used(_with(habits, lacking, 0), _with(habits, lacking, REAL_USER_SHARE), [lacking])
-        columns = dominance(self._even, self._values), dominance(_with(self._even, top, REAL_TOP_SHARE), [top])
+            power = never_used(
+                _with_share(habits, lacking, 0), _with_share(habits, lacking, REAL_USER_SHARE), [lacking]
+            )
+        columns = dominance(self._even, self._values), dominance(_with_share(self._even, top, REAL_TOP_SHARE), [top])
         return [
             Rates(window=n, dominance_by_chance=a, dominance_power=b, never_used_by_chance=c, never_used_power=d)
             for n, a, b, c, d in zip(self._lengths, *columns, by_chance, power, strict=True)
         ]
 
-    def _found(
+    def _detection_rates(
         self,
         agent: Shares,
         user: Shares | None,
@@ -107,9 +118,9 @@ class Windows:
             found.append(hits / len(self._positions))
         return found
 
-    def _counts(self, rhythm: moods.Rhythm, shares: Shares) -> NDArray[np.int64]:
+    def _counts(self, runs: Runs, shares: Shares) -> NDArray[np.int64]:
         listed = np.array([shares.get(value, 0.0) for value in self._values])
-        return moods.counts_in(rhythm, self._positions, listed, self._lengths, self._dice)
+        return _simulated_counts(runs, self._positions, listed, self._lengths, self._dice)
 
     def _tallies(self, length: int, counts: Sequence[NDArray[np.int64]]) -> Iterator[Tally]:
         for agent, user, fitting in zip(*(each.tolist() for each in counts), strict=True):
@@ -133,7 +144,64 @@ def _normalised(counts: Shares) -> dict[str, float]:
     return {value: count / total for value, count in counts.items() if count}
 
 
-def _with(shares: Shares, value: str, share: float) -> dict[str, float]:
+def _with_share(shares: Shares, value: str, share: float) -> dict[str, float]:
     """Return *shares* with one of them set, and the others in their old proportions."""
     others = _normalised({other: each for other, each in shares.items() if other != value})
     return {other: each * (1 - share) for other, each in others.items()} | {value: share}
+
+
+def _runs_in(conversations: Sequence[Conversation]) -> Runs:
+    persistence = _persistence(conversations)
+    lasting = persistence or 0.0
+    continues = []
+    for conversation in conversations:
+        counts = Counter(value for value in conversation if value is not None)
+        last = None
+        for value in conversation:
+            if value is None:
+                continues.append(1.0)
+                continue
+            anew = (1 - lasting) * counts[value] / counts.total()
+            continues.append(lasting / (lasting + anew) if value == last else 0.0)
+            last = value
+    present = [value is not None for conversation in conversations for value in conversation]
+    return Runs(present=np.array(present), continues=np.array(continues), persistence=persistence)
+
+
+def resampled_turns(
+    recorded: int, *, windows: int, turns: int, block_turns: int, random: np.random.Generator
+) -> NDArray[np.int64]:
+    """Return a row of positions for each window: blocks of consecutive turns, from anywhere in a circle."""
+    starts = random.integers(recorded, size=(windows, -(-turns // block_turns), 1))
+    return (starts + np.arange(block_turns)).reshape(windows, -1)[:, :turns] % recorded
+
+
+def _simulated_counts(
+    runs: Runs,
+    positions: NDArray[np.int64],
+    shares: NDArray[np.float64],
+    lengths: Sequence[int],
+    random: np.random.Generator,
+) -> NDArray[np.int64]:
+    """Return how often each value shows, by [length, window, value], in the first *lengths* turns of each window."""
+    begins = random.random(positions.shape) >= runs.continues[positions]
+    run = np.cumsum(begins, axis=1, dtype=np.int64)
+    run_values = random.choice(len(shares), size=(len(positions), positions.shape[1] + 1), p=shares / shares.sum())
+    values = np.where(runs.present[positions], np.take_along_axis(run_values, run, axis=1), -1)
+    return np.stack([_running_counts(values == value, lengths) for value in range(len(shares))], axis=-1)
+
+
+def _running_counts(shown: NDArray[np.bool_], lengths: Sequence[int]) -> NDArray[np.int64]:
+    return np.cumsum(shown, axis=1, dtype=np.int64)[:, np.array(lengths) - 1].T
+
+
+def _persistence(conversations: Sequence[Conversation]) -> float | None:
+    """Cohen's kappa between each turn and the next, against each conversation's own habits."""
+    repeats = by_chance = steps = 0.0
+    for conversation in conversations:
+        values = [value for value in conversation if value is not None]
+        if len(set(values)) > 1:
+            steps += len(values) - 1
+            repeats += sum(first == second for first, second in pairwise(values))
+            by_chance += sum(count * (count - 1) for count in Counter(values).values()) / len(values)
+    return max((repeats - by_chance) / (steps - by_chance), 0.0) if steps else None

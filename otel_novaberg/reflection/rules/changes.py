@@ -4,10 +4,10 @@ from dataclasses import replace
 from datetime import datetime
 
 from otel_novaberg.model.errors import UsageError
-from otel_novaberg.model.record import NO_PAIR, Pair
+from otel_novaberg.model.record import Pair
 from otel_novaberg.recording.context import running_id
 from otel_novaberg.reflection import window
-from otel_novaberg.reflection.rules import feedback, habits, repository, speech
+from otel_novaberg.reflection.rules import feedback, feedback_parser, habits, repository
 from otel_novaberg.reflection.rules.feedback import Feedback
 from otel_novaberg.reflection.rules.intention import Intention, Owner, Status
 from otel_novaberg.runtime import Runtime
@@ -19,7 +19,7 @@ _TURNS_UNDER_WAY = 3
 
 def remember(runtime: Runtime, when: object, then: object, owner: Owner, now: datetime) -> Intention:
     new = habits.habit(when, then, owner, runtime.profile)
-    with repository.holding(runtime.store, owner):
+    with repository.lock(runtime.store, owner):
         before = repository.owned(runtime.store, owner)
         old = before.get(new.pattern)
         rule = habits.stated(new, old, running_id(owner.pair), runtime.profile, now)
@@ -27,29 +27,29 @@ def remember(runtime: Runtime, when: object, then: object, owner: Owner, now: da
         return rule if rule == old else repository.save(runtime.store, [replace(rule, id="")], before, now)[0]
 
 
-def hear(runtime: Runtime, pair: Pair, message: str, named: str | None, now: datetime) -> Feedback:
+def take_feedback(runtime: Runtime, pair: Pair, message: str, named: str | None, now: datetime) -> Feedback:
     """Feedback on a project's or a global rule changes it for this pair alone."""
     if len(message) > runtime.settings.limits.question_chars:
         return Feedback(status="unchanged", reason="The message is too long to be taken as feedback.")
-    if (remark := speech.understood(message)) is None:
+    if (remark := feedback_parser.parse_feedback(message)) is None:
         return Feedback(status="unchanged", reason="The message is no clear feedback.")
     store, owner, running = runtime.store, Owner(pair=pair), running_id(pair)
     caught_up = runtime.catch_up(_CATCH_UP_SECONDS)
     turns = window.outline(store, pair, limit=_TURNS_UNDER_WAY, with_running=True)
-    with repository.holding(store, owner):
+    with repository.lock(store, owner):
         visible = repository.visible(store, owner, runtime.service_name)
         if named is not None:
-            meant: Intention | str = by_id(visible, named)
+            meant: Intention | str = repository.by_id(visible, named)
         elif not caught_up:
             meant = "The last turn has not reached the store, so it is not known which rule acted."
         else:
-            meant = feedback.addressee(remark, message, visible, _from_last_turn(turns, running), runtime.profile)
+            meant = feedback.rule_meant(remark, message, visible, _from_last_turn(turns, running), runtime.profile)
         if isinstance(meant, str):
-            return Feedback(status="unchanged", reason=meant, said=remark.said)
+            return Feedback(status="unchanged", reason=meant, said=remark.kind)
         if meant.owner != owner and meant.status is Status.STOPPED:
-            return Feedback(status="unchanged", reason="The rule is stopped for everyone.", said=remark.said)
+            return Feedback(status="unchanged", reason="The rule is stopped for everyone.", said=remark.kind)
         newest = turns[-1].time if turns else None
-        result = feedback.applied(meant, remark.said, running, newest, runtime.profile, now)
+        result = feedback.applied(meant, remark.kind, running, newest, runtime.profile, now)
         if result.changed and result.intention:
             [saved] = repository.save(store, [result.intention.owned_by(owner)], repository.owned(store, owner), now)
             return replace(result, intention=saved)
@@ -59,7 +59,7 @@ def hear(runtime: Runtime, pair: Pair, message: str, named: str | None, now: dat
 def switch(store: Store, rule: Intention, owner: Owner, now: datetime, *, on: bool) -> Intention:
     """Resume or stop *rule* for *owner*, who has it or inherits it."""
     newest = None if on else newest_turn(store, owner)
-    with repository.holding(store, owner):
+    with repository.lock(store, owner):
         before = repository.owned(store, owner)
         present = before[rule.pattern] if rule.owner == owner else rule
         if present.active if on else present.status is Status.STOPPED:
@@ -77,7 +77,7 @@ def switch(store: Store, rule: Intention, owner: Owner, now: datetime, *, on: bo
 def fade(runtime: Runtime, owner: Owner, now: datetime) -> list[Intention]:
     """Weaken the habits of one scope that have not been used."""
     store, profile = runtime.store, runtime.profile
-    with repository.holding(store, owner):
+    with repository.lock(store, owner):
         before = repository.owned(store, owner)
         idle = [rule for rule in before.values() if habits.may_fade(rule, profile, now)]
         acted = habits.last_acted(store, owner, idle, now)
@@ -86,22 +86,9 @@ def fade(runtime: Runtime, owner: Owner, now: datetime) -> list[Intention]:
         )
 
 
-def project_of(runtime: Runtime, pair: Pair | None) -> str:
-    """Return the project that the pair last spoke in. The command line runs under another service name."""
-    rows = runtime.store.query("reflection_project", **(pair or NO_PAIR)._asdict())
-    return str(rows[0]["service"]) if rows else runtime.service_name
-
-
 def newest_turn(store: Store, owner: Owner) -> datetime | None:
     turns = window.outline(store, owner.pair, limit=1) if owner.pair else []
     return turns[-1].time if turns else None
-
-
-def by_id(among: list[Intention], rule_id: str) -> Intention:
-    for rule in among:
-        if rule.id == rule_id:
-            return rule
-    raise UsageError(f"There is no intention {rule_id[:80]!r} here. `otel-novaberg intentions --all` lists them.")
 
 
 def _from_last_turn(turns: list[window.TurnFacts], running: str) -> list[window.TurnFacts]:

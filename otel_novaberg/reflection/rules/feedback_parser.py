@@ -4,10 +4,10 @@ import re
 from dataclasses import dataclass
 from enum import StrEnum
 
-from otel_novaberg.reflection.words import plain, stems
+from otel_novaberg.reflection.words import folded, stems
 
 
-class Said(StrEnum):
+class FeedbackKind(StrEnum):
     """In the order in which they prevail: "That was good, but don't do it again" stops."""
 
     STOP = "stop"
@@ -18,7 +18,7 @@ class Said(StrEnum):
 
 @dataclass(frozen=True, kw_only=True)
 class Remark:
-    said: Said
+    kind: FeedbackKind
     words: frozenset[str]  # the stems of its sentence, which may name a rule
     points_back: bool  # "Stop that" is about the last turn; "Stop the timer" is not
 
@@ -31,27 +31,31 @@ _PHRASES = tuple(
         (
             rf"hoere?{_GAP} auf|aufhoeren|aufzuhoeren|lass(?: \w+)? (?:das|es)(?: sein| bleiben)?|unterlass\w*|schluss|"
             r"stopp?|quit|cut (?:it|that) out|knock it off|no more",
-            Said.STOP,
-            Said.CONTINUE,
+            FeedbackKind.STOP,
+            FeedbackKind.CONTINUE,
         ),
         (
             rf"mache?{_GAP} weiter|weitermach\w+|weiter so|so weiter|^weiter$|behalte?{_GAP} bei|mehr davon|"
             r"keep (?:(?:it|that|this) up|going|on|\w+ing)|go on|carry on|continue|more of (?:that|this)",
-            Said.CONTINUE,
-            Said.STOP,
+            FeedbackKind.CONTINUE,
+            FeedbackKind.STOP,
         ),
         (
             r"gut(?: gemacht)?|super|toll|prima|klasse|perfekt|hilfreich|gefaellt|gefallen|"
             r"good(?: job)?|great(?: job)?|nice|perfect|helpful|well done|(?:liked?|loved?) (?:that|this|it)",
-            Said.PRAISE,
-            Said.CRITICISM,
+            FeedbackKind.PRAISE,
+            FeedbackKind.CRITICISM,
         ),
-        (r"schlecht|bloed|nervt|nervig|bad|awful|terrible|annoying|unhelpful", Said.CRITICISM, Said.PRAISE),
+        (
+            r"schlecht|bloed|nervt|nervig|bad|awful|terrible|annoying|unhelpful",
+            FeedbackKind.CRITICISM,
+            FeedbackKind.PRAISE,
+        ),
         (
             r"(?:mache?|tue?) (?:\w+ )?(?:das|es|sowas|so etwas)|do (?:that|this|it)|"
             r"(?:nicht|nie) (?:mehr|wieder)|kein\w* \w+ mehr|any ?more|no longer|^dont|^do not|^never",
             None,
-            Said.STOP,
+            FeedbackKind.STOP,
         ),
     )
 )
@@ -86,27 +90,29 @@ _PHRASE_STEMS = frozenset(
 )
 
 
-def understood(message: str) -> Remark | None:
+def parse_feedback(message: str) -> Remark | None:
     """Return the feedback in *message*. None if it has none, or says both to stop and to go on."""
     remarks = [
         remark
-        for sentence in _SENTENCE.findall(plain(message))
+        for sentence in _SENTENCE.findall(folded(message))
         if "?" not in sentence or _REQUEST.search(sentence)
         for clause in _CLAUSE_END.split(sentence)
         if (remark := _in_clause(" ".join(re.findall(r"\w+", clause)), sentence))
     ]
-    if {Said.STOP, Said.CONTINUE} <= {remark.said for remark in remarks if remark.points_back}:
+    if {FeedbackKind.STOP, FeedbackKind.CONTINUE} <= {remark.kind for remark in remarks if remark.points_back}:
         return None
-    return min(remarks, key=lambda remark: (not remark.points_back, list(Said).index(remark.said)), default=None)
+    return min(
+        remarks, key=lambda remark: (not remark.points_back, list(FeedbackKind).index(remark.kind)), default=None
+    )
 
 
 def _in_clause(clause: str, sentence: str) -> Remark | None:
     if _SPEAKER.search(clause) and not _OPINION.search(clause):
         return None
     for phrase, plainly, negated in _PHRASES:
-        if phrase.search(clause) and (said := negated if len(_NEGATION.findall(clause)) % 2 else plainly):
+        if phrase.search(clause) and (kind := negated if len(_NEGATION.findall(clause)) % 2 else plainly):
             # After "Hör auf," comes what is to stop; after "Das war gut," comes something else.
             reach = sentence if re.search(rf"{re.escape(clause)}, .*\bzu\b", sentence) else clause
             words = frozenset(stems(reach, _FILLERS | _PHRASE_STEMS))
-            return Remark(said=said, words=words, points_back=not words or bool(_POINTS_BACK.search(clause)))
+            return Remark(kind=kind, words=words, points_back=not words or bool(_POINTS_BACK.search(clause)))
     return None

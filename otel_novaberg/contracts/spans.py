@@ -18,16 +18,16 @@ from otel_novaberg.support.faults import never_raises
 
 @never_raises
 def record_change(runtime: Runtime, before: Judgement | None, after: Judgement) -> None:
-    labels = _labels(after.contract, after.version, after.fingerprint) | {"judgement": after.id}
+    labels = _contract_labels(after.contract, after.version, after.fingerprint) | {"judgement": after.id}
     scope = _scope(runtime, after.case, after.pair, labels)
     for decision in _decisions(before, after):
         runtime.recorder.instant(scope, Kind.DECISION, after.step, decision)
 
 
 @contextmanager
-def judging(runtime: Runtime, contract: Contract, step: str, case: str, pair: Pair | None) -> Iterator[None]:
+def recording_in_case(runtime: Runtime, contract: Contract, step: str, case: str, pair: Pair | None) -> Iterator[None]:
     """What a judge or an action records by hand belongs to the case, and names the contract. So does its failure."""
-    scope = _scope(runtime, case, pair, _labels(contract.name, str(contract.version), contract.fingerprint))
+    scope = _scope(runtime, case, pair, _contract_labels(contract.name, str(contract.version), contract.fingerprint))
     token = context.attach(otel_context_for(replace(scope, step=step)))
     try:
         yield
@@ -42,10 +42,10 @@ def judging(runtime: Runtime, contract: Contract, step: str, case: str, pair: Pa
 def label_running_node(contract: Contract) -> None:
     """An instrumented graph has a span of its own for the node that a step runs in."""
     if (scope := current_record_context()) and scope.step:
-        scope.labels.update(_labels(contract.name, str(contract.version), contract.fingerprint))
+        scope.labels.update(_contract_labels(contract.name, str(contract.version), contract.fingerprint))
 
 
-def _labels(contract: str, version: str, fingerprint: str) -> dict[str, str]:
+def _contract_labels(contract: str, version: str, fingerprint: str) -> dict[str, str]:
     return {"contract": contract, "contract_version": version, "contract_fingerprint": fingerprint}
 
 
@@ -59,18 +59,18 @@ def _scope(runtime: Runtime, case: str, pair: Pair | None, labels: Mapping[str, 
 def _decisions(before: Judgement | None, after: Judgement) -> Iterator[Decision]:
     if before is not None and len(after.reviews) > len(before.reviews):
         review = after.reviews[-1]
-        said = Decision(choice={"review": review.verdict, "handover": after.state}, reason=_with_note(after))
-        yield _with_result(said, after) if review.corrected else said
+        decision = Decision(choice={"review": review.verdict, "handover": after.state}, reason=_with_note(after))
+        yield _with_result(decision, after) if review.corrected else decision
     elif before is None or before.state != after.state:
         failed = after.state is State.REFUSED
-        said = Decision(
+        decision = Decision(
             choice={"handover": after.state},
             reason=after.stale_because or after.reason,
             outcome=Outcome.FAILED if failed else None,
         )
         states_a_result = not (failed or after.stale_because)
         confidence = after.confidence if after.gate is not Gate.REFUSED else None
-        yield _with_result(replace(said, confidence=confidence), after) if states_a_result else said
+        yield _with_result(replace(decision, confidence=confidence), after) if states_a_result else decision
     earlier = {act.key: act.compensation for act in before.acts} if before else {}
     for act in after.acts:
         if (compensation := act.compensation) and compensation != earlier.get(act.key):
@@ -82,10 +82,10 @@ def _with_note(judgement: Judgement) -> str:
     return f"{judgement.reason} {judgement.reviews[-1].by.note}".strip()
 
 
-def _with_result(said: Decision, judgement: Judgement) -> Decision:
+def _with_result(decision: Decision, judgement: Judgement) -> Decision:
     fields = [field for field in fields_of(judgement.schema).values() if field.is_choice]
     return replace(
-        said,
-        choice={field.name: judgement.result.get(field.name) for field in fields} | dict(said.choice),
+        decision,
+        choice={field.name: judgement.result.get(field.name) for field in fields} | dict(decision.choice),
         offered={field.name: field.options for field in fields if field.options},
     )

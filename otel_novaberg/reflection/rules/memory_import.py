@@ -8,7 +8,7 @@ from datetime import datetime
 from otel_novaberg.model.errors import UsageError
 from otel_novaberg.model.profile import Profile
 from otel_novaberg.model.record import Pair
-from otel_novaberg.reflection.rules import feedback, habits, memory, memory_file, repository
+from otel_novaberg.reflection.rules import changes, feedback, habits, memory_file, repository
 from otel_novaberg.reflection.rules.intention import Intention, Owner, Scope, Status
 from otel_novaberg.reflection.rules.memory_file import Line, MemoryFile
 from otel_novaberg.store.store import Store
@@ -20,18 +20,18 @@ class Edits:
     skipped: Sequence[str]  # each names a line and says why
 
 
-def read_back(
+def import_file(
     store: Store, file: MemoryFile, pair: Pair | None, project: str, profile: Profile, now: datetime
 ) -> Edits:
     """Apply *file* to the rules of *pair*, of *project* and of everyone. With one bad line, nothing changes."""
     owners = {Scope.PAIR: Owner(pair=pair), Scope.PROJECT: Owner(project=project), Scope.GLOBAL: Owner()}
     if not pair:
         del owners[Scope.PAIR]
-    newest = memory.newest_turn(store, Owner(pair=pair))
+    newest = changes.newest_turn(store, Owner(pair=pair))
     with ExitStack() as locks:
         for owner in owners.values():
-            locks.enter_context(repository.holding(store, owner))
-        stored = {rule.key: rule for rule in repository.in_reach(store, pair, project)}
+            locks.enter_context(repository.lock(store, owner))
+        stored = {rule.key: rule for rule in repository.in_scope(store, pair, project)}
         editor = _Editor(store=store, stored=stored, profile=profile, newest=newest, now=now)
         listed: dict[str, Intention] = {}
         skipped = [f"Line {number} is no rule." for number in file.prose]
@@ -66,7 +66,7 @@ class _Editor:
 
     def rule_for(self, line: Line, owner: Owner) -> Intention:
         """Return the rule as *line* wants it. A habit with another `when`, or in another section, is a new one."""
-        alike = (rule for rule in self.stored.values() if rule.owner == owner and _spells(line, rule))
+        alike = (rule for rule in self.stored.values() if rule.owner == owner and _is_line_of(line, rule))
         known = self.stored.get(line.key or "") or next(alike, None)
         if known is None:
             return self._stated(line, self._habit(line, owner, None))
@@ -74,7 +74,7 @@ class _Editor:
         moved = line.scope is not None and owner != known.owner
         if known.when is None and moved:
             raise UsageError("An intention from reflection stays with its pair.")
-        if _spells(line, exported) and not moved:
+        if _is_line_of(line, exported) and not moved:
             return self._adjusted(known, exported, line)
         if known.when is None:
             return self._adjusted(self._reworded(known, line), exported, line)
@@ -94,9 +94,9 @@ class _Editor:
         return next((past for past in repository.history(self.store, rule) if past.revision == line.revision), rule)
 
     def _habit(self, line: Line, owner: Owner, when: str | None) -> Intention:
-        if not (halves := memory_file.halves(line.text, when)):
+        if not (split_habit := memory_file.split_habit(line.text, when)):
             raise UsageError('A habit reads "When X, then Y" or "Wenn X, dann Y".')
-        return habits.habit(*halves, owner, self.profile)
+        return habits.habit(*split_habit, owner, self.profile)
 
     def _stated(self, line: Line, habit: Intention) -> Intention:
         """Reading a file twice is no repetition, so a habit that is stored gains nothing."""
@@ -109,7 +109,7 @@ class _Editor:
         if habit.text == old.text:
             return old
         new = replace(old, id="", text=habit.text, when=habit.when, then=habit.then)
-        return new.noting(used=self.now).because("replaced", f"Edited in MEMORY.md. Before: {old.text}")
+        return new.with_progress(used=self.now).because("replaced", f"Edited in MEMORY.md. Before: {old.text}")
 
     def _reworded(self, old: Intention, line: Line) -> Intention:
         new = replace(old, text=habits.one_line(line.text, "text"))
@@ -121,7 +121,7 @@ class _Editor:
             weighed = rule.at_strength(line.strength or 0)
             if weighed != rule:
                 change = "strengthened" if weighed.strength > rule.strength else "weakened"
-                rule = weighed.noting(used=self.now).because(change, "Its strength was set in MEMORY.md.")
+                rule = weighed.with_progress(used=self.now).because(change, "Its strength was set in MEMORY.md.")
         if line.ticked in (None, exported.active):
             return rule
         if line.ticked and not rule.active:
@@ -131,5 +131,5 @@ class _Editor:
         return rule
 
 
-def _spells(line: Line, rule: Intention) -> bool:
+def _is_line_of(line: Line, rule: Intention) -> bool:
     return line.text in memory_file.sentences(rule)
