@@ -8,7 +8,7 @@ from typing import Any
 
 from otel_novaberg.model.errors import UsageError, suggestion
 from otel_novaberg.model.limits import MIB
-from otel_novaberg.support.text import decoded
+from otel_novaberg.support.text import read_text
 
 MAX_FILE_BYTES = 256 * MIB
 
@@ -37,18 +37,14 @@ class Example:
 
 
 def random_sample(examples: Iterable[Example]) -> list[Example]:
-    """Return those that may set a threshold. Of one id the last counts, as a later export knows later reviews."""
+    """Return the sampled examples. Of several with one id the last counts, as a later export knows later reviews."""
     once = {(place,) if example.id is None else example.id: example for place, example in enumerate(examples)}
     return [example for example in once.values() if example.sampled]
 
 
 def read_examples(path: Path) -> list[Example]:
-    try:
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise UsageError(f"The eval set {path} is larger than the limit of {MAX_FILE_BYTES} bytes.")
-        text = decoded(path.read_bytes())
-    except OSError as error:
-        raise UsageError(f"The eval set {path} cannot be read: {error.strerror}.") from None
+    """Read an eval set from its file. A mistake is named by the number of its example."""
+    text = read_text(path, MAX_FILE_BYTES)
     examples: list[Example] = []
     try:
         for found in _objects(text):
@@ -61,7 +57,7 @@ def read_examples(path: Path) -> list[Example]:
 
 
 def _objects(text: str) -> Iterator[object]:
-    """Objects may span lines or stand in an array, as `jq` and `json.dump` leave them."""
+    """Yield the file's JSON values. They may span lines or stand in an array, as `jq` and `json.dump` leave them."""
     decoder, position = json.JSONDecoder(), 0
     while position < len(text):
         if text[position].isspace() or text[position] == "\ufeff":

@@ -1,4 +1,4 @@
-"""The written turns: for each persona, what it says, in order."""
+"""Reads the scripts of an experiment: for each persona, what it says, in order."""
 
 import json
 import os
@@ -8,11 +8,13 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from otel_novaberg.model.errors import UsageError
+from otel_novaberg.model.limits import MIB
+from otel_novaberg.support.text import read_text
 
 Scripts = Mapping[str, Sequence[str]]
 ScriptSource = Scripts | str | os.PathLike[str]
 
-_MAX_FILE_BYTES = 32 * 2**20
+_MAX_FILE_BYTES = 32 * MIB
 _SHAPE = 'Turns are a list of texts for each persona, such as {"ada": ["Hello", "How are you?"]}'
 
 
@@ -36,21 +38,14 @@ def _read(path: Path) -> object:
     suffix = path.suffix.lower()
     if suffix not in (".json", ".toml"):
         raise UsageError(f"{path} is neither a .json nor a .toml file. {_SHAPE}.")
+    text = read_text(path, _MAX_FILE_BYTES)
     try:
-        if path.stat().st_size > _MAX_FILE_BYTES:
-            raise UsageError(f"it is larger than {_MAX_FILE_BYTES >> 20} MiB")
-        data = path.read_bytes()
-        text = data.decode(json.detect_encoding(data))
-        return json.loads(text, object_pairs_hook=_named_once) if suffix == ".json" else tomllib.loads(text)
-    except UnicodeDecodeError:
-        raise UsageError(f"{path} is not UTF-8. Save it in that encoding.") from None
-    except OSError as error:
-        raise UsageError(f"{path} cannot be read: {error.strerror}.") from None
+        return json.loads(text, object_pairs_hook=_without_repeated_keys) if suffix == ".json" else tomllib.loads(text)
     except (ValueError, RecursionError) as error:
         raise UsageError(f"{path} cannot be read: {error}.") from None
 
 
-def _named_once(entries: list[tuple[str, object]]) -> dict[str, object]:
+def _without_repeated_keys(entries: list[tuple[str, object]]) -> dict[str, object]:
     if doubled := [name for name, count in Counter(name for name, _ in entries).items() if count > 1]:
         raise UsageError(f"{doubled[0]!r} is there twice")
     return dict(entries)

@@ -8,7 +8,7 @@ from itertools import islice
 from operator import itemgetter
 
 from otel_novaberg.files.entries import COLUMNS, REQUIRED_COLUMNS
-from otel_novaberg.files.lines import Bad, Text, Unreadable
+from otel_novaberg.files.lines import BadRow, LineReader, UnreadableFile
 from otel_novaberg.model.errors import UsageError
 
 NULLS = frozenset({"", "NULL", "null", "[NULL]", "[null]", "\\N"})
@@ -47,14 +47,14 @@ def layout_of(head: str) -> Layout | None:
     return None
 
 
-def table_rows(text: Text, layout: Layout) -> Iterator[tuple[int, str, Sequence[str] | Bad]]:
+def table_rows(text: LineReader, layout: Layout) -> Iterator[tuple[int, str, Sequence[str] | BadRow]]:
     """Yield each row's line number, its text, and its cells in the order of `COLUMNS`."""
     width = len(layout.columns)
     split = _splitter(text, layout)
     # A column that the file lacks is read from an empty cell after its last.
     pick = itemgetter(*(layout.columns.index(name) if name in layout.columns else width for name in COLUMNS))
     for number, row in _whole_rows(text, layout):
-        if isinstance(row, Bad):
+        if isinstance(row, BadRow):
             yield number, row.text, row
             continue
         try:
@@ -63,7 +63,7 @@ def table_rows(text: Text, layout: Layout) -> Iterator[tuple[int, str, Sequence[
                 cells = _fitted(cells, layout.columns)
         except UsageError as error:
             if not _DECORATION.fullmatch(row):
-                yield number, row, Bad(row, str(error))
+                yield number, row, BadRow(row, str(error))
             continue
         cells.append("")
         picked = pick(cells)
@@ -81,9 +81,11 @@ def _complete(columns: list[str], number: int) -> list[str]:
     # Without both ids, rows would land outside their pair, where `erase` cannot find them.
     wanted = (*REQUIRED_COLUMNS, *(COLUMNS[-2:] if set(COLUMNS[-2:]) & set(columns) else ()))
     if missing := [name for name in wanted if name not in columns]:
-        raise Unreadable(f"has no column {' and no '.join(missing)} in its header (line {number}). Export all columns.")
+        raise UnreadableFile(
+            f"has no column {' and no '.join(missing)} in its header (line {number}). Export all columns."
+        )
     if twice := [name for name in COLUMNS if columns.count(name) > 1]:
-        raise Unreadable(f"has the column {twice[0]} twice in its header (line {number}).")
+        raise UnreadableFile(f"has the column {twice[0]} twice in its header (line {number}).")
     return columns
 
 
@@ -95,7 +97,7 @@ def _fitted(cells: list[str], columns: Sequence[str]) -> list[str]:
     return (cells + [""] * width)[:width]
 
 
-def _whole_rows(text: Text, layout: Layout) -> Iterator[tuple[int, str | Bad]]:
+def _whole_rows(text: LineReader, layout: Layout) -> Iterator[tuple[int, str | BadRow]]:
     """Join the lines of a quoted cell. A line that looks like a row ends it, so one stray quote costs one row."""
     held: list[str] = []
     start = size = 0
@@ -106,20 +108,20 @@ def _whole_rows(text: Text, layout: Layout) -> Iterator[tuple[int, str | Bad]]:
                     held.append(line)
                 size += len(line)
                 if line.count('"') % 2:
-                    yield start, text.checked("".join(held))
+                    yield start, text.within_limit("".join(held))
                     held.clear()
                 continue
-            yield start, text.checked("".join(held))
+            yield start, text.within_limit("".join(held))
             held.clear()
         if isinstance(line, str) and line.count('"') % 2:
             held, start, size = [line], number, len(line)
         else:
             yield number, line
     if held:
-        yield start, text.checked("".join(held))
+        yield start, text.within_limit("".join(held))
 
 
-def _splitter(text: Text, layout: Layout) -> Callable[[str], list[str]]:
+def _splitter(text: LineReader, layout: Layout) -> Callable[[str], list[str]]:
     delimiter = layout.delimiter
     if delimiter in "\t|" and re.search(rf"(?m)(?:^|[{delimiter}]) ?\{{\"[^\"]", text.head):
         return _unquoted_splitter(layout, from_copy=delimiter == "\t" and _is_from_copy(text.head, layout))

@@ -9,7 +9,7 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 
 from otel_novaberg.files.incoming import Incoming, incoming
-from otel_novaberg.files.lines import Unreadable
+from otel_novaberg.files.lines import UnreadableFile
 from otel_novaberg.files.parsing import parsed_json
 from otel_novaberg.model.errors import UsageError
 from otel_novaberg.model.limits import Limits
@@ -46,7 +46,7 @@ def row_line(row: Mapping[str, Any]) -> bytes:
 
 def check_version(header: Mapping[str, Any]) -> None:
     if (version := header.get("version")) != FORMAT_VERSION:
-        raise Unreadable(
+        raise UnreadableFile(
             f"is an export in format version {repr(version)[:20]}, and this release reads version {FORMAT_VERSION}. "
             "Upgrade otel-novaberg."
         )

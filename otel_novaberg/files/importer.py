@@ -10,7 +10,7 @@ from otel_novaberg.files import csv_reader, export_format, json_reader, otlp
 from otel_novaberg.files.entries import COLUMNS
 from otel_novaberg.files.host_rows import HostRows, is_host_row
 from otel_novaberg.files.incoming import incoming
-from otel_novaberg.files.lines import Bad, Text, Unreadable
+from otel_novaberg.files.lines import BadRow, LineReader, UnreadableFile
 from otel_novaberg.files.loader import Loader
 from otel_novaberg.files.rejects import STANDARD_INPUT, Rejects
 from otel_novaberg.files.restorer import Restorer
@@ -21,7 +21,7 @@ from otel_novaberg.runtime import Runtime
 from otel_novaberg.store import profiles
 from otel_novaberg.store.retention import retention_days
 from otel_novaberg.support.masking import masked
-from otel_novaberg.support.text import encodable
+from otel_novaberg.support.text import ENCODING_NAMES, encodable
 
 _PROGRESS_EVERY_ROWS = 10_000
 _REJECTS_NAMED = 20
@@ -71,16 +71,20 @@ class Importer:
         """Import one file. If it breaks off, the rows before that place have landed."""
         self._name, self._export_is_open = name, False
         try:
-            self._read(Text(file, self._runtime.settings.limits.import_line_bytes))
+            self._read(LineReader(file, self._runtime.settings.limits.import_line_bytes))
             if self._export_is_open:
-                raise Unreadable("is an export that lacks its last line. It was probably cut short.")
-        except Unreadable as error:
+                raise UnreadableFile("is an export that lacks its last line. It was probably cut short.")
+        except UnreadableFile as error:
             self.summary.errors.append(f"{self._subject()} {error}")
+        except UnicodeDecodeError:  # only half a unit of UTF-16 at the very end cannot be carried on
+            self.summary.errors.append(
+                f"{self._subject()} ends in the middle of a character. It was probably cut short."
+            )
 
     def retention_days(self) -> int:
         return self._runtime.settings.retention_days or retention_days(self._runtime.store)
 
-    def _read(self, text: Text) -> None:
+    def _read(self, text: LineReader) -> None:
         rows: Iterator[tuple[int, str, Any]]
         take: Callable[[int, Any], None]
         if layout := csv_reader.layout_of(text.head):
@@ -88,14 +92,15 @@ class Importer:
         elif json_reader.is_json(text.head) or not text.head.strip():
             rows, take = json_reader.json_rows(text), self._take_object
         else:
-            raise Unreadable(
-                f"is in no known format. Import reads {_KNOWN_FORMATS}; a CSV header is {','.join(COLUMNS)}."
+            raise UnreadableFile(
+                f"is in no known format or encoding. Import reads {_KNOWN_FORMATS}, in {ENCODING_NAMES}; "
+                f"a CSV header is {','.join(COLUMNS)}."
             )
         count = 0
         try:
             for count, (line, row, value) in enumerate(rows, 1):
                 try:
-                    if type(value) is Bad:
+                    if type(value) is BadRow:
                         raise UsageError(value.cause)
                     take(line, value)
                 except UsageError as error:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from otel_novaberg.files.lines import HEAD_BYTES, Bad, Text, Unreadable
+from otel_novaberg.files.lines import HEAD_BYTES, BadRow, LineReader, UnreadableFile
 from otel_novaberg.files.parsing import parsed_json
 from otel_novaberg.model.errors import UsageError
 
@@ -23,8 +23,8 @@ def is_json(head: str) -> bool:
     return bool(_ARRAY_OR_PRINTED.match(head) or _WRAPPED_ARRAY.match(head) or _A_LINE_OF_JSON.search(head))
 
 
-def json_rows(text: Text) -> Iterator[tuple[int, str, object]]:
-    """Yield each row's line number, its text, and its value, which is a `Bad` if it has none."""
+def json_rows(text: LineReader) -> Iterator[tuple[int, str, object]]:
+    """Yield each row's line number, its text, and its value, which is a `BadRow` if it has none."""
     start = _after_titles(text.head)
     if wrapper := _WRAPPED_ARRAY.match(text.head, start):
         rows = _objects(text, skip=wrapper.end())
@@ -32,14 +32,14 @@ def json_rows(text: Text) -> Iterator[tuple[int, str, object]]:
         rows = _objects(text, skip=start) if _ARRAY_OR_PRINTED.match(text.head, start) else text.lines()
     from_copy = _is_from_copy(text.head)
     for number, row in rows:
-        if isinstance(row, Bad):
+        if isinstance(row, BadRow):
             yield number, row.text, row
         elif not row.isspace():
             try:
                 # Files that were joined repeat their byte order mark.
                 value = parsed_json((row.replace("\\\\", "\\") if from_copy else row).removeprefix("\ufeff"))
             except UsageError as error:
-                value = Bad(row, f"it is {error}")
+                value = BadRow(row, f"it is {error}")
             yield number, row, value
 
 
@@ -64,7 +64,7 @@ def _parses(line: str) -> bool:
     return True
 
 
-def _objects(text: Text, *, skip: int) -> Iterator[tuple[int, str | Bad]]:
+def _objects(text: LineReader, *, skip: int) -> Iterator[tuple[int, str | BadRow]]:
     """Cut the outermost objects from the text by their braces, so that a mistake inside one costs only that one."""
     number = 1 + text.read(skip).count("\n")
     buffer, position, ended, in_array = "", 0, False, text.head[skip:].lstrip().startswith("[")
@@ -75,21 +75,21 @@ def _objects(text: Text, *, skip: int) -> Iterator[tuple[int, str | Bad]]:
         number, position = number + gap[0].count("\n"), gap.end()
         closed = closed or "]" in gap[0]
         if end := _end_of_value(buffer, position, ended):
-            yield number, text.checked(buffer[position:end])
+            yield number, text.decode_row(buffer[position:end])
             number, position, closed = number + buffer.count("\n", position, end), end, not in_array
         elif ended:
             break
         elif len(buffer) - position > text.line_bytes:
             cause = text.too_long("").cause
-            raise Unreadable(f"cannot be read from line {number} on: an object starts there, and {cause}.")
+            raise UnreadableFile(f"cannot be read from line {number} on: an object starts there, and {cause}.")
         else:
             # Doubling keeps the time for a long object linear.
             more = text.read(max(HEAD_BYTES, len(buffer) - position))
             buffer, position, ended = buffer[position:] + more, 0, not more
     if position < len(buffer):
-        raise Unreadable(f"cannot be read from line {number} on: an object starts there and is never closed.")
+        raise UnreadableFile(f"cannot be read from line {number} on: an object starts there and is never closed.")
     if not closed:
-        raise Unreadable(f"ends in line {number} before its array does. It was probably cut short.")
+        raise UnreadableFile(f"ends in line {number} before its array does. It was probably cut short.")
 
 
 def _end_of_value(buffer: str, position: int, ended: bool) -> int | None:

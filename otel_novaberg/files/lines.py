@@ -1,20 +1,22 @@
-"""A file as lines of text: unpacked, decoded, and never longer than the limit."""
+"""Reads a file or a pipe as lines of text: unpacked, decoded, and never longer than the limit."""
 
 import codecs
 import gzip
 import io
-import re
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import BinaryIO, cast
 
-from otel_novaberg.model.errors import NovabergError
+from otel_novaberg.model.errors import NovabergError, UsageError
+from otel_novaberg.support.text import decode, detect_encoding
 
 HEAD_BYTES = 256 * 1024
 
 # Each system call restarts another thread's wait for the interpreter, so small reads starve the one that stores.
 _READ_BYTES = 2 * 1024 * 1024
+# Enough to show a byte order mark or UTF-16, and too few for a damaged row to hide either.
+_FIRST_BYTES = 128
 _GZIP = b"\x1f\x8b"
 _OTHER_FORMATS = {
     b"PK\x03\x04": "a zip archive or an Excel workbook. Unpack it, or save the sheet as CSV",
@@ -25,40 +27,45 @@ _OTHER_FORMATS = {
     b"\x28\xb5\x2f\xfd": "packed with zstd. Unpack it, or use gzip",
 }
 _SHOWN_CHARS = 1000
-_UNDECODED = re.compile("[\udc80-\udcff]")
 
 
-class Unreadable(NovabergError):
+class UnreadableFile(NovabergError):
     """The file, or the rest of it, cannot be read. The message continues a sentence that starts with its name."""
 
 
 @dataclass(frozen=True, slots=True)
-class Bad:
-    """Text that is no row."""
+class BadRow:
+    """Text that cannot be read as a row, and the cause."""
 
     text: str
     cause: str
 
 
-class Text:
-    """Reads *file* once, from start to end, so that a pipe works too. `head` shows how it starts."""
+class LineReader:
+    """Reads *file* once, from start to end, so that a pipe works too. `head` is the text at its start.
+
+    A file has one encoding. Unless its first bytes show Unicode, the first row that is not ASCII settles it,
+    however late that row comes. Each row is decoded by itself, so a damaged one costs no other.
+    """
 
     def __init__(self, file: BinaryIO, line_bytes: int) -> None:
         self.line_bytes = line_bytes
         head = file.read(HEAD_BYTES)
         if head.startswith(_GZIP):
-            file = cast(BinaryIO, gzip.GzipFile(fileobj=io.BufferedReader(_Resumed(head, file))))
-            head = _Resumed(b"", file).first(HEAD_BYTES)
+            file = cast(BinaryIO, gzip.GzipFile(fileobj=io.BufferedReader(_RewoundFile(head, file))))
+            head = _RewoundFile(b"", file).read_head()
         for magic, what in _OTHER_FORMATS.items():
             if head.startswith(magic):
-                raise Unreadable(f"is {what}.")
-        wide = head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        encoding, errors = ("utf-16", "replace") if wide else ("utf-8-sig", "surrogateescape")
-        self.head = head.decode(encoding, "replace").replace("\r\n", "\n").replace("\r", "\n")
-        self._stream = io.TextIOWrapper(io.BufferedReader(_Resumed(head, file)), encoding, errors)
-        self._known_to_be_unicode = wide or head.startswith(codecs.BOM_UTF8)
+                raise UnreadableFile(f"is {what}.")
+        found = detect_encoding(head[:_FIRST_BYTES]) or ""
+        self._encoding = found if found.startswith("utf") else None
+        # Both handlers carry what they cannot decode on to `decode_row`, unchanged.
+        self._codec = self._encoding or "ascii", "surrogatepass" if found.startswith("utf-16") else "surrogateescape"
+        decoder = codecs.getincrementaldecoder(self._codec[0])(self._codec[1])
+        self.head = io.IncrementalNewlineDecoder(decoder, translate=True).decode(head)
+        self._stream = io.TextIOWrapper(io.BufferedReader(_RewoundFile(head, file)), *self._codec)
 
-    def lines(self) -> Iterator[tuple[int, str | Bad]]:
+    def lines(self) -> Iterator[tuple[int, str | BadRow]]:
         """Yield each line with its number. Every kind of line end has become a line feed."""
         read, limit = self._stream.readline, self.line_bytes
         number = 0
@@ -67,34 +74,38 @@ class Text:
             if len(line) <= limit and line.isascii():
                 yield number, line
                 continue
-            yield number, self.checked(line)
+            yield number, self.decode_row(line)
             while not line.endswith("\n") and (line := read(HEAD_BYTES)):
                 pass  # the rest of a line that is too long
 
     def read(self, chars: int) -> str:
-        """Return more of the file, whatever its lines. Pass each row in it to `checked`."""
+        """Return more of the file, whatever its lines. Pass each row in it to `decode_row`."""
         return self._stream.read(chars)
 
-    def checked(self, text: str) -> str | Bad:
+    def decode_row(self, raw: str) -> str | BadRow:
+        """Return a row from `read` as the text that was meant, unless it is damaged or too long."""
+        if len(raw) - raw.endswith("\n") > self.line_bytes:
+            return self.too_long(raw)
+        if raw.isascii():
+            return raw
+        data = raw.encode(*self._codec)
+        encoding = self._encoding or detect_encoding(data)
         try:
-            size = len(text.encode())
-            self._known_to_be_unicode |= size > len(text)
-        except UnicodeEncodeError:
-            data = text.encode(errors="surrogateescape")
-            if self._known_to_be_unicode or not _UNDECODED.sub("", text).isascii():
-                return Bad(data[: self.line_bytes].decode(errors="backslashreplace"), "it is not valid UTF-8")
-            # What Excel and Notepad call "ANSI".
-            text, size = data.decode("cp1252", "replace"), len(data)
-        return self.too_long(text) if size - text.endswith("\n") > self.line_bytes else text
+            text = decode(data, encoding)
+        except UsageError as error:
+            return BadRow(data.decode(encoding or "ascii", "backslashreplace"), f"it is {error}")
+        self._encoding = encoding
+        return self.within_limit(text)
 
-    def too_long(self, text: str) -> Bad:
-        return Bad(
-            text[:_SHOWN_CHARS],
-            f"it is longer than the limit of {self.line_bytes:,} bytes (NOVABERG_LIMITS__IMPORT_LINE_BYTES)",
-        )
+    def within_limit(self, text: str) -> str | BadRow:
+        return self.too_long(text) if len(text.encode()) - text.endswith("\n") > self.line_bytes else text
+
+    def too_long(self, text: str) -> BadRow:
+        limit = f"{self.line_bytes:,} bytes (NOVABERG_LIMITS__IMPORT_LINE_BYTES)"
+        return BadRow(text[:_SHOWN_CHARS], f"it is longer than the limit of {limit}")
 
 
-class _Resumed(io.RawIOBase):
+class _RewoundFile(io.RawIOBase):
     """*file*, with the bytes that were already taken from it put back."""
 
     def __init__(self, taken: bytes, file: BinaryIO) -> None:
@@ -110,16 +121,16 @@ class _Resumed(io.RawIOBase):
         try:
             self._taken = io.BytesIO(self._read(_READ_BYTES))
         except (EOFError, zlib.error, gzip.BadGzipFile) as error:
-            raise Unreadable(f"is a damaged or incomplete gzip file ({error}).") from None
+            raise UnreadableFile(f"is a damaged or incomplete gzip file ({error}).") from None
         return self._taken.readinto(buffer)
 
-    def first(self, size: int) -> bytes:
-        """Read up to *size* bytes. Damage after the first byte is left for the next reader to meet."""
-        data = bytearray()
+    def read_head(self) -> bytes:
+        """Read the head. Damage after the first byte is left for the next reader to meet, so earlier rows land."""
+        data = b""
         try:
-            while len(data) < size and (more := self.read(size - len(data))):
+            while len(data) < HEAD_BYTES and (more := self.read(HEAD_BYTES - len(data))):
                 data += more
-        except Unreadable:
+        except UnreadableFile:
             if not data:
                 raise
-        return bytes(data)
+        return data

@@ -7,7 +7,8 @@ from otel_novaberg.model.errors import UsageError
 from otel_novaberg.model.limits import MIB
 from otel_novaberg.reflection.topics import Topic
 from otel_novaberg.reflection.words import stems
-from otel_novaberg.support.text import decoded
+from otel_novaberg.support.faults import report
+from otel_novaberg.support.text import read_text
 
 SUFFIXES = (".md", ".markdown", ".txt", ".rst")
 READ_BYTES = 4 * MIB
@@ -29,8 +30,11 @@ class Notes:
             hidden = any(part.startswith(".") for part in name.parts)
             if hidden or path.suffix.lower() not in SUFFIXES or not path.is_file():
                 continue
-            with path.open("rb") as file:
-                text = decoded(file.read(READ_BYTES))
+            try:
+                text = read_text(path, READ_BYTES, truncate=True)
+            except UsageError as error:
+                report(f"The note {name} is passed over", error)
+                continue
             # The name of an empty note is a plan, not knowledge.
             if text.strip() and (found := len(wanted & stems(f"{path.stem} {text}").keys())) > most:
                 best, most = name.as_posix(), found

@@ -6,7 +6,7 @@ from otel_novaberg.experiments.scripts import scripts_from
 _JSON, _TOML = '{\r\n"zoë": ["Grüß dich"]}\r\n', '"zoë" = ["Grüß dich"]\r\n'
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252"])
 @pytest.mark.parametrize(("name", "text"), [("turns.json", _JSON), ("TURNS.TOML", _TOML)])
 def test_a_file_is_read_as_editors_save_it(tmp_path, name, text, encoding):
     (tmp_path / name).write_bytes(text.encode(encoding))
@@ -17,7 +17,7 @@ def test_a_file_is_read_as_editors_save_it(tmp_path, name, text, encoding):
 @pytest.mark.parametrize(
     ("name", "data", "message"),
     [
-        ("t.json", _JSON.encode("cp1252"), "not UTF-8"),
+        ("t.json", _JSON.encode("utf-32"), "not plain text"),
         ("t.json", b'{"ada": ["a"], "ada": ["b"]}', "'ada' is there twice"),
         ("t.json", b'{"ada": ["a",]}', "line 1"),
         ("t.json", b'{"ada": ["a", 2]}', "turn 2 of 'ada' is no text"),

@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 from otel_novaberg.files import csv_reader, json_reader
 from otel_novaberg.files.entries import COLUMNS
 from otel_novaberg.files.host_rows import HostRows
-from otel_novaberg.files.lines import Bad, Text
+from otel_novaberg.files.lines import BadRow, LineReader
 from otel_novaberg.model.errors import UsageError
 from otel_novaberg.model.limits import Limits
 from otel_novaberg.profiles.novaberg import NOVABERG
@@ -69,12 +69,14 @@ def parsed_row(line):
 
 def read(data, limits=None):
     """Return the rows of a file, parsed, and the cause for each bad line. No store is needed."""
-    text = Text(io.BytesIO(data.encode() if isinstance(data, str) else data), (limits or Limits()).import_line_bytes)
+    text = LineReader(
+        io.BytesIO(data.encode() if isinstance(data, str) else data), (limits or Limits()).import_line_bytes
+    )
     reader, layout = host_rows(limits), csv_reader.layout_of(text.head)
     rows, bad = [], {}
     for line, _, value in csv_reader.table_rows(text, layout) if layout else json_reader.json_rows(text):
         try:
-            if isinstance(value, Bad):
+            if isinstance(value, BadRow):
                 raise UsageError(value.cause)
             rows.append(parsed_row((reader.from_cells if layout else reader.from_object)(value).line))
         except UsageError as error:

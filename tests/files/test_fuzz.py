@@ -6,7 +6,7 @@ import random
 import re
 from pathlib import Path
 
-from otel_novaberg.files.lines import Unreadable
+from otel_novaberg.files.lines import UnreadableFile
 from otel_novaberg.model.errors import UsageError
 from otel_novaberg.profiles.toml_file import read_profile
 from tests.files.samples import ENTRIES, as_csv, as_jsonl, read
@@ -34,7 +34,7 @@ def test_damaged_files_give_rows_or_causes():
         try:
             rows, bad = read(changed(rng.choice(samples), rng))
             outcomes |= {"rows"} if rows and not bad else {"rejects"}
-        except Unreadable:
+        except UnreadableFile:
             outcomes.add("unreadable")
 
     assert outcomes == {"rows", "rejects", "unreadable"}

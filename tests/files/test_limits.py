@@ -15,7 +15,7 @@ from tests.files.samples import as_csv, as_jsonl, entry, read
 CAPPED = """
 import gzip, resource, sys
 from pathlib import Path
-from otel_novaberg.ingest.text import Unreadable
+from otel_novaberg.files.lines import UnreadableFile
 from otel_novaberg.model.errors import UsageError
 from otel_novaberg.profiles.toml_file import read_profile
 from tests.files.samples import as_csv, as_jsonl, entry, read
@@ -28,7 +28,7 @@ resource.setrlimit(resource.RLIMIT_CPU, (60, 60))
 def refusal(reader, data):
     try:
         reader(data)
-    except (Unreadable, UsageError) as error:
+    except (UnreadableFile, UsageError) as error:
         return str(error)
 
 def with_content(content):

@@ -8,7 +8,7 @@ from datetime import datetime
 import pytest
 
 from otel_novaberg.files.entries import COLUMNS
-from otel_novaberg.files.lines import HEAD_BYTES, Unreadable
+from otel_novaberg.files.lines import HEAD_BYTES, UnreadableFile
 from otel_novaberg.files.parsing import parsed_time_us
 from otel_novaberg.model.errors import UsageError
 from tests.files.samples import BERLIN, ENTRIES, START, TURN_ROH, as_csv, as_jsonl, cells, entry, read
@@ -166,7 +166,7 @@ def test_a_mistake_in_an_array_costs_only_its_object():
     ids=lambda value: value[:20] if isinstance(value, str) else "bytes",
 )
 def test_a_file_that_cannot_be_read_says_why(data, cause):
-    with pytest.raises(Unreadable, match=cause):
+    with pytest.raises(UnreadableFile, match=cause):
         read(data)
 
 
