@@ -1,4 +1,4 @@
-"""Cases, review queues and contracts in a terminal."""
+"""Prints cases, review queues and contract figures as tables."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import tzinfo

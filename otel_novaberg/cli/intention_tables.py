@@ -1,4 +1,4 @@
-"""Intentions, topics and a cycle of reflection, for the terminal."""
+"""Prints intentions, topics and the result of a reflection as tables."""
 
 from collections.abc import Mapping, Sequence
 from datetime import tzinfo

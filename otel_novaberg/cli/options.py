@@ -65,6 +65,7 @@ class PairOptions:
     character: Annotated[str | None, typer.Option(help="The pair's character id.")] = None
 
     def named_pair(self) -> Pair | None:
+        """Return the pair that --user and --character name, or None if both are left out."""
         if self.user is None and self.character is None:
             return None
         if not (self.user and self.character):

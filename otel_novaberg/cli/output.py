@@ -50,7 +50,7 @@ def text(value: object, style: str = "") -> Text:
 
 
 def table(headers: Iterable[str], rows: Iterable[Iterable[object]]) -> Table:
-    """A header that starts with `>` aligns its column to the right."""
+    """Return a table of plain text. A header that starts with `>` aligns its column to the right."""
     result = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for header in headers:
         result.add_column(text(header.lstrip(">")), justify="right" if header[:1] == ">" else "left", overflow="fold")

@@ -1,4 +1,4 @@
-"""What people do with cases: read one, review a judgement, close a compensation, erase."""
+"""Reads a case, reviews a judgement, closes a compensation, and erases a case."""
 
 import re
 import unicodedata
@@ -56,7 +56,7 @@ def review(
 
 
 def close_compensation(log: HasRuntime, compensation_id: str, *, by: str, note: str = "") -> Json:
-    """Note that a compensation is done. Nothing else closes one."""
+    """Record that a person has done a compensation. This is the only way to close one."""
     return compensate(log.runtime, compensation_id, running_pair(), sign(log.runtime, by, "api", note))
 
 
@@ -67,7 +67,7 @@ def erase_case(log: HasRuntime | Runtime, case_id: object, pair: Sequence[object
     ledger = Ledger(runtime, first.case, first.pair)
     with events.lock(runtime.store, "case", ledger.prefix):
         chain = ledger.read()
-        # The events last: as long as they are there, an erasure that broke off can be repeated.
+        # The events go last, since an interrupted erasure can be repeated only while they are there.
         erase_turn(runtime.store, ledger.case, ledger.pair)
         erase_events(runtime.store, [ENTITY_TYPE], ledger.prefix)
     return {
@@ -78,6 +78,7 @@ def erase_case(log: HasRuntime | Runtime, case_id: object, pair: Sequence[object
 
 
 def chain_of(runtime: Runtime, case_id: object, pair: Sequence[object] | None) -> list[Judgement]:
+    """Return a case's judgements in order. Without *pair*: the case that has no pair, or else the only one."""
     limits = runtime.settings.limits
     case = checked_id(case_id, "case id", limits)
     if pair is not None:
@@ -97,7 +98,7 @@ def known_chain(runtime: Runtime, case_id: object, pair: Sequence[object] | None
 
 
 def find_judgement(runtime: Runtime, name: str, pair: Sequence[object] | None) -> Judgement:
-    """*name* is a judgement's id, or that of a case in which one judgement is next for a person."""
+    """Return the judgement with the id *name*, or the one judgement that blocks the case *name*."""
     if _ID.fullmatch(str(name)) and (
         found := _of_pair(judgements_in(runtime.store.query("contract_judgement", id=name)), pair)
     ):
@@ -161,6 +162,7 @@ def _or_running(pair: Sequence[object] | None) -> Sequence[object] | None:
 def _reviewed(
     judgement: Judgement, verdict: Verdict, by: Signature, changes: Mapping[str, object] | None, limits: Limits
 ) -> Judgement:
+    """Return *judgement* after a person's verdict. Raise if the verdict is not allowed."""
     if judgement.stale_because:
         raise UsageError(f"This judgement is stale, so there is nothing to review. {judgement.stale_because}")
     if judgement.reviewers and _person(by.name) not in map(_person, judgement.reviewers):
@@ -196,7 +198,7 @@ def _approved(judgement: Judgement, review: Review) -> Judgement:
 
 
 def _approvers(judgement: Judgement) -> dict[str, str]:
-    """Return who stands behind the present result: a correction voids the approvals before it."""
+    """Return the people who have approved the present result. A correction voids earlier approvals."""
     people: dict[str, str] = {}
     for review in judgement.reviews:
         if review.verdict is not Verdict.ACCEPT:

@@ -1,4 +1,4 @@
-"""The judgements of one case: which is built on which, what is stale, and what must be made up for."""
+"""Works out which judgements of a case depend on which, which are stale, and which actions need a compensation."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -8,19 +8,19 @@ from otel_novaberg.contracts.judgement import Compensation, Judgement, State
 from otel_novaberg.contracts.values import Json, value_digest
 from otel_novaberg.support.dotted_paths import value_at
 
-Chain = Sequence[Judgement]  # in the order of their places
+Chain = Sequence[Judgement]  # ordered by `place`
 
 
 class Outdated(Exception):
-    """A step was given a result that no longer stands."""
+    """A step was given a result that has since been corrected, rejected or replaced."""
 
 
 def basis_of(chain: Chain, step: str, reads: Iterable[str], state: object) -> tuple[tuple[str, str], ...]:
-    """Return what a step that reads these paths of *state* is built on."""
+    """Return each path of *reads* that another step wrote, with the digest of what was read there."""
     basis = []
     for path in reads:
         writers = _writers(chain, path)
-        # In a loop, a step reads a result that is built on its own last one. That is history, not a basis.
+        # In a loop, a step reads a result that depends on its own last one. That must not make it stale.
         if not writers or _rests_on(chain, writers[-1], step):
             continue
         latest, given = writers[-1], value_digest(value_at(state, path))
@@ -37,7 +37,7 @@ def with_current(chain: Chain, judgement: Judgement) -> list[Judgement]:
     others = [other for other in chain if other.id != judgement.id]
     judgement = replace(judgement, stale_because="", place=max((other.place for other in chain), default=0) + 1)
     for index, other in enumerate(others):
-        # A new version that makes the same of the same input has nothing to take back or to do again.
+        # If a new version gives the same result for the same input, it takes over the action that was done.
         alike = (other.step, other.input_digest) == (judgement.step, judgement.input_digest)
         if alike and (act := other.open_act) and act.result_digest == action_digest(judgement):
             others[index] = replace(other, acts=tuple(kept for kept in other.acts if kept is not act))
@@ -46,10 +46,10 @@ def with_current(chain: Chain, judgement: Judgement) -> list[Judgement]:
 
 
 def with_consequences(chain: Chain, now: datetime) -> list[Judgement]:
-    """Mark what has lost its ground as stale, and open a compensation for each action that no longer stands."""
+    """Mark each judgement whose basis changed as stale, and open a compensation for each outdated action."""
     result = list(chain)
     changed = True
-    while changed:  # one that is judged again moves behind those that are still built on it
+    while changed:  # one pass is not enough, as a step that is judged again moves behind its dependants
         changed = False
         for index, judgement in enumerate(result):
             if not judgement.stale_because and (why := _why_stale(result, judgement)):
@@ -58,7 +58,7 @@ def with_consequences(chain: Chain, now: datetime) -> list[Judgement]:
 
 
 def action_digest(judgement: Judgement) -> str:
-    """An action follows what was judged and what is to be asked, not how sure the judge was."""
+    """Return a digest of the fields that an action depends on, which are all but confidence and evidence."""
     return value_digest({key: part for key, part in judgement.result.items() if key not in ("confidence", "evidence")})
 
 

@@ -1,4 +1,4 @@
-"""What a result must meet at the hand-over: its schema, evidence from its input, and allowed tools alone."""
+"""Calls a judge and checks its result: it must fit the schema, quote its input, and use only allowed tools."""
 
 import json
 import re
@@ -28,7 +28,7 @@ class ToolRefused(NovabergError):
 
 @dataclass(frozen=True, kw_only=True)
 class Task:
-    """*input* holds what the step reads, and nothing else of the state."""
+    """What a judge is given. *input* holds the paths that the step reads, and nothing else of the state."""
 
     input: dict[str, Any]
     contract: Contract
@@ -59,13 +59,13 @@ def _watching_tools(task: Task) -> Iterator[None]:
 
 @dataclass(frozen=True, kw_only=True)
 class Checked:
-    result: Json  # where it breaks the schema: those of the schema's fields that it has
+    result: Json  # if it breaks the schema, only those of its fields that the schema declares
     problems: tuple[str, ...] = ()
     tools: tuple[str, ...] = ()
 
 
 def judge_and_check(judge: Callable[[Task], object], contract: Contract, given: Json, limits: Limits) -> Checked:
-    """Ask the judge once. An error that is no breach of the contract, such as a timeout, is the caller's."""
+    """Call the judge once and check its result. Other errors than a breach, such as a timeout, are raised."""
     task = Task(input=plain(given, "The input"), contract=contract)
     try:
         with _watching_tools(task):
@@ -98,7 +98,7 @@ def schema_problems(contract: Contract, stored: Json) -> tuple[str, ...]:
 
 
 def evidence_problems(result: Json, given: Json) -> list[str]:
-    """A passage counts if one value of the input has it, apart from case and white space."""
+    """Return a message for each quoted passage that no value of the input has, ignoring case and spacing."""
     passages = result.get("evidence") or ()
     source = "\n".join(map(_comparable, _leaves(given))) if passages else ""
     return [
@@ -123,7 +123,7 @@ def _against_schema(contract: Contract, answer: object) -> Checked:
 
 
 def _by_alias(result: BaseModel) -> Json:
-    """Unlike `model_dump`, this keeps excluded fields, which the schema may require."""
+    """Return a model's fields by alias. Unlike `model_dump` it keeps excluded ones, which the schema may require."""
     fields = type(result).model_fields
     return {(name in fields and fields[name].alias) or name: value for name, value in result}
 
@@ -161,7 +161,7 @@ def _comparable(value: object) -> str:
 
 
 def _occurs(passage: str, source: str) -> bool:
-    """`50 guests` is not in `150 guests`."""
+    """Whether *source* contains *passage* with its numbers whole: `50 guests` is not in `150 guests`."""
     before, after = (r"(?<!\d)" * passage[:1].isdigit(), r"(?!\d)" * passage[-1:].isdigit())
     return bool(passage) and passage in source and re.search(before + re.escape(passage) + after, source) is not None
 

@@ -1,4 +1,4 @@
-"""A contract: all that decides what one agent hands to the next, under one version."""
+"""Defines a contract: the versioned rules for what one agent hands to the next."""
 
 import os
 import re
@@ -27,10 +27,11 @@ class Result(BaseModel):
 
 @dataclass(frozen=True, kw_only=True)
 class Contract:
-    """*model* is None for a plain function, which needs no threshold. *examples* may be the path of a file.
+    """The schema, model, prompt, tools and review rules of one step, under one version.
 
-    *approvals* is how many different people must approve every result; with 0, confidence decides.
-    *reviewers* are the names that may; left empty, anyone may.
+    *model* is None for a plain function, which needs no threshold. *examples* may be the path of a file. *approvals* is
+    how many different people must approve every result; with 0, confidence decides. *reviewers* are the names that may
+    approve; if it is empty, anyone may.
     """
 
     name: str

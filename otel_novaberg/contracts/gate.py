@@ -1,4 +1,7 @@
-"""Decides whether a checked result passes, waits for a person, or is refused."""
+"""Decides whether a checked result passes, waits for a person, or is refused.
+
+The decision depends on what the store knows of the contract: its earlier fingerprints and its calibration.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -33,7 +36,7 @@ class Terms:
 
 
 def _general_rule(contract: Contract, terms: Terms) -> tuple[Gate | None, str]:
-    """Return what happens to every sound result, or None where its confidence decides, and why."""
+    """Return the gate for every valid result of *contract*, and the reason. None means that confidence decides."""
     if terms.changed:
         return Gate.HELD, (
             f"A person sees every result: the contract changed without a new version ({', '.join(terms.changed)})."
@@ -60,12 +63,15 @@ def decide(contract: Contract, terms: Terms, checked: Checked) -> tuple[Gate, st
 
 
 def is_sampled(contract: Contract, judgement_id: str) -> bool:
-    """The draw ignores the result, so the sample is one of all inputs, held or not, and may set a threshold."""
+    """Whether a judgement falls into the random sample for review.
+
+    The draw ignores the result, so the sample represents all inputs and may be used to set a threshold.
+    """
     return int(digest(str(contract.seed), judgement_id, size=6), 16) < contract.sample_rate * 2**48
 
 
 def terms_of(store: Store, contract: Contract) -> Terms:
-    """Return what the store knows of *contract*, which it learns of here at the latest."""
+    """Return what the store knows of *contract*, and register the contract if it is new."""
     return _register(store, contract, None)
 
 

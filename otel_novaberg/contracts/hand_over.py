@@ -1,4 +1,4 @@
-"""One hand-over: find or make the judgement, let it pass or hold it, and act on it once."""
+"""Runs one step of a case: finds or makes its judgement, lets it pass or holds it, and acts on it once."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -25,7 +25,7 @@ _ADVICE = {
 
 
 class Held(NovabergError):
-    """The step hands nothing on. Its *state* is `waiting`, `refused`, `rejected` or `stale`."""
+    """Raised when a step hands nothing on. Its *state* is `waiting`, `refused`, `rejected` or `stale`."""
 
     def __init__(self, case: str, step: str, state: str, reason: str, judgement: str | None) -> None:
         super().__init__(case, step, state, reason, judgement)
@@ -65,7 +65,7 @@ class HandOver:
 
     def run(self) -> Json:
         """Return the result that is handed on, or raise `Held`."""
-        # Held across the model call, so that a second process waits for this answer.
+        # The lock covers the model call, so that a second process waits for this answer.
         with events.lock(self.ledger.runtime.store, "step", self.ledger.prefix + self.plan.name):
             judgement = self._passed(self._current())
             if judgement.state is State.CORRECTED:
@@ -131,7 +131,7 @@ class HandOver:
         )
 
     def _checked_again(self, judgement: Judgement) -> Judgement | None:
-        """The reviewer's process knew the JSON schema, but not the validators of the output's class."""
+        """Check a corrected result against the output's validators, which the reviewer's process lacked."""
         if not (problems := schema_problems(self.plan.contract, judgement.result)):
             return judgement
 
@@ -145,7 +145,7 @@ class HandOver:
     def _acted_on(self, judgement: Judgement, act: Callable[[Action], object]) -> Judgement | None:
         if judgement.open_act and judgement.open_act.done:
             return judgement
-        # Noted first: if the process dies in the action, a later change still opens a compensation.
+        # The action is stored first, so that it can be compensated even if the process dies during it.
         judgement = self._passed(self.ledger.update(judgement.id, self._with_act))
         begun = judgement.open_act
         assert begun is not None

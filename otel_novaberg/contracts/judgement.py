@@ -1,4 +1,4 @@
-"""A judgement, with its reviews and with what it did outwardly. These fields are the payload of its events."""
+"""The stored form of a judgement, with its reviews and outward actions. These fields are the payload of its events."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -92,9 +92,9 @@ class Judgement:
     sampled: bool
     gate: Gate
     reason: str
-    standing: State  # what it is apart from being stale, since the same input may come again
+    standing: State  # its state apart from being stale; it returns to this if the same input comes again
     stale_because: str = ""
-    place: int = 0  # in its case, from 1
+    place: int = 0  # its position in the case, from 1
     basis: tuple[tuple[str, str], ...] = ()  # each path that it read of another step's result, with that part's digest
     reviews: tuple[Review, ...] = ()
     acts: tuple[Act, ...] = ()
@@ -110,7 +110,7 @@ class Judgement:
 
     @property
     def queued(self) -> bool:
-        """Whether a person is asked to look at it."""
+        """Whether it is in the review queue: it waits, was refused, or was sampled and has no review yet."""
         return self.state in (State.WAITING, State.REFUSED) or (self.passed and self.sampled and not self.reviews)
 
     @property
@@ -126,7 +126,7 @@ class Judgement:
 
     @property
     def open_act(self) -> Act | None:
-        """The action that stands for its present result."""
+        """The action that was taken for the present result, if it needs no compensation."""
         return next((act for act in self.acts if act.compensation is None), None)
 
 

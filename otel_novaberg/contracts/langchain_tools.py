@@ -1,4 +1,4 @@
-"""Sees each LangChain tool that starts under a judge, whether or not the judge passes its config on."""
+"""Reports each LangChain tool that a judge starts, whether or not the judge passes its config on."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -22,7 +22,7 @@ class _ToolWatch(BaseCallbackHandler):
         self._declare(str(value_at(serialized, "name") or kwargs.get("name")))
 
     def on_chat_model_start(self, *args: Any, **kwargs: Any) -> None:
-        """Without this, LangChain would turn every prompt into text for `on_llm_start`."""
+        """Do nothing. Without this method, LangChain would turn every prompt into text."""
 
 
 _watch: ContextVar[_ToolWatch | None] = ContextVar("otel-novaberg-tool-watch", default=None)

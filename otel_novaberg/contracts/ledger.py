@@ -1,4 +1,4 @@
-"""A case's judgements in the store. Each is an entity; a review or any other change is its next event."""
+"""Reads and writes a case's judgements in the store. Each change to a judgement is its next event."""
 
 import json
 from collections.abc import Callable, Iterable
@@ -52,13 +52,13 @@ class Ledger:
         return before | {judgement.id: judgement for judgement in changed}
 
     def update(self, judgement_id: str, edit: Callable[[Judgement], Judgement]) -> Judgement | None:
-        """None if the case has been erased meanwhile."""
+        """Apply *edit* to one judgement, and return the result. None if the case has been erased meanwhile."""
         found = self.change(lambda chain: [edit(one) if one.id == judgement_id else one for one in chain])
         return found.get(judgement_id)
 
     def _event(self, judgement: Judgement, now: datetime) -> events.Event:
         payload = _PAYLOAD.dump_python(judgement, mode="json", exclude={"pair", "revision"})
-        # For the views, so that these rules stand in one place.
+        # The views read these derived fields, so that SQL need not repeat their rules.
         payload |= {"state": judgement.state, "queued": judgement.queued, "correct": judgement.correct}
         return events.Event(ENTITY_TYPE, self.prefix + judgement.id, judgement.revision, now, payload, self.pair)
 

@@ -1,4 +1,4 @@
-"""What the command line and the page show of cases, queues and contracts."""
+"""Reads cases, review queues and contract figures as plain values, for the API, the command line and the page."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
@@ -95,7 +95,7 @@ def contract_versions(store: Store, contract: str | None = None) -> list[Row]:
 
 
 def eval_examples(store: Store, pair: Pair | None, contract: str) -> Iterator[Json]:
-    """Yield each reviewed judgement as a line of an eval set. A rejected one stays in, or errors would vanish."""
+    """Yield each reviewed judgement as an eval example. Rejected ones stay in, so that their errors count."""
     after = ""
     while rows := store.query("contract_reviewed", **_filters(pair, contract), after=after, limit=_EXPORTED_AT_ONCE):
         after = rows[-1]["entity_id"]

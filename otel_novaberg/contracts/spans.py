@@ -1,4 +1,4 @@
-"""Judgements, reviews and compensations as decision spans, so that search, turns and any collector see them."""
+"""Records judgements, reviews and compensations as decision spans, so that search and any collector see them."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -26,7 +26,7 @@ def record_change(runtime: Runtime, before: Judgement | None, after: Judgement) 
 
 @contextmanager
 def recording_in_case(runtime: Runtime, contract: Contract, step: str, case: str, pair: Pair | None) -> Iterator[None]:
-    """What a judge or an action records by hand belongs to the case, and names the contract. So does its failure."""
+    """Assign what a judge or an action records, and its failure, to the case, with the contract's labels."""
     scope = _scope(runtime, case, pair, _contract_labels(contract.name, str(contract.version), contract.fingerprint))
     token = context.attach(otel_context_for(replace(scope, step=step)))
     try:
@@ -40,7 +40,7 @@ def recording_in_case(runtime: Runtime, contract: Contract, step: str, case: str
 
 
 def label_running_node(contract: Contract) -> None:
-    """An instrumented graph has a span of its own for the node that a step runs in."""
+    """Add the contract's labels to the span of the graph node that the step runs in, if there is one."""
     if (scope := current_record_context()) and scope.step:
         scope.labels.update(_contract_labels(contract.name, str(contract.version), contract.fingerprint))
 
@@ -50,7 +50,7 @@ def _contract_labels(contract: str, version: str, fingerprint: str) -> dict[str,
 
 
 def _scope(runtime: Runtime, case: str, pair: Pair | None, labels: Mapping[str, str]) -> RecordContext:
-    """A case is a turn of its own id, whichever run or process adds to it."""
+    """Return the context for a case's records. Its turn id is the case id, whichever process adds to it."""
     outer = running_turn() or Turn()
     turn = Turn(turn_id=case, pair=pair, labels={**outer.labels, **labels}, offset_ns=outer.offset_ns)
     return runtime.recorder.context_of_turn(turn)

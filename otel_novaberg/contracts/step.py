@@ -1,4 +1,4 @@
-"""`checked` puts a contract around a judge, and gives a node function for any process manager."""
+"""`checked` wraps a judge in a contract, and returns a node function for LangGraph or any other orchestrator."""
 
 import asyncio
 import contextvars
@@ -170,7 +170,7 @@ def _is_async(function: object) -> bool:
 
 
 async def _run_in_thread(plan: StepPlan, work: Callable[[StepPlan], _Outcome]) -> _Outcome:
-    """Run *work* in a thread, with a plan whose judge and action run on the caller's loop."""
+    """Run *work* in a thread, as it blocks on locks and the store. Judge and action run on the caller's loop."""
     loop = asyncio.get_running_loop()
     cancelled: Future[None] = Future()
 
@@ -190,7 +190,7 @@ async def _run_in_thread(plan: StepPlan, work: Callable[[StepPlan], _Outcome]) -
         return call
 
     bridged = replace(plan, judge=blocking(plan.judge), act=plan.act and blocking(plan.act))
-    # Not the loop's own pool: judges need that too, and would wait for the threads that wait for them.
+    # The loop's own pool could deadlock, as the judges that these threads wait for need it too.
     pool = ThreadPoolExecutor(1, thread_name_prefix="otel-novaberg-step")
     try:
         return await loop.run_in_executor(pool, contextvars.copy_context().run, work, bridged)

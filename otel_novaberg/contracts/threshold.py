@@ -20,7 +20,7 @@ _MOST_EXAMPLES = 1_000_000
 
 
 class Score(NamedTuple):
-    """How a judge did on one example. A result that was refused has no confidence that counts."""
+    """How a judge did on one example. The confidence is None if the result was refused."""
 
     confidence: float | None
     correct: bool
@@ -63,7 +63,7 @@ class Calibration:
 def calibrated(scores: Sequence[Score], target_error: float) -> Calibration:
     levels = tuple(_level(scores, threshold) for threshold in GRID)
     sound = [level for level in levels if _is_shown_under(level.errors, level.examples, target_error)]
-    # Of thresholds that admit the same examples, the highest: nothing vouches for a confidence that none of them had.
+    # Of the thresholds that admit the same examples take the highest, as lower confidences were never tested.
     threshold = max((level.threshold for level in sound if level.examples == sound[0].examples), default=None)
     return Calibration(
         target_error=target_error,

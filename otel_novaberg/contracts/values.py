@@ -1,4 +1,4 @@
-"""Inputs and results as plain JSON values: the same in every process, and safe to store."""
+"""Turns inputs and results into plain JSON values that are the same in every process and safe to store."""
 
 import dataclasses
 import json

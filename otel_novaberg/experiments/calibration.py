@@ -1,4 +1,4 @@
-"""Which window length the recorded turns call for."""
+"""Finds the window length at which chance rarely gives a finding and a real pattern is still found."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -32,7 +32,7 @@ _MAX_TURNS_OF_A_PAIR = 2000
 
 @dataclass(frozen=True, kw_only=True)
 class DimensionCalibration:
-    """*recommended* is the shortest window that meets both targets. Where there is none, *note* says why."""
+    """The rates of one dimension. *recommended* is the shortest window that meets both targets."""
 
     dimension: str
     turns: int
@@ -44,7 +44,7 @@ class DimensionCalibration:
 
 @dataclass(frozen=True, kw_only=True)
 class Calibration:
-    """*recommended* is the shortest window that suits every dimension which any window suits."""
+    """The result of `calibrate`. *recommended* is the shortest window that suits all dimensions that have one."""
 
     data_set: DataSet = DataSet.CALIBRATION
     pairs: int

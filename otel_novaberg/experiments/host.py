@@ -1,4 +1,4 @@
-"""The user's pipeline, as an experiment drives it."""
+"""Calls the user's pipeline for an experiment, and checks that all arms start from the same state."""
 
 import asyncio
 import inspect
@@ -31,7 +31,7 @@ class ReferenceMoved(NovabergError):
 
 
 class Host:
-    """Each of the three functions may be a coroutine function. *reference* is the fingerprint seen first."""
+    """The user's three functions, each of which may be async. *reference* is the first fingerprint seen."""
 
     def __init__(self, run_turn: RunTurn, reset: Reset | None, fingerprint: Fingerprint | None) -> None:
         for name, given in (("run_turn", run_turn), ("reset", reset), ("fingerprint", fingerprint)):
@@ -57,7 +57,7 @@ class Host:
 
     @property
     def frozen(self) -> bool:
-        """A reset alone is a promise. Only a fingerprint shows that it was kept."""
+        """Whether a fingerprint verifies the reference state. A reset alone does not prove that it is the same."""
         return self._fingerprint is not None
 
     def run_turn(self, pair: Pair, text: str) -> object:
@@ -89,7 +89,7 @@ class Host:
 
 
 def character_for(runtime: Runtime, given: str | None) -> str:
-    """Arms talk to the character that was named, else to the store's only one, else to one named as the profile."""
+    """Return the arms' character id: the given one, else the store's only one, else the profile's name."""
     if given:
         return runtime.pair(("arm", given)).character_id
     known = {pair.character_id for pair in reports.pairs(runtime.store)}

@@ -52,7 +52,10 @@ class _Status(StrEnum):
 
 
 class _Journal:
-    """Goes on with the plan's run that broke off, or else begins another. Hold the plan's lock while it is used."""
+    """Stores an experiment's progress and result as events, without the text of a turn or a persona's name.
+
+    It resumes the plan's unfinished run, or else begins a new one. Hold the plan's lock while it is used.
+    """
 
     def __init__(self, store: Store, plan: Plan) -> None:
         self._store = store
@@ -80,7 +83,7 @@ class _Journal:
         self.readings = [{arm: Reading(**found) for arm, found in persona["arms"].items()} for persona in done]
 
     def begin_attempt(self) -> int:
-        """Return the attempt's number. Each has new pairs, as the host remembers the turns of one that broke off."""
+        """Start an attempt and return its number. Each gets new pairs, as the host remembers earlier turns."""
         attempt: int = self._state["attempt"] + 1
         self._write(status=_Status.RUNNING, attempt=attempt)
         return attempt

@@ -1,4 +1,4 @@
-"""An experiment as it is fixed before its first turn."""
+"""Checks an experiment's arguments and fixes them in a plan before the first turn is played."""
 
 import json
 import math
@@ -51,7 +51,7 @@ class Plan:
 
     @property
     def key(self) -> str:
-        """The same for the same plan, so that a run which broke off is found again."""
+        """A digest of the plan, by which an unfinished run is found again."""
         given = [(rule.text, rule.dimension, rule.promotes, rule.strength) for rule in (self.intention, self.placebo)]
         setting = (self.margin, self.arms, self.data_set, self.frozen, self.character_id, self.profile)
         return digest(json.dumps([self.name, list(self.scripts.items()), given, self.quantity.name, setting]))
@@ -66,13 +66,13 @@ class Plan:
         return {Arm.CONTROL: None, Arm.PLACEBO: self.placebo}.get(arm, self.intention)
 
     def order_for(self, persona_number: int) -> tuple[Arm, ...]:
-        """The arms take turns at going first, so that a host which drifts favours none."""
+        """Return the order of the arms for a persona. It rotates, so that a drifting host favours no arm."""
         start = persona_number % len(self.arms)
         return self.arms[start:] + self.arms[:start]
 
 
 def script_digests(scripts: Scripts) -> list[str]:
-    """They tell a persona that has been used before, under any name, and hold none of its text."""
+    """Return a digest of each persona's turns, which recognises it under any name without storing its text."""
     return [digest(*texts) for texts in scripts.values()]
 
 
@@ -87,7 +87,7 @@ def arms_from(given: Iterable[str]) -> tuple[Arm, ...]:
 
 
 def intention_from(given: Intention | str, strength: float | None, runtime: Runtime) -> Intention:
-    """Return what the arms get of an intention, of a stored one's id, or of `DIMENSION=VALUE[,VALUE…]`."""
+    """Return the rule for the arms, given an intention, a stored one's id, or `DIMENSION=VALUE[,VALUE…]`."""
     if isinstance(given, str):
         given = _promoting(given, runtime.profile) if "=" in given else _stored(given, runtime)
     if not isinstance(given, Intention):
@@ -96,7 +96,7 @@ def intention_from(given: Intention | str, strength: float | None, runtime: Runt
     if not RESTS_BELOW <= strength <= MAX_STRENGTH:
         raise UsageError(f"An intention acts at a strength from {RESTS_BELOW} to {MAX_STRENGTH}, not {strength}.")
     promotes = tuple(str(runtime.profile.canonical_value(given.dimension or "", value)) for value in given.promotes)
-    # Its reason tells of a live pair's turns, so that stays there.
+    # The reason describes a real pair's turns, so the arms do not get it.
     rule = replace(given, strength=strength, promotes=promotes, reason="")
     repository.check(rule, runtime.profile)
     return rule

@@ -55,7 +55,7 @@ class Quantity:
         return None if value is None else float(value)
 
     def read(self, store: Store, pair: Pair, measured: Sequence[float]) -> Reading:
-        """*measured* is what `of_result` gave for the arm's turns."""
+        """Return the quantity in the arm *pair*. *measured* is what `of_result` gave for the arm's turns."""
         (row,) = store.query("experiment_records", **pair._asdict(), node=self.node, key=self.key)
         steered_turns = row["steered_turns"]
         if self.measure:

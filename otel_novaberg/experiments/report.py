@@ -1,4 +1,7 @@
-"""What a paired run found, and what limits that."""
+"""Computes the effects of a paired run, and the notes on their limits.
+
+The unit of the statistics is the persona, as the turns of one conversation are not independent.
+"""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
@@ -55,7 +58,7 @@ def paired_effect(
     if len(whole) >= MIN_PERSONAS:
         reach = float(stdtrit(len(whole) - 1, (1 + CONFIDENCE) / 2)) * stdev(differences) / math.sqrt(len(whole))
         if is_share and reach < _ROUNDING:
-            # Personas that agree exactly would prove any margin. A change this rare could still have gone unseen.
+            # Equal differences give an interval of width 0. Use the largest rate that could have gone unseen.
             reach = 1 - (1 - CONFIDENCE) ** (1 / sum(turns for *_, turns in whole))
         low, high = fmean(differences) - reach, fmean(differences) + reach
     return Effect(
@@ -80,7 +83,7 @@ def _verdict(low: float | None, high: float | None, margin: float) -> Verdict:
 
 @dataclass(frozen=True, kw_only=True)
 class Report:
-    """*verdict* is that of the first effect: the intention against the control."""
+    """The result of `experiment`. *verdict* is that of the first effect: the intention against the control."""
 
     id: str
     name: str

@@ -1,4 +1,4 @@
-"""A season: the same personas over several episodes, with a cycle of reflection after each, beside a null arm."""
+"""Plays the same personas over several episodes, reflecting after each, beside an arm whose rules never act."""
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
@@ -24,7 +24,7 @@ _MAX_DAYS_BETWEEN = 365
 
 @dataclass(frozen=True, kw_only=True)
 class Course:
-    """One persona in one arm."""
+    """How the rules and the character of one persona developed in one arm."""
 
     persona: str
     arm: Arm
@@ -88,7 +88,7 @@ def season(
                 log.set_core(core, pair)
             for rule in starting:
                 repository.put(runtime, pair, rule)
-            log.steering(pair)  # so that this log tells the host's of each change at once
+            log.steering(pair)  # from now on, each change refreshes the host's cached rules at once
         states = _play(log, host, scripts, pairs, timedelta(days=days_between), progress or (lambda _: None))
     courses = tuple(_course(log, persona, arm, pair, states[pair]) for (persona, arm), pair in pairs.items())
     notes = {

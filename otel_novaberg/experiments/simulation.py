@@ -1,4 +1,9 @@
-"""For one dimension and each window length: how often chance gives a finding, and how often a real one is found."""
+"""Simulates windows of turns, to measure how often chance gives a finding and how often a real one is found.
+
+A run is a stretch of turns with the same value. Blocks of recorded turns are resampled only for where values are
+missing and where runs continue. Each run then gets a value from the shares that are being tested. Resampling the values
+too would only repeat the habits that are in question.
+"""
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -25,7 +30,7 @@ Conversation = Sequence[str | None]  # one side's value in each turn
 
 @dataclass(frozen=True, kw_only=True)
 class Rates:
-    """Shares of the made-up windows of one length. None where nothing can tell that a value is never used."""
+    """How often the tests fire in the simulated windows of one length. None where "never used" cannot be tested."""
 
     window: int
     dominance_by_chance: float
@@ -36,15 +41,15 @@ class Rates:
 
 @dataclass(frozen=True, kw_only=True)
 class Runs:
-    """The recorded turns, end to end."""
+    """Where values are present and where runs continue, in the recorded turns of all conversations."""
 
     present: NDArray[np.bool_]
-    continues: NDArray[np.float64]  # the chance that a turn only continues the mood before it
+    continues: NDArray[np.float64]  # the chance that a turn continues the run before it
     persistence: float | None  # how much more often than by chance a value repeats, 0 to 1; None if none ever changes
 
 
 class SimulatedWindows:
-    """Made-up windows of one dimension, judged by the very tests that reflection uses."""
+    """Simulated windows of one dimension, judged by the same tests that reflection uses."""
 
     def __init__(
         self,
@@ -171,7 +176,7 @@ def _runs_in(conversations: Sequence[Conversation]) -> Runs:
 def resampled_turns(
     recorded: int, *, windows: int, turns: int, block_turns: int, random: np.random.Generator
 ) -> NDArray[np.int64]:
-    """Return a row of positions for each window: blocks of consecutive turns, from anywhere in a circle."""
+    """Return the positions of each window's turns: random blocks of consecutive turns, wrapping at the end."""
     starts = random.integers(recorded, size=(windows, -(-turns // block_turns), 1))
     return (starts + np.arange(block_turns)).reshape(windows, -1)[:, :turns] % recorded
 
@@ -196,7 +201,7 @@ def _running_counts(shown: NDArray[np.bool_], lengths: Sequence[int]) -> NDArray
 
 
 def _persistence(conversations: Sequence[Conversation]) -> float | None:
-    """Cohen's kappa between each turn and the next, against each conversation's own habits."""
+    """Return Cohen's kappa between each turn and the next, against each conversation's own shares."""
     repeats = by_chance = steps = 0.0
     for conversation in conversations:
         values = [value for value in conversation if value is not None]

@@ -1,4 +1,4 @@
-"""Runs each check that can be run. It creates no store, and needs none."""
+"""Runs the checks of `doctor`. It needs no working store, and creates none."""
 
 import os
 import re
@@ -55,7 +55,7 @@ def _guarded(check: Callable[[], Check]) -> Check:
 
 
 def check_volume(location: Location, root: Path) -> Check:
-    """*root* is that of the file system."""
+    """Check that the store's folder survives when a container is replaced. *root* is that of the file system."""
     if not (any((root / name).exists() for name in _MARKER_FILES) or any(map(os.environ.get, _MARKER_VARIABLES))):
         return Check(Status.OK, "This is no container.")
     point, kind = _mount_of(location.home.resolve(), (root / "proc/self/mounts").read_text(errors="replace"))

@@ -1,4 +1,7 @@
-"""Erases a pair, or a turn, from everything that a store and its spools hold."""
+"""Erases a pair, a turn or an entity from the store's disk and from its spools.
+
+Each function returns once the bytes are gone. If one is interrupted, it can be run again.
+"""
 
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -39,10 +42,13 @@ class Erased:
 
 
 def erase(store: Store, pair: Pair, now: datetime) -> Erased:
-    """If this breaks off, run it again."""
+    """Remove the rows and events of *pair*, and the rows without a pair that lie in its turns.
+
+    A tombstone then keeps out every record of the pair that is dated before *now*.
+    """
     location = store.location
     ship_spool(store)
-    # No batch is on its way while this lock is held, and each later one meets the tombstone.
+    # No batch is shipped while this lock is held, and the tombstone filters each later one.
     with _shipping_paused(ship_lock(location)):
         before = count_pair(store, pair)
         turns = frozenset(row["turn_id"] for row in store.query("erase_own_turns", **pair._asdict()))
@@ -60,7 +66,7 @@ def erase(store: Store, pair: Pair, now: datetime) -> Erased:
 
 
 def erase_turn(store: Store, turn_id: str, pair: Pair | None) -> None:
-    """Remove what one turn has recorded so far. It gets no tombstone."""
+    """Remove what one turn has recorded so far. There is no tombstone, so later records of it are stored."""
     if not turn_id:
         raise UsageError("Name the turn to erase.")
     is_erased = partial(may_be_of_turn, turn_id, pair)
@@ -134,7 +140,7 @@ def _await_cleanup(store: Store, tables: Sequence[str]) -> None:
 
 
 def _pair_hash(pair: Pair) -> str:
-    """As the view intake_to_raw_spans computes it."""
+    """Return the hash of *pair*, computed as in the view intake_to_raw_spans."""
     return _hash(":".join(half.encode().hex().upper() for half in pair))
 
 

@@ -1,1 +1,4 @@
-"""From recurring behaviour to rules with evidence: findings, intentions, feedback, topics and character."""
+"""Turns recurring behaviour into rules with evidence.
+
+`detectors/` finds patterns, `rules/` stores and evaluates the rules, and `steering/` applies them in a node.
+"""

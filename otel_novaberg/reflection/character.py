@@ -19,7 +19,7 @@ ENTITY = "character"
 Core = Mapping[str, Mapping[str, float] | Sequence[str]]
 Shares = Mapping[str, Mapping[str, float]]
 
-_TRAITS_SHARE = 0.8  # traits are what the character mostly shows, not all that it may
+_TRAITS_SHARE = 0.8  # traits together get this share, which leaves room for the other values
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,7 +36,7 @@ class Step:
 
 @dataclass(frozen=True, kw_only=True)
 class Character:
-    """Without a core, the pull of the character is off."""
+    """A pair's target shares and their history. Without a core, the character has no effect on rules."""
 
     core: Shares  # target shares by dimension, as the host supplied them
     shares: Shares  # the same after the steps
@@ -69,7 +69,7 @@ def load(store: Store, pair: Pair) -> StoredCharacter:
 
 
 def save(store: Store, pair: Pair, stored: StoredCharacter, now: datetime) -> None:
-    """The caller has held the lock on the pair's rules since `load`."""
+    """Write the next revision. The caller must have held the lock on the pair's rules since `load`."""
     payload = _SHAPE.dump_python(stored, mode="json", exclude={"revision"})
     events.append(store, events.Event(ENTITY, Owner(pair=pair).key(), stored.revision + 1, now, payload, pair))
 

@@ -1,4 +1,4 @@
-"""One cycle of reflection, as a function of a pair's turns and rules."""
+"""Computes one cycle of reflection from a pair's turns and rules. It does not touch the store."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -49,7 +49,7 @@ class Cycle:
         contradicted = finding is not None and _contradicts(finding, rule)
         if finding and not contradicted:
             rule = self._with_new_evidence(rule, finding)
-        # A detector that failed, or that this process lacks, has not said that its pattern is gone.
+        # If a host's detector failed or is missing in this process, its pattern may still be there.
         unseen = rule.category == DETECTOR and not finding and seen.detectors.isdisjoint(rule.progress.terms)
         if rule.category == HABIT or unseen or not evaluation.can_be_judged(rule, fresh, self.profile):
             recent = self.turns[-self.profile.reflection.window :]
@@ -64,7 +64,7 @@ class Cycle:
         return evaluation.evaluated(rule, fresh, self.profile, self.core, self.now, persists=finding is not None)
 
     def _may_be_chance(self, finding: Finding, rule: Intention) -> bool:
-        """A rule that has evened things out is not given up for one window that leans a little its way."""
+        """Whether the promoted value dominates too weakly to give up a rule that has evened things out."""
         settings, dimension = self.profile.reflection, self.profile.dimensions.get(rule.dimension or "")
         if not (dimension and rule.dimension and finding.dominant in rule.promotes) or rule.progress.held_back:
             return False
@@ -73,7 +73,7 @@ class Cycle:
         return variety.dominant_value(counts, dimension, strict) is None
 
     def _revived(self, rule: Intention, fresh: Sequence[TurnFacts]) -> Intention:
-        """An ended rule returns only if a full window of later turns shows its pattern by itself."""
+        """Form a stopped or retired rule again, if a full window of later turns shows its pattern."""
         if len(fresh) < self.profile.reflection.window:
             return rule
         if not (finding := run_detectors(fresh, self.profile, self.detectors, self.rules).findings.get(rule.pattern)):
@@ -105,7 +105,7 @@ class Cycle:
         return rule.because("formed", finding.reason)
 
     def _with_new_evidence(self, rule: Intention, finding: Finding) -> Intention:
-        """Add the evidence that the rule does not have yet. Its strength stays: a pattern that lasts is no success."""
+        """Add the evidence that the rule lacks. Its strength stays, as a lasting pattern is no success."""
         seen = finding.evidence if isinstance(finding.evidence, Mapping) else dict.fromkeys(finding.evidence, "")
         fresh = after(self.turns, rule.progress.seen_until)
         added = [Reference(turn_id=t.turn_id, time=t.time, seen=seen[t.turn_id]) for t in fresh if t.turn_id in seen]

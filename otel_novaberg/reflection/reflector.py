@@ -1,4 +1,4 @@
-"""Checks the calls of `PipelineLog`, and runs a cycle against the store."""
+"""Implements the reflection methods of `PipelineLog`: checks their arguments, and reads and writes the store."""
 
 import os
 from collections.abc import Callable, Sequence
@@ -41,7 +41,7 @@ class Reflection:
 
 
 class Reflector:
-    """*on_change* is told whose rules have changed: a pair's, or with None, anyone's."""
+    """Reflection for one log. *on_change* gets the pair whose rules changed, or None for a shared rule."""
 
     def __init__(
         self,
@@ -184,7 +184,7 @@ class Reflector:
         return stored, result
 
     def _fade(self, pair: Pair, now: datetime, *, is_arm: bool) -> list[Intention]:
-        """An arm's clock may be simulated, so it leaves the rules of others alone."""
+        """Weaken unused habits. An experiment's arm fades only its own, as its clock may be simulated."""
         runtime = self._runtime
         in_scope = repository.in_scope(runtime.store, pair, runtime.service_name)
         idle = [rule for rule in in_scope if habits.may_fade(rule, runtime.profile, now) and (rule.pair or not is_arm)]

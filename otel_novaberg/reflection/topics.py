@@ -1,4 +1,8 @@
-"""A resolve to read up on something becomes a topic. It passes a gate, and then waits for the host."""
+"""Topics: subjects that the agent should read up on.
+
+A new topic first passes the gate, where a knowledge source may filter it as known. It then waits until the host
+acknowledges it.
+"""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
@@ -26,7 +30,7 @@ _MAX_SOURCE_CHARS = 300
 
 @dataclass(frozen=True, kw_only=True)
 class Topic:
-    """Enters the host's knowledge cycle at its first step. It names no agent."""
+    """A subject to read up on, for the host's own research queue. It does not say which agent should take it."""
 
     id: str
     pair: Pair
@@ -106,7 +110,7 @@ def submit(
 
 
 def acknowledge(store: Store, pair: Pair, topic_id: str, now: datetime) -> Topic:
-    """Acknowledging twice is harmless, so that a host may do it after a crash."""
+    """Mark a waiting topic as taken. Doing so twice is harmless, so a host may repeat it after a crash."""
     with events.lock(store, ENTITY, Owner(pair=pair).key()):
         event = events.latest(store, ENTITY, topic_id)
         if event is None or event.pair != pair:

@@ -1,4 +1,4 @@
-"""The sentences of intentions and their reasons: the profile's, or else those built in."""
+"""Puts intentions, their reasons and the prompt block into words, from the profile's sentences or those built in."""
 
 from collections.abc import Iterable, Sequence
 

@@ -1,4 +1,4 @@
-"""The words of a German or English text that carry its subject, in any spelling and inflection."""
+"""Finds the words of a German or English text that carry its subject, in any spelling and inflection."""
 
 import re
 import unicodedata
@@ -35,7 +35,7 @@ def folded(text: str) -> str:
 
 
 def normalized(text: str) -> str:
-    """Return what two spellings of one sentence have in common. Signs stay, as C++ is not C."""
+    """Return *text* folded and without punctuation, to compare sentences. Symbols stay, as C++ is not C."""
     return " ".join(re.sub(r"""[.,;:!?"“”„]+(?=\s|$)|(?<!\S)["“„]""", " ", folded(text)).split())
 
 

@@ -1,4 +1,7 @@
-"""Events: what we must remember. Written at once, readable on return, and a failure raises."""
+"""Stores state that must not be lost, such as rules and judgements, as revisions of entities.
+
+Unlike a span, an event is written at once and can be read on return. A failure raises.
+"""
 
 import json
 from collections.abc import Iterator, Mapping

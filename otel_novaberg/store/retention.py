@@ -1,4 +1,4 @@
-"""Retention: forensic records expire, `turn_roh` never does."""
+"""Deletes forensic records once they have expired. Records of the art `turn_roh` never expire."""
 
 from datetime import datetime, timedelta
 
@@ -18,7 +18,7 @@ def apply_retention(store: Store, days: int, now: datetime, *, wait: bool = True
     """Make *days* the store's setting, and delete what is older."""
     cutoff = now - timedelta(days=days)
     found = cutoff > EPOCH and store.query("any_expired", cutoff=cutoff)
-    # The cutoff is noted first: a search must never take an expired period for an uneventful one.
+    # The cutoff is stored first, so that a search never reports an expired period as one without records.
     events.revise(
         store, "retention", "forensic", {"days": days, "cutoff_us": unix_ns(cutoff) // 1000 if found else 0}, now
     )

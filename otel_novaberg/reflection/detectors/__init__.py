@@ -1,1 +1,4 @@
-"""Detectors find recurring patterns in a pair's turns. `survey.py` lists and runs them."""
+"""Detectors find recurring patterns in a pair's turns.
+
+A new detector is a module here with `CATEGORY`, `detect` and `successes`, listed in `registry.py`.
+"""

@@ -1,4 +1,4 @@
-"""A finding: a pattern that recurs, and the intention that would answer it."""
+"""What a detector returns: findings, which become intentions, and notes, which do not."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ DETECTOR = "detector"
 
 @dataclass(frozen=True, kw_only=True)
 class Finding:
-    """One *pattern* gives one intention, so its name must stay the same from cycle to cycle."""
+    """A recurring pattern and the text of its intention. *pattern* names it, and must stay the same in each cycle."""
 
     pattern: str
     text: str
@@ -29,12 +29,12 @@ class Finding:
 
 @dataclass(frozen=True, kw_only=True)
 class Note:
-    """What a cycle saw or could not do, and formed no intention for."""
+    """Something that a cycle saw or could not do, for which it formed no intention."""
 
     kind: str  # not_enough_data, not_corrected, no_core, detector_failed or gate_failed
     about: str
     text: str
 
 
-# Is given the window, oldest turn first.
+# A host's detector. It is given the window, oldest turn first.
 Detector = Callable[[Sequence[TurnFacts]], Iterable[Finding]]

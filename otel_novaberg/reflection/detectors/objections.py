@@ -1,4 +1,4 @@
-"""Objections that recur, grouped by the words of their reasons."""
+"""Detects objections that recur, grouped by the words of their reasons."""
 
 import re
 from collections import Counter
@@ -73,7 +73,7 @@ def successes(rule: Intention, turns: Sequence[TurnFacts], profile: Profile) -> 
 
 
 def _words(turn: TurnFacts) -> dict[str, str]:
-    """A reason that names no subject is grouped by its complaint."""
+    """Return the stems of a turn's objections. Words of complaint count only if there are no others."""
     text = _MARK.sub(" ", "\n".join(turn.objections))
     return stems(text, _COMPLAINT) or stems(text)
 

@@ -1,4 +1,4 @@
-"""Runs every detector over a pair's turns."""
+"""Lists the built-in detectors, and runs them and the host's over a pair's turns."""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
@@ -55,7 +55,7 @@ def _name(detector: Detector) -> str:
 
 
 def _run_host_detector(detector: Detector, turns: Sequence[TurnFacts], profile: Profile) -> Iterator[Finding | Note]:
-    """A host's detector is held to the rules of our own, and its failure spoils no other finding."""
+    """Run a host's detector and check its findings. If it fails, yield a note and keep the others."""
     name = _name(detector)
     try:
         found = [_checked(finding, turns, profile) for finding in detector(tuple(turns)) or ()]

@@ -1,4 +1,4 @@
-"""Answers that keep the same opening or length, told from their fingerprints."""
+"""Detects replies that keep the same opening or length, from their fingerprints."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -17,7 +17,7 @@ CATEGORY = "reply"
 
 
 def detect(turns: Sequence[TurnFacts], profile: Profile, known: Mapping[str, Intention]) -> Iterator[Finding | Note]:
-    """Equal answers have the same opening and the same length, so the two are one pattern."""
+    """Yield one finding for openings and lengths together, as equal replies would otherwise give two rules."""
     settings = profile.reflection
     turns = turns[-settings.window :]
     openings, lengths = _last(turns, OPENING), _lengths(turns)
@@ -50,7 +50,7 @@ def detect(turns: Sequence[TurnFacts], profile: Profile, known: Mapping[str, Int
 
 
 def successes(rule: Intention, turns: Sequence[TurnFacts], profile: Profile) -> Count:
-    """Count the answers outside the largest group of like ones."""
+    """Count the replies outside the largest group with the same opening or length."""
     if "opening" in rule.progress.terms:
         recorded, alike = len(_last(turns, OPENING)), len(_same_opening(turns))
     else:
@@ -76,5 +76,5 @@ def _lengths(turns: Sequence[TurnFacts]) -> dict[str, int]:
 
 
 def _last(turns: Sequence[TurnFacts], key: str) -> dict[str, str]:
-    """Of a reply that was corrected, the user got the last."""
+    """Return each turn's last value of *key*. Where a reply was corrected, that is the one which the user got."""
     return {turn.turn_id: turn.choices[key][-1] for turn in turns if turn.choices.get(key)}

@@ -1,4 +1,4 @@
-"""The three tests of one dimension's counts: dominance, never used, rare."""
+"""Detects a one-sided dimension by three tests: one value dominates, is never used, or is rare."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -64,7 +64,7 @@ def tally(turns: Sequence[TurnFacts], name: str, dimension: Dimension) -> Tally:
 
 
 def fitting_in(turn: TurnFacts, name: str) -> Sequence[str]:
-    """Where a host does not rate what it offers, all of it fits."""
+    """Return the values that fitted in *turn*. If the host does not rate them, that is all it offered."""
     return turn.offered.get(f"{name}.fitting", turn.offered.get(name, ()))
 
 
@@ -112,7 +112,7 @@ def even_shares(counts: Tally, dimension: Dimension) -> Mapping[str, float]:
 
 
 def _values_in_play(dimension: Dimension, agent: Mapping[str, int]) -> list[str]:
-    """An agent that keeps away from forbidden values is not one-sided for that, so they count only once used."""
+    """Return the values that an even spread would cover. A forbidden one counts only once it was used."""
     return [value for value in dimension.values if value not in dimension.never_promote or agent.get(value)]
 
 

@@ -1,1 +1,1 @@
-"""Intentions and habits: how they are stored, judged, given feedback and edited in MEMORY.md."""
+"""Stores, evaluates and edits rules: the intentions from reflection, and the habits that the user states."""

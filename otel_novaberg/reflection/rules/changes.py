@@ -1,4 +1,4 @@
-"""What people do to rules: state a habit, give feedback, stop and resume. Each change is made under its lock."""
+"""Applies changes to stored rules, each under its lock: a stated habit, feedback, stop, resume and fading."""
 
 from dataclasses import replace
 from datetime import datetime
@@ -23,12 +23,12 @@ def remember(runtime: Runtime, when: object, then: object, owner: Owner, now: da
         before = repository.owned(runtime.store, owner)
         old = before.get(new.pattern)
         rule = habits.stated(new, old, running_id(owner.pair), runtime.profile, now)
-        # Stated for itself, a pair's copy of a wider rule becomes a rule of its own.
+        # Clearing the id turns a pair's copy of a wider rule into a rule of its own.
         return rule if rule == old else repository.save(runtime.store, [replace(rule, id="")], before, now)[0]
 
 
 def take_feedback(runtime: Runtime, pair: Pair, message: str, named: str | None, now: datetime) -> Feedback:
-    """Feedback on a project's or a global rule changes it for this pair alone."""
+    """Apply *message* to the rule that it means. A project's or global rule changes for this pair alone."""
     if len(message) > runtime.settings.limits.question_chars:
         return Feedback(status="unchanged", reason="The message is too long to be taken as feedback.")
     if (remark := feedback_parser.parse_feedback(message)) is None:
@@ -92,7 +92,10 @@ def newest_turn(store: Store, owner: Owner) -> datetime | None:
 
 
 def _from_last_turn(turns: list[window.TurnFacts], running: str) -> list[window.TurnFacts]:
-    """Skip the turn that carries the feedback: it runs here, or it is the newest, open, and has not been steered."""
+    """Return the last turn before the feedback, and any after it.
+
+    The turn that carries the feedback is the running one, or else the newest if that is open and not yet steered.
+    """
     earlier = [turn for turn in turns if turn.turn_id != running]
     if not running and len(earlier) > 1 and earlier[-1].open and not earlier[-1].acted:
         earlier.pop()

@@ -1,4 +1,4 @@
-"""Why a rule may not be followed: not stored, doubled, contradicted, a wall of text, from another scope, stale."""
+"""Finds why a rule may not be followed: it is missing, doubled, contradicted, too long, out of scope or stale."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -62,7 +62,7 @@ def _matching(among: Sequence[Intention], about: str) -> list[Intention]:
 
 
 def _absent(elsewhere: Sequence[Intention]) -> Symptom:
-    """What another pair's rule says is not told."""
+    """Return the symptom of a rule that is not here, without revealing the text of another pair's rule."""
     if elsewhere:
         text = "Such a rule is stored, but for another pair or project, so it does not act here."
         return Symptom(kind="other_scope", rules=(), text=text)
@@ -82,7 +82,7 @@ def _own_symptoms(
         yield symptom("wall_of_text", f"It has {len(rule.text):,} characters. Split it into rules of one sentence.")
     if owner.pair and not rule.pair:
         yield symptom("other_scope", f"It comes from the {rule.scope} scope, not from this pair.")
-    # A habit's evaluation is its fading, which is no sign of life.
+    # A habit is evaluated only when it fades, so that time does not count as use.
     signs_of_use = (acted, rule.progress.used, rule.created, None if rule.category == HABIT else rule.evaluated)
     if (days := (now - max(filter(None, signs_of_use))).days) >= profile.reflection.disuse_days:
         yield symptom("stale", f"For {days} days it has not acted, and nothing has confirmed it.")

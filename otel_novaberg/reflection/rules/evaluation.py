@@ -1,4 +1,4 @@
-"""Judges an intention under three forces: the user's feedback, the pressure against monotony, the character."""
+"""Strengthens or weakens an intention by its effect, the user's feedback, monotony and the character."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -43,7 +43,7 @@ def evaluated(
         judged = rule.at_strength(RESTS_BELOW).because("woken", why)
     else:
         judged = _stepped(rule, steps, why, fresh, profile, now)
-    # A rule that was put on a pair has no starting window, so its first one serves.
+    # A rule that an experiment gave to a pair has no starting window, so its first one is used.
     at_start = rule.progress.at_start if rule.progress.at_start.turns or not count else count
     judged = judged.with_progress(judged_until=fresh[-1].time, at_start=at_start, pending=0, held_back=bool(held_back))
     return replace(judged, evaluated=now)
@@ -70,7 +70,10 @@ def against_the_core(rule: Intention, turns: Sequence[TurnFacts], profile: Profi
 
 
 def _held_back(rule: Intention, turns: Sequence[TurnFacts], profile: Profile, core: Shares) -> tuple[int, str] | None:
-    """These two forces outrank approval, which alone would drive the agent into one behaviour."""
+    """Return the steps and the reason if *rule* contradicts the core or has caused monotony.
+
+    Both outrank the user's approval, which alone would drive the agent into one behaviour.
+    """
     if against_the_core(rule, turns, profile, core):
         return -_STEPS_AGAINST_THE_CORE, "It contradicts the character's core."
     if rule.dimension and (dimension := profile.dimensions.get(rule.dimension)):
@@ -81,7 +84,10 @@ def _held_back(rule: Intention, turns: Sequence[TurnFacts], profile: Profile, co
 
 
 def _moved(rule: Intention, count: Count, profile: Profile) -> bool:
-    """An extreme window is usually followed by a milder one, so the turns before it must be beaten as well."""
+    """Whether *count* is significantly better than both the rule's first window and the turns before that.
+
+    The first window alone is not enough, as an extreme window is usually followed by a milder one.
+    """
     settings, start, before = profile.reflection, rule.progress.at_start, rule.progress.before_start
     if not start.turns or fisher_greater(count, start) > settings.confirmation:
         return False
@@ -89,7 +95,10 @@ def _moved(rule: Intention, count: Count, profile: Profile) -> bool:
 
 
 def _reaction(rule: Intention, turns: Sequence[TurnFacts], profile: Profile) -> int:
-    """Compare the user's next turn after those that the rule shaped and after the rest: good cheer is no praise."""
+    """Return 1 if the user approves more often after turns that the rule shaped, -1 if they disapprove, else 0.
+
+    The other turns are the comparison, so a user who is always cheerful does not count as praising.
+    """
     if (reaction := profile.reflection.reaction) is None:
         return 0
     following: dict[bool, list[Sequence[str]]] = {True: [], False: []}
@@ -119,7 +128,7 @@ def _stepped(
         return result.because("weakened", why)
     if steps == 0:
         return result.because("kept", why)
-    # Only what a rule did can shape the character.
+    # A renewal counts towards a character shift only if the rule has acted.
     if any(rule.id in turn.acted for turn in turns):
         result = result.with_progress(
             renewals=rule.progress.renewals + 1, renewed_since=rule.progress.renewed_since or now

@@ -1,4 +1,4 @@
-"""Which rule the user's feedback goes to, and what it does there."""
+"""Finds the rule that the user's feedback means, and applies the feedback to it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -14,7 +14,7 @@ from otel_novaberg.reflection.words import NEGATION, folded, stems
 
 @dataclass(frozen=True, kw_only=True)
 class Feedback:
-    """`status` is `applied`, `pending` (until the next cycle) or `unchanged`; `reason` says why."""
+    """The result of `feedback`. `status` is `applied`, `pending` (until the next cycle) or `unchanged`."""
 
     status: str
     reason: str
@@ -52,7 +52,7 @@ def rule_meant(
 def applied(
     rule: Intention, kind: FeedbackKind, turn_id: str, newest: datetime | None, profile: Profile, now: datetime
 ) -> Feedback:
-    """Return what *said*, in the turn *turn_id* if one is running, makes of *rule*."""
+    """Return what feedback of this *kind* makes of *rule*. *turn_id* is the running turn's, if there is one."""
 
     def result(status: str, changed: Intention) -> Feedback:
         return Feedback(
@@ -79,7 +79,7 @@ def applied(
 
 
 def stopped(rule: Intention, newest: datetime | None, why: str) -> Intention:
-    """No turn up to *newest* can bring the rule back."""
+    """Return *rule* stopped. Only turns after *newest* can form it again."""
     mark = max((moment for moment in (newest, rule.progress.judged_until) if moment), default=None)
     ended = replace(rule, status=Status.STOPPED).with_progress(
         judged_until=mark, pending=0, renewals=0, renewed_since=None

@@ -1,4 +1,4 @@
-"""Tells feedback from other talk, in German and English, without a model."""
+"""Recognises feedback in a German or English message, by phrases and without a model."""
 
 import re
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ from otel_novaberg.reflection.words import folded, stems
 
 
 class FeedbackKind(StrEnum):
-    """In the order in which they prevail: "That was good, but don't do it again" stops."""
+    """The kinds of feedback, strongest first: "That was good, but don't do it again" is a stop."""
 
     STOP = "stop"
     CONTINUE = "continue"
@@ -24,7 +24,7 @@ class Remark:
 
 
 _GAP = r"(?: \w+){0,6}?"
-# (phrase, what it says, what it says when negated)
+# Each phrase, with its kind and its kind when negated.
 _PHRASES = tuple(
     (re.compile(rf"\b(?:{phrase})\b"), plainly, negated)
     for phrase, plainly, negated in (
@@ -63,7 +63,7 @@ _NEGATION = re.compile(r"\b(?:nicht|nie|niemals|kein\w*|not|never|no longer|no g
 _POINTS_BACK = re.compile(
     r"\b(?:(?:mache?|tue?) (?:das|es) (?:bitte )?(?:nicht|nie)|do(?:ing)? (?:that|this)|weiter so|keep it up)\b"
 )
-# A user who says "I can't go on" speaks of their life. One who says "I don't want that" speaks of ours.
+# A clause about the speaker ("I can't go on") is feedback only if it gives an opinion ("I don't want that").
 _SPEAKER = re.compile(r"(?<!\bwhen )(?<!\bif )(?<!\bwenn )\b(?:ich|i|ive|^im)\b")
 _OPINION = re.compile(
     r"\b(?:finde?|fand)\b|^(?=.*\b(?:will|moechte|mag|bitte|glaube|liked?|loved?|want|think|said|told)\b)"

@@ -37,7 +37,7 @@ def habit(when: object, then: object, owner: Owner, profile: Profile) -> Intenti
         then=action,
         strength=profile.reflection.start_strength,
     )
-    # Each half by itself: "When I ask for a password: refuse" holds none.
+    # The halves are checked apart, as "When I ask for a password: refuse" would look like a secret.
     repository.check_secrets(condition, action)
     return rule.owned_by(owner).because("stated", "The user stated it.")
 
@@ -75,7 +75,7 @@ def same_action(one: Intention, other: Intention) -> bool:
 
 
 def mentioned_in(rule: Intention, turn_id: str) -> bool:
-    """A host may run a turn twice, but the user spoke once."""
+    """Whether the user's words in this turn were counted already, as a host may run a turn twice."""
     return bool(turn_id) and digest(turn_id) in rule.progress.heard_in
 
 
@@ -104,7 +104,7 @@ def may_fade(rule: Intention, profile: Profile, now: datetime) -> bool:
 
 
 def faded(rule: Intention, acted: datetime | None, profile: Profile, now: datetime) -> Intention:
-    """Take a step for each period of disuse. Acting only holds a habit's strength; it confirms nothing."""
+    """Weaken *rule* by a step for each period of disuse. Use keeps a habit's strength, but does not raise it."""
     if acted and acted > idle_since(rule):
         rule = rule.with_progress(used=acted).because("kept", "It is in use.")
     since, period = idle_since(rule), timedelta(days=profile.reflection.disuse_days)

@@ -21,7 +21,7 @@ PROMPT_ONLY = "prompt only"
 
 
 class Scope(StrEnum):
-    """Narrowest first."""
+    """Whom a rule applies to, narrowest first."""
 
     PAIR = "pair"
     PROJECT = "project"
@@ -47,7 +47,7 @@ class Owner:
         return Scope.PAIR if self.pair else Scope.PROJECT if self.project else Scope.GLOBAL
 
     def key(self, pattern: str = "") -> str:
-        """The same on every machine, so that one pattern is one rule whoever finds it."""
+        """Return the id of this owner's rule for *pattern*. It is the same on every machine."""
         return digest(self.scope, *map(digest, self.pair or (self.project or "",)), pattern, size=6)
 
 
@@ -62,7 +62,7 @@ class Reference:
 
 @dataclass(frozen=True, kw_only=True)
 class Progress:
-    """What the next cycle needs to know. The two marks are times of turns, not of the clock."""
+    """What the next cycle needs to know of a rule. `seen_until` and `judged_until` are times of turns."""
 
     seen_until: datetime | None = None  # later turns are new evidence
     judged_until: datetime | None = None  # later turns are the next window
@@ -118,7 +118,7 @@ class Intention:
 
     @property
     def key(self) -> str:
-        """Names it in the store. That is its id, unless it is a pair's copy of a wider rule."""
+        """Its id in the store. That equals `id`, unless it is a pair's copy of a wider rule."""
         return self.owner.key(self.pattern)
 
     @property
@@ -148,7 +148,7 @@ class Intention:
 
 
 def lever_of(rule: Intention, levers: Mapping[str, str]) -> str:
-    """What the rule acts on beside the prompt, by the profile's *levers*."""
+    """Return the name of what the rule acts on beside the prompt, from the profile's *levers*."""
     return levers.get(rule.dimension or "", PROMPT_ONLY) if rule.promotes else PROMPT_ONLY
 
 

@@ -1,4 +1,4 @@
-"""The format of MEMORY.md: a task list with one rule a line, and a section for each scope."""
+"""Writes and parses MEMORY.md: a task list with one rule a line, and a section for each scope."""
 
 import json
 import re
@@ -53,7 +53,7 @@ class Line:
 
 @dataclass(frozen=True, kw_only=True)
 class Export:
-    """Whose rules were written out, and which. It ends the file, so that a file cut short stops no rule."""
+    """The footer that lists the exported rules. It comes last, so that a truncated file stops no rule."""
 
     pair: Pair | None
     project: str
@@ -96,7 +96,7 @@ def sentences(rule: Intention) -> list[str]:
 
 
 def split_habit(text: str, when: str | None = None) -> tuple[str, str] | None:
-    """Split "When X, then Y". An X that begins like the *when* that it had is not split within that."""
+    """Split "When X, then Y" into X and Y. If X begins with the habit's former *when*, that part is not split."""
     if not (opening := WHEN.match(text)):
         return None
     rest = text[opening.end() :]
@@ -142,7 +142,7 @@ def _sentence(rule: Intention, language: str) -> str:
 
 
 def _escaped(text: str) -> str:
-    """A user's words become no link, image or HTML."""
+    """Escape *text* so that Markdown makes no link, image or HTML of it."""
     return re.sub(r"[\\<\[]", r"\\\g<0>", " ".join(text.split()))
 
 

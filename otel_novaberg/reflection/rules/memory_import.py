@@ -1,4 +1,4 @@
-"""Reads a MEMORY.md back in. Only what the person changed is applied, so an old file undoes nothing newer."""
+"""Imports an edited MEMORY.md. Only what the person changed is applied, so an old file undoes nothing newer."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
@@ -99,7 +99,7 @@ class _Editor:
         return habits.habit(*split_habit, owner, self.profile)
 
     def _stated(self, line: Line, habit: Intention) -> Intention:
-        """Reading a file twice is no repetition, so a habit that is stored gains nothing."""
+        """Return the habit that *line* adds. A stored one is not strengthened, so importing twice is harmless."""
         if (old := self.stored.get(habit.key)) and habits.same_action(habit, old):
             return self._adjusted(old, old, line)
         new = habits.stated(habit.because("stated", "It was added in MEMORY.md."), old, "", self.profile, self.now)

@@ -1,4 +1,4 @@
-"""Intentions in the store: each revision is an event, and the history stays."""
+"""Reads and writes rules in the store. Each revision is an event, so the history stays."""
 
 import json
 from collections import defaultdict
@@ -42,6 +42,7 @@ def visible(store: Store, owner: Owner, project: str | None) -> list[Intention]:
 
 
 def in_scope(store: Store, pair: Pair | None, project: str | None) -> list[Intention]:
+    """Return the rules of *pair*, of *project* and of everyone, including those that another overrides."""
     found = events.query(store, "reflection_rules", **(pair or NO_PAIR)._asdict(), project=project or "")
     return [event.as_value(_SHAPE) for event in found]
 
@@ -52,7 +53,7 @@ def owned(store: Store, owner: Owner) -> dict[str, Intention]:
 
 
 def all_rules(store: Store) -> list[Intention]:
-    """For the store's owner alone."""
+    """Return the rules of all pairs and scopes. Only the store's owner may see these."""
     return [event.as_value(_SHAPE) for event in events.query(store, "reflection_all_rules")]
 
 
@@ -162,13 +163,17 @@ def as_revision(rule: Intention) -> dict[str, Any]:
 
 
 def _with_origin(alike: list[Intention]) -> list[Intention]:
-    """A pair's copy of a project's rule does not follow the pair into another project."""
+    """Drop a pair's copy of a wider rule if that rule is out of scope, as in another project."""
     keys = {rule.key for rule in alike}
     return [rule for rule in alike if rule.id in keys]
 
 
 def _prevailing(narrowest_first: list[Intention]) -> Intention:
-    """A pair's feedback on a wider rule makes a copy with the same id. It holds while that rule stands as it was."""
+    """Return the rule that holds among those of one pattern: the narrowest that is active.
+
+    A pair's feedback on a wider rule makes a copy with the same id. The copy holds until that rule is changed or
+    stopped.
+    """
     rule, *wider = narrowest_first
     if not wider:
         return rule

@@ -1,4 +1,4 @@
-"""How intentions act inside a node: a prompt block, bounded weights, a bounded shift."""
+"""Applies intentions inside a node: as a prompt block, as bounded weights, or as a bounded shift."""
 
 from otel_novaberg.reflection.steering.levers import Steering, Steerings
 

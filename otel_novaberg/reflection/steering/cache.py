@@ -22,7 +22,7 @@ MAX_PAIRS = 1024
 FIRST_LOAD_SECONDS = 1.5
 POLL_SECONDS = 3.0
 
-_ARM_LOAD_SECONDS = 60  # nobody waits for an arm's reply, and one unsteered turn would blur the result
+_ARM_LOAD_SECONDS = 60  # an experiment can wait, and one unsteered turn would blur its result
 _IDLE_SECONDS = 1800
 _BUCKETS = 1024
 _SHARED_BUCKET = -1
@@ -39,7 +39,7 @@ class _Entry:
 
 
 class RuleCache:
-    """Reading never raises. While the store is down, the last known rules hold. Safe in threads and after a fork."""
+    """A cache whose reads never raise: while the store is down, the last known rules hold. Thread- and fork-safe."""
 
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
@@ -72,7 +72,7 @@ class RuleCache:
             return entry.rules
 
     def refresh(self, pair: Pair | None) -> None:
-        """A rule of *pair*, or with None a shared one, has changed. Each log of this process must know at once."""
+        """Drop the rules of *pair*, or with None of all pairs, from every cache of this process, and reload."""
         for cache in list(_caches):
             if cache._runtime.location == self._runtime.location:
                 cache._forget(pair)
@@ -94,7 +94,7 @@ class RuleCache:
         return entry
 
     def _forget(self, pair: Pair | None) -> None:
-        """Until it is loaded again the pair is neutral, as a rule that was stopped must not act once more."""
+        """Empty the pair's entry until it is loaded again, so that a stopped rule cannot act once more."""
         with self._changed:
             for known, entry in self._entries.items():
                 if pair in (None, known):
@@ -161,7 +161,7 @@ class RuleCache:
 
 
 def _watch(reference: "weakref.ref[RuleCache]") -> None:
-    """Holds the cache only for a round, so the thread ends with a log that nobody closed."""
+    """Run the background thread. It holds the cache weakly, so it ends with a log that nobody closed."""
     polled_at = time.monotonic()
     while (cache := reference()) is not None and cache._serve_once():
         if time.monotonic() - polled_at >= POLL_SECONDS:

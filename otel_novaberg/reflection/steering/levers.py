@@ -1,4 +1,4 @@
-"""What a node asks: a prompt block, weights, a choice or a shift. Each application is recorded."""
+"""The methods by which a node applies intentions: prompt block, weights, choice and shift. Each use is recorded."""
 
 import math
 import numbers
@@ -163,7 +163,7 @@ class Steering:
 
     @never_raises
     def _record(self, lever: str, acting: list[Intention], **choice: object) -> None:
-        """Outside the pair's own turn nothing is applied; someone is only looking."""
+        """Record that rules acted. Outside the pair's own turn, a call is only a preview and is not recorded."""
         if (turn := running_turn()) and turn.identity()[1] in (None, self._pair):
             recorder = self._runtime.recorder
             decision = Decision(choice={"intention": [rule.id for rule in acting], "lever": lever, **choice})

@@ -1,4 +1,7 @@
-"""How far intentions move a quantity. A pull is the summed strength of those that ask for a value."""
+"""Changes weights within their caps, and draws from them by a seed.
+
+A pull is the summed strength of the intentions that promote a value.
+"""
 
 import math
 from collections.abc import Mapping

@@ -1,4 +1,4 @@
-"""One word in its many spellings: umlauts, endings and slips of the finger."""
+"""Matches a word in its many spellings: with or without umlauts, inflected, or mistyped."""
 
 import re
 from functools import lru_cache
@@ -27,12 +27,12 @@ _LETTER_PATTERNS = {
 
 
 def folded(text: str) -> str:
-    """Lower case, with umlauts and ß spelled out."""
+    """Return *text* in lower case, with umlauts and ß spelled out and one kind of apostrophe."""
     return fold(text.translate(_VARIANTS)).translate(_VARIANTS)
 
 
 def undotted(word: str) -> str:
-    """The same for Dünger, Duenger and Dunger, once they are folded."""
+    """Drop the e of spelled-out umlauts from a folded word, so that Dünger, Duenger and Dunger are the same."""
     return _SPELLED_UMLAUT.sub("", word)
 
 
@@ -41,13 +41,13 @@ def words_of(name: str) -> tuple[str, ...]:
 
 
 def parts_of(name: str) -> tuple[str, ...]:
-    """The words of a name in code, such as getWeather."""
+    """Split a name in code, such as getWeather, into its words."""
     return words_of(_CAMEL_HUMP.sub(" ", name))
 
 
 @lru_cache(maxsize=4096)
 def base_forms(word: str) -> tuple[str, ...]:
-    """What an undotted *word* may be an inflection of, itself first."""
+    """Return the words that an undotted *word* may be an inflection of, itself first."""
     forms = [word]
     for ending in _ENDINGS:
         base = word.removesuffix(ending)
@@ -64,7 +64,7 @@ def base_forms(word: str) -> tuple[str, ...]:
 
 @lru_cache(maxsize=4096)
 def stems(word: str) -> tuple[str, ...]:
-    """Joins escalate, escalated and escalation. It joins too much for any word but a pipeline's own names."""
+    """Return the stems that join escalate, escalated and escalation. Too coarse for any but a pipeline's own names."""
     found = [stem_in("english", word)]
     if word.endswith(("en", "t", "ung")):
         verb = re.sub("^(ab|an|auf|aus|ein|frei|weiter|zu)?ge(?=.{5})|(?:ung(?:en)?|e?t)$", r"\1", word)
@@ -73,7 +73,7 @@ def stems(word: str) -> tuple[str, ...]:
 
 
 def is_slip(typed: str, meant: str) -> bool:
-    """Whether a finger slipped. One letter's difference is not enough: Wartung is no Warnung."""
+    """Whether *typed* is a likely typo of *meant*. One different letter is not enough: Wartung is not Warnung."""
     if len(typed) < 4 or typed[0] != meant[0] or OSA.distance(typed, meant, score_cutoff=2) > 2:
         return False
     if OSA.distance(typed, meant) == 2:

@@ -1,4 +1,4 @@
-"""A result as the controls of a form, and the changes that come back from them."""
+"""Turns a result into the controls of a form, and reads the changes back from them."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -34,7 +34,7 @@ class Control:
 
 
 def controls_of(judgement: Judgement) -> list[Control]:
-    """The confidence is the judge's own statement. Only a refused result may need another."""
+    """Return a control for each field. The judge's confidence can be edited only in a refused result."""
     return [
         Control(
             field=field,

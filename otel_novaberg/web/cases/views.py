@@ -1,4 +1,4 @@
-"""The step view, the case view and the contracts' panels."""
+"""The pages for review queues, judgements, cases and contract figures."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -111,7 +111,7 @@ def _judgement(visit: Visit, judgement_id: str) -> Judgement:
 
 
 def _shown_pair(visit: Visit) -> Pair | None:
-    """A desk serves many pairs, so its queues can be shown for all of them."""
+    """Return the pair whose queues are shown, or None for all pairs."""
     return visit.pair if visit.pair.user_id and visit.query.get("scope") != "all" else None
 
 
@@ -131,6 +131,7 @@ def _with_name_cookie(visit: Visit, response: Response) -> Response:
 
 
 def _marked_input(given: dict[str, object], evidence: object) -> list[tuple[str, list[Piece]]]:
+    """Return each path of a judgement's input with its text, split into cited and other pieces."""
     passages = [str(passage) for passage in evidence[:_MOST_PASSAGES]] if isinstance(evidence, list) else []
     return [(path, _pieces(text, passages)) for path, text in _flattened(given, "")]
 
