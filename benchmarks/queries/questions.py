@@ -5,7 +5,10 @@ from datetime import UTC, datetime
 
 from benchmarks.queries.history import PERIOD, sql
 from otel_novaberg import Pair, PipelineLog
-from otel_novaberg.store import reports
+from otel_novaberg.turns.coverage import coverage_by_day
+from otel_novaberg.turns.dominance import dominance
+from otel_novaberg.turns.listing import whole_turn
+from otel_novaberg.turns.reader import TurnReader
 
 COVERAGE = "a year of coverage by day"
 
@@ -38,7 +41,7 @@ class Asking:
 
 
 def _our_turn(asking: Asking) -> object:
-    return [record["node"] for record in reports.turn(asking.store, asking.turn_id, None)["records"]]
+    return [record["node"] for record in whole_turn(asking.store, asking.turn_id, None).report()["records"]]
 
 
 def _their_turn(asking: Asking) -> object:
@@ -46,9 +49,7 @@ def _their_turn(asking: Asking) -> object:
 
 
 def _our_dominance(asking: Asking) -> object:
-    return next(
-        row["top_value"] for row in reports.dominance(asking.store, asking.pair) if row["dimension"] == "verdict"
-    )
+    return next(row["top_value"] for row in dominance(asking.store, asking.pair) if row["dimension"] == "verdict")
 
 
 def _their_dominance(asking: Asking) -> object:
@@ -65,8 +66,8 @@ def _their_search(asking: Asking) -> object:
 
 
 def _our_coverage(asking: Asking) -> object:
-    cells = asking.store.query("panel_coverage_by_day", **asking.pair._asdict(), **asking.year, zone="UTC")
-    return sum(cell["recorded"] for cell in cells if cell["node"] == "planner")
+    cells = coverage_by_day(TurnReader.open(asking.store, asking.pair, **asking.year).groups())
+    return sum(cell["recorded"] for (node, _), cell in cells.items() if node == "planner")
 
 
 def _their_coverage(asking: Asking) -> object:

@@ -19,10 +19,10 @@ from otel_novaberg.model.record import Pair
 from otel_novaberg.model.settings import Settings
 from otel_novaberg.runtime import Runtime
 from otel_novaberg.spool.store_shipper import ship_spool
-from otel_novaberg.store import reports
 from otel_novaberg.store.profiles import chosen_profile
 from otel_novaberg.store.store import Store
 from otel_novaberg.support.ids import checked_pair
+from otel_novaberg.turns import listing
 
 NO_DATA_HINT = "Record with connect(), run `otel-novaberg import FILE`, or try `otel-novaberg demo`."
 
@@ -76,7 +76,7 @@ class PairOptions:
         """Return the pair that was named, or else the only one that is no experiment's arm. None if there is none."""
         if pair := self.named_pair():
             return pair
-        pairs = [pair for pair in reports.pairs(store) if not arm_labels(pair)]
+        pairs = [pair for pair in listing.pairs(store) if not arm_labels(pair)]
         if len(pairs) > 1:
             names = ", ".join(f"{pair.user_id}/{pair.character_id}" for pair in pairs[:_PAIRS_NAMED])
             more = ", …" if len(pairs) > _PAIRS_NAMED else ""

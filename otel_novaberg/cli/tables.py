@@ -7,7 +7,7 @@ from rich.text import Text
 from otel_novaberg.cli.output import bar, counted, local, percent, show, table, text
 from otel_novaberg.model.record import as_text
 from otel_novaberg.store.connection import Row
-from otel_novaberg.store.reports import STATUSES
+from otel_novaberg.turns.coverage import STATUSES
 
 _OUTCOME_STYLES = {"failed": "red", "fallback": "yellow", "idle": "dim", "interrupted": "magenta"}
 _REASON_CHARS = 300

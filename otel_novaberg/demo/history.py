@@ -8,8 +8,8 @@ from otel_novaberg.demo.companion import Companion
 from otel_novaberg.demo.script import LINES
 from otel_novaberg.model.errors import StoreUnavailable, UsageError
 from otel_novaberg.model.record import Pair
-from otel_novaberg.store import reports
 from otel_novaberg.store.store import Store
+from otel_novaberg.turns import listing
 
 TURNS = 200
 PAIR = Pair("demo", "nova")
@@ -55,4 +55,4 @@ def is_played(store: Store) -> bool:
     """Whether the store has the demo's turns. Raise if it holds anyone else's data."""
     if store.query("demo_others", **PAIR._asdict()):
         raise UsageError(f"The store {store.location} holds real data. The demo keeps out of it.")
-    return PAIR in reports.pairs(store)
+    return PAIR in listing.pairs(store)

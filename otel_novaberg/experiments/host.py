@@ -15,8 +15,8 @@ from otel_novaberg.model.fingerprint import digest
 from otel_novaberg.model.record import Pair
 from otel_novaberg.recording.context import running_turn
 from otel_novaberg.runtime import Runtime
-from otel_novaberg.store import reports
 from otel_novaberg.support.faults import describe
+from otel_novaberg.turns import listing
 
 RunTurn = Callable[[Pair, str], Any]
 Reset = Callable[[Pair], Any] | Callable[[], Any]
@@ -92,7 +92,7 @@ def character_for(runtime: Runtime, given: str | None) -> str:
     """Return the arms' character id: the given one, else the store's only one, else the profile's name."""
     if given:
         return runtime.pair(("arm", given)).character_id
-    known = {pair.character_id for pair in reports.pairs(runtime.store)}
+    known = {pair.character_id for pair in listing.pairs(runtime.store)}
     return known.pop() if len(known) == 1 else runtime.profile.name
 
 

@@ -3,19 +3,18 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from datetime import UTC, datetime, timedelta
+from datetime import datetime
 from typing import Any
 
-from otel_novaberg.model.record import Pair
+from otel_novaberg.model.record import USER_KEY_PREFIX, Pair, Side
 from otel_novaberg.recording.context import running_id
 from otel_novaberg.runtime import Runtime
-from otel_novaberg.store.connection import Row
 from otel_novaberg.store.store import Store
-from otel_novaberg.support.times import END_OF_TIME, EPOCH
+from otel_novaberg.support.times import END_OF_TIME
+from otel_novaberg.turns.judge import Choice, dimension_values
+from otel_novaberg.turns.reader import StoredTurn, last_conversations
 
 Values = Mapping[str, Sequence[str]]
-
-_TRY_FIRST = timedelta(days=14)  # a lively pair fills a window in this time, and its older turns are not read
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,47 +40,50 @@ class TurnFacts:
 
 def load(runtime: Runtime, pair: Pair, *, limit: int, until: datetime | None = None) -> list[TurnFacts]:
     """Return the last turns before *until*, oldest first. The running turn is not among them."""
-    turns = outline(runtime.store, pair, limit=limit, until=until)
-    if not turns:
+    if not (turns := outline(runtime.store, pair, limit=limit, until=until)):
         return []
-    period = {**pair._asdict(), "since": turns[0].time}
-    parts: defaultdict[str, dict[str, Any]] = defaultdict(lambda: {"offered": {}, "objections": []})
-    for row in runtime.store.query("reflection_values", **period, until=until or END_OF_TIME):
-        parts[row["turn_id"]][row["side"]] = row["chosen_by_dimension"]
+    details: defaultdict[str, dict[str, Any]] = defaultdict(lambda: {"offered": {}, "objections": []})
     objecting = [f"{key}={value}" for key, values in runtime.profile.reflection.objections.items() for value in values]
-    for row in runtime.store.query("reflection_details", **period, objecting=objecting):
-        parts[row["turn_id"]]["offered"].update(row["offered"])
+    for row in runtime.store.query("reflection_details", **pair._asdict(), since=turns[0].time, objecting=objecting):
+        details[row["turn_id"]]["offered"].update(row["offered"])
         if row["objection"] is not None:
-            parts[row["turn_id"]]["objections"].append(row["objection"])
-    return [replace(turn, **parts[turn.turn_id]) for turn in turns]
+            details[row["turn_id"]]["objections"].append(row["objection"])
+    return [replace(turn, **details[turn.turn_id]) for turn in turns]
 
 
 def outline(
     store: Store, pair: Pair, *, limit: int, until: datetime | None = None, with_running: bool = False
 ) -> list[TurnFacts]:
-    """Like `load`, with only the choices, labels and paths of each turn."""
+    """Like `load`, but without what was on offer and without the objections, which saves a read."""
     left_out = "" if with_running else running_id(pair)
-    for since in (max((until or datetime.now(UTC)) - _TRY_FIRST, EPOCH), EPOCH):
-        period: dict[str, Any] = {"since": since, "until": until or END_OF_TIME}
-        rows = store.query("reflection_turns", **pair._asdict(), **period, running=left_out, limit=limit)
-        if len(rows) == limit:
-            break
-    return [_outlined(row) for row in reversed(rows)]
+    reader, newest = last_conversations(store, pair, limit + bool(left_out), until=until or END_OF_TIME)
+    turns = [turn for turn in newest if turn.turn_id != left_out][:limit][::-1]
+    return [_turn_facts(turn, choices) for turn, choices in zip(turns, reader.choices(turns), strict=True)]
 
 
 def after(turns: Sequence[TurnFacts], mark: datetime | None) -> list[TurnFacts]:
     return [turn for turn in turns if mark is None or turn.time > mark]
 
 
-def _outlined(row: Row) -> TurnFacts:
-    choices: dict[str, list[str]] = {}
-    for key, value in zip(row["choice_keys"], row["choice_values"], strict=True):
-        choices.setdefault(key, []).append(value)
+def _turn_facts(turn: StoredTurn, choices: Sequence[Choice]) -> TurnFacts:
+    by_key: dict[str, list[str]] = {}
+    for choice in choices:
+        if not choice.unchosen:
+            key = USER_KEY_PREFIX + choice.key if choice.side == Side.USER else choice.key
+            by_key.setdefault(key, []).append(choice.value)
+    values = dimension_values(choices, turn.verdict.profile)
+
+    def chosen(side: Side) -> Values:
+        in_order = ((name, values.get((name, side))) for name in turn.verdict.profile.dimensions)
+        return {name: value.chosen for name, value in in_order if value and value.chosen}
+
     return TurnFacts(
-        turn_id=row["turn_id"],
-        time=row["time"],
-        labels=row["labels"],
-        choices=choices,
-        paths=row["paths"].split("+"),
-        open=row["open"],
+        turn_id=turn.turn_id,
+        time=turn.time,
+        agent=chosen(Side.AGENT),
+        user=chosen(Side.USER),
+        labels=turn.labels,
+        choices=by_key,
+        paths=turn.verdict.paths,
+        open=turn.verdict.open,
     )

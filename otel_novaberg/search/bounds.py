@@ -8,7 +8,8 @@ TOOL_NAME = "pipeline_search"
 
 MAX_PERIOD = timedelta(days=400)
 MAX_TURNS = 500  # in "the last N turns"
-MAX_WORDS = 4  # as many as search_summary.sql looks for
+MAX_UNDATED_ROWS = 4000  # of turn_facts, where a question names no period; a turn has one or two
+MAX_WORDS = 4  # as many as search/candidates.sql looks for
 MAX_ROWS = 10
 MAX_CHAIN_ROWS = 40
 MAX_REASON_CHARS = 500
@@ -21,7 +22,7 @@ def settings_within(seconds: float) -> QuerySettings:
     return {
         "max_execution_time": max(round(seconds, 1), 0.1),
         "max_rows_to_read": MAX_ROWS_READ,
-        "max_result_rows": 5000,
+        "max_result_rows": 100_000,
         "max_result_bytes": 32 * 2**20,
         "max_memory_usage": 2**30,
         **dict.fromkeys(("timeout_overflow_mode", "read_overflow_mode", "result_overflow_mode"), "throw"),

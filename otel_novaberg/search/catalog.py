@@ -1,13 +1,21 @@
 """What there is to ask about: a profile's nodes, keys and values, and those of one pair's own rows."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import NamedTuple, Self
 
 from otel_novaberg.model.profile import Profile
 from otel_novaberg.model.record import USER_KEY_PREFIX
 from otel_novaberg.search.query import Pick
-from otel_novaberg.store.connection import Row
+
+
+class Names(NamedTuple):
+    """A node, or a key with its values."""
+
+    node: str = ""
+    key: str = ""
+    chosen: Sequence[str] = ()
+    on_offer: Sequence[str] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,16 +39,16 @@ class Catalog:
             on_offer=offer,
         )
 
-    def with_recorded(self, rows: Iterable[Row]) -> Self:
-        """Add the rows of `search_catalog.sql`."""
+    def with_names(self, names: Iterable[Names]) -> Self:
+        """Return the catalog with *names* added. What the profile offers for a key stays as it is."""
         nodes, keys, picks, offer = [], [], [], []
         declared = {key for key, _ in self.on_offer}
-        for row in rows:
-            key = row["key"].removeprefix(USER_KEY_PREFIX)
-            nodes.append(row["node"])
+        for found in names:
+            key = found.key.removeprefix(USER_KEY_PREFIX)
+            nodes.append(found.node)
             keys.append(key)
-            picks += [(key, value) for value in (*row["on_offer"], *row["chosen"])]
-            offer += [(key, value) for value in row["on_offer"] if key not in declared]
+            picks += [(key, value) for value in (*found.on_offer, *found.chosen)]
+            offer += [(key, value) for value in found.on_offer if key not in declared]
         return replace(
             self,
             nodes=_joined(self.nodes, nodes),

@@ -1,21 +1,23 @@
-"""Runs a plan: the named queries, for one pair, within the bounds."""
+"""Runs a query against one pair's log, within the bounds, and gathers the evidence for its answer."""
 
-import json
 import time
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
-from otel_novaberg.model.record import TOOL, Pair, Side
+from otel_novaberg.model.record import TOOL, USER_KEY_PREFIX, Pair, Side
 from otel_novaberg.search import bounds
+from otel_novaberg.search.catalog import Catalog, Names
 from otel_novaberg.search.language.calendar_words import midnight
 from otel_novaberg.search.language.spelling import pattern_for
-from otel_novaberg.search.query import Ask, Period, Pick, Query
-from otel_novaberg.store.connection import Row
+from otel_novaberg.search.query import Ask, Period, Query
+from otel_novaberg.search.tally import Tally, tally
+from otel_novaberg.store.connection import QuerySettings, Row
 from otel_novaberg.store.store import Store
+from otel_novaberg.support.parallel import in_background
 from otel_novaberg.support.times import END_OF_TIME, EPOCH
+from otel_novaberg.turns.reader import Context, StoredTurn, TurnReader
 
 _TICK = timedelta(microseconds=1)
 _CLOCK_SKEW = timedelta(minutes=5)  # another machine's rows may be ahead of our "now"
@@ -23,7 +25,7 @@ _CLOCK_SKEW = timedelta(minutes=5)  # another machine's rows may be ahead of our
 
 @dataclass(kw_only=True)
 class Evidence:
-    """What the log holds on a plan. With no *since*, it has no turn to look at."""
+    """What the log holds on a query. With no *since*, it has no turn to look at."""
 
     plan: Query
     first: datetime | None = None  # the pair's first record
@@ -32,165 +34,194 @@ class Evidence:
     until: datetime | None = None
     capped: bool = False  # the search began later than was asked
     turn_ids: Sequence[str] = ()
-    turns: int = 0
-    seen_turns: int = 0  # those in which the log could tell
-    matches: int = 0
-    total_rows: int = 0
-    explained_rows: int = 0
-    unexplained_rows: int = 0
-    by_day: dict[str, Counter[Pick]] = field(default_factory=dict)
+    tally: Tally = field(default_factory=Tally)
     rows: list[Row] = field(default_factory=list)
     chain_of: str = ""  # the turn whose decisions the rows are
     lost: int = 0
     cut: int = 0
 
-    @property
-    def counts(self) -> Counter[Pick]:
-        return sum(self.by_day.values(), Counter[Pick]())
 
-
-@dataclass(frozen=True, kw_only=True)
 class PairLog:
-    """One pair's part of the store. Every query gets the pair from here."""
+    """One pair's part of the store, for one search. Every statement gets the pair from here."""
 
-    store: Store
-    pair: Pair
-    zone: ZoneInfo
-    now: datetime
-    running: str  # the id of the turn that asks
-    deadline: float
+    def __init__(self, store: Store, pair: Pair, now: datetime, zone: ZoneInfo, running: str, deadline: float) -> None:
+        """*running* is the id of the turn that asks, and *deadline* is a time of `time.monotonic`."""
+        self._store, self._pair, self._now, self._zone = store, pair, now, zone
+        self._running, self._deadline = running, deadline
+        # Every search needs these two, so they are read while the question is.
+        self._context = in_background(lambda: Context.read(store, self._settings))
+        self._first_record = in_background(lambda: self._query("search/first_record"))
 
-    def query(self, name: str, **parameters: object) -> list[Row]:
-        return self.store.query(
-            f"search_{name}",
-            settings=bounds.settings_within(self.deadline - time.monotonic()),
-            user=self.pair.user_id,
-            character=self.pair.character_id,
-            **parameters,
-        )
-
-    def recorded_names(self) -> list[Row]:
-        return self.query("catalog", since=EPOCH, until=END_OF_TIME)
+    def with_recorded_names(self, catalog: Catalog) -> Catalog:
+        """Return *catalog* with the names in the pair's newest rows, and in the profiles that those came under."""
+        rows, profiles = self._query("search/catalog"), self._context.result().profiles
+        names = [Names(row["name"], row["key"], row["chosen"], row["on_offer"]) for row in rows]
+        for fingerprint in sorted({used for row in rows for used in row["profiles"]} & profiles.keys()):
+            profile = profiles[fingerprint]
+            names += [Names(node=name) for name, node in profile.nodes.items() if node.coverage]
+            names += [Names(key=key, on_offer=dimension.values) for key, dimension in profile.dimensions.items()]
+        return catalog.with_names(sorted(names, key=lambda found: (found.node, found.key)))
 
     def evidence(self, plan: Query) -> Evidence:
         found = self._scope(plan)
-        if found.since is None:
+        if found.since is None or found.until is None:
             return found
-        losses = self.query("losses", since=found.since, until=found.until)[0]
-        found.lost, found.cut = losses["lost"], losses["cut"]
-        summary = self._summary(found)
-        if not summary["seen_turns"] and plan.either_side:
-            other = replace(found, plan=replace(plan, subject=replace(plan.subject, side=Side.USER)))
-            if (of_user := self._summary(other))["seen_turns"]:
-                found, summary = other, of_user
-        for name in ("turns", "seen_turns", "matches", "total_rows", "explained_rows", "unexplained_rows"):
-            setattr(found, name, summary[name])
-        for day_and_pick, turns in sorted(summary["by_day"].items()):
-            key, value = json.loads(day_and_pick[10:])
-            found.by_day.setdefault(day_and_pick[:10], Counter())[key, value] = turns
-        self._add_rows(found, summary)
+        reader = self._reader(found.since, found.until, found.turn_ids)
+        losses = in_background(lambda: reader.query("search/losses")[0])
+        found.tally = self._tally(reader, plan)
+        if not found.tally.seen_turns and plan.either_side:
+            of_user = replace(plan, subject=replace(plan.subject, side=Side.USER))
+            if (other := self._tally(reader, of_user)).seen_turns:
+                found.plan, found.tally = of_user, other
+        if refs := self._refs_to_show(found, reader):
+            found.rows = self._rows(refs, found.plan)
+        found.lost, found.cut = losses.result()["lost"], losses.result()["cut"]
         return found
+
+    @property
+    def _settings(self) -> QuerySettings:
+        return bounds.settings_within(self._deadline - time.monotonic())
+
+    def _query(self, name: str, **parameters: object) -> list[Row]:
+        return self._store.query(name, settings=self._settings, **self._pair._asdict(), **parameters)
+
+    def _reader(self, since: datetime, until: datetime, turn_ids: Sequence[str] = ()) -> TurnReader:
+        return TurnReader(
+            store=self._store,
+            pair=self._pair,
+            context=self._context.result(),
+            since=since,
+            until=until,
+            turn_ids=turn_ids,
+            settings=self._settings,
+        )
 
     def _scope(self, plan: Query) -> Evidence:
         """Turn the period into times, and into turn ids where it counts turns."""
         period = plan.period
-        until = period.until or self.now + _CLOCK_SKEW
-        extent = self.query("extent", until=until)[0]
-        found = Evidence(plan=plan, first=extent["first"], expired_before=extent["expired_before"] or EPOCH)
-        if found.first is None or until <= found.first:
+        until = period.until or self._now + _CLOCK_SKEW
+        floor = self._floor(period, until)
+        first = next((row["time"] for row in self._first_record.result()), None)
+        found = Evidence(plan=plan, first=first, expired_before=self._context.result().expired_before)
+        if first is None or until <= first:
             return found
-        wanted = max(period.since or EPOCH, found.first - _CLOCK_SKEW)
-        floor = min(until, extent["last"] or until) - bounds.MAX_PERIOD
-        if not (period.since or period.until or period.whole_log) or period.last_turns:
-            floor = max(floor, midnight((extent["newest_since"] or floor).astimezone(self.zone)))
+        wanted = max(period.since or EPOCH, first - _CLOCK_SKEW)
         since = max(wanted, floor).astimezone(UTC)
         if not (period.turn_id or period.last_turns):
-            return replace(found, since=since, until=until, capped=since > max(wanted, found.first))
-        if not (turns := self._turns(period, since, until)):
-            return found
-        return replace(
-            found,
-            since=min(turn["time"] for turn in turns),
-            until=max(turn["ended"] for turn in turns) + _TICK,
-            turn_ids=[turn["turn_id"] for turn in turns],
-        )
+            found.since, found.until, found.capped = since, until, since > max(wanted, first)
+        elif turns := (
+            self._reader(EPOCH, END_OF_TIME, [period.turn_id]).newest(1)
+            if period.turn_id
+            else self._last_turns(self._reader(since, until), period)
+        ):
+            found.since, found.until = min(turn.time for turn in turns), max(turn.ended for turn in turns) + _TICK
+            found.turn_ids = [turn.turn_id for turn in turns]
+        return found
 
-    def _turns(self, period: Period, since: datetime, until: datetime) -> list[Row]:
-        if period.turn_id:
-            return self.query("turn", turn=period.turn_id)
-        turns = min(period.last_turns, bounds.MAX_TURNS)
-        return self.query(
-            "last_turns", since=since, until=until, running=self.running, turns=turns, skipped=period.skipped_turns
-        )
+    def _floor(self, period: Period, until: datetime) -> datetime:
+        """Return how far back the bounds let a search look. With no dates, it keeps to the pair's newest turns."""
+        newest_only = period.last_turns or not (period.since or period.until or period.whole_log)
+        if period.turn_id or (not newest_only and period.since and until - period.since <= bounds.MAX_PERIOD):
+            return EPOCH
+        [reach] = self._query("turns/reach", until=until, limit=bounds.MAX_UNDATED_ROWS)
+        floor: datetime = min(until, reach["last"] or until) - bounds.MAX_PERIOD
+        return max(floor, midnight((reach["since"] or floor).astimezone(self._zone))) if newest_only else floor
 
-    def _summary(self, found: Evidence) -> Row:
-        plan, subject = found.plan, found.plan.subject
-        watchers = [] if subject.witness == "*" else [*subject.nodes, *filter(None, [subject.witness])]
-        return self.query(
-            "summary",
-            since=found.since,
-            until=found.until,
-            turns=list(found.turn_ids),
-            running=self.running,
+    def _last_turns(self, reader: TurnReader, period: Period) -> list[StoredTurn]:
+        """Return the newest conversation turns, without the one that asks.
+
+        Where the pair has no conversation, such as with the cases of a contract, its other turns serve.
+        """
+        wanted = min(period.last_turns, bounds.MAX_TURNS)
+        end = period.skipped_turns + wanted
+
+        def newest(conversation: bool, is_open: bool | None) -> list[StoredTurn]:
+            turns = reader.newest_where(
+                lambda turn: (
+                    bool(turn.facts.status_ranks) and turn.conversation == conversation and is_open in (None, turn.open)
+                ),
+                end + 1,
+            )
+            return [turn for turn in turns if turn.turn_id != self._running]
+
+        for conversation in (True, False):
+            # "The last turn" is a finished one, if there is any.
+            turns = newest(conversation, False if wanted == 1 else None)
+            if wanted == 1 and len(turns) < end:
+                turns += newest(conversation, True)
+            if turns:
+                break
+        return turns[period.skipped_turns : end]
+
+    def _tally(self, reader: TurnReader, plan: Query) -> Tally:
+        subject = plan.subject
+        groups = reader.query(
+            "search/groups",
+            running=self._running,
             tool=bounds.TOOL_NAME,
-            zone=self.zone.key,
+            zone=self._zone.key,
             nodes=list(subject.nodes),
             keys=list(subject.keys),
-            pick_keys=[key for key, _ in subject.picks],
-            pick_values=[value for _, value in subject.picks],
+            prefixed_keys=[USER_KEY_PREFIX + key for key in subject.keys if subject.side is Side.USER],
             outcomes=list(subject.outcomes),
             words=[pattern_for(word, plan.language) for word in subject.words],
             side=str(subject.side or ""),
-            negated=subject.negated,
-            per_turn=plan.per_turn,
-            ranks=bool(subject.nodes) and plan.ask in (Ask.MOST, Ask.LEAST, Ask.COURSE),
-            # A node that calls no tool, or was not needed, has no key to say so.
-            by_presence=not subject.keys
-            or bool(subject.witness)
-            or (subject.keys == (TOOL,) and subject.side is Side.AGENT),
-            watchers=watchers,
+            all_choices=bool(subject.nodes) and plan.ask in (Ask.MOST, Ask.LEAST, Ask.COURSE),
             rows=bounds.MAX_ROWS,
-        )[0]
+        )
+        return tally(plan, ((reader.verdict(group), group) for group in groups))
 
-    def _add_rows(self, found: Evidence, summary: Row) -> None:
-        plan, refs = found.plan, summary["newest"]
-        if plan.ask in (Ask.MOST, Ask.LEAST, Ask.NEVER) and summary["examples"]:
-            examples = {tuple(json.loads(pick)): ref for pick, ref in summary["examples"].items()}
-            ranked = [examples[pick] for pick, _ in found.counts.most_common()]
-            refs = list(dict.fromkeys(ranked[::-1] if plan.ask is Ask.LEAST else ranked))[: bounds.MAX_ROWS]
-        elif plan.ask in (Ask.LATEST, Ask.FIRST):
-            refs = refs[:1] if plan.ask is Ask.LATEST else summary["oldest"]
-        elif plan.ask is Ask.COURSE:
-            refs = refs[::-1]
-        elif plan.ask is Ask.WHY and refs and _wants_the_chain(found):
-            found.chain_of = summary["newest_turn"]
-            refs = self.query("chain", turn=found.chain_of, since=found.since, until=found.until)[0]["refs"]
-            found.total_rows = len(refs)
-            refs = refs[-bounds.MAX_CHAIN_ROWS :]
-        if not refs:
-            return
+    def _refs_to_show(self, found: Evidence, reader: TurnReader) -> list[str]:
+        ask, counted = found.plan.ask, found.tally
+        if not (newest := counted.newest):
+            return []
+        if ask in (Ask.MOST, Ask.LEAST, Ask.NEVER) and counted.examples:
+            ranked = [counted.examples[pick] for pick, _ in counted.counts.most_common()]
+            return list(dict.fromkeys(ranked[::-1] if ask is Ask.LEAST else ranked))[: bounds.MAX_ROWS]
+        if ask is Ask.WHY and _wants_the_chain(found):
+            found.chain_of = newest[0].partition(" ")[2]
+            rows = reader.query("search/chain", turn_id=found.chain_of)
+            # A turn that only has log entries shows those that hold a choice.
+            rows = [row for row in rows if row["kind"] == "decision"] or rows
+            counted.total_rows = len(rows)
+            return sorted(f"{row['time_us']:017}:{row['span_id']}" for row in rows)[-bounds.MAX_CHAIN_ROWS :]
+        return {Ask.LATEST: newest[:1], Ask.FIRST: [counted.oldest], Ask.COURSE: newest[::-1]}.get(ask, newest)
+
+    def _rows(self, refs: list[str], plan: Query) -> list[Row]:
+        places = [ref.partition(" ")[0].split(":") for ref in refs]
+        wanted = [(EPOCH + int(time_us) * _TICK, int(span_id)) for time_us, span_id in places]
         around = ""
-        if plan.subject.words:
-            around = f"(?is)(.{{0,60}}(?:{pattern_for(plan.subject.words[0], plan.language)}).{{0,60}})"
-        rows = {
-            row.pop("ref"): row for row in self.query("rows", refs=refs, around=around, chars=bounds.MAX_REASON_CHARS)
-        }
-        found.rows = [_presentable(rows[ref]) for ref in refs if ref in rows]
+        if words := plan.subject.words:
+            around = f"(?is)(.{{0,60}}(?:{pattern_for(words[0], plan.language)}).{{0,60}})"
+        rows = self._query(
+            "search/rows",
+            times=[moment for moment, _ in wanted],
+            span_ids=[span_id for _, span_id in wanted],
+            around=around,
+            chars=bounds.MAX_REASON_CHARS,
+        )
+        found = {(row["time"], row["span_id"]): row for row in rows}
+        return [_presentable(found[place]) for place in wanted if place in found]
 
 
 def _wants_the_chain(found: Evidence) -> bool:
     """A value without a reason of its own can only be explained by the decisions around it."""
     subject = found.plan.subject
     if subject.picks:
-        return not found.explained_rows and subject.side is Side.AGENT
+        return not found.tally.explained_rows and subject.side is Side.AGENT
     return not (subject.names_a_decision or subject.words)
 
 
-def _presentable(row: Row) -> Row:
-    row["node"] = row["node"] or row["frame"]
-    del row["frame"]
-    if tool := row.pop("tool"):
-        row["choice"][TOOL] = tool
-    if row["reason"] and len(row["reason"]) > bounds.MAX_REASON_CHARS:
-        row["reason"] = row["reason"][: bounds.MAX_REASON_CHARS - 1] + "…"
-    return row
+def _presentable(stored: Row) -> Row:
+    row = dict(stored)
+    kind, step, reason = row.pop("kind"), row.pop("step"), row["reason"]
+    if len(reason) > bounds.MAX_REASON_CHARS:
+        reason = reason[: bounds.MAX_REASON_CHARS - 1] + "…"
+    return row | {
+        "node": row["node"] or (kind if kind in ("run", "turn") else ""),
+        "outcome": row["outcome"] or None,
+        "choice": row["choice"] | ({TOOL: step} if kind == "tool" and step else {}),
+        "reason": reason or None,
+        "excerpt": row["excerpt"] or None,
+        "span_id": f"{row['span_id']:016x}",
+    }

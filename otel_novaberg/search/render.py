@@ -45,7 +45,7 @@ class AnswerRenderer:
         never_used = [value for key, value in plan.on_offer if value not in counts.get(key, ())]
         if plan.subject.picks or plan.subject.words or plan.subject.negated:
             never_used = []
-        happened = bool(never_used) if plan.ask is Ask.NEVER else found.matches > 0
+        happened = bool(never_used) if plan.ask is Ask.NEVER else found.tally.matches > 0
         headline = " ".join(self._found(found, counts, never_used)) if happened else self._none(found)
         headline = headline if len(headline) <= _MAX_HEADLINE_CHARS else headline[: _MAX_HEADLINE_CHARS - 1] + "…"
         gaps = list(self._gaps(found))
@@ -55,8 +55,8 @@ class AnswerRenderer:
             self._lines(found, bounds.MAX_TEXT_CHARS - len(headline + reading + " ".join(notes)) - 100) if rows else []
         )
         rows = rows[len(rows) - len(lines) :] if found.chain_of else rows[: len(lines)]
-        if happened and len(rows) < found.total_rows:
-            notes.insert(0, say("shown", shown=len(rows), total=found.total_rows))
+        if happened and len(rows) < found.tally.total_rows:
+            notes.insert(0, say("shown", shown=len(rows), total=found.tally.total_rows))
         return Answer(
             status=Status.FOUND if happened else Status.NONE,
             text=_text(headline, lines, notes, reading),
@@ -65,9 +65,9 @@ class AnswerRenderer:
             notes=tuple(notes),
             reading=reading,
             language=say.language,
-            turns=found.seen_turns,
-            matches=found.matches,
-            total_rows=found.total_rows,
+            turns=found.tally.seen_turns,
+            matches=found.tally.matches,
+            total_rows=found.tally.total_rows,
             counts=counts,
             never_used=tuple(never_used),
             since=found.since,
@@ -95,15 +95,15 @@ class AnswerRenderer:
     def _why_unknown(self, found: Evidence) -> str | None:
         """Return why the log cannot tell, if it cannot."""
         say, plan, subject = self.say, found.plan, found.plan.subject
-        turns, words, until = say.turns(found.turns), say.words(subject.words), found.until or plan.period.until
-        if not found.seen_turns:
+        turns, words, until = say.turns(found.tally.turns), say.words(subject.words), found.until or plan.period.until
+        if not found.tally.seen_turns:
             if until and until <= found.expired_before:
                 return say("expired", time=say.time(found.expired_before))
             if found.first is None:
                 return say("empty_log")
             if plan.period.until and plan.period.until <= found.first:
                 return say("before_log", time=say.time(found.first))
-            if not found.turns:
+            if not found.tally.turns:
                 return say("no_such_turn" if plan.period.turn_id else "no_turns")
             if subject.names_a_decision:
                 return say("silent", turns=turns, subject=say.subject(subject, exactly=True))
@@ -111,14 +111,14 @@ class AnswerRenderer:
             return say("no_decisions")
         if plan.ask is Ask.NEVER and not plan.on_offer:
             return say("no_offer")
-        if found.matches:
+        if found.tally.matches:
             return None
         if plan.tentative:
             return say("no_mention", turns=turns, words=words)
         if not subject.names_a_decision:
             return say("no_decisions")
         is_a_node = not (subject.keys or subject.outcomes)
-        if subject.words and found.unexplained_rows and not (is_a_node and found.explained_rows):
+        if subject.words and found.tally.unexplained_rows and not (is_a_node and found.tally.explained_rows):
             return say("no_text", words=words)
         return say("gaps") if found.lost or (found.cut and subject.words) else None
 
@@ -126,11 +126,11 @@ class AnswerRenderer:
         subject = found.plan.subject
         sentence = "none_event" if subject.label and not subject.negated else "none"
         sentence = "none_unused" if found.plan.ask is Ask.NEVER else sentence
-        return self.say(sentence, turns=self.say.turns(found.seen_turns), subject=self.say.subject(subject))
+        return self.say(sentence, turns=self.say.turns(found.tally.seen_turns), subject=self.say.subject(subject))
 
     def _found(self, found: Evidence, counts: dict[str, dict[str, int]], never_used: list[str]) -> Iterator[str]:
         say, plan = self.say, found.plan
-        subject, turns = say.subject(plan.subject), say.turns(found.seen_turns)
+        subject, turns = say.subject(plan.subject), say.turns(found.tally.seen_turns)
         if plan.ask is Ask.NEVER:
             yield say("never", turns=turns, subject=subject, values=say.listed(map(name, never_used), 30))
             return
@@ -138,15 +138,15 @@ class AnswerRenderer:
             yield say(
                 "found",
                 subject=subject[0].upper() + subject[1:] if plan.subject.label else subject,
-                matches=found.matches,
+                matches=found.tally.matches,
                 turns=turns,
             )
         elif not found.chain_of:
             yield say("found_turns", turns=turns)
         if found.chain_of:
             yield say("found_chain", turn=name(found.chain_of), time=say.time(found.rows[0]["time"]))
-            if found.matches > 1:
-                yield say("newest_turn", turns=say.turns(found.matches))
+            if found.tally.matches > 1:
+                yield say("newest_turn", turns=say.turns(found.tally.matches))
             return
         if plan.ask in (Ask.MOST, Ask.LEAST) and len(counts) == 1:
             (by_value,) = counts.values()
@@ -157,8 +157,8 @@ class AnswerRenderer:
             yield from (say.counts(key, by_value) for key, by_value in list(counts.items())[:_KEYS_COUNTED])
         if plan.ask is Ask.LEAST and never_used:
             yield say("never", turns=turns, subject=subject, values=say.listed(map(name, never_used)))
-        if plan.ask is Ask.COURSE and len(counts) == 1 and len(found.by_day) > 1:
-            yield say.by_day(found.by_day)
+        if plan.ask is Ask.COURSE and len(counts) == 1 and len(found.tally.by_day) > 1:
+            yield say.by_day(found.tally.by_day)
 
     def _gaps(self, found: Evidence) -> Iterator[str]:
         say, period, subject = self.say, found.plan.period, found.plan.subject
@@ -170,10 +170,10 @@ class AnswerRenderer:
             yield say("capped", time=say.time(found.since))
         if len(found.turn_ids) < period.last_turns:
             yield say("fewer_turns", turns=say.turns(len(found.turn_ids)), asked=period.last_turns)
-        if (blind := found.turns - found.seen_turns) and subject.names_a_decision:
+        if (blind := found.tally.turns - found.tally.seen_turns) and subject.names_a_decision:
             one_node = len(subject.nodes) == 1 and not subject.keys and subject.witness != "*"
             node = name(subject.nodes[0]) if one_node else ""
-            yield say("did_not_run" if one_node else "partly", n=blind, turns=say.turns(found.turns), node=node)
+            yield say("did_not_run" if one_node else "partly", n=blind, turns=say.turns(found.tally.turns), node=node)
         if found.lost or found.cut:
             yield say("incomplete", lost=found.lost, cut=found.cut)
 
@@ -189,7 +189,7 @@ class AnswerRenderer:
 
 def _counts_by_key(found: Evidence) -> dict[str, dict[str, int]]:
     counts: dict[str, dict[str, int]] = {}
-    for (key, value), turns in found.counts.most_common():
+    for (key, value), turns in found.tally.counts.most_common():
         counts.setdefault(key, {})[value] = turns
     return counts
 

@@ -15,7 +15,7 @@ from otel_novaberg.runtime import Runtime
 from otel_novaberg.search import backing
 from otel_novaberg.search.answer import Answer
 from otel_novaberg.search.bounds import MAX_TEXT_CHARS, TOOL_NAME
-from otel_novaberg.search.catalog import Catalog
+from otel_novaberg.search.catalog import Catalog, Names
 from otel_novaberg.search.evidence import PairLog
 from otel_novaberg.search.language import about_self
 from otel_novaberg.search.language.lexicon import Lexicon
@@ -90,15 +90,10 @@ class Searcher:
     def check_reply(self, reply: str, answer: Answer) -> backing.Backing:
         if not isinstance(reply, str) or not isinstance(answer, Answer):
             raise UsageError("check_reply takes the reply as text, and the Answer that search returned.")
-        named = [{"node": row["node"], "key": "", "chosen": [], "on_offer": []} for row in answer.rows]
-        named += [
-            {"node": "", "key": key, "chosen": [*counts], "on_offer": []} for key, counts in answer.counts.items()
-        ]
-        named += [
-            {"node": "", "key": key, "chosen": [value], "on_offer": []}
-            for key, value in (answer.plan.on_offer if answer.plan else ())
-        ]
-        lexicon = self._lexicon_of(self._catalog.with_recorded(named))
+        names = [Names(node=row["node"]) for row in answer.rows]
+        names += [Names(key=key, chosen=list(counts)) for key, counts in answer.counts.items()]
+        names += [Names(key=key, chosen=[value]) for key, value in (answer.plan.on_offer if answer.plan else ())]
+        lexicon = self._lexicon_of(self._catalog.with_names(names))
         found = backing.check(reply[: 5 * MAX_TEXT_CHARS], answer, lexicon, self._now())
         choice = {"status": str(answer.status), "statements": len(found.statements), "backed_share": found.share}
         self._runtime.recorder.instant(self._scope(answer.pair), Kind.SEARCH, "backing", Decision(choice=choice))
@@ -117,7 +112,7 @@ class Searcher:
         language = guess_language(question[:200] if isinstance(question, str) else "", self.lexicon)
         plan = None
 
-        def teller() -> AnswerRenderer:
+        def renderer() -> AnswerRenderer:
             return AnswerRenderer(Wording(plan.language if plan else language, settings.zone), pair, now)
 
         try:
@@ -126,38 +121,36 @@ class Searcher:
             plan = build_query(arguments.reading_of(call, self.lexicon, now, pair), self.lexicon)
         except NotUnderstood as refusal:
             if refusal.cause not in _LACKS_A_NAME:
-                return teller().not_understood(refusal, self._catalog)
+                return renderer().not_understood(refusal, self._catalog)
         if not settings.has_store:
-            return teller().unavailable("no_store", plan)
-        log = PairLog(
-            store=self._runtime.store,
-            pair=pair,
-            zone=settings.zone,
-            now=now,
-            running=running_id(pair),
-            deadline=deadline,
-        )
+            return renderer().unavailable("no_store", plan)
+        running = running_id(pair)
         try:
-            return self._in_time(lambda: self._look_up(call, log, teller()), deadline)
+            return self._in_time(lambda: self._look_up(call, renderer(), running, deadline), deadline)
         except TimeoutError:
-            return teller().unavailable("too_slow", plan)
+            return renderer().unavailable("too_slow", plan)
         except StoreError as error:
             report("A search got no answer from the store", error)
             code = error.code if isinstance(error, QueryFailed) else 0
             cause = "too_much" if code in _TOO_MUCH else "too_slow" if code == _TIMEOUT_EXCEEDED else "no_store"
-            return teller().unavailable(cause, plan)
+            return renderer().unavailable(cause, plan)
 
-    def _look_up(self, call: arguments.Call, log: PairLog, teller: AnswerRenderer) -> Answer:
-        if not self._runtime.catch_up(log.deadline - time.monotonic()):
+    def _look_up(self, call: arguments.Call, renderer: AnswerRenderer, running: str, deadline: float) -> Answer:
+        runtime, pair, now = self._runtime, renderer.pair, renderer.now
+        # No answer depends on the spans of earlier searches, and storing them takes longer than a search does.
+        is_current = runtime.shipper and runtime.shipper.holds_only_searches()
+        if not (is_current or runtime.catch_up(deadline - time.monotonic())):
             raise TimeoutError
-        # The pair's rows may hold names that the profile lacks, such as those of tools.
-        catalog = self._catalog.with_recorded(log.recorded_names())
+        log = PairLog(runtime.store, pair, now, runtime.settings.zone, running, deadline)
+        # The pair's rows may hold names that the profile lacks, such as those of tools. A word alone names nothing.
+        only_a_word = call.word and not (call.question or call.node or call.key or call.value or call.kind)
+        catalog = self._catalog if only_a_word else log.with_recorded_names(self._catalog)
         lexicon = self._lexicon_of(catalog)
         try:
-            plan = build_query(arguments.reading_of(call, lexicon, log.now, log.pair), lexicon)
+            plan = build_query(arguments.reading_of(call, lexicon, now, pair), lexicon)
         except NotUnderstood as refusal:
-            return teller.not_understood(refusal, catalog)
-        return AnswerRenderer(Wording(plan.language, log.zone), log.pair, log.now).answer(log.evidence(plan))
+            return renderer.not_understood(refusal, catalog)
+        return AnswerRenderer(Wording(plan.language, runtime.settings.zone), pair, now).answer(log.evidence(plan))
 
     def _in_time(self, work: Callable[[], Answer], deadline: float) -> Answer:
         """The client waits ten minutes for a store that hangs, so the work is done in a thread that can be left."""

@@ -12,8 +12,8 @@ from filelock import BaseFileLock, Timeout
 
 from otel_novaberg.model.errors import StoreUnavailable
 from otel_novaberg.model.fingerprint import digest
-from otel_novaberg.model.limits import MIB, Limits
-from otel_novaberg.model.record import Record, Stamp
+from otel_novaberg.model.limits import KIB, MIB, Limits
+from otel_novaberg.model.record import Kind, Record, Stamp
 from otel_novaberg.model.settings import Settings
 from otel_novaberg.spool import profiles, segments
 from otel_novaberg.spool.losses import Cause, Loss
@@ -29,6 +29,7 @@ from otel_novaberg.support.ids import found_pair
 from otel_novaberg.support.times import END_OF_TIME
 
 _RETENTION_EVERY_SECONDS = 3600
+_FEW_SEARCHES_BYTES = 64 * KIB
 BATCH_BYTES = 4 * MIB
 WAIT_SECONDS = 60
 
@@ -54,6 +55,17 @@ class StoreShipper(Shipper):
             report("A record could not be spooled; it is counted as lost", error)
             self.spool.count_loss(Cause.FAULT, record.pair, stamp.time_ns)
         self.start()
+
+    def holds_only_searches(self) -> bool:
+        """Whether all that waits in the spool, from any process, is the spans of a few searches."""
+        spool = self.store.location.spool
+        if not self.spool.seal() or profiles.announced(spool) or segments.backlog_bytes(spool) > _FEW_SEARCHES_BYTES:
+            return False
+        try:
+            lines = [line for segment in segments.segments_in(spool) for line in segment.read_bytes().splitlines()]
+        except OSError:  # shipped in the meantime
+            return False
+        return bool(lines) and all((parsed(line) or {}).get("kind") == Kind.SEARCH for line in lines)
 
     def _round(self, *, waited_for: bool) -> bool:
         # While nothing can be shipped, sealing each time would only scatter the spool.

@@ -189,4 +189,4 @@ class Connection:
 def _bindable(value: object) -> object:
     if isinstance(value, datetime):
         return f"{value.astimezone(UTC):%F %T.%f}"
-    return value
+    return [_bindable(item) for item in value] if isinstance(value, list) else value

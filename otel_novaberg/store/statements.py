@@ -1,11 +1,13 @@
 """Loads the SQL of `queries/`."""
 
+import re
 from functools import cache
 from pathlib import Path
 from string import Template
 
 from otel_novaberg.support.times import END_OF_TIME, EPOCH
 
+_INCLUDE = re.compile(r"\$\{(\w+/\w+)\}")
 _PACKAGE = Path(__file__).resolve().parent.parent
 
 
@@ -21,7 +23,9 @@ def files_in(group: str) -> list[Path]:
 
 @cache
 def named(name: str, cluster: str | None) -> str:
-    return render(resource_folder("queries") / "named" / f"{name}.sql", cluster)
+    """Return `queries/named/<name>.sql`. Where it says `${area/name}`, that statement is put in."""
+    statement = render(resource_folder("queries") / "named" / f"{name}.sql", cluster)
+    return _INCLUDE.sub(lambda found: f"\n{named(found[1], cluster)}", statement)
 
 
 def render(path: Path, cluster: str | None, database: str = "") -> str:

@@ -11,7 +11,8 @@ from langgraph.graph import END, START, StateGraph
 
 from otel_novaberg import connect
 from otel_novaberg.model.record import Pair
-from otel_novaberg.store import reports
+from otel_novaberg.turns.dominance import dominance
+from otel_novaberg.turns.listing import whole_turn
 
 MEISTER = Pair("meister", "nova")
 THE_NINE = {"perzeption", "ei_calc", "router", "gv_node", "responder", "thinker", "tribunal", "salience", "dispatcher"}
@@ -70,7 +71,7 @@ def replayed(engine, host_files):
                 replay(log, run)
         assert log.flush(60)
         store = log.runtime.store
-        turns = {name: reports.turn(store, turn_id, MEISTER) for name, turn_id in turn_ids.items()}
+        turns = {name: whole_turn(store, turn_id, MEISTER).report() for name, turn_id in turn_ids.items()}
         yield SimpleNamespace(store=store, turns=turns)
 
 
@@ -114,7 +115,7 @@ def test_reasons_and_salience_are_kept(replayed):
 
 
 def test_fallbacks_and_copies_enter_no_distribution(replayed):
-    rows = {row["dimension"]: row for row in reports.dominance(replayed.store, MEISTER)}
+    rows = {row["dimension"]: row for row in dominance(replayed.store, MEISTER)}
 
     tone = rows["tone"]
     assert tone["agent_counts"] == {"empathisch": 2, "sachlich": 9, "kreativ": 1, "direkt": 0}

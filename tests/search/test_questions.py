@@ -12,7 +12,7 @@ from benchmarks.probe.history import NOW, PAIR
 from benchmarks.probe.scoring import is_right
 from otel_novaberg.search import bounds
 from otel_novaberg.search.language.parser import parse_period
-from otel_novaberg.store import reports
+from otel_novaberg.turns.dominance import dominance
 
 TRUTH = history.simulate(1, "a")
 OPEN_SET = labels.read(Path(labels.__file__).parent / "questions" / "open.txt")
@@ -43,7 +43,7 @@ def test_what_is_not_in_the_log_gets_no_rows_and_no_story(searcher):
 
 @pytest.mark.parametrize("dimension", ["tone", "strategy", "verdict"])
 def test_the_search_counts_as_the_views_do(searcher, probed, dimension):
-    (viewed,) = (row for row in reports.dominance(probed.runtime.store, PAIR) if row["dimension"] == dimension)
+    (viewed,) = (row for row in dominance(probed.runtime.store, PAIR) if row["dimension"] == dimension)
 
     answer = searcher.search({"key": dimension, "kind": "most"}, PAIR, "last 50 turns")
 

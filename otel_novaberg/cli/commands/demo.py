@@ -13,7 +13,9 @@ from otel_novaberg.log import PipelineLog, connect
 from otel_novaberg.model.errors import needs_extra
 from otel_novaberg.model.record import Pair
 from otel_novaberg.model.settings import data_folder
-from otel_novaberg.store import reports
+from otel_novaberg.turns import listing
+from otel_novaberg.turns.coverage import coverage_of
+from otel_novaberg.turns.dominance import dominance
 
 if TYPE_CHECKING:
     from otel_novaberg.demo import Companion
@@ -59,12 +61,12 @@ def command(
 
 def _show_what_it_did(log: PipelineLog, pair: Pair, turns: int) -> None:
     store = log.runtime.store
-    corrected = max(reports.latest_turns(store, pair, turns), key=lambda turn: turn["path"] == "correction")
+    corrected = max(listing.latest_turns(store, pair, turns), key=lambda turn: turn["path"] == "correction")
     _heading("One turn")
-    show_turn(reports.turn(store, corrected["turn_id"], pair), log.runtime.settings.zone)
+    show_turn(listing.whole_turn(store, corrected["turn_id"], pair).report(), log.runtime.settings.zone)
     _heading("Coverage")
-    show_coverage(reports.coverage(store, pair))
-    if dimensions := reports.dominance(store, pair):
+    show_coverage(coverage_of(store, pair))
+    if dimensions := dominance(store, pair):
         _heading("One-sidedness")
         show_dominance(dimensions)
         show("")

@@ -7,7 +7,7 @@ from otel_novaberg.cli.output import show, show_json, tell
 from otel_novaberg.cli.tables import show_distribution, show_dominance
 from otel_novaberg.model.errors import UsageError, suggestion
 from otel_novaberg.model.record import NO_PAIR
-from otel_novaberg.store import reports
+from otel_novaberg.turns.dominance import DEFAULT_WINDOW, dominance
 
 
 def command(
@@ -15,12 +15,12 @@ def command(
     dimension: Annotated[
         str | None, typer.Option(help="Show this one's values, the agent's beside the user's.")
     ] = None,
-    window: Annotated[int, typer.Option(min=1, max=1_000_000, help="The last N turns.")] = reports.DEFAULT_WINDOW,
+    window: Annotated[int, typer.Option(min=1, max=1_000_000, help="The last N turns.")] = DEFAULT_WINDOW,
 ) -> None:
     """Show how one-sided the agent's choices are, and which values it never uses."""
     with options.opened() as runtime:
         pair = options.chosen_pair(runtime.store)
-        found = reports.dominance(runtime.store, pair or NO_PAIR, window)
+        found = dominance(runtime.store, pair or NO_PAIR, window)
     names = [row["dimension"] for row in found]
     if found and dimension not in (None, *names):
         raise UsageError(f"There is no dimension {dimension!r}. {suggestion(dimension or '', names)}")

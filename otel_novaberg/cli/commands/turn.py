@@ -5,7 +5,7 @@ import typer
 from otel_novaberg.cli.options import Options
 from otel_novaberg.cli.output import show_json
 from otel_novaberg.cli.tables import show_turn
-from otel_novaberg.store import reports
+from otel_novaberg.turns.listing import whole_turn
 
 
 def command(
@@ -15,7 +15,7 @@ def command(
 ) -> None:
     """Show what each node chose in one turn, and which nodes are missing."""
     with options.opened() as runtime:
-        turn = reports.turn(runtime.store, turn_id, options.named_pair())
+        turn = whole_turn(runtime.store, turn_id, options.named_pair()).report()
     if options.as_json:
         show_json(turn)
     else:

@@ -5,7 +5,7 @@ import typer
 from otel_novaberg.cli.options import NO_DATA_HINT, Options
 from otel_novaberg.cli.output import local, show, show_json, table, tell, text
 from otel_novaberg.model.record import NO_PAIR
-from otel_novaberg.store import reports
+from otel_novaberg.turns import listing
 
 
 def command(
@@ -14,7 +14,7 @@ def command(
     """List the newest conversation turns."""
     with options.opened() as runtime:
         pair = options.chosen_pair(runtime.store)
-        turns = reports.latest_turns(runtime.store, pair or NO_PAIR, limit)
+        turns = listing.latest_turns(runtime.store, pair or NO_PAIR, limit)
     if options.as_json:
         return show_json(turns)
     if not turns:

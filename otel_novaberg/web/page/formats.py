@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Mapping
-from datetime import date, datetime, tzinfo
+from datetime import date, datetime, timedelta, tzinfo
 
 from markupsafe import Markup
 
@@ -39,6 +39,10 @@ def duration(milliseconds: float | None) -> str:
         if milliseconds >= length:
             return f"{milliseconds / length:,.1f}\xa0{unit}"
     return f"{milliseconds:.{0 if milliseconds >= 10 or milliseconds == 0 else 1 if milliseconds >= 0.1 else 2}f}\xa0ms"
+
+
+def elapsed(length: timedelta) -> str:
+    return duration(length / timedelta(milliseconds=1))
 
 
 def signed(value: float | None, is_share: bool) -> str:

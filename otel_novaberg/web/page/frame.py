@@ -20,8 +20,9 @@ from otel_novaberg.model.errors import NovabergError, StoreError, StoreUnavailab
 from otel_novaberg.model.record import NO_PAIR, Pair
 from otel_novaberg.runtime import Runtime
 from otel_novaberg.store.connection import Row
-from otel_novaberg.store.reports import NoSuchTurn
 from otel_novaberg.support.formatting import GAP, counted, percent
+from otel_novaberg.turns.listing import NoSuchTurn
+from otel_novaberg.turns.reader import TurnReader
 from otel_novaberg.web.page import formats
 from otel_novaberg.web.page.period import PRESETS, Period, period_of
 
@@ -36,7 +37,7 @@ NAVIGATION = {
 _CATCH_UP_SECONDS = 1.5
 _MAX_FORM_BYTES = 64 * 1024
 _QUERIES_AT_ONCE = 4
-_QUERY_SETTINGS = {"max_execution_time": 30}
+QUERY_SETTINGS = {"max_execution_time": 30}
 _HEADERS = {
     # No script runs here at all, and nothing comes from another host.
     "Content-Security-Policy": (
@@ -64,7 +65,7 @@ _templates.filters |= {
     function.__name__: function
     for function in (
         *(percent, counted, formats.number, formats.compact, formats.signed, formats.duration, formats.day),
-        *(formats.breakable, formats.spelled, formats.indented, formats.in_a_line, formats.columns),
+        *(formats.elapsed, formats.breakable, formats.spelled, formats.indented, formats.in_a_line, formats.columns),
     )
 }
 _templates.globals |= {"NAVIGATION": NAVIGATION, "PRESETS": PRESETS, "GAP": GAP}
@@ -101,7 +102,12 @@ class Visit:
         """Run a named query with `user_id`, `character_id`, `since`, `until` and `zone` bound."""
         period, zone = self.period, self.runtime.settings.zone
         shared = self.pair._asdict() | {"since": period.since, "until": period.until, "zone": zone.key}
-        return self.runtime.store.query(name, settings=_QUERY_SETTINGS, **shared | parameters)
+        return self.runtime.store.query(name, settings=QUERY_SETTINGS, **shared | parameters)
+
+    def turn_reader(self) -> TurnReader:
+        """Return the reader of this pair's turns in this period."""
+        period = {"since": self.period.since, "until": self.period.until}
+        return TurnReader.open(self.runtime.store, self.pair, settings=QUERY_SETTINGS, **period)
 
     def panels(self, *names: str, **parameters: object) -> dict[str, list[Row]]:
         """Run the queries `panel_<name>` side by side, and return their rows by name."""

@@ -2,15 +2,22 @@
 
 from starlette.responses import Response
 
-from otel_novaberg.store.reports import DEFAULT_WINDOW
+from otel_novaberg.turns.dominance import DEFAULT_WINDOW, repertoire
 from otel_novaberg.web.page.charts import TimeAxis
-from otel_novaberg.web.page.frame import Visit
+from otel_novaberg.web.page.frame import QUERY_SETTINGS, Visit
 
 DOMINANCE_LINE = 0.4
 
 
 def show(visit: Visit) -> Response:
-    panels = visit.panels("dominance_trend", "dominance", "distribution", dimension="")
-    moments = [row["time"] for row in panels["dominance_trend"]]
-    axis = TimeAxis.over(moments, visit.runtime.settings.zone) if moments else None
-    return visit.render("page/repertoire.html", **panels, axis=axis, line=DOMINANCE_LINE, window=DEFAULT_WINDOW)
+    found = repertoire(visit.runtime.store, visit.pair, visit.period.since, visit.period.until, QUERY_SETTINGS)
+    moments = [point["time"] for trend in found.trends.values() for point in (trend[0], trend[-1])]
+    return visit.render(
+        "page/repertoire.html",
+        dominance=found.dimensions,
+        trends=found.trends,
+        last_turn=found.time,
+        axis=TimeAxis.over(moments, visit.runtime.settings.zone) if moments else None,
+        line=DOMINANCE_LINE,
+        window=DEFAULT_WINDOW,
+    )

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from operator import add
 
 from otel_novaberg.store.connection import Row
 from otel_novaberg.web.page.charts import Scale, round_steps
@@ -26,7 +27,8 @@ class Waterfall:
 def waterfall(spans: Sequence[Row]) -> Waterfall:
     """*spans* are in order of time. One whose parent is not among them stands at the top level."""
     starts = [(span["time"] - spans[0]["time"]).total_seconds() * 1000 for span in spans]
-    length_ms = max((start + (span["duration_ms"] or 0) for start, span in zip(starts, spans, strict=True)), default=0)
+    lengths = [(span["duration_ns"] or 0) / 1e6 for span in spans]
+    length_ms = max(map(add, starts, lengths), default=0)
     scale = Scale(0, length_ms)
     bars = [
         Bar(
@@ -34,7 +36,7 @@ def waterfall(spans: Sequence[Row]) -> Waterfall:
             depth=depth,
             start_ms=starts[index],
             left=scale(starts[index]),
-            width=None if spans[index]["duration_ms"] is None else scale(spans[index]["duration_ms"]),
+            width=None if spans[index]["duration_ns"] is None else scale(lengths[index]),
         )
         for index, depth in _depth_first(spans)
     ]
@@ -43,7 +45,7 @@ def waterfall(spans: Sequence[Row]) -> Waterfall:
 
 def _depth_first(spans: Sequence[Row]) -> list[tuple[int, int]]:
     ids = {span["span_id"] for span in spans}
-    children: defaultdict[str | None, list[int]] = defaultdict(list)
+    children: defaultdict[int | None, list[int]] = defaultdict(list)
     for index, span in enumerate(spans):
         children[span["parent_span_id"] if span["parent_span_id"] in ids else None].append(index)
     depths: dict[int, int] = {}

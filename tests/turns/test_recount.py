@@ -9,7 +9,8 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from otel_novaberg import Dimension, Node, Pair, Profile, TurnPath, connect
-from otel_novaberg.store import reports
+from otel_novaberg.turns.coverage import STATUSES, coverage_of
+from otel_novaberg.turns.dominance import dominance
 
 PAIRS = [Pair("ada", "nova"), Pair("ada", "vega"), Pair("o'brien\\", "nova")]
 TONES = ["warm", "plain", "direct", "playful"]
@@ -96,7 +97,7 @@ def test_coverage_agrees(history, pair):
     store, turns = history
     own = [turn for turn in turns if turn.pair == pair]
 
-    coverage = reports.coverage(store, pair)
+    coverage = coverage_of(store, pair)
 
     statuses = {node: Counter(turn.status(node) for turn in own) for node in PROFILE.nodes}
     total = sum(statuses.values(), Counter())
@@ -104,7 +105,7 @@ def test_coverage_agrees(history, pair):
     assert coverage["turns"] == len(own)
     assert coverage["coverage"] == pytest.approx(recorded / (recorded + total["missing"]))
     assert coverage["share_of_all"] == pytest.approx(recorded / total.total())
-    assert {row["node"]: +Counter({s: row[s] for s in reports.STATUSES}) for row in coverage["nodes"]} == statuses
+    assert {row["node"]: +Counter({s: row[s] for s in STATUSES}) for row in coverage["nodes"]} == statuses
 
 
 @pytest.mark.parametrize(("pair", "window"), list(zip(PAIRS, [50, 7, 500], strict=True)), ids=str)
@@ -112,7 +113,7 @@ def test_dominance_agrees(history, pair, window):
     store, turns = history
     recent = [turn for turn in turns if turn.pair == pair][-window:]
 
-    rows = reports.dominance(store, pair, window)
+    rows = dominance(store, pair, window)
 
     assert [row["dimension"] for row in rows] == list(PROFILE.dimensions)
     for row in rows:
@@ -172,7 +173,7 @@ def test_background_jobs_do_not_shorten_a_window(open_log):
             log.decision("reply" if number < 5 else "cleanup", {"tone": TONES[number % 2]})
     assert log.flush(60)
 
-    tone = reports.dominance(log.runtime.store, PAIRS[0], 3)[0]
+    tone = dominance(log.runtime.store, PAIRS[0], 3)[0]
 
     assert +Counter(tone["agent_counts"]) == {"warm": 2, "plain": 1}
 

@@ -1,0 +1,8 @@
+-- The turns of a period, grouped by their facts: how many there are on each of the user's days, and the newest.
+SELECT
+    facts,
+    cityHash64(facts) AS facts_id,
+    sumMap([toDate(time, {zone:String})], [1]) AS by_day,
+    max(time) AS newest
+FROM (${turns/merged})
+GROUP BY facts

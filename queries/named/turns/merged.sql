@@ -1,0 +1,20 @@
+-- One row for each of a pair's turns that began in a period. Other statements include this one.
+-- `facts` is all that `judge` reads, in the order of the class Facts. Most turns share theirs with many others.
+SELECT
+    turn_id,
+    min(started) AS time,
+    max(part.ended) AS ended,
+    maxMap(part.labels) AS labels,
+    (
+        max(profile).3,
+        maxMap(status_ranks),
+        arraySort(groupUniqArrayArray(signs)),
+        if(max(closed), {timeout:Int64}, least({timeout:Int64}, floor({now:DateTime64(6, 'UTC')} - ended)::Int64)),
+        min(of_turn_roh) AND time < {expired_before:DateTime64(6, 'UTC')}
+    ) AS facts
+FROM turn_facts AS part
+WHERE user_id = {user_id:String} AND character_id = {character_id:String}
+    AND hour BETWEEN {first_hour:DateTime64(6, 'UTC')} AND {last_hour:DateTime64(6, 'UTC')}
+    AND (empty({turn_ids:Array(String)}) OR turn_id IN {turn_ids:Array(String)})
+GROUP BY turn_id
+HAVING time >= {since:DateTime64(6, 'UTC')} AND time < {until:DateTime64(6, 'UTC')}
