@@ -17,28 +17,28 @@ from wrapt import register_post_import_hook
 from otel_novaberg.support.faults import never_raises, report
 
 if TYPE_CHECKING:
-    from otel_novaberg.integrations.langgraph.graph_plan import GraphPlan
+    from otel_novaberg.integrations.langgraph.definition import GraphDefinition
     from otel_novaberg.runtime import Runtime
 
 
 class NovabergInstrumentor(BaseInstrumentor):
     """Store and profile come from the `NOVABERG_*` variables, as they are when the first graph runs."""
 
-    _plans: "_Plans | None" = None
+    _definitions: "_Definitions | None" = None
     _wrapped = False
 
     def instrumentation_dependencies(self) -> Collection[str]:
         return ("langgraph >= 0.2.28",)
 
     def _instrument(self, **_: Any) -> None:
-        self._plans = _Plans()
+        self._definitions = _Definitions()
         register_post_import_hook(self._wrap, "langgraph.pregel")
 
     def _uninstrument(self, **_: Any) -> None:
         # The wrappers stay and pass calls through, since another library may have wrapped them in turn.
-        plans, self._plans = self._plans, None
-        if plans:
-            plans.close()
+        definitions, self._definitions = self._definitions, None
+        if definitions:
+            definitions.close()
 
     @never_raises
     def _wrap(self, pregel: ModuleType) -> None:
@@ -50,34 +50,33 @@ class NovabergInstrumentor(BaseInstrumentor):
     def _recording(self, plain: Callable[..., Any], wrapper_name: str) -> Callable[..., Any]:
         @functools.wraps(plain)
         def method(*arguments: Any, **options: Any) -> Any:
-            plans = self._plans
-            wrapped = plans and _wrapped(plain, wrapper_name, plans)
+            definitions = self._definitions
+            wrapped = definitions and _wrapped(plain, wrapper_name, definitions)
             return (wrapped or plain)(*arguments, **options)
 
         return method
 
 
 @never_raises
-def _wrapped(plain: Callable[..., Any], wrapper_name: str, plans: "_Plans") -> Any:
-    # Not in the import hook, where LangGraph is only half loaded.
+def _wrapped(plain: Callable[..., Any], wrapper_name: str, definitions: "_Definitions") -> Any:
+    # Imported here and not in the import hook, where LangGraph is only half loaded.
     from otel_novaberg.integrations.langgraph import instrument
 
-    return getattr(instrument, wrapper_name)(plain, plans.of)
+    return getattr(instrument, wrapper_name)(plain, definitions.of)
 
 
-class _Plans:
-    """One log for the process, and one plan for each graph."""
+class _Definitions:
+    """One log for the process, and one definition for each graph."""
 
     def __init__(self) -> None:
         self._locks: dict[int, threading.Lock] = {}  # by process, as a fork may copy one that is held
         self._runtime: Runtime | None = None
-        self._by_graph: dict[int, GraphPlan] = {}
+        self._by_graph: dict[int, GraphDefinition] = {}
 
-    def of(self, graph: Any) -> "GraphPlan | None":
-        from otel_novaberg.integrations.langgraph.graph_plan import GraphPlan
+    def of(self, graph: Any) -> "GraphDefinition | None":
+        from otel_novaberg.integrations.langgraph.definition import GraphDefinition
         from otel_novaberg.log import connect
         from otel_novaberg.model.errors import NovabergError
-        from otel_novaberg.recording.pauses import Pauses
 
         with self._locks.setdefault(os.getpid(), threading.Lock()):
             if id(graph) not in self._by_graph:
@@ -86,9 +85,7 @@ class _Plans:
                 except NovabergError as error:
                     report("Graphs run, but are not recorded", error)
                     return None
-                self._by_graph[id(graph)] = GraphPlan(
-                    graph, runtime.recorder, Pauses(runtime.location.home), None, None
-                )
+                self._by_graph[id(graph)] = GraphDefinition(graph, runtime.recorder)
                 weakref.finalize(graph, self._by_graph.pop, id(graph), None)
             return self._by_graph[id(graph)]
 

@@ -7,14 +7,12 @@ from datetime import datetime
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
-from otel_novaberg.integrations.langgraph.graph_plan import PairSource, TurnIdSource
+from otel_novaberg.integrations.langgraph import PairSource, TurnIdSource
 from otel_novaberg.model.errors import needs_extra
 from otel_novaberg.model.limits import Limits
 from otel_novaberg.model.record import Decision, Pair
 from otel_novaberg.model.settings import Settings
 from otel_novaberg.profiles.loading import ProfileSource, with_reflection_settings
-from otel_novaberg.recording import by_hand
-from otel_novaberg.recording.pauses import Pauses
 from otel_novaberg.runtime import Runtime
 from otel_novaberg.store.profiles import chosen_profile, note_last_used
 from otel_novaberg.support.faults import report
@@ -82,7 +80,6 @@ class PipelineLog:
     ) -> None:
         self.runtime = runtime
         self._plugged_in = (detectors, knowledge)
-        self._pauses = Pauses(runtime.location.home)
         if runtime.shipper:
             try:
                 runtime.location.prepare()
@@ -109,7 +106,7 @@ class PipelineLog:
         """
         with needs_extra("langgraph"):
             from otel_novaberg.integrations.langgraph.instrument import instrumented
-        return instrumented(graph, self.runtime.recorder, self._pauses, pair, turn_id)
+        return instrumented(graph, self.runtime.recorder, pair, turn_id)
 
     def turn(
         self,
@@ -148,7 +145,7 @@ class PipelineLog:
             side=side,
             outcome=outcome,
         )
-        by_hand.decide(self.runtime.recorder, node, decision, art=art, content=content, turn_id=turn_id, pair=pair)
+        self.runtime.recorder.decision(node, decision, art=art, content=content, turn_id=turn_id, pair=pair)
 
     def record(
         self,
@@ -161,7 +158,7 @@ class PipelineLog:
         pair: PairLike | None = None,
     ) -> None:
         """Record a log entry of any of the 13 kinds. *content* is stored, chat text included."""
-        by_hand.enter(self.runtime.recorder, art, node, content, source=source, turn_id=turn_id, pair=pair)
+        self.runtime.recorder.record(art, node, content, source=source, turn_id=turn_id, pair=pair)
 
     def flush(self, timeout: float = 10) -> bool:
         """Wait at most *timeout* seconds. True only if all recorded so far, by dead processes too, can be queried."""

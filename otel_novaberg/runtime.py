@@ -8,6 +8,7 @@ from otel_novaberg.model.profile import Profile
 from otel_novaberg.model.record import Pair
 from otel_novaberg.model.settings import Settings
 from otel_novaberg.recording.context import pair_or_running
+from otel_novaberg.recording.pauses import Pauses
 from otel_novaberg.recording.recorder import Recorder
 from otel_novaberg.spool.emitter import SpanEmitter, sdk_disabled
 from otel_novaberg.spool.otlp_shipper import otlp_processor
@@ -28,7 +29,7 @@ class Runtime:
         self.shipper = StoreShipper(self._store, settings) if self._store and records else None
         self.emitter = emitter or SpanEmitter(self.shipper, otlp_processor(settings, self.shipper) if records else None)
         self.service_name = self.emitter.service
-        self.recorder = Recorder(self.emitter, profile, settings)
+        self.recorder = Recorder(self.emitter, profile, settings, Pauses(self.location.home))
         if self.shipper:
             # An instrumented graph holds the recorder, so shipping goes on for as long as anything can record.
             weakref.finalize(self.recorder, self.shipper.retire).atexit = False

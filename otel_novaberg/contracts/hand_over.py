@@ -13,6 +13,7 @@ from otel_novaberg.contracts.ledger import Ledger
 from otel_novaberg.contracts.values import Json, plain, storable, value_digest
 from otel_novaberg.model.errors import NovabergError
 from otel_novaberg.model.fingerprint import digest
+from otel_novaberg.recording import treat_as_interruption
 from otel_novaberg.store import events
 
 _STANDING = {Gate.AUTOMATIC: State.ACCEPTED, Gate.HELD: State.WAITING, Gate.REFUSED: State.REFUSED}
@@ -34,6 +35,9 @@ class Held(NovabergError):
     def __str__(self) -> str:
         advice = _ADVICE[State(self.state)]
         return f"The step {self.step!r} of the case {self.case!r} is {self.state}. {self.reason} {advice}"
+
+
+treat_as_interruption(Held.__name__)
 
 
 @dataclass(frozen=True, kw_only=True)

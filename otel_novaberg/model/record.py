@@ -103,6 +103,9 @@ class Decision:
     side: str | None = None
 
 
+NO_DECISION = Decision()
+
+
 # Not frozen, like Stamp: that would triple the cost of making one, which each node pays.
 @dataclass(kw_only=True, slots=True)
 class Record:

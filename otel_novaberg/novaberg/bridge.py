@@ -160,8 +160,7 @@ class LogBridge:
             )
         except UsageError as error:
             report("An entry of the host's log cannot be recorded; it is counted as lost", error)
-            if shipper := self._recorder.emitter.shipper:
-                shipper.spool.count_loss(Cause.FAULT, pair, time.time_ns())
+            self._recorder.count_loss(Cause.FAULT, pair, time.time_ns())
 
     def _scope(self, turn_id: str, pair: Pair | None) -> RecordContext:
         """An entry of the running turn takes its labels and its date."""

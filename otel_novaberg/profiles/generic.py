@@ -29,7 +29,7 @@ def node_name(step: str, shape: GraphShape, profile: Profile) -> str:
     return step if taken or (both_declared and step not in shape.steps) else profile.canonical_node(inner)
 
 
-def fitted(profile: Profile, shape: GraphShape) -> Profile:
+def fit_profile(profile: Profile, shape: GraphShape) -> Profile:
     """Return *profile* with the nodes, path and dimensions of a graph, if it names no nodes of its own."""
     if profile.nodes:
         return profile

@@ -10,6 +10,7 @@ from otel_novaberg.model.experiment_arms import arm_labels
 from otel_novaberg.model.limits import Limits
 from otel_novaberg.model.profile import Profile
 from otel_novaberg.model.record import (
+    NO_DECISION,
     Art,
     ChoiceValue,
     Decision,
@@ -24,8 +25,6 @@ from otel_novaberg.model.record import (
 from otel_novaberg.recording.cleaning import SHORT_BYTES, Cleaner
 from otel_novaberg.support.faults import report
 
-_NO_DECISION = Decision()
-
 
 @dataclass(frozen=True, slots=True)
 class RecordBuilder:
@@ -38,7 +37,7 @@ class RecordBuilder:
         self,
         kind: Kind,
         step: str,
-        decision: Decision = _NO_DECISION,
+        decision: Decision = NO_DECISION,
         *,
         node: str = "",
         art: Art | None = None,
@@ -82,12 +81,12 @@ class RecordBuilder:
     def choices_in(self, art: Art, step: str, content: object) -> Decision:
         """Return the choices that the profile finds in the content of a log entry."""
         if self.profile.read_entry is None or not isinstance(content, Mapping):
-            return _NO_DECISION
+            return NO_DECISION
         try:
-            return self.profile.read_entry(art, self.profile.canonical_node(step), content) or _NO_DECISION
+            return self.profile.read_entry(art, self.profile.canonical_node(step), content) or NO_DECISION
         except Exception as error:
             report(f"The profile cannot read a {art} entry; it is kept without choices", error)
-            return _NO_DECISION
+            return NO_DECISION
 
     def with_profile(self, profile: Profile) -> "RecordBuilder":
         return self if profile is self.profile else replace(self, profile=profile)

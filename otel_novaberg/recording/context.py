@@ -1,4 +1,4 @@
-"""What is running: the turn, and the node within it. It travels in OpenTelemetry's context."""
+"""Keeps the running turn and node in OpenTelemetry's context, so that a record finds them wherever it is made."""
 
 import os
 from collections import Counter
@@ -16,20 +16,23 @@ from otel_novaberg.model.record import Pair
 from otel_novaberg.recording.builder import RecordBuilder
 from otel_novaberg.support.ids import checked_pair
 
-_SCOPE = context.create_key("otel-novaberg-scope")
+_KEY = context.create_key("otel-novaberg-record-context")
 
 
 @dataclass(kw_only=True, slots=True)
 class Turn:
+    """A turn while it runs."""
+
     turn_id: str = ""
     pair: Pair | None = None
     labels: Mapping[str, object] = field(default_factory=dict)
-    offset_ns: int = 0  # from the clock to the time that `at` gave
+    offset_ns: int = 0  # added to the clock, where the host has dated the turn with `at`
     ended: bool = False
-    # A graph's state may name the turn only once a node has run, so it is asked when the first record needs it.
+    # Fills in a missing id or pair when a record needs them. A graph's state may name them only after a node has run.
     complete: Callable[["Turn"], None] | None = None
 
     def identity(self) -> tuple[str, Pair | None]:
+        """Return the id and the pair. A turn that nobody has named gets a random id."""
         if self.complete and not (self.turn_id and self.pair):
             self.complete(self)
         self.turn_id = self.turn_id or os.urandom(16).hex()
@@ -38,19 +41,21 @@ class Turn:
 
 @dataclass(kw_only=True, slots=True)
 class Rerun:
-    """LangGraph runs a paused node again from its start. What it recorded the first time must not count twice."""
+    """Spots the records that a node repeats when it is resumed, since a paused node runs again from its start."""
 
     earlier: Counter[str] = field(default_factory=Counter)
     seen: list[str] = field(default_factory=list)
 
-    def repeats(self, mark: str) -> bool:
-        self.seen.append(mark)
-        self.earlier[mark] -= 1
-        return self.earlier[mark] >= 0
+    def repeats(self, record_digest: str) -> bool:
+        self.seen.append(record_digest)
+        self.earlier[record_digest] -= 1
+        return self.earlier[record_digest] >= 0
 
 
-@dataclass(frozen=True, kw_only=True, slots=True)
+@dataclass(kw_only=True, slots=True)
 class RecordContext:
+    """What a record takes from the place where it is made: the turn, the profile and the running node."""
+
     turn: Turn
     builder: RecordBuilder
     owner: object  # the recorder that the builder belongs to
@@ -59,14 +64,14 @@ class RecordContext:
     labels: dict[str, str] = field(default_factory=dict)  # what a node adds to its own records
 
 
-def current_record_context(within: Context | None = None) -> RecordContext | None:
-    return cast(RecordContext | None, context.get_value(_SCOPE, within))
+def current_record_context() -> RecordContext | None:
+    return cast(RecordContext | None, context.get_value(_KEY))
 
 
 def running_turn() -> Turn | None:
-    """A task that was started in a turn keeps its context, and may later serve someone else. So ended is none."""
-    scope = current_record_context()
-    return scope.turn if scope and not scope.turn.ended else None
+    """Return the current turn, or None once it has ended: a task may outlive its turn and then serve someone else."""
+    where = current_record_context()
+    return where.turn if where and not where.turn.ended else None
 
 
 def running_pair() -> Pair | None:
@@ -90,9 +95,9 @@ def pair_or_running(pair: object, limits: Limits) -> Pair:
 
 
 def otel_context_for(
-    scope: RecordContext, ids: SpanContext = INVALID_SPAN_CONTEXT, parent: Context | None = None
+    where: RecordContext, ids: SpanContext = INVALID_SPAN_CONTEXT, parent: Context | None = None
 ) -> Context:
-    """Return the context in which *scope* is running, and the host's own spans sit under the span with these *ids*."""
-    inside = context.set_value(_SCOPE, scope, parent)
-    # Not a span that records: the host could end it, or add attributes that nothing masks.
+    """Return the context in which *where* is running, and the host's own spans sit under the span with these *ids*."""
+    inside = context.set_value(_KEY, where, parent)
+    # The host gets only the ids. With a real span, it could end ours, or add attributes that nothing masks.
     return trace.set_span_in_context(NonRecordingSpan(ids), inside) if ids.is_valid else inside

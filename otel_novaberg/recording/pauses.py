@@ -1,4 +1,4 @@
-"""A note for each paused thread, so that its resume continues the turn, even in another process."""
+"""Keeps a file for each paused thread, so that a resume continues the same turn, even in another process."""
 
 import json
 import time
@@ -22,18 +22,21 @@ class Pause:
     pair: Pair | None
     trace_id: int
     span_id: int
-    recorded: Mapping[str, Sequence[str]]  # for each stopped step, a digest of each record that it made by hand
+    recorded: Mapping[
+        str, Sequence[str]
+    ]  # for each interrupted step, the digests of the records that its own code made
 
 
 class Pauses:
     def __init__(self, home: Path) -> None:
         self._folder = home / PAUSES_FOLDER
-        self._swept = False
+        self._pruned = False
 
     def note(self, thread: str, pause: Pause) -> None:
+        """Save *pause*. The first call also removes the pauses that are over a year old."""
         write_private(self._path(thread), json.dumps(asdict(pause)).encode())
-        if not self._swept:
-            self._swept = True
+        if not self._pruned:
+            self._pruned = True
             for path in self._folder.glob("*.json"):
                 with suppress(OSError):
                     if time.time() - path.stat().st_mtime > _KEEP_SECONDS:

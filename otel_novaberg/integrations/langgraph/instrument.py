@@ -10,48 +10,45 @@ from langchain_core.runnables.config import var_child_runnable_config
 from langgraph.pregel import Pregel
 from opentelemetry import context
 
-from otel_novaberg.integrations.langgraph.callback import RunCallback
-from otel_novaberg.integrations.langgraph.graph_plan import GraphPlan, PairSource, TurnIdSource
-from otel_novaberg.integrations.langgraph.graph_run import GraphRun
+from otel_novaberg.integrations.langgraph import PairSource, TurnIdSource
+from otel_novaberg.integrations.langgraph.callback import RunCallback, is_hand_off
+from otel_novaberg.integrations.langgraph.definition import GraphDefinition, RunState
 from otel_novaberg.model.errors import UsageError
-from otel_novaberg.model.record import Decision
-from otel_novaberg.recording.pauses import Pauses
-from otel_novaberg.recording.recorder import Recorder, ending_for_error
+from otel_novaberg.model.record import NO_DECISION, Decision
+from otel_novaberg.recording import Recorder, Run, ending_for_error
 from otel_novaberg.support.dotted_paths import value_at
-from otel_novaberg.support.faults import never_raises
+from otel_novaberg.support.faults import never_raises, report
 
 Graph = TypeVar("Graph")
 Stream = Callable[..., Generator[Any, None, None]]
 AsyncStream = Callable[..., AsyncGenerator[Any, None]]
-PlanOf = Callable[[Any], GraphPlan | None]
+DefinitionOf = Callable[[Any], GraphDefinition | None]
 
 _PLAIN_CLASS = "_otel_novaberg_plain_class"
 _DONE = object()
 
 
-def instrumented(
-    graph: Graph, recorder: Recorder, pauses: Pauses, pair: PairSource | None, turn_id: TurnIdSource | None
-) -> Graph:
-    """Return a copy of *graph* that records. It is of a subclass, so `with_config` and the like keep that."""
+def instrumented(graph: Graph, recorder: Recorder, pair: PairSource | None, turn_id: TurnIdSource | None) -> Graph:
+    """Return a copy of *graph* that records. Its class is a subclass, so copies made by `with_config` record too."""
     if not isinstance(graph, Pregel):
         hint = " Call its compile() first." if hasattr(graph, "compile") else ""
         raise UsageError(f"instrument needs a compiled LangGraph graph, not {type(graph).__name__}.{hint}")
-    plan = GraphPlan(graph, recorder, pauses, pair, turn_id)
+    definition = GraphDefinition(graph, recorder, pair, turn_id)
     plain: Any = getattr(graph, _PLAIN_CLASS, type(graph))
     members = {
         _PLAIN_CLASS: plain,
         "__module__": plain.__module__,
-        "stream": recording_stream(plain.stream, lambda _: plan),
-        "astream": recording_astream(plain.astream, lambda _: plan),
+        "stream": recording_stream(plain.stream, lambda _: definition),
+        "astream": recording_astream(plain.astream, lambda _: definition),
     }
     recording = copy.copy(graph)
     recording.__class__ = type(plain)(plain.__name__, (plain,), members)
     return recording
 
 
-def recording_stream(plain: Stream, plan_of: PlanOf) -> Stream:
+def recording_stream(plain: Stream, definition_of: DefinitionOf) -> Stream:
     def stream(graph: Any, input: Any, config: Any = None, **options: Any) -> Generator[Any, None, None]:
-        if (call := _begin(plan_of, graph, input, config, options)) is None:
+        if (call := _begin(definition_of, graph, input, config, options)) is None:
             yield from plain(graph, input, config, **options)
             return
         with call.ending():
@@ -73,9 +70,9 @@ def recording_stream(plain: Stream, plan_of: PlanOf) -> Stream:
     return stream
 
 
-def recording_astream(plain: AsyncStream, plan_of: PlanOf) -> AsyncStream:
+def recording_astream(plain: AsyncStream, definition_of: DefinitionOf) -> AsyncStream:
     async def astream(graph: Any, input: Any, config: Any = None, **options: Any) -> AsyncGenerator[Any, None]:
-        call = _begin(plan_of, graph, input, config, options)
+        call = _begin(definition_of, graph, input, config, options)
         if call is None:
             chunks = plain(graph, input, config, **options)
             try:
@@ -95,7 +92,7 @@ def recording_astream(plain: AsyncStream, plan_of: PlanOf) -> AsyncStream:
                         break
                     yield chunk
             finally:
-                # A closing event loop closes each generator in a task of its own, the inner one too.
+                # An event loop that shuts down may be closing the inner generator already, in another task.
                 if not value_at(chunks, "ag_running"):
                     with call.inside():
                         await chunks.aclose()
@@ -108,7 +105,9 @@ def recording_astream(plain: AsyncStream, plan_of: PlanOf) -> AsyncStream:
 class _Call:
     """One call of `stream` or `astream`, with our callback beside the host's."""
 
-    def __init__(self, plan: GraphPlan, graph: Any, input: Any, config: Any, options: Mapping[str, Any]) -> None:
+    def __init__(
+        self, definition: GraphDefinition, graph: Any, input: Any, config: Any, options: Mapping[str, Any]
+    ) -> None:
         sources = [source for source in (var_child_runnable_config.get(), graph.config, config) if source]
         configurable = {key: value for source in sources for key, value in (source.get("configurable") or {}).items()}
         merged = {key: value for source in sources for key, value in source.items()}
@@ -118,9 +117,11 @@ class _Call:
         breakpoints += (options.get("interrupt_before"), options.get("interrupt_after"))
         self.may_be_at_a_breakpoint = thread is not None and any(breakpoints)
         self.thread_config = {"configurable": {"thread_id": thread}}
-        self.run = GraphRun(plan, input, readable, "" if thread is None else str(thread))
-        self._callback = RunCallback(self.run)
-        # LangGraph 0.2 keeps only the callbacks that rank highest, and later releases merge them. So ours join those.
+        state = RunState(definition, input, readable)
+        resumes = input is None or type(input).__name__ == "Command"
+        self.run = Run(definition.workflow, state, thread="" if thread is None else str(thread), resumes=resumes)
+        self._callback = RunCallback(self.run, state)
+        # LangGraph 0.2 takes callbacks only from the config that ranks highest, so ours is added to that one.
         self.graph, self.config = graph, config
         callbacks = _joined(_callbacks(graph, config), self._callback)
         if value_at(config, "callbacks") is not None:
@@ -131,7 +132,7 @@ class _Call:
 
     @contextmanager
     def inside(self) -> Iterator[None]:
-        """Between two chunks the caller runs, and must find its own context."""
+        """Attach the run's context for one step of the stream. Between two chunks, the caller has its own back."""
         token = context.attach(self.run.context)
         try:
             yield
@@ -140,25 +141,36 @@ class _Call:
 
     @contextmanager
     def ending(self) -> Iterator[None]:
+        """End the run when the stream ends, however it does."""
         try:
             yield
         except BaseException as error:
-            self._callback.stop_what_is_open()
-            self.run.end(Decision() if type(error).__name__ == "ParentCommand" else ending_for_error(error))
+            self._callback.interrupt_open_spans()
+            self._end(NO_DECISION if is_hand_off(error) else ending_for_error(error))
             raise
-        self.run.end(Decision())
+        self._end(NO_DECISION)
+
+    @never_raises
+    def _end(self, ending: Decision) -> None:
+        self.run.end(ending)
+        if self.run.pair is None:
+            workflow = self.run.workflow
+            where = "the profile's `pair`" if workflow.profile.pair else "a user_id or thread_id in the config"
+            report(f"A run of {workflow.name} has no pair, so it is no conversation turn. It needs {where}")
 
 
 @never_raises
-def _begin(plan_of: PlanOf, graph: Any, input: Any, config: Any, options: Mapping[str, Any]) -> _Call | None:
-    """Return None where the run is recorded already: as a subgraph, or by another layer of instrumentation."""
+def _begin(
+    definition_of: DefinitionOf, graph: Any, input: Any, config: Any, options: Mapping[str, Any]
+) -> _Call | None:
+    """Start recording a call, unless it is recorded already: as a subgraph, or by another layer of instrumentation."""
     for callbacks in (_callbacks(graph, config), value_at(var_child_runnable_config.get(), "callbacks")):
         is_manager = isinstance(callbacks, BaseCallbackManager)
         for handler in callbacks.handlers if is_manager else callbacks or ():
             if isinstance(handler, RunCallback) and handler.follows(callbacks.parent_run_id if is_manager else None):
                 return None
-    plan = plan_of(graph)
-    return _Call(plan, graph, input, config, options) if plan else None
+    definition = definition_of(graph)
+    return _Call(definition, graph, input, config, options) if definition else None
 
 
 def _callbacks(graph: Any, config: Any) -> Any:
@@ -169,10 +181,8 @@ def _callbacks(graph: Any, config: Any) -> Any:
 def _joined(callbacks: Any, ours: RunCallback) -> Any:
     if isinstance(callbacks, BaseCallbackManager):
         callbacks = callbacks.copy()
-        callbacks.handlers, callbacks.inheritable_handlers = (
-            [*callbacks.handlers, ours],
-            [*callbacks.inheritable_handlers, ours],
-        )
+        callbacks.handlers = [*callbacks.handlers, ours]
+        callbacks.inheritable_handlers = [*callbacks.inheritable_handlers, ours]
         return callbacks
     return [*(callbacks or ()), ours]
 

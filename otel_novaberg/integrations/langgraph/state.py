@@ -1,16 +1,18 @@
-"""What a node's run shows of its choices: by the profile, by its route, and by its models' tool calls."""
+"""Reads LangGraph's values: states, updates, commands, messages and model responses."""
 
 from collections import ChainMap
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from otel_novaberg.integrations.langgraph.graph_shape import Branch
-from otel_novaberg.model.profile import Node, NodeRun
+from otel_novaberg.model.profile import Node
 from otel_novaberg.model.record import Decision, Outcome, Unchosen
 from otel_novaberg.support.dotted_paths import CONFIG_PREFIX, MISSING, as_mapping, value_at
 
+State = Mapping[str, Any]
+Branch = Mapping[Any, str]  # a conditional edge: the node that each result of its function leads to
 
-def update_in(output: object) -> Mapping[str, Any]:
+
+def update_in(output: object) -> State:
     """Return the state's keys that a node returned, be it the whole state, a delta, or commands."""
     if isinstance(output, (dict, Mapping)):
         return output
@@ -22,21 +24,19 @@ def update_in(output: object) -> Mapping[str, Any]:
     return {} if output is None or isinstance(output, str | list | tuple) else as_mapping(output)
 
 
-def state_after(state: object, update: Mapping[str, Any]) -> Mapping[str, Any]:
+def state_after(state: object, update: State) -> State:
     return update if update is state else ChainMap(update, as_mapping(state))  # type: ignore[arg-type]
 
 
-def at_path(path: str, state: Mapping[str, Any], config: Mapping[str, Any]) -> Any:
+def state_or_config_value(path: str, state: State, config: State) -> Any:
     if path.startswith(CONFIG_PREFIX):
         return value_at(config, path.removeprefix(CONFIG_PREFIX))
     return value_at(state, path)
 
 
-def declared_choices(node: Node, run: NodeRun, update: Mapping[str, Any], config: Mapping[str, Any]) -> Decision:
-    """Paths read what the node returned. A key that it left out holds an earlier node's value, or last turn's."""
-    if node.read:
-        return node.read(run)
-    choice = {key: at_path(path, update, config) for key, path in node.choice.items()}
+def declared_choices(node: Node, update: State, config: State) -> Decision:
+    """Read the profile's paths in what the node returned. A key that it left out is idle, as its value is older."""
+    choice = {key: state_or_config_value(path, update, config) for key, path in node.choice.items()}
     left_out = {
         key: Unchosen.IDLE
         for key, path in node.choice.items()
@@ -45,8 +45,8 @@ def declared_choices(node: Node, run: NodeRun, update: Mapping[str, Any], config
     return Decision(
         choice=choice,
         unchosen=left_out,
-        reason=at_path(node.reason, update, config) if node.reason else None,
-        confidence=at_path(node.confidence, update, config) if node.confidence else None,
+        reason=state_or_config_value(node.reason, update, config) if node.reason else None,
+        confidence=state_or_config_value(node.confidence, update, config) if node.confidence else None,
         outcome=Outcome.IDLE if choice and all(value is None for value in choice.values()) else None,
     )
 
@@ -56,7 +56,7 @@ def route_taken(output: object, branches: Sequence[Branch], results: Sequence[ob
     targets = [value_at(goto, "node", goto) for command in _commands(output) for goto in _listed(command.goto)]
     if branches and len(results) >= len(branches):
         for branch, result in zip(branches, results[-len(branches) :], strict=True):
-            targets += [value_at(item, "node") or branch.ends.get(item) for item in _listed(result)]
+            targets += [value_at(item, "node") or branch.get(item) for item in _listed(result)]
     return list(dict.fromkeys(target for target in targets if isinstance(target, str)))
 
 
@@ -83,7 +83,7 @@ def tokens_of(response: object) -> tuple[int | None, int | None]:
 
 
 def _commands(output: object) -> list[Any]:
-    # By name, as LangGraph 0.2 has no such class.
+    # The class is matched by name, as LangGraph 0.2 does not have it.
     return [item for item in _listed(output) if type(item).__name__ == "Command"]
 
 
