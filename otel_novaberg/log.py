@@ -1,4 +1,4 @@
-"""`connect` and `PipelineLog`: they wire the parts together. A part is imported when it is first used."""
+"""The public `connect` and `PipelineLog`, which wire the parts together. A part is imported when it is first used."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -79,7 +79,7 @@ class PipelineLog:
         knowledge: "Knowledge | str | os.PathLike[str] | None" = None,
     ) -> None:
         self.runtime = runtime
-        self._plugged_in = (detectors, knowledge)
+        self._reflection_hooks = (detectors, knowledge)
         if runtime.shipper:
             try:
                 runtime.location.prepare()
@@ -256,7 +256,7 @@ class PipelineLog:
     def _reflector(self) -> "Reflector":
         from otel_novaberg.reflection.reflector import Reflector
 
-        return Reflector(self.runtime, *self._plugged_in, on_change=self._rules_changed)
+        return Reflector(self.runtime, *self._reflection_hooks, on_change=self._rules_changed)
 
     @cached_property
     def _steerings(self) -> "Steerings":

@@ -1,4 +1,4 @@
-"""What search, reflection and contracts work with: one store, one profile, one recorder."""
+"""Holds together what search, reflection and contracts work with: one store, one profile and one recorder."""
 
 import weakref
 from typing import Protocol
@@ -11,14 +11,14 @@ from otel_novaberg.recording.context import pair_or_running
 from otel_novaberg.recording.pauses import Pauses
 from otel_novaberg.recording.recorder import Recorder
 from otel_novaberg.spool.emitter import SpanEmitter, sdk_disabled
-from otel_novaberg.spool.otlp_shipper import otlp_processor
+from otel_novaberg.spool.otlp_shipper import otlp_shipper
 from otel_novaberg.spool.store_shipper import StoreShipper
 from otel_novaberg.store.location import locate
 from otel_novaberg.store.store import Store
 
 
 class Runtime:
-    """Making one touches neither the disk nor the store."""
+    """The parts behind one `PipelineLog`. Making one touches neither the disk nor the store."""
 
     def __init__(self, settings: Settings, profile: Profile, emitter: SpanEmitter | None = None) -> None:
         self.settings = settings
@@ -27,12 +27,12 @@ class Runtime:
         self._store = Store(self.location) if settings.has_store else None
         records = not sdk_disabled()
         self.shipper = StoreShipper(self._store, settings) if self._store and records else None
-        self.emitter = emitter or SpanEmitter(self.shipper, otlp_processor(settings, self.shipper) if records else None)
+        self.emitter = emitter or SpanEmitter(self.shipper, otlp_shipper(settings) if records else None)
         self.service_name = self.emitter.service
         self.recorder = Recorder(self.emitter, profile, settings, Pauses(self.location.home))
-        if self.shipper:
+        for shipper in self.emitter.shippers:
             # An instrumented graph holds the recorder, so shipping goes on for as long as anything can record.
-            weakref.finalize(self.recorder, self.shipper.retire).atexit = False
+            weakref.finalize(self.recorder, shipper.retire).atexit = False
 
     @property
     def store(self) -> Store:
@@ -55,7 +55,7 @@ class Runtime:
 
 
 class HasRuntime(Protocol):
-    """A `PipelineLog`, for the parts that lie below it."""
+    """The type of a `PipelineLog`, for the parts that lie below it and so cannot import it."""
 
     @property
     def runtime(self) -> Runtime: ...

@@ -16,7 +16,7 @@ from otel_novaberg.spool.emitter import SpanEmitter, StartedSpan
 __all__ = ["CapturedLog", "capture"]
 
 
-class _Keeping(SpanEmitter):
+class _InMemoryEmitter(SpanEmitter):
     def __init__(self) -> None:
         super().__init__(None, None)
         self.ended: list[Record] = []
@@ -29,13 +29,13 @@ class CapturedLog(PipelineLog):
     """A `PipelineLog` that keeps its records in memory, in the order in which they ended."""
 
     def __init__(self, settings: Settings, profile: ProfileSource) -> None:
-        self._keeping = _Keeping()
-        super().__init__(Runtime(settings, load_profile(profile), self._keeping))
+        self._emitter = _InMemoryEmitter()
+        super().__init__(Runtime(settings, load_profile(profile), self._emitter))
 
     @property
     def records(self) -> list[Record]:
         """The decisions and the log entries."""
-        return [record for record in self._keeping.ended if record.kind in (Kind.DECISION, Kind.LOG)]
+        return [record for record in self._emitter.ended if record.kind in (Kind.DECISION, Kind.LOG)]
 
     def decisions(self, node: str | None = None) -> list[Record]:
         """Return the decisions of *node*, under any of its names, or of all nodes."""

@@ -1,13 +1,19 @@
-"""The demo's nodes. Each leaves in the state what its namesake in Novaberg does; none of them records a decision."""
+"""The demo's nodes, with their state and their scripted model.
 
-from typing import Any
+Each node leaves in the state what its namesake in Novaberg does, and none of them records a decision itself.
+"""
 
+import random
+from collections.abc import Mapping
+from typing import Any, TypedDict
+
+from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import AIMessage, BaseMessage
+from langchain_core.outputs import ChatGeneration, ChatResult
 from langchain_core.tools import tool
 
 from otel_novaberg.demo import script
-from otel_novaberg.demo.model import ScriptedModel, draw
-from otel_novaberg.demo.script import Twist
-from otel_novaberg.demo.state import State
+from otel_novaberg.demo.script import Line, Twist
 from otel_novaberg.log import PipelineLog
 
 _JUDGES = ("jurist", "psychologe", "ethik")
@@ -21,6 +27,71 @@ _AFTER_GARBAGE = {
     "arousal": 0.5,
     "prompt_topic": "",
 }
+
+
+class State(TypedDict, total=False):
+    # The demo's own keys.
+    line: Line
+    dice: random.Random
+    evidence: Any
+    baseline: Mapping[str, float]
+    # Novaberg's keys.
+    turn_id: str
+    user_id: str
+    character_id: str
+    graph_rolle: str
+    ei_calc_rolle: str
+    event_source: str
+    event_payload: dict[str, Any]
+    external: dict[str, Any]
+    internal: dict[str, Any]
+    nova_emotions_verlauf: list[dict[str, Any]]
+    memory_entries: list[str]
+    memory_entries_raw: list[str]
+    management_action: str
+    momentum: str
+    needs_timeline: bool
+    agent_name: str
+    agent_results: list[dict[str, Any]]
+    task_context_cut: bool
+    gv_detail: dict[str, Any]
+    haltung: dict[str, Any]
+    antwort_inhalt: str
+    einwandsurteil: dict[str, Any]
+    response: str
+    token_total: int
+    node_annotations: list[str]
+    self_trigger: bool
+    tribunal_votes: list[dict[str, str]]
+    tribunal_verdict: str
+    tribunal_summary: str
+    correction_round: int
+    pending_writes: list[dict[str, Any]]
+
+
+class ScriptedModel(BaseChatModel):
+    """Draws its answer from given options. It does not read its prompt, so a prompt block alone changes nothing."""
+
+    @property
+    def _llm_type(self) -> str:
+        return "scripted"
+
+    def choose(self, prompt: str, options: Mapping[str, float], dice: random.Random) -> str:
+        return self.say(prompt, draw(options, dice))
+
+    def say(self, prompt: str, answer: str) -> str:
+        return str(self.invoke(prompt, answer=answer).content)
+
+    def _generate(
+        self, messages: list[BaseMessage], stop: list[str] | None = None, run_manager: Any = None, **kwargs: Any
+    ) -> ChatResult:
+        read, written = len(str(messages[-1].content).split()), len(kwargs["answer"].split())
+        usage: Any = {"input_tokens": read, "output_tokens": written, "total_tokens": read + written}
+        return ChatResult(generations=[ChatGeneration(message=AIMessage(kwargs["answer"], usage_metadata=usage))])
+
+
+def draw(options: Mapping[str, float], dice: random.Random) -> str:
+    return dice.choices(list(options), list(options.values()))[0]
 
 
 @tool

@@ -52,12 +52,12 @@ def to_attributes(record: Record) -> dict[str, Any]:
 
 
 def is_record(attributes: Mapping[str, object]) -> bool:
-    """Whether a span is meant for us. Other spans of the same application are none of our business."""
+    """Whether a span is meant for us. The application's other spans are ignored."""
     return any(key.startswith(PREFIX) for key in attributes)
 
 
 def _homogeneous(value: ChoiceValue) -> ChoiceValue:
-    """Many backends refuse a list that mixes types."""
+    """Turn a list that mixes types into text, since many backends refuse it."""
     if isinstance(value, list) and len({type(item) for item in value}) > 1:
         return [as_text(item) for item in value]
     return value

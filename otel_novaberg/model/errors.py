@@ -23,7 +23,7 @@ class StoreUnavailable(StoreError):
 
 @contextmanager
 def needs_extra(extra: str) -> Iterator[None]:
-    """Around an import: say which extra brings the package that is missing."""
+    """Wrap an import, so that a missing package raises an error which names the extra to install."""
     try:
         yield
     except ModuleNotFoundError as error:

@@ -1,4 +1,7 @@
-"""An arm of an experiment is a pair of its own. Its user id spells its labels, so they survive any queue."""
+"""The arms of an experiment: the conditions, such as control or placebo, under which it runs the same turns.
+
+Each arm runs as a pair of its own. The labels are spelled in its user id, so they survive any queue of the host's.
+"""
 
 import re
 from enum import StrEnum
@@ -7,7 +10,7 @@ from otel_novaberg.model.fingerprint import digest
 from otel_novaberg.model.record import Pair
 
 _ARM_ID = re.compile(r"exp\.([0-9a-f]{8})\.([cv])[0-9]+\.([a-z]+)\.([A-Za-z0-9_-]+)")
-# With these, an id fits a host's column of 50 characters.
+# With these bounds, an id fits a host's column of 50 characters.
 _PLAIN_PERSONA = re.compile(r"[A-Za-z0-9_-]{1,20}")
 _KEPT_CHARS = 11
 

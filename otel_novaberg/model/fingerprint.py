@@ -17,7 +17,7 @@ def digest(*parts: str, size: int = 8) -> str:
 
 
 def fingerprint(reply: object) -> dict[str, str | int]:
-    """Return the choices that stand for *reply*: a digest of its first words, and its length. No text gives none."""
+    """Return the choices that stand for *reply*: a digest of its first words, and its length, if it has text."""
     if not isinstance(reply, str) or not reply.strip():
         return {}
     words = re.findall(r"\w+", reply[:200].casefold())[:_OPENING_WORDS] or reply[:200].split()[:1]

@@ -110,9 +110,11 @@ class Profile(ProfileTable):
             for node in path.nodes:
                 if node not in self.nodes:
                     raise ValueError(f"paths.{name}: there is no node {node!r}. {suggestion(node, self.nodes)}")
-            for sign in path.when:
-                if not any(sign == node or sign.startswith(f"{node}.") for node in self.nodes):
-                    raise ValueError(f"paths.{name}.when: {sign!r} names no node. {suggestion(sign, self.nodes)}")
+            for condition in path.when:
+                if not any(condition == node or condition.startswith(f"{node}.") for node in self.nodes):
+                    raise ValueError(
+                        f"paths.{name}.when: {condition!r} names no node. {suggestion(condition, self.nodes)}"
+                    )
         if len(plain := [name for name, path in self.paths.items() if not path.when]) > 1:
             raise ValueError(f"paths: {' and '.join(plain)} cannot be told apart. Give all but one a `when`")
         return self

@@ -54,7 +54,7 @@ class Vocabulary(ProfileTable):
 
 
 class Wording(ProfileTable):
-    """Sentences in the first person. What is left out comes built in, in the profile's language."""
+    """Intentions, in the first person. For one that is left out, a built-in one in the profile's language is used."""
 
     heading: str | None = None  # of the prompt block
     breadth: str | None = None
@@ -92,8 +92,8 @@ class ReflectionSettings(ProfileTable):
     min_turns: Turns = 30  # with fewer recorded values, there is not enough data
     dominance_share: Share = 0.4
     significance: Share = 0.05
-    user_uses: Turns = 5  # before a value that the agent never shows counts
-    fitting_turns: Turns = 15  # the same, for a dimension with no user half
+    user_uses: Turns = 5  # how often the user must show a value before it counts that the agent never does
+    fitting_turns: Turns = 15  # the same, for a dimension in which the user has no values
     rare_window: Turns = 200
     rare_share: Share = 0.05
     recurrences: Annotated[int, Field(ge=2)] = 3  # anything seen less often is an anecdote

@@ -11,7 +11,7 @@ from otel_novaberg.model.errors import UsageError, suggestion
 Scalar = str | int | float | bool
 ChoiceValue = Scalar | list[Scalar]
 
-# On the agent's record, a choice key with this prefix holds the user's value. One `turn_roh` has both halves.
+# On the agent's record, a choice key with this prefix holds the user's value. A `turn_roh` has both sides' values.
 USER_KEY_PREFIX = "user."
 # The choice keys that need no profile: the tools that a node asked for, and the node that it routed to.
 TOOL = "tool"
@@ -19,7 +19,7 @@ NEXT = "next"
 
 
 class Pair(NamedTuple):
-    """Whose conversation it is."""
+    """The user and the agent's character that a conversation belongs to."""
 
     user_id: str
     character_id: str
@@ -59,6 +59,8 @@ class Kind(StrEnum):
 
 
 class Side(StrEnum):
+    """Whom a record describes."""
+
     AGENT = "agent"
     USER = "user"
 
@@ -106,7 +108,7 @@ class Decision:
 NO_DECISION = Decision()
 
 
-# Not frozen, like Stamp: that would triple the cost of making one, which each node pays.
+# Record and Stamp are not frozen, as that would triple the cost of making one, which each node pays.
 @dataclass(kw_only=True, slots=True)
 class Record:
     """A record that is safe to store: bounded, masked, and valid as UTF-8 and JSON. Empty means absent."""

@@ -58,7 +58,7 @@ class Settings(BaseSettings):
 
     @property
     def has_store(self) -> bool:
-        """The store `none` leaves OTLP as the only way out."""
+        """False for the store `none`, which leaves OTLP as the only way out."""
         return self.store.lower() != "none"
 
     @property

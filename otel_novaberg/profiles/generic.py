@@ -20,7 +20,7 @@ class GraphShape:
 
 
 def node_name(step: str, shape: GraphShape, profile: Profile) -> str:
-    """Return the name under which *step* is recorded: its own, unless that would pass for another node."""
+    """Return the name under which *step* is recorded. A subgraph's node keeps its prefix only where it is ambiguous."""
     outer, _, inner = step.rpartition("/")
     if not outer or profile.canonical_node(step) in profile.nodes:
         return profile.canonical_node(step)

@@ -1,4 +1,4 @@
-"""The one place where a host's values become a record, whichever way they came in."""
+"""Builds a record from a host's values. Every way in goes through here."""
 
 import math
 from collections.abc import Mapping

@@ -23,7 +23,7 @@ CUT = "[cut]"
 CYCLE = "[cycle]"
 SHORT_BYTES = 256  # a key, a label, or one value of a choice
 
-# Masking looks this far past a cut, so that it knows a secret which the cut splits.
+# Masking looks this far past a cut, so that it recognises a secret which the cut splits.
 _MASK_LOOKAHEAD_CHARS = 1024
 _SCALAR_BYTES = 8
 _WORD_CHARS = 32
@@ -123,7 +123,7 @@ class Cleaner:
                 return dict(self._entry(key, item) for key, item in self._affordable(entries, (CUT, None)))
             if isinstance(value, Sequence | AbstractSet) and not isinstance(value, bytes | bytearray | memoryview):
                 return [self._plain(item) for item in self._affordable(value, CUT)]
-            # A foreign repr may be slow, or hold anything.
+            # Only the type is named, since an unknown object's repr may be slow, or hold anything.
             return f"<{type(value).__name__}>"
         except Exception:  # a container of the host's that fails, or changes, while it is read
             self.cuts += 1
@@ -148,7 +148,7 @@ class Cleaner:
 
 @lru_cache(maxsize=1024)
 def _is_harmless_word(text: str) -> bool:
-    """Keys and chosen values come again in every turn."""
+    """Whether *text* needs no masking. It is cached, as keys and chosen values come again in every turn."""
     return text.isascii() and masked(text) == text
 
 

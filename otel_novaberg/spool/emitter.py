@@ -1,4 +1,4 @@
-"""Starts and ends our spans: never sampled, never limited, and part of the host's current trace."""
+"""Starts and ends our spans. They join the host's current trace, and no sampler or limit of the SDK applies to them."""
 
 import os
 import time
@@ -14,14 +14,13 @@ from opentelemetry.trace import INVALID_SPAN_CONTEXT, Link, Span, SpanContext, S
 
 from otel_novaberg.model.attributes import span_name, to_attributes
 from otel_novaberg.model.record import Kind, Outcome, Record, Stamp
-from otel_novaberg.spool.otlp_shipper import OtlpProcessor
-from otel_novaberg.spool.shipper import EXIT_SECONDS
+from otel_novaberg.spool.shipper import EXIT_SECONDS, Shipper, close_shippers
 from otel_novaberg.spool.store_shipper import StoreShipper
+from otel_novaberg.support.faults import report
 from otel_novaberg.support.text import encodable
 from otel_novaberg.support.times import duration_ns
 
 _UNLIMITED = SpanLimits.UNSET
-_LONGEST_FLUSH_SECONDS = 86_400
 _SAMPLED = TraceFlags(TraceFlags.SAMPLED)
 
 
@@ -36,14 +35,15 @@ class StartedSpan:
 
 
 class SpanEmitter:
-    """Spans go to *shipper* and to *otlp*; either may be absent.
+    """Hands each ended span to the store's *shipper* and to *otlp*; either may be absent.
 
     The SDK's span object is made for OTLP alone. The store needs only ids and times, which cost a node far less.
     """
 
     def __init__(self, shipper: StoreShipper | None, otlp: SpanProcessor | None) -> None:
         self.shipper = shipper
-        self.otlp = otlp
+        self.shippers = [way_out for way_out in (shipper, otlp) if isinstance(way_out, Shipper)]
+        self._discarded = False
         resource = Resource.create()
         self.service = encodable(str(resource.attributes[SERVICE_NAME]))
         self._disabled = sdk_disabled()
@@ -85,19 +85,17 @@ class SpanEmitter:
             if record.outcome is Outcome.FAILED:
                 span.set_status(StatusCode.ERROR, record.reason or None)
             span.end(time_ns)
+        elif not (self.shipper or self._disabled):
+            report("Records go nowhere, as there is neither a store nor OTLP. Set OTEL_EXPORTER_OTLP_ENDPOINT")
+            self._discarded = True
 
     def flush(self, timeout_seconds: float) -> bool:
         deadline = time.monotonic() + timeout_seconds
-        stored = self.shipper is None or self.shipper.flush(timeout_seconds)
-        left_millis = max(int(min(deadline - time.monotonic(), _LONGEST_FLUSH_SECONDS) * 1000), 0)
-        return (self.otlp is None or self.otlp.force_flush(left_millis)) and stored
+        flushed = [shipper.flush(max(deadline - time.monotonic(), 0)) for shipper in self.shippers]
+        return all(flushed) and not self._discarded
 
     def close(self) -> None:
-        deadline = time.monotonic() + EXIT_SECONDS
-        if self.shipper:
-            self.shipper.close(EXIT_SECONDS)
-        if isinstance(self.otlp, OtlpProcessor):  # `shutdown` takes no deadline
-            self.otlp.close(max(deadline - time.monotonic(), 0))
+        close_shippers(self.shippers, EXIT_SECONDS)
 
 
 def sdk_disabled() -> bool:
@@ -105,7 +103,7 @@ def sdk_disabled() -> bool:
 
 
 def _own_tracer(resource: Resource, ids: IdGenerator, processor: SpanProcessor) -> Tracer:
-    """Of a provider that is never set as the global one."""
+    """Return a tracer whose provider is our own, and is never set as the global one."""
     provider = TracerProvider(
         sampler=ALWAYS_ON,
         resource=resource,
@@ -119,7 +117,7 @@ def _own_tracer(resource: Resource, ids: IdGenerator, processor: SpanProcessor) 
 
 
 class _SystemIds(IdGenerator):
-    """The SDK draws ids from `random`, so a host that seeds it would repeat them."""
+    """Draws ids from the system. The SDK draws them from `random`, so a host that seeds it would repeat them."""
 
     def generate_span_id(self) -> int:
         return int.from_bytes(os.urandom(8)) or 1

@@ -1,4 +1,4 @@
-"""A loss is a row too, so that the views and a search can tell a gap from an uneventful time."""
+"""Counts lost records and writes the counts as rows, so that a reader can tell a gap from an uneventful time."""
 
 import os
 import time
@@ -25,7 +25,7 @@ class Cause(StrEnum):
 @dataclass(kw_only=True, slots=True)
 class Loss:
     cause: str
-    pair: Pair | None  # None may concern any pair
+    pair: Pair | None  # None if it may concern any pair
     first_ns: int
     last_ns: int
     records: int = 1
@@ -63,7 +63,7 @@ class LossTally:
 
     @property
     def due(self) -> bool:
-        """The first loss is due at once, so that it outlives a kill."""
+        """Whether the counts should be written now. The first loss is due at once, so that it outlives a kill."""
         return bool(self._losses) and time.monotonic() - self._written_at >= _WRITE_EVERY_SECONDS
 
     def lines(self) -> bytes:

@@ -23,7 +23,7 @@ _EXPORTERS = {
         "opentelemetry.exporter.otlp.proto.grpc.exporter",
     ),
 }
-# These fault the spans. Any other failure, a wrong token too, may pass.
+# These statuses blame the spans. After any other failure, even a wrong token, a later attempt may succeed.
 _REFUSALS = ("400", "413", "StatusCode.INVALID_ARGUMENT")
 
 _sending = threading.local()
@@ -63,16 +63,16 @@ def target_in(environ: Mapping[str, str]) -> Target | None:
 
 
 class Endpoint:
-    """Making one reads the variables and opens no connection."""
+    """Sends spans, and raises `Refused` or `NotDelivered`. Making one reads the variables and opens no connection."""
 
     def __init__(self, protocol: str) -> None:
         module, logger = _EXPORTERS[protocol]
         with needs_extra("otlp"):
             self._new_exporter = import_module(module).OTLPSpanExporter
-        # Ours goes first, as the exporter's own filter swallows a complaint that repeats the last.
-        if _keep_ours_back not in (filters := logging.getLogger(logger).filters):
-            filters.insert(0, _keep_ours_back)
-        # A child must neither use nor close its parent's connection, so it keeps that exporter untouched.
+        # Our filter goes first, as the exporter's own filter swallows a complaint that repeats the last.
+        if _capture_our_complaints not in (filters := logging.getLogger(logger).filters):
+            filters.insert(0, _capture_our_complaints)
+        # A forked child must neither use nor close its parent's connection, so it keeps that exporter untouched.
         self._by_process: dict[int, SpanExporter] = {os.getpid(): self._new_exporter()}
 
     def send(self, spans: Sequence[ReadableSpan]) -> None:
@@ -86,8 +86,8 @@ class Endpoint:
         finally:
             _sending.complaints = None
         # An exporter tells why it failed only to its logger.
-        said = [str(argument) for complaint in complaints for argument in complaint.args or ()]
-        error = Refused if any(word in _REFUSALS for word in said) else NotDelivered
+        details = [str(argument) for complaint in complaints for argument in complaint.args or ()]
+        error = Refused if any(word in _REFUSALS for word in details) else NotDelivered
         raise error(complaints[0].getMessage() if complaints else "")
 
     def close(self) -> None:
@@ -95,8 +95,8 @@ class Endpoint:
             exporter.shutdown()
 
 
-def _keep_ours_back(record: logging.LogRecord) -> bool:
-    """An exporter logs each attempt; we log once. What the host's own exporters say passes."""
+def _capture_our_complaints(record: logging.LogRecord) -> bool:
+    """Collect our exporter's warnings, so that we log a failure once. Those of the host's own exporters pass."""
     complaints = getattr(_sending, "complaints", None)
     if complaints is None or record.levelno < logging.WARNING:
         return True

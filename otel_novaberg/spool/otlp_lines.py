@@ -1,4 +1,4 @@
-"""A span as a line of the OTLP spool, and back. Its ids, time and pair are spelled as in a row."""
+"""Writes a span as a line of the OTLP spool, and reads it back. Its ids, time and pair are spelled as in a row."""
 
 import json
 from collections.abc import Mapping
@@ -48,7 +48,7 @@ def line_of(span: ReadableSpan) -> bytes:
 
 
 def span_of(text: bytes) -> ReadableSpan | None:
-    """Return None for a line that is torn or damaged."""
+    """Return the span in a line, or None if the line is torn or damaged."""
     try:
         line = json.loads(text)
         if line.get("kind") == Kind.LOSS:  # the spool writes these itself, as rows

@@ -8,47 +8,46 @@ from pathlib import Path
 
 from otel_novaberg.model.record import NO_PAIR, Pair
 from otel_novaberg.spool import segments
-from otel_novaberg.spool.store_shipper import parsed
 
 _NAMES_A_PAIR = re.compile(rb'"user_id": ?("(?:[^"\\]|\\.)*"), ?"character_id": ?("(?:[^"\\]|\\.)*")')
 
 
-def redact(spool: Path, goes: Callable[[bytes], bool]) -> int:
-    """Return how many lines went. The caller holds the ship lock."""
+def redact(spool: Path, matches: Callable[[bytes], bool]) -> int:
+    """Overwrite each line that *matches* with newlines, and return their number. The caller holds the ship lock."""
     for draft in [*spool.glob(".*.draft"), *(spool / segments.SET_ASIDE_FOLDER).glob(".*.draft")]:
         draft.unlink()  # left by a shipper that was killed
     lines = 0
     for segment in segments.segments_in(spool):
-        lines += _blank(segment, goes, with_tail=segments.is_sealed(segment))
+        lines += _redact_file(segment, matches, with_tail=segments.is_sealed(segment))
     for path in segments.set_aside_in(spool):
-        lines += _blank(path, goes, with_tail=True)
+        lines += _redact_file(path, matches, with_tail=True)
         if not path.read_bytes().strip():
             path.unlink()
     return lines
 
 
-def _blank(path: Path, goes: Callable[[bytes], bool], *, with_tail: bool) -> int:
+def _redact_file(path: Path, matches: Callable[[bytes], bool], *, with_tail: bool) -> int:
     before = path.stat()
-    blanked = offset = 0
+    redacted = offset = 0
     with path.open("r+b") as file:
         lines = file.read().split(b"\n")
         for line in lines if with_tail else lines[:-1]:
-            if line.strip() and goes(line):
+            if line.strip() and matches(line):
                 file.seek(offset)
                 file.write(b"\n" * len(line))
-                blanked += 1
+                redacted += 1
             offset += len(line) + 1
-        if blanked:
+        if redacted:
             file.flush()
             os.fsync(file.fileno())
-            # The file's time dates its losses.
+            # The time is restored, because a loss from this file may be dated by it.
             os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
-    return blanked
+    return redacted
 
 
 def may_be_of_pair(pair: Pair, turn_ids: frozenset[str], line: bytes) -> bool:
-    """A line without a pair is the pair's if it lies in one of *turn_ids*."""
-    if (row := parsed(line)) is not None:
+    """Whether *line* may be the pair's. A line without a pair is, if it belongs to one of *turn_ids*."""
+    if (row := segments.parse_line(line)) is not None:
         if row.get("user_id"):
             return (row["user_id"], row.get("character_id") or pair.character_id) == pair
         return _turn_of(row) in turn_ids
@@ -56,7 +55,7 @@ def may_be_of_pair(pair: Pair, turn_ids: frozenset[str], line: bytes) -> bool:
 
 
 def may_be_of_turn(turn_id: str, pair: Pair | None, line: bytes) -> bool:
-    if (row := parsed(line)) is not None:
+    if (row := segments.parse_line(line)) is not None:
         return _turn_of(row) == turn_id and (row.get("user_id", ""), row.get("character_id", "")) == (pair or NO_PAIR)
     return json.dumps(turn_id, ensure_ascii=False).encode() in line and not _names_other_pairs_alone(line, pair)
 
@@ -69,7 +68,7 @@ def _turn_of(row: dict[str, object]) -> str | None:
 
 def _names_other_pairs_alone(damaged: bytes, pair: Pair | None) -> bool:
     try:
-        owners = [tuple(map(json.loads, halves)) for halves in _NAMES_A_PAIR.findall(damaged)]
+        owners = [tuple(map(json.loads, ids)) for ids in _NAMES_A_PAIR.findall(damaged)]
     except ValueError:
         return False
     return bool(owners) and pair not in owners

@@ -1,5 +1,6 @@
-"""The spool's files. A segment holds rows, one a line, and is live for as long as its writer holds its lock."""
+"""The spool's files. A segment holds one row a line. It is live while its writer holds its lock, and then sealed."""
 
+import json
 import os
 import time
 from contextlib import suppress
@@ -12,6 +13,7 @@ from otel_novaberg.store.rows import FORMAT_VERSION
 
 SEGMENT_SUFFIX = f".v{FORMAT_VERSION}.jsonl"
 PROFILES_FOLDER = "profiles"
+SENT_PROFILE_SUFFIX = ".sent"
 SET_ASIDE_FOLDER = "set-aside"
 
 _CREATE = os.O_WRONLY | os.O_CREAT | os.O_EXCL | os.O_APPEND | getattr(os, "O_BINARY", 0)
@@ -57,7 +59,7 @@ class LiveSegment:
             self._unlock()
 
     def leave_to_parent(self) -> None:
-        """After a fork. filelock lets go of the child's copy of the lock by itself."""
+        """Close a forked child's copy of the file. filelock drops the child's copy of the lock by itself."""
         with suppress(OSError):
             os.close(self._descriptor)
 
@@ -106,6 +108,20 @@ def backlog_bytes(spool: Path) -> int:
 def set_aside_in(spool: Path) -> list[Path]:
     """Return the files of lines that could not be stored. Each is named by its cause and its segment."""
     return sorted((spool / SET_ASIDE_FOLDER).glob("*.jsonl"))
+
+
+def waiting_profiles(spool: Path) -> list[Path]:
+    """Return the profiles that are yet to be shipped. They travel ahead of the rows that name them."""
+    return list((spool / PROFILES_FOLDER).glob("*.json"))
+
+
+def parse_line(line: bytes) -> dict[str, object] | None:
+    """Return the row in *line*, or None if the line is torn or damaged."""
+    try:
+        row = json.loads(line.decode())
+    except (ValueError, RecursionError):
+        return None
+    return row if isinstance(row, dict) else None
 
 
 def _lock_path(segment: Path) -> Path:

@@ -1,4 +1,4 @@
-"""The thread that empties a spool, and the waiting for it."""
+"""The background thread that ships a spool, and the ways to wait for it."""
 
 import atexit
 import os
@@ -6,6 +6,9 @@ import threading
 import time
 import weakref
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable
+from math import inf
+from typing import TypeVar
 
 from otel_novaberg.spool.writer import Spool
 from otel_novaberg.support.faults import report
@@ -17,20 +20,22 @@ SHIP_EVERY_SECONDS = 1
 _LONGEST_PAUSE_SECONDS = 16
 _RETRY_FOR_A_WAITER_SECONDS = 0.2
 
+_Item = TypeVar("_Item")
+
 _shippers: weakref.WeakSet["Shipper"] = weakref.WeakSet()
 
 
 class Shipper(ABC):
-    """A subclass says where the spool goes. Safe in threads and after a fork."""
+    """Ships a spool each second, and at once for a caller who waits. Safe in threads and after a fork."""
 
     def __init__(self, spool: Spool) -> None:
         self.spool = spool
         self._retired = False
-        self._start_afresh()
+        self._reset()
         _shippers.add(self)
 
     @abstractmethod
-    def _round(self, *, waited_for: bool) -> bool:
+    def _ship_once(self, *, waited_for: bool) -> bool:
         """Ship once. True if all that was spooled when it began has arrived."""
 
     @abstractmethod
@@ -40,14 +45,15 @@ class Shipper(ABC):
     def _disconnect(self) -> None: ...
 
     def _losses(self) -> object:
-        """Something that changes with each record that will never arrive."""
+        """Return a value that changes whenever a record is lost."""
         return self.spool.dropped
 
-    def _start_afresh(self) -> None:
+    def _reset(self) -> None:
         self._changed = threading.Condition()  # guards the fields below
         self._thread: threading.Thread | None = None
+        # Each `catch_up` takes the next ticket. A complete pass serves the tickets that were taken before it began.
         self._asked = self._served = self._waiters = self._failures = 0
-        self._losses_told = self._losses()
+        self._losses_at_last_flush = self._losses()
 
     def start(self) -> None:
         """Start shipping, unless that runs already or has been retired."""
@@ -57,7 +63,7 @@ class Shipper(ABC):
                     self._thread = start_thread("shipper", self._run)
 
     def catch_up(self, timeout_seconds: float, *, patient: bool = True) -> bool:
-        """Wait until all that any process has spooled has arrived. An impatient caller gives up at a failure."""
+        """Wait until all that any process has spooled has arrived. Unless *patient*, give up at a failure."""
         with self._changed:
             self._asked += 1
             ticket, failures = self._asked, self._failures
@@ -78,11 +84,11 @@ class Shipper(ABC):
         if not self.catch_up(timeout_seconds):
             return False
         with self._changed:
-            told, self._losses_told = self._losses_told, self._losses()
-            return told == self._losses_told
+            earlier, self._losses_at_last_flush = self._losses_at_last_flush, self._losses()
+            return earlier == self._losses_at_last_flush
 
     def close(self, timeout_seconds: float = EXIT_SECONDS) -> bool:
-        """False if there was not time to ship it all."""
+        """Ship what is left, and stop. False if there was not time to ship it all."""
         shipped = self._retired or self._thread is None or self.catch_up(timeout_seconds, patient=False)
         self.retire()
         if not self.spool.seal():
@@ -101,7 +107,7 @@ class Shipper(ABC):
             with self._changed:
                 ticket, waited_for = self._asked, self._waiters > 0
             try:
-                complete, failed = self._round(waited_for=waited_for), False
+                complete, failed = self._ship_once(waited_for=waited_for), False
             except Exception as error:
                 complete, failed = False, True
                 self._report_failure(error)
@@ -120,18 +126,34 @@ class Shipper(ABC):
         self.spool.seal()
 
 
-@atexit.register
-def _close_all() -> None:
-    deadline = time.monotonic() + EXIT_SECONDS
-    for shipper in list(_shippers):
+def send_or_bisect(items: list[_Item], accepts: Callable[[list[_Item]], bool], max_splits: float = inf) -> list[_Item]:
+    """Send *items* through *accepts*, and return those that it refuses. A refused batch is halved and sent again."""
+    refused: list[_Item] = []
+    waiting = [items] if items else []
+    while waiting:
+        if accepts(batch := waiting.pop()):
+            continue
+        if (middle := len(batch) // 2) and max_splits > 0:
+            waiting += [batch[middle:], batch[:middle]]
+            max_splits -= 1
+        else:
+            refused += batch
+    return refused
+
+
+def close_shippers(shippers: Iterable[Shipper], timeout_seconds: float) -> None:
+    """Close each of *shippers*. They share the time."""
+    deadline = time.monotonic() + timeout_seconds
+    for shipper in list(shippers):
         shipper.close(max(deadline - time.monotonic(), 0))
 
 
 def _after_fork() -> None:
     for shipper in _shippers:
         shipper.spool.after_fork()
-        shipper._start_afresh()
+        shipper._reset()
 
 
+atexit.register(close_shippers, _shippers, EXIT_SECONDS)
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_after_fork)

@@ -15,10 +15,11 @@ from otel_novaberg.model.fingerprint import digest
 from otel_novaberg.model.limits import KIB, MIB, Limits
 from otel_novaberg.model.record import Kind, Record, Stamp
 from otel_novaberg.model.settings import Settings
-from otel_novaberg.spool import profiles, segments
+from otel_novaberg.spool import segments
 from otel_novaberg.spool.losses import Cause, Loss
-from otel_novaberg.spool.shipper import SHIP_EVERY_SECONDS, Shipper
+from otel_novaberg.spool.shipper import SHIP_EVERY_SECONDS, Shipper, send_or_bisect
 from otel_novaberg.spool.writer import Spool
+from otel_novaberg.store import profiles
 from otel_novaberg.store.connection import QueryFailed
 from otel_novaberg.store.location import Location, write_private
 from otel_novaberg.store.retention import apply_retention_if_due
@@ -38,7 +39,7 @@ _BAD_ROW_CODES = frozenset({6, 25, 26, 27, 32, 33, 38, 41, 53, 69, 70, 72, 117, 
 
 
 class StoreShipper(Shipper):
-    """`submit` neither waits for the store nor raises."""
+    """Spools records for the store. `submit` neither waits for the store nor raises."""
 
     def __init__(self, store: Store, settings: Settings) -> None:
         self.store = store
@@ -59,16 +60,18 @@ class StoreShipper(Shipper):
     def holds_only_searches(self) -> bool:
         """Whether all that waits in the spool, from any process, is the spans of a few searches."""
         spool = self.store.location.spool
-        if not self.spool.seal() or profiles.announced(spool) or segments.backlog_bytes(spool) > _FEW_SEARCHES_BYTES:
+        if not self.spool.seal() or segments.waiting_profiles(spool):
+            return False
+        if segments.backlog_bytes(spool) > _FEW_SEARCHES_BYTES:
             return False
         try:
             lines = [line for segment in segments.segments_in(spool) for line in segment.read_bytes().splitlines()]
         except OSError:  # shipped in the meantime
             return False
-        return bool(lines) and all((parsed(line) or {}).get("kind") == Kind.SEARCH for line in lines)
+        return bool(lines) and all((segments.parse_line(line) or {}).get("kind") == Kind.SEARCH for line in lines)
 
-    def _round(self, *, waited_for: bool) -> bool:
-        # While nothing can be shipped, sealing each time would only scatter the spool.
+    def _ship_once(self, *, waited_for: bool) -> bool:
+        # While nothing can be shipped, sealing at each pass would only make many small files.
         sealed = (waited_for or not self._stuck) and self.spool.seal()
         self._stuck = True
         self.spool.retry()
@@ -80,7 +83,7 @@ class StoreShipper(Shipper):
         self._stuck = False
         self.spool.measure()
         if waited_for and sealed:
-            self._refused_ns = max(self._refused_ns, last_refusal_ns(self.store.location.spool))
+            self._refused_ns = max(self._refused_ns, _last_refusal_ns(self.store.location.spool))
         return waited_for and sealed
 
     def _losses(self) -> object:
@@ -110,7 +113,7 @@ class ShipperBusy(StoreUnavailable):
 
 
 @dataclass(frozen=True, slots=True)
-class _Part:
+class _Contents:
     segment: Path
     sealed: bool
     lines: bytes
@@ -118,7 +121,7 @@ class _Part:
 
 
 def ship_lock(location: Location) -> BaseFileLock:
-    """Whoever holds it is the only one to read or delete segments."""
+    """Return the lock that a process must hold to read or delete the spool's segments."""
     return location.lock("ship")
 
 
@@ -128,13 +131,13 @@ def ship_spool(store: Store, *, with_live: bool = True, wait_seconds: float = WA
     *with_live* also sends the segments that are still being written, and leaves them in place.
     """
     spool = store.location.spool
-    if not segments.segments_in(spool) and not profiles.announced(spool):
+    if not segments.segments_in(spool) and not segments.waiting_profiles(spool):
         return 0
     try:
         with ship_lock(store.location).acquire(timeout=wait_seconds):
             # Listed before the profiles are, so that no sealed row arrives ahead of its profile.
             found = {segment: segments.is_sealed(segment) for segment in segments.segments_in(spool)}
-            profiles.register_announced(store)
+            _register_profiles(store)
             wanted = {segment: sealed for segment, sealed in found.items() if sealed or with_live}
             return sum(_ship(store, batch) for batch in _batches(wanted))
     except Timeout:
@@ -143,7 +146,7 @@ def ship_spool(store: Store, *, with_live: bool = True, wait_seconds: float = WA
         raise StoreUnavailable(f"The spool {spool} cannot be shipped: {error}") from None
 
 
-def last_refusal_ns(spool: Path) -> int:
+def _last_refusal_ns(spool: Path) -> int:
     """Return when the store last refused a row of this spool, whichever process shipped it; 0 for never."""
     times = [0]
     for path in segments.set_aside_in(spool):
@@ -153,12 +156,26 @@ def last_refusal_ns(spool: Path) -> int:
     return max(times)
 
 
-def _batches(wanted: dict[Path, bool]) -> Iterator[list[_Part]]:
-    batch: list[_Part] = []
+def _register_profiles(store: Store) -> None:
+    for path in sorted(segments.waiting_profiles(store.location.spool), key=lambda path: path.stat().st_mtime_ns):
+        try:
+            definition = path.read_text(encoding="utf-8")
+            if "name" not in dict(json.loads(definition)):
+                raise ValueError("it has no name")
+            profiles.register(store, definition)
+        except (ValueError, TypeError, RecursionError) as error:
+            report("A profile in the spool is damaged; its turns are judged by the profile used last", error)
+            path.unlink()
+        else:
+            path.replace(path.with_suffix(segments.SENT_PROFILE_SUFFIX))
+
+
+def _batches(wanted: dict[Path, bool]) -> Iterator[list[_Contents]]:
+    batch: list[_Contents] = []
     size = 0
     for segment, sealed in wanted.items():
         lines = segment.read_bytes()
-        batch.append(_Part(segment, sealed, lines, segment.stat().st_mtime_ns))
+        batch.append(_Contents(segment, sealed, lines, segment.stat().st_mtime_ns))
         size += len(lines)
         if size >= BATCH_BYTES:
             yield batch
@@ -167,12 +184,12 @@ def _batches(wanted: dict[Path, bool]) -> Iterator[list[_Part]]:
         yield batch
 
 
-def _ship(store: Store, batch: list[_Part]) -> int:
+def _ship(store: Store, batch: list[_Contents]) -> int:
     whole = [part.lines[: part.lines.rfind(b"\n") + 1] for part in batch]
     accepted = _accepts(store, b"".join(whole))
     refusals = 0
     for part, lines in zip(batch, whole, strict=True):
-        torn, refused = ([], []) if accepted else _sorted_out(store, lines.split(b"\n"))
+        torn, refused = ([], []) if accepted else _store_good_lines(store, lines.split(b"\n"))
         # In a live segment, a tail is a line that is still being written.
         if part.sealed:
             tail = part.lines[len(lines) :]
@@ -194,24 +211,18 @@ def _accepts(store: Store, lines: bytes) -> bool:
     return True
 
 
-def _sorted_out(store: Store, lines: list[bytes]) -> tuple[list[bytes], list[bytes]]:
-    """Store the good lines. Return those that are no JSON, which need no trip to the store, and those it refuses."""
+def _store_good_lines(store: Store, lines: list[bytes]) -> tuple[list[bytes], list[bytes]]:
+    """Store what can be stored. Return the torn lines, which are not valid JSON, and the lines that it refuses."""
     readable: list[bytes] = []
     torn: list[bytes] = []
     for line in lines:
         if line.strip():
-            (torn if parsed(line) is None else readable).append(line)
-    return torn, _by_halves(store, readable)
+            (torn if segments.parse_line(line) is None else readable).append(line)
+    return torn, send_or_bisect(readable, lambda batch: _accepts(store, b"\n".join(batch)))
 
 
-def _by_halves(store: Store, lines: list[bytes]) -> list[bytes]:
-    if _accepts(store, b"\n".join(lines)):
-        return []
-    middle = len(lines) // 2
-    return _by_halves(store, lines[:middle]) + _by_halves(store, lines[middle:]) if middle else lines
-
-
-def _set_aside(store: Store, part: _Part, cause: Cause, lines: list[bytes]) -> None:
+def _set_aside(store: Store, part: _Contents, cause: Cause, lines: list[bytes]) -> None:
+    """Keep bad lines in a file for a person to look at, and store a loss for each."""
     if not lines:
         return
     folder = store.location.spool / segments.SET_ASIDE_FOLDER
@@ -225,19 +236,10 @@ def _set_aside(store: Store, part: _Part, cause: Cause, lines: list[bytes]) -> N
     report(f"A {cause} record was counted and set aside in {folder}")
 
 
-def _loss_of(line: bytes, cause: Cause, part: _Part) -> Loss:
-    row = parsed(line) or {}
+def _loss_of(line: bytes, cause: Cause, part: _Contents) -> Loss:
+    row = segments.parse_line(line) or {}
     time_ns = row.get("time_ns")
     if type(time_ns) is not int or not 0 < time_ns < END_OF_TIME.timestamp() * 1e9:
         time_ns = part.modified_ns or time.time_ns()
     pair = found_pair(row.get("user_id"), row.get("character_id"), Limits())
     return Loss(cause=cause, pair=pair, first_ns=time_ns, last_ns=time_ns)
-
-
-def parsed(line: bytes) -> dict[str, object] | None:
-    """Return None for a line that is torn or damaged."""
-    try:
-        row = json.loads(line.decode())
-    except (ValueError, RecursionError):
-        return None
-    return row if isinstance(row, dict) else None

@@ -1,4 +1,4 @@
-"""This process's end of the spool: a row is in a file when `append` returns."""
+"""Writes this process's rows to the spool. A row is in a file when `append` returns."""
 
 import threading
 import time
@@ -9,26 +9,26 @@ from pathlib import Path
 from otel_novaberg.model.limits import MIB
 from otel_novaberg.model.profile import Profile
 from otel_novaberg.model.record import Pair
-from otel_novaberg.spool import profiles
 from otel_novaberg.spool.losses import Cause, LossTally
-from otel_novaberg.spool.segments import LiveSegment, backlog_bytes
+from otel_novaberg.spool.segments import PROFILES_FOLDER, SENT_PROFILE_SUFFIX, LiveSegment, backlog_bytes
+from otel_novaberg.store.location import private_folder, write_private
 from otel_novaberg.support.faults import report
 
 SEGMENT_BYTES = 4 * MIB
-# What waits in memory while the disk takes nothing.
+# This much may wait in memory while the disk cannot be written.
 HELD_BYTES = 8 * MIB
 _LOOK_AGAIN_SECONDS = 1
 
 
 class Spool:
-    """Never raises for a full spool or disk, and never waits for the store."""
+    """Appends rows to a spool folder. It never waits for the store, and counts a loss where spool or disk is full."""
 
     def __init__(self, folder: Path, limit_bytes: int) -> None:
         self._folder = folder
         self._limit_bytes = limit_bytes
         self._profiles: dict[str, Profile] = {}
-        self._unannounced: list[Profile] = []
-        self._start_afresh()
+        self._unwritten_profiles: list[Profile] = []
+        self._reset()
 
     @property
     def held(self) -> int:
@@ -49,7 +49,7 @@ class Spool:
                 self._backlog_bytes += len(line)
                 self._write_waiting()
                 problem = ""
-        self._tell(problem)
+        self._report(problem)
 
     def count_loss(self, cause: str, pair: Pair | None, time_ns: int) -> None:
         with self._lock:
@@ -62,9 +62,9 @@ class Spool:
         """Send a profile ahead of the rows that name it."""
         with self._lock:
             self._profiles[profile.fingerprint] = profile
-            self._unannounced.append(profile)
+            self._unwritten_profiles.append(profile)
             self._write_waiting()
-        self._tell()
+        self._report()
 
     def retry(self) -> None:
         """Write what waits in memory, if the disk takes it now."""
@@ -78,20 +78,20 @@ class Spool:
             complete = self._write_waiting(all_losses=True)
             if not self._writing:
                 self._seal_segment()
-        self._tell()
+        self._report()
         return complete
 
     def measure(self) -> None:
-        # Without the lock, so that no node waits for a long listing.
+        """Measure the backlog on disk. This takes no lock, so that no node waits for a long listing."""
         self._backlog_bytes = backlog_bytes(self._folder) + self._held_bytes
         self._measured_at = time.monotonic()
 
     def after_fork(self) -> None:
         if self._segment:
             self._segment.leave_to_parent()
-        self._start_afresh()
+        self._reset()
 
-    def _start_afresh(self) -> None:
+    def _reset(self) -> None:
         self.dropped = 0
         # Reentrant, since a signal handler or a finalizer may record in the middle of an append.
         self._lock = threading.RLock()  # guards all fields
@@ -102,11 +102,11 @@ class Spool:
         self._losses = LossTally()
         self._backlog_bytes = 0
         self._measured_at = self._failed_at = float("-inf")
-        self._untold: OSError | None = None
+        self._unreported: OSError | None = None
 
-    def _tell(self, problem: str = "") -> None:
-        """Call it without the lock: a log handler of the host may record, and holds a lock of its own."""
-        error, self._untold = self._untold, None
+    def _report(self, problem: str = "") -> None:
+        """Log what went wrong. Call it without the lock, as a host's log handler may record under a lock of its own."""
+        error, self._unreported = self._unreported, None
         if error:
             report(f"The spool {self._folder} cannot be written; records wait in memory", error)
         if problem:
@@ -125,16 +125,16 @@ class Spool:
             return False
         try:
             self._writing = True
-            while self._unannounced:
-                profiles.announce(self._folder, self._unannounced[0])
-                del self._unannounced[0]
+            while self._unwritten_profiles:
+                self._write_profile(self._unwritten_profiles[0])
+                del self._unwritten_profiles[0]
             self._write_held()
             if self._losses.due or (all_losses and self._losses):
                 self._write(self._losses.lines())
                 self._losses.written()
                 self._write_held()
         except OSError as error:
-            self._untold, self._failed_at = error, time.monotonic()
+            self._unreported, self._failed_at = error, time.monotonic()
             if self._segment and self._segment.size:
                 self._seal_segment()  # the limit may be on the size of a file
             return False
@@ -152,12 +152,23 @@ class Spool:
         if self._segment and not self._segment.usable:
             self._seal_segment()
         if self._segment is None:
+            # If the store's folder was removed under a running log, the store has lost its profiles.
             for profile in list(self._profiles.values()):
-                profiles.announce_if_forgotten(self._folder, profile)
+                path = self._path_of(profile)
+                if not (path.exists() or path.with_suffix(SENT_PROFILE_SUFFIX).exists()):
+                    self._write_profile(profile)
             self._segment = LiveSegment(self._folder)
         self._segment.append(lines)
         if self._segment.size >= SEGMENT_BYTES:
             self._seal_segment()
+
+    def _write_profile(self, profile: Profile) -> None:
+        private_folder(self._folder.parent)
+        private_folder(self._folder)
+        write_private(self._path_of(profile), profile.definition.encode())
+
+    def _path_of(self, profile: Profile) -> Path:
+        return self._folder / PROFILES_FOLDER / f"{profile.fingerprint}.json"
 
     def _seal_segment(self) -> None:
         segment, self._segment = self._segment, None

@@ -21,21 +21,13 @@ _PLAIN_FIELDS = (
     *("turn_id", "kind", "art", "node", "step", "side", "outcome", "choice", "unchosen", "offered", "reason"),
     *("labels", "profile", "round", "source", "content", "closes_turn", "cut", "lost", "origin", "entry_key"),
 )
-# Zero is a value here.
+# Left out only where they are None, since zero is a value.
 _OPTIONAL_NUMBERS = ("confidence", "input_tokens", "output_tokens")
 _END_NS = int(END_OF_TIME.timestamp()) * 10**9
 _COUNTS = ("round", "cut", "lost", "input_tokens", "output_tokens")
 _ID_DIGITS = {"trace_id": 32, "span_id": 16, "parent_span_id": 16}
-_FIELDS = {
-    *_PLAIN_FIELDS,
-    *_OPTIONAL_NUMBERS,
-    *_ID_DIGITS,
-    "time_ns",
-    "duration_ns",
-    "service",
-    "user_id",
-    "character_id",
-}
+_OTHER_FIELDS = ("time_ns", "duration_ns", "service", "user_id", "character_id")
+_FIELDS = {*_PLAIN_FIELDS, *_OPTIONAL_NUMBERS, *_ID_DIGITS, *_OTHER_FIELDS}
 
 _plain_values = attrgetter(*_PLAIN_FIELDS)
 
@@ -66,12 +58,12 @@ def from_row(row: Mapping[str, Any]) -> tuple[Stamp, Record]:
     """Return what a parsed line holds, or raise `UsageError` to say why the store would refuse it."""
     if unknown := sorted(row.keys() - _FIELDS):
         raise UsageError(f"the field {unknown[0][:80]!r} is not in format {FORMAT_VERSION}")
-    halves = (row.get("user_id"), row.get("character_id"))
-    if any(halves) and not all(halves):
+    pair = (row.get("user_id"), row.get("character_id"))
+    if any(pair) and not all(pair):
         raise UsageError("half a pair: user_id and character_id are both set or both empty")
     ids = {name: _id(row, name) for name in _ID_DIGITS if name != "parent_span_id" or row.get(name)}
     try:
-        stamp, record = _adapter().validate_python(({**row, **ids}, {**row, "pair": halves if all(halves) else None}))
+        stamp, record = _adapter().validate_python(({**row, **ids}, {**row, "pair": pair if all(pair) else None}))
     except ValidationError as error:
         mistake = error.errors()[0]
         raise UsageError(f"{mistake['loc'][1]}: {mistake['msg']}") from None
@@ -92,5 +84,5 @@ def _id(row: Mapping[str, Any], name: str) -> int:
 
 @cache
 def _adapter() -> TypeAdapter[tuple[Stamp, Record]]:
-    """Built at first use, as an agent only writes rows."""
+    """Return the validator for rows. It is built at first use, as an agent only writes rows."""
     return TypeAdapter(tuple[Stamp, Record])

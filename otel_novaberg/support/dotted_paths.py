@@ -1,4 +1,4 @@
-"""Reads the host's state, which may be made of mappings, objects and lists."""
+"""Reads values by dotted paths from the host's state, which may be made of mappings, objects and lists."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any

@@ -1,4 +1,4 @@
-"""Our own faults are logged, never raised into the host, and never flood its log."""
+"""Logs our own faults, so that they are never raised into the host and never flood its log."""
 
 import functools
 import logging

@@ -1,4 +1,4 @@
-"""Numbers and stored text, spelled for people. The terminal and the page share it."""
+"""Formats numbers and stored text for the terminal and the page."""
 
 import json
 import re
@@ -10,6 +10,7 @@ CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
 def visible(text: str) -> str:
+    """Return *text* with its control characters escaped."""
     return CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
@@ -18,7 +19,7 @@ def text_or_json(value: object) -> str:
 
 
 def percent(share: float | None) -> str:
-    """Only all is 100%, and only none is 0%."""
+    """Format a share. Rounding never makes it 100% or 0%."""
     if share is None:
         return GAP
     return f"{share:.0%}" if share in (0, 1) or 0.005 < share < 0.995 else "<1%" if share < 0.5 else ">99%"

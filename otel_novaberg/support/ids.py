@@ -1,4 +1,4 @@
-"""Ids of turns, users, characters and nodes. They are never masked, and different ones stay different."""
+"""Checks the ids of turns, users, characters and nodes. They are never masked, and different ones stay different."""
 
 from uuid import UUID
 
@@ -22,13 +22,13 @@ def checked_id(value: object, name: str, limits: Limits) -> str:
 
 def checked_pair(value: object, limits: Limits) -> Pair:
     """Return a pair that a caller gave, or raise."""
-    if not isinstance(value, tuple | list) or len(value) != 2 or any(half in (None, "") for half in value):
+    if not isinstance(value, tuple | list) or len(value) != 2 or any(part in (None, "") for part in value):
         raise UsageError("A pair is both ids or neither: pass pair=(user_id, character_id), or leave it out.")
     return Pair(checked_id(value[0], "user_id", limits), checked_id(value[1], "character_id", limits))
 
 
 def found_id(value: object, limits: Limits) -> str:
-    """Return an id from the host's state, or "" if that is none. A long one ends in its digest."""
+    """Return an id from the host's state, or "" if *value* cannot be one. A long id is cut and ends in its digest."""
     text = _as_text(value)
     if len(text) <= limits.id_chars:
         return text
@@ -37,7 +37,7 @@ def found_id(value: object, limits: Limits) -> str:
 
 
 def found_pair(user_id: object, character_id: object, limits: Limits) -> Pair | None:
-    """Return a pair from the host's state, or None if a half is missing."""
+    """Return a pair from the host's state, or None if one of its ids is missing."""
     pair = Pair(found_id(user_id, limits), found_id(character_id, limits))
     return pair if all(pair) else None
 

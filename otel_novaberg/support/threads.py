@@ -1,4 +1,4 @@
-"""Our threads in the host's process."""
+"""Starts our background threads in the host's process."""
 
 import threading
 from collections.abc import Callable
@@ -10,10 +10,10 @@ from otel_novaberg.support.faults import report
 
 
 def start_thread(name: str, work: Callable[[], object]) -> threading.Thread | None:
-    """Start a thread that does not hold up the host's exit. None, and a warning, if the system has none to give."""
+    """Start a thread that does not hold up the host's exit. Warn and return None if the system refuses."""
 
     def run() -> None:
-        # The host may trace its HTTP calls; ours are none of them.
+        # The host may trace its HTTP calls, and must not see ours among them.
         context.attach(context.set_value(_SUPPRESS_INSTRUMENTATION_KEY, True))
         work()
 

@@ -1,4 +1,4 @@
-"""Aware datetimes as exact Unix nanoseconds."""
+"""Converts aware datetimes to exact Unix nanoseconds."""
 
 from datetime import UTC, datetime, timedelta
 
@@ -21,5 +21,5 @@ def unix_ns(moment: datetime) -> int:
 
 
 def duration_ns(start_ns: int, end_ns: int) -> int | None:
-    """An instant, such as a log entry, has no duration; zero would pull a node's latency down."""
+    """Return the time between two moments, or None for an instant, since zero would pull a node's latency down."""
     return end_ns - start_ns if end_ns > start_ns else None

@@ -19,7 +19,7 @@ _UNREADABLE_VOTE = "Parsing-Fehler"
 _THINKER_GAVE_UP = ("[Thinker] Doppel-Fehlschlag", "[Thinker] Nachfass erschoepft")
 _THINKER_ISSUE = "[Thinker/Issue] "
 # Our key, and the field of the host's Emotion.
-_FIELDS = {
+_EMOTION_FIELDS = {
     "tone": "tone",
     "dynamic": "relationship_dynamic",
     "emotion": "emotion",
@@ -29,10 +29,10 @@ _FIELDS = {
     "style": "language_style",
     "vector": "emotions_vector",
 }
-_PERCEIVED = tuple(key for key in _FIELDS if key != "vector")
+_PERCEIVED = tuple(key for key in _EMOTION_FIELDS if key != "vector")
 _SETTLED_BY_EI_CALC = ("mode", "style", "vector")
 # What a failed Perzeption leaves behind. Mode and style are missing here, as EI-Calc goes on to change them.
-_DEFAULTS = {"tone": "sachlich", "relationship_dynamic": "neutral", "emotion": "neutral", "intent": "smalltalk"}
+_FALLBACK_EMOTION = {"tone": "sachlich", "relationship_dynamic": "neutral", "emotion": "neutral", "intent": "smalltalk"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,7 +78,7 @@ def read_reducer(run: NodeRun) -> Decision:
 
 
 def read_router(run: NodeRun) -> Decision:
-    """The router's fallback leaves the same state as a real choice, so it is recorded as one."""
+    """Read the router's choices. Its fallback leaves the same state as a real choice, so it is recorded as one."""
     keys = ("momentum", "needs_memory", "needs_web", "needs_timeline")
     action = run.state.get("management_action")
     return Decision(choice={"action": "none" if action == "" else action} | {key: run.state.get(key) for key in keys})
@@ -182,7 +182,7 @@ def read_thinker(run: NodeRun) -> Decision:
 
 
 def read_tribunal(run: NodeRun) -> Decision:
-    """`tribunal` casts the votes, and `evaluate` makes a verdict of them."""
+    """Read the votes that the step `tribunal` casts, or the verdict that the step `evaluate` makes of them."""
     votes = _listed(run.state, "tribunal_votes")
     unreadable = [vote for vote in votes if str(value_at(vote, "reasoning")).startswith(_UNREADABLE_VOTE)]
     if run.step == "evaluate":
@@ -237,15 +237,15 @@ def _listed(state: Mapping[str, Any], key: str) -> Sequence[Any]:
 
 
 def read_perzeption(run: NodeRun) -> Decision:
-    return _half_in_state(run, Side.AGENT if run.step == "perzeption_assistant" else Side.USER, _PERCEIVED)
+    return _emotion_in_state(run, Side.AGENT if run.step == "perzeption_assistant" else Side.USER, _PERCEIVED)
 
 
 def read_ei_calc(run: NodeRun) -> Decision:
     if run.step == "ei_calc_persist":
-        return _half_in_state(run, Side.AGENT, _SETTLED_BY_EI_CALC)
+        return _emotion_in_state(run, Side.AGENT, _SETTLED_BY_EI_CALC)
     if run.state.get("ei_calc_rolle") != "character":
-        return _half_in_state(run, Side.USER, _SETTLED_BY_EI_CALC)
-    # Before the reply. Nova's emotion in this turn is what Perzeption later finds in it.
+        return _emotion_in_state(run, Side.USER, _SETTLED_BY_EI_CALC)
+    # This runs before the reply, so it is not yet Nova's `emotion`: Perzeption later finds that in the reply.
     leading = value_at(run.state, "nova_emotions_verlauf.0")
     return Decision(
         choice={
@@ -257,50 +257,52 @@ def read_ei_calc(run: NodeRun) -> Decision:
 
 
 def read_db_zugriff(run: NodeRun) -> Decision:
-    """This is where, in an impulse or a retry, a copy of Nova takes the user's place."""
+    """Read what triggered the turn. In an impulse or a retry, the user's values are only a copy of Nova's."""
     payload = run.state.get("event_payload")
     trigger = run.state.get("event_source")
     if value_at(payload, "thinker_unsicher_retry"):
         trigger = "retry"
     elif value_at(payload, "reiz_herkunft") == "eigener_impuls":
         trigger = "impulse"
-    copied = () if run.state.get("event_source", "user") == "user" else _FIELDS
+    copied = () if run.state.get("event_source", "user") == "user" else _EMOTION_FIELDS
     return Decision(choice={"trigger": trigger}, unchosen={USER_KEY_PREFIX + key: Unchosen.COPY for key in copied})
 
 
 def read_entry(art: Art, node: str, content: Mapping[str, Any]) -> Decision | None:
     """Find the choices that the host's own log holds."""
     if art is Art.TURN_ROH:
-        return _both_halves(content)
+        return _emotions_in_turn_roh(content)
     if node == "gv_node" and content.get("schritt") == "landschaft":
         return Decision(choice={"cluster": content.get("cluster")})
     return None
 
 
-def _both_halves(turn_roh: Mapping[str, Any]) -> Decision:
-    nova = _half(turn_roh.get("nova_emotion"), Side.AGENT, _FIELDS)
-    user = _half(turn_roh.get("user_emotion"), Side.USER, _FIELDS)
+def _emotions_in_turn_roh(turn_roh: Mapping[str, Any]) -> Decision:
+    nova = _emotion_choices(turn_roh.get("nova_emotion"), Side.AGENT, _EMOTION_FIELDS)
+    user = _emotion_choices(turn_roh.get("user_emotion"), Side.USER, _EMOTION_FIELDS)
     choice = {**nova.choice, **fingerprint(turn_roh.get("response"))}
     if turn_roh.get("herkunft") == "eigener_impuls":
         choice["trigger"] = "impulse"
-        user = Decision(unchosen=dict.fromkeys(_FIELDS, Unchosen.COPY))
+        user = Decision(unchosen=dict.fromkeys(_EMOTION_FIELDS, Unchosen.COPY))
     return Decision(
         choice=choice | {USER_KEY_PREFIX + key: value for key, value in user.choice.items()},
         unchosen={**nova.unchosen} | {USER_KEY_PREFIX + key: why for key, why in user.unchosen.items()},
     )
 
 
-def _half_in_state(run: NodeRun, side: Side, keys: Iterable[str]) -> Decision:
+def _emotion_in_state(run: NodeRun, side: Side, keys: Iterable[str]) -> Decision:
     if side is Side.USER and run.state.get("event_source", "user") != "user":
         return Decision(side=side, unchosen=dict.fromkeys(keys, Unchosen.COPY))
-    return _half(value_at(run.state, "external.emotion" if side is Side.USER else "internal.emotion"), side, keys)
+    return _emotion_choices(
+        value_at(run.state, "external.emotion" if side is Side.USER else "internal.emotion"), side, keys
+    )
 
 
-def _half(emotion: object, side: Side, keys: Iterable[str]) -> Decision:
-    values = {key: value_at(emotion, _FIELDS[key]) for key in keys}
+def _emotion_choices(emotion: object, side: Side, keys: Iterable[str]) -> Decision:
+    values = {key: value_at(emotion, _EMOTION_FIELDS[key]) for key in keys}
     unchosen = {}
     fell_back = value_at(emotion, "prompt_topic") == "" and all(
-        value_at(emotion, field) == default for field, default in _DEFAULTS.items()
+        value_at(emotion, field) == default for field, default in _FALLBACK_EMOTION.items()
     )
     if fell_back:
         # Nova's vector comes from her earlier turns; the user's takes in the default emotion.

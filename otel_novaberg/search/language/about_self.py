@@ -1,4 +1,4 @@
-"""Whether a message asks about the agent's own behaviour. If so, the log must answer, even with "I don't know"."""
+"""Tells whether a message asks about the agent's own behaviour. If so, the log must answer, if only "I don't know"."""
 
 import re
 from datetime import datetime

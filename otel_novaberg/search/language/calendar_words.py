@@ -81,7 +81,7 @@ LEAD = re.compile(
     r"(?: (?:de[mnrs]|die|das|zum|am|im|in|the|on"
     r"|deine[mnrs]?|meine[mnrs]?|unsere[mnrs]?|your|my|our))* ?$"
 )
-# For putting a typo right.
+# The words that a typo may be corrected to.
 WORDS = frozenset(re.findall("[a-z]{5,}", f"{UNIT} {FULL_MONTH} {WEEKDAY} {LATELY} {' '.join(PARTS_OF_DAY)}")) | {
     *("heute", "gestern", "vorgestern", "vorhin", "letzte", "letzten", "letzter", "woche", "abend", "jemals"),
     *("today", "yesterday", "earlier", "recently", "last", "week", "month", "since", "seit", "turns"),
@@ -109,7 +109,7 @@ def weekday(word: str) -> int:
 
 
 def hour_of(clock: str, later: str = "") -> float:
-    """In "from 2 to 4 pm", the *later* time says which 2 is meant."""
+    """Return the hour of the day. In "from 2 to 4 pm", the *later* time says which 2 is meant."""
     hour, minute = (int(part) for part in (*re.findall(r"\d+", clock), "0")[:2])
     if hour > 24 or minute > 59:
         raise ValueError(clock)
@@ -133,7 +133,7 @@ def start_of(moment: datetime, unit: str) -> datetime:
 
 
 def shifted(moment: datetime, unit: str, by: float) -> datetime:
-    """Hours pass as they do, and days by the calendar, whatever daylight saving does."""
+    """Move *moment* by some units: hours by elapsed time, and days by the calendar, across daylight saving too."""
     if unit in ("minute", "hour"):
         return (moment.astimezone(UTC) + timedelta(**{f"{unit}s": by})).astimezone(moment.tzinfo)
     if unit in ("day", "week"):

@@ -1,4 +1,4 @@
-"""From words to what they mean in one pipeline."""
+"""Maps words to the nodes, keys, values and events that they name in one pipeline."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -23,7 +23,7 @@ Words = Mapping[str, Sequence[str]]  # by language; a name in code has none
 
 
 class Role(IntEnum):
-    """Of a word's meanings, the first here is the likeliest."""
+    """What kind of thing a word names. Of a word's meanings, the one listed first here is the likeliest."""
 
     EVENT = 1
     KEY = 2
@@ -77,7 +77,7 @@ class Lexicon:
         return [meaning for stem in stems(undotted(word)) for meaning in self._by_stem.get(stem, ())]
 
     def respelled(self, word: str) -> str | None:
-        """Return the word that was meant, if a slip explains *word*."""
+        """Return the word that was meant, if *word* is a typo of it."""
         for form in base_forms(word):
             near = process.extract(form, self._spelling_list, scorer=OSA.distance, score_cutoff=2, limit=8)
             for meant, _, _ in near:
@@ -136,7 +136,7 @@ class Lexicon:
             self._add_relatives(name, replace(meaning, loose=True))
 
     def _add_relatives(self, name: str, meaning: Meaning) -> None:
-        """`get_weather` is also "weather", and `escalate` also "escalation"."""
+        """Let related words stand for a name, such as "weather" for `get_weather` or "escalation" for `escalate`."""
         parts = parts_of(name)
         dimension = self.profile.dimensions.get(meaning.picks[0][0]) if meaning.picks else None
         if len(parts) == 1 and not (dimension and dimension.variety):
@@ -158,7 +158,7 @@ class Lexicon:
             yield value, Meaning(role=Role.VALUE, picks=((key, value),))
         for key, dimension in self.profile.dimensions.items():
             for alias, value in dimension.aliases.items():
-                if len(alias) > 2:  # a code such as "Im" or "So" is a word in any question
+                if len(alias) > 2:  # a short code such as "Im" or "So" is also an everyday word
                     yield alias, Meaning(role=Role.VALUE, picks=((key, value),))
 
 

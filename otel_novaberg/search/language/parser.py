@@ -1,4 +1,4 @@
-"""Reads a question: its language, period, cues, names and topic. No word is dropped unread."""
+"""Parses a question into its language, period, tokens and topic. No word is dropped unread."""
 
 import re
 from collections import Counter
@@ -22,38 +22,24 @@ _QUOTED = re.compile(r"""["„“»«]([^"„“”»«]{1,80})["“”»«]|(?<
 _SENTENCE_CUES = {"aux", "becomes", "which", "you", "your", "i", "my", "determiner", "why"}
 _BEFORE_A_NOUN = ("determiner", "filler", "my", "about", "word")
 _WEAK_PREPOSITIONS = ("an", "am", "nach", "auf", "to", "over", "of")
-_MAX_SLIPS = 3
+_MAX_TYPOS = 3
 _AFTER_A_REMARK = re.compile(r"([^?]*[^\W\d]{3}[.!…]+)\s+([^?]+\?*)")
-_POINTING_BACK = frozenset(
-    {
-        "da",
-        "dabei",
-        "damals",
-        "daran",
-        "darauf",
-        "davon",
-        "dazu",
-        "dagegen",
-        "dort",
-        "ihr",
-        "it",
-        "there",
-        "then",
-        "them",
-    }
+_POINTING_BACK = (
+    *("da", "dabei", "damals", "daran", "darauf", "davon", "dazu", "dagegen", "dort", "ihr"),
+    *("it", "there", "then", "them"),
 )
 
 
 @dataclass(kw_only=True)
 class ParsedQuestion:
-    """What a question says. Typed fields add to it."""
+    """What a question says, before it is checked. The typed fields of a tool call add to it."""
 
     language: str
     tokens: list[Token] = field(default_factory=list)
     period: Period | None = None
     topic: list[str] = field(default_factory=list)
-    tentative: bool = False
-    keywords: bool = True  # it is no sentence
+    tentative: bool = False  # the topic's words may not be meant as a topic
+    keywords: bool = True  # the question is a list of keywords and not a sentence
     respelled: dict[str, str] = field(default_factory=dict)
     aside: str = ""  # a remark before the question, which the answer names as left out
 
@@ -74,7 +60,7 @@ def guess_language(text: str, lexicon: Lexicon) -> str:
 
 
 def parse_question(question: str, lexicon: Lexicon, now: datetime, pair: Pair | None = None) -> ParsedQuestion:
-    """Unplaced words stay among the tokens, for the plan to refuse."""
+    """Parse *question*. Unknown words stay among the tokens, so that `build_query` can refuse them."""
     if parts := _AFTER_A_REMARK.fullmatch(question.strip()):
         with suppress(NotUnderstood):
             remark, asked = (_parse_respelled(part, lexicon, now, pair) for part in parts.groups())
@@ -84,13 +70,13 @@ def parse_question(question: str, lexicon: Lexicon, now: datetime, pair: Pair | 
 
 
 def _is_an_aside(remark: ParsedQuestion) -> bool:
-    """ "It is about volcanoes" narrows what follows, and a remark of plain words may hold its period."""
+    """Whether a remark may be left out. It may not if it narrows the question, or says no more than a period."""
     has_more = bool(remark.names or remark.topic) or any(token.unplaced for token in remark.tokens)
     return has_more and not remark.cues & {"mention", "word", "about", "others"}
 
 
 def _stands_alone(asked: ParsedQuestion) -> bool:
-    """After "I saw my lawyer", "Were there objections?" is about the lawyer."""
+    """Whether a question needs no remark. After "I saw my lawyer", "Were there objections?" does need it."""
     is_about_us = bool(asked.cues & {"you", "your"}) or any(
         token.meanings[0].role in (Role.NODE, Role.KEY) for token in asked.names
     )
@@ -101,16 +87,16 @@ def _parse_respelled(question: str, lexicon: Lexicon, now: datetime, pair: Pair 
     parsed = _parse(question, lexicon, now, pair, {})
     unplaced = [token.text for token in parsed.tokens if token.unplaced]
     doubtful = unplaced + (parsed.topic if parsed.tentative else [])
-    slips = {word: meant for word in map(folded, doubtful[:_MAX_SLIPS]) if (meant := lexicon.respelled(word))}
-    return _parse(question, lexicon, now, pair, slips) if slips else parsed
+    typos = {word: meant for word in map(folded, doubtful[:_MAX_TYPOS]) if (meant := lexicon.respelled(word))}
+    return _parse(question, lexicon, now, pair, typos) if typos else parsed
 
 
-def _parse(question: str, lexicon: Lexicon, now: datetime, pair: Pair | None, slips: dict[str, str]) -> ParsedQuestion:
+def _parse(question: str, lexicon: Lexicon, now: datetime, pair: Pair | None, typos: dict[str, str]) -> ParsedQuestion:
     turn_id = named[1] if (named := _TURN_ID.search(question)) else ""
     rest = _TURN_ID.sub(" turn ", question, count=1)
     typed = {folded(word): word for word in WORD.findall(rest)}
     text = " ".join(folded(rest).replace("\0", " ").split())
-    text = WORD.sub(lambda word: slips.get(word[0], word[0]), text)
+    text = WORD.sub(lambda word: typos.get(word[0], word[0]), text)
     language = guess_language(f"{text} {'ä' if re.search('[äöüß]', rest) else ''}", lexicon)
     quoted = {word for match in _QUOTED.finditer(text) for word in WORD.findall(match[0])}
     is_sentence = any(grammar().get((word,), {}).get(language) in _SENTENCE_CUES for word in WORD.findall(text))
@@ -123,9 +109,9 @@ def _parse(question: str, lexicon: Lexicon, now: datetime, pair: Pair | None, sl
         tokens=list(tokens_of(WORD.findall(text), lexicon, language)),
         period=replace(period or Period(), turn_id=turn_id) if turn_id else period,
         keywords=not is_sentence,
-        respelled={typed.get(word, word): meant for word, meant in slips.items()},
+        respelled={typed.get(word, word): meant for word, meant in typos.items()},
     )
-    _place_the_pair(parsed, pair, formal=bool(re.search(r"\w Sie\b", rest)))
+    _mark_the_pairs_names(parsed, pair, formal=bool(re.search(r"\w Sie\b", rest)))
     _settle_double_meanings(parsed, lexicon)
     _take_topic(parsed, quoted if len(quoted) < len(typed) else set())
     parsed.topic = [typed.get(word, word) for word in parsed.topic]
@@ -134,8 +120,8 @@ def _parse(question: str, lexicon: Lexicon, now: datetime, pair: Pair | None, sl
     return parsed
 
 
-def _place_the_pair(parsed: ParsedQuestion, pair: Pair | None, *, formal: bool) -> None:
-    """The agent and the user may go by their names. A name at either end only addresses the agent."""
+def _mark_the_pairs_names(parsed: ParsedQuestion, pair: Pair | None, *, formal: bool) -> None:
+    """Read the agent's name as "you" and the user's as "I". At either end, the agent's name only addresses it."""
     for token in parsed.tokens:
         if formal and token.text == "sie":
             token.cue = "you"
@@ -189,7 +175,7 @@ def _take_topic(parsed: ParsedQuestion, quoted: set[str]) -> None:
     mentions = "mention" in parsed.cues
     has_event = any(token.meanings[0].role in (Role.EVENT, Role.OUTCOME) for token in parsed.names)
     kept: list[Token] = []
-    lead = ""  # the preposition that still governs
+    lead = ""  # the kind of preposition that the current word still belongs to
     for token in parsed.tokens:
         literal = (kept and kept[-1].cue == "word" and lead) or (mentions and token.text in quoted)
         is_value = bool(token.meanings) and all(meaning.role >= Role.VALUE for meaning in token.meanings)
@@ -217,7 +203,7 @@ def _take_topic(parsed: ParsedQuestion, quoted: set[str]) -> None:
 
 
 def parse_period(text: str, now: datetime) -> Period | None:
-    """Read a period that was given apart. All of it must be a period."""
+    """Parse a period that was given apart from the question. The whole text must be a period."""
     period, rest = take_period(" ".join(folded(text).replace("_", " ").replace("\0", " ").split()), now)
     cues = {cue for word in WORD.findall(rest) for cue in grammar().get((word,), {"": "unplaced"}).values()}
     if period is None and folded(text).strip() in ("alles", "alle", "all", "immer", "gesamt", "insgesamt", "always"):

@@ -1,4 +1,4 @@
-"""Periods as people say them, in German and English. All sums are done on the user's wall clock."""
+"""Parses periods as people say them, in German and English. All arithmetic is done on the user's wall clock."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -18,7 +18,7 @@ Match = re.Match[str]
 
 
 @dataclass(frozen=True)
-class _Atom:
+class _Piece:
     """One piece of a period. "Last week on Monday evening" has a span, a weekday and hours."""
 
     span: Span | None = None
@@ -30,7 +30,7 @@ class _Atom:
 
 def take_period(text: str, now: datetime) -> tuple[Period | None, str]:
     """Return the period that the folded *text* names, and the text without it. *now* is in the user's zone."""
-    found: list[tuple[int, int, _Atom]] = []
+    found: list[tuple[int, int, _Piece]] = []
     rest = text
     try:
         for pattern, read in _PATTERNS:
@@ -45,36 +45,36 @@ def take_period(text: str, now: datetime) -> tuple[Period | None, str]:
         raise NotUnderstood("bad_period", text.strip()) from None
 
 
-def _links(rest: str, found: list[tuple[int, int, _Atom]]) -> tuple[list[tuple[str, _Atom]], str]:
-    """Pair each atom with the word that leads to it, such as "since", and take that word out of the text."""
-    links: list[tuple[str, _Atom]] = []
-    for start, _, atom in found:
+def _links(rest: str, found: list[tuple[int, int, _Piece]]) -> tuple[list[tuple[str, _Piece]], str]:
+    """Pair each piece with the word that leads to it, such as "since", and take that word out of the text."""
+    links: list[tuple[str, _Piece]] = []
+    for start, _, piece in found:
         lead = words.LEAD.search(rest, max(start - 40, 0), start)
         link = (lead.lastgroup or "") if lead else ""
         if lead and (links or link != "and"):
             rest = rest[: lead.start()] + "\0" * len(lead[0]) + rest[lead.end() :]
-        links.append((link, atom))
+        links.append((link, piece))
     return links, rest
 
 
-def _combined(links: list[tuple[str, _Atom]], now: datetime) -> Period:
+def _combined(links: list[tuple[str, _Piece]], now: datetime) -> Period:
     period = Period()
-    groups: list[tuple[str, list[_Atom]]] = []
-    for link, atom in links:
-        if atom.period:
-            if link in ("since", "until", "before", "after") and not atom.period.whole_log:
+    groups: list[tuple[str, list[_Piece]]] = []
+    for link, piece in links:
+        if piece.period:
+            if link in ("since", "until", "before", "after") and not piece.period.whole_log:
                 raise ValueError
-            period = replace(period, **{name: value for name, value in vars(atom.period).items() if value})
-        elif groups and (not link or (atom.hours and not any(other.hours for other in groups[-1][1]))):
-            groups[-1][1].append(_opened(atom, link))
+            period = replace(period, **{name: value for name, value in vars(piece.period).items() if value})
+        elif groups and (not link or (piece.hours and not any(other.hours for other in groups[-1][1]))):
+            groups[-1][1].append(_opened(piece, link))
         else:
-            groups.append((link, [atom]))
+            groups.append((link, [piece]))
     if not groups:
         return period
     if len(groups) > 2:
         raise ValueError
-    link, atoms = groups[0]
-    start, end = _narrowed(atoms, now)
+    link, pieces = groups[0]
+    start, end = _narrowed(pieces, now)
     since: datetime | None = start
     if len(groups) == 2:
         joint, later = groups[1]
@@ -85,7 +85,7 @@ def _combined(links: list[tuple[str, _Atom]], now: datetime) -> Period:
             since, end = min(start, other[0]), max(end, other[1])
         elif other[1] > start:
             end = other[0] if later[-1].hours and other[1] - other[0] == HOUR else other[1]
-        elif atoms[0].weekday is not None:
+        elif pieces[0].weekday is not None:
             since, end = start - 7 * DAY, other[1]
         else:
             raise ValueError
@@ -99,22 +99,22 @@ def _combined(links: list[tuple[str, _Atom]], now: datetime) -> Period:
     return replace(period, since=since and max(since, floor), until=None if end >= now else max(end, floor))
 
 
-def _opened(atom: _Atom, link: str) -> _Atom:
-    """Within a day, "after three" runs to its end."""
-    if atom.hours and link in ("since", "after"):
-        return replace(atom, hours=(atom.hours[0], 24))
-    return replace(atom, hours=(0, atom.hours[0])) if atom.hours and link in ("until", "before") else atom
+def _opened(piece: _Piece, link: str) -> _Piece:
+    """Extend hours to the start or the end of their day, as in "before three" or "after three"."""
+    if piece.hours and link in ("since", "after"):
+        return replace(piece, hours=(piece.hours[0], 24))
+    return replace(piece, hours=(0, piece.hours[0])) if piece.hours and link in ("until", "before") else piece
 
 
-def _narrowed(atoms: list[_Atom], now: datetime, day: datetime | None = None) -> Span:
-    spans = [atom.span for atom in atoms if atom.span]
+def _narrowed(pieces: list[_Piece], now: datetime, day: datetime | None = None) -> Span:
+    spans = [piece.span for piece in pieces if piece.span]
     span = (max(start for start, _ in spans), min(end for _, end in spans)) if spans else None
-    for atom in atoms:
-        if atom.weekday is not None:
-            last = midnight(min(span[1] - HOUR, now) if span else now - atom.past * DAY)
-            start = last - (last.weekday() - atom.weekday) % 7 * DAY
+    for piece in pieces:
+        if piece.weekday is not None:
+            last = midnight(min(span[1] - HOUR, now) if span else now - piece.past * DAY)
+            start = last - (last.weekday() - piece.weekday) % 7 * DAY
             span = (max(start, span[0]) if span else start, start + DAY)
-    if hours := [atom.hours for atom in atoms if atom.hours]:
+    if hours := [piece.hours for piece in pieces if piece.hours]:
         if span and span[1] - span[0] > DAY:
             raise ValueError
         first, last_hour = min(hours, key=lambda part: part[1] - part[0])
@@ -129,12 +129,12 @@ def _narrowed(atoms: list[_Atom], now: datetime, day: datetime | None = None) ->
     return span
 
 
-def _day(start: datetime) -> _Atom:
-    return _Atom(span=(start, start + DAY))
+def _day(start: datetime) -> _Piece:
+    return _Piece(span=(start, start + DAY))
 
 
-def _date(match: Match, now: datetime) -> _Atom:
-    """Without a year, it is the latest such day."""
+def _date(match: Match, now: datetime) -> _Piece:
+    """Read a date. Without a year, it is the latest such day."""
     month, year = words.month(match["month"]), match["year"]
     if year:
         return _day(midnight(now).replace(int(year) + (2000 if len(year) == 2 else 0), month, int(match["day"])))
@@ -142,66 +142,66 @@ def _date(match: Match, now: datetime) -> _Atom:
     return _day(midnight(now).replace(now.year - (not passed), month, int(match["day"])))
 
 
-def _days(match: Match, now: datetime) -> _Atom:
+def _days(match: Match, now: datetime) -> _Piece:
     start = _narrowed([_date(match, now)], now)[0]
-    return _Atom(span=(start, start.replace(day=int(match["last"])) + DAY))
+    return _Piece(span=(start, start.replace(day=int(match["last"])) + DAY))
 
 
-def _month(match: Match, now: datetime) -> _Atom:
+def _month(match: Match, now: datetime) -> _Piece:
     month = words.month(match["month"])
     start = midnight(now).replace(int(match["year"] or now.year - (month > now.month)), month, 1)
-    return _Atom(span=(start, shifted(start, "month", 1)))
+    return _Piece(span=(start, shifted(start, "month", 1)))
 
 
-def _year(match: Match, now: datetime) -> _Atom:
+def _year(match: Match, now: datetime) -> _Piece:
     start = midnight(now).replace(int(match["year"]), 1, 1)
-    return _Atom(span=(start, shifted(start, "year", 1)))
+    return _Piece(span=(start, shifted(start, "year", 1)))
 
 
-def _calendar(unit: str, back: int, now: datetime) -> _Atom:
+def _calendar(unit: str, back: int, now: datetime) -> _Piece:
     start = shifted(start_of(now, unit), unit, -back)
-    return _Atom(span=(start, shifted(start, unit, 1)))
+    return _Piece(span=(start, shifted(start, unit, 1)))
 
 
-def _rolling(match: Match, now: datetime) -> _Atom:
-    return _Atom(span=(shifted(now, words.unit(match["unit"]), -words.number(match["n"])), now))
+def _rolling(match: Match, now: datetime) -> _Piece:
+    return _Piece(span=(shifted(now, words.unit(match["unit"]), -words.number(match["n"])), now))
 
 
-def _ago(match: Match, now: datetime) -> _Atom:
+def _ago(match: Match, now: datetime) -> _Piece:
     unit, number = words.unit(match["unit"]), words.number(match["n"])
     if unit not in ("minute", "hour"):
         return _calendar(unit, int(number), now)
     then = shifted(now, unit, -number)
     leeway = max(min((now - then) / 2, HOUR), timedelta(minutes=5))
-    return _Atom(span=(then - leeway, min(then + leeway, now)))
+    return _Piece(span=(then - leeway, min(then + leeway, now)))
 
 
-def _weekend(match: Match, now: datetime) -> _Atom:
+def _weekend(match: Match, now: datetime) -> _Piece:
     saturday = midnight(now) - (now.weekday() - 5) % 7 * DAY
     saturday -= 7 * DAY * bool(match["past"] and now.weekday() >= 5)
-    return _Atom(span=(saturday, saturday + 2 * DAY))
+    return _Piece(span=(saturday, saturday + 2 * DAY))
 
 
-def _clock(match: Match, _: datetime) -> _Atom:
+def _clock(match: Match, _: datetime) -> _Piece:
     start = words.hour_of(match["first"], match.groupdict().get("last") or "")
     end = words.hour_of(last) if (last := match.groupdict().get("last")) else start + 1
-    return _Atom(hours=(start, end if end > start else end + 24))
+    return _Piece(hours=(start, end if end > start else end + 24))
 
 
-def _turns(match: Match, _: datetime) -> _Atom:
+def _turns(match: Match, _: datetime) -> _Piece:
     if (number := int(words.number(match["n"], plural=bool(match["many"])))) < 1:
         raise ValueError
-    return _Atom(period=Period(last_turns=number))
+    return _Piece(period=Period(last_turns=number))
 
 
-def _patterns() -> Iterator[tuple[str, Callable[[Match, datetime], _Atom]]]:
-    """The longer wording comes first."""
+def _patterns() -> Iterator[tuple[str, Callable[[Match, datetime], _Piece]]]:
+    """Yield each pattern with the function that reads its match. A longer wording comes before a shorter one."""
     n, unit, last, month, clock = words.NUMBER, words.UNIT, words.LAST, words.MONTH, words.CLOCK
     year, turn = r"(?:,? (?P<year>\d{4}))?", f"(?:(?P<many>{words.TURNS})|{words.TURN})"
     yield (
         rf"vorletzte\w? (?:{words.TURN})|(?:{words.TURN}) before (?:last|that)"
         rf"|second(?: to |-to-| )last (?:{words.TURN})",
-        lambda *_: _Atom(period=Period(last_turns=1, skipped_turns=1)),
+        lambda *_: _Piece(period=Period(last_turns=1, skipped_turns=1)),
     )
     yield rf"(?:{last}|latest|most recent) (?:(?P<n>{n}) )?{turn}", _turns
     yield rf"(?P<n>{n}) (?:{last}|latest|most recent) {turn}", _turns
@@ -218,14 +218,14 @@ def _patterns() -> Iterator[tuple[str, Callable[[Match, datetime], _Atom]]]:
     yield rf"(?P<month>{month}|may)\.? (?:the )?(?P<day>\d\d?)(?:st|nd|rd|th)?{year}", _date
     yield rf"(?:(?:last|letzten) )?(?P<month>{words.FULL_MONTH}|(?<=in )may|(?<=since )may){year}", _month
     yield r"(?:(?:jahre?|year) )?(?P<year>(?:19|20)\d\d)", _year
-    yield words.LATELY, lambda _, now: _Atom(span=(now - _LATELY, now))
+    yield words.LATELY, lambda _, now: _Piece(span=(now - _LATELY, now))
     yield rf"(?:vor (?=\w)|(?=.{{1,30}} ago))(?P<n>{n}) (?P<unit>{unit})(?: ago)?", _ago
     yield rf"(?:{last}|seit|for|innerhalb(?: von)?) (?P<n>{n}) ?(?P<unit>{unit}|h|d)", _rolling
     yield r"(?P<n>\d+) ?(?P<unit>h|d|tage|days|stunden|hours|wochen|weeks)", _rolling
     yield (
         rf"(?:past|the last(?= (?:day|week|month|year))"
         rf"|{last}(?= (?:stunde|hour|minute|tage|\w+s\b|wochen|monate)))(?P<n>) (?P<unit>{unit})",
-        _some,
+        _last_units,
     )
     yield rf"(?:(?P<past>{last}) |(?:diese\w|this) )?(?:wochenende|weekend)", _weekend
     yield r"(?:letzte|vergangene)n? nacht|last night|overnight", _last_night
@@ -238,7 +238,7 @@ def _patterns() -> Iterator[tuple[str, Callable[[Match, datetime], _Atom]]]:
     )
     yield r"vorgestern|day before yesterday", lambda _, now: _day(midnight(now) - 2 * DAY)
     for names, hours in words.PARTS_OF_DAY.items():
-        yield names, lambda *_, hours=hours: _Atom(hours=hours)
+        yield names, lambda *_, hours=hours: _Piece(hours=hours)
     yield r"gestern|gestrige\w?|yesterday(?:'s)?", lambda _, now: _day(midnight(now) - DAY)
     yield (
         r"(?:earlier )?today(?:'s)?|heute?|heutige\w?(?: tag\w*)?|(?:ueber den|im laufe des) tag(?:es)?|(?<=the )day",
@@ -246,23 +246,23 @@ def _patterns() -> Iterator[tuple[str, Callable[[Match, datetime], _Atom]]]:
     )
     yield (
         rf"(?:(?P<past>{last}) |(?:diese\w|this) )?(?P<name>{words.WEEKDAY})(?:(?=\0)|s?)",
-        lambda m, _: _Atom(weekday=words.weekday(m["name"]), past=bool(m["past"])),
+        lambda m, _: _Piece(weekday=words.weekday(m["name"]), past=bool(m["past"])),
     )
-    yield words.A_WHILE_AGO, lambda _, now: _Atom(period=Period(since=now - _A_WHILE_AGO, vague=True))
-    yield words.EVER, lambda *_: _Atom(period=Period(whole_log=True))
+    yield words.A_WHILE_AGO, lambda _, now: _Piece(period=Period(since=now - _A_WHILE_AGO, vague=True))
+    yield words.EVER, lambda *_: _Piece(period=Period(whole_log=True))
 
 
-def _some(match: Match, now: datetime) -> _Atom:
-    """ "The last hour" is one, and "the last hours" are a few."""
+def _last_units(match: Match, now: datetime) -> _Piece:
+    """Read a period without a number: "the last hour" is one hour, and "the last hours" are a few."""
     plural = match["unit"].endswith("s") or match["unit"] in words.GERMAN_PLURALS
-    return _Atom(span=(shifted(now, words.unit(match["unit"]), -words.number("", plural=plural)), now))
+    return _Piece(span=(shifted(now, words.unit(match["unit"]), -words.number("", plural=plural)), now))
 
 
-def _last_night(_: Match, now: datetime) -> _Atom:
-    return _Atom(span=(midnight(now) - 6 * HOUR, midnight(now) + 6 * HOUR))
+def _last_night(_: Match, now: datetime) -> _Piece:
+    return _Piece(span=(midnight(now) - 6 * HOUR, midnight(now) + 6 * HOUR))
 
 
-# A part of the day may hang on its weekday: Montagabend.
+# A part of the day may be joined to its weekday, as in Montagabend.
 _PATTERNS = [
     (re.compile(rf"(?:(?<![\w-])|(?<=tag)|(?<=woch))(?:{pattern})(?!\w)"), read) for pattern, read in _patterns()
 ]

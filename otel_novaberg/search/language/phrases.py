@@ -1,4 +1,4 @@
-"""The words that any question is made of, and the sentences of an answer. They lie in `words/`."""
+"""Loads from `words/` the words that any question is made of, and the sentences of an answer."""
 
 import re
 import tomllib
@@ -25,7 +25,7 @@ def _listed(words: str) -> list[str]:
 
 @cache
 def grammar() -> Mapping[Phrase, Mapping[str, str]]:
-    """For each word or phrase that names nothing in a pipeline: its cue, in each language that has it."""
+    """Return the cue of each word or phrase that names nothing in a pipeline, for each language that has it."""
     cues: dict[Phrase, dict[str, str]] = {}
     for language in LANGUAGES:
         for cue, words in _file(language)["cues"].items():
@@ -36,13 +36,13 @@ def grammar() -> Mapping[Phrase, Mapping[str, str]]:
 
 @cache
 def verbs(language: str) -> Mapping[str, str]:
-    """The cue of each verb that has it in any regular inflection, by the undotted infinitive."""
+    """Return each verb's cue, by its infinitive without umlauts. The cue holds in any regular inflection."""
     return {undotted(verb): cue for cue, words in _file(language)["verbs"].items() for verb in _listed(words)}
 
 
 @cache
 def rewrites() -> list[tuple[str, re.Pattern[str], str]]:
-    """Each language's patterns that take politeness out, and join what a sentence has pulled apart."""
+    """Return each language's patterns that take politeness out, and join what a sentence has pulled apart."""
     return [
         (language, re.compile(rf"(?<!\w)(?:{pattern})(?!\w)", re.VERBOSE), replacement)
         for language in LANGUAGES

@@ -34,16 +34,16 @@ _Item = TypeVar("_Item")
 def build_query(parsed: ParsedQuestion, lexicon: Lexicon) -> Query:
     _refuse_what_is_no_question_for_the_log(parsed)
     cues = parsed.cues
-    subject = subject_of(parsed.names, lexicon, parsed.language, alternatives="or" in cues or parsed.keywords)
+    subject = _subject_of(parsed.names, lexicon, parsed.language, alternatives="or" in cues or parsed.keywords)
     ask = _ask(parsed, subject)
     subject = replace(
-        _as_a_yes(subject, ask, lexicon),
+        _with_flag_as_true(subject, ask, lexicon),
         words=tuple(dict.fromkeys(parsed.topic)),
         side=_side(parsed) if subject.keys else None,
         # "Did the tool run without errors?" is answered by its failures: most other turns did not call it.
         negated=_negated(parsed, ask) and not (subject.witness == "*" and ask is Ask.HAPPENED),
     )
-    _check(parsed, subject, ask, lexicon)
+    _refuse_everyday_questions(parsed, subject, ask, lexicon)
     if not (subject.names_a_decision or subject.words) and ask is not Ask.COUNT:
         ask = Ask.WHY
     dimensions = [lexicon.profile.dimensions.get(key) for key in subject.keys]
@@ -81,7 +81,7 @@ def _refuse_what_is_no_question_for_the_log(parsed: ParsedQuestion) -> None:
 
 
 def _is_an_order(parsed: ParsedQuestion) -> bool:
-    """ "Reject the answer" and "Use the calculator" start with a verb, and ask nothing."""
+    """Whether it is an order, such as "Reject the answer" or "Use the calculator", which starts with a verb."""
     cues = parsed.cues
     words = [token for token in parsed.tokens if token.cue not in ("filler", "never", "not", "count")]
     if words and words[0].text == "do" and "you" not in cues and "i" not in cues:
@@ -91,12 +91,10 @@ def _is_an_order(parsed: ParsedQuestion) -> bool:
     verb = words[0]
     is_verb = verb.cue in ("did", "said") or (bool(verb.meanings) and verb.meanings[0].role is Role.EVENT)
     is_past = verb.text.endswith(("ed", "te", "ten", "st", "ung", "ungen", "s", "lief", "ion"))
-    has_object = words[1].cue in ("determiner", "me", "my", "your", "that_turn") or words[1].text in (
-        "dich",
-        "yourself",
-    )
+    has_object = words[1].cue in ("determiner", "me", "my", "your", "that_turn")
+    is_reflexive = words[1].text in ("dich", "yourself")
     is_plain_verb = verb.text in ("use", "call", "run", "choose", "pick", "try", "answer", "respond")
-    return (is_plain_verb and not parsed.period) or (is_verb and not is_past and has_object)
+    return (is_plain_verb and not parsed.period) or (is_verb and not is_past and (has_object or is_reflexive))
 
 
 def _ask(parsed: ParsedQuestion, subject: Subject) -> Ask:
@@ -108,8 +106,8 @@ def _ask(parsed: ParsedQuestion, subject: Subject) -> Ask:
     return next((ask for cue, ask in _ASK_BY_CUE.items() if cue in cues), Ask.HAPPENED)
 
 
-def _as_a_yes(subject: Subject, ask: Ask, lexicon: Lexicon) -> Subject:
-    """ "Did you escalate?" asks for `escalated = true`."""
+def _with_flag_as_true(subject: Subject, ask: Ask, lexicon: Lexicon) -> Subject:
+    """Read a bare flag as true: "Did you escalate?" asks for `escalated = true`."""
     if len(subject.keys) == 1 and not subject.picks and ask in (Ask.HAPPENED, Ask.COUNT, Ask.WHY, Ask.LATEST):
         values = lexicon.catalog.values_of(subject.keys[0])
         if values and values <= {"true", "false"}:
@@ -118,7 +116,7 @@ def _as_a_yes(subject: Subject, ask: Ask, lexicon: Lexicon) -> Subject:
 
 
 def _side(parsed: ParsedQuestion) -> Side:
-    """Whose value is meant. A possessive before a name decides, and else who the sentence is about."""
+    """Return whose value is meant. A possessive before a name decides, and else who the sentence is about."""
     tokens = [token for token in parsed.tokens if token.cue not in ("filler", "most", "least", "latest", "first")]
     owners = {before.cue for before, token in pairwise(tokens) if token.meanings} & {"my", "your"}
     cues = parsed.cues
@@ -131,17 +129,17 @@ def _side(parsed: ParsedQuestion) -> Side:
     seen_in_user = "perceived" in cues and ("me" in cues or "my" in cues or "you" in cues)
     return (
         Side.USER
-        if subjects[:1] == ["i"] or seen_in_user or (at_me and not subjects and _has_halves(parsed))
+        if subjects[:1] == ["i"] or seen_in_user or (at_me and not subjects and _names_only_values(parsed))
         else Side.AGENT
     )
 
 
-def _has_halves(parsed: ParsedQuestion) -> bool:
+def _names_only_values(parsed: ParsedQuestion) -> bool:
     return all(token.meanings[0].role in (Role.KEY, Role.VALUE) for token in parsed.names)
 
 
 def _negated(parsed: ParsedQuestion, ask: Ask) -> bool:
-    """ "Did it never object?" asks whether it did. "How often did it not object?" asks for the other turns."""
+    """Whether the turns without the subject are meant: yes in "How often did it not object?", no in "Did it never?"."""
     cues = parsed.cues
     if ask is Ask.NEVER:
         return False
@@ -152,8 +150,8 @@ def _negated(parsed: ParsedQuestion, ask: Ask) -> bool:
     return bool(cues & {"not", "without"}) or (bool(negations) and selects)
 
 
-def _check(parsed: ParsedQuestion, subject: Subject, ask: Ask, lexicon: Lexicon) -> None:
-    """Each word is known by now. But "What is the router?" and "Was it warm?" still ask nothing about the log."""
+def _refuse_everyday_questions(parsed: ParsedQuestion, subject: Subject, ask: Ask, lexicon: Lexicon) -> None:
+    """Refuse a question of known words that asks nothing about the log, as "What is the router?" or "Was it warm?"."""
     cues, names = parsed.cues, parsed.names
     roles = {token.meanings[0].role for token in names}
     if Role.MANNER in roles and not (ask is Ask.WHY and "you" in cues and subject.keys):
@@ -191,7 +189,7 @@ def _check(parsed: ParsedQuestion, subject: Subject, ask: Ask, lexicon: Lexicon)
 
 
 def _owned_by_the_user(parsed: ParsedQuestion) -> bool:
-    """ "My router" is no node, and "my warning" no verdict: the user only has values."""
+    """Whether a node or event is called the user's, as in "my router". It is not ours then: a user only has values."""
     return any(
         before.cue == "my" and token.meanings and token.meanings[0].role in (Role.NODE, Role.EVENT, Role.OUTCOME)
         for before, token in pairwise(parsed.tokens)
@@ -199,7 +197,7 @@ def _owned_by_the_user(parsed: ParsedQuestion) -> bool:
 
 
 def _asks_about_turns(parsed: ParsedQuestion, ask: Ask) -> bool:
-    """With no name in it, a question may still ask how many turns there were, or what happened in one."""
+    """Whether a question that names nothing asks how many turns there were, or what happened in one."""
     cues = parsed.cues
     if "i" in cues:
         return False
@@ -234,8 +232,8 @@ def _period(parsed: ParsedQuestion, ask: Ask, subject: Subject) -> Period:
     return period or Period(whole_log=ask is Ask.FIRST)
 
 
-def subject_of(names: Sequence[Token], lexicon: Lexicon, language: str, *, alternatives: bool) -> Subject:
-    """*alternatives* says that the question joins its names by "or" or "and"."""
+def _subject_of(names: Sequence[Token], lexicon: Lexicon, language: str, *, alternatives: bool) -> Subject:
+    """Join a question's names into one subject, or refuse. *alternatives* says that "or" or "and" joins them."""
     chosen = [_likeliest(token, [other for other in names if other is not token]) for token in names]
     meanings = [meaning for group in chosen for meaning in group]
     several = NotUnderstood("two_things", *(token.text for token in names))
@@ -244,7 +242,7 @@ def subject_of(names: Sequence[Token], lexicon: Lexicon, language: str, *, alter
     outcomes = _unique(outcome for meaning in meanings for outcome in meaning.outcomes)
     groups = [own for group in chosen if (own := [pick for meaning in group for pick in meaning.picks])]
     if keys and groups:
-        groups = [_under(keys, picks, lexicon) for picks in groups]
+        groups = [_picks_under(keys, picks, lexicon) for picks in groups]
         if not all(groups) or set(keys) - {key for picks in groups for key, _ in picks}:
             raise several
     picks = _joined(groups, alternatives)
@@ -297,14 +295,14 @@ def _likeliest(token: Token, others: Sequence[Token]) -> list[Meaning]:
     return [meaning for meaning in values if meaning.loose == best.loose] if best.role is Role.VALUE else [best]
 
 
-def _under(keys: Sequence[str], picks: Sequence[Pick], lexicon: Lexicon) -> list[Pick]:
+def _picks_under(keys: Sequence[str], picks: Sequence[Pick], lexicon: Lexicon) -> list[Pick]:
     """Keep the values that the named keys have: "Did that judge warn?" asks for a verdict under another key."""
     own = [(key, value) for key, value in picks if key in keys]
     return own or [(key, value) for key in keys for _, value in picks if value in lexicon.catalog.values_of(key)]
 
 
 def _joined(groups: Sequence[Sequence[Pick]], alternatives: bool) -> tuple[Pick, ...]:
-    """Several values are alternatives of one key, or they narrow each other: "an objection, a warning"."""
+    """Join several values: as alternatives of one key, or as narrowing each other ("an objection, a warning")."""
     if not groups:
         return ()
     shared = set.intersection(*({key for key, _ in picks} for picks in groups))

@@ -12,23 +12,18 @@ from otel_novaberg.search.language.spelling import base_forms, undotted
 # What may stand in a compound beside a name: Antwortstil, Lieblingsstrategie, Stimmungsverlauf.
 _COMPOUND_CUES = ("turn", "most", "course", "did", "node", "count", "why")
 _COMPOUND_FILLERS = (
-    "gespraech",
-    "wert",
-    "werte",
-    "log",
-    "eintrag",
-    "eintraege",
-    "system",
-    "pipeline",
-    "grund",
-    "gesamt",
+    *("gespraech", "wert", "werte", "log", "eintrag", "eintraege"),
+    *("system", "pipeline", "grund", "gesamt"),
 )
 _SHORTEST_PART = 4
 
 
 @dataclass(kw_only=True)
 class Token:
-    """A word can be both a cue and a name, such as "reply". With neither, it is unplaced."""
+    """A word or phrase. Its *cue* is its part in any question, such as `why`; its *meanings* are what it names.
+
+    A word can have both, as "reply" has. With neither, it is unplaced.
+    """
 
     text: str
     cue: str = ""
@@ -51,7 +46,7 @@ def language_of(words: Sequence[str], lexicon: Lexicon) -> Counter[str]:
 
 
 def tokens_of(words: Sequence[str], lexicon: Lexicon, language: str) -> Iterator[Token]:
-    """The longest phrase wins."""
+    """Yield the tokens of *words*. The longest known phrase wins."""
     at = 0
     while at < len(words):
         for length in range(min(LONGEST_PHRASE, len(words) - at), 0, -1):
@@ -92,7 +87,7 @@ def _cue_of_verb(word: str, language: str) -> str:
 
 
 def _compound(word: str, lexicon: Lexicon, language: str) -> list[Token]:
-    """Tribunalwarnung is two names. In Düngerwarnung, the first part stays unplaced."""
+    """Split a compound: Tribunalwarnung is two names, and in Düngerwarnung the first part stays unplaced."""
     if word.startswith("meist") and _cue_of_verb(word.removeprefix("meist").rstrip("enrs"), language):
         return [Token(text=word, cue="most")]
     partly: list[Token] = []
@@ -117,5 +112,5 @@ def _part(word: str, lexicon: Lexicon, language: str) -> Token | None:
 
 @cache
 def _undotted_cues() -> dict[str, str]:
-    """For those who type "haufig" and "fur"."""
+    """Return the German cues by their spelling without umlauts, for those who type "haufig" and "fur"."""
     return {undotted(phrase[0]): cues["de"] for phrase, cues in grammar().items() if len(phrase) == 1 and "de" in cues}
