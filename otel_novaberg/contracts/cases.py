@@ -14,7 +14,7 @@ from otel_novaberg.contracts.values import Json, plain, storable
 from otel_novaberg.maintenance.erase import erase_events, erase_turn
 from otel_novaberg.model.errors import NovabergError, UsageError, suggestion
 from otel_novaberg.model.limits import Limits
-from otel_novaberg.model.record import member
+from otel_novaberg.model.record import Pair, member
 from otel_novaberg.recording.cleaning import Cleaner
 from otel_novaberg.recording.context import running_pair
 from otel_novaberg.runtime import HasRuntime, Runtime
@@ -69,7 +69,7 @@ def erase_case(log: HasRuntime | Runtime, case_id: object, pair: Sequence[object
         chain = ledger.read()
         # The events go last, since an interrupted erasure can be repeated only while they are there.
         erase_turn(runtime.store, ledger.case, ledger.pair)
-        erase_events(runtime.store, [ENTITY_TYPE], ledger.prefix)
+        erase_events(runtime.store, ENTITY_TYPE, ledger.prefix)
     return {
         "judgements": len(chain),
         "reviews": sum(len(judgement.reviews) for judgement in chain),
@@ -89,6 +89,11 @@ def chain_of(runtime: Runtime, case_id: object, pair: Sequence[object] | None) -
     if len(owners := {judgement.pair for judgement in chain}) > 1:
         raise UsageError(f"{len(owners)} pairs have a case {case!r}. Name the pair.")
     return chain
+
+
+def visible_chain(runtime: Runtime, case_id: str, pair: Pair | None) -> list[Judgement]:
+    """Return the pair's case, or else the case of this id that has no pair, which anyone may see."""
+    return chain_of(runtime, case_id, pair) or Ledger(runtime, case_id, None).read()
 
 
 def known_chain(runtime: Runtime, case_id: object, pair: Sequence[object] | None) -> list[Judgement]:

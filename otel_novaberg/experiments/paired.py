@@ -17,20 +17,12 @@ from otel_novaberg.experiments.host import (
     await_records,
     character_for,
 )
-from otel_novaberg.experiments.plan import (
-    DEFAULT_ARMS,
-    DEFAULT_MARGIN,
-    Plan,
-    arms_from,
-    intention_from,
-    placebo_for,
-    script_digests,
-)
+from otel_novaberg.experiments.plan import Plan, arms_from, intention_from, placebo_for, script_digests
 from otel_novaberg.experiments.quantities import Measure, Reading, quantity_from
 from otel_novaberg.experiments.report import Effect, Report, report_on
 from otel_novaberg.experiments.scripts import ScriptSource, scripts_from
 from otel_novaberg.model.errors import UsageError
-from otel_novaberg.model.experiment_arms import DataSet, arm_pair
+from otel_novaberg.model.experiment_arms import Arm, DataSet, arm_pair
 from otel_novaberg.model.fingerprint import digest
 from otel_novaberg.model.record import member
 from otel_novaberg.reflection.rules import repository
@@ -41,7 +33,6 @@ from otel_novaberg.store.store import Store
 from otel_novaberg.support.masking import masked
 
 _ENTITY = "experiment"
-
 _PERSONA_ENTITY = "experiment_persona"  # one revision for each persona that is done
 
 
@@ -116,8 +107,8 @@ def experiment(
     *,
     quantity: str | Measure | None = None,
     strength: float | None = None,
-    margin: float = DEFAULT_MARGIN,
-    arms: Iterable[str] = DEFAULT_ARMS,
+    margin: float = 0.02,
+    arms: Iterable[str] = (Arm.INTENTION, Arm.PLACEBO),
     placebo: Intention | str | None = None,
     reset: Reset | None = None,
     fingerprint: Fingerprint | None = None,

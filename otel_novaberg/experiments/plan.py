@@ -16,9 +16,7 @@ from otel_novaberg.reflection.rules import repository
 from otel_novaberg.reflection.rules.intention import HABIT, MAX_STRENGTH, RESTS_BELOW, Intention
 from otel_novaberg.runtime import Runtime
 
-DEFAULT_MARGIN = 0.02
 DEFAULT_STRENGTH = 0.8
-DEFAULT_ARMS = (Arm.INTENTION, Arm.PLACEBO)
 
 _TESTED_ARMS = (Arm.INTENTION, Arm.PROMPT, Arm.WEIGHTS, Arm.PLACEBO)
 _PLACEBOS = {

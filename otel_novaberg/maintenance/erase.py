@@ -4,7 +4,7 @@ Each function returns once the bytes are gone. If one is interrupted, it can be 
 """
 
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
@@ -23,7 +23,7 @@ from otel_novaberg.store import events
 from otel_novaberg.store.location import Location
 from otel_novaberg.store.store import Store
 
-TOMBSTONE = "erasure"
+_TOMBSTONE = "erasure"
 # raw_spans comes last: as long as it holds a pair, an erasure that broke off can find the rest.
 SPAN_TABLES = ("turn_facts", "raw_spans")
 PAIR_TABLES = ("events", *SPAN_TABLES)
@@ -53,9 +53,9 @@ def erase(store: Store, pair: Pair, now: datetime) -> Erased:
         before = count_pair(store, pair)
         turns = frozenset(row["turn_id"] for row in store.query("erase_own_turns", **pair._asdict()))
         is_erased = partial(may_be_of_pair, pair, turns)
-        events.revise(store, TOMBSTONE, _pair_hash(pair), {}, now)
+        events.revise(store, _TOMBSTONE, _pair_hash(pair), {}, now)
         lines = redact(location.spool, is_erased)
-    lines += _blank_for_otlp(location, is_erased)
+    lines += _redact_otlp_spools(location, is_erased)
     Pauses(location.home).erase(pair)
     unpaired = [row["turn_id"] for row in store.query("erase_unpaired_turns", **pair._asdict())]
     _delete_turns(store, unpaired, NO_PAIR)
@@ -73,7 +73,7 @@ def erase_turn(store: Store, turn_id: str, pair: Pair | None) -> None:
     # A running writer's segment stays after it was shipped, and would bring the turn back.
     with _shipping_paused(ship_lock(store.location)):
         redact(store.location.spool, is_erased)
-    _blank_for_otlp(store.location, is_erased)
+    _redact_otlp_spools(store.location, is_erased)
     _delete_turns(store, [turn_id], pair or NO_PAIR)
     _await_cleanup(store, SPAN_TABLES)
 
@@ -83,21 +83,18 @@ def count_pair(store: Store, pair: Pair) -> dict[str, int]:
     return store.query("erase_count", **pair._asdict())[0]
 
 
-def erase_events(store: Store, entity_types: Iterable[str], entity_id_prefix: str) -> None:
-    """Remove every revision of the entities of these types whose id starts with the prefix."""
-    if not entity_id_prefix:
+def erase_events(store: Store, entity_type: str, id_prefix: str) -> None:
+    """Remove every revision of the entities of this type whose id starts with *id_prefix*."""
+    if not id_prefix:
         raise UsageError("Name the entity to erase.")
+    size, hashed = len(id_prefix.encode()), _hash(id_prefix)
     store.execute(
-        "erase_events",
-        entity_types=list(entity_types),
-        prefix_bytes=len(entity_id_prefix.encode()),
-        prefix_hash=_hash(entity_id_prefix),
-        settings=_ON_ALL_REPLICAS,
+        "erase_events", entity_types=[entity_type], prefix_bytes=size, prefix_hash=hashed, settings=_ON_ALL_REPLICAS
     )
     _await_cleanup(store, ["events"])
 
 
-def _blank_for_otlp(location: Location, is_erased: Callable[[bytes], bool]) -> int:
+def _redact_otlp_spools(location: Location, is_erased: Callable[[bytes], bool]) -> int:
     lines = 0
     for spool in otlp_spools(location):
         with _shipping_paused(otlp_lock(spool)):
@@ -130,7 +127,7 @@ def _await_cleanup(store: Store, tables: Sequence[str]) -> None:
         return {row["part"] for row in store.query("erase_replaced_parts", tables=list(tables))}
 
     deadline = time.monotonic() + _CLEANUP_SECONDS
-    # Only those of this moment: a busy store always has some.
+    # Wait only for the parts that are replaced now, as a busy store always has new ones.
     waiting = replaced()
     while waiting:
         if time.monotonic() > deadline:

@@ -13,7 +13,6 @@ from otel_novaberg.reflection.rules import evaluation
 from otel_novaberg.reflection.rules.intention import (
     HABIT,
     MATTER_OF_COURSE,
-    MAX_REFERENCES,
     RESTS_BELOW,
     Intention,
     Owner,
@@ -53,11 +52,7 @@ class Cycle:
         unseen = rule.category == DETECTOR and not finding and seen.detectors.isdisjoint(rule.progress.terms)
         if rule.category == HABIT or unseen or not evaluation.can_be_judged(rule, fresh, self.profile):
             recent = self.turns[-self.profile.reflection.window :]
-            return (
-                evaluation.with_pending_feedback(rule, recent, self.profile, self.core, self.now)
-                if rule.progress.pending
-                else rule
-            )
+            return evaluation.with_pending_feedback(rule, recent, self.profile, self.core, self.now)
         if finding and contradicted and not self._may_be_chance(finding, rule):
             why = f"The pattern has turned. Before: {rule.text}"
             return replace(self._formed(finding, self.turns), id=rule.id).because("replaced", why)
@@ -111,13 +106,10 @@ class Cycle:
         added = [Reference(turn_id=t.turn_id, time=t.time, seen=seen[t.turn_id]) for t in fresh if t.turn_id in seen]
         if not added:
             return rule
-        references = (*rule.references, *added)[-MAX_REFERENCES:]
         backed = replace(
-            rule,
+            rule.with_references(*added),
             reason=finding.reason,
             dominant=finding.dominant,
-            references=references,
-            evidence=tuple(reference.turn_id for reference in references),
             evidence_count=rule.evidence_count + len(added),
             turns_analysed=rule.turns_analysed + len(fresh) if rule.turns_analysed else finding.turns_analysed or 0,
         )

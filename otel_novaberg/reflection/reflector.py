@@ -13,11 +13,10 @@ from otel_novaberg.reflection.automatic import Automatic
 from otel_novaberg.reflection.character import Character, Core, Step, StoredCharacter
 from otel_novaberg.reflection.cycle import Cycle
 from otel_novaberg.reflection.detectors.findings import Detector, Finding, Note
-from otel_novaberg.reflection.notes import Notes
-from otel_novaberg.reflection.rules import changes, habits, repository
+from otel_novaberg.reflection.rules import changes, repository
 from otel_novaberg.reflection.rules.feedback import Feedback
 from otel_novaberg.reflection.rules.intention import Intention, Owner, Scope
-from otel_novaberg.reflection.topics import Knowledge, Topic
+from otel_novaberg.reflection.topics import Knowledge, Notes, Topic
 from otel_novaberg.runtime import Runtime
 from otel_novaberg.support.times import unix_ns
 
@@ -87,12 +86,16 @@ class Reflector:
                 detectors=self._detectors,
                 now=now,
             ).run()
-            shifted, revised = self._shifted(stored, revised, now)
+            shifted = stored
+            for index, rule in enumerate(revised):
+                if rule.change == "strengthened" and (moved := character.shifted(shifted, rule, runtime.profile, now)):
+                    shifted, revised[index] = moved, rule.with_progress(renewals=0, renewed_since=None)
             # The rules go first: a crash between the two may lose a step, but cannot take one twice.
             saved = repository.save(store, revised, before, now)
             if shifted is not stored:
                 character.save(store, pair, shifted, now)
-        saved += self._fade(pair, now, is_arm=bool(arm_labels(pair)) or any("arm" in turn.labels for turn in turns))
+        is_arm = bool(arm_labels(pair)) or any("arm" in turn.labels for turn in turns)
+        saved += changes.fade_habits(runtime, pair, now, own_only=is_arm)  # an arm's clock may be simulated
         if saved:
             self._on_change(pair if all(rule.pair for rule in saved) else None)
         present = before | {rule.pattern: rule for rule in saved if rule.pair}
@@ -170,25 +173,6 @@ class Reflector:
             if (stored := revise(before)) != before:
                 character.save(store, pair, stored, _moment())
         return stored.resolved(self._runtime.profile)
-
-    def _shifted(
-        self, stored: StoredCharacter, revised: list[Intention], now: datetime
-    ) -> tuple[StoredCharacter, list[Intention]]:
-        result = []
-        for rule in revised:
-            if rule.change == "strengthened" and (
-                further := character.shifted(stored, rule, self._runtime.profile, now)
-            ):
-                stored, rule = further, rule.with_progress(renewals=0, renewed_since=None)
-            result.append(rule)
-        return stored, result
-
-    def _fade(self, pair: Pair, now: datetime, *, is_arm: bool) -> list[Intention]:
-        """Weaken unused habits. An experiment's arm fades only its own, as its clock may be simulated."""
-        runtime = self._runtime
-        in_scope = repository.in_scope(runtime.store, pair, runtime.service_name)
-        idle = [rule for rule in in_scope if habits.may_fade(rule, runtime.profile, now) and (rule.pair or not is_arm)]
-        return [rule for owner in {rule.owner for rule in idle} for rule in changes.fade(runtime, owner, now)]
 
 
 def _moment(given: datetime | None = None) -> datetime:

@@ -4,28 +4,34 @@ A new topic first passes the gate, where a knowledge source may filter it as kno
 acknowledges it.
 """
 
+import os
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from datetime import datetime
+from pathlib import Path
 
 from pydantic import TypeAdapter
 
 from otel_novaberg.model.errors import UsageError
+from otel_novaberg.model.limits import MIB
 from otel_novaberg.model.record import Pair
 from otel_novaberg.reflection.detectors.findings import Note
 from otel_novaberg.reflection.rules.intention import Intention, Owner
+from otel_novaberg.reflection.words import stems
 from otel_novaberg.store import events
 from otel_novaberg.store.connection import Row
 from otel_novaberg.store.store import Store
 from otel_novaberg.support.faults import describe, report
 from otel_novaberg.support.masking import masked
-from otel_novaberg.support.text import encodable
+from otel_novaberg.support.text import encodable, read_text
 
 ENTITY = "topic"
 
 UNGATED, KNOWN, WAITING, ACKNOWLEDGED = "ungated", "known", "waiting", "acknowledged"
 
 _MAX_SOURCE_CHARS = 300
+_NOTE_SUFFIXES = (".md", ".markdown", ".txt", ".rst")
+_NOTE_BYTES = 4 * MIB
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -135,3 +141,37 @@ def _gated(topic: Topic, knowledge: Knowledge | None) -> Topic:
 def _as_event(topic: Topic, now: datetime) -> events.Event:
     payload = _SHAPE.dump_python(topic, mode="json", exclude={"id", "pair", "revision"})
     return events.Event(ENTITY, topic.id, topic.revision, now, payload, topic.pair)
+
+
+class Notes:
+    """The built-in knowledge source: a folder of notes, which are read anew for each topic.
+
+    A topic is known if one note has more than half of its words.
+    """
+
+    def __init__(self, folder: str | os.PathLike[str]) -> None:
+        self.folder = Path(folder).expanduser().absolute()
+        self._check_folder()
+
+    def __call__(self, topic: Topic) -> str | None:
+        self._check_folder()
+        wanted = stems(topic.subject).keys()
+        best, most = None, 0
+        for path in sorted(self.folder.rglob("*")):
+            name = path.relative_to(self.folder)
+            hidden = any(part.startswith(".") for part in name.parts)
+            if hidden or path.suffix.lower() not in _NOTE_SUFFIXES or not path.is_file():
+                continue
+            try:
+                text = read_text(path, _NOTE_BYTES, truncate=True)
+            except UsageError as error:
+                report(f"The note {name} is passed over", error)
+                continue
+            # An empty note does not count, even if its name fits.
+            if text.strip() and (found := len(wanted & stems(f"{path.stem} {text}").keys())) > most:
+                best, most = name.as_posix(), found
+        return best if 2 * most > len(wanted) else None
+
+    def _check_folder(self) -> None:
+        if not self.folder.is_dir():
+            raise UsageError(f"There is no folder of notes at {self.folder}.")

@@ -78,9 +78,8 @@ def command(
         given = {"NOVABERG_STORE": options.store, "NOVABERG_PROFILE": options.profile}
         os.environ.update({key: value for key, value in given.items() if value})
     # Simulated turns stay out of a store that was not named for them.
-    folder = (
-        TemporaryDirectory(ignore_cleanup_errors=True) if demo and not options.store else nullcontext(options.store)
-    )
+    temporary = demo and not options.store
+    folder = TemporaryDirectory(ignore_cleanup_errors=True) if temporary else nullcontext(options.store)
     with redirect_stdout(sys.stderr), folder as store:
         reset_host, identify, run_turn = (load_function(spec) if spec else None for spec in (reset, fingerprint, run))
         with StoreOptions(store, "novaberg" if demo else options.profile).opened(create=True) as runtime:

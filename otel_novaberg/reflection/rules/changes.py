@@ -74,16 +74,18 @@ def switch(store: Store, rule: Intention, owner: Owner, now: datetime, *, on: bo
         return repository.save(store, [changed.owned_by(owner)], before, now)[0]
 
 
-def fade(runtime: Runtime, owner: Owner, now: datetime) -> list[Intention]:
-    """Weaken the habits of one scope that have not been used."""
-    store, profile = runtime.store, runtime.profile
-    with repository.lock(store, owner):
-        before = repository.owned(store, owner)
-        idle = [rule for rule in before.values() if habits.may_fade(rule, profile, now)]
-        acted = habits.last_acted(store, owner, idle, now)
-        return repository.save(
-            store, [habits.faded(rule, acted.get(rule.id), profile, now) for rule in idle], before, now
-        )
+def fade_habits(runtime: Runtime, pair: Pair, now: datetime, *, own_only: bool) -> list[Intention]:
+    """Weaken the unused habits of *pair* and, unless *own_only*, those of its project and of everyone."""
+    store, profile, saved = runtime.store, runtime.profile, []
+    rules = [rule for rule in repository.in_scope(store, pair, runtime.service_name) if rule.pair or not own_only]
+    for owner in {rule.owner for rule in rules if habits.may_fade(rule, profile, now)}:
+        with repository.lock(store, owner):
+            before = repository.owned(store, owner)
+            idle = [rule for rule in before.values() if habits.may_fade(rule, profile, now)]
+            acted = habits.last_acted(store, owner, idle, now)
+            faded = [habits.faded(rule, acted.get(rule.id), profile, now) for rule in idle]
+            saved += repository.save(store, faded, before, now)
+    return saved
 
 
 def newest_turn(store: Store, owner: Owner) -> datetime | None:

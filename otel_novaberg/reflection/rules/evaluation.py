@@ -53,6 +53,8 @@ def with_pending_feedback(
     rule: Intention, recent: Sequence[TurnFacts], profile: Profile, core: Shares, now: datetime
 ) -> Intention:
     """Apply the praise or criticism that waits, in a cycle that has too few new turns to judge the rule."""
+    if not rule.progress.pending:
+        return rule
     if rule.progress.pending < 0:
         steps, why = -1, "The user disapproved."
     elif held_back := _held_back(rule, recent, profile, core):

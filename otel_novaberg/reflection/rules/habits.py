@@ -12,7 +12,7 @@ from otel_novaberg.model.profile import Profile
 from otel_novaberg.model.record import NO_PAIR
 from otel_novaberg.reflection import wording
 from otel_novaberg.reflection.rules import repository
-from otel_novaberg.reflection.rules.intention import HABIT, MAX_REFERENCES, Intention, Owner, Reference, Status
+from otel_novaberg.reflection.rules.intention import HABIT, Intention, Owner, Reference, Status
 from otel_novaberg.reflection.words import normalized
 from otel_novaberg.store.store import Store
 from otel_novaberg.support.text import encodable
@@ -65,8 +65,7 @@ def stated(new: Intention, old: Intention | None, turn_id: str, profile: Profile
     rule = replace(with_mention(rule, turn_id, now), evidence_count=rule.evidence_count + 1)
     # A wider rule is read by other pairs, so it names no turn.
     if turn_id and rule.pair:
-        references = (*rule.references, Reference(turn_id=turn_id, time=now, seen="stated"))[-MAX_REFERENCES:]
-        rule = replace(rule, references=references, evidence=tuple(reference.turn_id for reference in references))
+        return rule.with_references(Reference(turn_id=turn_id, time=now, seen="stated"))
     return rule
 
 

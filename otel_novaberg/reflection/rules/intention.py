@@ -14,7 +14,7 @@ MIN_STRENGTH = 0.05
 MAX_STRENGTH = 0.95
 RESTS_BELOW = 0.3
 MATTER_OF_COURSE = 0.9
-MAX_REFERENCES = 50
+_MAX_REFERENCES = 50
 
 HABIT = "habit"
 PROMPT_ONLY = "prompt only"
@@ -139,6 +139,11 @@ class Intention:
         if self.status in (Status.STOPPED, Status.RETIRED):
             return replace(self, strength=strength)
         return replace(self, strength=strength, status=Status.RESTING if strength < RESTS_BELOW else Status.ACTIVE)
+
+    def with_references(self, *added: Reference) -> Self:
+        """Return the rule with more evidence, of which it keeps the newest."""
+        references = (*self.references, *added)[-_MAX_REFERENCES:]
+        return replace(self, references=references, evidence=tuple(reference.turn_id for reference in references))
 
     def with_progress(self, **progress: Any) -> Self:
         return replace(self, progress=replace(self.progress, **progress))

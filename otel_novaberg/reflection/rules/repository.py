@@ -109,7 +109,7 @@ def save(store: Store, changed: Iterable[Intention], before: Mapping[str, Intent
     return saved
 
 
-def put(runtime: Runtime, pair: Pair, intention: Intention, now: datetime | None = None) -> Intention:
+def put(runtime: Runtime, pair: Pair, intention: Intention) -> Intention:
     """Give *pair* an active copy of *intention*, as an experiment's arm needs it. It replaces one of its pattern."""
     check(intention, runtime.profile)
     owner = Owner(pair=pair)
@@ -123,7 +123,7 @@ def put(runtime: Runtime, pair: Pair, intention: Intention, now: datetime | None
     )
     rule = rule.owned_by(owner).at_strength(intention.strength).because("given", "It was put on this pair.")
     with lock(runtime.store, owner):
-        return save(runtime.store, [rule], owned(runtime.store, owner), now or datetime.now(UTC))[0]
+        return save(runtime.store, [rule], owned(runtime.store, owner), datetime.now(UTC))[0]
 
 
 def check(rule: Intention, profile: Profile) -> None:

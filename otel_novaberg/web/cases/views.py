@@ -9,7 +9,6 @@ from starlette.responses import Response
 
 from otel_novaberg.contracts import cases, reports
 from otel_novaberg.contracts.judgement import Judgement, Signature, Verdict, own_fields
-from otel_novaberg.contracts.ledger import Ledger
 from otel_novaberg.contracts.values import Json, value_digest
 from otel_novaberg.model.errors import UsageError
 from otel_novaberg.model.record import Pair
@@ -72,9 +71,7 @@ def latest_cases(visit: Visit) -> Response:
 def case(visit: Visit) -> Response:
     if not (case_id := visit.query.get("id", "")):
         return visit.redirect("/cases")
-    runtime, pair = visit.runtime, _named_pair(visit)
-    # A case without a pair belongs to nobody else, so any pair's page may show it.
-    if not (chain := cases.chain_of(runtime, case_id, pair) or Ledger(runtime, case_id, None).read()):
+    if not (chain := cases.visible_chain(visit.runtime, case_id, pair := _named_pair(visit))):
         raise HTTPException(404, f"There is no case {case_id!r}{' for this pair' if pair else ''}.")
     steps = [_card(found) for found in chain]
     return _render(visit, "case", case=case_id, steps=steps, compensations=reports.compensation_reports(chain))
