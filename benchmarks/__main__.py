@@ -3,6 +3,6 @@
 import subprocess
 import sys
 
-for name in ("overhead", "queries", "import_speed", "probe"):
+for name in ("overhead", "reading", "queries", "import_speed", "probe"):
     print(f"## {name}\n", flush=True)
     subprocess.run([sys.executable, "-m", f"benchmarks.{name}"], check=True)

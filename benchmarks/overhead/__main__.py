@@ -12,6 +12,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import psutil
 
+from benchmarks import released
 from benchmarks.figures import print_table, ratios, spread, verdict
 from benchmarks.overhead.pipeline import NODES
 from benchmarks.overhead.worker import Round, serve
@@ -19,6 +20,7 @@ from benchmarks.overhead.worker import Round, serve
 SMALL, LARGE = 20_000, 2_000_000
 RUNS_A_ROUND = 150  # under the 2,048 spans that the SDK's queue holds, so that no peer gains by dropping some
 OURS, OURS_LARGE, OURS_DOWN = "otel-novaberg", "otel-novaberg, 2 MB state", "otel-novaberg, store down"
+RELEASED = f"otel-novaberg {released.VERSION}"
 NONE, NONE_LARGE, BARE, CHEAPEST = "none", "none, 2 MB state", "one bare span", "OpenLLMetry, content off"
 PEERS = {BARE: "bare_span", CHEAPEST: "openllmetry", "OpenInference": "openinference", "Langfuse": "langfuse"}
 TARGETS = [(OURS, CHEAPEST, 0.5), (OURS, BARE, 1.5), (OURS_LARGE, OURS, 1.2), (OURS_DOWN, OURS, 1.2)]
@@ -73,7 +75,7 @@ def report(results: dict[str, list[Round]], engine_seconds: float) -> None:
         megabytes[name] = (results[name][-1].resident_bytes - plain[-1].resident_bytes) / 1e6
     print_table(
         ("tracer", "CPU added to a node, µs", "memory added, MB"),
-        [(name, spread(added[name], 0), f"{megabytes[name]:.0f}") for name in results if name in added],
+        [(name, spread(added[name], 0), f"{megabytes[name]:.1f}") for name in results if name in added],
     )
     targets = TARGETS + [(OURS, peer, None) for peer in PEERS if peer in added and peer not in (BARE, CHEAPEST)]
     rows = []
@@ -81,6 +83,9 @@ def report(results: dict[str, list[Round]], engine_seconds: float) -> None:
         found = ratios(added[name], added[beside])
         judged = f"at most {most}: {verdict(statistics.median(found) <= most)}" if most else ""
         rows.append((name, beside, spread(found), judged))
+    found = ratios(added[OURS], added[RELEASED])
+    # No worse within the spread: the first quartile is not above 1.
+    rows.append((OURS, RELEASED, spread(found), f"no worse: {verdict(statistics.quantiles(found)[0] <= 1)}"))
     print_table(("what", "beside", "ratio", "target"), rows)
     heavy = results[OURS][-1].heavy_modules
     print(f"Memory under 60 MB, with no chDB or pandas loaded: {verdict(megabytes[OURS] < 60 and not heavy)}.")
@@ -103,6 +108,7 @@ def main() -> None:
         setups = {
             NONE: ("nothing", "", SMALL),
             OURS: ("novaberg", f"{folder}/small", SMALL),
+            RELEASED: ("novaberg_released", f"{folder}/released", SMALL),
             OURS_DOWN: ("novaberg_store_down", f"http://127.0.0.1:{refusing.getsockname()[1]}", SMALL),
             NONE_LARGE: ("nothing", "", LARGE),
             OURS_LARGE: ("novaberg", f"{folder}/large", LARGE),

@@ -1,9 +1,12 @@
 """Each function sets one tracer up, and returns the graph to run and how to send off what it has gathered."""
 
 import os
+import sys
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
+from benchmarks import released
 from benchmarks.overhead.pipeline import NODES, TONES
 
 Contender = tuple[Any, Callable[[], object]]
@@ -34,6 +37,11 @@ def novaberg(graph: Any, target: str, *, store_is_down: bool = False) -> Contend
 
 def novaberg_store_down(graph: Any, target: str) -> Contender:
     return novaberg(graph, target, store_is_down=True)
+
+
+def novaberg_released(graph: Any, target: str) -> Contender:
+    sys.path.insert(0, str(released.extract(Path(f"{target}-package"))))
+    return novaberg(graph, target)
 
 
 def bare_span(graph: Any, target: str) -> Contender:
