@@ -2,7 +2,6 @@
 
 import json
 import re
-import shutil
 import stat
 import time
 from datetime import UTC, datetime
@@ -13,9 +12,7 @@ import pytest
 from otel_novaberg import connect
 from otel_novaberg.files import export
 from otel_novaberg.model.record import Pair
-from otel_novaberg.model.settings import Settings
 from otel_novaberg.store import events
-from otel_novaberg.store.location import locate
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 SPANS = "SELECT * FROM spans ORDER BY time, span_id"
@@ -73,37 +70,6 @@ def test_a_row_that_no_reader_checked_does_not_end_the_export(cli, log):
 
     assert (odd["art"], plain["input_tokens"], last["end"]["rows"]) == ("of_tomorrow", 0, 2)
     assert not {"input_tokens", "parent_span_id", "cut"} & odd.keys()
-
-
-def test_an_export_of_format_1_opens(cli, sql):
-    result = cli("import", FIXTURES / "export.v1.jsonl", "--json").json
-
-    assert (result["imported"], result["rejected"], result["events"]) == (4, 0, 2)
-    assert result["notes"] == []
-    assert_the_fixtures_turn(sql)
-    assert sql("SELECT user_id, payload FROM events WHERE entity_type = 'note'") == [
-        {"user_id": "ada", "payload": '{"text": "Gießen"}'}
-    ]
-
-
-def test_a_spool_of_format_1_opens(store, sql):
-    shutil.copytree(FIXTURES / "spool.v1", locate(Settings.load(store=store)).spool)
-
-    assert_the_fixtures_turn(sql)
-
-
-def assert_the_fixtures_turn(sql):
-    """No log is opened, so retention does not run, however old the rows have become."""
-    known = "profile IN (SELECT fingerprint FROM profiles) AS known"
-    rows = sql(f"SELECT kind, node, choice, reason, content, {known} FROM spans ORDER BY time")
-    assert [(row["kind"], row["node"], row["known"]) for row in rows] == [
-        ("turn", "", 1),
-        ("decision", "listen", 1),
-        ("decision", "reply", 1),
-        ("log", "reply", 1),
-    ]
-    assert (rows[2]["choice"], rows[2]["reason"]) == ({"tone": "warm", "words": "12"}, "Grüße zurück")
-    assert rows[3]["content"] == '{"user_prompt":"Hallo"}'
 
 
 @pytest.mark.parametrize(

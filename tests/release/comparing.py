@@ -1,0 +1,28 @@
+"""Compares what a release gave with what today's code gives. A new key or an optional parameter is no difference."""
+
+import math
+import re
+
+# The keys of these mappings are recorded values, so a new one is a changed result.
+_DATA = re.compile(r"/(choice|unchosen|\w*counts(/\w+)?)$")
+
+
+def differences(then, now, path=""):
+    """Return a line for each part of *then* that *now* lacks or has changed."""
+    if isinstance(then, dict) and isinstance(now, dict):
+        found = [f"{path}/{key} is gone" for key in then if key not in now]
+        if path.endswith("/parameters"):
+            found += [
+                f"{path}/{key} is new and required" for key in now if key not in then and "default" not in now[key]
+            ]
+        elif _DATA.search(path):
+            found += [f"{path}/{key} is new" for key in now if key not in then]
+        return found + [
+            line for key in then if key in now for line in differences(then[key], now[key], f"{path}/{key}")
+        ]
+    if isinstance(then, list) and isinstance(now, list) and len(then) == len(now):
+        pairs = enumerate(zip(then, now, strict=True))
+        return [line for index, pair in pairs for line in differences(*pair, f"{path}/{index}")]
+    if then == now or (isinstance(then, float) and isinstance(now, float) and math.isclose(then, now)):
+        return []
+    return [f"{path} was {then!r}, and is {now!r}"]

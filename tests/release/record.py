@@ -1,0 +1,93 @@
+"""Writes a release's fixtures and results: `python -m tests.release.record FOLDER`, in a checkout of that release."""
+
+import json
+import os
+import re
+import shutil
+import socket
+import sys
+import tarfile
+import tempfile
+import time
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from pathlib import Path
+
+import otel_novaberg
+from otel_novaberg import Limits, connect
+from tests.release import history, interface, reads
+
+_SPOOL_BYTES = 9000  # too few for the last turns, so that the spool holds a loss too
+
+
+def write_store(folder, store):
+    with connect(store, history.PROFILE, retention_days=history.RETENTION_DAYS) as log:
+        history.record_history(log)
+        assert log.flush(60)
+    reads.command(store, "export", folder / "export.jsonl.gz")
+    reads.command(store, "intentions", "export", folder / "MEMORY.md", "--user", "ada", "--character", "bot")
+
+
+def archive_store(folder, scratch):
+    store = scratch / "written"
+    with ProcessPoolExecutor(1, get_context("spawn")) as process:
+        process.submit(write_store, folder, store).result()
+    while (store / "engine" / "socket").exists() or (store / "clickhouse" / "status").exists():
+        time.sleep(1)  # the engine leaves half a minute after its last client
+    with tarfile.open(folder / "store.tar.xz", "w:xz") as archive:
+        archive.add(store, "store", filter=lambda entry: entry.replace(uid=0, gid=0, uname="", gname="", deep=False))
+
+
+def write_spool(folder, scratch):
+    """Record while the store is down: its port is taken, but nothing listens there."""
+    with socket.socket() as taken:
+        taken.bind(("127.0.0.1", 0))
+        url = f"http://127.0.0.1:{taken.getsockname()[1]}"
+        with connect(url, history.PROFILE, limits=Limits(spool_bytes=_SPOOL_BYTES)) as log:
+            for number in range(8):
+                history.record_turn(log, history.SPOOLED, number)
+    [spool] = scratch.glob("spools/*/spool")
+    shutil.copytree(spool, folder / "spool")
+
+
+def results(folder, scratch):
+    store, imported = reads.unpacked(folder, scratch), scratch / "imported"
+    found = {read.__name__: read(store) for read in (reads.views, reads.commands, reads.searches, reads.memory)}
+    found["pages"] = reads.pages(store)
+    found["export"] = reads.imported_export(imported, folder / "export.jsonl.gz")
+    found["changes"] = reads.changes(store, folder / "MEMORY.md", scratch)
+    return found
+
+
+def documented_names():
+    """Return the public names, without the methods and properties that the release's manual never mentions."""
+    manual = "".join(page.read_text() for page in Path(otel_novaberg.__file__).parents[1].glob("docs/*.md"))
+    mentioned = set(re.findall(r"[.`](\w+)", manual))
+    names = interface.python_names()
+    for described in names.values():
+        for member in described.get("members", {}).keys() - mentioned:
+            del described["members"][member]
+    return names
+
+
+def write_json(path, value):
+    path.write_text(json.dumps(value, indent=1, ensure_ascii=False) + "\n", encoding="utf-8")
+
+
+def main(folder):
+    folder.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory() as name:
+        scratch = Path(name)
+        os.environ |= reads.SETTINGS | {"NOVABERG_SPOOL": str(scratch / "spools")}
+        os.environ["OTEL_SERVICE_NAME"] = "simulated-support"
+        if not (folder / "store.tar.xz").exists():
+            write_spool(folder, scratch)
+            archive_store(folder, scratch)
+        del os.environ["OTEL_SERVICE_NAME"]
+        write_json(folder / "results.json", results(folder, scratch))
+        described = {"python": documented_names(), "commands": interface.command_line()}
+        write_json(folder / "interface.json", described | {"spans": interface.span_attributes()})
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))
