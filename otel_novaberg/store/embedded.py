@@ -8,6 +8,7 @@ import sys
 import tempfile
 import threading
 import time
+from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -24,7 +25,7 @@ START_SECONDS = 60
 _STATUS_SECONDS = 10
 _POLL_SECONDS = 0.02
 _MAX_SOCKET_PATH_BYTES = 100  # macOS allows 104, Linux 108
-_MAX_SAID_CHARS = 500
+_MAX_LOG_CHARS = 500
 _PACKAGE_PARENT = Path(__file__).resolve().parents[2]
 
 
@@ -57,35 +58,31 @@ def engine_status(pool: EnginePool) -> dict[str, Any] | None:
 
 
 def stop_engine(pool: EnginePool) -> None:
-    """Ask the engine to leave. The next client starts a new one."""
-    try:
+    """Ask the engine to finish its running queries and exit. The next client starts a new one."""
+    with suppress(urllib3.exceptions.HTTPError):
         pool.request("DELETE", "http://engine/", retries=False, timeout=_STATUS_SECONDS)
-    except urllib3.exceptions.HTTPError:
-        return
-    finally:
-        pool.clear()
+    pool.clear()
 
 
 def ensure_engine(location: Location, pool: EnginePool) -> dict[str, Any]:
-    """Return the status of an engine of this release, or a later one, once it answers."""
+    """Return the engine's status. An engine is started if there is none, and replaced if it is of an older release."""
     if find_spec("chdb") is None:
         raise StoreError("The embedded ClickHouse (chdb-core) is not installed here. Use a server's URL as the store.")
-    if status := _current(pool):
+    if status := _status_if_up_to_date(pool):
         return status
     location.prepare()
     try:
         with location.lock("engine-start").acquire(timeout=START_SECONDS):
-            status = engine_status(pool)
-            if status and status["release"] >= release():
+            if status := _status_if_up_to_date(pool):  # another process has started one meanwhile
                 return status
-            if status:
-                stop_engine(pool)
+            stop_engine(pool)
             return _wait_until_up(_spawn(location.home), location, pool)
     except Timeout:
         raise StoreUnavailable(f"Another process is still starting the engine of {location}.") from None
 
 
-def _current(pool: EnginePool) -> dict[str, Any] | None:
+def _status_if_up_to_date(pool: EnginePool) -> dict[str, Any] | None:
+    """Return the status of an engine of this release or a later one. An older engine counts as none."""
     status = engine_status(pool)
     return status if status and status["release"] >= release() else None
 
@@ -100,7 +97,7 @@ def _spawn(folder: Path) -> subprocess.Popen[bytes]:
     search_path += [str(Path(entry).absolute()) for entry in inherited if Path(entry).name != "auto_instrumentation"]
     with (folder / LOG_FILE).open("ab") as log:
         engine = subprocess.Popen(
-            [_python(), "-P", "-m", "otel_novaberg.store.engine"],
+            [_python_executable(), "-P", "-m", "otel_novaberg.store.engine"],
             cwd=folder,
             env=os.environ | {"PYTHONPATH": os.pathsep.join(search_path)},
             stdin=subprocess.DEVNULL,
@@ -112,34 +109,37 @@ def _spawn(folder: Path) -> subprocess.Popen[bytes]:
     return engine
 
 
-def _python() -> str:
-    """In a server that embeds Python, such as uWSGI, `sys.executable` is that server."""
+def _python_executable() -> str:
+    """Return the interpreter's path. In a server that embeds Python, such as uWSGI, `sys.executable` is that server."""
     return sys.executable if Path(sys.executable).name.lower().startswith("py") else f"{sys.prefix}/bin/python3"
 
 
 def _wait_until_up(engine: subprocess.Popen[bytes], location: Location, pool: EnginePool) -> dict[str, Any]:
     deadline = time.monotonic() + START_SECONDS
-    while not (status := _current(pool)):
+    while not (status := _status_if_up_to_date(pool)):
         if engine.returncode is not None or time.monotonic() > deadline:
-            raise StoreUnavailable(f"The engine of {location} did not start. {_last_words(location.home)}".strip())
+            raise StoreUnavailable(
+                f"The engine of {location} did not start. {_last_log_message(location.home)}".strip()
+            )
         time.sleep(_POLL_SECONDS)
     return status
 
 
-def _last_words(folder: Path) -> str:
+def _last_log_message(folder: Path) -> str:
     """Return the message that ends the engine's log, without the traceback before it."""
     log = (folder / LOG_FILE).read_text(errors="replace")
-    return " ".join(re.split(r"^  .*\n", log, flags=re.MULTILINE)[-1].split())[:_MAX_SAID_CHARS]
+    return " ".join(re.split(r"^  .*\n", log, flags=re.MULTILINE)[-1].split())[:_MAX_LOG_CHARS]
 
 
 def _connect(path: Path, timeout: float | None) -> socket.socket:
+    """Connect to a unix socket. A path that is too long for that is reached through a short, temporary link."""
     connection = socket.socket(socket.AF_UNIX)
     try:
         connection.settimeout(timeout)
         if len(bytes(path)) <= _MAX_SOCKET_PATH_BYTES:
             connection.connect(str(path))
         else:
-            # TMPDIR may be as deep as the store is.
+            # /tmp comes first, as the path of TMPDIR may be too long as well.
             with tempfile.TemporaryDirectory(dir="/tmp" if os.access("/tmp", os.W_OK) else None) as short:
                 link = Path(short, "socket")
                 link.symlink_to(path)

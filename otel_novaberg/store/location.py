@@ -18,12 +18,14 @@ DEFAULT_DATABASE = "novaberg"
 _DEFAULT_PORTS = {"http": 8123, "https": 8443}
 _TLS_OPTIONS = ("ca_cert", "client_cert", "client_cert_key")
 _URL_FORM = "http[s]://user:password@host:port/database, with special characters percent-encoded"
-# As a folder's name, such a text would put a password on the disk and into messages.
+# A server's address that lacks its scheme. Taken as a folder, it would put a password on the disk and into messages.
 _URL_WITHOUT_SCHEME = re.compile(r"[^/\\:]+:(?![/\\]).*@.*|[\w.-]+:(8123|8443|9000|9440)(/\w*)?|https?:/.*")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Server:
+    """A ClickHouse server's HTTP address and login. Its text leaves the login out, so it is safe in messages."""
+
     scheme: str
     host: str
     port: int
@@ -38,6 +40,8 @@ class Server:
 
 @dataclass(frozen=True, kw_only=True)
 class Location:
+    """The places of one store. Without a *server*, the store is embedded in *home*."""
+
     home: Path  # the store's folder; for a server, a folder on this machine
     spool: Path
     server: Server | None = None
@@ -48,11 +52,11 @@ class Location:
 
     @property
     def exists(self) -> bool:
-        """False for a folder that nothing has been recorded to."""
+        """Whether the store is a server, or a folder that has been recorded to."""
         return self.server is not None or self.spool.is_dir() or (self.home / "clickhouse").is_dir()
 
     def prepare(self) -> None:
-        """Create the folders, for their owner alone."""
+        """Create the store's folder and its spool, readable by their owner alone."""
         for folder in (self.home, self.spool):
             # A folder that already holds the user's own files keeps its mode; ours inside it are private.
             if folder.is_dir() and not any(folder.iterdir()):
@@ -66,6 +70,7 @@ class Location:
 
 
 def locate(settings: Settings) -> Location:
+    """Return the location that the settings name, without creating anything."""
     if not settings.has_store:
         home = (settings.spool or data_folder() / "no-store").expanduser().absolute()
         return Location(home=home, spool=home / "spool")
@@ -93,7 +98,7 @@ def file_lock(path: Path) -> BaseFileLock:
 
 
 def write_private(path: Path, data: bytes) -> None:
-    """Replace a file in one step, so that no reader sees half of it."""
+    """Write a file that only its owner can read. It is replaced atomically, so no reader sees half of it."""
     draft = private_folder(path.parent) / f".{os.urandom(8).hex()}.draft"
     try:
         with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:

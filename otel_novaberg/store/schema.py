@@ -20,11 +20,12 @@ class StoreTooNew(StoreError):
 
 @dataclass(frozen=True)
 class SchemaState:
-    version: int
-    views: str  # their checksum
+    version: int  # the number of the last migration; -1 before the first
+    views: str  # the checksum of the views' SQL
 
 
 def wanted_schema() -> SchemaState:
+    """Return the state that this release's files describe."""
     views = digest(*(statements.render(path, None) for path in statements.files_in("views")))
     return SchemaState(_version(statements.files_in("migrations")[-1].name), views)
 
@@ -39,13 +40,16 @@ def present_schema(connection: Connection) -> SchemaState:
 
 
 def migrate(connection: Connection) -> None:
-    """Apply what is missing. Each step may be repeated, so a crash or a second machine does no harm."""
+    """Apply the missing migrations, and replace the views if they are another release's.
+
+    Each step may be repeated, so a crash, or a second machine that migrates at the same time, does no harm.
+    """
     wanted = wanted_schema()
-    if _checked(connection, wanted) == wanted:
+    if _present_unless_newer(connection, wanted) == wanted:
         return
     try:
         with connection.location.lock("migrate").acquire(timeout=_LOCK_SECONDS):
-            if (present := _checked(connection, wanted)) != wanted:
+            if (present := _present_unless_newer(connection, wanted)) != wanted:
                 _apply(connection, present, wanted)
     except Timeout:
         raise StoreUnavailable(f"Another process is still migrating {connection.location}.") from None
@@ -53,7 +57,7 @@ def migrate(connection: Connection) -> None:
         raise StoreUnavailable(f"The store {connection.location} cannot be migrated: {error}") from None
 
 
-def _checked(connection: Connection, wanted: SchemaState) -> SchemaState:
+def _present_unless_newer(connection: Connection, wanted: SchemaState) -> SchemaState:
     present = present_schema(connection)
     if present.version > wanted.version:
         raise StoreTooNew(
@@ -71,13 +75,13 @@ def _apply(connection: Connection, present: SchemaState, wanted: SchemaState) ->
     for path in statements.files_in("migrations"):
         if (version := _version(path.name)) > present.version:
             connection.raw(statements.render(path, cluster))
-            _note(connection, version, "")
+            _record_applied(connection, version, "")
     for path in statements.files_in("views"):
         connection.raw(statements.render(path, cluster, connection.database))
-    _note(connection, 0, wanted.views)
+    _record_applied(connection, 0, wanted.views)
 
 
-def _note(connection: Connection, version: int, checksum: str) -> None:
+def _record_applied(connection: Connection, version: int, checksum: str) -> None:
     connection.insert("schema_migrations", json.dumps({"version": version, "checksum": checksum}).encode())
 
 

@@ -9,12 +9,13 @@ SOCKET_FILE = f"{RUN_FOLDER}/socket"
 LOCK_FILE = f"{RUN_FOLDER}/owner.lock"
 LOG_FILE = f"{RUN_FOLDER}/log"
 
-# A client names the engine whose schema it has checked. Any other engine hangs up, so that the client checks again.
+# Each request names the engine that its client connected to. A successor hangs up on such a request, which makes
+# the client connect anew and check the schema again.
 ENGINE_HEADER = "X-Novaberg-Engine"
 
 
 def release() -> list[int]:
-    """This package's version, in a form that compares."""
+    """Return the installed version as a list of numbers, such as `[0, 2, 0]`, which can be compared."""
     try:
         return [int(part) for part in version("otel-novaberg").split(".")[:3] if part.isdigit()]
     except PackageNotFoundError:

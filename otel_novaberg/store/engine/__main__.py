@@ -1,4 +1,7 @@
-"""Runs the engine in the current folder, until nobody needs it or the folder is gone."""
+"""Runs the engine in the current folder, until it is idle, is asked to stop, or its folder is removed.
+
+This module's name must stay: an agent of an earlier release that outlives an upgrade starts the engine by it.
+"""
 
 import fcntl
 import os
@@ -14,7 +17,7 @@ from otel_novaberg.store.engine.front import Front
 
 # A client keeps its connection open, so this counts from when the last one has left.
 IDLE_SECONDS = 30
-_LOOK_EVERY_SECONDS = 0.25
+_POLL_SECONDS = 0.25
 _PREDECESSOR_SECONDS = 20
 
 
@@ -23,27 +26,28 @@ def main() -> None:
     lock_path = Path(LOCK_FILE).absolute()
     with lock_path.open("a") as lock:
         _wait_for_predecessor(lock.fileno())
-        # chDB needs nothing of these, yet imports them if it can: they are slow, and may not fit the host's NumPy.
+        # Keep chDB from importing these. It does not need them, they load slowly and may not fit the host's NumPy.
         sys.modules.update(pandas=None, pyarrow=None)  # type: ignore[call-overload]
         import chdb
 
-        # The engine lives as long as one connection does.
-        keeper = chdb.connect(DATA_FOLDER)
+        # chDB shuts down when its last connection closes, so this one stays open.
+        keep_alive = chdb.connect(DATA_FOLDER)
         Path(SOCKET_FILE).unlink(missing_ok=True)
         front = Front(
-            SOCKET_FILE, lambda: chdb.connect(DATA_FOLDER), lambda: _leave_unless_there(lock_path, lock.fileno())
+            SOCKET_FILE, lambda: chdb.connect(DATA_FOLDER), lambda: _exit_if_store_removed(lock_path, lock.fileno())
         )
         signal.signal(signal.SIGTERM, lambda *_: front.asked_to_stop.set())
-        threading.Thread(target=front.serve_forever, args=(_LOOK_EVERY_SECONDS,), daemon=True).start()
-        while not front.asked_to_stop.wait(_LOOK_EVERY_SECONDS) and front.idle_seconds() < IDLE_SECONDS:
+        threading.Thread(target=front.serve_forever, args=(_POLL_SECONDS,), daemon=True).start()
+        while not front.asked_to_stop.wait(_POLL_SECONDS) and front.idle_seconds() < IDLE_SECONDS:
             front.exit_if_store_removed()
         Path(SOCKET_FILE).unlink(missing_ok=True)
         front.finish()
-        keeper.close()
+        keep_alive.close()
         os._exit(0)
 
 
 def _wait_for_predecessor(lock: int) -> None:
+    """Take the lock on the store's data, which an engine that is shutting down may still hold."""
     deadline = time.monotonic() + _PREDECESSOR_SECONDS
     while True:
         try:
@@ -54,8 +58,11 @@ def _wait_for_predecessor(lock: int) -> None:
             time.sleep(0.05)
 
 
-def _leave_unless_there(lock_path: Path, lock: int) -> None:
-    """A folder of the same name may be another engine's by now, so this one must not even shut down in it."""
+def _exit_if_store_removed(lock_path: Path, lock: int) -> None:
+    """Exit at once if the lock file is no longer the one that this engine holds.
+
+    An orderly shutdown would write into the folder, and one of the same name may be another engine's by now.
+    """
     with suppress(OSError):
         if os.path.samestat(lock_path.stat(), os.fstat(lock)):
             return

@@ -1,4 +1,7 @@
-"""Inserts that fail when the rows are not stored. chDB alone would report success in two such cases."""
+"""Inserts rows into chDB, and raises if they were not stored.
+
+chDB itself reports success for a streaming insert that a table refused, and for a write that the disk did not take.
+"""
 
 import json
 import tempfile
@@ -14,45 +17,45 @@ _CLOCK_SLACK_SECONDS = 2
 
 
 class Inserter:
-    """Safe in threads."""
+    """Inserts from a file, then reads each new part back. Safe in threads."""
 
     def __init__(self) -> None:
-        self._whole: frozenset[str] = frozenset()  # the paths of the new parts that have been read back
+        self._verified: frozenset[str] = frozenset()  # the paths of the recent parts that have been read back
         self._last_damage_at = float("-inf")
 
     def insert(self, connection: Any, statement: str, data_format: str, rows: bytes) -> None:
         began_at, since = time.monotonic(), int(time.time()) - _CLOCK_SLACK_SECONDS
         try:
-            # A streaming insert keeps a table's errors to itself, and in a query's text a blank line ends the rows.
-            # The file has no name, so it cannot be left behind.
+            # The rows go through a file: a streaming insert hides errors, and in a query's text a blank line would
+            # end them. The file has no name, so a crash cannot leave it behind.
             with tempfile.TemporaryFile(dir=RUN_FOLDER) as file:
                 file.write(rows)
                 file.seek(0)
                 connection.query(f"{statement} FROM INFILE '/dev/fd/{file.fileno()}' FORMAT {data_format}")
         finally:
             self._drop_damaged_parts(connection, since)
-        # Whichever insert found the damaged part, it may have been this one's.
+        # A damaged part that another thread found meanwhile may have held these rows.
         if self._last_damage_at >= began_at:
             raise OSError("The store's disk did not take all that was written. Check its room, quota and health.")
 
     def _drop_damaged_parts(self, connection: Any, since: int) -> None:
-        """chDB ignores a failed write to a part's file, as at a quota, and the part then fails every query."""
+        """Drop each part written after *since* that cannot be read, as at a quota. It would fail every query."""
         listed = connection.query(statements.named("engine_new_parts", None), "JSONCompact", params={"since": since})
-        whole = set()
+        verified = set()
         for table, part, path in json.loads(listed.bytes())["data"]:
-            if path in self._whole or _reads_back(connection, table, part):
-                whole.add(path)
+            if path in self._verified or _is_readable(connection, table, part):
+                verified.add(path)
             else:
                 self._last_damage_at = time.monotonic()
                 connection.query(statements.named("engine_drop_part", None), params={"table": table, "part": part})
-        self._whole = frozenset(whole)
+        self._verified = frozenset(verified)
 
 
-def _reads_back(connection: Any, table: str, part: str) -> bool:
+def _is_readable(connection: Any, table: str, part: str) -> bool:
     check = Template(statements.named("engine_check_part", None)).substitute(part=part)
     try:
         return bool(int(connection.query(check, "TabSeparated", params={"table": table}).bytes()))
     except Exception as error:
-        if _NO_SUCH_PART in str(error):  # a merge has read it meanwhile
+        if _NO_SUCH_PART in str(error):  # it has been merged meanwhile, and the merge has read it
             return True
         raise
