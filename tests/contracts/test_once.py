@@ -1,13 +1,15 @@
 """One model call and one action for one input, however often and from wherever a step runs."""
 
 import asyncio
-import time
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from otel_novaberg.contracts import checked, read_case
+from otel_novaberg.store import events
 from tests.contracts.support import STATE, Judge, contract, routing, steps
+from tests.spool.support import wait_until
 
 
 def test_a_result_is_keyed_by_case_step_version_and_input(log, open_log, sql):
@@ -25,9 +27,17 @@ def test_a_result_is_keyed_by_case_step_version_and_input(log, open_log, sql):
     assert len(judge.asked) == 5
 
 
-def test_threads_that_race_share_one_call_and_one_action(log):
-    sent = []
-    judge = Judge(lambda task: time.sleep(0.2) or {"office": "roads", "confidence": 1})
+def test_threads_that_race_share_one_call_and_one_action(log, monkeypatch):
+    """The judge answers only when all twelve threads have come to the step's lock."""
+    sent, arrived, lock = [], set(), events.lock
+
+    def noting(store, entity_type, entity_id):
+        if entity_type == "step":
+            arrived.add(threading.get_ident())
+        return lock(store, entity_type, entity_id)
+
+    monkeypatch.setattr(events, "lock", noting)
+    judge = Judge(lambda task: wait_until(lambda: len(arrived) == 12) or {"office": "roads", "confidence": 1})
     step = checked(log, contract(), judge, reads=["mail"], act=sent.append, undo="Withdraw it.")
 
     with ThreadPoolExecutor(12) as pool:

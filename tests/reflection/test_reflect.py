@@ -1,7 +1,7 @@
 import json
 import subprocess
 import sys
-import time
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 
@@ -14,6 +14,7 @@ from otel_novaberg.model.experiment_arms import Arm, DataSet, arm_pair
 from otel_novaberg.profiles.novaberg import NOVABERG
 from otel_novaberg.reflection.rules.intention import corroborated_share
 from tests.reflection.support import ADA, BOB, EVEN, MOSTLY_WARM, START, TOML, record, repeated, steered_turn
+from tests.spool.support import wait_until
 
 
 def test_a_recurring_pattern_gives_exactly_one_intention(log, sql):
@@ -156,17 +157,20 @@ def test_a_cycle_is_due_after_fifty_turns_or_a_day_and_never_for_an_arm(log):
 
 def test_it_reflects_by_itself_once_switched_on(open_log, monkeypatch):
     monkeypatch.setattr("otel_novaberg.reflection.automatic.LOOK_EVERY_SECONDS", 0.1)
-    off = open_log(TOML)
+    before = set(threading.enumerate())
+
+    def reflecting():
+        return [thread for thread in set(threading.enumerate()) - before if thread.name == "otel-novaberg-reflection"]
+
+    off = open_log(TOML, detectors=[detector.turns_away_other_people])
     record(off, repeated(MOSTLY_WARM))
     assert off.flush(60)
-    time.sleep(0.3)
-    assert off.intentions(ADA) == []
+    assert (off.intentions(ADA), reflecting()) == ([], [])
 
     open_log(TOML, reflection={"automatic": True})
 
-    deadline = time.monotonic() + 60
-    while not off.intentions(ADA) and time.monotonic() < deadline:
-        time.sleep(0.1)
+    assert len(reflecting()) == 1
+    wait_until(lambda: off.intentions(ADA))
     assert len(off.intentions(ADA)) == 1
 
 

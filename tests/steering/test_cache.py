@@ -1,20 +1,13 @@
 import os
 import socket
 import threading
-import time
 
 import pytest
 
 from otel_novaberg.reflection.rules import repository
 from otel_novaberg.reflection.steering import cache
+from tests.spool.support import wait_until
 from tests.steering.conftest import ADA, wish
-
-
-def eventually(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
 
 
 @pytest.fixture
@@ -40,7 +33,7 @@ def test_a_change_from_elsewhere_arrives_in_the_background(log, monkeypatch):
 
     for value in ("direkt", "kreativ"):
         repository.put(log.runtime, ADA, wish("tone", value))  # tells no cache
-        eventually(lambda value=value: value in steering.prompt_block())
+        wait_until(lambda value=value: value in steering.prompt_block())
 
 
 def test_what_the_user_stops_is_silent_at_once_in_each_log_of_the_process(log, open_log, intend):
@@ -84,7 +77,7 @@ def test_a_store_that_hangs_is_waited_for_once(log, monkeypatch):
     assert [log.steering((user, "nova")).prompt_block() for user in "abc"] == [""] * 3
     assert sum(waits) == 0.01
     released.set()
-    eventually(lambda: "direkt" in log.steering(("a", "nova")).prompt_block())
+    wait_until(lambda: "direkt" in log.steering(("a", "nova")).prompt_block())
 
 
 def test_memory_is_bounded_and_a_pair_that_was_let_go_is_loaded_again(log, intend, monkeypatch):
@@ -119,4 +112,4 @@ def test_the_thread_ends_with_the_log(log):
 
     log.close()
 
-    eventually(lambda: not thread.is_alive())
+    wait_until(lambda: not thread.is_alive())
