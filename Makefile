@@ -9,8 +9,9 @@ INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --no-compile -
 demo: $(VENV)/.demo
 	$(BIN)/otel-novaberg demo
 
+# The tests start dozens of interpreters. Without bytecode, each would compile all that it imports.
 test: $(VENV)/.dev
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile --quiet
+	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadgroup --no-loadscope-reorder --quiet
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

@@ -1,8 +1,11 @@
-"""Each test gets a store of its own, on the real engine. NOVABERG_TEST_SERVER points the suite at a server."""
+"""Each test gets a store of its own, on the real engine, and fails if a fault is swallowed while it runs."""
 
 import json
 import os
+import re
+import runpy
 import shutil
+import tempfile
 import uuid
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,6 +21,81 @@ from otel_novaberg.store.store import Store
 from tests.support.stores import SharedEngine
 
 HOST_FILES = Path(os.environ.get("NOVABERG_HOST_FILES") or Path(__file__).parents[2] / "shared" / "host")
+_STARTUP = Path(__file__).parent / "support" / "startup"
+_FAULTS = pytest.StashKey()
+# One worker runs each of these, and they start first, so that no worker ends alone with a long one.
+# The pages and the dashboards go together, because they read the same simulated history.
+_LONG_GROUPS = [
+    ("page/", "dashboards/"),
+    ("test_docs.py",),
+    ("search/",),
+    ("experiments/",),
+    ("cli/",),
+    ("spool/test_processes.py",),
+    ("reflection/",),
+]
+
+
+def pytest_configure(config):
+    """Have this process, and each that it starts, write the faults that it swallows to one file."""
+    config.addinivalue_line("markers", "expects_fault(pattern): the test must cause a swallowed fault that matches")
+    faults = config.stash[_FAULTS] = tempfile.NamedTemporaryFile("r", prefix="faults-")  # noqa: SIM115
+    config.add_cleanup(faults.close)
+    os.environ["TEST_FAULTS_FILE"] = faults.name
+    os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(_STARTUP), os.environ.get("PYTHONPATH")]))
+    runpy.run_path(str(_STARTUP / "sitecustomize.py"))
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(config, items):
+    """Under xdist, hand out the long groups first, and then the other tests file by file."""
+    if not hasattr(config, "workerinput"):
+        return
+
+    def group(item):
+        file = item.nodeid.removeprefix("tests/").partition("::")[0]
+        long = ((rank, paths[0]) for rank, paths in enumerate(_LONG_GROUPS) if file.startswith(paths))
+        return next(long, (len(_LONG_GROUPS), file))
+
+    items.sort(key=group)
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group(group(item)[1]))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call(item):
+    """The test itself fails for the faults of its fixtures and its body, and for an expected one that stays away."""
+    result = yield
+    messages = _fail_on_unexpected_faults(item)
+    for pattern in _expected_faults(item):
+        if not any(re.search(pattern, message) for message in messages):
+            pytest.fail(f"The expected fault {pattern!r} did not happen.", pytrace=False)
+    return result
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_teardown(item):
+    try:
+        return (yield)
+    finally:
+        _fail_on_unexpected_faults(item)
+
+
+def _expected_faults(item):
+    return [marker.args[0] for marker in item.iter_markers("expects_fault")]
+
+
+def _fail_on_unexpected_faults(item):
+    """Look at the faults that came since the last look, and return their messages."""
+    faults = [json.loads(line) for line in item.config.stash[_FAULTS].readlines()]
+    unexpected = [
+        "A fault was swallowed: {message}\n{traceback}".format(**fault)
+        for fault in faults
+        if not any(re.search(pattern, fault["message"]) for pattern in _expected_faults(item))
+    ]
+    if unexpected:
+        pytest.fail("\n".join(unexpected), pytrace=False)
+    return [fault["message"] for fault in faults]
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -85,13 +163,17 @@ def log(open_log):
 @pytest.fixture
 def sql(store):
     """Rows of a query, after all that is spooled has been shipped."""
+    stores = {}  # opening a store costs as much as a query, so each is opened once
 
     def rows(query, address=store):
-        with Store(locate(Settings.load(store=address))) as opened:
-            ship_spool(opened)
-            return opened.connection.rows(query)
+        if address not in stores:
+            stores[address] = Store(locate(Settings.load(store=address)))
+        ship_spool(stores[address])
+        return stores[address].connection.rows(query)
 
-    return rows
+    yield rows
+    for opened in stores.values():
+        opened.close()
 
 
 @dataclass

@@ -7,10 +7,9 @@ import pytest
 from langchain_core.tools import tool
 from pydantic import Field
 
-from otel_novaberg import UsageError
+from otel_novaberg import Limits, UsageError
 from otel_novaberg.contracts import Contract, Example, Result, checked, review
 from otel_novaberg.contracts.checks import judge_and_check
-from otel_novaberg.model.limits import Limits
 from tests.contracts.support import MAIL, STATE, Judge, Routing, contract, held, routing, steps
 
 SOUND = {"office": "roads", "confidence": 0.9}

@@ -11,10 +11,10 @@ from examples.permit import contracts, model
 from examples.permit.__main__ import main
 from examples.permit.cases import CLEAR, FIRST_PLAN, NEW_PLAN
 from examples.permit.simulation import applications
+from otel_novaberg import Limits
 from otel_novaberg.contracts import read_case, review
 from otel_novaberg.contracts.checks import judge_and_check
 from otel_novaberg.contracts.gate import decide, terms_of
-from otel_novaberg.model.limits import Limits
 from tests.contracts.support import held, states, steps
 
 CHAIN = ["responsibility", "completeness", "consultation", "conditions", "fee", "notice"]

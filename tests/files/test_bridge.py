@@ -79,6 +79,8 @@ def test_chat_text_is_stored_only_if_asked_for(open_log, sql, capture):
     assert (turn_roh["choice"]["tone"], turn_roh["choice"]["user.tone"]) == ("empathisch", "direkt")
 
 
+@pytest.mark.expects_fault("cannot be recorded; it is counted as lost")
+@pytest.mark.expects_fault("content of a log entry is no JSON.*RuntimeError")
 def test_nothing_raises_and_what_cannot_be_recorded_is_counted(log, sql, host):
     class Hostile(dict):
         def items(self):

@@ -9,9 +9,8 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from otel_novaberg import connect
+from otel_novaberg import Pair, connect
 from otel_novaberg.maintenance.erase import count_pair, erase
-from otel_novaberg.model.record import Pair
 from otel_novaberg.recording.pauses import Pause, Pauses
 from otel_novaberg.spool.otlp_shipper import OTLP_FOLDER
 from otel_novaberg.spool.segments import LiveSegment

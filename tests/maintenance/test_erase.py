@@ -5,8 +5,8 @@ from datetime import UTC, datetime
 
 import pytest
 
+from otel_novaberg import Pair
 from otel_novaberg.maintenance.erase import PAIR_TABLES, erase, erase_turn
-from otel_novaberg.model.record import Pair
 from otel_novaberg.spool.segments import LiveSegment
 from otel_novaberg.store.store import Store
 from tests.spool.support import PAIR, leave_segment, location_of, losses_in, numbers_in, row

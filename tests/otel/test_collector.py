@@ -5,9 +5,9 @@ from xml.etree import ElementTree
 
 import yaml
 
-from otel_novaberg import connect
+from otel_novaberg import Art, connect
 from otel_novaberg.demo import Companion, play_history
-from otel_novaberg.model.record import Art, Kind, Outcome, Side, Unchosen
+from otel_novaberg.model.record import Kind, Outcome, Side, Unchosen
 from otel_novaberg.store.statements import resource_folder
 from tests.otel.support import PAIR, RECORD, attributes_of, collect, collector_row
 

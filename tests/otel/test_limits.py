@@ -41,6 +41,7 @@ def test_a_record_past_its_size_is_cut_and_keeps_its_choice(log, sql, art, limit
     assert limit / 2 < past["size"] <= limit
 
 
+@pytest.mark.expects_fault("rejected and counted.*257 characters")
 def test_an_id_past_its_length_costs_its_span_only(log, sql):
     spans = [json_span(more, RECORD | {"novaberg.turn_id": "x" * (LIMITS.id_chars + more)}) for more in (0, 1)]
 

@@ -49,6 +49,7 @@ def test_the_processor_stores_our_spans_and_no_others(store, sql):
     provider.shutdown()
 
 
+@pytest.mark.expects_fault("makes no record.*Unknown side")
 def test_a_bad_span_is_counted_and_never_raises(store, sql, caplog):
     provider = traced(NovabergSpanProcessor(store), RECORD | {"novaberg.side": "left"}, RECORD)
 
@@ -111,6 +112,7 @@ graph.invoke({{"n": 1}}, as_user("after"))
     ran = run_python(script, INSTRUMENT)
 
     assert ran.stdout == "{'n': 2} {'n': 3}\n"
+    assert not ran.stderr  # the launcher's own sitecustomize hides the one that would catch a swallowed fault
     assert sql("SELECT user_id, node FROM records ORDER BY time") == [
         {"user_id": user, "node": "count"} for user in ("sync", "async", "twice")
     ]

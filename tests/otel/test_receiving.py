@@ -63,6 +63,7 @@ def test_json_that_comes_twice_in_either_case_counts_once(log, sql):
     assert sql("SELECT count() AS n FROM events WHERE entity_type = 'profile'")[0]["n"] >= 1
 
 
+@pytest.mark.expects_fault("was rejected and counted.*traceId")
 def test_a_bad_span_is_named_and_counted_once_while_the_others_land(log, sql):
     post = poster(log)
     request = json_request(json_span(1), json_span(2, traceId="xyz"), json_span(3, {"http.route": "/"}))

@@ -100,6 +100,7 @@ def test_a_burst_against_a_silent_endpoint_blocks_nobody_and_arrives_whole(sink,
 
 
 @both_protocols
+@pytest.mark.expects_fault("endpoint takes no spans.*(401|UNAUTHENTICATED)")
 def test_spans_outlast_a_failure_which_is_logged_once(sink, alone, caplog):
     answers = iter([401, 401])
     sink.status = lambda _: next(answers, 200)
@@ -110,6 +111,7 @@ def test_spans_outlast_a_failure_which_is_logged_once(sink, alone, caplog):
     assert [record.name for record in caplog.records] == ["otel_novaberg"]
 
 
+@pytest.mark.expects_fault("endpoint takes no spans.*500")
 def test_what_was_sent_before_a_failure_is_not_sent_again(sink, alone):
     answers = iter([200, 500])
     sink.status = lambda _: next(answers, 200)
@@ -122,6 +124,7 @@ def test_what_was_sent_before_a_failure_is_not_sent_again(sink, alone):
 @pytest.mark.parametrize(
     ("sink", "status"), [("http/protobuf", 400), ("http/protobuf", 413), ("grpc", 400)], indirect=["sink"]
 )
+@pytest.mark.expects_fault("endpoint refuses spans")
 def test_a_refused_span_does_not_take_its_batch_with_it(sink, alone, status):
     sink.status = lambda request: status if b"poison" in request.SerializeToString() else 200
     for reason in ("fine", "poison", "fine"):
@@ -133,6 +136,8 @@ def test_a_refused_span_does_not_take_its_batch_with_it(sink, alone, status):
     assert (lost(sink), sum(span.name == "tribunal" for span in sink.spans)) == (1, 101)
 
 
+@pytest.mark.expects_fault("endpoint takes no spans.*401")
+@pytest.mark.expects_fault("endpoint refuses spans.*400")
 def test_an_endpoint_that_refuses_everything_gets_no_request_for_each_span(sink):
     sink.status = lambda _: 401
     with connect("none") as log:
@@ -156,6 +161,7 @@ def test_past_the_spool_limit_spans_are_counted(sink, caplog):
     assert len(caplog.records) == 1
 
 
+@pytest.mark.expects_fault("endpoint takes no spans.*401")
 def test_closing_gives_up_and_a_later_log_sends_the_rest_to_the_same_tenant_only(sink, monkeypatch):
     sink.status = lambda _: 401
     with connect("none") as log:
@@ -183,6 +189,7 @@ def test_closing_does_not_wait_for_a_silent_endpoint(sink, monkeypatch, caplog):
     assert "for a later process" in caplog.text
 
 
+@pytest.mark.expects_fault("endpoint takes no spans.*401")
 def test_a_torn_tail_is_counted_and_the_rest_is_sent(sink, tmp_path):
     sink.status = lambda _: 401
     with connect("none") as log:
@@ -225,6 +232,7 @@ assert log.flush(60)
     assert {span.name for span in sink.spans} == {"parent", "exits", "killed", "flushes", "pool-1", "pool-2"}
 
 
+@pytest.mark.expects_fault("No span can be sent by OTLP")
 def test_a_missing_extra_leaves_the_store_working_and_flush_truthful(sink, open_log, monkeypatch, caplog):
     monkeypatch.setitem(sys.modules, "opentelemetry.exporter.otlp.proto.http.trace_exporter", None)
     beside, instead = open_log(), open_log(store="none")

@@ -9,8 +9,7 @@ import pytest
 from langgraph.errors import GraphRecursionError
 from langgraph.graph import END, START, StateGraph
 
-from otel_novaberg import connect
-from otel_novaberg.model.record import Pair
+from otel_novaberg import Pair, connect
 from otel_novaberg.turns.dominance import dominance
 from otel_novaberg.turns.listing import whole_turn
 

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from otel_novaberg import Limits
-from otel_novaberg.model.record import Decision, Kind, Stamp
+from otel_novaberg import Decision, Limits
+from otel_novaberg.model.record import Kind, Stamp
 from otel_novaberg.profiles.generic import GENERIC
 from otel_novaberg.recording.builder import RecordBuilder
 from otel_novaberg.store.rows import to_line

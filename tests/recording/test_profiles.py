@@ -92,7 +92,11 @@ def test_a_turn_id_that_the_first_node_sets_outranks_the_checkpoints(support):
         ({"pair": ("bob", "nova"), "turn_id": "fixed"}, ("fixed", ("bob", "nova"))),
         ({"pair": ("bot", "config.who"), "turn_id": "customer"}, ("ada", ("helper", "nova"))),
         ({"pair": lambda state: (state["ticket"], "x"), "turn_id": lambda _, c: c["who"]}, ("nova", ("t-7", "x"))),
-        ({"pair": lambda state: state["absent"]}, ("t-7", None)),
+        pytest.param(
+            {"pair": lambda state: state["absent"]},
+            ("t-7", None),
+            marks=pytest.mark.expects_fault("pair= or turn_id= failed .KeyError"),
+        ),
     ],
     ids=["values", "paths", "functions", "a failing function"],
 )
@@ -153,6 +157,7 @@ def test_nothing_that_the_state_holds_raises_into_the_host(support, odd):
     assert [record.node for record in log.records] == ["listen"]
 
 
+@pytest.mark.expects_fault("choices of the node 'step' cannot be read.*ZeroDivisionError")
 def test_a_profiles_failing_code_leaves_a_marked_record(caplog):
     profile = Profile(name="p", nodes={"step": Node(read=lambda run: 1 / 0)})
     with capture(profile) as log:

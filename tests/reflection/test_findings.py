@@ -189,6 +189,7 @@ def test_a_detectors_anecdote_is_no_finding():
         {"strength": float("nan")},
     ],
 )
+@pytest.mark.expects_fault("The detector detector failed .UsageError")
 def test_a_detector_that_breaks_the_rules_spoils_no_other_finding(fields):
     life = Life(detectors=[detecting(**fields)])
 

@@ -55,6 +55,7 @@ def test_a_topic_waits_across_restarts_until_it_is_acknowledged(log, open_log):
     assert restarted.topics(ADA) == [second]
 
 
+@pytest.mark.expects_fault("The knowledge source failed")
 def test_a_topic_stays_at_the_gate_while_the_source_fails(open_log):
     def broken(topic):
         raise ConnectionError("no database")

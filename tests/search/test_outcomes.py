@@ -68,6 +68,7 @@ def test_a_store_that_hangs_is_unavailable_and_not_none(open_log):
         assert log.search(QUESTION, ADA).status == "unavailable"
 
 
+@pytest.mark.expects_fault("A search got no answer")
 def test_clickhouse_refuses_to_read_past_the_bound(log, monkeypatch):
     play(log, "ok", "warnung")
     monkeypatch.setattr(bounds, "MAX_ROWS_READ", 1)

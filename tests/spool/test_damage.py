@@ -95,6 +95,7 @@ def test_a_shipper_that_dies_before_deleting_counts_a_loss_once(spool, sql):
     assert numbers_in(sql) == [0]
 
 
+@pytest.mark.expects_fault("A profile in the spool is damaged")
 def test_a_damaged_profile_holds_nothing_up(log, spool, sql):
     assert log.flush(PATIENCE)
     for number, text in enumerate([b"", b'{"name": "x', b"[]", b"7", b"{}", b"\xff", b"[" * 5000]):

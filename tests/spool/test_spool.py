@@ -9,8 +9,8 @@ import threading
 
 import pytest
 
+from otel_novaberg import Pair
 from otel_novaberg.model.limits import MIB
-from otel_novaberg.model.record import Pair
 from otel_novaberg.spool import writer as spool_module
 from otel_novaberg.spool.segments import segments_in
 from otel_novaberg.spool.writer import Spool
@@ -68,6 +68,7 @@ def test_a_row_is_in_a_file_when_append_returns(spool, folder):
     assert numbers(folder) == [0, 1]
 
 
+@pytest.mark.expects_fault("cannot be written.*No space left")
 def test_a_write_that_the_disk_breaks_off_leaves_no_half_line_and_is_made_up_for(spool, folder, in_a_write):
     add(spool, 0)
     in_a_write.append(no_space)
@@ -78,6 +79,7 @@ def test_a_write_that_the_disk_breaks_off_leaves_no_half_line_and_is_made_up_for
     assert (numbers(folder), spool.dropped) == ([0, 1, 2], 0)
 
 
+@pytest.mark.expects_fault("cannot be written.*No space left")
 def test_what_waits_for_a_full_disk_is_bounded_and_the_rest_is_counted(spool, folder, in_a_write, monkeypatch):
     monkeypatch.setattr(spool_module, "HELD_BYTES", 2000)
     in_a_write += [no_space] * 1000
@@ -114,6 +116,7 @@ def test_a_disk_that_takes_nothing_for_a_while_harms_no_agent(store, sql):
     assert (numbers_in(sql), losses_in(sql)) == (list(range(50)), {})
     assert err.count("cannot be written") == 1
     assert "lost when this process ends: 2" in err
+    assert "Internal fault" not in err
 
 
 def test_the_first_drop_is_on_disk_at_once_so_that_it_outlives_a_kill(folder):

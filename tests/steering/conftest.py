@@ -1,8 +1,7 @@
 import pytest
 
-from otel_novaberg import Pair
+from otel_novaberg import Intention, Pair
 from otel_novaberg.reflection.rules import repository
-from otel_novaberg.reflection.rules.intention import Intention
 
 ADA = Pair("ada", "nova")
 

@@ -5,8 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.stats import chisquare
 
+from otel_novaberg import Intention
 from otel_novaberg.profiles.novaberg import NOVABERG
-from otel_novaberg.reflection.rules.intention import Intention
 from otel_novaberg.reflection.steering.weights import reweighed, shifts, weighted_order
 from otel_novaberg.reflection.wording import prompt_block_of
 

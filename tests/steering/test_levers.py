@@ -3,9 +3,8 @@ import math
 
 import pytest
 
-from otel_novaberg import Dimension, UsageError
+from otel_novaberg import Dimension, Intention, UsageError
 from otel_novaberg.model.experiment_arms import Arm, DataSet, arm_labels, arm_pair
-from otel_novaberg.reflection.rules.intention import Intention
 from tests.steering.conftest import ADA, wish
 
 DEFAULTS = {"Im": 2, "Sp": 6, "Pr": 0}

@@ -92,6 +92,7 @@ def test_the_shown_list_is_drawn_by_the_turn_id_from_what_is_on_offer(log, host)
     assert {frozenset(shown) for shown in lists} == {frozenset(two.split()) for two in ("Be Sp", "Be Im", "Sp Im")}
 
 
+@pytest.mark.expects_fault("cannot be steered")
 def test_what_cannot_be_steered_is_left_to_the_host_and_reported(log, host, caplog):
     steer(log)
 

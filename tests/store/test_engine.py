@@ -7,15 +7,13 @@ import shutil
 import signal
 import subprocess
 import sys
-import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pytest
 
-from otel_novaberg import connect
-from otel_novaberg.model.errors import StoreError, StoreUnavailable
+from otel_novaberg import StoreError, StoreUnavailable, connect
 from otel_novaberg.store import embedded
 from otel_novaberg.store.embedded import EnginePool, engine_status, ensure_engine, stop_engine
 from otel_novaberg.store.engine import DATA_FOLDER, RUN_FOLDER, SOCKET_FILE, release
@@ -48,13 +46,13 @@ def alive(pid):
 
 
 @contextmanager
-def engine_with(change, home):
+def engine_with(change, home, **pipes):
     """Runs an engine after the statement *change*, in place of the present one."""
     stop_engine(EnginePool(home))
     wait_until(lambda: not status_of(home))
     (home / RUN_FOLDER).mkdir(parents=True, exist_ok=True)
     code = f"from otel_novaberg.store.engine import __main__ as engine, front; {change}; engine.main()"
-    with subprocess.Popen([sys.executable, "-c", code], cwd=home) as process:
+    with subprocess.Popen([sys.executable, "-c", code], cwd=home, **pipes) as process:
         try:
             wait_until(lambda: status_of(home))
             yield process
@@ -108,6 +106,7 @@ def test_a_killed_engine_is_started_again_by_the_next_request(home):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it limits another process")
+@pytest.mark.expects_fault("takes no records")
 def test_rows_that_the_engines_disk_does_not_take_wait_in_the_spool(home):
     with connect(home) as log:
         assert log.flush(PATIENCE)
@@ -138,10 +137,17 @@ def test_an_engine_of_an_older_release_is_replaced_and_one_of_a_later_release_is
 
 
 def test_it_stays_while_a_client_is_connected_and_leaves_when_idle(home):
-    with engine_with("engine.IDLE_SECONDS = 1", home) as engine:
-        with closing(embedded._connect(home / SOCKET_FILE, None)):
-            time.sleep(1.6)
-            assert engine.poll() is None
+    """Any idleness is too long for this engine. It looks whether to leave once for each line that it is sent."""
+    change = (
+        "engine.IDLE_SECONDS = 1e-9; idle = front.Front.idle_seconds; "
+        "front.Front.idle_seconds = lambda self: print(input(), flush=True) or idle(self)"
+    )
+    with engine_with(change, home, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as engine:
+        with EnginePool(home) as client:
+            assert engine_status(client)
+            engine.stdin.write(b"first\nsecond\n")
+            assert [engine.stdout.readline(), engine.stdout.readline()] == [b"first\n", b"second\n"]
+        engine.stdin.write(b"\n" * 1000)
 
         assert engine.wait(PATIENCE) == 0
     assert not (home / SOCKET_FILE).exists()

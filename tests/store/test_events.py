@@ -8,8 +8,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from otel_novaberg.model.errors import StoreError, StoreUnavailable
-from otel_novaberg.model.record import Pair
+from otel_novaberg import Pair, StoreError, StoreUnavailable
 from otel_novaberg.store import events
 from otel_novaberg.store.events import Event
 from otel_novaberg.store.store import Store

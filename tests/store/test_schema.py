@@ -46,7 +46,8 @@ def test_every_step_may_be_repeated_and_keeps_the_rows(opened, sql):
     opened.connection.raw("DROP VIEW records")
     opened.connection.raw("TRUNCATE TABLE schema_migrations")
 
-    assert numbers_in(sql) == [1]
+    with Store(opened.location) as again:
+        assert again.owner_sql("SELECT choice['number'] AS n FROM records") == [{"n": "1"}]
     assert present_schema(opened.connection) == wanted_schema()
 
 
@@ -75,6 +76,7 @@ def too_new(opened):
         bare.raw("ALTER TABLE schema_migrations DELETE WHERE version = 9999", settings={"mutations_sync": 2})
 
 
+@pytest.mark.expects_fault("newer release")
 def test_a_store_from_a_later_release_is_refused_untouched(too_new, cli, open_log, caplog):
     before = too_new.rows(CONTENTS), present_schema(too_new)
     log = open_log(retention_days=1)

@@ -74,6 +74,7 @@ def in_protobuf():
     return request.SerializeToString()
 
 
+@pytest.mark.expects_fault("A span that came by OTLP was rejected and counted")
 def test_each_span_with_odd_attributes_is_stored_or_counted(log, sql):
     dice = random.Random(1)
     spans = [
