@@ -20,7 +20,7 @@ from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanE
 from benchmarks.figures import print_table, ratios, spread
 from otel_novaberg import connect
 from otel_novaberg.demo import Companion, play_history
-from otel_novaberg.files.otlp_protobuf import rows_of_protobuf
+from otel_novaberg.files.otlp_request import rows_of_protobuf
 from otel_novaberg.spool.emitter import SpanEmitter
 from otel_novaberg.spool.otlp_lines import line_of
 from otel_novaberg.store.rows import to_line

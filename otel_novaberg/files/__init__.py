@@ -1,1 +1,1 @@
-"""Files and OTLP requests into records."""
+"""Import and export of files, and the reading of OTLP requests."""

@@ -32,7 +32,7 @@ class Layout:
     columns: Sequence[str]  # "" for one that is not ours
 
 
-def layout_of(head: str) -> Layout | None:
+def find_layout(head: str) -> Layout | None:
     """Find the header among the first lines. Without one, the columns must be those of the table, in its order."""
     lines = head.split("\n", _MAX_TITLE_LINES)[:_MAX_TITLE_LINES]
     for number, line in enumerate(lines, 1):
@@ -41,7 +41,7 @@ def layout_of(head: str) -> Layout | None:
         for delimiter in _DELIMITERS:
             columns = [_column(cell) for cell in next(csv.reader([line[:4096]], delimiter=delimiter), [])]
             if len(set(columns) - {""}) > len(COLUMNS) // 3:
-                return Layout(header_line=number, delimiter=delimiter, columns=_complete(columns, number))
+                return Layout(header_line=number, delimiter=delimiter, columns=_checked_columns(columns, number))
     if first := _FIRST_CELLS.match(head.lstrip()):
         return Layout(header_line=0, delimiter=first[1], columns=COLUMNS)
     return None
@@ -77,7 +77,7 @@ def _column(cell: str) -> str:
     return _NAMES.get(_NOT_IN_A_NAME.sub("", cell.lower().removeprefix("pipeline_log.")), "")
 
 
-def _complete(columns: list[str], number: int) -> list[str]:
+def _checked_columns(columns: list[str], number: int) -> list[str]:
     # Without both ids, rows would land outside their pair, where `erase` cannot find them.
     wanted = (*REQUIRED_COLUMNS, *(COLUMNS[-2:] if set(COLUMNS[-2:]) & set(columns) else ()))
     if missing := [name for name in wanted if name not in columns]:
@@ -90,7 +90,7 @@ def _complete(columns: list[str], number: int) -> list[str]:
 
 
 def _fitted(cells: list[str], columns: Sequence[str]) -> list[str]:
-    """Spreadsheets add or drop empty cells at the end of a row."""
+    """Give a row the header's width, as spreadsheets add or drop empty cells at its end."""
     width = len(columns)
     if any(cell.strip() for cell in cells[width:]) or any(columns[len(cells) :]):
         raise UsageError(f"it has {len(cells)} {'cell' if len(cells) == 1 else 'cells'} for {width} columns")
@@ -143,7 +143,7 @@ def _splitter(text: LineReader, layout: Layout) -> Callable[[str], list[str]]:
 
 
 def _with_doubled_quotes(row: str, escape: str) -> str:
-    """pgAdmin's export dialog escapes a quote with an apostrophe, and other tools do with a backslash."""
+    """Rewrite escaped quotes as CSV doubles them. pgAdmin escapes with an apostrophe, others with a backslash."""
     mark = re.escape(escape)
 
     def respelled(cell: re.Match[str]) -> str:
@@ -153,12 +153,12 @@ def _with_doubled_quotes(row: str, escape: str) -> str:
 
 
 def _is_from_copy(head: str, layout: Layout) -> bool:
-    """COPY's text format has no header unless asked, writes NULL as \\N, and doubles each backslash."""
+    """Recognise COPY's text format, which has no header unless asked, writes NULL as \\N, and doubles backslashes."""
     return not layout.header_line or re.search(r'\t\\N[\t\n]|[^\\]\\\\"[^,}\]]', head) is not None
 
 
 def _unquoted_splitter(layout: Layout, *, from_copy: bool) -> Callable[[str], list[str]]:
-    """Without quoting, only `inhalt` can hold the delimiter, so the other cells are counted from both ends."""
+    """Split rows that use no quoting. Only `inhalt` can hold the delimiter, so cells are counted from both ends."""
     before = layout.columns.index("inhalt")
     after = len(layout.columns) - before - 1
 

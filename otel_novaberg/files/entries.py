@@ -46,7 +46,7 @@ def span_digits(span_id: object) -> bytes:
 
 
 def _as_in_jsonb(spelled: str) -> float | int:
-    """jsonb expands an exponent, and has no negative zero."""
+    """Read a number as jsonb stores it: with its exponent expanded, and without a negative zero."""
     digits, _, exponent = spelled.partition("e+")
     if not exponent:
         return float(spelled) or 0.0

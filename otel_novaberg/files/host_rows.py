@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import tzinfo
-from functools import lru_cache
+from functools import lru_cache, partial
 from hashlib import blake2b
 from typing import Any
 
@@ -12,15 +12,17 @@ import msgspec
 
 from otel_novaberg.files import entries
 from otel_novaberg.files.csv_reader import NULLS
-from otel_novaberg.files.incoming import Incoming, incoming
+from otel_novaberg.files.loader import Incoming, incoming
 from otel_novaberg.files.parsing import parsed_json, parsed_time_us
-from otel_novaberg.files.plain_json import PlainJson
 from otel_novaberg.model.errors import UsageError
 from otel_novaberg.model.fingerprint import digest
+from otel_novaberg.model.limits import Limits
 from otel_novaberg.model.record import Art, Kind, Origin, Pair, Stamp, member
 from otel_novaberg.recording.builder import RecordBuilder
+from otel_novaberg.recording.cleaning import SHORT_BYTES
 from otel_novaberg.store.rows import to_line
 from otel_novaberg.support.ids import checked_id
+from otel_novaberg.support.masking import masked
 from otel_novaberg.support.text import encodable
 
 _encode = msgspec.json.Encoder().encode
@@ -28,6 +30,14 @@ _CACHED = 4096
 _MAX_CELL_CHARS = 4096
 _MINUTE_US = 60_000_000
 _UUID_DIGITS = re.compile(rb"[0-9a-f]{32}")
+_MAX_REMEMBERED = 20_000
+# The cleaner counts more for a value than its JSON has bytes: at most 9 for the 2 of `0,`.
+_MAX_COST_PER_BYTE = 5
+_BACKSLASH = ord("\\")
+# Each digit becomes a 9, and each opening bracket a (.
+_SHAPE = bytes.maketrans(b"012345678[{", b"999999999((")
+_PAST_INT64 = b"9" * 19
+_LONG_INTEGER = re.compile(rb"(?<![.9])9{19}")
 
 
 @dataclass(slots=True)
@@ -55,7 +65,7 @@ class _Owner:
 
 
 class HostRows:
-    """Most rows hold nothing to mask, cut or choose. Those are put together from parts that the builder made once."""
+    """Converts rows. Most hold no choice and nothing to mask or cut; those take a fast path past the builder."""
 
     def __init__(self, builder: RecordBuilder, zone: tzinfo, service: str) -> None:
         self._builder = builder
@@ -70,14 +80,8 @@ class HostRows:
     def from_cells(self, cells: Sequence[str]) -> Incoming:
         """Read a row of a table, whose cells are in the order of `entries.COLUMNS`."""
         row_id, time, turn_id, span_id, source, node, art, content, user_id, character_id = cells
-        return self._row(
-            row_id,
-            time,
-            self._kind(art, node, source),
-            self._owner(turn_id, user_id, character_id),
-            span_id,
-            None if content in NULLS else _parsed_content(content),
-        )
+        kind, owner = self._kind(art, node, source), self._owner(turn_id, user_id, character_id)
+        return self._row(row_id, time, kind, owner, span_id, None if content in NULLS else _parsed_content(content))
 
     def from_object(self, row: Mapping[str, Any]) -> Incoming:
         if "erstellt_am" not in row:
@@ -108,15 +112,9 @@ class HostRows:
         span_digits, parent = self._span(span)
         key = entries.hashed_key(kind.key_prefix, owner.key_prefix, span_digits, spelled)
         span_id = _span_id(key, row_id, time_us)
-        if kind.is_forensic and self._is_ordinary(kind, content, spelled):
-            line = (
-                (
-                    f'{{"time_ns":{time_us}000,"span_id":"{span_id}","entry_key":"{key}",'
-                    f'{parent}{owner.fields},{kind.fields},"content":'
-                ).encode()
-                + _encode(spelled.decode())
-                + b"}\n"
-            )
+        if kind.is_forensic and self._takes_fast_path(kind, content, spelled):
+            start = f'{{"time_ns":{time_us}000,"span_id":"{span_id}","entry_key":"{key}",{parent}'
+            line = f'{start}{owner.fields},{kind.fields},"content":'.encode() + _encode(spelled.decode()) + b"}\n"
             return Incoming(span_id + owner.trace_id, time_us, line, owner.pair, True, key, owner.turn_id)
         found = self._builder.choices_in(kind.art, kind.node, content)
         stamp = Stamp(
@@ -126,20 +124,11 @@ class HostRows:
             time_ns=time_us * 1000,
             service=self._service,
         )
-        fields: dict[str, Any] = {
-            "turn_id": owner.turn_id,
-            "pair": owner.pair,
-            "origin": Origin.IMPORT,
-            "entry_key": key,
-        }
-        return incoming(
-            stamp,
-            self._builder.build(
-                Kind.LOG, kind.node, found, art=kind.art, content=content, source=kind.source, **fields
-            ),
-        )
+        build = partial(self._builder.build, turn_id=owner.turn_id, pair=owner.pair, origin=Origin.IMPORT)
+        record = build(Kind.LOG, kind.node, found, art=kind.art, content=content, source=kind.source, entry_key=key)
+        return incoming(stamp, record)
 
-    def _is_ordinary(self, kind: _Kind, content: object, spelled: bytes) -> bool:
+    def _takes_fast_path(self, kind: _Kind, content: object, spelled: bytes) -> bool:
         read_choices = self._read_entry
         try:
             if type(content) is not dict or (read_choices and read_choices(kind.art, kind.canonical_node, content)):
@@ -155,7 +144,7 @@ class HostRows:
             raise UsageError("node is empty")
         checked_id(node, "node", self._builder.limits)
         is_forensic = art is not Art.TURN_ROH
-        # Without a pair, the builder refuses a turn_roh. Those never take the short way.
+        # Without a pair, the builder refuses a turn_roh. Those never take the fast path.
         shared = self._builder.build(Kind.LOG, node, art=art if is_forensic else None, source=source)
         line = to_line(
             Stamp(trace_id=0, span_id=0, time_ns=0, service=self._service), replace(shared, origin=Origin.IMPORT)
@@ -164,7 +153,7 @@ class HostRows:
         for name in ("time_ns", "trace_id", "span_id"):
             del fields[name]
         return _Kind(
-            art, node, source, shared.node, is_forensic, entries.key_prefix((art, node, source)), _inner(fields)
+            art, node, source, shared.node, is_forensic, entries.key_prefix((art, node, source)), _json_fields(fields)
         )
 
     def _new_owner(self, *cells: object) -> _Owner:
@@ -177,23 +166,53 @@ class HostRows:
             raise UsageError("half a pair: user_id and character_id are both set or both empty")
         pair = Pair(ids["user_id"], ids["character_id"]) if "user_id" in ids else None
         trace_id = digest(*texts, size=16)
-        fields = _inner({"trace_id": trace_id, **ids})
+        fields = _json_fields({"trace_id": trace_id, **ids})
         return _Owner(ids.get("turn_id", ""), pair, trace_id, entries.key_prefix(texts), fields)
 
 
-def _inner(fields: Mapping[str, object]) -> str:
+class PlainJson:
+    """Recognises, in about a microsecond, JSON in which the cleaner would mask or cut nothing."""
+
+    def __init__(self, limits: Limits) -> None:
+        self._max_bytes = (limits.record_bytes - 2 * SHORT_BYTES) // _MAX_COST_PER_BYTE
+        self._nesting = limits.nesting
+        self._harmless: set[bytes] = set()  # texts recur, above all keys, so each is checked once
+
+    def is_plain(self, data: bytes) -> bool:
+        """Check *data*, which is JSON without spaces. False means that only the cleaner can tell."""
+        if len(data) > self._max_bytes or _BACKSLASH in data:
+            return False
+        shape = data.translate(_SHAPE)
+        if shape.count(b"(") > self._nesting or (shape.count(_PAST_INT64) and _LONG_INTEGER.search(shape)):
+            return False
+        texts = data.split(b'"')[1::2]
+        return self._harmless.issuperset(texts) or self._are_harmless(set(texts) - self._harmless)
+
+    def _are_harmless(self, texts: set[bytes]) -> bool:
+        for data in texts:
+            # As the name in an assignment, a text also shows whether it is a secret's key.
+            probe = f"{data.decode()}=x"
+            if len(data) > SHORT_BYTES or masked(probe) != probe:
+                return False
+        if len(self._harmless) >= _MAX_REMEMBERED:
+            self._harmless.clear()
+        self._harmless |= texts
+        return True
+
+
+def _json_fields(fields: Mapping[str, object]) -> str:
     return _encode(fields)[1:-1].decode()
 
 
 def _new_span(cell: object) -> tuple[bytes, str]:
-    """The host's span_id is shared by the rows of one run of a node, so its end becomes their parent's id."""
+    """Return the digits of the host's span_id, which one run of a node shares, and the field for its rows' parent."""
     digits = entries.span_digits(_text("span_id", cell))
     is_uuid = _UUID_DIGITS.fullmatch(digits) and int(digits[16:], 16)
     return digits, f'"parent_span_id":"{digits[16:].decode()}",' if is_uuid else ""
 
 
 def _span_id(key: str, row_id: object, time_us: int) -> str:
-    """Tools shorten times, so the minute counts where there is an id. Ids alone repeat once a log is emptied."""
+    """Derive a span id from a row's key, id and minute, as tools shorten times and an emptied log repeats its ids."""
     number = str(row_id)
     if not number.isdigit():
         # A spreadsheet may group the digits, or add decimals.

@@ -1,93 +1,103 @@
-"""Imports files: finds out what each one is, lands its good rows, and names the bad ones."""
+"""Imports files: finds out what each one is, stores its good rows, and reports the bad ones."""
 
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
-from datetime import datetime, timedelta
-from functools import cached_property
-from typing import Any, BinaryIO
+import itertools
+import json
+import os
+import sys
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing, nullcontext
+from datetime import UTC, datetime, timedelta
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any, BinaryIO, TextIO
 
-from otel_novaberg.files import csv_reader, export_format, json_reader, otlp
+from otel_novaberg.files import csv_reader, export, json_reader, otlp
 from otel_novaberg.files.entries import COLUMNS
 from otel_novaberg.files.host_rows import HostRows, is_host_row
-from otel_novaberg.files.incoming import incoming
 from otel_novaberg.files.lines import BadRow, LineReader, UnreadableFile
-from otel_novaberg.files.loader import Loader
-from otel_novaberg.files.rejects import STANDARD_INPUT, Rejects
-from otel_novaberg.files.restorer import Restorer
-from otel_novaberg.model.errors import UsageError
+from otel_novaberg.files.loader import EventLoader, ImportSummary, RowLoader, incoming, register_profile
+from otel_novaberg.model.errors import NovabergError, UsageError
 from otel_novaberg.model.profile import Profile
 from otel_novaberg.profiles.novaberg import NOVABERG
 from otel_novaberg.runtime import Runtime
-from otel_novaberg.store import profiles
 from otel_novaberg.store.retention import retention_days
 from otel_novaberg.support.masking import masked
 from otel_novaberg.support.text import ENCODING_NAMES, encodable
+
+STANDARD_INPUT = "-"
 
 _PROGRESS_EVERY_ROWS = 10_000
 _REJECTS_NAMED = 20
 _KNOWN_FORMATS = "Novaberg's pipeline_log as CSV or JSON, OTLP/JSON, or an export of otel-novaberg"
 
 
-@dataclass(kw_only=True, slots=True)
-class Summary:
-    """Each row of the files is imported, a duplicate, or rejected."""
-
-    imported: int = 0
-    duplicates: int = 0
-    rejected: int = 0
-    erased: int = 0  # of the rejected: older than the erasure of their pair, and written nowhere
-    due: int = 0  # of the imported: already past retention
-    events: int = 0
-    ignored: int = 0  # OTLP spans that are not meant for us
-    problems: list[dict[str, Any]] = field(default_factory=list)  # the first rejected rows: file, line, cause
-    errors: list[str] = field(default_factory=list)  # files that could not be read to their end
-    notes: list[str] = field(default_factory=list)
+def check_paths(names: Sequence[str], rejects: Path | None) -> None:
+    """Raise if a file to import is missing, so that a mistyped name stops the call before anything is stored."""
+    for path in (Path(name) for name in names if name != STANDARD_INPUT):
+        if path.is_dir():
+            raise UsageError(f"{path} is a folder. Name the files in it.")
+        if not path.exists():
+            raise NovabergError(f"There is no file {path}.")
+        if rejects and rejects.exists() and rejects.samefile(path):
+            raise UsageError(f"--rejects names {path}, which is being imported.")
+    if rejects and not rejects.parent.is_dir():
+        raise UsageError(f"There is no folder {rejects.parent} for --rejects.")
 
 
-class Importer:
-    """With *profile_is_chosen*, the runtime's profile also reads Novaberg's export, which else implies its own."""
+def import_files(
+    runtime: Runtime,
+    names: Sequence[str],
+    *,
+    rejects: Path | None,
+    profile_is_chosen: bool,
+    progress: Callable[[str, int], None],
+) -> ImportSummary:
+    """Import each file. If one breaks off, the rows before that place are stored, and the next file is read.
+
+    Novaberg's log is read with Novaberg's profile, unless *profile_is_chosen*. *progress* gets a file's name and how
+    many of its rows have been read.
+    """
+    summary = ImportSummary()
+    host_profile = runtime.profile if profile_is_chosen or runtime.profile.name == NOVABERG.name else NOVABERG
+    with closing(_Rejects(summary, rejects)) as rejected:
+        for name in names:
+            with nullcontext(sys.stdin.buffer) if name == STANDARD_INPUT else Path(name).open("rb") as file:
+                _FileImport(runtime, host_profile, name, summary, rejected).run(file, progress)
+    summary.rejected += summary.erased
+    summary.retention_days = _retention_days(runtime)
+    return summary
+
+
+class _FileImport:
+    """The import of one file."""
 
     def __init__(
-        self,
-        runtime: Runtime,
-        rejects: Rejects,
-        *,
-        now: datetime,
-        profile_is_chosen: bool = False,
-        progress: Callable[[str, int], None] = lambda name, rows: None,
+        self, runtime: Runtime, host_profile: Profile, name: str, summary: ImportSummary, rejects: "_Rejects"
     ) -> None:
-        self.summary = Summary()
         self._runtime = runtime
-        self._rejects = rejects
-        self._now = now
-        self._progress = progress
-        self._host_profile = runtime.profile if profile_is_chosen or runtime.profile.name == NOVABERG.name else NOVABERG
-        self._registered: set[str] = set()
-        self._name = ""
+        self._host_profile = host_profile
+        self._name = name
+        self._subject = "Standard input" if name == STANDARD_INPUT else encodable(name)
+        self._summary = summary
+        self._reject = partial(rejects.add, name)
+        self._loaders = ExitStack()
+        self._has_otlp_rows = False
         self._export_is_open = False
         self._export_lines = 0
 
-    def read(self, name: str, file: BinaryIO) -> None:
-        """Import one file. If it breaks off, the rows before that place have landed."""
-        self._name, self._export_is_open = name, False
+    def run(self, file: BinaryIO, progress: Callable[[str, int], None]) -> None:
         try:
-            self._read(LineReader(file, self._runtime.settings.limits.import_line_bytes))
+            with self._loaders:
+                self._read(LineReader(file, self._runtime.settings.limits.import_line_bytes), progress)
             if self._export_is_open:
                 raise UnreadableFile("is an export that lacks its last line. It was probably cut short.")
         except UnreadableFile as error:
-            self.summary.errors.append(f"{self._subject()} {error}")
-        except UnicodeDecodeError:  # only half a unit of UTF-16 at the very end cannot be carried on
-            self.summary.errors.append(
-                f"{self._subject()} ends in the middle of a character. It was probably cut short."
-            )
+            self._summary.errors.append(f"{self._subject} {error}")
 
-    def retention_days(self) -> int:
-        return self._runtime.settings.retention_days or retention_days(self._runtime.store)
-
-    def _read(self, text: LineReader) -> None:
+    def _read(self, text: LineReader, progress: Callable[[str, int], None]) -> None:
         rows: Iterator[tuple[int, str, Any]]
         take: Callable[[int, Any], None]
-        if layout := csv_reader.layout_of(text.head):
+        if layout := csv_reader.find_layout(text.head):
             rows, take = csv_reader.table_rows(text, layout), self._take_cells
         elif json_reader.is_json(text.head) or not text.head.strip():
             rows, take = json_reader.json_rows(text), self._take_object
@@ -97,107 +107,129 @@ class Importer:
                 f"a CSV header is {','.join(COLUMNS)}."
             )
         count = 0
-        try:
-            for count, (line, row, value) in enumerate(rows, 1):
-                try:
-                    if type(value) is BadRow:
-                        raise UsageError(value.cause)
-                    take(line, value)
-                except UsageError as error:
-                    self._reject(line, str(error), row)
-                if not count % _PROGRESS_EVERY_ROWS:
-                    self._progress(self._name, count)
-        finally:
-            self._finish_file()
+        for count, (line, row, value) in enumerate(rows, 1):
+            try:
+                if type(value) is BadRow:
+                    raise UsageError(value.cause)
+                take(line, value)
+            except UsageError as error:
+                self._reject(line, str(error), row)
+            if not count % _PROGRESS_EVERY_ROWS:
+                progress(self._name, count)
         if not count:
-            self.summary.notes.append(f"{self._subject()} holds no rows.")
-
-    def _subject(self) -> str:
-        return "Standard input" if self._name == STANDARD_INPUT else encodable(self._name)
+            self._summary.notes.append(f"{self._subject} holds no rows.")
 
     def _take_cells(self, _: int, cells: Any) -> None:
-        self._loader.add(self._host_rows.from_cells(cells))
+        self._rows.add(self._host_rows.from_cells(cells))
 
     def _take_object(self, line: int, value: object) -> None:
         if not isinstance(value, dict):
             raise UsageError("it is no JSON object")
         if "time_ns" in value:
             self._export_lines += 1
-            self._restorer.flush()
-            self._loader.add(export_format.read_row(value, self._runtime.settings.limits))
+            self._events.flush()
+            self._rows.add(export.read_row(value, self._runtime.settings.limits))
         elif "entity_type" in value:
             self._export_lines += 1
-            self._restorer.add(export_format.read_event(value))
+            self._events.add(export.read_event(value))
         elif "resourceSpans" in value or "resource_spans" in value:
             self._take_otlp(line, value)
-        elif value.get("format") == export_format.FORMAT:
-            self._take_first_or_last_line(value)
+        elif value.get("format") == export.FORMAT:
+            self._take_export_marker(value)
         elif is_host_row(value):
-            self._loader.add(self._host_rows.from_object(value))
+            self._rows.add(self._host_rows.from_object(value))
         else:
             raise UsageError(f"it is in no known format. Import reads {_KNOWN_FORMATS}")
 
-    def _take_first_or_last_line(self, value: Mapping[str, Any]) -> None:
+    def _take_export_marker(self, value: Mapping[str, Any]) -> None:
         seen, self._export_lines = self._export_lines, 0
         self._export_is_open = "end" not in value
         if self._export_is_open:
-            export_format.check_version(value)
-        elif (written := export_format.lines_written(value)) > seen:
-            self.summary.notes.append(
-                f"{self._subject()} has only {seen:,} of the {written:,} lines that were exported."
+            export.check_version(value)
+        elif (written := export.lines_written(value)) > seen:
+            self._summary.notes.append(
+                f"{self._subject} has only {seen:,} of the {written:,} lines that were exported."
             )
 
     def _take_otlp(self, line: int, document: Mapping[str, Any]) -> None:
-        decoded = otlp.rows_of_json(document, self._runtime.recorder.builder)
-        self.summary.ignored += decoded.ignored
-        for cause in decoded.rejected:
+        parsed = otlp.rows_of_json(document, self._runtime.recorder.builder)
+        self._summary.ignored += parsed.ignored
+        for cause in parsed.rejected:
             # The document also holds other spans, with whatever chat text they carry.
             self._reject(line, cause, "")
-        if decoded.rows:
-            self._register(self._runtime.profile)
-        for stamp, record in decoded.rows:
-            self._loader.add(incoming(stamp, record))
-
-    def _reject(self, line: int, cause: str, row: str) -> None:
-        cause = masked(encodable(cause))
-        self.summary.rejected += 1
-        if len(self.summary.problems) < _REJECTS_NAMED:
-            self.summary.problems.append({"file": encodable(self._name), "line": line, "cause": cause})
-        self._rejects.add(self._name, line, cause, row)
-
-    def _register(self, profile: Profile) -> None:
-        if profile.fingerprint not in self._registered:
-            self._runtime.location.prepare()
-            profiles.register(self._runtime.store, profile.definition)
-            profiles.note_last_used(self._runtime.location, profile)
-            self._registered.add(profile.fingerprint)
+        if parsed.rows and not self._has_otlp_rows:
+            register_profile(self._runtime.store, self._runtime.profile)
+            self._has_otlp_rows = True
+        for stamp, record in parsed.rows:
+            self._rows.add(incoming(stamp, record))
 
     @cached_property
     def _host_rows(self) -> HostRows:
-        self._register(self._host_profile)
+        register_profile(self._runtime.store, self._host_profile)
         builder = self._runtime.recorder.builder.with_profile(self._host_profile)
         return HostRows(builder, self._runtime.settings.zone, self._runtime.service_name)
 
     @cached_property
-    def _loader(self) -> Loader:
-        """Made at a file's first row, after any retention setting that the file brings."""
-        return Loader(self._runtime.store, due_before=self._now - timedelta(days=self.retention_days()))
+    def _rows(self) -> RowLoader:
+        """The loader is made at the first row, so it knows any retention setting that the file has brought."""
+        due_before = datetime.now(UTC) - timedelta(days=_retention_days(self._runtime))
+        loader = RowLoader(self._runtime.store, self._summary, due_before=due_before)
+        self._loaders.callback(loader.finish)
+        return loader
 
     @cached_property
-    def _restorer(self) -> Restorer:
-        return Restorer(self._runtime.store)
+    def _events(self) -> EventLoader:
+        loader = EventLoader(self._runtime.store, self._summary)
+        self._loaders.callback(loader.flush)
+        return loader
 
-    def _finish_file(self) -> None:
-        summary = self.summary
-        if restorer := self.__dict__.pop("_restorer", None):
-            restorer.flush()
-            summary.events += restorer.restored
-            if restorer.kept_own_retention:
-                summary.notes.append("The store already had rows, so it keeps its own retention setting.")
-        if loader := self.__dict__.pop("_loader", None):
-            loader.finish()
-            summary.imported += loader.landed.imported
-            summary.duplicates += loader.landed.duplicates
-            summary.rejected += loader.landed.erased
-            summary.erased += loader.landed.erased
-            summary.due += loader.landed.due
+
+class _Rejects:
+    """Counts rejected rows and writes them to a file, which is made at the first one and for its owner alone."""
+
+    def __init__(self, summary: ImportSummary, path: Path | None) -> None:
+        self._summary = summary
+        self._path = path
+        self._file: TextIO | None = None
+
+    def add(self, source: str, line: int, cause: str, row: str) -> None:
+        problem = {"file": encodable(source), "line": line, "cause": masked(encodable(cause))}
+        self._summary.rejected += 1
+        if len(self._summary.problems) < _REJECTS_NAMED:
+            self._summary.problems.append(problem)
+        self._file = self._file or self._open(source)
+        self._file.write(json.dumps(problem | {"row": _without_secrets(row)}, ensure_ascii=False) + "\n")
+
+    def close(self) -> None:
+        if self._file:
+            self._file.close()
+
+    def _open(self, source: str) -> TextIO:
+        """Append to the file that was named. Else make a new one beside *source*, or failing that in this folder."""
+        if self._path:
+            return self._create(self._path, os.O_APPEND)
+        beside = Path(source) if source != STANDARD_INPUT and Path(source).is_file() else Path("import")
+        try:
+            return self._create(_unused_rejects_path(beside), os.O_EXCL)
+        except OSError:
+            return self._create(_unused_rejects_path(Path(beside.name)), os.O_EXCL)
+
+    def _create(self, path: Path, flag: int) -> TextIO:
+        self._summary.rejects_file = str(path)
+        return os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | flag, 0o600), "w", encoding="utf-8")
+
+
+def _unused_rejects_path(source: Path) -> Path:
+    names = (f"{source.name}.rejects{f'-{number}' if number > 1 else ''}.jsonl" for number in itertools.count(1))
+    return next(path for path in map(source.with_name, names) if not path.exists())
+
+
+def _without_secrets(row: str) -> str:
+    row = encodable(row.rstrip("\n"))
+    # The doubled quotes of CSV would hide a secret from the masking.
+    undoubled = row.replace('""', '"')
+    return hidden if (hidden := masked(undoubled)) != undoubled else masked(row)
+
+
+def _retention_days(runtime: Runtime) -> int:
+    return runtime.settings.retention_days or retention_days(runtime.store)

@@ -49,7 +49,7 @@ def _after_titles(head: str) -> int:
 
 
 def _is_from_copy(head: str) -> bool:
-    """PostgreSQL's COPY doubles each backslash, which breaks the first line that has a quote in a text."""
+    """Recognise JSON that PostgreSQL's COPY wrote. It doubles each backslash, which breaks an escaped quote."""
     suspect = next((line for line in head.split("\n") if '\\\\"' in line), None)
     if suspect is None or _LONE_BACKSLASH.search(head.rstrip("\\")):
         return False

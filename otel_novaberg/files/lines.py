@@ -27,6 +27,8 @@ _OTHER_FORMATS = {
     b"\x28\xb5\x2f\xfd": "packed with zstd. Unpack it, or use gzip",
 }
 _SHOWN_CHARS = 1000
+# UTF-16 with an odd number of bytes is the only damage that cannot be carried on to its row.
+_CUT_SHORT = "ends in the middle of a character. It was probably cut short."
 
 
 class UnreadableFile(NovabergError):
@@ -69,18 +71,24 @@ class LineReader:
         """Yield each line with its number. Every kind of line end has become a line feed."""
         read, limit = self._stream.readline, self.line_bytes
         number = 0
-        while line := read(limit + 1):
-            number += 1
-            if len(line) <= limit and line.isascii():
-                yield number, line
-                continue
-            yield number, self.decode_row(line)
-            while not line.endswith("\n") and (line := read(HEAD_BYTES)):
-                pass  # the rest of a line that is too long
+        try:
+            while line := read(limit + 1):
+                number += 1
+                if len(line) <= limit and line.isascii():
+                    yield number, line
+                    continue
+                yield number, self.decode_row(line)
+                while not line.endswith("\n") and (line := read(HEAD_BYTES)):
+                    pass  # the rest of a line that is too long
+        except UnicodeDecodeError:
+            raise UnreadableFile(_CUT_SHORT) from None
 
     def read(self, chars: int) -> str:
         """Return more of the file, whatever its lines. Pass each row in it to `decode_row`."""
-        return self._stream.read(chars)
+        try:
+            return self._stream.read(chars)
+        except UnicodeDecodeError:
+            raise UnreadableFile(_CUT_SHORT) from None
 
     def decode_row(self, raw: str) -> str | BadRow:
         """Return a row from `read` as the text that was meant, unless it is damaged or too long."""

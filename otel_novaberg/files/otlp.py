@@ -1,4 +1,4 @@
-"""Spans that someone else made, as rows. This reads OTLP's JSON form, and needs no protobuf."""
+"""Turns spans in OTLP's JSON form into rows. It needs no protobuf."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
@@ -20,24 +20,18 @@ _HEX = re.compile(r"[0-9a-fA-F]+")
 _INTEGER = re.compile(r"-?[0-9]{1,20}")
 _MAX_QUOTED_CHARS = 60
 
-
-@dataclass(frozen=True, kw_only=True, slots=True)
-class Gap:
-    """Where a rejected span is missing, as far as it says so."""
-
-    pair: Pair | None
-    time_ns: int | None
+_Gap = tuple[Pair | None, int | None]  # the pair and the time of a rejected span, as far as they could be read
 
 
 @dataclass(kw_only=True, slots=True)
-class Decoded:
+class ParsedSpans:
     rows: list[tuple[Stamp, Record]] = field(default_factory=list)
     rejected: list[str] = field(default_factory=list)  # for each span, why
-    gaps: list[Gap] = field(default_factory=list)  # in step with `rejected`
+    gaps: list[_Gap] = field(default_factory=list)  # in step with `rejected`
     ignored: int = 0  # spans without any of our attributes
 
 
-def rows_of_json(document: Mapping[str, Any], builder: RecordBuilder) -> Decoded:
+def rows_of_json(document: Mapping[str, Any], builder: RecordBuilder) -> ParsedSpans:
     """Read an `ExportTraceServiceRequest`. A bad span is rejected; a document of another shape raises `UsageError`."""
     if not isinstance(document, Mapping):
         raise UsageError("An OTLP request is a JSON object with the key resourceSpans.")
@@ -46,9 +40,9 @@ def rows_of_json(document: Mapping[str, Any], builder: RecordBuilder) -> Decoded
     return rows_of_spans(_spans_in(document, builder), builder)
 
 
-def rows_of_spans(spans: Iterable[tuple[object, Mapping[str, Any]]], builder: RecordBuilder) -> Decoded:
+def rows_of_spans(spans: Iterable[tuple[object, Mapping[str, Any]]], builder: RecordBuilder) -> ParsedSpans:
     """Read spans in their JSON form, each with the name of its service."""
-    decoded = Decoded()
+    parsed = ParsedSpans()
     for number, (service, span) in enumerate(spans, 1):
         attributes: dict[str, Any] = {}
         try:
@@ -56,19 +50,19 @@ def rows_of_spans(spans: Iterable[tuple[object, Mapping[str, Any]]], builder: Re
             if is_record(entries):
                 for key, value in entries.items():
                     attributes[key] = _value(value, key, builder.limits.nesting)
-                decoded.rows.append(
+                parsed.rows.append(
                     (_stamp(span, found_id(service, builder.limits)), _record(span, attributes, builder))
                 )
             else:
-                decoded.ignored += 1
+                parsed.ignored += 1
         except UsageError as error:
-            decoded.rejected.append(f"Span {number} ({_quoted(span.get('name', ''))}): {error}")
-            decoded.gaps.append(_gap(span, attributes, builder))
-    return decoded
+            parsed.rejected.append(f"Span {number} ({_quoted(span.get('name', ''))}): {error}")
+            parsed.gaps.append(_gap(span, attributes, builder))
+    return parsed
 
 
 def as_failed(attributes: Mapping[str, Any], message: object) -> dict[str, Any]:
-    """Return the attributes of a span whose status is an error. What they say themselves stands."""
+    """Return the attributes of a span whose status is an error. Its own outcome and reason take precedence."""
     return {PREFIX + "outcome": Outcome.FAILED, PREFIX + "reason": message, **attributes}
 
 
@@ -102,11 +96,11 @@ def _record(span: Mapping[str, Any], attributes: Mapping[str, Any], builder: Rec
     return from_attributes(attributes, builder, dropped=max(dropped, 0))
 
 
-def _gap(span: Mapping[str, Any], attributes: Mapping[str, Any], builder: RecordBuilder) -> Gap:
+def _gap(span: Mapping[str, Any], attributes: Mapping[str, Any], builder: RecordBuilder) -> _Gap:
     time_ns = None
     with suppress(UsageError):
         time_ns = _time_ns(span, "startTimeUnixNano")
-    return Gap(pair=found_pair(attributes.get(USER_ID), attributes.get(CHARACTER_ID), builder.limits), time_ns=time_ns)
+    return found_pair(attributes.get(USER_ID), attributes.get(CHARACTER_ID), builder.limits), time_ns
 
 
 def _id(span: Mapping[str, Any], key: str, digits: int) -> int:
@@ -124,7 +118,7 @@ def _time_ns(span: Mapping[str, Any], key: str) -> int:
 
 
 def _integer(value: Any, name: str) -> int:
-    """OTLP/JSON writes a 64-bit integer as text, and a reader must take a number too."""
+    """Read a 64-bit integer. OTLP/JSON writes it as text, and a reader must take a number too."""
     whole = type(value) is int or (type(value) is float and value.is_integer())
     if (whole and abs(value) < 2**64) or (isinstance(value, str) and _INTEGER.fullmatch(value)):
         return int(value)

@@ -1,4 +1,4 @@
-"""JSON text and times, as files spell them."""
+"""Parses JSON text and times, in the forms that tools write to files."""
 
 import json
 import math

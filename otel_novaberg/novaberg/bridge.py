@@ -1,15 +1,15 @@
 """Lets the calls that Novaberg makes to its own `pipeline_log` reach us too."""
 
-import functools
 import time
 import uuid
 from dataclasses import replace
-from typing import Any, Protocol
+from functools import partial, wraps
+from typing import Any
 
 from otel_novaberg.files import entries
 from otel_novaberg.model.errors import UsageError
 from otel_novaberg.model.record import Art, Kind, Origin, Pair, member
-from otel_novaberg.novaberg.forensic import Forensics
+from otel_novaberg.novaberg.content_filter import ContentFilter
 from otel_novaberg.profiles.generic import GENERIC
 from otel_novaberg.profiles.novaberg import NOVABERG
 from otel_novaberg.recording.context import RecordContext, Turn, current_record_context
@@ -22,19 +22,6 @@ _HOST_FUNCTION = "_log_eintrag"
 _ATTACHED = "_otel_novaberg_attached"
 
 
-class _Helper(Protocol):
-    def __call__(
-        self,
-        turn_id: str,
-        node: str,
-        quelle: str,
-        inhalt: dict[str, Any],
-        span_id: uuid.UUID | None = None,
-        user_id: str | None = None,
-        character_id: str | None = None,
-    ) -> None: ...
-
-
 class LogBridge:
     """The host's 13 log helpers, recording into *log*. None of them raises, whatever it is given."""
 
@@ -45,16 +32,16 @@ class LogBridge:
         if self._builder.profile.name == GENERIC.name:
             self._builder = self._builder.with_profile(NOVABERG)
             self._recorder.register_profile(NOVABERG)
-        self.log_eingang = self._helper(Art.EINGANG)
-        self.log_prompt = self._helper(Art.PROMPT)
-        self.log_berechnung = self._helper(Art.BERECHNUNG)
-        self.log_switch = self._helper(Art.SWITCH)
-        self.log_db_write = self._helper(Art.DB_WRITE)
-        self.log_db_read = self._helper(Art.DB_READ)
-        self.log_ausgabe = self._helper(Art.AUSGABE)
-        self.log_fehler = self._helper(Art.FEHLER)
-        self.log_bemerkung = self._helper(Art.BEMERKUNG)
-        self.log_token = self._helper(Art.TOKEN)
+        self.log_eingang = partial(self._entry, Art.EINGANG)
+        self.log_prompt = partial(self._entry, Art.PROMPT)
+        self.log_berechnung = partial(self._entry, Art.BERECHNUNG)
+        self.log_switch = partial(self._entry, Art.SWITCH)
+        self.log_db_write = partial(self._entry, Art.DB_WRITE)
+        self.log_db_read = partial(self._entry, Art.DB_READ)
+        self.log_ausgabe = partial(self._entry, Art.AUSGABE)
+        self.log_fehler = partial(self._entry, Art.FEHLER)
+        self.log_bemerkung = partial(self._entry, Art.BEMERKUNG)
+        self.log_token = partial(self._entry, Art.TOKEN)
 
     def span_start(
         self,
@@ -100,7 +87,7 @@ class LogBridge:
         if write is getattr(pipeline_log_module, _ATTACHED, None):
             write = vars(write)["__wrapped__"]
 
-        @functools.wraps(write)
+        @wraps(write)
         def write_and_record(*arguments: Any, **named: Any) -> Any:
             try:
                 return write(*arguments, **named)
@@ -111,20 +98,6 @@ class LogBridge:
 
         setattr(pipeline_log_module, _ATTACHED, write_and_record)
         setattr(pipeline_log_module, _HOST_FUNCTION, write_and_record)
-
-    def _helper(self, art: Art) -> _Helper:
-        def log_entry(
-            turn_id: str,
-            node: str,
-            quelle: str,
-            inhalt: dict[str, Any],
-            span_id: uuid.UUID | None = None,
-            user_id: str | None = None,
-            character_id: str | None = None,
-        ) -> None:
-            self._entry(art, turn_id, node, quelle, inhalt, span_id, user_id, character_id)
-
-        return log_entry
 
     @never_raises
     def _entry(
@@ -143,10 +116,10 @@ class LogBridge:
         try:
             kind = member(Art, art)
             turn, step = found_id(turn_id, limits), found_id(node, limits)
-            scope = self._scope(turn, pair)
+            context = self._context(turn, pair)
             kept, key = self._read(inhalt, (kind, node, quelle), (turn_id, user_id, character_id), span_id)
             self._recorder.instant(
-                scope,
+                context,
                 Kind.LOG,
                 step,
                 self._builder.choices_in(kind, step, inhalt),
@@ -154,7 +127,7 @@ class LogBridge:
                 content=inhalt if self._recorder.settings.capture_content else kept,
                 source=quelle,
                 turn_id=turn,
-                pair=pair or scope.turn.pair,
+                pair=pair or context.turn.pair,
                 origin=Origin.BRIDGE,
                 entry_key=key,
             )
@@ -162,24 +135,24 @@ class LogBridge:
             report("An entry of the host's log cannot be recorded; it is counted as lost", error)
             self._recorder.count_loss(Cause.FAULT, pair, time.time_ns())
 
-    def _scope(self, turn_id: str, pair: Pair | None) -> RecordContext:
-        """An entry of the running turn takes its labels and its date."""
-        scope = current_record_context()
-        running_id, running_pair = scope.turn.identity() if scope else (None, None)
-        if not scope or running_id != turn_id or (pair and running_pair and pair != running_pair):
-            scope = self._recorder.context_of_turn(Turn(turn_id=turn_id, pair=pair))
+    def _context(self, turn_id: str, pair: Pair | None) -> RecordContext:
+        """Return the context to record in. An entry of the running turn takes that turn's labels and date."""
+        context = current_record_context()
+        running_id, running_pair = context.turn.identity() if context else (None, None)
+        if not context or running_id != turn_id or (pair and running_pair and pair != running_pair):
+            context = self._recorder.context_of_turn(Turn(turn_id=turn_id, pair=pair))
         # The host logs a node's second run too, so no entry is held back as a repeat.
-        return replace(scope, builder=self._builder, rerun=None)
+        return replace(context, builder=self._builder, rerun=None)
 
     def _read(
         self, inhalt: object, kind: tuple[object, ...], owner: tuple[object, ...], span_id: object
     ) -> tuple[object, str]:
-        """Return *inhalt* without chat text, and the entry's key. What no export could hold has none."""
-        forensics = Forensics(self._builder.limits)
+        """Return *inhalt* without chat text, and the entry's key. The key is "" if no export could hold it."""
+        content_filter = ContentFilter(self._builder.limits)
         kept = None
         try:
-            kept = forensics.kept(inhalt)
-            return kept, entries.entry_key(kind, owner, span_id, inhalt) if forensics.whole else ""
+            kept = content_filter.filtered(inhalt)
+            return kept, entries.entry_key(kind, owner, span_id, inhalt) if content_filter.is_complete else ""
         except Exception as error:
             report("The content of a log entry is no JSON, so an import will not recognise the entry", error)
             return kept, ""

@@ -63,15 +63,15 @@ def steer(log: PipelineLog, *, package: str = "graph.nodes", shown: int | None =
     """
     if shown is not None and shown < 1:
         raise UsageError(f"The model must be shown at least one strategy, not {shown}.")
-    places = _Places(log, shown)
+    hooks = _Hooks(log, shown)
     wanted: list[tuple[str, str, Callable[..., Any]]] = [
-        ("gespraechsvektor", "repertoire_laden", places.repertoire),
-        ("gespraechsvektor", "charakter_gewichtung_berechnen", places.affinities),
-        ("ei_calc", "_emotions_verlauf_berechnen", places.baseline),
-        ("responder", "_build_system_prompt", places.prompt),
+        ("gespraechsvektor", "repertoire_laden", hooks.repertoire),
+        ("gespraechsvektor", "charakter_gewichtung_berechnen", hooks.affinities),
+        ("ei_calc", "_emotions_verlauf_berechnen", hooks.baseline),
+        ("responder", "_build_system_prompt", hooks.prompt),
     ]
     if shown:
-        wanted.append(("gespraechsvektor", "dreischicht_prompt_bauen", places.strategy_list))
+        wanted.append(("gespraechsvektor", "dreischicht_prompt_bauen", hooks.strategy_list))
     # All are found before any is wrapped, so a host that has changed is left as it was.
     found = [(*_host_function(f"{package}.{module}", name), name, adapter) for module, name, adapter in wanted]
     for module, original, name, adapter in found:
@@ -84,8 +84,8 @@ def steer(log: PipelineLog, *, package: str = "graph.nodes", shown: int | None =
     return undo
 
 
-class _Places:
-    """Each method gets the host's function, its result, and its arguments by name, and returns the result to use."""
+class _Hooks:
+    """Each hook gets the host's function, its result, and its arguments by name, and returns the result to use."""
 
     def __init__(self, log: PipelineLog, shown: int | None) -> None:
         self._log = log

@@ -1,4 +1,4 @@
-"""Who may ask. Every route lies behind this one guard."""
+"""Access control and security headers, as one middleware in front of every route."""
 
 import hmac
 from base64 import b64decode
@@ -10,7 +10,7 @@ from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from otel_novaberg.web import otlp_replies
+from otel_novaberg.web.receiver import TRACES_PATH, failure_reply
 
 _READING_METHODS = ("GET", "HEAD", "OPTIONS")
 # A route may set its own.
@@ -24,7 +24,7 @@ _HEADERS = {
 
 
 class Guard:
-    """With a token, each request must show it. Without one, it must be addressed to this machine."""
+    """With a token, each request must carry it. Without one, it must be addressed to this machine."""
 
     def __init__(self, app: ASGIApp, token: str | None) -> None:
         self._app = app
@@ -43,7 +43,7 @@ class Guard:
 
     def _refusal(self, request: Request) -> Response | None:
         if self._token:
-            if not hmac.compare_digest(_shown_token(request), self._token.encode()):
+            if not hmac.compare_digest(_sent_token(request), self._token.encode()):
                 refusal = _refused(request, 401, "Send the token as `Authorization: Bearer TOKEN`, or as the password.")
                 # This makes a browser ask for it.
                 refusal.headers["WWW-Authenticate"] = 'Basic realm="otel-novaberg", charset="UTF-8"'
@@ -70,7 +70,7 @@ def _host_name(request: Request) -> str:
         return ""
 
 
-def _shown_token(request: Request) -> bytes:
+def _sent_token(request: Request) -> bytes:
     scheme, _, value = request.headers.get("authorization", "").partition(" ")
     try:
         if scheme.lower() == "basic":
@@ -81,7 +81,7 @@ def _shown_token(request: Request) -> bytes:
 
 
 def _is_from_another_site(request: Request) -> bool:
-    """A browser sends one of these headers, and no page can forge them. Other clients send neither."""
+    """Tell a cross-site request by two headers that a browser sends and no page can forge. Other clients pass."""
     if site := request.headers.get("sec-fetch-site"):
         return site not in ("same-origin", "none")
     origin = request.headers.get("origin")
@@ -89,6 +89,6 @@ def _is_from_another_site(request: Request) -> bool:
 
 
 def _refused(request: Request, status: int, message: str) -> Response:
-    if request.scope["path"] == otlp_replies.TRACES_PATH:
-        return otlp_replies.failure(request, status, message)
+    if request.scope["path"] == TRACES_PATH:
+        return failure_reply(request, status, message)
     return PlainTextResponse(message, status)

@@ -13,8 +13,7 @@ from otel_novaberg.model.errors import NovabergError, UsageError
 from otel_novaberg.runtime import Runtime
 from otel_novaberg.web import cases, page
 from otel_novaberg.web.guard import Guard, is_loopback
-from otel_novaberg.web.otlp_replies import TRACES_PATH
-from otel_novaberg.web.receiver import Receiver
+from otel_novaberg.web.receiver import TRACES_PATH, Receiver
 
 _SHUTDOWN_SECONDS = 5
 

@@ -6,12 +6,11 @@ import json
 from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
+from otel_novaberg import Limits, UsageError
 from otel_novaberg.files import csv_reader, json_reader
 from otel_novaberg.files.entries import COLUMNS
 from otel_novaberg.files.host_rows import HostRows
 from otel_novaberg.files.lines import BadRow, LineReader
-from otel_novaberg.model.errors import UsageError
-from otel_novaberg.model.limits import Limits
 from otel_novaberg.profiles.novaberg import NOVABERG
 from otel_novaberg.recording.builder import RecordBuilder
 
@@ -72,7 +71,7 @@ def read(data, limits=None):
     text = LineReader(
         io.BytesIO(data.encode() if isinstance(data, str) else data), (limits or Limits()).import_line_bytes
     )
-    reader, layout = host_rows(limits), csv_reader.layout_of(text.head)
+    reader, layout = host_rows(limits), csv_reader.find_layout(text.head)
     rows, bad = [], {}
     for line, _, value in csv_reader.table_rows(text, layout) if layout else json_reader.json_rows(text):
         try:

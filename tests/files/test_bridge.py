@@ -9,8 +9,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from otel_novaberg.model.errors import UsageError
-from otel_novaberg.model.record import Art
+from otel_novaberg import Art, UsageError
 from otel_novaberg.novaberg import LogBridge
 from tests.files.samples import TURN_ROH, as_csv, entry
 

@@ -9,9 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from otel_novaberg import connect
+from otel_novaberg import Pair, connect
 from otel_novaberg.files import export
-from otel_novaberg.model.record import Pair
 from otel_novaberg.store import events
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"

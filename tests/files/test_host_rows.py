@@ -1,13 +1,13 @@
-"""The short way for ordinary rows must give what the builder would, and the key must survive jsonb."""
+"""The fast path for ordinary rows must give what the builder would, and the key must survive jsonb."""
 
 import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
+from otel_novaberg import Limits
 from otel_novaberg.files import entries
-from otel_novaberg.files.plain_json import PlainJson
-from otel_novaberg.model.limits import Limits
+from otel_novaberg.files.host_rows import PlainJson
 from tests.files.samples import ENTRIES, as_csv, as_jsonl, entry, host_rows, parsed_row, read
 
 WORDS = ("password", "token", "api_key", "=", ": ", "sk-" + "a" * 20, "ü", "1.0,", "e5", '"', "\n", "\x7f", "x" * 130)
@@ -29,7 +29,7 @@ VALUES = st.recursive(
 @example([1e-5, 1e16, 1.0, -0.0])
 @example([2**63])
 @example({"kennwort": "x"})
-def test_the_short_way_changes_nothing(value):
+def test_the_fast_path_changes_nothing(value):
     row = entry(1, inhalt={"wert": value})
     limits = Limits(record_bytes=2048, nesting=5)
     short = host_rows(limits).from_object(row)
@@ -41,7 +41,7 @@ def test_the_short_way_changes_nothing(value):
     assert replace(short, line=b"") == replace(long, line=b"")
 
 
-def test_ordinary_content_takes_the_short_way():
+def test_ordinary_content_takes_the_fast_path():
     assert PlainJson(Limits()).is_plain('{"wert":0.30000000000000004,"ort":"Köln"}'.encode())
 
 

@@ -5,15 +5,10 @@ import io
 import json
 import stat
 from datetime import UTC, datetime, timedelta
-from hashlib import sha256
 
 import pytest
 
 from otel_novaberg.files import loader
-from otel_novaberg.model.settings import Settings
-from otel_novaberg.store import events
-from otel_novaberg.store.location import locate
-from otel_novaberg.store.store import Store
 from tests.files.samples import ENTRIES, START, TURN_ROH, as_csv, as_jsonl, entry
 
 EVERYTHING = "SELECT * FROM records ORDER BY time, span_id"
@@ -116,15 +111,12 @@ def test_a_time_that_a_tool_shortened_is_still_the_same_row(cli, file):
     assert counts(cli("import", file(as_csv([exact | {"erstellt_am": "04.07.2026 14:30"}])), "--json")) == (0, 1, 0)
 
 
-def test_rows_from_before_an_erasure_are_not_reported_as_imported(cli, file, sql, store):
-    tombstone = sha256(f"{b'ada'.hex()}:{b'nova'.hex()}".upper().encode()).hexdigest().upper()
-    erased = START + timedelta(seconds=2)
-    with Store(locate(Settings.load(store=store))) as opened:
-        events.append(
-            opened, events.Event(entity_type="erasure", entity_id=tombstone, revision=0, time=erased, payload={})
-        )
+def test_rows_from_before_an_erasure_are_not_reported_as_imported(cli, file, sql):
+    cli("import", file(as_csv(ENTRIES[:2])))
+    assert cli("erase", "--user", "ada", "--character", "nova", "--yes").code == 0
+    later = entry(5, at=datetime.now(UTC) + timedelta(minutes=1))
 
-    ran = cli("import", file(as_csv()), "--json")
+    ran = cli("import", file(as_csv([*ENTRIES[:2], ENTRIES[3], later])), "--json")
 
     assert (counts(ran), ran.json["erased"], ran.json["rejects_file"]) == ((2, 0, 2), 2, None)
     assert len(sql(EVERYTHING)) == 2

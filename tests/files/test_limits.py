@@ -4,19 +4,20 @@ import json
 import subprocess
 import sys
 import tracemalloc
+from functools import partial
 from pathlib import Path
 
 import pytest
 
+from otel_novaberg import Limits
 from otel_novaberg.files import loader
-from otel_novaberg.model.limits import Limits
 from tests.files.samples import as_csv, as_jsonl, entry, read
 
 CAPPED = """
 import gzip, resource, sys
 from pathlib import Path
 from otel_novaberg.files.lines import UnreadableFile
-from otel_novaberg.model.errors import UsageError
+from otel_novaberg import UsageError
 from otel_novaberg.profiles.toml_file import read_profile
 from tests.files.samples import as_csv, as_jsonl, entry, read
 
@@ -68,14 +69,20 @@ def test_input_past_a_limit_is_refused_within_the_caps(tmp_path):
     assert (done.returncode, done.stderr) == (0, "")
 
 
-@pytest.mark.parametrize("spell", [as_csv, json.dumps])
+@pytest.mark.parametrize("spell", [as_csv, partial(json.dumps, ensure_ascii=False)], ids=["CSV", "array"])
 def test_ten_times_the_rows_need_no_more_memory(cli, file, monkeypatch, spell):
     monkeypatch.setattr(loader, "BATCH_BYTES", 2**19)
-    content = {"werte": ["x" * 250] * 36}
-    cli("import", file(spell([entry(0)])))  # loads the command's modules
+
+    def saved(numbers):
+        """Rows of 9 KB in Windows-1252. Only the last has an umlaut, and one in 50 has a secret to mask."""
+        values = {"werte": ["x " * 60] * 72}
+        rows = [entry(number, inhalt=values if number % 50 else values | {"password": "x"}) for number in numbers]
+        return file(spell([*rows[:-1], rows[-1] | {"quelle": "Köln"}]).encode("cp1252"))
+
+    cli("import", saved([0]))  # loads the command's modules
     peaks = []
     for numbers in (range(1, 201), range(1000, 3000)):
-        path = file(spell([entry(number, inhalt=content) for number in numbers]))
+        path = saved(numbers)
         tracemalloc.start()
         imported = cli("import", path, "--json").json["imported"]
         peaks.append(tracemalloc.get_traced_memory()[1])

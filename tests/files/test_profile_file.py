@@ -2,7 +2,7 @@
 
 import pytest
 
-from otel_novaberg.model.errors import UsageError
+from otel_novaberg import UsageError, connect
 from otel_novaberg.profiles.toml_file import read_profile
 
 PROFILE = """name = "Büro"
@@ -56,6 +56,6 @@ def test_an_umlaut_in_two_characters_is_the_same_value(file):
 )
 def test_a_mistake_is_named(file, right, wrong, message):
     with pytest.raises(UsageError) as raised:
-        read_profile(file(PROFILE.replace(right, wrong), "p.toml"))
+        connect(profile=file(PROFILE.replace(right, wrong), "p.toml"))
 
     assert message in str(raised.value)

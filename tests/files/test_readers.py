@@ -7,10 +7,10 @@ from datetime import datetime
 
 import pytest
 
+from otel_novaberg import UsageError
 from otel_novaberg.files.entries import COLUMNS
 from otel_novaberg.files.lines import HEAD_BYTES, UnreadableFile
 from otel_novaberg.files.parsing import parsed_time_us
-from otel_novaberg.model.errors import UsageError
 from tests.files.samples import BERLIN, ENTRIES, START, TURN_ROH, as_csv, as_jsonl, cells, entry, read
 
 CLEAN = as_csv()
@@ -78,6 +78,12 @@ def test_the_clean_file_gives_its_rows():
 @pytest.mark.parametrize("how", SAVED)
 def test_each_way_of_saving_gives_the_same_rows_and_ids(how):
     assert read(SAVED[how]) == read(CLEAN)
+
+
+def test_import_recognises_each_way_of_saving(cli, file):
+    result = cli("import", *(file(data, how) for how, data in SAVED.items()), "--json").json
+
+    assert (result["imported"], result["duplicates"], result["rejected"]) == (4, 4 * (len(SAVED) - 1), 0)
 
 
 def test_files_that_were_joined_repeat_their_header():

@@ -10,7 +10,7 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 
 from otel_novaberg import UsageError
 from otel_novaberg.files.otlp import rows_of_json
-from otel_novaberg.files.otlp_protobuf import rows_of_protobuf
+from otel_novaberg.files.otlp_request import rows_of_protobuf
 from otel_novaberg.store.rows import to_line
 from tests.otel.support import (
     GZIP,

@@ -1,18 +1,12 @@
-import gzip
-import os
-import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import NamedTemporaryFile
 from typing import Annotated
 
 import typer
 
 from otel_novaberg.cli.options import Options
 from otel_novaberg.cli.output import counted, show_json, tell
-from otel_novaberg.files.export import export
+from otel_novaberg.files.export import write_export
 from otel_novaberg.model.errors import UsageError
 
 
@@ -36,38 +30,10 @@ def command(
     if path and (path.is_dir() or not path.parent.is_dir()):
         raise UsageError(f"{path} is a folder. Name a file." if path.is_dir() else f"There is no folder {path.parent}.")
     pair = options.named_pair()
-    with options.opened() as runtime, _writing(path) as write:
-        done = export(runtime.store, pair, write)
+    with options.opened() as runtime:
+        counts = write_export(runtime.store, pair, path)
     whose = f" of {pair.user_id}/{pair.character_id}" if pair else ""
     where = f" to {path}" if path else ""
-    tell(f"Exported {counted(done.rows, 'row')}{whose} and {counted(done.events, 'event')}{where}.")
+    tell(f"Exported {counted(counts['rows'], 'row')}{whose} and {counted(counts['events'], 'event')}{where}.")
     if options.as_json and path:
-        show_json({"file": str(path), "rows": done.rows, "events": done.events})
-
-
-@contextmanager
-def _writing(path: Path | None) -> Iterator[Callable[[bytes], object]]:
-    if path is None:
-        yield sys.stdout.buffer.write
-        sys.stdout.buffer.flush()
-    elif path.exists() and not path.is_file():  # a pipe or a device
-        with path.open("wb") as stream:
-            yield stream.write
-    else:
-        with _replacing(path.resolve()) as write:
-            yield write
-
-
-@contextmanager
-def _replacing(path: Path) -> Iterator[Callable[[bytes], object]]:
-    """Write for the owner alone. An earlier file stays until the new one is whole."""
-    with NamedTemporaryFile(dir=path.parent, prefix=f".{path.name}.", delete=False) as draft:
-        try:
-            with gzip.GzipFile("", "wb", 6, draft) if path.suffix == ".gz" else nullcontext(draft) as stream:
-                yield stream.write
-            draft.flush()
-            os.fsync(draft.fileno())
-            draft.close()
-            Path(draft.name).replace(path)
-        finally:
-            Path(draft.name).unlink(missing_ok=True)
+        show_json({"file": str(path), **counts})

@@ -1,9 +1,7 @@
 import sys
 import time
 from collections.abc import Callable
-from contextlib import closing
 from dataclasses import asdict
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated
 
@@ -11,8 +9,8 @@ import typer
 
 from otel_novaberg.cli.options import ReportOptions
 from otel_novaberg.cli.output import counted, show, show_json, tell
-from otel_novaberg.files.importer import Importer, Summary
-from otel_novaberg.files.rejects import STANDARD_INPUT, Rejects
+from otel_novaberg.files.importer import STANDARD_INPUT, check_paths, import_files
+from otel_novaberg.files.loader import ImportSummary
 from otel_novaberg.model.errors import NovabergError, UsageError
 
 _PROGRESS_EVERY_SECONDS = 2
@@ -28,76 +26,56 @@ def command(
     ] = None,
 ) -> None:
     """Read Novaberg's pipeline_log (CSV or JSON), OTLP/JSON, or an export. Importing twice doubles nothing."""
-    names = _checked(files or [], rejects)
-    with options.opened(create=True) as runtime, closing(Rejects(rejects)) as rejected:
+    if not files and sys.stdin.isatty():
+        raise UsageError("Name a file to import, or - for standard input.")
+    names = files or [STANDARD_INPUT]
+    check_paths(names, rejects)
+    with options.opened(create=True) as runtime:
         chosen = bool(options.profile or runtime.settings.profile)
-        importer = Importer(runtime, rejected, now=datetime.now(UTC), profile_is_chosen=chosen, progress=_progress())
-        for name in names:
-            if name == STANDARD_INPUT:
-                importer.read(name, sys.stdin.buffer)
-            else:
-                with Path(name).open("rb") as file:
-                    importer.read(name, file)
-        summary, days = importer.summary, importer.retention_days()
-    for message in _remarks(summary, days, rejected.path):
+        summary = import_files(runtime, names, rejects=rejects, profile_is_chosen=chosen, progress=_progress())
+    for message in _remarks(summary):
         tell(message)
     if options.as_json:
-        show_json(asdict(summary) | {"retention_days": days, "rejects_file": rejected.path and str(rejected.path)})
+        show_json(asdict(summary))
     else:
-        show(_result(summary, days))
+        show(_result(summary))
     if summary.errors:
         raise NovabergError(" ".join(summary.errors))
     if summary.rejected > summary.erased and not (summary.imported or summary.duplicates or summary.events):
         raise NovabergError("No row could be imported.")
 
 
-def _checked(names: list[str], rejects: Path | None) -> list[str]:
-    """A mistyped name stops the call before anything is stored."""
-    if not names and sys.stdin.isatty():
-        raise UsageError("Name a file to import, or - for standard input.")
-    for path in (Path(name) for name in names if name != STANDARD_INPUT):
-        if path.is_dir():
-            raise UsageError(f"{path} is a folder. Name the files in it.")
-        if not path.exists():
-            raise NovabergError(f"There is no file {path}.")
-        if rejects and rejects.exists() and rejects.samefile(path):
-            raise UsageError(f"--rejects names {path}, which is being imported.")
-    if rejects and not rejects.parent.is_dir():
-        raise UsageError(f"There is no folder {rejects.parent} for --rejects.")
-    return names or [STANDARD_INPUT]
-
-
 def _progress() -> Callable[[str, int], None]:
-    told_at = float("-inf")
+    shown_at = float("-inf")
 
     def progress(name: str, rows: int) -> None:
-        nonlocal told_at
-        if time.monotonic() - told_at >= _PROGRESS_EVERY_SECONDS:
-            told_at = time.monotonic()
+        nonlocal shown_at
+        if time.monotonic() - shown_at >= _PROGRESS_EVERY_SECONDS:
+            shown_at = time.monotonic()
             tell(f"{name}: {counted(rows, 'row')} read")
 
     return progress
 
 
-def _remarks(summary: Summary, days: int, rejects: Path | None) -> list[str]:
+def _remarks(summary: ImportSummary) -> list[str]:
     remarks = [f"{problem['file']}, line {problem['line']}: {problem['cause']}" for problem in summary.problems]
-    if rejects:
+    if rejects := summary.rejects_file:
         remarks.append(f"Wrote {counted(summary.rejected - summary.erased, 'rejected row')} to {rejects}.")
     if summary.erased:
         remarks.append(f"Kept out {counted(summary.erased, 'row')} from before the erasure of their pair.")
     if summary.ignored:
         remarks.append(f"Passed over {counted(summary.ignored, 'span')} without a novaberg.* attribute.")
     if summary.due:
-        remarks.append(f"To keep rows for more than {counted(days, 'day')}: otel-novaberg retention --days N --apply")
+        days = counted(summary.retention_days, "day")
+        remarks.append(f"To keep rows for more than {days}: otel-novaberg retention --days N --apply")
     return remarks + summary.notes
 
 
-def _result(summary: Summary, days: int) -> str:
+def _result(summary: ImportSummary) -> str:
     events = f" and {counted(summary.events, 'event')}" if summary.events else ""
     result = (
         f"Imported {counted(summary.imported, 'row')}{events}; "
         f"{counted(summary.duplicates, 'duplicate')}, {summary.rejected:,} rejected."
     )
-    if not summary.imported:
-        return result
-    return f"{result}\nAlready due for deletion after {counted(days, 'day')}: {counted(summary.due, 'row')}."
+    due = f"Already due for deletion after {counted(summary.retention_days, 'day')}: {counted(summary.due, 'row')}."
+    return f"{result}\n{due}" if summary.imported else result

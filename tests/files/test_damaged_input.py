@@ -1,4 +1,4 @@
-"""Seeded changes to good files end in results or clear errors. What the readers pass, the store takes."""
+"""Seeded property tests: a changed file gives rows or a clear error. What the readers pass, the store takes."""
 
 import gzip
 import json
@@ -6,8 +6,8 @@ import random
 import re
 from pathlib import Path
 
+from otel_novaberg import UsageError
 from otel_novaberg.files.lines import UnreadableFile
-from otel_novaberg.model.errors import UsageError
 from otel_novaberg.profiles.toml_file import read_profile
 from tests.files.samples import ENTRIES, as_csv, as_jsonl, read
 from tests.files.test_profile_file import PROFILE

@@ -1,4 +1,4 @@
-"""What may be kept of a log entry without `capture_content`: numbers, flags, and the host's own terms."""
+"""Removes chat text from a log entry, for use without `capture_content`. Numbers, flags and the host's terms stay."""
 
 import dataclasses
 import re
@@ -30,17 +30,17 @@ _CODE = re.compile(r"[\w:.+-]{1,120}")
 _ITEM_BYTES = 64
 
 
-class Forensics:
-    """Reads one entry, in bounded time. Afterwards, `whole` says whether it saw all of it."""
+class ContentFilter:
+    """Filters one entry, in bounded time. Afterwards, `is_complete` says whether it saw all of it."""
 
     def __init__(self, limits: Limits) -> None:
-        self.whole = True
+        self.is_complete = True
         self._left_bytes = limits.import_line_bytes
         self._ancestors: set[int] = set()
         # Deeper than the cleaner goes, so that the cleaner is the one to count the cut.
         self._nesting = 2 * limits.nesting
 
-    def kept(self, value: object, key: str = "") -> object:
+    def filtered(self, value: object, key: str = "") -> object:
         self._left_bytes -= len(value) if isinstance(value, str) else _ITEM_BYTES
         if isinstance(value, Enum):
             value = value.value
@@ -50,7 +50,7 @@ class Forensics:
         if value is None or isinstance(value, Number):
             return value
         if id(value) in self._ancestors or len(self._ancestors) >= self._nesting:
-            self.whole = False
+            self.is_complete = False
             return CUT
         self._ancestors.add(id(value))
         try:
@@ -67,18 +67,18 @@ class Forensics:
                 if not self._has_room():
                     break
                 shown = str(name) if _CODE.fullmatch(str(name)) else f"{NOT_CAPTURED} {place}"
-                entries[shown] = self.kept(item, shown)
+                entries[shown] = self.filtered(item, shown)
             return entries
         if isinstance(value, list | tuple | AbstractSet):
             items = []
             for item in value:
                 if not self._has_room():
                     break
-                items.append(self.kept(item, key))
+                items.append(self.filtered(item, key))
             return items
         return NOT_CAPTURED
 
     def _has_room(self) -> bool:
         self._left_bytes -= _ITEM_BYTES
-        self.whole = self.whole and self._left_bytes > 0
+        self.is_complete = self.is_complete and self._left_bytes > 0
         return self._left_bytes > 0
