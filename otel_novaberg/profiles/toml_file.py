@@ -32,7 +32,7 @@ _HINTS = {
 
 def read_profile(path: Path) -> Profile:
     # An umlaut that was pasted on macOS can be two characters, and would match no recorded value.
-    text = unicodedata.normalize("NFC", read_text(path, MAX_PROFILE_BYTES)).replace("\r\n", "\n").replace("\r", "\n")
+    text = unicodedata.normalize("NFC", read_text(path, MAX_PROFILE_BYTES))
     if _DEEP_KEY.search(text):
         raise UsageError(f"{path} is nested too deeply.")
     try:
@@ -51,7 +51,7 @@ def validated(data: Mapping[str, Any], where: str) -> Profile:
     except ValidationError as error:
         # A misspelled key also leaves the right one missing; the misspelling is the cause.
         mistakes = sorted(error.errors(), key=lambda mistake: mistake["type"] != "extra_forbidden")
-        raise UsageError(f"{where}: {_explained(mistakes[0])}") from None
+        raise UsageError(f"{where}: {_explain(mistakes[0])}") from None
 
 
 def _hint(text: str, error: str) -> str:
@@ -60,7 +60,7 @@ def _hint(text: str, error: str) -> str:
     return next((hint for sign, hint in _HINTS.items() if re.search(sign, line[:1000])), "")
 
 
-def _explained(mistake: ErrorDetails) -> str:
+def _explain(mistake: ErrorDetails) -> str:
     location = [str(part) for part in mistake["loc"]]
     key, kind = ".".join(location), mistake["type"]
     if kind in ("extra_forbidden", "callable_type"):
@@ -85,6 +85,7 @@ def _explained(mistake: ErrorDetails) -> str:
 
 
 def _table_at(location: Sequence[str]) -> type[BaseModel]:
+    """Return the model of the table that the keys in *location* lead to."""
     table: type[BaseModel] = Profile
     names_an_entry = False  # such as a node, which the user may call anything
     for part in location:

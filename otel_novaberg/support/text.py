@@ -39,7 +39,7 @@ def decode(data: bytes, encoding: str | None, *, final: bool = True) -> str:
 
 
 def read_text(path: Path, max_bytes: int, *, truncate: bool = False) -> str:
-    """Return the text of a user's file. One that is larger than *max_bytes* is refused, or with *truncate* cut."""
+    """Return a user's file as text, with line feeds. Past *max_bytes* it is refused, or with *truncate* cut."""
     try:
         with path.open("rb") as file:
             data = file.read(max_bytes + 1)
@@ -53,7 +53,7 @@ def read_text(path: Path, max_bytes: int, *, truncate: bool = False) -> str:
         raise UsageError(f"{path} is {error}. Save it as UTF-8.") from None
     if "\0" in text:
         raise UsageError(f"{path} is not plain text. Save it as UTF-8.")
-    return text
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def encodable(text: str) -> str:

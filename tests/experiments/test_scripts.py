@@ -3,7 +3,7 @@ import pytest
 from otel_novaberg import UsageError
 from otel_novaberg.experiments.scripts import scripts_from
 
-_JSON, _TOML = '{\r\n"zoë": ["Grüß dich"]}\r\n', '"zoë" = ["Grüß dich"]\r\n'
+_JSON, _TOML = '{\r\n"zoë": ["Grüß dich"]}\r\n', '"zoë" = ["Grüß dich"]\r'
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252"])

@@ -16,7 +16,7 @@ ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
 TEXTS = [
     'name = "Büro"\n',
     '{"ada": ["ä"]}',
-    "- [x] It’s 5° – or „Spaß“ für 3 €\r\n",
+    "- [x] It’s 5° – or „Spaß“ für 3 €\n",
     "nach Hause, Zoë",
     "| weights | placebo |\n|---|---|\n| 0.4 ± 0.1 | × |\n",
     '<meta charset="iso-8859-1"> Köln',
