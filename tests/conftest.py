@@ -27,12 +27,13 @@ _FAULTS = pytest.StashKey()
 # The pages and the dashboards go together, because they read the same simulated history.
 _LONG_GROUPS = [
     ("page/", "dashboards/"),
+    ("reflection/",),
+    ("release/",),
     ("test_docs.py",),
     ("search/",),
     ("experiments/",),
     ("cli/",),
     ("spool/test_processes.py",),
-    ("reflection/",),
 ]
 
 

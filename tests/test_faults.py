@@ -1,5 +1,6 @@
 """A fault that the guard swallows fails the test in which it happens, as a sample suite shows."""
 
+import os
 import re
 import subprocess
 import sys
@@ -70,7 +71,8 @@ def test_expected_and_another():
 """
 
 
-def test_only_the_tests_with_an_unexpected_or_a_missing_fault_fail(tmp_path):
+def test_only_the_tests_with_an_unexpected_or_a_missing_fault_fail(tmp_path, monkeypatch):
+    monkeypatch.setenv("TEST_FAULTS_FILE", os.devnull)  # or the sample's faults would fail this test too
     (tmp_path / "test_sample.py").write_text(SAMPLE)
     command = [sys.executable, "-m", "pytest", "-p", "tests.conftest", "-rA", "--rootdir", tmp_path, tmp_path]
 

@@ -1,8 +1,10 @@
 """Looks at a store's files as someone would who has the disk."""
 
+import os
 import re
 import struct
 from contextlib import suppress
+from pathlib import Path
 
 import lz4.block
 from clickhouse_connect.driver.compression import _zstd_decompress
@@ -12,10 +14,15 @@ _BLOCK = re.compile(rb"(?=([\x82\x90]...\x00...\x00))", re.DOTALL)
 _LZ4 = 0x82
 
 
+def paths_in(folder):
+    """Return all that lies in *folder*. Unlike `rglob`, this passes over a part that is merged away meanwhile."""
+    return [Path(parent, name) for parent, folders, files in os.walk(folder) for name in folders + files]
+
+
 def files_with(text, folder):
     """Return the files that hold *text* in their name, their bytes, or a compressed block."""
     found = []
-    for path in folder.rglob("*"):
+    for path in paths_in(folder):
         with suppress(FileNotFoundError):  # merged away
             data = path.read_bytes() if path.is_file() else b""
             if any(text.encode() in held for held in (path.name.encode(), data, *_unpacked(data))):

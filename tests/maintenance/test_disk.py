@@ -16,7 +16,7 @@ from otel_novaberg.spool.otlp_shipper import OTLP_FOLDER
 from otel_novaberg.spool.segments import LiveSegment
 from otel_novaberg.store import events
 from otel_novaberg.store.events import Event
-from tests.maintenance.disk import files_with
+from tests.maintenance.disk import files_with, paths_in
 from tests.spool.support import PATIENCE, leave_segment, location_of, row
 
 MARKER = "zebrafink"
@@ -64,7 +64,7 @@ def used(tmp_path_factory):
 def test_nothing_in_a_store_is_open_to_anyone_but_its_owner(used):
     home = used.runtime.location.home
     modes = {}
-    for path in (home, *home.rglob("*")):
+    for path in (home, *paths_in(home)):
         if not path.is_symlink() and path.exists():
             modes[str(path.relative_to(home))] = path.stat().st_mode
 

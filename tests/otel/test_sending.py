@@ -89,13 +89,15 @@ def test_an_unsampled_parent_drops_nothing(sink, alone):
     assert [(int.from_bytes(span.trace_id), span.trace_state) for span in sink.spans] == [(7, "vendor=x")]
 
 
-def test_a_burst_against_a_silent_endpoint_blocks_nobody_and_arrives_whole(sink, alone):
+def test_a_burst_against_a_silent_endpoint_blocks_nobody_and_arrives_whole(sink, monkeypatch):
+    monkeypatch.setenv("OTEL_EXPORTER_OTLP_TIMEOUT", "3600")  # however long the burst takes
     sink.open.clear()
-    decide(alone, 3000)
+    with connect("none", "novaberg") as log:
+        decide(log, 3000)
 
-    assert not alone.flush(0.2)
-    sink.open.set()
-    assert alone.flush(120)
+        assert not log.flush(0.2)
+        sink.open.set()
+        assert log.flush(120)
     assert len({span.span_id for span in sink.spans}) == 3000
 
 
