@@ -116,7 +116,7 @@ def agent(code, store):
     """Start a process that runs *code* with `log` and `decide` at hand."""
     prelude = f"""
         from otel_novaberg import connect
-        log = connect(sys.argv[1])
+        log = connect(sys.argv[1], "langgraph")
         def decide(numbers):
             for number in numbers:
                 log.decision("n", {{"number": number}}, turn_id="t", pair={PAIR})

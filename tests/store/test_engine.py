@@ -167,12 +167,12 @@ def test_an_engine_that_cannot_start_says_why(folder_store):
     Path(folder_store, DATA_FOLDER).write_text("in the way")
 
     with pytest.raises(StoreUnavailable, match=rf"did not start\. .*{DATA_FOLDER}"):
-        Store(location_of(folder_store)).query("pairs")
+        Store(location_of(folder_store)).owner_sql("SELECT 1 FROM records")
 
 
 def test_without_chdb_a_folder_is_refused_and_a_server_works(folder_store, sql, monkeypatch):
     monkeypatch.setattr(embedded, "find_spec", lambda _: None)
 
     with pytest.raises(StoreError, match="Use a server's URL"):
-        Store(location_of(folder_store)).query("pairs")
+        Store(location_of(folder_store)).owner_sql("SELECT 1 FROM records")
     assert sql("SELECT count() AS n FROM records") == [{"n": 0}]

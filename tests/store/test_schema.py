@@ -20,7 +20,7 @@ MIGRATE_WHEN_TOLD = """
     schema._apply = lambda *arguments: (print("applied"), apply(*arguments))
     print("ready", flush=True)
     input()
-    print(Store(locate(Settings.load(store=sys.argv[1]))).query("pairs"))
+    print(Store(locate(Settings.load(store=sys.argv[1]))).owner_sql("SELECT 1 FROM records"))
 """
 CONTENTS = """
     SELECT name, create_table_query, total_rows FROM system.tables
