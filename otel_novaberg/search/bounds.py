@@ -1,5 +1,6 @@
 """What one search may cost."""
 
+import math
 from datetime import timedelta
 
 from otel_novaberg.store.connection import QuerySettings
@@ -14,13 +15,14 @@ MAX_ROWS = 10
 MAX_CHAIN_ROWS = 40
 MAX_REASON_CHARS = 500
 MAX_TEXT_CHARS = 4000
+MAX_ROWS_HELD = 20_000  # rows, or ids of turns, in the agent's process; past it, ClickHouse groups them
 MAX_ROWS_READ = 20_000_000
 
 
 def settings_within(seconds: float) -> QuerySettings:
     """Each limit throws: an agent would take a partial answer for a complete one."""
     return {
-        "max_execution_time": max(round(seconds, 1), 0.1),
+        "max_execution_time": max(math.ceil(seconds), 1),
         "max_rows_to_read": MAX_ROWS_READ,
         "max_result_rows": 100_000,
         "max_result_bytes": 32 * 2**20,

@@ -1,12 +1,21 @@
 """What there is to ask about: a profile's nodes, keys and values, and those of one pair's own rows."""
 
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 from otel_novaberg.model.profile import Profile
 from otel_novaberg.model.record import USER_KEY_PREFIX
 from otel_novaberg.search.query import Pick
+from otel_novaberg.store.connection import Row
+from otel_novaberg.store.store import stored_values
+from otel_novaberg.turns.judge import StoredProfile
+
+_MAX_NAMES = 2000
+_MAX_VALUES = 200  # of a key
+_MAX_VALUE_BYTES = 64
+_NUMBER = re.compile(r"-?\d[\d.eE+-]*")
 
 
 class Names(NamedTuple):
@@ -59,6 +68,29 @@ class Catalog:
 
     def values_of(self, key: str) -> set[str]:
         return {value for its_key, value in self.picks if its_key == key}
+
+
+def recorded_names(row: Row, profiles: Mapping[str, StoredProfile]) -> list[Names]:
+    """Return the names in the row of `search/catalog.sql`, and in those of *profiles* that it mentions."""
+    names = [Names(node=node) for node in row["nodes"]]
+    for key in {*row["chosen"], *row["left_unchosen"]}:
+        texts, is_json = row["chosen"].get(key, ()), key in row["not_text"]
+        values = {value for text in texts for value in (_named_in(text) if is_json else [text])}
+        short = sorted(value for value in values if len(value.encode()) <= _MAX_VALUE_BYTES)
+        names.append(Names(key=key, chosen=short[:_MAX_VALUES], on_offer=row["on_offer"].get(key, ())))
+    for fingerprint in sorted(profiles.keys() & row["profiles"]):
+        profile = profiles[fingerprint]
+        names += [Names(node=name) for name, node in profile.nodes.items() if node.coverage]
+        names += [Names(key=key, on_offer=dimension.values) for key, dimension in profile.dimensions.items()]
+    return sorted(names, key=lambda found: (found.node, found.key))[:_MAX_NAMES]
+
+
+def _named_in(text: str) -> list[str]:
+    """Return the names in a value of a key that is not always text. A number names nothing."""
+    try:
+        return [] if _NUMBER.fullmatch(text) else stored_values(text, is_json=True)
+    except ValueError:  # text that only looks like a list
+        return [text]
 
 
 def _joined(*groups: Iterable[str]) -> tuple[str, ...]:

@@ -2,13 +2,15 @@
 
 import time
 from collections.abc import Sequence
+from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
-from otel_novaberg.model.record import TOOL, USER_KEY_PREFIX, Pair, Side
+from otel_novaberg.model.record import TOOL, Pair, Side
 from otel_novaberg.search import bounds
-from otel_novaberg.search.catalog import Catalog, Names
+from otel_novaberg.search.candidates import RowRef, search_groups
+from otel_novaberg.search.catalog import Catalog, recorded_names
 from otel_novaberg.search.language.calendar_words import midnight
 from otel_novaberg.search.language.spelling import pattern_for
 from otel_novaberg.search.query import Ask, Period, Query
@@ -51,16 +53,18 @@ class PairLog:
         # Every search needs these two, so they are read while the question is.
         self._context = in_background(lambda: Context.read(store, self._settings))
         self._first_record = in_background(lambda: self._query("search/first_record"))
+        self._floors: dict[Period, Future[datetime]] = {}
+
+    def look_ahead(self, period: Period) -> Future[datetime]:
+        """Start to find out how far back a search of *period* may look."""
+        if period not in self._floors:
+            self._floors[period] = in_background(lambda: self._floor(period))
+        return self._floors[period]
 
     def with_recorded_names(self, catalog: Catalog) -> Catalog:
         """Return *catalog* with the names in the pair's newest rows, and in the profiles that those came under."""
-        rows, profiles = self._query("search/catalog"), self._context.result().profiles
-        names = [Names(row["name"], row["key"], row["chosen"], row["on_offer"]) for row in rows]
-        for fingerprint in sorted({used for row in rows for used in row["profiles"]} & profiles.keys()):
-            profile = profiles[fingerprint]
-            names += [Names(node=name) for name, node in profile.nodes.items() if node.coverage]
-            names += [Names(key=key, on_offer=dimension.values) for key, dimension in profile.dimensions.items()]
-        return catalog.with_names(sorted(names, key=lambda found: (found.node, found.key)))
+        [row] = self._query("search/catalog")
+        return catalog.with_names(recorded_names(row, self._context.result().profiles))
 
     def evidence(self, plan: Query) -> Evidence:
         found = self._scope(plan)
@@ -75,7 +79,7 @@ class PairLog:
                 found.plan, found.tally = of_user, other
         if refs := self._refs_to_show(found, reader):
             found.rows = self._rows(refs, found.plan)
-        found.lost, found.cut = losses.result()["lost"], losses.result()["cut"]
+        found.lost, found.cut = losses.result()["lost_records"], losses.result()["cut_records"]
         return found
 
     @property
@@ -99,8 +103,7 @@ class PairLog:
     def _scope(self, plan: Query) -> Evidence:
         """Turn the period into times, and into turn ids where it counts turns."""
         period = plan.period
-        until = period.until or self._now + _CLOCK_SKEW
-        floor = self._floor(period, until)
+        until, floor = period.until or self._now + _CLOCK_SKEW, self.look_ahead(period).result()
         first = next((row["time"] for row in self._first_record.result()), None)
         found = Evidence(plan=plan, first=first, expired_before=self._context.result().expired_before)
         if first is None or until <= first:
@@ -118,8 +121,9 @@ class PairLog:
             found.turn_ids = [turn.turn_id for turn in turns]
         return found
 
-    def _floor(self, period: Period, until: datetime) -> datetime:
+    def _floor(self, period: Period) -> datetime:
         """Return how far back the bounds let a search look. With no dates, it keeps to the pair's newest turns."""
+        until = period.until or self._now + _CLOCK_SKEW
         newest_only = period.last_turns or not (period.since or period.until or period.whole_log)
         if period.turn_id or (not newest_only and period.since and until - period.since <= bounds.MAX_PERIOD):
             return EPOCH
@@ -154,42 +158,27 @@ class PairLog:
         return turns[period.skipped_turns : end]
 
     def _tally(self, reader: TurnReader, plan: Query) -> Tally:
-        subject = plan.subject
-        groups = reader.query(
-            "search/groups",
-            running=self._running,
-            tool=bounds.TOOL_NAME,
-            zone=self._zone.key,
-            nodes=list(subject.nodes),
-            keys=list(subject.keys),
-            prefixed_keys=[USER_KEY_PREFIX + key for key in subject.keys if subject.side is Side.USER],
-            outcomes=list(subject.outcomes),
-            words=[pattern_for(word, plan.language) for word in subject.words],
-            side=str(subject.side or ""),
-            all_choices=bool(subject.nodes) and plan.ask in (Ask.MOST, Ask.LEAST, Ask.COURSE),
-            rows=bounds.MAX_ROWS,
-        )
-        return tally(plan, ((reader.verdict(group), group) for group in groups))
+        return tally(plan, search_groups(reader, plan, self._running, self._zone))
 
-    def _refs_to_show(self, found: Evidence, reader: TurnReader) -> list[str]:
+    def _refs_to_show(self, found: Evidence, reader: TurnReader) -> list[RowRef]:
         ask, counted = found.plan.ask, found.tally
-        if not (newest := counted.newest):
+        if not ((newest := counted.newest) and counted.oldest):
             return []
         if ask in (Ask.MOST, Ask.LEAST, Ask.NEVER) and counted.examples:
             ranked = [counted.examples[pick] for pick, _ in counted.counts.most_common()]
             return list(dict.fromkeys(ranked[::-1] if ask is Ask.LEAST else ranked))[: bounds.MAX_ROWS]
         if ask is Ask.WHY and _wants_the_chain(found):
-            found.chain_of = newest[0].partition(" ")[2]
+            found.chain_of = newest[0].turn_id
             rows = reader.query("search/chain", turn_id=found.chain_of)
             # A turn that only has log entries shows those that hold a choice.
             rows = [row for row in rows if row["kind"] == "decision"] or rows
             counted.total_rows = len(rows)
-            return sorted(f"{row['time_us']:017}:{row['span_id']}" for row in rows)[-bounds.MAX_CHAIN_ROWS :]
+            refs = sorted(RowRef(row["time_us"], str(row["span_id"]), found.chain_of) for row in rows)
+            return refs[-bounds.MAX_CHAIN_ROWS :]
         return {Ask.LATEST: newest[:1], Ask.FIRST: [counted.oldest], Ask.COURSE: newest[::-1]}.get(ask, newest)
 
-    def _rows(self, refs: list[str], plan: Query) -> list[Row]:
-        places = [ref.partition(" ")[0].split(":") for ref in refs]
-        wanted = [(EPOCH + int(time_us) * _TICK, int(span_id)) for time_us, span_id in places]
+    def _rows(self, refs: list[RowRef], plan: Query) -> list[Row]:
+        wanted = [(EPOCH + ref.time_us * _TICK, int(ref.span_id)) for ref in refs]
         around = ""
         if words := plan.subject.words:
             around = f"(?is)(.{{0,60}}(?:{pattern_for(words[0], plan.language)}).{{0,60}})"

@@ -21,7 +21,7 @@ from otel_novaberg.search.language import about_self
 from otel_novaberg.search.language.lexicon import Lexicon
 from otel_novaberg.search.language.parser import guess_language
 from otel_novaberg.search.language.query_builder import build_query
-from otel_novaberg.search.query import NotUnderstood
+from otel_novaberg.search.query import NotUnderstood, Query
 from otel_novaberg.search.render import AnswerRenderer
 from otel_novaberg.search.tools import arguments
 from otel_novaberg.search.wording import Wording
@@ -126,7 +126,7 @@ class Searcher:
             return renderer().unavailable("no_store", plan)
         running = running_id(pair)
         try:
-            return self._in_time(lambda: self._look_up(call, renderer(), running, deadline), deadline)
+            return self._in_time(lambda: self._look_up(call, plan, renderer(), running, deadline), deadline)
         except TimeoutError:
             return renderer().unavailable("too_slow", plan)
         except StoreError as error:
@@ -135,13 +135,18 @@ class Searcher:
             cause = "too_much" if code in _TOO_MUCH else "too_slow" if code == _TIMEOUT_EXCEEDED else "no_store"
             return renderer().unavailable(cause, plan)
 
-    def _look_up(self, call: arguments.Call, renderer: AnswerRenderer, running: str, deadline: float) -> Answer:
+    def _look_up(
+        self, call: arguments.Call, guess: Query | None, renderer: AnswerRenderer, running: str, deadline: float
+    ) -> Answer:
+        """*guess* is the query that the profile's names alone give."""
         runtime, pair, now = self._runtime, renderer.pair, renderer.now
         # No answer depends on the spans of earlier searches, and storing them takes longer than a search does.
         is_current = runtime.shipper and runtime.shipper.holds_only_searches()
         if not (is_current or runtime.catch_up(deadline - time.monotonic())):
             raise TimeoutError
         log = PairLog(runtime.store, pair, now, runtime.settings.zone, running, deadline)
+        if guess:
+            log.look_ahead(guess.period)
         # The pair's rows may hold names that the profile lacks, such as those of tools. A word alone names nothing.
         only_a_word = call.word and not (call.question or call.node or call.key or call.value or call.kind)
         catalog = self._catalog if only_a_word else log.with_recorded_names(self._catalog)

@@ -1,6 +1,7 @@
 """Loads the SQL of `queries/`."""
 
 import re
+from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 from string import Template
@@ -8,6 +9,7 @@ from string import Template
 from otel_novaberg.support.times import END_OF_TIME, EPOCH
 
 _INCLUDE = re.compile(r"\$\{(\w+/\w+)\}")
+_OPTIONAL_LINE = re.compile(r"^.* -- (if|unless) (\w+)\n", re.MULTILINE)
 _PACKAGE = Path(__file__).resolve().parent.parent
 
 
@@ -26,6 +28,16 @@ def named(name: str, cluster: str | None) -> str:
     """Return `queries/named/<name>.sql`. Where it says `${area/name}`, that statement is put in."""
     statement = render(resource_folder("queries") / "named" / f"{name}.sql", cluster)
     return _INCLUDE.sub(lambda found: f"\n{named(found[1], cluster)}", statement)
+
+
+def for_parameters(statement: str, parameters: Mapping[str, object]) -> str:
+    """Keep a line that ends in `-- if name` only where that parameter is set, and `-- unless name` where it is not.
+
+    ClickHouse takes about a millisecond to plan each condition, even one that is constant.
+    """
+    return _OPTIONAL_LINE.sub(
+        lambda line: line[0] if bool(parameters.get(line[2])) == (line[1] == "if") else "", statement
+    )
 
 
 def render(path: Path, cluster: str | None, database: str = "") -> str:

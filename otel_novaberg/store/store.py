@@ -5,6 +5,7 @@ import re
 from typing import Self
 
 from otel_novaberg.model.errors import UsageError
+from otel_novaberg.model.record import as_text
 from otel_novaberg.store import statements
 from otel_novaberg.store.connection import NO_SETTINGS, Connection, QueryFailed, QuerySettings, Row
 from otel_novaberg.store.location import Location
@@ -37,7 +38,8 @@ class Store:
 
     def query(self, name: str, /, *, settings: QuerySettings = NO_SETTINGS, **parameters: object) -> list[Row]:
         """Run `queries/named/<name>.sql` with bound *parameters*."""
-        rows = self.connection.rows(statements.named(name, self.location.cluster), parameters, settings)
+        statement = statements.for_parameters(statements.named(name, self.location.cluster), parameters)
+        rows = self.connection.rows(statement, parameters, settings)
         return [_with_typed_choice(row) for row in rows] if rows and "json_keys" in rows[0] else rows
 
     def execute(self, name: str, /, *, settings: QuerySettings = NO_SETTINGS, **parameters: object) -> None:
@@ -47,7 +49,7 @@ class Store:
         self.connection.insert(table, json_lines)
 
     def insert_rows(self, json_lines: bytes) -> None:
-        """Store spans in the format of `model.rows`."""
+        """Store spans in the format of `store.rows`."""
         self.insert("intake", json_lines)
 
     def owner_sql(self, sql: str) -> list[Row]:
@@ -63,6 +65,11 @@ class Store:
 
     def close(self) -> None:
         self._connection.close()
+
+
+def stored_values(text: str, is_json: bool) -> list[str]:
+    """Return the values that the stored text of a choice stands for: a list's items, or else that text."""
+    return [as_text(item) for item in json.loads(text)] if is_json and text.startswith("[") else [text]
 
 
 def _without_format(statement: str) -> str:

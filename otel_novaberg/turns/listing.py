@@ -44,7 +44,9 @@ def listed_turns(
     if not troubled:
         return reader.newest(limit, offset=offset, skipped=skipped), sum(group.turns for group in wanted)
     calm = [group.facts_id for group in wanted if not any(_troubles(group.verdict).values())]
-    rows = reader.query("turns/troubled", limit=limit, offset=offset, skipped=list(skipped), calm=calm)
+    rows = reader.query(
+        "turns/troubled", limit=limit, offset=offset, skipped=list(skipped), calm=calm, with_labels=True
+    )
     return [reader.stored_turn(row) for row in rows], rows[0]["all_turns"] if rows else 0
 
 

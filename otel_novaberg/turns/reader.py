@@ -122,7 +122,7 @@ class TurnReader:
 
     def newest(self, limit: int, *, offset: int = 0, skipped: Collection[int] = ()) -> list[StoredTurn]:
         """Return turns newest first, without those whose `facts_id` is *skipped*."""
-        rows = self.query("turns/newest", limit=limit, offset=offset, skipped=list(skipped))
+        rows = self.query("turns/newest", limit=limit, offset=offset, skipped=list(skipped), with_labels=True)
         return [self.stored_turn(row) for row in rows]
 
     def newest_where(self, wanted: Callable[[Turn], bool], limit: int) -> list[StoredTurn]:

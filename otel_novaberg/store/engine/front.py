@@ -7,7 +7,7 @@ import socketserver
 import threading
 import time
 from collections.abc import Callable
-from contextlib import closing, suppress
+from contextlib import suppress
 from email.parser import BytesParser
 from email.policy import HTTP
 from http import HTTPStatus
@@ -16,14 +16,8 @@ from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
 from otel_novaberg.store.engine import ENGINE_HEADER, release
-from otel_novaberg.store.engine.inserting import Inserter
+from otel_novaberg.store.engine.sessions import Sessions
 
-_PARAMETER_PREFIX = "param_"
-# Options of the protocol. Every other one in a request's URL is a setting.
-_TRANSPORT_OPTIONS = frozenset(
-    {"client_protocol_version", "database", "query", "query_id", "session_id", "wait_end_of_query"}
-)
-_INSERT = re.compile(rb"(INSERT INTO [^\n]+) FORMAT (\w+)\n")
 _ERROR_CODE = re.compile(r"Code: (\d+)")
 _UNKNOWN_EXCEPTION = "1002"
 _FINISH_SECONDS = 10
@@ -35,12 +29,11 @@ class Front(socketserver.ThreadingUnixStreamServer):
 
     def __init__(self, socket_path: str, connect: Callable[[], Any], exit_if_store_removed: Callable[[], None]) -> None:
         super().__init__(socket_path, _Handler)
-        self.connect = connect
         self.exit_if_store_removed = exit_if_store_removed
         self.id = os.urandom(8).hex()
         self.status = json.dumps({"release": release(), "pid": os.getpid(), "id": self.id}).encode()
         self.asked_to_stop = threading.Event()
-        self._inserter = Inserter()
+        self._sessions = Sessions(connect)
         self._changed = threading.Condition()  # guards the fields below
         self._clients = 0
         self._queries = 0
@@ -57,6 +50,7 @@ class Front(socketserver.ThreadingUnixStreamServer):
             self._finishing = True
             if not self._changed.wait_for(lambda: not self._queries, _FINISH_SECONDS):
                 os._exit(0)
+        self._sessions.close()
 
     def finish_request(self, request: Any, client_address: Any) -> None:
         with self._changed:
@@ -76,9 +70,7 @@ class Front(socketserver.ThreadingUnixStreamServer):
             self._queries += 1
         try:
             self.exit_if_store_removed()
-            # Settings stick to a connection, and a new one costs about a millisecond.
-            with closing(self.connect()) as connection:
-                return _execute(connection, self._inserter, options, body)
+            return self._sessions.run(options, body)
         finally:
             # What went into a folder that was removed meanwhile must not be acknowledged.
             self.exit_if_store_removed()
@@ -133,28 +125,6 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()
         self.wfile.write(body)
-
-
-def _execute(connection: Any, inserter: Inserter, options: dict[str, str], body: bytes) -> bytes:
-    parameters, settings = {}, []
-    for name, value in options.items():
-        if name.startswith(_PARAMETER_PREFIX):
-            parameters[name.removeprefix(_PARAMETER_PREFIX)] = value
-        elif name not in _TRANSPORT_OPTIONS:
-            settings.append(_quoted(name, "`") + " = " + _quoted(value, "'"))
-    if database := options.get("database"):
-        connection.query(f"USE {_quoted(database, '`')}")
-    if settings:
-        connection.query(f"SET {', '.join(settings)}")
-    if insert := _INSERT.match(body):
-        inserter.insert(connection, insert[1].decode(), insert[2].decode(), body[insert.end() :])
-        return b""
-    result: bytes = connection.query(body.decode(), "TabSeparated", params=parameters).bytes()
-    return result
-
-
-def _quoted(text: str, quote: str) -> str:
-    return quote + text.replace("\\", "\\\\").replace(quote, "\\" + quote) + quote
 
 
 def _form_fields(content_type: str, body: bytes) -> dict[str, str]:

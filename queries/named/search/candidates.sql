@@ -1,39 +1,33 @@
--- For each turn, the rows that bear on a search's subject, in order. search/groups.sql includes this statement.
--- An entry is a reference to its row, the user's day, and what the class Candidate holds.
+-- The rows of a pair's period that bear on a search's subject. `says` holds what search/tally.py reads of a row.
 WITH
-    notEmpty({keys:Array(String)}) AS by_key,
-    notEmpty({outcomes:Array(String)}) AS by_outcome,
-    -- A user's value lies on the user's row, or as `user.<key>` on the agent's.
-    if(side = {side:String}, {keys:Array(String)}, {prefixed_keys:Array(String)}) AS meant,
-    concat(reason, '\n', arrayStringConcat(mapValues(choice), '\n'), '\n', if(by_key, '', content)) AS text,
-    empty({words:Array(String)}) OR (
-        match(text, {words:Array(String)}[1]) AND match(text, {words:Array(String)}[2])
-        AND match(text, {words:Array(String)}[3]) AND match(text, {words:Array(String)}[4])
-    ) AS fits
+    concat(reason, '\n', arrayStringConcat(mapValues(choice), '\n'), '\n'  -- if word_1
+        , content  -- if in_content
+    ) AS text,  -- if word_1
+    true
+        AND match(text, {word_1:String})  -- if word_1
+        AND match(text, {word_2:String})  -- if word_2
+        AND match(text, {word_3:String})  -- if word_3
+        AND match(text, {word_4:String})  -- if word_4
+    AS has_words
 SELECT
-    turn_id,
-    arraySort(groupUniqArray((
-        concat(leftPad(toString(toUnixTimestamp64Micro(time)), 17, '0'), ':', toString(span_id), ' ', turn_id),
-        toDate(time, {zone:String}),
-        (
-            kind, side, if(by_outcome, if(kind = 'tool', step, node), ''),
-            if(by_key OR {all_choices:Bool}, arrayFilter(pick -> NOT by_key OR has(meant, pick.1), choices), []),
-            by_key AND arrayExists(key -> unchosen[key] = 'idle', meant),
-            fits, reason != ''
-        )
-    ))) AS entries
+    turn_id, toUnixTimestamp64Micro(time) AS time_us, span_id,
+    (
+        kind, side, reason != '',
+        if(kind = 'tool', step, node),  -- if outcomes
+        '',  -- unless outcomes
+        mapFilter((key, _) -> key IN {keys:Array(String)}, choice), unchosen,  -- if keys
+        choice, unchosen,  -- if all_choices
+        json_keys,  -- if with_choices
+        CAST(map(), 'Map(String, String)') AS nothing, nothing, emptyArrayString(),  -- unless with_choices
+        has_words
+    ) AS says
 FROM raw_spans
-WHERE user_id = {user_id:String} AND character_id = {character_id:String}
+WHERE user_id = {user_id:String} AND character_id = {character_id:String} AND kind IN {kinds:Array(String)}
     AND time >= {since:DateTime64(6, 'UTC')} AND time < {until:DateTime64(6, 'UTC')}
-    AND (empty({nodes:Array(String)}) OR node IN {nodes:Array(String)} OR (kind = 'tool' AND step IN {nodes:Array(String)}))
-    AND (empty({turn_ids:Array(String)}) OR turn_id IN {turn_ids:Array(String)})
-    AND (kind IN ('decision', 'log') OR (by_outcome AND kind IN ('tool', 'run', 'turn') AND step != {tool:String}))
-    AND multiIf(
-        by_outcome, outcome IN {outcomes:Array(String)},
-        by_key, hasAny(mapKeys(choice), meant) OR hasAny(mapKeys(unchosen), meant),
-        notEmpty({nodes:Array(String)}), true,
-        -- The question that is being asked has its own words in it.
-        notEmpty({words:Array(String)}), fits AND turn_id != {running:String},
-        kind = 'decision' OR art = 'turn_roh'
-    )
-GROUP BY turn_id
+    AND turn_id IN {turn_ids:Array(String)}  -- if turn_ids
+    AND (node IN {nodes:Array(String)} OR (kind = 'tool' AND step IN {nodes:Array(String)}))  -- if nodes
+    AND outcome IN {outcomes:Array(String)}  -- if outcomes
+    AND (hasAny(choice.keys, {keys:Array(String)}) OR hasAny(unchosen.keys, {keys:Array(String)}))  -- if keys
+    AND has_words  -- if only_words
+    AND (kind = 'decision' OR art = 'turn_roh')  -- if any_decision
+LIMIT {limit:UInt64}  -- if limit

@@ -1,13 +1,10 @@
--- What one pair's newest rows name: each node, and each key with its values, and the profiles that they came under.
+-- What one pair's newest rows name: nodes, keys with their values, and the profiles that the rows came under.
 SELECT
-    if(key = '', node, '') AS name,
-    key,
-    arraySort(groupUniqArrayArray(200)(arrayFilter(value -> length(value) <= 64, multiIf(
-        NOT mapContains(choice, key), [],
-        NOT has(json_keys, key) OR choice[key] IN ('true', 'false'), [choice[key]],
-        JSONExtract(choice[key], 'Array(String)')
-    )))) AS chosen,
-    groupUniqArrayArray(200)(offered[key]) AS on_offer,
+    groupUniqArray(node) AS nodes,
+    groupUniqArrayMap(500)(choice) AS chosen,
+    groupUniqArrayArray(json_keys) AS not_text,
+    groupUniqArrayArray(mapKeys(unchosen)) AS left_unchosen,
+    groupUniqArrayArrayMap(200)(offered) AS on_offer,
     groupUniqArray(profile) AS profiles
 FROM
 (
@@ -17,7 +14,3 @@ FROM
     ORDER BY time DESC
     LIMIT 20000
 )
-ARRAY JOIN arrayConcat([''], mapKeys(choice), mapKeys(unchosen)) AS key
-GROUP BY name, key
-ORDER BY name, key
-LIMIT 2000

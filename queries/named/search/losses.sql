@@ -1,17 +1,14 @@
--- The records of a period that were lost or cut, for one pair. A loss without a pair may concern any.
-SELECT sumIf(records, cause != 'cut') AS lost, sumIf(records, cause = 'cut') AS cut
+-- The records of a period that were lost or cut, for one pair. A loss without a pair may concern any, and one that
+-- began earlier may last into the period.
+SELECT sumIf(lost, kind = 'loss') AS lost_records, countIf(kind != 'loss') AS cut_records
 FROM
 (
-    SELECT cause, records
-    FROM losses
-    WHERE ((user_id = {user_id:String} AND character_id = {character_id:String}) OR (user_id = '' AND cause != 'cut'))
-        AND time >= {since:DateTime64(6, 'UTC')} AND time < {until:DateTime64(6, 'UTC')}
-    UNION ALL
-    -- A loss that began earlier and lasted into the period. The index on `kind` finds it.
-    SELECT 'earlier', any(raw_spans.lost)
+    SELECT DISTINCT trace_id, span_id, kind, lost
     FROM raw_spans
-    WHERE kind = 'loss' AND (user_id, character_id) IN (({user_id:String}, {character_id:String}), ('', ''))
-        AND time < {since:DateTime64(6, 'UTC')}
-        AND addMicroseconds(time, intDiv(ifNull(duration_ns, 0), 1000)) >= {since:DateTime64(6, 'UTC')}
-    GROUP BY trace_id, span_id
+    WHERE user_id IN ({user_id:String}, '') AND character_id IN ({character_id:String}, '')
+        AND time < {until:DateTime64(6, 'UTC')}
+        AND (
+            (kind = 'loss' AND addMicroseconds(time, intDiv(ifNull(duration_ns, 0), 1000)) >= {since:DateTime64(6, 'UTC')})
+            OR (user_id != '' AND time >= {since:DateTime64(6, 'UTC')} AND cut > 0)
+        )
 )

@@ -4,7 +4,7 @@ SELECT
     turn_id,
     min(started) AS time,
     max(part.ended) AS ended,
-    maxMap(part.labels) AS labels,
+    maxMap(part.labels) AS labels,  -- if with_labels
     (
         max(profile).3,
         maxMap(status_ranks),
@@ -15,6 +15,6 @@ SELECT
 FROM turn_facts AS part
 WHERE user_id = {user_id:String} AND character_id = {character_id:String}
     AND hour BETWEEN {first_hour:DateTime64(6, 'UTC')} AND {last_hour:DateTime64(6, 'UTC')}
-    AND (empty({turn_ids:Array(String)}) OR turn_id IN {turn_ids:Array(String)})
+    AND turn_id IN {turn_ids:Array(String)}  -- if turn_ids
 GROUP BY turn_id
 HAVING time >= {since:DateTime64(6, 'UTC')} AND time < {until:DateTime64(6, 'UTC')}
