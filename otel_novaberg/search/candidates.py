@@ -5,7 +5,7 @@ search over a long period costs the agent's process no more than a short one.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
@@ -17,12 +17,12 @@ from otel_novaberg.search.query import Ask, Pick, Query, Subject
 from otel_novaberg.store.connection import Row
 from otel_novaberg.store.store import stored_values
 from otel_novaberg.support.parallel import in_background
-from otel_novaberg.turns.judge import Turn
+from otel_novaberg.turns.judge import Facts, StoredProfile, Turn, judge
 from otel_novaberg.turns.reader import TurnReader
 
 _FRAMES = (Kind.RUN, Kind.TURN)
-# Rows that belong to no turn of the period have no facts.
-_NO_FACTS = {"facts": ["", {}, [], 0, False]}
+# For rows that belong to no turn of the period.
+_NO_TURN = judge(Facts(False, "", {}, (), 0, False), StoredProfile())
 
 
 class RowRef(NamedTuple):
@@ -58,13 +58,13 @@ class SearchGroup(NamedTuple):
 def search_groups(reader: TurnReader, query: Query, running: str, zone: ZoneInfo) -> Iterator[SearchGroup]:
     """Yield all turns of the reader's period, each with its candidates in order of time."""
     wanted, most = _filters(query), bounds.MAX_ROWS_HELD
-    reading = in_background(lambda: reader.query("search/turns", limit=most))
+    reading = in_background(lambda: reader.judged("search/turns", limit=most))
     rows, turns = reader.query("search/candidates", **wanted, limit=most + 1), reading.result()
-    if len(rows) <= most and sum(group["turns"] for group in turns) <= most:
-        groups = _joined(reader, turns, rows, running, zone)
+    groups: Iterable[tuple[Turn, Row]]
+    if len(rows) <= most and sum(group["turns"] for _, group in turns) <= most:
+        groups = _joined(turns, rows, running, zone)
     else:
-        rows = reader.query("search/groups", **wanted, limit=0, running=running, zone=zone.key, rows=bounds.MAX_ROWS)
-        groups = ((reader.verdict(group), group) for group in rows)
+        groups = reader.judged("search/groups", **wanted, running=running, zone=zone.key, rows=bounds.MAX_ROWS)
     for turn, group in groups:
         candidates = list(_candidates(group, query.subject))
         yield SearchGroup(turn, bool(group["running"]), group["turns"], candidates)
@@ -93,7 +93,7 @@ def _filters(query: Query) -> dict[str, object]:
 
 
 def _joined(
-    reader: TurnReader, turns: Sequence[Row], rows: Sequence[Row], running: str, zone: ZoneInfo
+    turns: Sequence[tuple[Turn, Row]], rows: Sequence[Row], running: str, zone: ZoneInfo
 ) -> Iterator[tuple[Turn, Row]]:
     """Yield groups as `search/groups.sql` gives them. Each turn that has candidates is a group of its own."""
     by_turn: defaultdict[str, dict[RowRef, Any]] = defaultdict(dict)  # a row that came twice is here once
@@ -112,12 +112,11 @@ def _joined(
             "oldest": refs,
         }
 
-    for group in turns:
-        verdict = reader.verdict(group)
+    for verdict, group in turns:
         apart = [turn_id for turn_id in group["turn_ids"] if turn_id in by_turn or turn_id == running]
         yield from ((verdict, alone(turn_id)) for turn_id in apart)
         yield verdict, {"running": False, "turns": group["turns"] - len(apart), "candidates": []}
-    yield from ((reader.verdict(_NO_FACTS), alone(turn_id)) for turn_id in list(by_turn))
+    yield from ((_NO_TURN, alone(turn_id)) for turn_id in list(by_turn))
 
 
 def _candidates(group: Row, subject: Subject) -> Iterator[Candidate]:

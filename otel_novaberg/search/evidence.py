@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from zoneinfo import ZoneInfo
 
 from otel_novaberg.model.record import TOOL, Pair, Side
@@ -30,7 +31,7 @@ class Evidence:
     """What the log holds on a query. With no *since*, it has no turn to look at."""
 
     plan: Query
-    first: datetime | None = None  # the pair's first record
+    first: datetime | None = None  # the pair's first record, or any that lies before the period
     expired_before: datetime = EPOCH
     since: datetime | None = None
     until: datetime | None = None
@@ -50,16 +51,17 @@ class PairLog:
         """*running* is the id of the turn that asks, and *deadline* is a time of `time.monotonic`."""
         self._store, self._pair, self._now, self._zone = store, pair, now, zone
         self._running, self._deadline = running, deadline
-        # Every search needs these two, so they are read while the question is.
         self._context = in_background(lambda: Context.read(store, self._settings))
-        self._first_record = in_background(lambda: self._query("search/first_record"))
-        self._floors: dict[Period, Future[datetime]] = {}
+        self._extents: dict[Period, tuple[Future[datetime | None], Future[datetime]]] = {}
 
-    def look_ahead(self, period: Period) -> Future[datetime]:
-        """Start to find out how far back a search of *period* may look."""
-        if period not in self._floors:
-            self._floors[period] = in_background(lambda: self._floor(period))
-        return self._floors[period]
+    def look_ahead(self, period: Period) -> tuple[Future[datetime | None], Future[datetime]]:
+        """Start to find out where the log begins, and how far back a search of *period* may look."""
+        if period not in self._extents:
+            self._extents[period] = (
+                in_background(lambda: self._first(period)),
+                in_background(lambda: self._floor(period)),
+            )
+        return self._extents[period]
 
     def with_recorded_names(self, catalog: Catalog) -> Catalog:
         """Return *catalog* with the names in the pair's newest rows, and in the profiles that those came under."""
@@ -71,15 +73,16 @@ class PairLog:
         if found.since is None or found.until is None:
             return found
         reader = self._reader(found.since, found.until, found.turn_ids)
-        losses = in_background(lambda: reader.query("search/losses")[0])
         found.tally = self._tally(reader, plan)
         if not found.tally.seen_turns and plan.either_side:
             of_user = replace(plan, subject=replace(plan.subject, side=Side.USER))
             if (other := self._tally(reader, of_user)).seen_turns:
                 found.plan, found.tally = of_user, other
+        # These are read beside the rows, when the counting no longer needs the cores.
+        lost, cut = (in_background(partial(reader.query, name)) for name in ("search/losses", "search/cuts"))
         if refs := self._refs_to_show(found, reader):
             found.rows = self._rows(refs, found.plan)
-        found.lost, found.cut = losses.result()["lost_records"], losses.result()["cut_records"]
+        found.lost, found.cut = lost.result()[0]["records"], cut.result()[0]["records"]
         return found
 
     @property
@@ -103,8 +106,8 @@ class PairLog:
     def _scope(self, plan: Query) -> Evidence:
         """Turn the period into times, and into turn ids where it counts turns."""
         period = plan.period
-        until, floor = period.until or self._now + _CLOCK_SKEW, self.look_ahead(period).result()
-        first = next((row["time"] for row in self._first_record.result()), None)
+        until, (beginning, bound) = period.until or self._now + _CLOCK_SKEW, self.look_ahead(period)
+        first, floor = beginning.result(), bound.result()
         found = Evidence(plan=plan, first=first, expired_before=self._context.result().expired_before)
         if first is None or until <= first:
             return found
@@ -120,6 +123,11 @@ class PairLog:
             found.since, found.until = min(turn.time for turn in turns), max(turn.ended for turn in turns) + _TICK
             found.turn_ids = [turn.turn_id for turn in turns]
         return found
+
+    def _first(self, period: Period) -> datetime | None:
+        """Return the time of the pair's first record, or of any that lies before *period*."""
+        found = period.since and self._query("search/first_record", before=period.since)
+        return next((row["time"] for row in found or self._query("search/first_record")), None)
 
     def _floor(self, period: Period) -> datetime:
         """Return how far back the bounds let a search look. With no dates, it keeps to the pair's newest turns."""

@@ -145,6 +145,8 @@ def _value(choices: list[Choice], per_turn: str) -> Value:
     if not (counted := [choice for choice in choices if choice.decided]):
         first = min(choice.time_us for choice in choices)
         counted = [choice for choice in choices if choice.time_us == first]
+    if len(counted) == 1 and not counted[0].unchosen:  # as in most turns
+        return Value([counted[0].value])
     if not (real := [choice for choice in counted if not choice.unchosen]):
         return Value(unchosen=max(choice.unchosen for choice in counted))
     moment = (min if per_turn == "first" else max)(choice.time_us for choice in real)

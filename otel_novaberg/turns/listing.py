@@ -44,10 +44,8 @@ def listed_turns(
     if not troubled:
         return reader.newest(limit, offset=offset, skipped=skipped), sum(group.turns for group in wanted)
     calm = [group.facts_id for group in wanted if not any(_troubles(group.verdict).values())]
-    rows = reader.query(
-        "turns/troubled", limit=limit, offset=offset, skipped=list(skipped), calm=calm, with_labels=True
-    )
-    return [reader.stored_turn(row) for row in rows], rows[0]["all_turns"] if rows else 0
+    found = reader.turns("turns/troubled", limit=limit, offset=offset, skipped=list(skipped), calm=calm)
+    return [turn for turn, _ in found], found[0][1]["all_turns"] if found else 0
 
 
 def with_troubles(reader: TurnReader, turns: Sequence[StoredTurn]) -> list[Row]:
@@ -103,8 +101,8 @@ class WholeTurn:
         """Return the ids of the turns before and after it, within a month. Background jobs neighbour each other."""
         turn = self.turn
         reader = replace(self.reader, since=turn.time - _NEIGHBOURHOOD, until=turn.time + _NEIGHBOURHOOD)
-        rows = reader.query("turns/neighbours", time=turn.time, turn_id=turn.turn_id)
-        alike = [row for row in rows if reader.verdict(row).conversation == turn.verdict.conversation]
+        rows = reader.judged("turns/neighbours", time=turn.time, turn_id=turn.turn_id)
+        alike = [row for verdict, row in rows if verdict.conversation == turn.verdict.conversation]
         earlier, later = ([row[side] for row in alike if row[side][1]] for side in ("earlier", "later"))
         return max(earlier)[1] if earlier else "", min(later)[1] if later else ""
 

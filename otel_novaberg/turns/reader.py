@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, datetime, timedelta
 from functools import lru_cache
+from operator import attrgetter
 from typing import Any, Self
 
 import msgspec
@@ -23,6 +24,12 @@ _MARGIN = timedelta(days=1)
 # A turn has a row of turn_facts for each hour that it touches, and one for its turn_roh. Background jobs have rows too.
 _ROWS_A_TURN = 5
 _TURNS_AT_ONCE = 1000
+_MAX_DIGESTS = 5000
+
+_Nodes = tuple[Mapping[str, int], Sequence[str]]  # a turn's status ranks, and the conditions that it meets
+_NO_NODES: _Nodes = ({}, ())
+# A digest is made from what it stands for, so an entry never goes stale. A pipeline has few of them.
+_nodes_by_digest: dict[int, _Nodes] = {}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,7 +65,7 @@ class TurnGroup:
         return sum(self.by_day.values())
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class StoredTurn:
     turn_id: str
     time: datetime
@@ -98,32 +105,39 @@ class TurnReader:
         }
         return self.store.query(name, settings=self.settings, **shared | parameters)
 
-    def verdict(self, row: Row) -> Turn:
-        """Judge the column `facts` of a row."""
-        *fields, past_retention = row["facts"]
-        facts = Facts._make((bool(self.pair.user_id), *fields, bool(past_retention)))
-        return judge(facts, self.context.profile(facts.fingerprint))
+    def judged(self, name: str, /, **parameters: object) -> list[tuple[Turn, Row]]:
+        """Run a statement that gives `facts` and the id of an `example` turn, and return each row with its verdict."""
+        rows = self.query(name, **parameters)
+        nodes = self._nodes({row["facts"][0]: row["example"] for row in rows})
+        verdicts: dict[tuple[Any, ...], Turn] = {}
+        for facts in {tuple(row["facts"]) for row in rows}:
+            digest, fingerprint, quiet_seconds, past_retention = facts
+            known = Facts(bool(self.pair.user_id), fingerprint, *nodes[digest], quiet_seconds, bool(past_retention))
+            verdicts[facts] = judge(known, self.context.profile(fingerprint))
+        return [(verdicts[tuple(row["facts"])], row) for row in rows]
 
-    def stored_turn(self, row: Row) -> StoredTurn:
-        fields = {name: row[name] for name in ("turn_id", "time", "ended", "labels", "facts_id")}
-        return StoredTurn(**fields, verdict=self.verdict(row))
+    def turns(self, name: str, /, **parameters: object) -> list[tuple[StoredTurn, Row]]:
+        """Like `judged`, for a statement with a row for each turn."""
+        return [
+            (StoredTurn(row["turn_id"], row["time"], row["ended"], row["labels"], verdict, row["facts_id"]), row)
+            for verdict, row in self.judged(name, **parameters, with_labels=True)
+        ]
 
     def groups(self, zone: str = "UTC") -> list[TurnGroup]:
         """Return all turns of the period in groups, counted by the days of *zone*."""
         return [
             TurnGroup(
-                verdict=self.verdict(row),
+                verdict=verdict,
                 facts_id=row["facts_id"],
                 by_day={date.fromisoformat(day): turns for day, turns in zip(*row["by_day"], strict=True)},
                 newest=row["newest"],
             )
-            for row in self.query("turns/groups", zone=zone)
+            for verdict, row in self.judged("turns/groups", zone=zone)
         ]
 
     def newest(self, limit: int, *, offset: int = 0, skipped: Collection[int] = ()) -> list[StoredTurn]:
         """Return turns newest first, without those whose `facts_id` is *skipped*."""
-        rows = self.query("turns/newest", limit=limit, offset=offset, skipped=list(skipped), with_labels=True)
-        return [self.stored_turn(row) for row in rows]
+        return [turn for turn, _ in self.turns("turns/newest", limit=limit, offset=offset, skipped=list(skipped))]
 
     def newest_where(self, wanted: Callable[[Turn], bool], limit: int) -> list[StoredTurn]:
         """Return the newest turns with a *wanted* verdict. A second read skips the facts that the first has refused."""
@@ -144,7 +158,18 @@ class TurnReader:
             period = {"since": min(turn.time for turn in batch), "until": max(turn.ended for turn in batch)}
             for row in self.query("turns/choices", **period, turn_ids=list(found), keys=list(keys)):
                 found[row["turn_id"]] |= dict.fromkeys(map(Choice._make, row["choices"]))
-            yield from (sorted(choices, key=lambda choice: choice.time_us) for choices in found.values())
+            yield from (sorted(choices, key=attrgetter("time_us")) for choices in found.values())
+
+    def _nodes(self, examples: Mapping[int, str]) -> dict[int, _Nodes]:
+        """Return what each digest stands for. One that this process has not met yet is read from its example turn."""
+        found = {digest: nodes for digest in examples if (nodes := _nodes_by_digest.get(digest))}
+        if unmet := {turn_id: digest for digest, turn_id in examples.items() if digest and digest not in found}:
+            if len(_nodes_by_digest) > _MAX_DIGESTS:
+                _nodes_by_digest.clear()
+            for row in self.query("turns/nodes", turn_ids=list(unmet), with_nodes=True):
+                # The example may have got new rows meanwhile, so only its present digest is kept for later.
+                found[unmet[row["turn_id"]]] = _nodes_by_digest[row["digest"]] = row["ranks"], row["conditions_met"]
+        return dict.fromkeys(examples, _NO_NODES) | found
 
 
 def last_conversations(

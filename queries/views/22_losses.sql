@@ -6,5 +6,5 @@ SELECT
     user_id, character_id, turn_id,
     if(kind = 'loss', source, 'cut') AS cause,
     if(kind = 'loss', lost, 1) AS records
-FROM spans
+FROM raw_spans FINAL
 WHERE kind = 'loss' OR cut > 0

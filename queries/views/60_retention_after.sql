@@ -8,5 +8,6 @@ SELECT
     records - due AS kept,
     min(time) AS oldest,
     if(art = 'turn_roh', NULL, period) AS retention_days
-FROM records
+FROM raw_spans FINAL
+WHERE kind IN ('decision', 'log')
 GROUP BY art

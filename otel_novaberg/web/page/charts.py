@@ -36,7 +36,7 @@ class TimeAxis:
         return cls(min(*moments, max(moments) - _SHORTEST_AXIS), max(moments), zone)
 
     def __call__(self, moment: datetime) -> float:
-        return Scale(self.first.timestamp(), self.last.timestamp())(moment.timestamp())
+        return round((moment - self.first) / (self.last - self.first) * 100, 2)
 
     @property
     def ticks(self) -> list[tuple[float, str]]:
@@ -57,8 +57,9 @@ class TimeAxis:
         """Return an SVG path of shares, each holding until the next. None breaks the line."""
         path, drawn = [], None
         for moment, share in points:
-            x, y = self(moment), None if share is None else round(100 - 100 * share, 1)
+            y = None if share is None else round(100 - 100 * share, 1)
             if y != drawn:
+                x = self(moment)
                 path.append(f"M{x} {y}" if drawn is None else f"H{x}" if y is None else f"H{x}V{y}")
             drawn = y
         return "".join(path) + (f"H{self(points[-1][0])}" if drawn is not None else "")
@@ -67,8 +68,9 @@ class TimeAxis:
         """Return the index, place and width of strips to hover over, each for the moment at its left edge."""
         edges: list[tuple[int, float]] = []
         for index, moment in enumerate(moments):
-            if not edges or self(moment) - edges[-1][1] >= narrowest:
-                edges.append((index, self(moment)))
+            x = self(moment)
+            if not edges or x - edges[-1][1] >= narrowest:
+                edges.append((index, x))
         return [(index, x, round(end - x, 2)) for (index, x), (_, end) in pairwise([*edges, (0, 100)])]
 
 

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Mapping
 from datetime import date, datetime, timedelta, tzinfo
+from operator import itemgetter
 
 from markupsafe import Markup
 
@@ -79,8 +80,9 @@ def in_a_line(content: str) -> str:
         return content
 
 
-def columns(rows: Iterable[Mapping[str, object]], *names: str) -> list[tuple[object, ...]]:
-    return [tuple(row[name] for name in names) for row in rows]
+def columns(rows: Iterable[Mapping[str, object]], *names: str) -> list[object]:
+    """Return a tuple for each row, or with one name its value alone."""
+    return list(map(itemgetter(*names), rows))
 
 
 def day(value: date | None) -> str:

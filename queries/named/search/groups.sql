@@ -2,6 +2,7 @@
 -- For each of those rows it gives the turns by day, and references to the group's newest and oldest rows in that place.
 SELECT
     facts,
+    any(turn_id) AS example,
     turn_id = {running:String} AS running,
     entries.3 AS candidates,
     count() AS turns,

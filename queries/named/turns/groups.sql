@@ -3,6 +3,7 @@ SELECT
     facts,
     cityHash64(facts) AS facts_id,
     sumMap([toDate(time, {zone:String})], [1]) AS by_day,
-    max(time) AS newest
+    max(time) AS newest,
+    any(turn_id) AS example
 FROM (${turns/merged})
 GROUP BY facts

@@ -1,14 +1,15 @@
 -- One row for each of a pair's turns that began in a period. Other statements include this one.
--- `facts` is all that `judge` reads, in the order of the class Facts. Most turns share theirs with many others.
+-- `facts` is all that `judge` reads, and most turns share theirs with many others. Merging a turn's nodes would take
+-- most of the time, so a digest stands for them, which nodes.sql spells out.
 SELECT
     turn_id,
     min(started) AS time,
     max(part.ended) AS ended,
+    maxMap(status_ranks) AS ranks, groupUniqArrayArray(signs) AS conditions_met,  -- if with_nodes
     maxMap(part.labels) AS labels,  -- if with_labels
     (
+        sum(cityHash64(status_ranks.keys, status_ranks.values, signs)),
         max(profile).3,
-        maxMap(status_ranks),
-        arraySort(groupUniqArrayArray(signs)),
         if(max(closed), {timeout:Int64}, least({timeout:Int64}, floor({now:DateTime64(6, 'UTC')} - ended)::Int64)),
         min(of_turn_roh) AND time < {expired_before:DateTime64(6, 'UTC')}
     ) AS facts
