@@ -53,6 +53,6 @@ def play_and_reflect(companion: Companion, progress: Callable[[str], None]) -> N
 
 def is_played(store: Store) -> bool:
     """Whether the store has the demo's turns. Raise if it holds anyone else's data."""
-    if store.query("demo_others", **PAIR._asdict()):
+    if store.query("demo/other_data", **PAIR._asdict()):
         raise UsageError(f"The store {store.location} holds real data. The demo keeps out of it.")
     return PAIR in listing.pairs(store)

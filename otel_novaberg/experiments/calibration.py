@@ -140,7 +140,7 @@ def _suits(rates: Rates) -> bool:
 
 
 def _conversations(runtime: Runtime, pair: Pair | None) -> list[list[TurnFacts]]:
-    rows = [] if pair else runtime.store.query("calibrate_pairs", limit=_MAX_PAIRS)
+    rows = [] if pair else runtime.store.query("experiments/calibration_pairs", limit=_MAX_PAIRS)
     labelled = [row for row in rows if row["labelled"]]
     pairs = [pair] if pair else [Pair(row["user_id"], row["character_id"]) for row in labelled or rows]
 

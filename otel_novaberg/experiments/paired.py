@@ -50,7 +50,7 @@ class _Journal:
 
     def __init__(self, store: Store, plan: Plan) -> None:
         self._store = store
-        runs = store.query("experiment_runs", plan=plan.key)
+        runs = store.query("experiments/runs", plan=plan.key)
         self.run = len(runs) + 1
         self._state: dict[str, Any] = {
             "name": plan.name,
@@ -152,7 +152,7 @@ def experiment(
 
 
 def _calibrated_on(runtime: Runtime, plan: Plan) -> bool:
-    return not {row["script"] for row in runtime.store.query("experiment_calibration_scripts")}.isdisjoint(
+    return not {row["script"] for row in runtime.store.query("experiments/calibration_scripts")}.isdisjoint(
         script_digests(plan.scripts)
     )
 

@@ -56,7 +56,7 @@ class Quantity:
 
     def read(self, store: Store, pair: Pair, measured: Sequence[float]) -> Reading:
         """Return the quantity in the arm *pair*. *measured* is what `of_result` gave for the arm's turns."""
-        (row,) = store.query("experiment_records", **pair._asdict(), node=self.node, key=self.key)
+        (row,) = store.query("experiments/records", **pair._asdict(), node=self.node, key=self.key)
         steered_turns = row["steered_turns"]
         if self.measure:
             return Reading(
@@ -65,7 +65,7 @@ class Quantity:
         if not row["recorded_turns"]:
             raise NothingRecorded(pair, store)
         if self.is_share:
-            (row,) = store.query("experiment_share", **pair._asdict(), dimension=self.key, values=list(self.values))
+            (row,) = store.query("experiments/share", **pair._asdict(), dimension=self.key, values=list(self.values))
         return Reading(value=row["value"], turns=row["turns"], steered_turns=steered_turns)
 
 

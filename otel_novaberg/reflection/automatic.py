@@ -40,7 +40,7 @@ class Automatic:
     def look(self, now: datetime) -> list[Pair]:
         """Run the cycles that are due, and return their pairs."""
         settings, done = self._runtime.profile.reflection, []
-        for row in self._runtime.store.query("reflection_candidates", project=self._runtime.service_name):
+        for row in self._runtime.store.query("reflection/candidates", project=self._runtime.service_name):
             pair = Pair(row["user_id"], row["character_id"])
             overdue = now - (row["last_cycle"] or row["oldest"]) >= timedelta(days=settings.every_days)
             state = (row["turns"], overdue)

@@ -61,13 +61,13 @@ _SHAPE = TypeAdapter(Topic)
 
 def of_pair(store: Store, pair: Pair) -> list[Topic]:
     """Return all of a pair's topics, most salient first."""
-    found = (event.as_value(_SHAPE) for event in events.query(store, "reflection_topics", **pair._asdict()))
+    found = (event.as_value(_SHAPE) for event in events.query(store, "reflection/topics", **pair._asdict()))
     return sorted(found, key=lambda topic: (-topic.salience, topic.created, topic.id))
 
 
 def filter_rate(store: Store, pair: Pair) -> Row:
     """Return how many of the pair's topics were `proposed`, `judged` and `filtered` as known."""
-    return store.query("reflection_filter_rate", **pair._asdict())[0]
+    return store.query("reflection/filter_rate", **pair._asdict())[0]
 
 
 def proposed(subject: str, rule: Intention, pair: Pair, now: datetime) -> Topic:

@@ -44,7 +44,7 @@ def load(runtime: Runtime, pair: Pair, *, limit: int, until: datetime | None = N
         return []
     details: defaultdict[str, dict[str, Any]] = defaultdict(lambda: {"offered": {}, "objections": []})
     objecting = [f"{key}={value}" for key, values in runtime.profile.reflection.objections.items() for value in values]
-    for row in runtime.store.query("reflection_details", **pair._asdict(), since=turns[0].time, objecting=objecting):
+    for row in runtime.store.query("reflection/details", **pair._asdict(), since=turns[0].time, objecting=objecting):
         details[row["turn_id"]]["offered"].update(row["offered"])
         if row["objection"] is not None:
             details[row["turn_id"]]["objections"].append(row["objection"])

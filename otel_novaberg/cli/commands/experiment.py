@@ -130,7 +130,7 @@ def _show(report: "Report") -> None:
 
 def _list_results(options: ReportOptions) -> None:
     with options.opened() as runtime:
-        rows = [row | {"effects": json.loads(row["effects"])} for row in runtime.store.query("experiment_results")]
+        rows = [row | {"effects": json.loads(row["effects"])} for row in runtime.store.query("experiments/results")]
     if options.as_json:
         show_json(rows)
         return

@@ -93,7 +93,7 @@ def last_acted(store: Store, owner: Owner, among: Sequence[Intention], now: date
         return {}
     period: dict[str, Any] = {"since": min(rule.progress.used or idle_since(rule) for rule in among), "until": now}
     pair = (owner.pair or NO_PAIR)._asdict()
-    rows = store.query("reflection_last_acted", **pair, **period, ids=[rule.id for rule in among])
+    rows = store.query("reflection/last_acted", **pair, **period, ids=[rule.id for rule in among])
     return {row["id"]: row["acted"] for row in rows}
 
 

@@ -43,7 +43,7 @@ def visible(store: Store, owner: Owner, project: str | None) -> list[Intention]:
 
 def in_scope(store: Store, pair: Pair | None, project: str | None) -> list[Intention]:
     """Return the rules of *pair*, of *project* and of everyone, including those that another overrides."""
-    found = events.query(store, "reflection_rules", **(pair or NO_PAIR)._asdict(), project=project or "")
+    found = events.query(store, "reflection/rules", **(pair or NO_PAIR)._asdict(), project=project or "")
     return [event.as_value(_SHAPE) for event in found]
 
 
@@ -54,12 +54,12 @@ def owned(store: Store, owner: Owner) -> dict[str, Intention]:
 
 def all_rules(store: Store) -> list[Intention]:
     """Return the rules of all pairs and scopes. Only the store's owner may see these."""
-    return [event.as_value(_SHAPE) for event in events.query(store, "reflection_all_rules")]
+    return [event.as_value(_SHAPE) for event in events.query(store, "reflection/all_rules")]
 
 
 def project_of(runtime: Runtime, pair: Pair | None) -> str:
     """Return the project that the pair last spoke in. The command line runs under another service name."""
-    rows = runtime.store.query("reflection_project", **(pair or NO_PAIR)._asdict())
+    rows = runtime.store.query("reflection/project", **(pair or NO_PAIR)._asdict())
     return str(rows[0]["service"]) if rows else runtime.service_name
 
 

@@ -127,7 +127,7 @@ class RuleCache:
 
     def _load_changed(self) -> None:
         try:
-            rows = self._runtime.store.query("steering_stamps", buckets=_BUCKETS)
+            rows = self._runtime.store.query("reflection/rule_stamps", buckets=_BUCKETS)
         except Exception as error:
             report("Intentions cannot be refreshed; the last known ones hold", error)
             return
