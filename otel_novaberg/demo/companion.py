@@ -19,6 +19,8 @@ from otel_novaberg.model.record import Pair
 _CONFIG = {"recursion_limit": 30}
 
 _MAX_CORRECTIONS = 2
+_HUMAN_PATH = (START, "perzeption", "enricher", "ei_calc", "salience", "dispatcher", END)
+_AGENT_PATH = (START, "enricher", "salience", "dispatcher", END)
 
 
 class Companion:
@@ -29,8 +31,8 @@ class Companion:
         self.seed = seed
         self._turns: Counter[Pair] = Counter()
         nodes = Nodes(log, steered=steered)
-        self._human = log.instrument(_human_graph(nodes))
-        self._agent = log.instrument(_agent_graph(nodes))
+        self._human = log.instrument(_chained(nodes, _HUMAN_PATH).compile())
+        self._agent = log.instrument(_chained(nodes, _AGENT_PATH).compile())
         self._character = log.instrument(_character_graph(nodes))
 
     def run_turn(self, pair: Sequence[str], text: str) -> State:
@@ -62,14 +64,6 @@ class Companion:
             turn |= {"event_source": "character", "event_payload": {"thinker_unsicher_retry": True}}
             state = self._character.invoke(turn | {"external": state["internal"]}, _CONFIG)
         return state
-
-
-def _human_graph(nodes: Nodes) -> Any:
-    return _chained(nodes, (START, "perzeption", "enricher", "ei_calc", "salience", "dispatcher", END)).compile()
-
-
-def _agent_graph(nodes: Nodes) -> Any:
-    return _chained(nodes, (START, "enricher", "salience", "dispatcher", END)).compile()
 
 
 def _character_graph(nodes: Nodes) -> Any:

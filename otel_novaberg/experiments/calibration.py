@@ -3,10 +3,9 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from otel_novaberg.experiments import simulation
 from otel_novaberg.experiments.host import Progress, await_records
 from otel_novaberg.experiments.simulation import Rates, SimulatedWindows
-from otel_novaberg.model.errors import UsageError, needs_extra
+from otel_novaberg.model.errors import UsageError
 from otel_novaberg.model.experiment_arms import DataSet
 from otel_novaberg.model.profile import Profile
 from otel_novaberg.model.record import Pair
@@ -14,12 +13,6 @@ from otel_novaberg.reflection import window
 from otel_novaberg.reflection.window import TurnFacts
 from otel_novaberg.runtime import HasRuntime, Runtime
 
-with needs_extra("experiments"):
-    import numpy as np
-
-DEFAULT_WINDOWS = (20, 30, 50, 75, 100, 150, 200, 300)
-DEFAULT_RESAMPLES = 1000
-DEFAULT_BLOCK_TURNS = 10
 MAX_BY_CHANCE = 0.05
 MIN_POWER = 0.8
 MIN_TURNS = 50
@@ -58,9 +51,9 @@ def calibrate(
     log: HasRuntime,
     pair: Sequence[object] | None = None,
     *,
-    windows: Iterable[int] = DEFAULT_WINDOWS,
-    block_turns: int = DEFAULT_BLOCK_TURNS,
-    resamples: int = DEFAULT_RESAMPLES,
+    windows: Iterable[int] = (20, 30, 50, 75, 100, 150, 200, 300),
+    block_turns: int = 10,
+    resamples: int = 1000,
     seed: int = 0,
     progress: Progress | None = None,
 ) -> Calibration:
@@ -97,15 +90,11 @@ def calibrated(
             continue
         if progress:
             progress(f"Resampling {name}")
-        random = np.random.default_rng(seed)
-        positions = simulation.resampled_turns(
-            len(turns), windows=resamples, turns=lengths[-1], block_turns=block_turns, random=random
-        )
         simulated = SimulatedWindows(
-            conversations, name, dimension, lengths=lengths, positions=positions, random=random
+            conversations, name, dimension, lengths=lengths, block_turns=block_turns, resamples=resamples, seed=seed
         )
         results.append(_judged(name, simulated, profile))
-    suited = [{rates.window for rates in result.windows if _suits(rates)} for result in results if result.recommended]
+    suited = [{rates.window for rates in each.windows if _meets_targets(rates)} for each in results if each.recommended]
     return Calibration(
         pairs=len(conversations),
         turns=len(turns),
@@ -120,7 +109,7 @@ def _judged(name: str, simulated: SimulatedWindows, profile: Profile) -> Dimensi
         note = "the value never changes, so nothing shows how long a mood lasts"
         return DimensionCalibration(dimension=name, turns=simulated.seen.turns, note=note)
     rates = simulated.rates(profile.reflection)
-    recommended = next((each.window for each in rates if _suits(each)), None)
+    recommended = next((each.window for each in rates if _meets_targets(each)), None)
     return DimensionCalibration(
         dimension=name,
         turns=simulated.seen.turns,
@@ -131,12 +120,11 @@ def _judged(name: str, simulated: SimulatedWindows, profile: Profile) -> Dimensi
     )
 
 
-def _suits(rates: Rates) -> bool:
+def _meets_targets(rates: Rates) -> bool:
     by_chance = (rates.dominance_by_chance, rates.never_used_by_chance)
     power = (rates.dominance_power, rates.never_used_power)
-    return all(rate is None or rate <= MAX_BY_CHANCE for rate in by_chance) and all(
-        rate is None or rate >= MIN_POWER for rate in power
-    )
+    rare_by_chance = all(rate is None or rate <= MAX_BY_CHANCE for rate in by_chance)
+    return rare_by_chance and all(rate is None or rate >= MIN_POWER for rate in power)
 
 
 def _conversations(runtime: Runtime, pair: Pair | None) -> list[list[TurnFacts]]:

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Callable, Set
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 from otel_novaberg.model.errors import NovabergError, StoreUnavailable, UsageError
 from otel_novaberg.model.fingerprint import digest
@@ -47,18 +47,11 @@ class Host:
         self._reset: Callable[..., Any] | None = reset
         self._fingerprint = fingerprint
         self._loop = asyncio.Runner()
+        self.frozen = fingerprint is not None  # a reset alone does not prove that the state is the same
         self.reference: str | None = None
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
+    def close(self) -> None:
         self._loop.close()
-
-    @property
-    def frozen(self) -> bool:
-        """Whether a fingerprint verifies the reference state. A reset alone does not prove that it is the same."""
-        return self._fingerprint is not None
 
     def run_turn(self, pair: Pair, text: str) -> object:
         return self._awaited(self._run_turn(pair, text))
@@ -70,7 +63,7 @@ class Host:
         if self._fingerprint:
             if (state := self._awaited(self._fingerprint())) is None:
                 raise UsageError("fingerprint returned None, which would pass for frozen whatever happened.")
-            seen = digest(json.dumps(state, sort_keys=True, default=_spelled))
+            seen = digest(json.dumps(state, sort_keys=True, default=_stable_repr))
             self.reference = self.reference or seen
             if seen != self.reference:
                 raise ReferenceMoved(
@@ -125,5 +118,5 @@ def _takes(function: Callable[..., Any], arguments: int) -> bool:
     return True
 
 
-def _spelled(value: object) -> object:
+def _stable_repr(value: object) -> object:
     return sorted(map(repr, value)) if isinstance(value, Set) else repr(value)

@@ -1,10 +1,10 @@
 """Runs the same written turns with and without an intention, one arm right after the other."""
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
+from contextlib import closing
 from dataclasses import asdict, replace
 from datetime import UTC, datetime
-from enum import StrEnum
 from typing import Any
 
 from otel_novaberg.experiments.host import (
@@ -17,9 +17,9 @@ from otel_novaberg.experiments.host import (
     await_records,
     character_for,
 )
-from otel_novaberg.experiments.plan import Plan, arms_from, intention_from, placebo_for, script_digests
+from otel_novaberg.experiments.plan import Plan, arms_from, default_placebo, intention_from
 from otel_novaberg.experiments.quantities import Measure, Reading, quantity_from
-from otel_novaberg.experiments.report import Effect, Report, report_on
+from otel_novaberg.experiments.report import Report, report_on
 from otel_novaberg.experiments.scripts import ScriptSource, scripts_from
 from otel_novaberg.model.errors import UsageError
 from otel_novaberg.model.experiment_arms import Arm, DataSet, arm_pair
@@ -36,12 +36,6 @@ _ENTITY = "experiment"
 _PERSONA_ENTITY = "experiment_persona"  # one revision for each persona that is done
 
 
-class _Status(StrEnum):
-    RUNNING = "running"
-    FINISHED = "finished"
-    REFUSED = "refused"
-
-
 class _Journal:
     """Stores an experiment's progress and result as events, without the text of a turn or a persona's name.
 
@@ -52,7 +46,7 @@ class _Journal:
         self._store = store
         runs = store.query("experiments/runs", plan=plan.key)
         self.run = len(runs) + 1
-        self._state: dict[str, Any] = {
+        self.state: dict[str, Any] = {
             "name": plan.name,
             "plan": plan.key,
             "data_set": plan.data_set,
@@ -60,40 +54,29 @@ class _Journal:
             "quantity": plan.quantity.name,
             "is_share": plan.quantity.is_share,
             "margin": plan.margin,
-            "scripts": script_digests(plan.scripts),
+            "scripts": plan.script_digests,
             "attempt": 0,
             "effects": [],
         }
         self.id = digest(plan.key, str(self.run), size=4)
         self._revision = -1
-        if broken := next((run for run in runs if run["status"] == _Status.RUNNING), None):
+        if broken := next((run for run in runs if run["status"] == "running"), None):
             self.id, self._revision, self.run = broken["entity_id"], broken["revision"], len(runs)
-            self._state = json.loads(broken["payload"])
+            self.state = json.loads(broken["payload"])
         done = [event.payload for event in events.history(store, _PERSONA_ENTITY, self.id)]
         self.reference: str | None = done[0]["reference"] if done else None
         self.readings = [{arm: Reading(**found) for arm, found in persona["arms"].items()} for persona in done]
 
-    def begin_attempt(self) -> int:
-        """Start an attempt and return its number. Each gets new pairs, as the host remembers earlier turns."""
-        attempt: int = self._state["attempt"] + 1
-        self._write(status=_Status.RUNNING, attempt=attempt)
-        return attempt
+    def write(self, **changes: object) -> None:
+        """Store the run's next revision. Its status is running, finished or refused."""
+        self.state |= changes
+        self._revision += 1
+        self._append(_ENTITY, self._revision, self.state)
 
     def add_persona(self, readings: Mapping[str, Reading], reference: str | None) -> None:
         payload = {"reference": reference, "arms": {arm: asdict(reading) for arm, reading in readings.items()}}
         self._append(_PERSONA_ENTITY, len(self.readings), payload)
         self.readings.append(dict(readings))
-
-    def finish(self, effects: Sequence[Effect]) -> None:
-        self._write(status=_Status.FINISHED, effects=[asdict(effect) for effect in effects])
-
-    def refuse(self) -> None:
-        self._write(status=_Status.REFUSED)
-
-    def _write(self, **changes: object) -> None:
-        self._state |= changes
-        self._revision += 1
-        self._append(_ENTITY, self._revision, self._state)
 
     def _append(self, entity_type: str, revision: int, payload: Mapping[str, Any]) -> None:
         events.append(self._store, events.Event(entity_type, self.id, revision, datetime.now(UTC), payload))
@@ -123,7 +106,7 @@ def experiment(
     promotes. The same call goes on after a break, with the first persona that was not done.
     """
     runtime = log.runtime
-    with Host(run_turn, reset, fingerprint) as host:
+    with closing(Host(run_turn, reset, fingerprint)) as host:
         rule = intention_from(intention, strength, runtime)
         if quantity is None and not rule.promotes:
             raise UsageError("This intention promotes no value, so name the quantity that it should move.")
@@ -132,7 +115,7 @@ def experiment(
             name=masked(name or measured.name),
             scripts=scripts_from(turns),
             intention=rule,
-            placebo=intention_from(placebo or placebo_for(rule, runtime.profile), rule.strength, runtime),
+            placebo=intention_from(placebo or default_placebo(runtime.profile), rule.strength, runtime),
             quantity=measured,
             margin=margin,
             arms=arms_from(arms),
@@ -152,9 +135,8 @@ def experiment(
 
 
 def _calibrated_on(runtime: Runtime, plan: Plan) -> bool:
-    return not {row["script"] for row in runtime.store.query("experiments/calibration_scripts")}.isdisjoint(
-        script_digests(plan.scripts)
-    )
+    used = {row["script"] for row in runtime.store.query("experiments/calibration_scripts")}
+    return not used.isdisjoint(plan.script_digests)
 
 
 def _run(runtime: Runtime, host: Host, plan: Plan, progress: Progress) -> Report:
@@ -162,34 +144,29 @@ def _run(runtime: Runtime, host: Host, plan: Plan, progress: Progress) -> Report
     host.reference = journal.reference
     if journal.readings:
         progress(f"Resuming {journal.id}: {len(journal.readings)} of {len(plan.scripts)} personas are done.")
-    attempt = journal.begin_attempt()
+    attempt = journal.state["attempt"] + 1  # each attempt gets new pairs, as the host remembers earlier turns
+    journal.write(status="running", attempt=attempt)
+
+    def play(number: int, persona: str) -> dict[str, Reading]:
+        pairs, measured = {}, {}
+        for arm in plan.order_for(number):
+            pair = pairs[arm] = arm_pair(journal.id, plan.data_set, attempt, arm, persona, plan.character_id)
+            progress(f"Persona {number + 1} of {len(plan.scripts)} ({persona}): {arm}")
+            host.restore(pair, f"before the arm {arm} of {persona!r}")
+            if rule := plan.rule_of(arm):
+                repository.put(runtime, pair, rule)
+            values = [plan.quantity.of_result(host.run_turn(pair, text)) for text in plan.scripts[persona]]
+            measured[arm] = [value for value in values if value is not None]
+        host.restore(pair, f"after the arms of {persona!r}")
+        await_records(runtime)
+        return {arm.value: plan.quantity.read(runtime.store, pairs[arm], measured[arm]) for arm in plan.arms}
+
     try:
         for number, persona in list(enumerate(plan.scripts))[len(journal.readings) :]:
-            readings = _run_persona(runtime, host, plan, (journal.id, attempt), number, persona, progress)
-            journal.add_persona(readings, host.reference)
+            journal.add_persona(play(number, persona), host.reference)
     except ReferenceMoved:
-        journal.refuse()
+        journal.write(status="refused")
         raise
     report = report_on(plan, journal.readings, experiment_id=journal.id, run=journal.run)
-    journal.finish(report.effects)
+    journal.write(status="finished", effects=[asdict(effect) for effect in report.effects])
     return report
-
-
-def _run_persona(
-    runtime: Runtime, host: Host, plan: Plan, attempt: tuple[str, int], number: int, persona: str, progress: Progress
-) -> dict[str, Reading]:
-    pairs = {
-        arm: arm_pair(attempt[0], plan.data_set, attempt[1], arm, persona, plan.character_id)
-        for arm in plan.order_for(number)
-    }
-    measured = {}
-    for arm, pair in pairs.items():
-        progress(f"Persona {number + 1} of {len(plan.scripts)} ({persona}): {arm}")
-        host.restore(pair, f"before the arm {arm} of {persona!r}")
-        if rule := plan.rule_of(arm):
-            repository.put(runtime, pair, rule)
-        values = [plan.quantity.of_result(host.run_turn(pair, text)) for text in plan.scripts[persona]]
-        measured[arm] = [value for value in values if value is not None]
-    host.restore(pair, f"after the arms of {persona!r}")
-    await_records(runtime)
-    return {arm.value: plan.quantity.read(runtime.store, pairs[arm], measured[arm]) for arm in plan.arms}

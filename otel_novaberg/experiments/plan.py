@@ -55,6 +55,11 @@ class Plan:
         return digest(json.dumps([self.name, list(self.scripts.items()), given, self.quantity.name, setting]))
 
     @property
+    def script_digests(self) -> list[str]:
+        """A digest of each persona's turns, which recognises it under any name without storing its text."""
+        return [digest(*texts) for texts in self.scripts.values()]
+
+    @property
     def comparisons(self) -> list[tuple[Arm, Arm]]:
         tested = [arm for arm in self.arms if arm not in (Arm.CONTROL, Arm.PLACEBO)]
         against_placebo = [(arm, Arm.PLACEBO) for arm in tested] if Arm.PLACEBO in self.arms else []
@@ -67,11 +72,6 @@ class Plan:
         """Return the order of the arms for a persona. It rotates, so that a drifting host favours no arm."""
         start = persona_number % len(self.arms)
         return self.arms[start:] + self.arms[:start]
-
-
-def script_digests(scripts: Scripts) -> list[str]:
-    """Return a digest of each persona's turns, which recognises it under any name without storing its text."""
-    return [digest(*texts) for texts in scripts.values()]
 
 
 def arms_from(given: Iterable[str]) -> tuple[Arm, ...]:
@@ -100,8 +100,8 @@ def intention_from(given: Intention | str, strength: float | None, runtime: Runt
     return rule
 
 
-def placebo_for(intention: Intention, profile: Profile) -> Intention:
-    return Intention(text=_PLACEBOS[profile.language], strength=intention.strength, category=HABIT)
+def default_placebo(profile: Profile) -> Intention:
+    return Intention(text=_PLACEBOS[profile.language], category=HABIT)
 
 
 def _promoting(text: str, profile: Profile) -> Intention:

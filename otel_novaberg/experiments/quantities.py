@@ -57,16 +57,14 @@ class Quantity:
     def read(self, store: Store, pair: Pair, measured: Sequence[float]) -> Reading:
         """Return the quantity in the arm *pair*. *measured* is what `of_result` gave for the arm's turns."""
         (row,) = store.query("experiments/records", **pair._asdict(), node=self.node, key=self.key)
-        steered_turns = row["steered_turns"]
+        steered = row["steered_turns"]
         if self.measure:
-            return Reading(
-                value=fmean(measured) if measured else None, turns=len(measured), steered_turns=steered_turns
-            )
+            return Reading(value=fmean(measured) if measured else None, turns=len(measured), steered_turns=steered)
         if not row["recorded_turns"]:
             raise NothingRecorded(pair, store)
         if self.is_share:
             (row,) = store.query("experiments/share", **pair._asdict(), dimension=self.key, values=list(self.values))
-        return Reading(value=row["value"], turns=row["turns"], steered_turns=steered_turns)
+        return Reading(value=row["value"], turns=row["turns"], steered_turns=steered)
 
 
 def quantity_from(given: str | Measure, profile: Profile) -> Quantity:

@@ -48,25 +48,26 @@ def paired_effect(
     arm: str, against: str, readings: Sequence[tuple[Reading, Reading]], *, margin: float, is_share: bool
 ) -> Effect:
     """Return Student's interval over the personas' differences. A persona that lacks either value is left out."""
-    whole = [
+    complete = [
         (ours.value, theirs.value, min(ours.turns, theirs.turns))
         for ours, theirs in readings
         if ours.value is not None and theirs.value is not None
     ]
-    differences = [ours - theirs for ours, theirs, _ in whole]
+    differences = [ours - theirs for ours, theirs, _ in complete]
     low = high = None
-    if len(whole) >= MIN_PERSONAS:
-        reach = float(stdtrit(len(whole) - 1, (1 + CONFIDENCE) / 2)) * stdev(differences) / math.sqrt(len(whole))
-        if is_share and reach < _ROUNDING:
+    if len(complete) >= MIN_PERSONAS:
+        quantile = float(stdtrit(len(complete) - 1, (1 + CONFIDENCE) / 2))
+        half_width = quantile * stdev(differences) / math.sqrt(len(complete))
+        if is_share and half_width < _ROUNDING:
             # Equal differences give an interval of width 0. Use the largest rate that could have gone unseen.
-            reach = 1 - (1 - CONFIDENCE) ** (1 / sum(turns for *_, turns in whole))
-        low, high = fmean(differences) - reach, fmean(differences) + reach
+            half_width = 1 - (1 - CONFIDENCE) ** (1 / sum(turns for *_, turns in complete))
+        low, high = fmean(differences) - half_width, fmean(differences) + half_width
     return Effect(
         arm=arm,
         against=against,
-        personas=len(whole),
-        baseline=fmean(theirs for _, theirs, _ in whole) if whole else None,
-        effect=fmean(differences) if whole else None,
+        personas=len(complete),
+        baseline=fmean(theirs for _, theirs, _ in complete) if complete else None,
+        effect=fmean(differences) if complete else None,
         low=low,
         high=high,
         verdict=_verdict(low, high, margin),

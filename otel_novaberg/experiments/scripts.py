@@ -15,29 +15,29 @@ Scripts = Mapping[str, Sequence[str]]
 ScriptSource = Scripts | str | os.PathLike[str]
 
 _MAX_FILE_BYTES = 32 * MIB
-_SHAPE = 'Turns are a list of texts for each persona, such as {"ada": ["Hello", "How are you?"]}'
+_EXPECTED = 'Turns are a list of texts for each persona, such as {"ada": ["Hello", "How are you?"]}'
 
 
 def scripts_from(source: ScriptSource) -> dict[str, list[str]]:
     """Return the turns of a mapping, or of a JSON or TOML file that holds one."""
     found = _read(Path(source)) if isinstance(source, str | os.PathLike) else source
     if not isinstance(found, Mapping) or not found:
-        raise UsageError(f"{_SHAPE}.")
+        raise UsageError(f"{_EXPECTED}.")
     for persona, texts in found.items():
         if not isinstance(persona, str) or not persona.strip():
-            raise UsageError(f"{_SHAPE}; {persona!r} is no name.")
+            raise UsageError(f"{_EXPECTED}; {persona!r} is no name.")
         if not isinstance(texts, list | tuple) or not texts:
-            raise UsageError(f"{_SHAPE}; {persona!r} has no such list.")
+            raise UsageError(f"{_EXPECTED}; {persona!r} has no such list.")
         for number, text in enumerate(texts, 1):
             if not isinstance(text, str):
-                raise UsageError(f"{_SHAPE}; turn {number} of {persona!r} is no text.")
+                raise UsageError(f"{_EXPECTED}; turn {number} of {persona!r} is no text.")
     return {persona: list(texts) for persona, texts in found.items()}
 
 
 def _read(path: Path) -> object:
     suffix = path.suffix.lower()
     if suffix not in (".json", ".toml"):
-        raise UsageError(f"{path} is neither a .json nor a .toml file. {_SHAPE}.")
+        raise UsageError(f"{path} is neither a .json nor a .toml file. {_EXPECTED}.")
     text = read_text(path, _MAX_FILE_BYTES)
     try:
         return json.loads(text, object_pairs_hook=_without_repeated_keys) if suffix == ".json" else tomllib.loads(text)

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
@@ -82,7 +83,7 @@ def season(
         for persona in episode
         for arm in _ARMS
     }
-    with Host(run_turn, reset, fingerprint) as host:
+    with closing(Host(run_turn, reset, fingerprint)) as host:
         for pair in pairs.values():
             if core:
                 log.set_core(core, pair)
@@ -91,13 +92,12 @@ def season(
             log.steering(pair)  # from now on, each change refreshes the host's cached rules at once
         states = _play(log, host, scripts, pairs, timedelta(days=days_between), progress or (lambda _: None))
     courses = tuple(_course(log, persona, arm, pair, states[pair]) for (persona, arm), pair in pairs.items())
-    notes = {
-        NOT_FROZEN: not host.frozen,
-        "The character has no core, so its pull is off.": not courses[0].character.core,
-        "The character cannot shift, as character_shift is off.": not runtime.profile.reflection.character_shift,
-    }
-    applying = tuple(note for note, applies in notes.items() if applies)
-    return Season(id=season_id, data_set=chosen_set, frozen=host.frozen, courses=courses, notes=applying)
+    notes = [] if host.frozen else [NOT_FROZEN]
+    if not courses[0].character.core:
+        notes.append("The character has no core, so its pull is off.")
+    if not runtime.profile.reflection.character_shift:
+        notes.append("The character cannot shift, as character_shift is off.")
+    return Season(id=season_id, data_set=chosen_set, frozen=host.frozen, courses=courses, notes=tuple(notes))
 
 
 def _play(

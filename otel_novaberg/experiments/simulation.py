@@ -5,8 +5,9 @@ missing and where runs continue. Each run then gets a value from the shares that
 too would only repeat the habits that are in question.
 """
 
+import math
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -28,7 +29,7 @@ Shares = Mapping[str, float]
 Conversation = Sequence[str | None]  # one side's value in each turn
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class Rates:
     """How often the tests fire in the simulated windows of one length. None where "never used" cannot be tested."""
 
@@ -58,24 +59,25 @@ class SimulatedWindows:
         dimension: Dimension,
         *,
         lengths: Sequence[int],
-        positions: NDArray[np.int64],
-        random: np.random.Generator,
+        block_turns: int,
+        resamples: int,
+        seed: int,
     ) -> None:
         self._dimension = dimension
         self._lengths = lengths
-        self._positions = positions
-        self._dice = random
+        self._random = np.random.default_rng(seed)
         turns = [turn for conversation in conversations for turn in conversation]
+        # Each window is made of random blocks of consecutive turns, which wrap at the end.
+        starts = self._random.integers(len(turns), size=(resamples, math.ceil(lengths[-1] / block_turns), 1))
+        positions = (starts + np.arange(block_turns)).reshape(resamples, -1)[:, : lengths[-1]] % len(turns)
+        self._positions = positions
         self.seen = variety.tally(turns, name, dimension)
         self._values = sorted({*dimension.values, *self.seen.agent, *self.seen.user})
         self.agent = _runs_in([[_first(turn.agent, name) for turn in each] for each in conversations])
         self._user = _runs_in([[_first(turn.user, name) for turn in each] for each in conversations])
-        self._even = _normalised(variety.even_shares(self.seen, dimension))
+        self._even = _normalised(self.seen.even_shares)
         fitted = [set(variety.fitting_in(turn, name) if turn.agent.get(name) else ()) for turn in turns]
-        self._fitting = np.stack(
-            [_running_counts(np.array([value in fit for fit in fitted])[positions], lengths) for value in self._values],
-            axis=-1,
-        )
+        self._fitting = self._counts(np.array([value in fit for fit in fitted])[positions] for value in self._values)
 
     def rates(self, settings: ReflectionSettings) -> list[Rates]:
         dimension = self._dimension
@@ -101,11 +103,9 @@ class SimulatedWindows:
             power = never_used(
                 _with_share(habits, lacking, 0), _with_share(habits, lacking, REAL_USER_SHARE), [lacking]
             )
-        columns = dominance(self._even, self._values), dominance(_with_share(self._even, top, REAL_TOP_SHARE), [top])
-        return [
-            Rates(window=n, dominance_by_chance=a, dominance_power=b, never_used_by_chance=c, never_used_power=d)
-            for n, a, b, c, d in zip(self._lengths, *columns, by_chance, power, strict=True)
-        ]
+        dominance_by_chance = dominance(self._even, self._values)
+        dominance_power = dominance(_with_share(self._even, top, REAL_TOP_SHARE), [top])
+        return list(map(Rates, self._lengths, dominance_by_chance, dominance_power, by_chance, power))
 
     def _detection_rates(
         self,
@@ -114,8 +114,8 @@ class SimulatedWindows:
         settings: ReflectionSettings,
         test: Callable[[Tally, Dimension, ReflectionSettings], bool],
     ) -> list[float]:
-        agent_counts = self._counts(self.agent, agent)
-        user_counts = self._counts(self._user, user) if user else np.zeros_like(agent_counts)
+        agent_counts = self._simulated_counts(self.agent, agent)
+        user_counts = self._simulated_counts(self._user, user) if user else np.zeros_like(agent_counts)
         found = []
         for length, *counts in zip(self._lengths, agent_counts, user_counts, self._fitting, strict=True):
             at_length = settings.model_copy(update={"window": length})
@@ -123,9 +123,20 @@ class SimulatedWindows:
             found.append(hits / len(self._positions))
         return found
 
-    def _counts(self, runs: Runs, shares: Shares) -> NDArray[np.int64]:
-        listed = np.array([shares.get(value, 0.0) for value in self._values])
-        return _simulated_counts(runs, self._positions, listed, self._lengths, self._dice)
+    def _simulated_counts(self, runs: Runs, shares: Shares) -> NDArray[np.int64]:
+        """Give each run a value by *shares*, and count the values."""
+        windows, turns = self._positions.shape
+        chances = np.array([shares.get(value, 0.0) for value in self._values])
+        begins = self._random.random((windows, turns)) >= runs.continues[self._positions]
+        run = np.cumsum(begins, axis=1, dtype=np.int64)
+        run_values = self._random.choice(len(chances), size=(windows, turns + 1), p=chances / chances.sum())
+        values = np.where(runs.present[self._positions], np.take_along_axis(run_values, run, axis=1), -1)
+        return self._counts(values == value for value in range(len(chances)))
+
+    def _counts(self, shown: Iterable[NDArray[np.bool_]]) -> NDArray[np.int64]:
+        """Given where each value shows, return how often it does up to each length, by [length, window, value]."""
+        ends = np.array(self._lengths) - 1
+        return np.stack([np.cumsum(each, axis=1, dtype=np.int64)[:, ends].T for each in shown], axis=-1)
 
     def _tallies(self, length: int, counts: Sequence[NDArray[np.int64]]) -> Iterator[Tally]:
         for agent, user, fitting in zip(*(each.tolist() for each in counts), strict=True):
@@ -171,33 +182,6 @@ def _runs_in(conversations: Sequence[Conversation]) -> Runs:
             last = value
     present = [value is not None for conversation in conversations for value in conversation]
     return Runs(present=np.array(present), continues=np.array(continues), persistence=persistence)
-
-
-def resampled_turns(
-    recorded: int, *, windows: int, turns: int, block_turns: int, random: np.random.Generator
-) -> NDArray[np.int64]:
-    """Return the positions of each window's turns: random blocks of consecutive turns, wrapping at the end."""
-    starts = random.integers(recorded, size=(windows, -(-turns // block_turns), 1))
-    return (starts + np.arange(block_turns)).reshape(windows, -1)[:, :turns] % recorded
-
-
-def _simulated_counts(
-    runs: Runs,
-    positions: NDArray[np.int64],
-    shares: NDArray[np.float64],
-    lengths: Sequence[int],
-    random: np.random.Generator,
-) -> NDArray[np.int64]:
-    """Return how often each value shows, by [length, window, value], in the first *lengths* turns of each window."""
-    begins = random.random(positions.shape) >= runs.continues[positions]
-    run = np.cumsum(begins, axis=1, dtype=np.int64)
-    run_values = random.choice(len(shares), size=(len(positions), positions.shape[1] + 1), p=shares / shares.sum())
-    values = np.where(runs.present[positions], np.take_along_axis(run_values, run, axis=1), -1)
-    return np.stack([_running_counts(values == value, lengths) for value in range(len(shares))], axis=-1)
-
-
-def _running_counts(shown: NDArray[np.bool_], lengths: Sequence[int]) -> NDArray[np.int64]:
-    return np.cumsum(shown, axis=1, dtype=np.int64)[:, np.array(lengths) - 1].T
 
 
 def _persistence(conversations: Sequence[Conversation]) -> float | None:

@@ -67,9 +67,8 @@ class LogBridge:
         user_id: str | None = None,
         character_id: str | None = None,
     ) -> None:
-        self._entry(
-            Art.SPAN_END, turn_id, node, quelle, {} if inhalt is None else inhalt, span_id, user_id, character_id
-        )
+        content = {} if inhalt is None else inhalt
+        self._entry(Art.SPAN_END, turn_id, node, quelle, content, span_id, user_id, character_id)
 
     def log_turn_roh(
         self, turn_id: str, node: str, quelle: str, inhalt: dict[str, Any], user_id: str, character_id: str
@@ -117,7 +116,7 @@ class LogBridge:
             kind = member(Art, art)
             turn, step = found_id(turn_id, limits), found_id(node, limits)
             context = self._context(turn, pair)
-            kept, key = self._read(inhalt, (kind, node, quelle), (turn_id, user_id, character_id), span_id)
+            kept, key = self._filtered_and_key(inhalt, (kind, node, quelle), (turn_id, user_id, character_id), span_id)
             self._recorder.instant(
                 context,
                 Kind.LOG,
@@ -144,7 +143,7 @@ class LogBridge:
         # The host logs a node's second run too, so no entry is held back as a repeat.
         return replace(context, builder=self._builder, rerun=None)
 
-    def _read(
+    def _filtered_and_key(
         self, inhalt: object, kind: tuple[object, ...], owner: tuple[object, ...], span_id: object
     ) -> tuple[object, str]:
         """Return *inhalt* without chat text, and the entry's key. The key is "" if no export could hold it."""

@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping
 from collections.abc import Set as AbstractSet
 from enum import Enum
+from itertools import takewhile
 from numbers import Number
 
 from otel_novaberg.model.limits import Limits
@@ -63,22 +64,15 @@ class ContentFilter:
             value = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
         if isinstance(value, Mapping):
             entries = {}
-            for place, (name, item) in enumerate(value.items()):
-                if not self._has_room():
-                    break
+            for place, (name, item) in enumerate(takewhile(self._has_room, value.items())):
                 shown = str(name) if _CODE.fullmatch(str(name)) else f"{NOT_CAPTURED} {place}"
                 entries[shown] = self.filtered(item, shown)
             return entries
         if isinstance(value, list | tuple | AbstractSet):
-            items = []
-            for item in value:
-                if not self._has_room():
-                    break
-                items.append(self.filtered(item, key))
-            return items
+            return [self.filtered(item, key) for item in takewhile(self._has_room, value)]
         return NOT_CAPTURED
 
-    def _has_room(self) -> bool:
+    def _has_room(self, _item: object) -> bool:
         self._left_bytes -= _ITEM_BYTES
         self.is_complete = self.is_complete and self._left_bytes > 0
         return self._left_bytes > 0

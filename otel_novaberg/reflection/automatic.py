@@ -1,4 +1,4 @@
-"""Reflects by itself, on a thread of its own: after so many turns, or after so many days with a new turn."""
+"""Runs reflection on a background thread: every `every_turns` turns, or after `every_days` with a new turn."""
 
 import threading
 from collections.abc import Callable
@@ -20,7 +20,7 @@ _CLOSE_SECONDS = 2
 
 
 class Automatic:
-    """The store says what is due, so turns count whichever process recorded them."""
+    """Runs the cycles that are due. It asks the store, so it also counts the turns of other processes."""
 
     def __init__(self, runtime: Runtime, reflect: Callable[[Pair, datetime], object]) -> None:
         self._runtime = runtime
@@ -69,12 +69,7 @@ class Automatic:
                 return False
             self._reflect(pair, now)
             payload, revision = {"seen_until": fresh[-1].time.isoformat()}, last.revision + 1 if last else 0
-            events.append(
-                store,
-                events.Event(
-                    entity_type=ENTITY, entity_id=key, revision=revision, time=now, payload=payload, pair=pair
-                ),
-            )
+            events.append(store, events.Event(ENTITY, key, revision, now, payload, pair))
         return True
 
     def _run(self) -> None:

@@ -60,17 +60,17 @@ class StoredCharacter:
         return Character(core=core, shares=shares, steps=self.steps)
 
 
-_SHAPE = TypeAdapter(StoredCharacter)
+_ADAPTER = TypeAdapter(StoredCharacter)
 
 
 def load(store: Store, pair: Pair) -> StoredCharacter:
     event = events.latest(store, ENTITY, Owner(pair=pair).key())
-    return event.as_value(_SHAPE) if event else StoredCharacter()
+    return event.as_value(_ADAPTER) if event else StoredCharacter()
 
 
 def save(store: Store, pair: Pair, stored: StoredCharacter, now: datetime) -> None:
     """Write the next revision. The caller must have held the lock on the pair's rules since `load`."""
-    payload = _SHAPE.dump_python(stored, mode="json", exclude={"revision"})
+    payload = _ADAPTER.dump_python(stored, mode="json", exclude={"revision"})
     events.append(store, events.Event(ENTITY, Owner(pair=pair).key(), stored.revision + 1, now, payload, pair))
 
 

@@ -13,7 +13,7 @@ from otel_novaberg.reflection.automatic import Automatic
 from otel_novaberg.reflection.character import Character, Core, Step, StoredCharacter
 from otel_novaberg.reflection.cycle import Cycle
 from otel_novaberg.reflection.detectors.findings import Detector, Finding, Note
-from otel_novaberg.reflection.rules import changes, repository
+from otel_novaberg.reflection.rules import feedback, habits, repository
 from otel_novaberg.reflection.rules.feedback import Feedback
 from otel_novaberg.reflection.rules.intention import Intention, Owner, Scope
 from otel_novaberg.reflection.topics import Knowledge, Notes, Topic
@@ -69,7 +69,7 @@ class Reflector:
 
     def reflect(self, given: object, until: datetime | None = None) -> Reflection:
         runtime, settings = self._runtime, self._runtime.profile.reflection
-        pair, now, store = runtime.pair(given), _moment(until), runtime.store
+        pair, now, store = runtime.pair(given), _given_or_now(until), runtime.store
         if not runtime.catch_up(_CATCH_UP_SECONDS):
             raise StoreUnavailable("Not all recorded turns have reached the store, so nothing was concluded.")
         turns = window.load(runtime, pair, limit=max(settings.window, settings.rare_window), until=until)
@@ -95,7 +95,7 @@ class Reflector:
             if shifted is not stored:
                 character.save(store, pair, shifted, now)
         is_arm = bool(arm_labels(pair)) or any("arm" in turn.labels for turn in turns)
-        saved += changes.fade_habits(runtime, pair, now, own_only=is_arm)  # an arm's clock may be simulated
+        saved += habits.fade_habits(runtime, pair, now, own_only=is_arm)  # an arm's clock may be simulated
         if saved:
             self._on_change(pair if all(rule.pair for rule in saved) else None)
         present = before | {rule.pattern: rule for rule in saved if rule.pair}
@@ -107,9 +107,9 @@ class Reflector:
         gated, failures = topics.submit(store, pair, proposals, self._knowledge, now)
         lacking = {note.about for note in seen.notes if note.kind == "not_enough_data"}
         varying = {name for name, dimension in runtime.profile.dimensions.items() if dimension.variety}
-        blind = not seen.findings and ("turns" in lacking or (bool(varying) and varying <= lacking))
+        too_few = not seen.findings and ("turns" in lacking or (bool(varying) and varying <= lacking))
         return Reflection(
-            status="not_enough_data" if blind else "reflected",
+            status="not_enough_data" if too_few else "reflected",
             pair=pair,
             turns=len(turns),
             findings=list(seen.findings.values()),
@@ -121,8 +121,7 @@ class Reflector:
         )
 
     def intentions(self, given: object, inactive: bool) -> list[Intention]:
-        owner = Owner(pair=self._runtime.pair(given))
-        found = repository.visible(self._runtime.store, owner, self._runtime.service_name)
+        found = repository.visible(self._runtime.store, self._runtime.pair(given), self._runtime.service_name)
         return [rule for rule in found if inactive or rule.active]
 
     def remember(self, when: object, then: object, given: object, scope: object, now: datetime | None) -> Intention:
@@ -132,7 +131,7 @@ class Reflector:
             raise UsageError(f"A habit is for one pair or has the scope {chosen.value!r}, not both.")
         else:
             owner = Owner(project=self._runtime.service_name if chosen is Scope.PROJECT else None)
-        rule = changes.remember(self._runtime, when, then, owner, _moment(now))
+        rule = habits.remember(self._runtime, when, then, owner, _given_or_now(now))
         self._on_change(owner.pair)
         return rule
 
@@ -143,7 +142,7 @@ class Reflector:
             raise UsageError(f"The message must be text, not {type(message).__name__}.")
         pair = self._runtime.pair(given)
         named = intention.id if isinstance(intention, Intention) else None if intention is None else str(intention)
-        result = changes.take_feedback(self._runtime, pair, message, named, _moment(now))
+        result = feedback.take_feedback(self._runtime, pair, message, named, _given_or_now(now))
         if result.changed:
             self._on_change(pair)
         return result
@@ -154,7 +153,8 @@ class Reflector:
 
     def acknowledge(self, topic: Topic | str, given: object) -> None:
         pair = topic.pair if isinstance(topic, Topic) and given is None else self._runtime.pair(given)
-        topics.acknowledge(self._runtime.store, pair, topic.id if isinstance(topic, Topic) else str(topic), _moment())
+        topic_id = topic.id if isinstance(topic, Topic) else str(topic)
+        topics.acknowledge(self._runtime.store, pair, topic_id, datetime.now(UTC))
 
     def character(self, given: object) -> Character:
         return character.load(self._runtime.store, self._runtime.pair(given)).resolved(self._runtime.profile)
@@ -164,18 +164,18 @@ class Reflector:
         return self._revise_character(given, lambda stored: replace(stored, own_core=shares))
 
     def undo_shift(self, given: object) -> Character:
-        return self._revise_character(given, lambda stored: character.without_last_step(stored, _moment()))
+        return self._revise_character(given, lambda stored: character.without_last_step(stored, datetime.now(UTC)))
 
     def _revise_character(self, given: object, revise: Callable[[StoredCharacter], StoredCharacter]) -> Character:
         pair, store = self._runtime.pair(given), self._runtime.store
         with repository.lock(store, Owner(pair=pair)):
             before = character.load(store, pair)
             if (stored := revise(before)) != before:
-                character.save(store, pair, stored, _moment())
+                character.save(store, pair, stored, datetime.now(UTC))
         return stored.resolved(self._runtime.profile)
 
 
-def _moment(given: datetime | None = None) -> datetime:
+def _given_or_now(given: datetime | None) -> datetime:
     if given is None:
         return datetime.now(UTC)
     unix_ns(given)  # refuses a naive time

@@ -56,12 +56,12 @@ class Topic:
 # Returns what covers the topic, such as a note's name, or None if nothing does.
 Knowledge = Callable[[Topic], object]
 
-_SHAPE = TypeAdapter(Topic)
+_ADAPTER = TypeAdapter(Topic)
 
 
 def of_pair(store: Store, pair: Pair) -> list[Topic]:
     """Return all of a pair's topics, most salient first."""
-    found = (event.as_value(_SHAPE) for event in events.query(store, "reflection/topics", **pair._asdict()))
+    found = (event.as_value(_ADAPTER) for event in events.query(store, "reflection/topics", **pair._asdict()))
     return sorted(found, key=lambda topic: (-topic.salience, topic.created, topic.id))
 
 
@@ -121,7 +121,7 @@ def acknowledge(store: Store, pair: Pair, topic_id: str, now: datetime) -> Topic
         event = events.latest(store, ENTITY, topic_id)
         if event is None or event.pair != pair:
             raise UsageError(f"This pair has no topic {topic_id[:80]!r}.")
-        topic = event.as_value(_SHAPE)
+        topic = event.as_value(_ADAPTER)
         if topic.status == UNGATED:
             raise UsageError(f"The topic {topic_id} has not passed the gate yet.")
         if topic.status == WAITING:
@@ -139,7 +139,7 @@ def _gated(topic: Topic, knowledge: Knowledge | None) -> Topic:
 
 
 def _as_event(topic: Topic, now: datetime) -> events.Event:
-    payload = _SHAPE.dump_python(topic, mode="json", exclude={"id", "pair", "revision"})
+    payload = _ADAPTER.dump_python(topic, mode="json", exclude={"id", "pair", "revision"})
     return events.Event(ENTITY, topic.id, topic.revision, now, payload, topic.pair)
 
 

@@ -39,9 +39,10 @@ def test_an_intention_aims_at_breadth_and_promotes_nothing_forbidden():
 def test_three_even_values_pass_the_threshold_often_and_the_test_rarely():
     dimension, dice = Dimension(values=("a", "b", "c")), random.Random(1)
     windows = [Counter(dice.choices(dimension.values, k=50)) for _ in range(2000)]
+    even = variety.tally(facts(repeated(dimension.values)), "tone", dimension)
 
     passing = sum(max(counts.values()) > 20 for counts in windows)
-    tallies = [variety.Tally(window_turns=50, turns=50, agent=counts) for counts in windows]
+    tallies = [replace(even, agent=counts) for counts in windows]
     found = sum(variety.dominant_value(tally, dimension, SUPPORT.reflection) is not None for tally in tallies)
 
     assert 0.34 < passing / 2000 < 0.42

@@ -142,7 +142,7 @@ def wrapped(text):
     ],
 )
 def test_a_file_reads_alike_however_an_editor_saved_it(tmp_path, saved):
-    rules = [habits.habit(when, "grüß kurz", Owner(pair=ADA), SUPPORT) for when in ("it is late", "I yawn")]
+    rules = [habits.new_habit(when, "grüß kurz", Owner(pair=ADA), SUPPORT) for when in ("it is late", "I yawn")]
     text = memory_file.render(rules, ADA, "shop", "en")
 
     def read(data):
@@ -163,7 +163,7 @@ WORDS = st.lists(PIECES, min_size=1, max_size=6).map("".join).filter(str.strip)
 @given(when=WORDS, then=WORDS, name=WORDS)
 def test_a_users_words_stay_words(tmp_path_factory, when, then, name):
     path, pair = tmp_path_factory.getbasetemp() / "MEMORY.md", ADA._replace(user_id=name)
-    rule = habits.habit(f"so {when}", then, Owner(pair=pair), SUPPORT)
+    rule = habits.new_habit(f"so {when}", then, Owner(pair=pair), SUPPORT)
     path.write_text(memory_file.render([rule], pair, name, "en"), "utf-8")
 
     file = memory_file.read(path)

@@ -87,7 +87,7 @@ def test_memory_is_bounded_and_a_pair_that_was_let_go_is_loaded_again(log, inten
     for number in range(6):
         log.steering((f"user-{number}", "nova"))
 
-    assert len(log._steerings._cache) == 3
+    assert len(log._steerings._cache._entries) == 3
     assert "direkt" in log.steering(ADA).prompt_block()
 
 

@@ -1,5 +1,5 @@
 import shutil
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 from rich.rule import Rule
@@ -17,9 +17,6 @@ from otel_novaberg.turns import listing
 from otel_novaberg.turns.coverage import coverage_of
 from otel_novaberg.turns.dominance import dominance
 
-if TYPE_CHECKING:
-    from otel_novaberg.demo import Companion
-
 _QUESTIONS = ("Hat das Tribunal etwas beanstandet?", "Was hast du gestern geträumt?")
 
 
@@ -33,7 +30,7 @@ def command(
 ) -> None:
     """Play 200 simulated turns on a real LangGraph graph, and show what the agent then knows about itself."""
     # Here, as the help imports this module and must work without the extras.
-    from otel_novaberg.demo import PAIR, Companion, history
+    from otel_novaberg.demo import LABELS, PAIR, Companion, history
 
     if serve:
         with needs_extra("serve"):
@@ -48,9 +45,17 @@ def command(
         companion = Companion(log)
         if not played_before:
             history.play_and_reflect(companion, tell)
-        _show_what_it_did(log, PAIR, history.TURNS)
-        _show_what_it_says(companion, PAIR)
-        _show_what_it_intends(log, PAIR)
+        _show_records(log, PAIR, history.TURNS)
+        _heading("Asked about itself")
+        for question in _QUESTIONS:
+            with log.turn(pair=PAIR, labels=LABELS):
+                state = companion.run_turn(PAIR, question)
+            show(text(f"> {question}", "bold"), state["response"], "")
+        if rules := log.intentions(PAIR):
+            _heading("Intentions")
+            show_rules(rules, log.runtime.profile.reflection.levers)
+            show("")
+            show_rule(rules[0], [], log.runtime.settings.zone, evidence_shown=3)
         _heading("Go on")
         where = log.runtime.location
         show(f"otel-novaberg search 'Welche Strategie nutzt du am häufigsten?' --store {where}")
@@ -59,7 +64,7 @@ def command(
             server.serve(log.runtime, "127.0.0.1", port, on_listening=lambda url: tell(f"\nPage: {url}/"))
 
 
-def _show_what_it_did(log: PipelineLog, pair: Pair, turns: int) -> None:
+def _show_records(log: PipelineLog, pair: Pair, turns: int) -> None:
     store = log.runtime.store
     corrected = max(listing.latest_turns(store, pair, turns), key=lambda turn: turn["path"] == "correction")
     _heading("One turn")
@@ -71,24 +76,6 @@ def _show_what_it_did(log: PipelineLog, pair: Pair, turns: int) -> None:
         show_dominance(dimensions)
         show("")
         show_distribution(dimensions[0])
-
-
-def _show_what_it_says(companion: "Companion", pair: Pair) -> None:
-    from otel_novaberg.demo import LABELS
-
-    _heading("Asked about itself")
-    for question in _QUESTIONS:
-        with companion.log.turn(pair=pair, labels=LABELS):
-            state = companion.run_turn(pair, question)
-        show(text(f"> {question}", "bold"), state["response"], "")
-
-
-def _show_what_it_intends(log: PipelineLog, pair: Pair) -> None:
-    if rules := log.intentions(pair):
-        _heading("Intentions")
-        show_rules(rules, log.runtime.profile.reflection.levers)
-        show("")
-        show_rule(rules[0], [], log.runtime.settings.zone, evidence_shown=3)
 
 
 def _heading(title: str) -> None:

@@ -2,7 +2,7 @@ import json
 import os
 import sys
 import traceback
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from contextlib import nullcontext, redirect_stdout
 from dataclasses import asdict
 from pathlib import Path
@@ -22,12 +22,6 @@ if TYPE_CHECKING:
     from otel_novaberg.experiments import Report
 
 _HINT = "Run one with TURNS --run MODULE:FUNCTION --intention ID, or try --demo."
-
-
-class PipelineFailed(NovabergError):
-    def __init__(self, error: Exception) -> None:
-        place = traceback.extract_tb(error.__traceback__)[-1]
-        super().__init__(f"{describe(error)} ({place.filename}:{place.lineno}). The same command goes on from here.")
 
 
 def command(
@@ -105,7 +99,9 @@ def command(
             except NovabergError:
                 raise
             except Exception as error:
-                raise PipelineFailed(error) from error
+                place = traceback.extract_tb(error.__traceback__)[-1]
+                failure = f"{describe(error)} ({place.filename}:{place.lineno})"
+                raise NovabergError(f"{failure}. The same command goes on from here.") from error
             finally:
                 log.close()
     if options.as_json:
@@ -122,7 +118,7 @@ def _show(report: "Report") -> None:
         f"Quantity: {report.quantity}, margin ±{_number(report.margin, found).lstrip('+')}",
         f"Experiment {report.id}, {counted(len(report.readings), 'persona')}, {_set_and_state(found)}",
         "",
-        _effects(found, found["effects"]),
+        _effects(found),
         "",
         *report.notes,
     )
@@ -139,14 +135,14 @@ def _list_results(options: ReportOptions) -> None:
     for row in rows:
         time = local(row["time"], runtime.settings.zone)
         show(f"{row['id']}  {time}  {row['name']}: {row['status']}, {_set_and_state(row)}")
-        show(*([_effects(row, row["effects"])] if row["effects"] else []), "")
+        show(*([_effects(row)] if row["effects"] else []), "")
 
 
 def _set_and_state(result: Mapping[str, Any]) -> str:
     return f"{result['data_set']} set, {'frozen' if result['frozen'] else 'not frozen'}"
 
 
-def _effects(result: Mapping[str, Any], effects: Iterable[Mapping[str, Any]]) -> Table:
+def _effects(result: Mapping[str, Any]) -> Table:
     rows = [
         (
             f"{each['arm']} − {each['against']}",
@@ -156,7 +152,7 @@ def _effects(result: Mapping[str, Any], effects: Iterable[Mapping[str, Any]]) ->
             None if each["low"] is None else f"{_number(each['low'], result)} to {_number(each['high'], result)}",
             each["verdict"],
         )
-        for each in effects
+        for each in result["effects"]
     ]
     return table(("comparison", ">personas", ">from", ">effect", ">95% interval", "verdict"), rows)
 

@@ -11,7 +11,7 @@ from otel_novaberg.cli.options import Options
 from otel_novaberg.cli.output import counted, show, show_json, tell
 from otel_novaberg.model.errors import UsageError
 from otel_novaberg.model.record import Pair
-from otel_novaberg.reflection.rules import changes, diagnosis, memory_file, memory_import, repository
+from otel_novaberg.reflection.rules import diagnosis, feedback, memory_file, memory_import, repository
 from otel_novaberg.reflection.rules.intention import Owner
 from otel_novaberg.runtime import Runtime
 
@@ -70,7 +70,7 @@ def _pair_and_project(runtime: Runtime, options: Options, project: str | None) -
 
 
 def _list(runtime: Runtime, pair: Pair | None, project: str, *, everything: bool, as_json: bool) -> None:
-    found = repository.visible(runtime.store, Owner(pair=pair), project)
+    found = repository.visible(runtime.store, pair, project)
     listed = [rule for rule in found if everything or rule.active]
     if as_json:
         show_json([repository.as_json(rule) for rule in listed])
@@ -88,17 +88,17 @@ def _one_rule(runtime: Runtime, options: Options, action: Action, rule_id: str, 
     if action is Action.SHOW:
         history = repository.history(runtime.store, rule)
         if options.as_json:
-            return show_json(repository.as_json(rule) | {"history": [*map(repository.as_revision, history)]})
+            return show_json(repository.as_json(rule) | {"history": repository.history_as_json(history)})
         return intention_tables.show_rule(rule, history, runtime.settings.zone)
     owner = Owner(pair=pair) if pair else rule.owner
-    rule = changes.switch(runtime.store, rule, owner, datetime.now(UTC), on=action is Action.RESUME)
+    rule = feedback.switch(runtime.store, rule, owner, datetime.now(UTC), on=action is Action.RESUME)
     if options.as_json:
         return show_json(repository.as_json(rule))
     return show(f"{rule.id} is {rule.status} for {intention_tables.whom(rule)}: {rule.text}")
 
 
 def _diagnose(runtime: Runtime, pair: Pair | None, project: str, about: str | None, *, as_json: bool) -> None:
-    found = diagnosis.diagnose(runtime.store, Owner(pair=pair), project, about, runtime.profile, datetime.now(UTC))
+    found = diagnosis.diagnose(runtime, pair, project, about, datetime.now(UTC))
     if as_json:
         show_json({"examined": [repository.as_json(rule) for rule in found.examined], "symptoms": found.symptoms})
     elif found.examined or found.symptoms:
@@ -127,7 +127,7 @@ def _import(runtime: Runtime, options: Options, path: Path, project: str | None)
         pair, project = file.export.pair or named, file.export.project
     else:
         pair, project = _pair_and_project(runtime, options, project)
-    edits = memory_import.import_file(runtime.store, file, pair, project, runtime.profile, datetime.now(UTC))
+    edits = memory_import.import_file(runtime, file, pair, project, datetime.now(UTC))
     if options.as_json:
         return show_json({"changed": [repository.as_json(rule) for rule in edits.changed], "skipped": edits.skipped})
     intention_tables.show_changes(edits.changed)

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from statistics import median_low
-from typing import Any
 
 from otel_novaberg.model.fingerprint import LENGTH, OPENING
 from otel_novaberg.model.profile import Profile
@@ -26,17 +25,16 @@ def detect(turns: Sequence[TurnFacts], profile: Profile, known: Mapping[str, Int
             text = f"{recorded} of {len(turns)} replies have a fingerprint; {settings.enough_turns} are needed."
             yield Note(kind="not_enough_data", about=CATEGORY, text=text)
         return
-    kinds, reasons = [], []
-    evidence: dict[str, Any] = {}
+    kinds, reasons, evidence = [], [], {}
     for kind, alike, of, share in (
-        ("opening", _same_opening(turns), len(openings), settings.opening_share),
-        ("length", _same_length(turns, profile), len(lengths), settings.length_share),
+        ("opening", _same_opening(openings), len(openings), settings.opening_share),
+        ("length", _same_length(lengths, profile), len(lengths), settings.length_share),
     ):
         if of >= settings.enough_turns and len(alike) / of > share:
             chars = median_low(lengths.values()) if lengths else None
             kinds.append(kind)
             reasons.append(wording.sentence(profile, f"same_{kind}", hits=len(alike), turns=of, chars=chars))
-            evidence |= alike
+            evidence.update(alike)
     if kinds:
         yield Finding(
             pattern=CATEGORY,
@@ -51,21 +49,18 @@ def detect(turns: Sequence[TurnFacts], profile: Profile, known: Mapping[str, Int
 
 def successes(rule: Intention, turns: Sequence[TurnFacts], profile: Profile) -> Count:
     """Count the replies outside the largest group with the same opening or length."""
+    openings, lengths = _last(turns, OPENING), _lengths(turns)
     if "opening" in rule.progress.terms:
-        recorded, alike = len(_last(turns, OPENING)), len(_same_opening(turns))
-    else:
-        recorded, alike = len(_lengths(turns)), len(_same_length(turns, profile))
-    return Count(hits=recorded - alike, turns=recorded)
+        return Count(hits=len(openings) - len(_same_opening(openings)), turns=len(openings))
+    return Count(hits=len(lengths) - len(_same_length(lengths, profile)), turns=len(lengths))
 
 
-def _same_opening(turns: Sequence[TurnFacts]) -> dict[str, str]:
-    openings = _last(turns, OPENING)
+def _same_opening(openings: Mapping[str, str]) -> dict[str, str]:
     usual = dict(Counter(openings.values()).most_common(1))
     return {turn_id: f"opening {opening}" for turn_id, opening in openings.items() if opening in usual}
 
 
-def _same_length(turns: Sequence[TurnFacts], profile: Profile) -> dict[str, str]:
-    lengths = _lengths(turns)
+def _same_length(lengths: Mapping[str, int], profile: Profile) -> dict[str, str]:
     usual = median_low(lengths.values()) if lengths else 0
     margin = usual * profile.reflection.length_tolerance
     return {turn_id: f"{chars} characters" for turn_id, chars in lengths.items() if abs(chars - usual) <= margin}

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import pairwise
 
 from otel_novaberg.model.profile import Dimension, Profile
@@ -23,11 +23,11 @@ class Tally:
     window_turns: int
     turns: int  # in which the agent's value was recorded
     agent: Mapping[str, int]
-    user_turns: int = 0
-    user: Mapping[str, int] = field(default_factory=dict)
-    fitting: Mapping[str, int] = field(default_factory=dict)
+    user_turns: int
+    user: Mapping[str, int]
+    fitting: Mapping[str, int]
     # The share that even choosing would give each value, where turns differ in what they have on offer.
-    even_shares: Mapping[str, float] = field(default_factory=dict)
+    even_shares: Mapping[str, float]
 
 
 def detect(turns: Sequence[TurnFacts], profile: Profile, known: Mapping[str, Intention]) -> Iterator[Finding | Note]:
@@ -46,7 +46,8 @@ def successes(rule: Intention, turns: Sequence[TurnFacts], profile: Profile) -> 
 def tally(turns: Sequence[TurnFacts], name: str, dimension: Dimension) -> Tally:
     recorded = [turn for turn in turns if turn.agent.get(name)]
     agent = Counter(value for turn in recorded for value in turn.agent[name])
-    usual = _values_in_play(dimension, agent)
+    # An even spread covers a forbidden value only once the agent has used it.
+    usual = [value for value in dimension.values if value not in dimension.never_promote or agent[value]]
     shares: defaultdict[str, float] = defaultdict(float)
     for turn in recorded:
         on_offer = {value for value in turn.offered.get(name) or usual if value in usual} | set(turn.agent[name])
@@ -75,15 +76,15 @@ def dominant_value(counts: Tally, dimension: Dimension, settings: ReflectionSett
     top = max(sorted(counts.agent), key=counts.agent.__getitem__)
     if counts.agent[top] / counts.turns <= settings.dominance_share:
         return None
-    shares = even_shares(counts, dimension)
+    shares = counts.even_shares
     # The sum over all values: exact above one half, and a close upper bound below.
-    by_chance = len(shares) * binomial_tail(counts.agent[top], counts.turns, shares.get(top, 1 / max(len(shares), 1)))
+    by_chance = len(shares) * binomial_tail(counts.agent[top], counts.turns, shares.get(top, 1 / len(shares)))
     return top if by_chance <= settings.significance else None
 
 
 def never_used(counts: Tally, dimension: Dimension, settings: ReflectionSettings) -> list[str]:
     """Return the values that the agent lacks in a full window, though the user showed them or they fitted."""
-    if not dimension.variety or counts.window_turns < settings.window or counts.turns < settings.enough_turns:
+    if counts.window_turns < settings.window or counts.turns < settings.enough_turns:
         return []
     shown, needed = (counts.user, settings.user_uses) if counts.user_turns else (counts.fitting, settings.fitting_turns)
     return [value for value in dimension.values if not counts.agent.get(value) and shown.get(value, 0) >= needed]
@@ -91,7 +92,7 @@ def never_used(counts: Tally, dimension: Dimension, settings: ReflectionSettings
 
 def rare(counts: Tally, dimension: Dimension, settings: ReflectionSettings) -> list[str]:
     """Return the values that the agent hardly shows and the user does: Fisher's test, with Bonferroni's correction."""
-    if not dimension.variety or counts.window_turns < settings.window or counts.turns < settings.enough_turns:
+    if counts.window_turns < settings.window or counts.turns < settings.enough_turns:
         return []
 
     def is_rare(value: str) -> bool:
@@ -102,18 +103,6 @@ def rare(counts: Tally, dimension: Dimension, settings: ReflectionSettings) -> l
         return fisher_greater(user, agent) * len(dimension.values) <= settings.significance
 
     return [value for value in dimension.values if is_rare(value)]
-
-
-def even_shares(counts: Tally, dimension: Dimension) -> Mapping[str, float]:
-    if counts.even_shares:
-        return counts.even_shares
-    values = _values_in_play(dimension, counts.agent)
-    return dict.fromkeys(values, sum(counts.agent.values()) / max(counts.turns * len(values), 1))
-
-
-def _values_in_play(dimension: Dimension, agent: Mapping[str, int]) -> list[str]:
-    """Return the values that an even spread would cover. A forbidden one counts only once it was used."""
-    return [value for value in dimension.values if value not in dimension.never_promote or agent.get(value)]
 
 
 def _starting_strength(top_share: float, settings: ReflectionSettings) -> float:
@@ -178,7 +167,7 @@ def _in_dimension(turns: Sequence[TurnFacts], name: str, profile: Profile) -> It
 
 def _underused(counts: Tally, dimension: Dimension) -> list[str]:
     """Return the values below their even share. First come those that the user shows more than the agent."""
-    shares = even_shares(counts, dimension)
+    shares = counts.even_shares
     allowed = (value for value in dimension.values if value not in dimension.never_promote)
     values = [value for value in allowed if counts.agent.get(value, 0) < round(shares.get(value, 0) * counts.turns, 6)]
     wanted = counts.user if counts.user_turns else counts.fitting

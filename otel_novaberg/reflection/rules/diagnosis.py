@@ -7,18 +7,19 @@ from itertools import combinations
 
 from otel_novaberg.model.errors import UsageError
 from otel_novaberg.model.profile import Profile
+from otel_novaberg.model.record import Pair
 from otel_novaberg.reflection.rules import habits, repository
-from otel_novaberg.reflection.rules.intention import HABIT, Intention, Owner
+from otel_novaberg.reflection.rules.intention import HABIT, Intention
 from otel_novaberg.reflection.wording import prompt_block_of
 from otel_novaberg.reflection.words import NEGATION, folded, normalized, stems
-from otel_novaberg.store.store import Store
+from otel_novaberg.runtime import Runtime
 
-WALL_CHARS = 300
+_LONG_RULE_CHARS = 300
 
 _ALIKE = 0.6  # of the words that two texts have between them
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class Symptom:
     kind: str  # not_stored, inactive, doubled, contradicted, wall_of_text, other_scope or stale
     rules: tuple[str, ...]  # their ids
@@ -31,9 +32,10 @@ class Diagnosis:
     symptoms: Sequence[Symptom]
 
 
-def diagnose(store: Store, owner: Owner, project: str, about: str | None, profile: Profile, now: datetime) -> Diagnosis:
-    """Examine the rules that *about* names, by id or by their words. Without it, all that act for *owner*."""
-    in_scope, visible = repository.in_scope(store, owner.pair, project), repository.visible(store, owner, project)
+def diagnose(runtime: Runtime, pair: Pair | None, project: str, about: str | None, now: datetime) -> Diagnosis:
+    """Examine the rules that *about* names, by id or by their words. Without it, all that act for *pair*."""
+    store, profile = runtime.store, runtime.profile
+    in_scope, visible = repository.in_scope(store, pair, project), repository.visible(store, pair, project)
     active = [rule for rule in visible if rule.active]
     examined = active if about is None else _matching(in_scope, about)
     if about is not None and not examined:
@@ -42,9 +44,9 @@ def diagnose(store: Store, owner: Owner, project: str, about: str | None, profil
     ids |= {rule.id for rule in visible if any(rule.pattern == other.pattern for other in examined)}
     examined = [rule for rule in visible if rule.id in ids]
     overridden = [rule for rule in in_scope if rule.active and all(rule.id != other.id for other in visible)]
-    acted = habits.last_acted(store, owner, examined, now)
+    acted = habits.last_acted(store, pair, examined, now)
     symptoms = [
-        *(found for rule in examined for found in _own_symptoms(rule, owner, acted.get(rule.id), profile, now)),
+        *(found for rule in examined for found in _own_symptoms(rule, pair, acted.get(rule.id), profile, now)),
         *_left_out(active, profile),
         *(found for one, other in combinations([*active, *overridden], 2) for found in _conflicts(one, other)),
     ]
@@ -65,31 +67,31 @@ def _absent(elsewhere: Sequence[Intention]) -> Symptom:
     """Return the symptom of a rule that is not here, without revealing the text of another pair's rule."""
     if elsewhere:
         text = "Such a rule is stored, but for another pair or project, so it does not act here."
-        return Symptom(kind="other_scope", rules=(), text=text)
-    return Symptom(kind="not_stored", rules=(), text="No such rule is stored. A habit is kept only by `remember`.")
+        return Symptom("other_scope", (), text)
+    return Symptom("not_stored", (), "No such rule is stored. A habit is kept only by `remember`.")
 
 
 def _own_symptoms(
-    rule: Intention, owner: Owner, acted: datetime | None, profile: Profile, now: datetime
+    rule: Intention, pair: Pair | None, acted: datetime | None, profile: Profile, now: datetime
 ) -> Iterator[Symptom]:
-    def symptom(kind: str, text: str) -> Symptom:
-        return Symptom(kind=kind, rules=(rule.id,), text=text)
-
+    ids = (rule.id,)
     if not rule.active:
-        yield symptom("inactive", f"It is {rule.status}. {rule.why} `intentions resume {rule.id}` brings it back.")
+        text = f"It is {rule.status}. {rule.why} `intentions resume {rule.id}` brings it back."
+        yield Symptom("inactive", ids, text)
         return
-    if len(rule.text) > WALL_CHARS:
-        yield symptom("wall_of_text", f"It has {len(rule.text):,} characters. Split it into rules of one sentence.")
-    if owner.pair and not rule.pair:
-        yield symptom("other_scope", f"It comes from the {rule.scope} scope, not from this pair.")
+    if len(rule.text) > _LONG_RULE_CHARS:
+        text = f"It has {len(rule.text):,} characters. Split it into rules of one sentence."
+        yield Symptom("wall_of_text", ids, text)
+    if pair and not rule.pair:
+        yield Symptom("other_scope", ids, f"It comes from the {rule.scope} scope, not from this pair.")
     # A habit is evaluated only when it fades, so that time does not count as use.
     signs_of_use = (acted, rule.progress.used, rule.created, None if rule.category == HABIT else rule.evaluated)
     if (days := (now - max(filter(None, signs_of_use))).days) >= profile.reflection.disuse_days:
-        yield symptom("stale", f"For {days} days it has not acted, and nothing has confirmed it.")
+        yield Symptom("stale", ids, f"For {days} days it has not acted, and nothing has confirmed it.")
     try:
         repository.check_values(rule, profile)
     except UsageError as error:
-        yield symptom("stale", f"The profile has changed since it was formed. {error}")
+        yield Symptom("stale", ids, f"The profile has changed since it was formed. {error}")
 
 
 def _left_out(active: Sequence[Intention], profile: Profile) -> Iterator[Symptom]:
@@ -97,26 +99,24 @@ def _left_out(active: Sequence[Intention], profile: Profile) -> Iterator[Symptom
     _, shown = prompt_block_of(active, profile, budget)
     if left_out := tuple(rule.id for rule in active if rule not in shown):
         text = f"The prompt block has {budget:,} characters, and no room for this. Shorten or stop some rules."
-        yield Symptom(kind="wall_of_text", rules=left_out, text=text)
+        yield Symptom("wall_of_text", left_out, text)
 
 
 def _conflicts(one: Intention, other: Intention) -> Iterator[Symptom]:
-    def symptom(kind: str, text: str) -> Symptom:
-        return Symptom(kind=kind, rules=(one.id, other.id), text=text)
-
+    ids = (one.id, other.id)
     if one.when and one.then and other.when and other.then:
         if one.pattern != other.pattern and not _same(one.when, other.when):
             return
         narrower = f" The {one.scope} rule prevails over the {other.scope} one." if one.pattern == other.pattern else ""
         if _same(one.then, other.then):
-            yield symptom("doubled", f"They say the same.{narrower or ' Stop one of them.'}")
+            yield Symptom("doubled", ids, f"They say the same.{narrower or ' Stop one of them.'}")
         else:
-            yield symptom("contradicted", f"They ask for different things in the same situation.{narrower}")
+            yield Symptom("contradicted", ids, f"They ask for different things in the same situation.{narrower}")
     elif one.dimension and one.dimension == other.dimension:
         if one.dominant in other.promotes or other.dominant in one.promotes:
-            yield symptom("contradicted", f"One promotes the {one.dimension} of which the other saw too much.")
+            yield Symptom("contradicted", ids, f"One promotes the {one.dimension} of which the other saw too much.")
         elif set(one.promotes) & set(other.promotes):
-            yield symptom("doubled", f"They promote the same {one.dimension}. Stop one of them.")
+            yield Symptom("doubled", ids, f"They promote the same {one.dimension}. Stop one of them.")
 
 
 def _same(one: str, other: str) -> bool:

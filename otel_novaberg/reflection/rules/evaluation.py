@@ -1,4 +1,4 @@
-"""Strengthens or weakens an intention by its effect, the user's feedback, monotony and the character."""
+"""Strengthens or weakens an intention by its effect, the user's feedback, one-sidedness and the character's core."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -32,7 +32,8 @@ def evaluated(
     elif approval:
         steps, why = (1, "The user approved.") if approval > 0 else (-1, "The user disapproved.")
     elif rule.active and count and _moved(rule, count, profile):
-        steps, why = 1, f"It moved as intended: from {_spelled(rule.progress.at_start)} to {_spelled(count)}."
+        before, after = (f"{each.hits} of {each.turns} turns" for each in (rule.progress.at_start, count))
+        steps, why = 1, f"It moved as intended: from {before} to {after}."
     elif persists:
         steps, why = 0, "The pattern is still there."
     elif rule.active and count and count.hits < (_target(rule, core) or 0) * count.turns:
@@ -141,7 +142,3 @@ def _stepped(
 def _target(rule: Intention, core: Shares) -> float | None:
     shares = core.get(rule.dimension or "")
     return sum(shares.get(value, 0) for value in rule.promotes) if shares and rule.promotes else None
-
-
-def _spelled(count: Count) -> str:
-    return f"{count.hits} of {count.turns} turns"

@@ -1,15 +1,23 @@
-"""Finds the rule that the user's feedback means, and applies the feedback to it."""
+"""Applies what a person says about a rule: feedback in a message, or a command to stop or resume it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
+from otel_novaberg.model.errors import UsageError
 from otel_novaberg.model.profile import Profile
-from otel_novaberg.reflection.rules import habits
-from otel_novaberg.reflection.rules.feedback_parser import FeedbackKind, Remark
-from otel_novaberg.reflection.rules.intention import RESTS_BELOW, Intention, Status
-from otel_novaberg.reflection.window import TurnFacts
+from otel_novaberg.model.record import Pair
+from otel_novaberg.recording.context import running_id
+from otel_novaberg.reflection import window
+from otel_novaberg.reflection.rules import habits, repository
+from otel_novaberg.reflection.rules.feedback_parser import FeedbackKind, Remark, parse_feedback
+from otel_novaberg.reflection.rules.intention import RESTS_BELOW, Intention, Owner, Status
 from otel_novaberg.reflection.words import NEGATION, folded, stems
+from otel_novaberg.runtime import Runtime
+from otel_novaberg.store.store import Store
+
+_CATCH_UP_SECONDS = 10
+_TURNS_UNDER_WAY = 3
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,8 +34,51 @@ class Feedback:
         return self.status != "unchanged"
 
 
-def rule_meant(
-    remark: Remark, message: str, rules: Sequence[Intention], turns: Sequence[TurnFacts], profile: Profile
+def take_feedback(runtime: Runtime, pair: Pair, message: str, named: str | None, now: datetime) -> Feedback:
+    """Apply *message* to the rule that it means. A project's or global rule changes for this pair alone."""
+    if len(message) > runtime.settings.limits.question_chars:
+        return Feedback(status="unchanged", reason="The message is too long to be taken as feedback.")
+    if (remark := parse_feedback(message)) is None:
+        return Feedback(status="unchanged", reason="The message is no clear feedback.")
+    store, owner, running = runtime.store, Owner(pair=pair), running_id(pair)
+    caught_up = runtime.catch_up(_CATCH_UP_SECONDS)
+    turns = window.outline(store, pair, limit=_TURNS_UNDER_WAY, with_running=True)
+    with repository.lock(store, owner):
+        visible = repository.visible(store, pair, runtime.service_name)
+        if named is not None:
+            meant: Intention | str = repository.by_id(visible, named)
+        elif not caught_up:
+            meant = "The last turn has not reached the store, so it is not known which rule acted."
+        else:
+            meant = _rule_meant(remark, message, visible, _from_last_turn(turns, running), runtime.profile)
+        if isinstance(meant, str):
+            return Feedback(status="unchanged", reason=meant, said=remark.kind)
+        if meant.owner != owner and meant.status is Status.STOPPED:
+            return Feedback(status="unchanged", reason="The rule is stopped for everyone.", said=remark.kind)
+        newest = turns[-1].time if turns else None
+        result = applied(meant, remark.kind, running, newest, runtime.profile, now)
+        if result.changed and result.intention:
+            [saved] = repository.save(store, [result.intention.owned_by(owner)], repository.owned(store, owner), now)
+            return replace(result, intention=saved)
+    return result
+
+
+def switch(store: Store, rule: Intention, owner: Owner, now: datetime, *, on: bool) -> Intention:
+    """Resume or stop *rule* for *owner*, who has it or inherits it."""
+    newest = None if on else newest_turn(store, owner.pair)
+    with repository.lock(store, owner):
+        before = repository.owned(store, owner)
+        present = before[rule.pattern] if rule.owner == owner else rule
+        if present.active if on else present.status is Status.STOPPED:
+            return present
+        if on and rule.owner != owner and rule.status is Status.STOPPED:
+            raise UsageError(f"The rule {rule.id} is stopped in its {rule.scope} scope. Resume it without a pair.")
+        changed = resumed(present, "Resumed by hand.", now) if on else stopped(present, newest, "Stopped by hand.")
+        return repository.save(store, [changed.owned_by(owner)], before, now)[0]
+
+
+def _rule_meant(
+    remark: Remark, message: str, rules: Sequence[Intention], turns: Sequence[window.TurnFacts], profile: Profile
 ) -> Intention | str:
     """Return the rule that is meant, or why there is none. *turns* are the last one and any that is under way."""
     if by_id := [rule for rule in rules if rule.id in message]:
@@ -80,7 +131,7 @@ def applied(
 
 def stopped(rule: Intention, newest: datetime | None, why: str) -> Intention:
     """Return *rule* stopped. Only turns after *newest* can form it again."""
-    mark = max((moment for moment in (newest, rule.progress.judged_until) if moment), default=None)
+    mark = max(filter(None, (newest, rule.progress.judged_until)), default=None)
     ended = replace(rule, status=Status.STOPPED).with_progress(
         judged_until=mark, pending=0, renewals=0, renewed_since=None
     )
@@ -101,3 +152,19 @@ def _named(remark: Remark, rules: Sequence[Intention], profile: Profile) -> list
         shared.append(len(remark.words.intersection(stems(" ".join(names)))))
     most = max(shared, default=0)
     return [rule for rule, n in zip(rules, shared, strict=True) if n == most > 0 and 2 * n >= len(remark.words)]
+
+
+def newest_turn(store: Store, pair: Pair | None) -> datetime | None:
+    turns = window.outline(store, pair, limit=1) if pair else []
+    return turns[-1].time if turns else None
+
+
+def _from_last_turn(turns: list[window.TurnFacts], running: str) -> list[window.TurnFacts]:
+    """Return the last turn before the feedback, and any after it.
+
+    The turn that carries the feedback is the running one, or else the newest if that is open and not yet steered.
+    """
+    earlier = [turn for turn in turns if turn.turn_id != running]
+    if not running and len(earlier) > 1 and earlier[-1].open and not earlier[-1].acted:
+        earlier.pop()
+    return turns[turns.index(earlier[-1]) :] if earlier else []

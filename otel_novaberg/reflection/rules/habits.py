@@ -4,16 +4,17 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
-from typing import Any
 
 from otel_novaberg.model.errors import UsageError
 from otel_novaberg.model.fingerprint import digest
 from otel_novaberg.model.profile import Profile
-from otel_novaberg.model.record import NO_PAIR
+from otel_novaberg.model.record import NO_PAIR, Pair
+from otel_novaberg.recording.context import running_id
 from otel_novaberg.reflection import wording
 from otel_novaberg.reflection.rules import repository
 from otel_novaberg.reflection.rules.intention import HABIT, Intention, Owner, Reference, Status
 from otel_novaberg.reflection.words import normalized
+from otel_novaberg.runtime import Runtime
 from otel_novaberg.store.store import Store
 from otel_novaberg.support.text import encodable
 
@@ -24,7 +25,18 @@ _THEN = re.compile(r"^(?:then|dann)\s+", re.IGNORECASE)
 _TURNS_REMEMBERED = 20
 
 
-def habit(when: object, then: object, owner: Owner, profile: Profile) -> Intention:
+def remember(runtime: Runtime, when: object, then: object, owner: Owner, now: datetime) -> Intention:
+    """Store a habit that the user has stated, and return it."""
+    new = new_habit(when, then, owner, runtime.profile)
+    with repository.lock(runtime.store, owner):
+        before = repository.owned(runtime.store, owner)
+        old = before.get(new.pattern)
+        rule = stated(new, old, running_id(owner.pair), runtime.profile, now)
+        # Clearing the id turns a pair's copy of a wider rule into a rule of its own.
+        return rule if rule == old else repository.save(runtime.store, [replace(rule, id="")], before, now)[0]
+
+
+def new_habit(when: object, then: object, owner: Owner, profile: Profile) -> Intention:
     """Return a new habit, or raise if it is empty, too long or holds a secret. Its *when* is its pattern."""
     condition = WHEN.sub("", one_line(when, "when")).rstrip(",:")
     action = _THEN.sub("", one_line(then, "then"))
@@ -83,30 +95,43 @@ def with_mention(rule: Intention, turn_id: str, now: datetime) -> Intention:
     return rule.with_progress(heard_in=heard_in[-_TURNS_REMEMBERED:], used=now)
 
 
-def idle_since(rule: Intention) -> datetime:
+def _idle_since(rule: Intention) -> datetime:
     return max(moment for moment in (rule.progress.used, rule.evaluated, rule.created) if moment)
 
 
-def last_acted(store: Store, owner: Owner, among: Sequence[Intention], now: datetime) -> dict[str, datetime]:
-    """Return, by id, when each rule last acted for *owner*. One that has been idle all along is absent."""
+def last_acted(store: Store, pair: Pair | None, among: Sequence[Intention], now: datetime) -> dict[str, datetime]:
+    """Return, by id, when each rule last acted for *pair*, or with None for anyone. An idle rule is absent."""
     if not among:
         return {}
-    period: dict[str, Any] = {"since": min(rule.progress.used or idle_since(rule) for rule in among), "until": now}
-    pair = (owner.pair or NO_PAIR)._asdict()
-    rows = store.query("reflection/last_acted", **pair, **period, ids=[rule.id for rule in among])
+    since, ids = min(rule.progress.used or _idle_since(rule) for rule in among), [rule.id for rule in among]
+    rows = store.query("reflection/last_acted", **(pair or NO_PAIR)._asdict(), since=since, until=now, ids=ids)
     return {row["id"]: row["acted"] for row in rows}
 
 
-def may_fade(rule: Intention, profile: Profile, now: datetime) -> bool:
-    idle = now - idle_since(rule) >= timedelta(days=profile.reflection.disuse_days)
+def fade_habits(runtime: Runtime, pair: Pair, now: datetime, *, own_only: bool) -> list[Intention]:
+    """Weaken the unused habits of *pair* and, unless *own_only*, those of its project and of everyone."""
+    store, profile, saved = runtime.store, runtime.profile, []
+    rules = [rule for rule in repository.in_scope(store, pair, runtime.service_name) if rule.pair or not own_only]
+    for owner in {rule.owner for rule in rules if _may_fade(rule, profile, now)}:
+        with repository.lock(store, owner):
+            before = repository.owned(store, owner)
+            idle = [rule for rule in before.values() if _may_fade(rule, profile, now)]
+            acted = last_acted(store, owner.pair, idle, now)
+            faded = [_faded(rule, acted.get(rule.id), profile, now) for rule in idle]
+            saved += repository.save(store, faded, before, now)
+    return saved
+
+
+def _may_fade(rule: Intention, profile: Profile, now: datetime) -> bool:
+    idle = now - _idle_since(rule) >= timedelta(days=profile.reflection.disuse_days)
     return rule.category == HABIT and rule.active and idle
 
 
-def faded(rule: Intention, acted: datetime | None, profile: Profile, now: datetime) -> Intention:
+def _faded(rule: Intention, acted: datetime | None, profile: Profile, now: datetime) -> Intention:
     """Weaken *rule* by a step for each period of disuse. Use keeps a habit's strength, but does not raise it."""
-    if acted and acted > idle_since(rule):
+    if acted and acted > _idle_since(rule):
         rule = rule.with_progress(used=acted).because("kept", "It is in use.")
-    since, period = idle_since(rule), timedelta(days=profile.reflection.disuse_days)
+    since, period = _idle_since(rule), timedelta(days=profile.reflection.disuse_days)
     if (periods := (now - since) // period) < 1:
         return rule
     rule = replace(

@@ -12,8 +12,8 @@ from otel_novaberg.support.significance import Count
 
 MIN_STRENGTH = 0.05
 MAX_STRENGTH = 0.95
-RESTS_BELOW = 0.3
-MATTER_OF_COURSE = 0.9
+RESTS_BELOW = 0.3  # a weaker rule does not act
+MATTER_OF_COURSE = 0.9  # the firmest standing, and the highest strength that a new rule starts with
 _MAX_REFERENCES = 50
 
 HABIT = "habit"
@@ -53,7 +53,7 @@ class Owner:
 
 @dataclass(frozen=True, kw_only=True)
 class Reference:
-    """One piece of evidence, with enough of the turn to make sense once retention has taken it."""
+    """One piece of evidence. It says what was seen, so it stays readable after the turn has been deleted."""
 
     turn_id: str
     time: datetime

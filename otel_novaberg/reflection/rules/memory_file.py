@@ -109,7 +109,7 @@ def write(path: Path, data: bytes) -> None:
     """Write an export that only its owner can read. It replaces an earlier export, but no other file."""
     if path.is_dir() or not path.parent.is_dir():
         raise UsageError(f"{path} is a folder. Name a file." if path.is_dir() else f"There is no {path.parent}.")
-    if path.is_file() and path.stat().st_size and _FOOTER not in _text_of(path):
+    if path.is_file() and path.stat().st_size and _FOOTER not in read_text(path, MAX_BYTES):
         raise UsageError(f"{path} exists, and is no export of these rules. Name another file.")
     path.touch(mode=0o600)
     path.write_bytes(data)
@@ -117,7 +117,7 @@ def write(path: Path, data: bytes) -> None:
 
 def read(path: Path) -> MemoryFile:
     lines, prose, export, scope = [], [], None, None
-    for number, block in _blocks(_text_of(path)):
+    for number, block in _blocks(read_text(path, MAX_BYTES)):
         if block.startswith(_FOOTER):
             export = _export(block, number)
         elif heading := _HEADING.match(block):
@@ -146,12 +146,6 @@ def _escaped(text: str) -> str:
     return re.sub(r"[\\<\[]", r"\\\g<0>", " ".join(text.split()))
 
 
-def _text_of(path: Path) -> str:
-    if "\0" in (text := read_text(path, MAX_BYTES)):
-        raise UsageError(f"{path} is not plain text. Save it as UTF-8.")
-    return text
-
-
 def _blocks(text: str) -> Iterator[tuple[int, str]]:
     """Yield each heading, comment, list item and paragraph as one line, since editors wrap them."""
     start, parts, in_comment = 0, list[str](), False
@@ -159,7 +153,7 @@ def _blocks(text: str) -> Iterator[tuple[int, str]]:
         line = " ".join(raw.split())
         indented = raw[:1].isspace()
         opens = not line or _BULLET.match(line) or (not indented and _opens_a_block(line))
-        if parts and not in_comment and (opens or _is_whole(parts)):
+        if parts and not in_comment and (opens or _is_complete_block(parts)):
             yield start, " ".join(parts)
             parts = []
         if line:
@@ -174,7 +168,7 @@ def _opens_a_block(line: str) -> bool:
     return line.startswith(("#", "<!--", "When ", "Wenn ")) and not _MARK.match(line)
 
 
-def _is_whole(parts: Sequence[str]) -> bool:
+def _is_complete_block(parts: Sequence[str]) -> bool:
     return parts[0].startswith("#") or parts[-1].endswith("-->")
 
 

@@ -8,9 +8,10 @@ from datetime import datetime
 from otel_novaberg.model.errors import UsageError
 from otel_novaberg.model.profile import Profile
 from otel_novaberg.model.record import Pair
-from otel_novaberg.reflection.rules import changes, feedback, habits, memory_file, repository
+from otel_novaberg.reflection.rules import feedback, habits, repository
 from otel_novaberg.reflection.rules.intention import Intention, Owner, Scope, Status
-from otel_novaberg.reflection.rules.memory_file import Line, MemoryFile
+from otel_novaberg.reflection.rules.memory_file import Line, MemoryFile, sentences, split_habit
+from otel_novaberg.runtime import Runtime
 from otel_novaberg.store.store import Store
 
 
@@ -20,14 +21,13 @@ class Edits:
     skipped: Sequence[str]  # each names a line and says why
 
 
-def import_file(
-    store: Store, file: MemoryFile, pair: Pair | None, project: str, profile: Profile, now: datetime
-) -> Edits:
+def import_file(runtime: Runtime, file: MemoryFile, pair: Pair | None, project: str, now: datetime) -> Edits:
     """Apply *file* to the rules of *pair*, of *project* and of everyone. With one bad line, nothing changes."""
+    store, profile = runtime.store, runtime.profile
     owners = {Scope.PAIR: Owner(pair=pair), Scope.PROJECT: Owner(project=project), Scope.GLOBAL: Owner()}
     if not pair:
         del owners[Scope.PAIR]
-    newest = changes.newest_turn(store, Owner(pair=pair))
+    newest = feedback.newest_turn(store, pair)
     with ExitStack() as locks:
         for owner in owners.values():
             locks.enter_context(repository.lock(store, owner))
@@ -66,7 +66,7 @@ class _Editor:
 
     def rule_for(self, line: Line, owner: Owner) -> Intention:
         """Return the rule as *line* wants it. A habit with another `when`, or in another section, is a new one."""
-        alike = (rule for rule in self.stored.values() if rule.owner == owner and _is_line_of(line, rule))
+        alike = (rule for rule in self.stored.values() if rule.owner == owner and line.text in sentences(rule))
         known = self.stored.get(line.key or "") or next(alike, None)
         if known is None:
             return self._stated(line, self._habit(line, owner, None))
@@ -74,7 +74,7 @@ class _Editor:
         moved = line.scope is not None and owner != known.owner
         if known.when is None and moved:
             raise UsageError("An intention from reflection stays with its pair.")
-        if _is_line_of(line, exported) and not moved:
+        if line.text in sentences(exported) and not moved:
             return self._adjusted(known, exported, line)
         if known.when is None:
             return self._adjusted(self._reworded(known, line), exported, line)
@@ -94,9 +94,9 @@ class _Editor:
         return next((past for past in repository.history(self.store, rule) if past.revision == line.revision), rule)
 
     def _habit(self, line: Line, owner: Owner, when: str | None) -> Intention:
-        if not (split_habit := memory_file.split_habit(line.text, when)):
+        if not (halves := split_habit(line.text, when)):
             raise UsageError('A habit reads "When X, then Y" or "Wenn X, dann Y".')
-        return habits.habit(*split_habit, owner, self.profile)
+        return habits.new_habit(*halves, owner, self.profile)
 
     def _stated(self, line: Line, habit: Intention) -> Intention:
         """Return the habit that *line* adds. A stored one is not strengthened, so importing twice is harmless."""
@@ -129,7 +129,3 @@ class _Editor:
         if not line.ticked and rule.active:
             return feedback.stopped(rule, self.newest, "It was unticked in MEMORY.md.")
         return rule
-
-
-def _is_line_of(line: Line, rule: Intention) -> bool:
-    return line.text in memory_file.sentences(rule)

@@ -1,6 +1,5 @@
 """Reads and writes rules in the store. Each revision is an event, so the history stays."""
 
-import json
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from contextlib import AbstractContextManager
@@ -22,20 +21,20 @@ from otel_novaberg.support.masking import masked
 
 ENTITY = "intention"
 
-_SHAPE = TypeAdapter(Intention)
-_IN_COLUMNS = {"pair", "revision", "updated"}
+_ADAPTER = TypeAdapter(Intention)
+_COPIED_FIELDS = ("dimension", "text", "reason", "dominant", "category", "when", "then")
 _REVISION_FIELDS = {"revision", "updated", "change", "why", "text", "strength", "status", "evidence_count"}
 
 
 def active(runtime: Runtime, pair: Pair) -> list[Intention]:
     """Return the rules that act for *pair*, from all three scopes, strongest first."""
-    return [rule for rule in visible(runtime.store, Owner(pair=pair), runtime.service_name) if rule.active]
+    return [rule for rule in visible(runtime.store, pair, runtime.service_name) if rule.active]
 
 
-def visible(store: Store, owner: Owner, project: str | None) -> list[Intention]:
-    """Return one rule for each pattern that *owner* has or inherits, whatever its status, strongest first."""
+def visible(store: Store, pair: Pair | None, project: str | None) -> list[Intention]:
+    """Return one rule for each pattern that *pair* has or inherits, whatever its status, strongest first."""
     by_pattern = defaultdict(list)
-    for rule in sorted(in_scope(store, owner.pair, project), key=lambda rule: list(Scope).index(rule.scope)):
+    for rule in sorted(in_scope(store, pair, project), key=lambda rule: list(Scope).index(rule.scope)):
         by_pattern[rule.pattern].append(rule)
     prevailing = (_prevailing(alike) for alike in map(_with_origin, by_pattern.values()) if alike)
     return sorted(prevailing, key=lambda rule: (-rule.strength, rule.id))
@@ -44,7 +43,7 @@ def visible(store: Store, owner: Owner, project: str | None) -> list[Intention]:
 def in_scope(store: Store, pair: Pair | None, project: str | None) -> list[Intention]:
     """Return the rules of *pair*, of *project* and of everyone, including those that another overrides."""
     found = events.query(store, "reflection/rules", **(pair or NO_PAIR)._asdict(), project=project or "")
-    return [event.as_value(_SHAPE) for event in found]
+    return [event.as_value(_ADAPTER) for event in found]
 
 
 def owned(store: Store, owner: Owner) -> dict[str, Intention]:
@@ -54,7 +53,7 @@ def owned(store: Store, owner: Owner) -> dict[str, Intention]:
 
 def all_rules(store: Store) -> list[Intention]:
     """Return the rules of all pairs and scopes. Only the store's owner may see these."""
-    return [event.as_value(_SHAPE) for event in events.query(store, "reflection/all_rules")]
+    return [event.as_value(_ADAPTER) for event in events.query(store, "reflection/all_rules")]
 
 
 def project_of(runtime: Runtime, pair: Pair | None) -> str:
@@ -74,7 +73,7 @@ def find(runtime: Runtime, rule_id: str, pair: Pair | None, project: str | None)
     """Return the rule with this id. With a pair, it is the rule as that pair has it."""
     if pair is None:
         return by_id([rule for rule in all_rules(runtime.store) if rule.id == rule.key], rule_id)
-    return by_id(visible(runtime.store, Owner(pair=pair), project or project_of(runtime, pair)), rule_id)
+    return by_id(visible(runtime.store, pair, project or project_of(runtime, pair)), rule_id)
 
 
 def only_pair(store: Store) -> Pair | None:
@@ -85,7 +84,7 @@ def only_pair(store: Store) -> Pair | None:
 
 
 def history(store: Store, rule: Intention) -> list[Intention]:
-    return [event.as_value(_SHAPE) for event in events.history(store, ENTITY, rule.key)]
+    return [event.as_value(_ADAPTER) for event in events.history(store, ENTITY, rule.key)]
 
 
 def lock(store: Store, owner: Owner) -> AbstractContextManager[None]:
@@ -114,13 +113,8 @@ def put(runtime: Runtime, pair: Pair, intention: Intention) -> Intention:
     check(intention, runtime.profile)
     owner = Owner(pair=pair)
     pattern = intention.pattern or (f"variety:{intention.dimension}" if intention.dimension else intention.text)
-    rule = Intention(
-        **{name: getattr(intention, name) for name in ("dimension", "text", "reason", "dominant", "category")},
-        promotes=tuple(intention.promotes),
-        when=intention.when,
-        then=intention.then,
-        pattern=pattern,
-    )
+    copied = {name: getattr(intention, name) for name in _COPIED_FIELDS}
+    rule = Intention(**copied, promotes=tuple(intention.promotes), pattern=pattern)
     rule = rule.owned_by(owner).at_strength(intention.strength).because("given", "It was put on this pair.")
     with lock(runtime.store, owner):
         return save(runtime.store, [rule], owned(runtime.store, owner), datetime.now(UTC))[0]
@@ -152,14 +146,11 @@ def check_values(rule: Intention, profile: Profile) -> None:
 
 def as_json(rule: Intention) -> dict[str, Any]:
     """Return the public fields."""
-    fields: dict[str, Any] = _SHAPE.dump_python(rule, mode="json", exclude={"progress"})
-    return fields | {"active": rule.active}
+    return {**_ADAPTER.dump_python(rule, mode="json", exclude={"progress"}), "active": rule.active}
 
 
-def as_revision(rule: Intention) -> dict[str, Any]:
-    """Return what a rule's history tells of one revision."""
-    fields: dict[str, Any] = _SHAPE.dump_python(rule, mode="json", include=_REVISION_FIELDS)
-    return fields
+def history_as_json(revisions: Iterable[Intention]) -> list[dict[str, Any]]:
+    return [_ADAPTER.dump_python(rule, mode="json", include=_REVISION_FIELDS) for rule in revisions]
 
 
 def _with_origin(alike: list[Intention]) -> list[Intention]:
@@ -184,5 +175,5 @@ def _prevailing(narrowest_first: list[Intention]) -> Intention:
 
 
 def _as_event(rule: Intention, now: datetime) -> events.Event:
-    payload = json.loads(_SHAPE.dump_json(rule, exclude=_IN_COLUMNS))
+    payload = _ADAPTER.dump_python(rule, mode="json", exclude={"pair", "revision", "updated"})  # these have columns
     return events.Event(ENTITY, rule.key, rule.revision, now, payload, rule.pair)

@@ -55,14 +55,13 @@ class RuleCache:
         self._thread: threading.Thread | None = None
         self._stalled = False  # the store failed or was late, so no live turn waits for it
 
-    def __len__(self) -> int:
-        return len(self._entries)
-
     def rules_of(self, pair: Pair) -> tuple[Intention, ...]:
         with self._changed:
             entry = self._entry(pair)
             self._read_at = time.monotonic()
-            if self._closed or not self._ensure_thread():
+            if not (self._closed or self._thread):
+                self._thread = start_thread("steering", partial(_watch, weakref.ref(self)))
+            if self._closed or not self._thread:
                 return entry.rules
             if entry.wanted:
                 self._changed.notify_all()
@@ -99,11 +98,6 @@ class RuleCache:
             for known, entry in self._entries.items():
                 if pair in (None, known):
                     entry.rules, entry.wanted, entry.stamp, entry.ticket = (), True, None, next(self._tickets)
-
-    def _ensure_thread(self) -> bool:
-        if self._thread is None:
-            self._thread = start_thread("steering", partial(_watch, weakref.ref(self)))
-        return self._thread is not None
 
     def _serve_once(self) -> bool:
         """Load what readers wait for, or after a quiet while what has changed. False when the thread is to end."""

@@ -73,20 +73,17 @@ class Steering:
 
     def shift(self, dimension: str) -> dict[str, float]:
         """Return what to add to the baseline of each value, at most 0.15. Values that don't move are left out."""
-        self._usable(dimension, {})
-        deltas, acting = self._deltas(dimension)
-        if deltas:
-            self._record_change("shift", acting, dimension, dict.fromkeys(deltas, 0.0), deltas)
-        return deltas
+        return self.shifted(dimension, {})
 
     def shifted(self, dimension: str, baseline: Mapping[str, float]) -> dict[str, float]:
         """Return *baseline*, whose levels run from 0 to 1, after the shift. A value that it lacks starts at 0."""
         levels = self._usable(dimension, baseline)
-        spelled = {str(self._profile.canonical_value(dimension, key)): key for key in baseline}
-        deltas, acting = self._deltas(dimension)
+        key_of = {str(self._profile.canonical_value(dimension, key)): key for key in baseline}
+        known = self._profile.dimensions.get(dimension)
+        pulls, acting = self._pulls(dimension, known.values if known else ())
         after = {}
-        for value, delta in deltas.items():
-            key = spelled.get(value, value)
+        for value, delta in shifts(pulls, self._profile.reflection.shift_cap).items():
+            key = key_of.get(value, value)
             if (level := levels.get(key, 0.0)) < 1 and (key in levels or key not in baseline):
                 after[key] = min(level + delta, 1.0)
         if after:
@@ -99,11 +96,6 @@ class Steering:
             return []
         # An arm inherits no rule, or the control might have the very one that is tested.
         return [rule for rule in self._cache.rules_of(self._pair) if not arm or rule.scope is Scope.PAIR]
-
-    def _deltas(self, dimension: str) -> tuple[dict[str, float], list[Intention]]:
-        known = self._profile.dimensions.get(dimension)
-        pulls, acting = self._pulls(dimension, known.values if known else ())
-        return shifts(pulls, self._profile.reflection.shift_cap), acting
 
     def _pulls(self, dimension: str, keys: Iterable[_Key]) -> tuple[dict[_Key, float], list[Intention]]:
         """Return the summed strength that asks for each of *keys*, and the intentions that do."""
@@ -145,20 +137,15 @@ class Steering:
         return usable
 
     def _record_change(
-        self,
-        lever: str,
-        acting: list[Intention],
-        dimension: str,
-        before: Mapping[_Key, float],
-        after: Mapping[_Key, float],
+        self, lever: str, acting: list[Intention], dimension: str, old: Mapping[_Key, float], new: Mapping[_Key, float]
     ) -> None:
         self._record(
             lever,
             acting,
             dimension=dimension,
-            values=[self._profile.canonical_value(dimension, key) for key in after],
-            before=[round(before[key], _RECORDED_DIGITS) for key in after],
-            after=[round(after[key], _RECORDED_DIGITS) for key in after],
+            values=[self._profile.canonical_value(dimension, key) for key in new],
+            before=[round(old[key], _RECORDED_DIGITS) for key in new],
+            after=[round(new[key], _RECORDED_DIGITS) for key in new],
         )
 
     @never_raises
