@@ -83,7 +83,7 @@ def chain_of(runtime: Runtime, case_id: object, pair: Sequence[object] | None) -
     case = checked_id(case_id, "case id", limits)
     if pair is not None:
         return Ledger(runtime, case, checked_pair(pair, limits)).read()
-    chain = judgements_in(runtime.store.query("contract_case", prefix=case_prefix(case)))
+    chain = judgements_in(runtime.store.query("contracts/case", prefix=case_prefix(case)))
     if unpaired := [judgement for judgement in chain if judgement.pair is None]:
         return unpaired
     if len(owners := {judgement.pair for judgement in chain}) > 1:
@@ -105,7 +105,7 @@ def known_chain(runtime: Runtime, case_id: object, pair: Sequence[object] | None
 def find_judgement(runtime: Runtime, name: str, pair: Sequence[object] | None) -> Judgement:
     """Return the judgement with the id *name*, or the one judgement that blocks the case *name*."""
     if _ID.fullmatch(str(name)) and (
-        found := _of_pair(judgements_in(runtime.store.query("contract_judgement", id=name)), pair)
+        found := _of_pair(judgements_in(runtime.store.query("contracts/judgement", id=name)), pair)
     ):
         return found[0]
     if not (chain := chain_of(runtime, name, pair)):
@@ -149,7 +149,7 @@ def compensate(runtime: Runtime, compensation_id: str, pair: Sequence[object] | 
             return act
         return replace(act, compensation=replace(act.compensation, done=by))
 
-    for owner in _of_pair(judgements_in(runtime.store.query("contract_compensation", id=str(compensation_id))), pair):
+    for owner in _of_pair(judgements_in(runtime.store.query("contracts/compensation", id=str(compensation_id))), pair):
         ledger = Ledger(runtime, owner.case, owner.pair)
         if done := ledger.update(owner.id, lambda now: replace(now, acts=tuple(map(closed, now.acts)))):
             return next(found for found in reports.compensation_reports([done]) if found["id"] == compensation_id)

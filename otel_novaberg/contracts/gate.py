@@ -86,7 +86,7 @@ def calibration_of(store: Store, contract: Contract, score: Callable[[], Sequenc
 def _register(store: Store, contract: Contract, measured: Calibration | None) -> Terms:
     prefix = f"{contract.name}/{contract.version}/"
     with events.lock(store, _ENTITY_TYPE, prefix):
-        known = events.query(store, "contract_fingerprints", prefix=prefix)
+        known = events.query(store, "contracts/fingerprints", prefix=prefix)
         own = next((event for event in known if event.entity_id == prefix + contract.fingerprint), None)
         first = known[0].payload["parts"] if known else contract.parts
         terms = Terms(changed=tuple(name for name, part in contract.parts.items() if first.get(name, part) != part))

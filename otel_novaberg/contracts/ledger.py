@@ -32,7 +32,7 @@ class Ledger:
         return f"{case_prefix(self.case)}{digest(*self.pair or ())}/"
 
     def read(self) -> list[Judgement]:
-        return judgements_in(self.runtime.store.query("contract_case", prefix=self.prefix))
+        return judgements_in(self.runtime.store.query("contracts/case", prefix=self.prefix))
 
     def change(self, edit: Callable[[Chain], Chain]) -> dict[str, Judgement]:
         """Apply *edit* and all that follows from it, in one insert. Return the case's judgements by id."""

@@ -64,32 +64,32 @@ def compensation_reports(judgements: Sequence[Judgement]) -> list[Json]:
 
 def queue(store: Store, pair: Pair | None, contract: str | None, limit: int = DEFAULT_LIMIT) -> list[Judgement]:
     """Return up to *limit* judgements for each contract: first those that hold a case, oldest first."""
-    return judgements_in(store.query("contract_queue", **_filters(pair, contract), limit=limit))
+    return judgements_in(store.query("contracts/queue", **_filters(pair, contract), limit=limit))
 
 
 def open_compensations(store: Store, pair: Pair | None, contract: str | None) -> list[Json]:
-    owners = judgements_in(store.query("contract_open_compensations", **_filters(pair, contract)))
+    owners = judgements_in(store.query("contracts/open_compensations", **_filters(pair, contract)))
     return [found for found in compensation_reports(owners) if found["state"] == "open"]
 
 
 def queue_sizes(store: Store, pair: Pair | None) -> dict[str, int]:
-    return {row["contract"]: row["queued"] for row in store.query("contract_queue_sizes", **_filters(pair, None))}
+    return {row["contract"]: row["queued"] for row in store.query("contracts/queue_sizes", **_filters(pair, None))}
 
 
 def latest_cases(store: Store, pair: Pair | None, limit: int = DEFAULT_LIMIT) -> list[Row]:
-    return store.query("contract_cases", **_filters(pair, None), limit=limit)
+    return store.query("contracts/cases", **_filters(pair, None), limit=limit)
 
 
 def contract_names(store: Store) -> list[str]:
-    return list(dict.fromkeys(version["contract"] for version in store.query("contract_versions")))
+    return list(dict.fromkeys(version["contract"] for version in store.query("contracts/versions")))
 
 
 def contract_versions(store: Store, contract: str | None = None) -> list[Row]:
     """Return the figures of each contract version, over all pairs."""
-    bands = store.query("contract_confidence")
+    bands = store.query("contracts/confidence")
     return [
         version | {"bands": [band for band in bands if band["fingerprint"] == version["fingerprint"]]}
-        for version in store.query("contract_versions")
+        for version in store.query("contracts/versions")
         if contract in (None, version["contract"])
     ]
 
@@ -97,7 +97,7 @@ def contract_versions(store: Store, contract: str | None = None) -> list[Row]:
 def eval_examples(store: Store, pair: Pair | None, contract: str) -> Iterator[Json]:
     """Yield each reviewed judgement as an eval example. Rejected ones stay in, so that their errors count."""
     after = ""
-    while rows := store.query("contract_reviewed", **_filters(pair, contract), after=after, limit=_EXPORTED_AT_ONCE):
+    while rows := store.query("contracts/reviewed", **_filters(pair, contract), after=after, limit=_EXPORTED_AT_ONCE):
         after = rows[-1]["entity_id"]
         for judgement in judgements_in(rows):
             expected = own_fields(judgement.result) or {"open_questions": judgement.result["open_questions"]}

@@ -51,16 +51,16 @@ def erase(store: Store, pair: Pair, now: datetime) -> Erased:
     # No batch is shipped while this lock is held, and the tombstone filters each later one.
     with _shipping_paused(ship_lock(location)):
         before = count_pair(store, pair)
-        turns = frozenset(row["turn_id"] for row in store.query("erase_own_turns", **pair._asdict()))
+        turns = frozenset(row["turn_id"] for row in store.query("erase/own_turns", **pair._asdict()))
         is_erased = partial(may_be_of_pair, pair, turns)
         events.revise(store, _TOMBSTONE, _pair_hash(pair), {}, now)
         lines = redact(location.spool, is_erased)
     lines += _redact_otlp_spools(location, is_erased)
     Pauses(location.home).erase(pair)
-    unpaired = [row["turn_id"] for row in store.query("erase_unpaired_turns", **pair._asdict())]
+    unpaired = [row["turn_id"] for row in store.query("erase/unpaired_turns", **pair._asdict())]
     _delete_turns(store, unpaired, NO_PAIR)
     for table in PAIR_TABLES:
-        store.execute("erase_pair", table=table, pair_hash=_pair_hash(pair), settings=_ON_ALL_REPLICAS)
+        store.execute("erase/pair", table=table, pair_hash=_pair_hash(pair), settings=_ON_ALL_REPLICAS)
     _await_cleanup(store, PAIR_TABLES)
     return Erased(before=before, after=count_pair(store, pair), spool_lines=lines)
 
@@ -80,7 +80,7 @@ def erase_turn(store: Store, turn_id: str, pair: Pair | None) -> None:
 
 def count_pair(store: Store, pair: Pair) -> dict[str, int]:
     """Return how many `spans`, `turns` and `events` of *pair* the store holds."""
-    return store.query("erase_count", **pair._asdict())[0]
+    return store.query("erase/count", **pair._asdict())[0]
 
 
 def erase_events(store: Store, entity_type: str, id_prefix: str) -> None:
@@ -89,7 +89,7 @@ def erase_events(store: Store, entity_type: str, id_prefix: str) -> None:
         raise UsageError("Name the entity to erase.")
     size, hashed = len(id_prefix.encode()), _hash(id_prefix)
     store.execute(
-        "erase_events", entity_types=[entity_type], prefix_bytes=size, prefix_hash=hashed, settings=_ON_ALL_REPLICAS
+        "erase/events", entity_types=[entity_type], prefix_bytes=size, prefix_hash=hashed, settings=_ON_ALL_REPLICAS
     )
     _await_cleanup(store, ["events"])
 
@@ -118,13 +118,13 @@ def _delete_turns(store: Store, turn_ids: Sequence[str], pair: Pair) -> None:
         hashes = [_hash(turn_id) for turn_id in turn_ids[start : start + _TURNS_AT_ONCE]]
         for table in SPAN_TABLES:
             store.execute(
-                "erase_turns", table=table, pair_hash=_pair_hash(pair), turn_hashes=hashes, settings=_ON_ALL_REPLICAS
+                "erase/turns", table=table, pair_hash=_pair_hash(pair), turn_hashes=hashes, settings=_ON_ALL_REPLICAS
             )
 
 
 def _await_cleanup(store: Store, tables: Sequence[str]) -> None:
     def replaced() -> set[str]:
-        return {row["part"] for row in store.query("erase_replaced_parts", tables=list(tables))}
+        return {row["part"] for row in store.query("erase/replaced_parts", tables=list(tables))}
 
     deadline = time.monotonic() + _CLEANUP_SECONDS
     # Wait only for the parts that are replaced now, as a busy store always has new ones.

@@ -26,7 +26,7 @@ _REMEDIES = {
 
 
 def losses(store: Store, now: datetime) -> Check:
-    if not (rows := store.query("doctor_losses")):
+    if not (rows := store.query("doctor/losses")):
         return Check(Status.OK, "No record was dropped, set aside or cut.")
     found = "; ".join(f"{row['cause']}: {row['records']:,}, last at {row['last']:%F %H:%M} UTC" for row in rows)
     advice = " ".join(_REMEDIES.get(row["cause"], _REMEDIES[Cause.FAULT]) for row in rows)
@@ -40,7 +40,7 @@ def losses(store: Store, now: datetime) -> Check:
 
 
 def silent_nodes(store: Store) -> Check:
-    if not (rows := store.query("doctor_nodes", turns=RECENT_TURNS, **store.query("doctor_since")[0])):
+    if not (rows := store.query("doctor/nodes", turns=RECENT_TURNS, **store.query("doctor/since")[0])):
         return Check(Status.OK, "No conversation turn has ended yet.")
     if not (silent := [row for row in rows if not row["recorded"]]):
         return Check(Status.OK, "Each node that recent turns needed has rows.")
@@ -53,7 +53,7 @@ def silent_nodes(store: Store) -> Check:
 
 
 def profile_paths(store: Store, profile: Profile) -> Check:
-    runs = {row["node"]: row for row in store.query("doctor_choices", runs=RECENT_RUNS)}
+    runs = {row["node"]: row for row in store.query("doctor/choices", runs=RECENT_RUNS)}
     unread = [
         {"node": name, "key": key, "path": path, "runs": runs[name]["runs"]}
         for name, node in profile.nodes.items()
@@ -86,7 +86,7 @@ def _unread_by_code(profile: Profile, runs: dict[str, Row]) -> list[Row]:
 
 
 def pairs(store: Store, profile: Profile) -> Check:
-    row = store.query("doctor_pairs", turns=RECENT_RUNS)[0]
+    row = store.query("doctor/pairs", turns=RECENT_RUNS)[0]
     if not row["unpaired"]:
         return Check(Status.OK, "Each recent turn has a pair.")
     source = " and ".join(profile.pair) + " in the state" if profile.pair else "user_id or thread_id in the config"

@@ -32,7 +32,7 @@ def reachable(location: Location) -> Check:
         return Check(Status.PROBLEM, f"There is no store at {location}.", advice)
     try:
         with closing(Connection(location)) as connection:
-            sql = statements.named("doctor_version", None)
+            sql = statements.named("doctor/version", None)
             version = connection.raw(sql, in_database=False).decode().strip()
     except StoreError as error:
         advice = "Check that the server runs, and the URL's host, port, user and password."
@@ -48,7 +48,7 @@ def reachable(location: Location) -> Check:
 
 def schema(store: Store) -> Check:
     try:
-        present = {row["name"] for row in store.query("doctor_tables")}
+        present = {row["name"] for row in store.query("doctor/tables")}
     except StoreTooNew as error:
         return Check(Status.PROBLEM, str(error), "Install the release that last opened this store, or a later one.")
     files = [*statements.files_in("migrations"), *statements.files_in("views")]
@@ -59,7 +59,7 @@ def schema(store: Store) -> Check:
     found = f"Version {wanted_schema().version}, with all {len(wanted)} tables and views."
     # A server may keep these system tables from this user.
     with suppress(StoreError):
-        if troubles := store.query("doctor_troubles"):
+        if troubles := store.query("doctor/troubles"):
             said = " ".join(f"In {row['table']}, {row['trouble']}." for row in troubles)
             advice = (
                 "Retention and erase do not reach those rows. See ClickHouse's system.mutations and detached_parts."

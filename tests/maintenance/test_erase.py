@@ -65,7 +65,7 @@ def test_an_erasure_that_broke_off_is_finished_by_the_next(spool, store, sql, mo
     leave_segment(spool, row(4, None), row(5, None, turn_id="another"))
 
     def breaking(self, name, **parameters):
-        if parameters["table"] == PAIR_TABLES[-1] and name == "erase_pair":
+        if parameters["table"] == PAIR_TABLES[-1] and name == "erase/pair":
             raise KeyboardInterrupt
         execute(self, name, **parameters)
 
