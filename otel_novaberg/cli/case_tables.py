@@ -58,8 +58,8 @@ def show_queues(queue: Sequence[Row], sizes: Mapping[str, int], compensations: S
 def show_judgement(step: Row, zone: tzinfo) -> None:
     title = text(f"Case {step['case']}, step {step['step']}: ", "bold") + _state(step)
     show(title, step["reason"], f"Judgement {step['id']}, contract {step['contract']} {step['version']}")
-    show("", table(("input (cut)" if step["input_cut"] else "input", ""), _lines(step["input"])))
-    show("", table(("result", ""), _lines(own_fields(step["result"]) | step["result"])))
+    show("", _values_table("input (cut)" if step["input_cut"] else "input", step["input"]))
+    show("", _values_table("result", own_fields(step["result"]) | step["result"]))
     if step["tools"]:
         show("", f"Tools used: {', '.join(step['tools'])}")
     if reviews := step["reviews"]:
@@ -89,12 +89,8 @@ def show_versions(versions: Sequence[Row]) -> None:
             f"Wrong in the sample of automatic results: {version['sample_wrong']:,} of {version['sample_reviewed']:,}.",
         )
         rows = [
-            (
-                f"from {band['band']:.1f}",
-                band["reviewed"],
-                *map(percent, (band["mean_confidence"], band["correct_share"])),
-            )
-            for band in version["bands"]
+            (f"from {one['band']:.1f}", one["reviewed"], percent(one["mean_confidence"]), percent(one["correct_share"]))
+            for one in version["bands"]
         ]
         show(*([table(("confidence", ">reviewed", ">claimed", ">correct"), rows)] if rows else []), "")
 
@@ -137,5 +133,5 @@ def _summary(result: Row) -> str | None:
     return (whole if len(whole) <= _SUMMARY_CHARS else whole[:_SUMMARY_CHARS] + "…") or None
 
 
-def _lines(values: Row) -> list[tuple[str, str]]:
-    return [(name, text_or_json(value)) for name, value in values.items()]
+def _values_table(title: str, values: Row) -> Table:
+    return table((title, ""), ((name, text_or_json(value)) for name, value in values.items()))

@@ -18,6 +18,13 @@ from otel_novaberg.support.faults import describe
 
 _FAILURE = 1
 _WRONG_CALL = 2
+# A module of `commands` is one command, the function `command`, unless it is listed here with its `<name>_command`s.
+_GROUPS = {
+    "cases": ("case", "review"),
+    "maintenance": ("doctor", "erase", "retention"),
+    "reports": ("coverage", "dominance", "sql", "turns"),
+    "search": ("mcp", "search"),
+}
 
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
@@ -38,10 +45,12 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
 
 def _app(wanted: str) -> typer.Typer:
     app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, callback=_root)
-    modules = {module.name.rstrip("_"): module.name for module in pkgutil.iter_modules(commands.__path__)}
+    files = [module.name for module in pkgutil.iter_modules(commands.__path__)]
+    modules = {name: file for file in files for name in _GROUPS.get(file, [file.rstrip("_")])}
     # Only the help needs them all.
-    for name in [wanted] if wanted in modules else modules:
-        command = import_module(f"{commands.__name__}.{modules[name]}").command
+    for name in [wanted] if wanted in modules else sorted(modules):
+        module = import_module(f"{commands.__name__}.{modules[name]}")
+        command = getattr(module, f"{name}_command" if modules[name] in _GROUPS else "command")
         app.command(name)(with_option_groups(command))
     return app
 

@@ -1,1 +1,1 @@
-"""Looking after a store: its health, and erasing what a user wants gone."""
+"""Checks a store's health, and erases what a user wants gone."""

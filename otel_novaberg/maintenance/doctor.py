@@ -1,47 +1,94 @@
-"""Runs the checks of `doctor`. It needs no working store, and creates none."""
+"""The checks of `doctor`, on the store, the spool and what is recorded. They need no working store and create none."""
 
 import os
 import re
+import shutil
 from collections.abc import Callable
-from datetime import datetime
+from contextlib import closing, suppress
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from enum import StrEnum
 from pathlib import Path
 
-from otel_novaberg.maintenance import recording_checks, store_checks
-from otel_novaberg.maintenance.check import Check, Status
 from otel_novaberg.model.errors import StoreError
+from otel_novaberg.model.limits import KIB, MIB
+from otel_novaberg.model.profile import Profile
 from otel_novaberg.runtime import Runtime
+from otel_novaberg.spool import segments
+from otel_novaberg.spool.losses import Cause
+from otel_novaberg.spool.otlp_shipper import otlp_spools
+from otel_novaberg.spool.segments import SET_ASIDE_FOLDER
+from otel_novaberg.spool.store_shipper import ship_spool
+from otel_novaberg.store import statements
+from otel_novaberg.store.connection import Connection, Row
+from otel_novaberg.store.engine import LOG_FILE
 from otel_novaberg.store.location import Location
+from otel_novaberg.store.schema import StoreTooNew, wanted_schema
+from otel_novaberg.store.store import Store
 from otel_novaberg.support.faults import describe
 
-_SKIPPED = Check(Status.SKIPPED, "This needs a working store.")
 _MARKER_FILES = (".dockerenv", "run/.containerenv")
 _MARKER_VARIABLES = ("container", "KUBERNETES_SERVICE_HOST")
 _IN_MEMORY = ("tmpfs", "ramfs")
+_LITTLE_ROOM_BYTES = 200 * MIB
+_SHIP_SECONDS = 10
+_OVERDUE_SECONDS = 60
+_CREATES = re.compile(r"^CREATE [A-Z ]+ (\w+)", re.MULTILINE)
+_RECENT_RUNS = 50
+_RECENT_TURNS = 20
+_RECENT_LOSS = timedelta(days=7)
+# A node may well have nothing to choose once or twice.
+_ENOUGH_RUNS = 3
+_CUT = "cut"
+_REMEDIES = {
+    Cause.SPOOL_FULL: "Keep the store reachable, or raise NOVABERG_LIMITS__SPOOL_BYTES.",
+    Cause.DISK_FULL: "Make room on the spool's disk.",
+    Cause.TORN: "A kill or a power cut tore lines; they are in {set_aside}.",
+    Cause.REFUSED: "Rows refused from the spool are in {set_aside}; for others, see their sender's log.",
+    Cause.FAULT: "See the agent's log, under the logger otel_novaberg.",
+    _CUT: "Cut records keep their choice. To keep more, raise NOVABERG_LIMITS__RECORD_BYTES.",
+}
+
+
+class Status(StrEnum):
+    OK = "ok"
+    WARNING = "warning"  # worth knowing, but nothing is going wrong now
+    PROBLEM = "problem"
+    SKIPPED = "skipped"
+
+
+@dataclass(frozen=True)
+class Check:
+    status: Status
+    found: str
+    advice: str | None = None
+    details: list[Row] = field(default_factory=list)
 
 
 def examine(runtime: Runtime, now: datetime) -> dict[str, Check]:
+    """Run every check, and return the results by name."""
     location = runtime.location
 
     def in_store(check: Callable[[], Check]) -> Check:
-        return _guarded(check) if working else _SKIPPED
+        return _guarded(check) if working else Check(Status.SKIPPED, "This needs a working store.")
 
     if runtime.settings.has_store:
-        store = _guarded(lambda: store_checks.reachable(location))
+        store = _guarded(lambda: _check_store(location))
         working = store.status is not Status.PROBLEM
     else:
         store, working = Check(Status.OK, "The store is set to 'none'; spans leave by OTLP alone."), False
-    schema = in_store(lambda: store_checks.schema(runtime.store))
+    schema = in_store(lambda: _check_schema(runtime.store))
     working = working and schema.status is not Status.PROBLEM
     limit_bytes = runtime.settings.limits.spool_bytes
     return {
         "store": store,
         "schema": schema,
         # It ships what waits, so it comes before those that read rows.
-        "spool": _guarded(lambda: store_checks.spool(location, runtime.store if working else None, limit_bytes, now)),
-        "losses": in_store(lambda: recording_checks.losses(runtime.store, now)),
-        "silent_nodes": in_store(lambda: recording_checks.silent_nodes(runtime.store)),
-        "profile_paths": in_store(lambda: recording_checks.profile_paths(runtime.store, runtime.profile)),
-        "pairs": in_store(lambda: recording_checks.pairs(runtime.store, runtime.profile)),
+        "spool": _guarded(lambda: _check_spool(location, runtime.store if working else None, limit_bytes, now)),
+        "losses": in_store(lambda: _check_losses(runtime.store, now)),
+        "silent_nodes": in_store(lambda: _check_silent_nodes(runtime.store)),
+        "profile_paths": in_store(lambda: _check_profile_paths(runtime.store, runtime.profile)),
+        "pairs": in_store(lambda: _check_pairs(runtime.store, runtime.profile)),
         "volume": _guarded(lambda: check_volume(location, Path("/"))),
     }
 
@@ -76,3 +123,152 @@ def _mount_of(folder: Path, mounts: str) -> tuple[Path, str]:
         _, point, kind, *_ = line.split()
         kinds[Path(re.sub(r"\\(\d{3})", lambda octal: chr(int(octal[1], 8)), point))] = kind
     return next((point, kinds[point]) for point in (folder, *folder.parents) if point in kinds)
+
+
+def _check_store(location: Location) -> Check:
+    if not location.exists:
+        advice = "Pass the --store, or set the NOVABERG_STORE, that your agent records to."
+        return Check(Status.PROBLEM, f"There is no store at {location}.", advice)
+    try:
+        with closing(Connection(location)) as connection:
+            sql = statements.named("doctor/version", None)
+            version = connection.raw(sql, in_database=False).decode().strip()
+    except StoreError as error:
+        advice = "Check that the server runs, and the URL's host, port, user and password."
+        if not location.server:
+            advice = f"See {location.home / LOG_FILE}, and check the disk's room and the folder's owner."
+        return Check(Status.PROBLEM, str(error), f"{advice} Records wait in the spool meanwhile.")
+    found = f"{location} answers (ClickHouse {version})."
+    if not location.server and (free := shutil.disk_usage(location.home).free) < _LITTLE_ROOM_BYTES:
+        advice = "Make room, or shorten the period: `otel-novaberg retention --days N --apply`."
+        return Check(Status.WARNING, f"{found} Its disk has only {_size(free)} free.", advice)
+    return Check(Status.OK, found)
+
+
+def _check_schema(store: Store) -> Check:
+    try:
+        present = {row["name"] for row in store.query("doctor/tables")}
+    except StoreTooNew as error:
+        return Check(Status.PROBLEM, str(error), "Install the release that last opened this store, or a later one.")
+    files = [*statements.files_in("migrations"), *statements.files_in("views")]
+    wanted = [name for path in files for name in _CREATES.findall(statements.render(path, None))]
+    if missing := [name for name in wanted if name not in present]:
+        advice = "Run TRUNCATE TABLE schema_migrations in its database. The next start makes what is missing."
+        return Check(Status.PROBLEM, f"The store lacks {', '.join(missing)}.", advice, [{"missing": missing}])
+    found = f"Version {wanted_schema().version}, with all {len(wanted)} tables and views."
+    # A server may keep these system tables from this user.
+    with suppress(StoreError):
+        if troubles := store.query("doctor/troubles"):
+            listed = " ".join(f"In {row['table']}, {row['trouble']}." for row in troubles)
+            advice = (
+                "Retention and erase do not reach those rows. See ClickHouse's system.mutations and detached_parts."
+            )
+            return Check(Status.WARNING, f"{found} {listed}", advice, troubles)
+    return Check(Status.OK, found)
+
+
+def _check_spool(location: Location, store: Store | None, limit_bytes: int, now: datetime) -> Check:
+    """Ship what waits, as any command does, and check what is left."""
+    waiting = segments.backlog_bytes(location.spool)
+    obstacle = "" if store else "the store does not work"
+    try:
+        if store:
+            ship_spool(store, wait_seconds=_SHIP_SECONDS)
+    except StoreError as error:
+        obstacle = str(error).rstrip(".")
+    own, *others = details = [_backlog(folder, now) for folder in (location.spool, *otlp_spools(location))]
+    if location.spool.is_dir() and not os.access(location.spool, os.W_OK):
+        advice = "Give the folder to the user that the agent runs as, on a file system that can be written."
+        return Check(Status.PROBLEM, f"The spool {location.spool} cannot be written.", advice, details)
+    if obstacle and own["bytes"]:
+        found = f"{_size(own['bytes'])} of at most {_size(limit_bytes)} wait in {location.spool}, as {obstacle}."
+        advice = "Keep that folder: it is shipped once the store works. At the limit, new records are dropped."
+        return Check(Status.PROBLEM, found, advice, details)
+    if overdue := [other for other in others if other["oldest_seconds"] > _OVERDUE_SECONDS]:
+        found = " ".join(f"{_size(other['bytes'])} wait for OTLP in {other['folder']}." for other in overdue)
+        advice = "Check the endpoint, and run the agent with the same OTEL_* variables. Or delete what is not wanted."
+        return Check(Status.PROBLEM, found, advice, details)
+    shipped = f" {_size(waiting)} were shipped just now." if waiting else ""
+    return Check(Status.OK, f"Nothing waits for the store.{shipped}", details=details)
+
+
+def _backlog(folder: Path, now: datetime) -> Row:
+    ages = [0, *(now.timestamp() - segments.begun_ns(segment) / 1e9 for segment in segments.segments_in(folder))]
+    return {"folder": str(folder), "bytes": segments.backlog_bytes(folder), "oldest_seconds": round(max(ages))}
+
+
+def _size(size_bytes: int) -> str:
+    return f"{size_bytes / MIB:,.0f} MiB" if size_bytes >= 10 * MIB else f"{size_bytes / KIB:,.1f} KiB"
+
+
+def _check_losses(store: Store, now: datetime) -> Check:
+    if not (rows := store.query("doctor/losses")):
+        return Check(Status.OK, "No record was dropped, set aside or cut.")
+    found = "; ".join(f"{row['cause']}: {row['records']:,}, last at {row['last']:%F %H:%M} UTC" for row in rows)
+    advice = " ".join(_REMEDIES.get(row["cause"], _REMEDIES[Cause.FAULT]) for row in rows)
+    recent = any(row["cause"] != _CUT and now - row["last"] < _RECENT_LOSS for row in rows)
+    return Check(
+        Status.PROBLEM if recent else Status.WARNING,
+        f"Records lost or cut, by cause. {found}.",
+        advice.format(set_aside=store.location.spool / SET_ASIDE_FOLDER),
+        rows,
+    )
+
+
+def _check_silent_nodes(store: Store) -> Check:
+    if not (rows := store.query("doctor/nodes", turns=_RECENT_TURNS, **store.query("doctor/since")[0])):
+        return Check(Status.OK, "No conversation turn has ended yet.")
+    if not (silent := [row for row in rows if not row["recorded"]]):
+        return Check(Status.OK, "Each node that recent turns needed has rows.")
+    names = ", ".join(f"{row['node']} (0 of {row['turns']})" for row in silent)
+    advice = (
+        "Run the graph that log.instrument returned. If a node was renamed or removed, "
+        "give the profile its new name as an alias, or take it out of the profile's paths."
+    )
+    return Check(Status.PROBLEM, f"No row in the last turns that needed it: {names}.", advice, silent)
+
+
+def _check_profile_paths(store: Store, profile: Profile) -> Check:
+    runs = {row["node"]: row for row in store.query("doctor/choices", runs=_RECENT_RUNS)}
+    unread = [
+        {"node": name, "key": key, "path": path, "runs": runs[name]["runs"]}
+        for name, node in profile.nodes.items()
+        for key, path in node.choice.items()
+        if name in runs and key not in runs[name]["chosen"]
+    ]
+    if not (unread := unread + _unread_by_code(profile, runs)):
+        return Check(Status.OK, f"Each choice of the profile {profile.name!r} has had a value where its node ran.")
+    names = ", ".join(
+        f"{one['node']}.{one['key']} ({one['path'] or 'read by code'}; 0 of {one['runs']})" for one in unread
+    )
+    return Check(
+        Status.PROBLEM if any(one["path"] and one["runs"] >= _ENOUGH_RUNS for one in unread) else Status.WARNING,
+        f"No real value in the node's last runs: {names}.",
+        "Compare the profile with what the node returns now: a key of the state may have been renamed.",
+        unread,
+    )
+
+
+def _unread_by_code(profile: Profile, runs: dict[str, Row]) -> list[Row]:
+    """Return the dimensions that a `read` function names but that never have a value. Such code declares no keys."""
+    chosen = {key for row in runs.values() for key in row["chosen"]}
+    return [
+        {"node": name, "key": key, "path": None, "runs": runs[name]["runs"]}
+        for name, node in profile.nodes.items()
+        if node.read and name in runs and runs[name]["runs"] >= _RECENT_TURNS
+        for key in runs[name]["named"]
+        if key in profile.dimensions and key not in chosen
+    ]
+
+
+def _check_pairs(store: Store, profile: Profile) -> Check:
+    row = store.query("doctor/pairs", turns=_RECENT_RUNS)[0]
+    if not row["unpaired"]:
+        return Check(Status.OK, "Each recent turn has a pair.")
+    source = " and ".join(profile.pair) + " in the state" if profile.pair else "user_id or thread_id in the config"
+    return Check(
+        Status.PROBLEM if row["unpaired"] == row["turns"] else Status.WARNING,
+        f"{row['unpaired']} of the last {row['turns']} turns have no pair, so no search or reflection sees them.",
+        f"That is right for a background job. Else the run needs {source}, or pair= for log.instrument or log.turn.",
+        [row],
+    )

@@ -138,7 +138,7 @@ def _await_cleanup(store: Store, tables: Sequence[str]) -> None:
 
 def _pair_hash(pair: Pair) -> str:
     """Return the hash of *pair*, computed as in the view intake_to_raw_spans."""
-    return _hash(":".join(half.encode().hex().upper() for half in pair))
+    return _hash(":".join(part.encode().hex().upper() for part in pair))
 
 
 def _hash(text: str) -> str:

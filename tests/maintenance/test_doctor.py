@@ -7,8 +7,7 @@ from typing import TypedDict
 import pytest
 from langgraph.graph import END, START, StateGraph
 
-from otel_novaberg.maintenance.check import Status
-from otel_novaberg.maintenance.doctor import _MARKER_VARIABLES, check_volume
+from otel_novaberg.maintenance.doctor import _MARKER_VARIABLES, Status, check_volume
 from otel_novaberg.spool.otlp_shipper import OTLP_FOLDER
 from otel_novaberg.spool.segments import SEGMENT_SUFFIX, segments_in
 from tests.spool.support import PATIENCE, leave_segment, location_of, row

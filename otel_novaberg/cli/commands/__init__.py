@@ -1,1 +1,1 @@
-"""One module for each subcommand, named like it. It defines the function `command`."""
+"""The subcommands. A module defines `command` and is named like it, or is one of the groups that `main` lists."""

@@ -1,3 +1,5 @@
+"""The commands for judgement contracts: `case` and `review`."""
+
 import getpass
 import json
 from typing import Annotated
@@ -15,7 +17,21 @@ from otel_novaberg.model.record import Pair
 from otel_novaberg.runtime import Runtime
 
 
-def command(
+def case_command(
+    options: Options,
+    case_id: Annotated[str | None, typer.Argument(metavar="[ID]", help="Left out: list the latest cases.")] = None,
+) -> None:
+    """Show a case's chain of judgements, with what is stale or waiting."""
+    pair = options.named_pair()
+    with options.opened() as runtime:
+        if case_id is None:
+            latest = reports.latest_cases(runtime.store, pair)
+            return show_json(latest) if options.as_json else case_tables.show_cases(latest, runtime.settings.zone)
+        case = reports.case_report(case_id, cases.known_chain(runtime, case_id, pair))
+    return show_json(case) if options.as_json else case_tables.show_case(case)
+
+
+def review_command(
     options: Options,
     name: Annotated[
         str | None,
@@ -43,9 +59,8 @@ def command(
             return _overview(runtime, task, pair, contract, limit, as_json=options.as_json)
         if task == "done":
             closed = cases.compensate(runtime, name, pair, _signature(runtime, reviewer, note))
-            return (
-                show_json(closed) if options.as_json else show(f"Done, by {closed['done']['name']}: {closed['what']}")
-            )
+            message = f"Done, by {closed['done']['name']}: {closed['what']}"
+            return show_json(closed) if options.as_json else show(message)
         judgement = cases.find_judgement(runtime, name, pair)
         if task:
             by, changes = _signature(runtime, reviewer, note), parsed_changes(judgement.schema, correct or [])

@@ -1,0 +1,137 @@
+"""The commands that look after a store: `doctor`, `retention` and `erase`."""
+
+from contextlib import closing
+from dataclasses import asdict, dataclass
+from datetime import UTC, datetime
+from typing import Annotated
+
+import typer
+
+from otel_novaberg.cli.options import Options, ReportOptions
+from otel_novaberg.cli.output import counted, local, show, show_json, table, tell, text
+from otel_novaberg.maintenance.doctor import Check, Status, examine
+from otel_novaberg.maintenance.erase import count_pair, erase
+from otel_novaberg.model.errors import NovabergError, UsageError
+from otel_novaberg.model.record import Pair
+from otel_novaberg.model.settings import MAX_RETENTION_DAYS
+from otel_novaberg.runtime import Runtime
+from otel_novaberg.store.retention import apply_retention, retention_days
+
+_STYLES = {Status.OK: "green", Status.WARNING: "yellow", Status.PROBLEM: "bold red", Status.SKIPPED: "dim"}
+
+
+def doctor_command(options: ReportOptions) -> None:
+    """Check the store, the spool and what is recorded, and say what to do. Exits with 1 if there is a problem."""
+    with closing(options.runtime()) as runtime:
+        checks = examine(runtime, datetime.now(UTC))
+    problems = sum(check.status is Status.PROBLEM for check in checks.values())
+    if options.as_json:
+        show_json({"ok": not problems, "checks": [{"check": name} | asdict(check) for name, check in checks.items()]})
+    else:
+        show(table(("check", "status", "found"), (_check_row(name, check) for name, check in checks.items())), "")
+        show(f"{counted(problems, 'problem')}." if problems else "No problem.")
+    if problems:
+        raise typer.Exit(1)
+
+
+def _check_row(name: str, check: Check) -> tuple[object, ...]:
+    found = text(check.found)
+    if check.advice:
+        found.append(text(f"\n→ {check.advice}", "cyan"))
+    return name.replace("_", " "), text(check.status, _STYLES[check.status]), found
+
+
+def retention_command(
+    options: ReportOptions,
+    days: Annotated[
+        int | None,
+        typer.Option(
+            min=1, max=MAX_RETENTION_DAYS, help="Keep forensic records this long. Default: as the store does."
+        ),
+    ] = None,
+    apply: Annotated[bool, typer.Option("--apply", help="Delete what is due, and keep --days as the setting.")] = False,
+) -> None:
+    """Show what is kept and what is due, by art. turn_roh never expires."""
+    with options.opened() as runtime:
+        store = runtime.store
+        days = days or runtime.settings.retention_days or retention_days(store)
+        arts = store.query("retention", days=days)
+        before, due, after = ({row["art"]: row[column] for row in arts} for column in ("records", "due", "kept"))
+        if apply:
+            apply_retention(store, days, datetime.now(UTC))
+            recounted = {row["art"]: row["records"] for row in store.query("retention", days=days)}
+            after = dict.fromkeys(after, 0) | recounted
+    if options.as_json:
+        return show_json({"days": days, "applied": apply, "before": before, "due": due, "after": after})
+    zone = runtime.settings.zone
+    rows = ((row["art"], row["records"], row["due"], after[row["art"]], local(row["oldest"], zone)) for row in arts)
+    show(table(("art", ">before" if apply else ">records", ">due", ">after" if apply else ">kept", "oldest"), rows), "")
+    records, period = counted(sum(due.values()), "record"), counted(days, "day")
+    if apply:
+        return show(f"Deleted {records}. From now on, forensic records are kept for {period}.")
+    return show(f"Due after {period}: {records}. Nothing was deleted; --apply does that.")
+
+
+@dataclass
+class _EraseOptions(Options):
+    user: Annotated[str | None, typer.Option(help="The pair's user id.")] = None
+
+
+def erase_command(
+    options: _EraseOptions,
+    case: Annotated[str | None, typer.Option("--case", help="Erase this case alone, not a whole pair.")] = None,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")] = False,
+) -> None:
+    """Remove a pair, or a case, from the store's disk and the spool. This cannot be undone."""
+    pair = options.named_pair()
+    if pair is None and not case:
+        raise UsageError("Say what to erase: --user U --character C, or --case ID.")
+    with options.opened() as runtime:
+        if case is not None:
+            _erase_case(runtime, case, pair, ask=not yes, as_json=options.as_json)
+        elif pair:
+            _erase_pair(runtime, pair, ask=not yes, as_json=options.as_json)
+
+
+def _erase_pair(runtime: Runtime, pair: Pair, *, ask: bool, as_json: bool) -> None:
+    name = "/".join(pair)
+    if ask:
+        _confirm(f"Erase {name} ({_listed(count_pair(runtime.store, pair))}) from {runtime.location}?")
+    tell("Erasing, and waiting until the replaced files have left the disk…")
+    erased = erase(runtime.store, pair, datetime.now(UTC))
+    if as_json:
+        show_json(pair._asdict() | asdict(erased))
+    else:
+        show(table(("", ">before", ">after"), ((what, n, erased.after[what]) for what, n in erased.before.items())), "")
+    if any(erased.after.values()):
+        raise NovabergError(f"{name} has recorded again meanwhile. Stop that, and erase once more.")
+    if not as_json:
+        found = any(erased.before.values()) or erased.spool_lines
+        done = f"Erased {name}, with {counted(erased.spool_lines, 'line')} in the spool."
+        show(f"{done if found else f'The store held nothing of {name}.'} Its older records are kept out from now on.")
+
+
+def _erase_case(runtime: Runtime, case: str, pair: Pair | None, *, ask: bool, as_json: bool) -> None:
+    from otel_novaberg.contracts import erase_case
+
+    if ask:
+        _confirm(f"Erase the case {case!r}, with its judgements and reviews, from {runtime.location}?")
+    counts = erase_case(runtime, case, pair)
+    if as_json:
+        show_json({"case": case} | counts)
+    else:
+        show(f"Erased the case {case!r}: {_listed(counts)}.")
+
+
+def _listed(counts: dict[str, int]) -> str:
+    return ", ".join(counted(n, what.removesuffix("s")) for what, n in counts.items())
+
+
+def _confirm(question: str) -> None:
+    tell(f"{question} This cannot be undone. [y/N]")
+    try:
+        answer = input()
+    except (EOFError, OSError):
+        answer = ""
+    if answer.strip().lower() not in ("y", "yes"):
+        raise NovabergError("Nothing was erased. Answer y, or pass --yes.")
