@@ -2,8 +2,7 @@
 
 from otel_novaberg.contracts.cases import close_compensation, erase_case, read_case, review
 from otel_novaberg.contracts.checks import Task
-from otel_novaberg.contracts.contract import Contract, Result
-from otel_novaberg.contracts.eval_set import Example
+from otel_novaberg.contracts.contract import Contract, Example, Result
 from otel_novaberg.contracts.hand_over import Action, Held
 from otel_novaberg.contracts.step import checked
 

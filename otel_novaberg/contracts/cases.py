@@ -104,9 +104,7 @@ def known_chain(runtime: Runtime, case_id: object, pair: Sequence[object] | None
 
 def find_judgement(runtime: Runtime, name: str, pair: Sequence[object] | None) -> Judgement:
     """Return the judgement with the id *name*, or the one judgement that blocks the case *name*."""
-    if _ID.fullmatch(str(name)) and (
-        found := _of_pair(judgements_in(runtime.store.query("contracts/judgement", id=name)), pair)
-    ):
+    if _ID.fullmatch(str(name)) and (found := _with_id(runtime, "contracts/judgement", name, pair)):
         return found[0]
     if not (chain := chain_of(runtime, name, pair)):
         raise NotFound(f"There is no judgement or case {name!r}. `otel-novaberg review` lists those that are queued.")
@@ -149,15 +147,16 @@ def compensate(runtime: Runtime, compensation_id: str, pair: Sequence[object] | 
             return act
         return replace(act, compensation=replace(act.compensation, done=by))
 
-    for owner in _of_pair(judgements_in(runtime.store.query("contracts/compensation", id=str(compensation_id))), pair):
+    for owner in _with_id(runtime, "contracts/compensation", str(compensation_id), pair):
         ledger = Ledger(runtime, owner.case, owner.pair)
         if done := ledger.update(owner.id, lambda now: replace(now, acts=tuple(map(closed, now.acts)))):
             return next(found for found in reports.compensation_reports([done]) if found["id"] == compensation_id)
     raise NotFound(f"There is no compensation {compensation_id!r}. `otel-novaberg review` lists the open ones.")
 
 
-def _of_pair(judgements: Sequence[Judgement], pair: Sequence[object] | None) -> list[Judgement]:
-    return [judgement for judgement in judgements if pair is None or judgement.pair == tuple(pair)]
+def _with_id(runtime: Runtime, statement: str, wanted: str, pair: Sequence[object] | None) -> list[Judgement]:
+    found = judgements_in(runtime.store.query(statement, id=wanted))
+    return [judgement for judgement in found if pair is None or judgement.pair == tuple(pair)]
 
 
 def _or_running(pair: Sequence[object] | None) -> Sequence[object] | None:

@@ -4,8 +4,8 @@ import json
 import re
 import sys
 import unicodedata
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, nullcontext
+from collections.abc import Callable, Container, Iterator, Mapping
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -45,16 +45,12 @@ class Task:
             raise ToolRefused(f"The contract {self.contract} does not allow the tool {tool!r}.")
 
 
-@contextmanager
-def _watching_tools(task: Task) -> Iterator[None]:
-    if "langchain_core" in sys.modules:
-        from otel_novaberg.contracts.langchain_tools import declaring
+def _watching_tools(task: Task) -> AbstractContextManager[None]:
+    if "langchain_core" not in sys.modules:
+        return nullcontext()
+    from otel_novaberg.contracts.langchain_tools import declaring
 
-        watch: Any = declaring(task.use)
-    else:
-        watch = nullcontext()
-    with watch:
-        yield
+    return declaring(task.use)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -110,7 +106,9 @@ def evidence_problems(result: Json, given: Json) -> list[str]:
 
 def _against_schema(contract: Contract, answer: object) -> Checked:
     if isinstance(answer, BaseModel):  # validated again, as a model can be changed after it was built
-        answer = _by_alias(answer)
+        # `model_dump` would drop the excluded fields, which the schema may require.
+        fields = type(answer).model_fields
+        answer = {(name in fields and fields[name].alias) or name: value for name, value in answer}
     try:
         text = answer if isinstance(answer, str | bytes) else json.dumps(plain(answer, "The result"))
     except UsageError as error:
@@ -118,21 +116,11 @@ def _against_schema(contract: Contract, answer: object) -> Checked:
     try:
         valid = contract.output.model_validate_json(text)
     except ValidationError as error:
-        return Checked(result=_declared(contract, _parsed(text)), problems=_schema_problems(error))
+        result: Json = {}
+        with suppress(ValueError, RecursionError):
+            result = _declared(contract, json.loads(text))
+        return Checked(result=result, problems=_schema_problems(error))
     return Checked(result=_declared(contract, plain(valid, "The result")))
-
-
-def _by_alias(result: BaseModel) -> Json:
-    """Return a model's fields by alias. Unlike `model_dump` it keeps excluded ones, which the schema may require."""
-    fields = type(result).model_fields
-    return {(name in fields and fields[name].alias) or name: value for name, value in result}
-
-
-def _parsed(text: str | bytes) -> object:
-    try:
-        return json.loads(text)
-    except (ValueError, RecursionError):
-        return None
 
 
 def _declared(contract: Contract, answer: object) -> Json:
@@ -140,11 +128,11 @@ def _declared(contract: Contract, answer: object) -> Json:
     return {name: found[name] for name in contract.schema["properties"] if name in found}
 
 
-def _schema_problems(error: ValidationError, excluded: set[str] | None = None) -> tuple[str, ...]:
+def _schema_problems(error: ValidationError, excluded: Container[str] = ()) -> tuple[str, ...]:
     return tuple(
         masked(f"The result breaks the schema: {'.'.join(map(str, found['loc'])) or 'as a whole'}: {found['msg']}.")
         for found in error.errors()[:_MOST_PROBLEMS]
-        if not (found["loc"] and found["loc"][0] in (excluded or ()))
+        if not (found["loc"] and found["loc"][0] in excluded)
     )
 
 

@@ -1,20 +1,24 @@
-"""Defines a contract: the versioned rules for what one agent hands to the next."""
+"""Defines a contract: the versioned rules for what one agent hands to the next, with its eval set."""
 
+import json
 import os
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, fields
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from pydantic import BaseModel, Field
 
-from otel_novaberg.contracts.eval_set import Example, read_examples
 from otel_novaberg.contracts.values import Json, plain, value_digest
 from otel_novaberg.model.errors import UsageError, suggestion
 from otel_novaberg.model.fingerprint import digest
+from otel_novaberg.model.limits import MIB
+from otel_novaberg.support.text import read_text
 
 _NAME = re.compile(r"\w[\w.+-]{0,127}")
+_MAX_FILE_BYTES = 256 * MIB
 
 
 class Result(BaseModel):
@@ -23,6 +27,29 @@ class Result(BaseModel):
     confidence: float = Field(ge=0, le=1, description="How likely it is that this result is right, from 0 to 1.")
     open_questions: list[str] = Field(default=[], description="What has to be asked, as the input does not say.")
     evidence: list[str] = Field(default=[], description="Passages of the input that bear this out, word for word.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Example:
+    """An input and the fields that its result must have. Where *expected* is None, every result is wrong.
+
+    Only an example that was *sampled* at random from real inputs helps to set a threshold. An *id* counts once.
+    """
+
+    input: Mapping[str, Any]
+    expected: Mapping[str, Any] | None
+    sampled: bool = True
+    id: str | int | None = None
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.input, Mapping):
+            raise UsageError('The input is a mapping of what the step reads, such as {"mail": "…"}.')
+        if self.expected is not None and not (isinstance(self.expected, Mapping) and self.expected):
+            raise UsageError('What is expected is a mapping of result fields, such as {"office": "roads"}.')
+        if not isinstance(self.sampled, bool):
+            raise UsageError(f"`sampled` is true or false, not {str(self.sampled)[:40]!r}.")
+        if not isinstance(self.id, str | int | None):
+            raise UsageError("An example's id is a string or an integer.")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -112,3 +139,45 @@ class Contract:
         if 0 < len({name.casefold() for name in self.reviewers}) < self.approvals:
             return "two approvals need two reviewers."
         return None
+
+
+def random_sample(examples: Iterable[Example]) -> list[Example]:
+    """Return the sampled examples. Of several with one id the last counts, as a later export knows later reviews."""
+    once = {(place,) if example.id is None else example.id: example for place, example in enumerate(examples)}
+    return [example for example in once.values() if example.sampled]
+
+
+def read_examples(path: Path) -> list[Example]:
+    """Read an eval set from its file, one JSON object a line. A mistake is named by the number of its example."""
+    text = read_text(path, _MAX_FILE_BYTES)
+    examples: list[Example] = []
+    try:
+        for found in _objects(text):
+            examples.append(_example(found))
+    except UsageError as error:
+        raise UsageError(f"{path}, example {len(examples) + 1}: {error}") from None
+    except (ValueError, RecursionError) as error:
+        raise UsageError(f"The eval set {path} is not JSON, one object a line: {error}.") from None
+    return examples
+
+
+def _objects(text: str) -> Iterator[object]:
+    """Yield the file's JSON values. They may span lines or stand in an array, as `jq` and `json.dump` leave them."""
+    decoder, position = json.JSONDecoder(), 0
+    while position < len(text):
+        if text[position].isspace() or text[position] == "\ufeff":
+            position += 1
+            continue
+        found, position = decoder.raw_decode(text, position)
+        yield from found if isinstance(found, list) else [found]
+
+
+def _example(found: object) -> Example:
+    if not isinstance(found, dict):
+        raise UsageError("An example is an object with `input` and `expected`.")
+    known = [field.name for field in fields(Example)]
+    for key in found.keys() - known:
+        raise UsageError(f"Unknown key {key[:40]!r}. {suggestion(key[:40], known)}")
+    for key in sorted({"input", "expected"} - found.keys()):
+        raise UsageError(f"The key {key!r} is missing.")
+    return Example(**found)

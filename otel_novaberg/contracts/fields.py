@@ -19,7 +19,7 @@ class ResultField:
 
     @property
     def is_choice(self) -> bool:
-        """Free text may be chat text, and is no choice."""
+        """Whether a span may record its value. Free text is left out, as it may be chat text."""
         own = self.name not in Result.model_fields
         return own and (bool(self.options) or self.kind in ("boolean", "integer", "number"))
 
@@ -74,10 +74,8 @@ def _field(name: str, described: Json, schema: Json) -> ResultField:
     value = _resolved(real[0], schema) if len(real) == 1 else {}
     many = value.get("type") == "array"
     item = _resolved(value.get("items", {}), schema) if many else value
-    options = item.get("enum") or ([item["const"]] if "const" in item else ())
-    return ResultField(
-        name=name, kind=item.get("type", ""), many=many, optional=len(real) < len(ways), options=tuple(options)
-    )
+    options = tuple(item.get("enum") or ([item["const"]] if "const" in item else ()))
+    return ResultField(name=name, kind=item.get("type", ""), many=many, optional=len(real) < len(ways), options=options)
 
 
 def _resolved(described: Json, schema: Json) -> Json:

@@ -3,17 +3,15 @@
 The decision depends on what the store knows of the contract: its earlier fingerprints and its calibration.
 """
 
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
 from pydantic import TypeAdapter
 
 from otel_novaberg.contracts.checks import Checked
-from otel_novaberg.contracts.contract import Contract
-from otel_novaberg.contracts.eval_set import random_sample
+from otel_novaberg.contracts.contract import Contract, random_sample
 from otel_novaberg.contracts.judgement import Gate
-from otel_novaberg.contracts.threshold import Calibration, Score, calibrated
+from otel_novaberg.contracts.threshold import Calibration, calibrated
 from otel_novaberg.model.fingerprint import digest
 from otel_novaberg.store import events
 from otel_novaberg.store.store import Store
@@ -70,20 +68,8 @@ def is_sampled(contract: Contract, judgement_id: str) -> bool:
     return int(digest(str(contract.seed), judgement_id, size=6), 16) < contract.sample_rate * 2**48
 
 
-def terms_of(store: Store, contract: Contract) -> Terms:
-    """Return what the store knows of *contract*, and register the contract if it is new."""
-    return _register(store, contract, None)
-
-
-def calibration_of(store: Store, contract: Contract, score: Callable[[], Sequence[Score]]) -> Calibration:
-    """Return the stored calibration. *score* runs the eval set, once for each fingerprint."""
-    if known := terms_of(store, contract).calibration:
-        return known
-    measured = calibrated(score(), contract.target_error)
-    return _register(store, contract, measured).calibration or measured
-
-
-def _register(store: Store, contract: Contract, measured: Calibration | None) -> Terms:
+def terms_of(store: Store, contract: Contract, measured: Calibration | None = None) -> Terms:
+    """Return what the store knows of *contract*. Store it if it is new, and *measured* if it has no calibration."""
     prefix = f"{contract.name}/{contract.version}/"
     with events.lock(store, _ENTITY_TYPE, prefix):
         known = events.query(store, "contracts/fingerprints", prefix=prefix)

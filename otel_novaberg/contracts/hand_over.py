@@ -1,6 +1,7 @@
 """Runs one step of a case: finds or makes its judgement, lets it pass or holds it, and acts on it once."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import Any
@@ -103,9 +104,9 @@ class HandOver:
     def _judged(self, key: str) -> Judgement:
         plan, contract, runtime = self.plan, self.plan.contract, self.ledger.runtime
         terms = gate.terms_of(runtime.store, contract)
-        with spans.recording_in_case(runtime, contract, plan.name, self.ledger.case, self.ledger.pair):
+        with self._recording():
             checked = judge_and_check(plan.judge, contract, self.given, runtime.settings.limits)
-        passage, reason = gate.decide(contract, terms, checked)
+        decided, reason = gate.decide(contract, terms, checked)
         stored_input, cut = storable(self.given, runtime.settings.limits)
         return Judgement(
             id=key,
@@ -129,9 +130,9 @@ class HandOver:
             confidence=None if checked.problems else checked.result["confidence"],
             threshold=terms.threshold,
             sampled=gate.is_sampled(contract, key),
-            gate=passage,
+            gate=decided,
             reason=reason,
-            standing=_STANDING[passage],
+            standing=_STANDING[decided],
         )
 
     def _checked_again(self, judgement: Judgement) -> Judgement | None:
@@ -153,18 +154,13 @@ class HandOver:
         judgement = self._passed(self.ledger.update(judgement.id, self._with_act))
         begun = judgement.open_act
         assert begun is not None
-        action = Action(
-            key=begun.key, case=judgement.case, input=self.given, result=plain(judgement.result, "The result")
-        )
-        with spans.recording_in_case(
-            self.ledger.runtime, self.plan.contract, self.plan.name, judgement.case, judgement.pair
-        ):
-            act(action)
+        result = plain(judgement.result, "The result")
+        with self._recording():
+            act(Action(key=begun.key, case=judgement.case, input=self.given, result=result))
 
         def finish(now: Judgement) -> Judgement:
-            return replace(
-                now, acts=tuple(replace(one, done=True) if one.key == begun.key else one for one in now.acts)
-            )
+            acts = tuple(replace(one, done=True) if one.key == begun.key else one for one in now.acts)
+            return replace(now, acts=acts)
 
         finished = self.ledger.update(judgement.id, finish)
         # A correction that came during the action calls for another.
@@ -181,10 +177,13 @@ class HandOver:
         )
         return replace(judgement, acts=(*judgement.acts, act))
 
+    def _recording(self) -> AbstractContextManager[None]:
+        ledger = self.ledger
+        return spans.recording_in_case(ledger.runtime, self.plan.contract, self.plan.name, ledger.case, ledger.pair)
+
     def _passed(self, judgement: Judgement | None) -> Judgement:
         if judgement is None:
             raise Held(self.ledger.case, self.plan.name, State.STALE, "The case was erased meanwhile.", None)
         if not judgement.passed:
-            reason = judgement.stale_because or judgement.reason
-            raise Held(judgement.case, judgement.step, judgement.state, reason, judgement.id)
+            raise Held(judgement.case, judgement.step, judgement.state, judgement.explanation, judgement.id)
         return judgement

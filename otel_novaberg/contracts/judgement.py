@@ -114,13 +114,14 @@ class Judgement:
         return self.state in (State.WAITING, State.REFUSED) or (self.passed and self.sampled and not self.reviews)
 
     @property
-    def reviewed(self) -> bool:
-        return bool(self.reviews) and self.standing not in (State.WAITING, State.REFUSED)
+    def explanation(self) -> str:
+        """Why it is in its state."""
+        return self.stale_because or self.reason
 
     @property
     def correct(self) -> bool | None:
         """Whether people found the judge's result right. None until they have said so."""
-        if not self.reviewed:
+        if not self.reviews or self.standing in (State.WAITING, State.REFUSED):
             return None
         return self.standing is not State.REJECTED and own_fields(self.proposed) == own_fields(self.result)
 

@@ -16,11 +16,7 @@ _EXPORTED_AT_ONCE = 500
 
 
 def case_report(case: str, chain: Sequence[Judgement]) -> Json:
-    return {
-        "case": case,
-        "steps": [step_report(judgement) for judgement in chain],
-        "compensations": compensation_reports(chain),
-    }
+    return {"case": case, "steps": list(map(step_report, chain)), "compensations": compensation_reports(chain)}
 
 
 def step_report(judgement: Judgement) -> Json:
@@ -28,7 +24,7 @@ def step_report(judgement: Judgement) -> Json:
     return {name: getattr(judgement, name) for name in copied} | {
         "state": judgement.state.value,
         **_owner(judgement),
-        "reason": judgement.stale_because or judgement.reason,
+        "reason": judgement.explanation,
         "gate": judgement.gate.value,
         "sampled": judgement.sampled,
         "queued": judgement.queued,
@@ -73,11 +69,11 @@ def open_compensations(store: Store, pair: Pair | None, contract: str | None) ->
 
 
 def queue_sizes(store: Store, pair: Pair | None) -> dict[str, int]:
-    return {row["contract"]: row["queued"] for row in store.query("contracts/queue_sizes", **_filters(pair, None))}
+    return {row["contract"]: row["queued"] for row in store.query("contracts/queue_sizes", **_filters(pair))}
 
 
 def latest_cases(store: Store, pair: Pair | None, limit: int = DEFAULT_LIMIT) -> list[Row]:
-    return store.query("contracts/cases", **_filters(pair, None), limit=limit)
+    return store.query("contracts/cases", **_filters(pair), limit=limit)
 
 
 def contract_names(store: Store) -> list[str]:
@@ -113,5 +109,5 @@ def _owner(judgement: Judgement) -> Json:
     return judgement.pair._asdict() if judgement.pair else dict.fromkeys(Pair._fields)
 
 
-def _filters(pair: Pair | None, contract: str | None) -> Json:
+def _filters(pair: Pair | None, contract: str | None = None) -> Json:
     return {**(pair or NO_PAIR)._asdict(), "contract": contract or ""}

@@ -18,6 +18,7 @@ from otel_novaberg.support.faults import never_raises
 
 @never_raises
 def record_change(runtime: Runtime, before: Judgement | None, after: Judgement) -> None:
+    """Record what has changed in a judgement: its state, a new review, or a compensation."""
     labels = _contract_labels(after.contract, after.version, after.fingerprint) | {"judgement": after.id}
     scope = _scope(runtime, after.case, after.pair, labels)
     for decision in _decisions(before, after):
@@ -59,15 +60,13 @@ def _scope(runtime: Runtime, case: str, pair: Pair | None, labels: Mapping[str, 
 def _decisions(before: Judgement | None, after: Judgement) -> Iterator[Decision]:
     if before is not None and len(after.reviews) > len(before.reviews):
         review = after.reviews[-1]
-        decision = Decision(choice={"review": review.verdict, "handover": after.state}, reason=_with_note(after))
+        reason = f"{after.reason} {review.by.note}".strip()
+        decision = Decision(choice={"review": review.verdict, "handover": after.state}, reason=reason)
         yield _with_result(decision, after) if review.corrected else decision
     elif before is None or before.state != after.state:
         failed = after.state is State.REFUSED
-        decision = Decision(
-            choice={"handover": after.state},
-            reason=after.stale_because or after.reason,
-            outcome=Outcome.FAILED if failed else None,
-        )
+        outcome = Outcome.FAILED if failed else None
+        decision = Decision(choice={"handover": after.state}, reason=after.explanation, outcome=outcome)
         states_a_result = not (failed or after.stale_because)
         confidence = after.confidence if after.gate is not Gate.REFUSED else None
         yield _with_result(replace(decision, confidence=confidence), after) if states_a_result else decision
@@ -76,10 +75,6 @@ def _decisions(before: Judgement | None, after: Judgement) -> Iterator[Decision]
         if (compensation := act.compensation) and compensation != earlier.get(act.key):
             state = "done" if compensation.done else "open"
             yield Decision(choice={"compensation": state}, reason=f"{compensation.what} {compensation.why}")
-
-
-def _with_note(judgement: Judgement) -> str:
-    return f"{judgement.reason} {judgement.reviews[-1].by.note}".strip()
 
 
 def _with_result(decision: Decision, judgement: Judgement) -> Decision:

@@ -14,12 +14,11 @@ from pydantic import BaseModel
 
 from otel_novaberg.contracts import gate, spans
 from otel_novaberg.contracts.checks import Task, judge_and_check
-from otel_novaberg.contracts.contract import Contract
-from otel_novaberg.contracts.eval_set import Example, random_sample
+from otel_novaberg.contracts.contract import Contract, Example, random_sample
 from otel_novaberg.contracts.hand_over import Action, HandOver, Held, StepPlan
 from otel_novaberg.contracts.judgement import State
 from otel_novaberg.contracts.ledger import Ledger
-from otel_novaberg.contracts.threshold import Calibration, Score
+from otel_novaberg.contracts.threshold import Calibration, Score, calibrated
 from otel_novaberg.contracts.values import Json, plain
 from otel_novaberg.model.errors import UsageError
 from otel_novaberg.model.record import Pair
@@ -46,13 +45,13 @@ class _Step:
         return {plan.writes: HandOver(plan, ledger, self._input(state, "The state")).run()}
 
     def _calibrate(self, plan: StepPlan) -> Calibration:
-        def score() -> list[Score]:
-            examples = random_sample(plan.contract.eval_set)
-            # All are read first, so that a bad one shows before any model is paid.
-            inputs = [self._input(example.input, "An example's input") for example in examples]
-            return [self._score(plan, given, example) for given, example in zip(inputs, examples, strict=True)]
-
-        return gate.calibration_of(self._runtime.store, plan.contract, score)
+        store, contract = self._runtime.store, plan.contract
+        if known := gate.terms_of(store, contract).calibration:
+            return known
+        # All are read first, so that a bad one shows before any model is paid.
+        examples = [(self._input(one.input, "An example's input"), one) for one in random_sample(contract.eval_set)]
+        measured = calibrated([self._score(plan, given, one) for given, one in examples], contract.target_error)
+        return gate.terms_of(store, contract, measured).calibration or measured
 
     def _score(self, plan: StepPlan, given: Json, example: Example) -> Score:
         found = judge_and_check(plan.judge, plan.contract, given, self._runtime.settings.limits)
@@ -156,12 +155,8 @@ def checked(
     if _is_async(act) and not _is_async(judge):
         raise UsageError("An async action needs an async judge.")
     # A path inside another one adds nothing to it.
-    paths = sorted(
-        {path for path in reads if not any(path.startswith(f"{other}.") for other in reads)}, key=reads.index
-    )
-    plan = StepPlan(
-        name=name, contract=contract, reads=tuple(paths), writes=writes, judge=judge, act=act, undo=undo or ""
-    )
+    paths = tuple(path for path in dict.fromkeys(reads) if not any(path.startswith(f"{other}.") for other in reads))
+    plan = StepPlan(name=name, contract=contract, reads=paths, writes=writes, judge=judge, act=act, undo=undo or "")
     return (AsyncStep if _is_async(judge) else Step)(runtime, plan)
 
 

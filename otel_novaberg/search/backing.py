@@ -1,9 +1,10 @@
-"""Which of a reply's checkable statements an answer's rows bear out."""
+"""Checks the nodes, values, counts and times that a reply states against the rows of an answer."""
 
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from statistics import fmean
 from typing import Literal
 
 from otel_novaberg.model.record import USER_KEY_PREFIX
@@ -37,16 +38,14 @@ class Statement:
 
 @dataclass(frozen=True)
 class Backing:
-    """It does not see causes, paraphrases, what is left out, or whether two true statements belong together."""
+    """A reply's checked statements. Causes, paraphrases, omissions and links between statements are not checked."""
 
     statements: Sequence[Statement]
 
     @property
     def share(self) -> float | None:
         """The share of the statements that are backed. A reply with none to check has no share."""
-        return (
-            sum(statement.backed for statement in self.statements) / len(self.statements) if self.statements else None
-        )
+        return fmean(statement.backed for statement in self.statements) if self.statements else None
 
     @property
     def unbacked(self) -> list[Statement]:
@@ -79,13 +78,10 @@ def _statements(clause: str, facts: "_Facts", lexicon: Lexicon) -> Iterator[Stat
     tokens = list(tokens_of(WORD.findall(rest), lexicon, facts.answer.language))
     names = [token for token in tokens if token.meanings and not token.cue]
     denies = any(token.cue in _NEGATIONS for token in tokens)
-    claims = [statement for token in names if (statement := facts.on_name(token, denies, lexicon))]
-    yield from claims
+    yield from filter(None, (facts.on_name(token, denies, lexicon) for token in names))
     if period and (period.since or period.until):
-        said = " ".join(word for word in clause.split() if word not in rest.split())
-        yield Statement(
-            "time", said, facts.covers(period) if denies or not facts.answer.rows else facts.has_row_in(period)
-        )
+        backed = facts.covers(period) if denies or not facts.answer.rows else facts.has_row_in(period)
+        yield Statement("time", " ".join(word for word in clause.split() if word not in rest.split()), backed)
     values = [meaning for token in names for meaning in token.meanings if meaning.picks]
     for match in _COUNT.finditer(rest := re.sub(r"\w+=\S+", " ", rest)):
         if not any(word in match[0] for word in _VAGUE):
@@ -93,12 +89,12 @@ def _statements(clause: str, facts: "_Facts", lexicon: Lexicon) -> Iterator[Stat
             # The number of all turns backs "3 of 42" and "in 42 turns, never", but not "42 times".
             is_the_whole = denies or not values or bool(_OUT_OF.search(rest, 0, match.start()))
             of_all = is_the_whole and number == facts.answer.turns > 0
-            backed = facts.has_count(number, values, percent=bool(match["percent"])) or (of_all)
+            backed = facts.has_count(number, values, percent=bool(match["percent"])) or of_all
             yield Statement("count", match[0], backed)
 
 
 class _Facts:
-    """What an answer bears out."""
+    """The nodes, values, counts and times that an answer supports."""
 
     def __init__(self, answer: Answer, now: datetime) -> None:
         self.answer = answer
@@ -137,7 +133,7 @@ class _Facts:
         return any(key in meaning.keys for key, _ in self._picks) if meaning.keys else meaning.node in self._nodes
 
     def _was_looked_for(self, meaning: Meaning) -> bool:
-        """Only a search that would have found it can say that it did not happen."""
+        """Whether the search would have found *meaning*. Only then does it support a denial."""
         if not (subject := self._subject):
             return False
         if meaning.picks:
@@ -162,7 +158,7 @@ class _Facts:
         )
 
     def has_count(self, number: int, values: Sequence[Meaning], *, percent: bool) -> bool:
-        """Beside a value, a number must be that value's count."""
+        """Whether the answer has this count. A number that stands beside a value must be that value's count."""
         answer = self.answer
         if not self._knows:
             return False

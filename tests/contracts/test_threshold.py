@@ -8,7 +8,7 @@ from scipy.stats import beta
 
 from otel_novaberg import UsageError
 from otel_novaberg.contracts import Example, review
-from otel_novaberg.contracts.eval_set import read_examples
+from otel_novaberg.contracts.contract import read_examples
 from otel_novaberg.contracts.gate import is_sampled
 from otel_novaberg.contracts.threshold import GRID, RISK, Score, calibrated, error_bound
 from tests.contracts.support import Judge, as_sure_as_told, contract, examples, held, routing, steps

@@ -1,4 +1,4 @@
-"""Tells whether a message asks about the agent's own behaviour. If so, the log must answer, if only "I don't know"."""
+"""Tells whether a message asks about the agent's own behaviour, and so must be answered from the log."""
 
 import re
 from datetime import datetime
@@ -43,7 +43,7 @@ def _asks(sentence: str, lexicon: Lexicon, now: datetime) -> bool:
         parsed = parse_question(sentence, lexicon, now)
     except NotUnderstood:
         return False
-    roles = {token.meanings[0].role for token in parsed.names}
+    roles = parsed.roles
     try:
         query = build_query(parsed, lexicon)
     except NotUnderstood as refusal:

@@ -14,7 +14,7 @@ from otel_novaberg.model.record import TOOL
 from otel_novaberg.search.catalog import Catalog
 from otel_novaberg.search.language import calendar_words
 from otel_novaberg.search.language.phrases import Phrase, glossary, grammar
-from otel_novaberg.search.language.spelling import base_forms, is_slip, parts_of, stems, undotted, words_of
+from otel_novaberg.search.language.spelling import base_forms, is_typo, parts_of, stems, undotted, words_of
 from otel_novaberg.search.query import Pick
 
 LONGEST_PHRASE = 5
@@ -81,7 +81,7 @@ class Lexicon:
         for form in base_forms(word):
             near = process.extract(form, self._spelling_list, scorer=OSA.distance, score_cutoff=2, limit=8)
             for meant, _, _ in near:
-                if meant != form and (form == word or len(form) >= 7) and is_slip(form, meant):
+                if meant != form and (form == word or len(form) >= 7) and is_typo(form, meant):
                     return meant
         return None
 
@@ -136,7 +136,7 @@ class Lexicon:
             self._add_relatives(name, replace(meaning, loose=True))
 
     def _add_relatives(self, name: str, meaning: Meaning) -> None:
-        """Let related words stand for a name, such as "weather" for `get_weather` or "escalation" for `escalate`."""
+        """Let related words mean a name, such as "weather" for `get_weather` or "escalation" for `escalate`."""
         parts = parts_of(name)
         dimension = self.profile.dimensions.get(meaning.picks[0][0]) if meaning.picks else None
         if len(parts) == 1 and not (dimension and dimension.variety):

@@ -6,12 +6,12 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
-from otel_novaberg.model.record import Pair
+from otel_novaberg.model.record import NO_PAIR, Pair
 from otel_novaberg.search.language.lexicon import Lexicon, Role
 from otel_novaberg.search.language.periods import take_period
 from otel_novaberg.search.language.phrases import LANGUAGES, grammar, rewrites
 from otel_novaberg.search.language.spelling import WORD, folded, words_of
-from otel_novaberg.search.language.tokens import Token, language_of, tokens_of
+from otel_novaberg.search.language.tokens import Token, tokens_of
 from otel_novaberg.search.query import NotUnderstood, Period
 
 _TURN_ID = re.compile(
@@ -51,9 +51,18 @@ class ParsedQuestion:
     def names(self) -> list[Token]:
         return [token for token in self.tokens if token.meanings]
 
+    @property
+    def roles(self) -> set[Role]:
+        return {token.role for token in self.tokens if token.role}
+
 
 def guess_language(text: str, lexicon: Lexicon) -> str:
-    votes: Counter[str] = language_of(words_of(text), lexicon)
+    """Let each word that only one language has vote for it. The profile's language wins a tie."""
+    votes: Counter[str] = Counter()
+    for word in words_of(text):
+        languages = set(grammar().get((word,), ())) or {meaning.language for meaning in lexicon.meanings((word,))}
+        if len(languages := languages - {""}) == 1:
+            votes[languages.pop()] += 2 if (word,) in grammar() else 1
     votes["de"] += bool(re.search("[äöüß]|gestern|heute|woche", text))
     votes["en"] += bool(re.search("yesterday|today|week|lately|recent", text))
     return max(LANGUAGES, key=lambda language: (votes[language], language == lexicon.profile.language))
@@ -77,9 +86,7 @@ def _is_an_aside(remark: ParsedQuestion) -> bool:
 
 def _stands_alone(asked: ParsedQuestion) -> bool:
     """Whether a question needs no remark. After "I saw my lawyer", "Were there objections?" does need it."""
-    is_about_us = bool(asked.cues & {"you", "your"}) or any(
-        token.meanings[0].role in (Role.NODE, Role.KEY) for token in asked.names
-    )
+    is_about_us = bool(asked.cues & {"you", "your"} or asked.roles & {Role.NODE, Role.KEY})
     return is_about_us and not asked.keywords and not any(token.text in _POINTING_BACK for token in asked.tokens)
 
 
@@ -122,17 +129,14 @@ def _parse(question: str, lexicon: Lexicon, now: datetime, pair: Pair | None, ty
 
 def _mark_the_pairs_names(parsed: ParsedQuestion, pair: Pair | None, *, formal: bool) -> None:
     """Read the agent's name as "you" and the user's as "I". At either end, the agent's name only addresses it."""
+    user, agent = map(folded, pair or NO_PAIR)
     for token in parsed.tokens:
         if formal and token.text == "sie":
             token.cue = "you"
-    if pair is None:
-        return
-    agent, user = folded(pair.character_id), folded(pair.user_id)
-    for token in parsed.tokens:
-        if token.unplaced and token.text in (agent, f"{agent}s"):
+        elif pair and token.unplaced and token.text in (agent, f"{agent}s"):
             addressed = token.text == agent and token in (parsed.tokens[0], parsed.tokens[-1])
             token.cue = "filler" if addressed else "you"
-        elif token.unplaced and token.text in (user, f"{user}s"):
+        elif pair and token.unplaced and token.text in (user, f"{user}s"):
             token.cue = "i"
 
 
@@ -171,9 +175,9 @@ def _settle_double_meanings(parsed: ParsedQuestion, lexicon: Lexicon) -> None:
 
 
 def _take_topic(parsed: ParsedQuestion, quoted: set[str]) -> None:
-    """Move the words that say what it was about from the tokens to the topic."""
+    """Move the words that name a topic, such as "roses" in "about roses", from the tokens to the topic."""
     mentions = "mention" in parsed.cues
-    has_event = any(token.meanings[0].role in (Role.EVENT, Role.OUTCOME) for token in parsed.names)
+    has_event = bool(parsed.roles & {Role.EVENT, Role.OUTCOME})
     kept: list[Token] = []
     lead = ""  # the kind of preposition that the current word still belongs to
     for token in parsed.tokens:

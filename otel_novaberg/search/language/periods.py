@@ -58,6 +58,7 @@ def _links(rest: str, found: list[tuple[int, int, _Piece]]) -> tuple[list[tuple[
 
 
 def _combined(links: list[tuple[str, _Piece]], now: datetime) -> Period:
+    """Join the pieces into one period. Raise `ValueError` if they make none."""
     period = Period()
     groups: list[tuple[str, list[_Piece]]] = []
     for link, piece in links:
@@ -107,6 +108,7 @@ def _opened(piece: _Piece, link: str) -> _Piece:
 
 
 def _narrowed(pieces: list[_Piece], now: datetime, day: datetime | None = None) -> Span:
+    """Return the time that all *pieces* have in common. Hours without a day lie in *day*, or else in the latest."""
     spans = [piece.span for piece in pieces if piece.span]
     span = (max(start for start, _ in spans), min(end for _, end in spans)) if spans else None
     for piece in pieces:
@@ -129,17 +131,18 @@ def _narrowed(pieces: list[_Piece], now: datetime, day: datetime | None = None) 
     return span
 
 
-def _day(start: datetime) -> _Piece:
-    return _Piece(span=(start, start + DAY))
+def _whole(unit: str, start: datetime) -> _Piece:
+    """Return the whole day, month or other unit that begins at *start*."""
+    return _Piece(span=(start, shifted(start, unit, 1)))
 
 
 def _date(match: Match, now: datetime) -> _Piece:
     """Read a date. Without a year, it is the latest such day."""
-    month, year = words.month(match["month"]), match["year"]
+    day, month, year = int(match["day"]), words.month(match["month"]), match["year"]
     if year:
-        return _day(midnight(now).replace(int(year) + (2000 if len(year) == 2 else 0), month, int(match["day"])))
-    passed = (month, int(match["day"])) <= (now.month, now.day)
-    return _day(midnight(now).replace(now.year - (not passed), month, int(match["day"])))
+        return _whole("day", midnight(now).replace(int(year) + (2000 if len(year) == 2 else 0), month, day))
+    passed = (month, day) <= (now.month, now.day)
+    return _whole("day", midnight(now).replace(now.year - (not passed), month, day))
 
 
 def _days(match: Match, now: datetime) -> _Piece:
@@ -149,22 +152,21 @@ def _days(match: Match, now: datetime) -> _Piece:
 
 def _month(match: Match, now: datetime) -> _Piece:
     month = words.month(match["month"])
-    start = midnight(now).replace(int(match["year"] or now.year - (month > now.month)), month, 1)
-    return _Piece(span=(start, shifted(start, "month", 1)))
+    return _whole("month", midnight(now).replace(int(match["year"] or now.year - (month > now.month)), month, 1))
 
 
 def _year(match: Match, now: datetime) -> _Piece:
-    start = midnight(now).replace(int(match["year"]), 1, 1)
-    return _Piece(span=(start, shifted(start, "year", 1)))
+    return _whole("year", midnight(now).replace(int(match["year"]), 1, 1))
 
 
 def _calendar(unit: str, back: int, now: datetime) -> _Piece:
-    start = shifted(start_of(now, unit), unit, -back)
-    return _Piece(span=(start, shifted(start, unit, 1)))
+    return _whole(unit, shifted(start_of(now, unit), unit, -back))
 
 
 def _rolling(match: Match, now: datetime) -> _Piece:
-    return _Piece(span=(shifted(now, words.unit(match["unit"]), -words.number(match["n"])), now))
+    """Read a period that ends now. Without a number, "the last hour" is one hour, and "the last hours" are a few."""
+    plural = match["unit"].endswith("s") or match["unit"] in words.GERMAN_PLURALS
+    return _Piece(span=(shifted(now, words.unit(match["unit"]), -words.number(match["n"], plural=plural)), now))
 
 
 def _ago(match: Match, now: datetime) -> _Piece:
@@ -225,7 +227,7 @@ def _patterns() -> Iterator[tuple[str, Callable[[Match, datetime], _Piece]]]:
     yield (
         rf"(?:past|the last(?= (?:day|week|month|year))"
         rf"|{last}(?= (?:stunde|hour|minute|tage|\w+s\b|wochen|monate)))(?P<n>) (?P<unit>{unit})",
-        _last_units,
+        _rolling,
     )
     yield rf"(?:(?P<past>{last}) |(?:diese\w|this) )?(?:wochenende|weekend)", _weekend
     yield r"(?:letzte|vergangene)n? nacht|last night|overnight", _last_night
@@ -236,13 +238,13 @@ def _patterns() -> Iterator[tuple[str, Callable[[Match, datetime], _Piece]]]:
         rf"(?:diese\w?|this|current|laufende\w?|aktuelle\w?|anfang de[rs]|(?:start|beginning) of the) (?P<unit>{unit})",
         lambda m, now: _calendar(words.unit(m["unit"]), 0, now),
     )
-    yield r"vorgestern|day before yesterday", lambda _, now: _day(midnight(now) - 2 * DAY)
+    yield r"vorgestern|day before yesterday", lambda _, now: _calendar("day", 2, now)
     for names, hours in words.PARTS_OF_DAY.items():
         yield names, lambda *_, hours=hours: _Piece(hours=hours)
-    yield r"gestern|gestrige\w?|yesterday(?:'s)?", lambda _, now: _day(midnight(now) - DAY)
+    yield r"gestern|gestrige\w?|yesterday(?:'s)?", lambda _, now: _calendar("day", 1, now)
     yield (
         r"(?:earlier )?today(?:'s)?|heute?|heutige\w?(?: tag\w*)?|(?:ueber den|im laufe des) tag(?:es)?|(?<=the )day",
-        lambda _, now: _day(midnight(now)),
+        lambda _, now: _calendar("day", 0, now),
     )
     yield (
         rf"(?:(?P<past>{last}) |(?:diese\w|this) )?(?P<name>{words.WEEKDAY})(?:(?=\0)|s?)",
@@ -250,12 +252,6 @@ def _patterns() -> Iterator[tuple[str, Callable[[Match, datetime], _Piece]]]:
     )
     yield words.A_WHILE_AGO, lambda _, now: _Piece(period=Period(since=now - _A_WHILE_AGO, vague=True))
     yield words.EVER, lambda *_: _Piece(period=Period(whole_log=True))
-
-
-def _last_units(match: Match, now: datetime) -> _Piece:
-    """Read a period without a number: "the last hour" is one hour, and "the last hours" are a few."""
-    plural = match["unit"].endswith("s") or match["unit"] in words.GERMAN_PLURALS
-    return _Piece(span=(shifted(now, words.unit(match["unit"]), -words.number("", plural=plural)), now))
 
 
 def _last_night(_: Match, now: datetime) -> _Piece:

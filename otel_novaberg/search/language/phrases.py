@@ -42,7 +42,7 @@ def verbs(language: str) -> Mapping[str, str]:
 
 @cache
 def rewrites() -> list[tuple[str, re.Pattern[str], str]]:
-    """Return each language's patterns that take politeness out, and join what a sentence has pulled apart."""
+    """Return each language's replacements, which remove polite phrases and join the separated parts of a phrase."""
     return [
         (language, re.compile(rf"(?<!\w)(?:{pattern})(?!\w)", re.VERBOSE), replacement)
         for language in LANGUAGES

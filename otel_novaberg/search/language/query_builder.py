@@ -28,11 +28,12 @@ _ASK_BY_CUE = {
 }
 _DEFINITION = re.compile(r"(was|wer|what|who) (ist|sind|is|are) (eigentlich |denn |exactly )*(eine?|an?) ")
 _PARTICIPLE = re.compile(r"(ge\w+(t|en)|iert|standet|aengelt|wendet|nutzt|worfen|wiesen)$")
+_AGENT_ROLES = {Role.NODE, Role.EVENT, Role.OUTCOME}  # a user has only keys and values
 _Item = TypeVar("_Item")
 
 
 def build_query(parsed: ParsedQuestion, lexicon: Lexicon) -> Query:
-    _refuse_what_is_no_question_for_the_log(parsed)
+    _refuse_unanswerable(parsed)
     cues = parsed.cues
     subject = _subject_of(parsed.names, lexicon, parsed.language, alternatives="or" in cues or parsed.keywords)
     ask = _ask(parsed, subject)
@@ -63,7 +64,8 @@ def build_query(parsed: ParsedQuestion, lexicon: Lexicon) -> Query:
     )
 
 
-def _refuse_what_is_no_question_for_the_log(parsed: ParsedQuestion) -> None:
+def _refuse_unanswerable(parsed: ParsedQuestion) -> None:
+    """Refuse an order, a question about other users, the future or a definition, and one with unknown words."""
     cues, tokens = parsed.cues, parsed.tokens
     if "others" in cues:
         raise NotUnderstood("others")
@@ -89,7 +91,7 @@ def _is_an_order(parsed: ParsedQuestion) -> bool:
     if len(words) < 2 or cues & {"aux", "which", "why", "show"}:
         return False
     verb = words[0]
-    is_verb = verb.cue in ("did", "said") or (bool(verb.meanings) and verb.meanings[0].role is Role.EVENT)
+    is_verb = verb.cue in ("did", "said") or verb.role is Role.EVENT
     is_past = verb.text.endswith(("ed", "te", "ten", "st", "ung", "ungen", "s", "lief", "ion"))
     has_object = words[1].cue in ("determiner", "me", "my", "your", "that_turn")
     is_reflexive = words[1].text in ("dich", "yourself")
@@ -116,7 +118,7 @@ def _with_flag_as_true(subject: Subject, ask: Ask, lexicon: Lexicon) -> Subject:
 
 
 def _side(parsed: ParsedQuestion) -> Side:
-    """Return whose value is meant. A possessive before a name decides, and else who the sentence is about."""
+    """Return whose value is meant. A possessive before a name decides; without one, the sentence's subject does."""
     tokens = [token for token in parsed.tokens if token.cue not in ("filler", "most", "least", "latest", "first")]
     owners = {before.cue for before, token in pairwise(tokens) if token.meanings} & {"my", "your"}
     cues = parsed.cues
@@ -127,15 +129,8 @@ def _side(parsed: ParsedQuestion) -> Side:
         return Side.USER if owners == {"my"} else Side.AGENT
     at_me = any(before.text == "bei" and token.cue == "me" for before, token in pairwise(tokens))
     seen_in_user = "perceived" in cues and ("me" in cues or "my" in cues or "you" in cues)
-    return (
-        Side.USER
-        if subjects[:1] == ["i"] or seen_in_user or (at_me and not subjects and _names_only_values(parsed))
-        else Side.AGENT
-    )
-
-
-def _names_only_values(parsed: ParsedQuestion) -> bool:
-    return all(token.meanings[0].role in (Role.KEY, Role.VALUE) for token in parsed.names)
+    values_at_me = at_me and not subjects and parsed.roles <= {Role.KEY, Role.VALUE}
+    return Side.USER if subjects[:1] == ["i"] or seen_in_user or values_at_me else Side.AGENT
 
 
 def _negated(parsed: ParsedQuestion, ask: Ask) -> bool:
@@ -152,18 +147,17 @@ def _negated(parsed: ParsedQuestion, ask: Ask) -> bool:
 
 def _refuse_everyday_questions(parsed: ParsedQuestion, subject: Subject, ask: Ask, lexicon: Lexicon) -> None:
     """Refuse a question of known words that asks nothing about the log, as "What is the router?" or "Was it warm?"."""
-    cues, names = parsed.cues, parsed.names
-    roles = {token.meanings[0].role for token in names}
+    cues, names, roles = parsed.cues, parsed.names, parsed.roles
     if Role.MANNER in roles and not (ask is Ask.WHY and "you" in cues and subject.keys):
-        raise NotUnderstood("unmeasured", *(token.text for token in names if token.meanings[0].role is Role.MANNER))
+        raise NotUnderstood("unmeasured", *(token.text for token in names if token.role is Role.MANNER))
     if subject.negated and ask is Ask.WHY:
         raise NotUnderstood("why_not")
     if subject.negated and (subject.words or subject.witness == "*" or not subject.names_a_decision):
         raise NotUnderstood("no_subject")
     if ask is Ask.NEVER and not subject.keys:
         raise NotUnderstood("no_subject")
-    if _owned_by_the_user(parsed):
-        raise NotUnderstood("no_subject")
+    if {token.role for before, token in pairwise(parsed.tokens) if before.cue == "my"} & _AGENT_ROLES:
+        raise NotUnderstood("no_subject")  # "my router" is not the agent's router
     if "i" in cues and "you" not in cues and not subject.keys and not subject.words and names:
         raise NotUnderstood("no_subject")  # "Did I fail?"
     if parsed.keywords and (names or subject.words):
@@ -179,21 +173,13 @@ def _refuse_everyday_questions(parsed: ParsedQuestion, subject: Subject, ask: As
         everyday = TOOL in subject.keys or any(dimension and dimension.variety for dimension in dimensions)
         fits = about_us or not everyday
         # A part of a tool's name is a word like any other, unless the question has all parts: "issue a refund".
-        said = {token.text for token in parsed.tokens}
-        is_named = not names[0].meanings[0].loose or any(said >= set(parts_of(value)) for _, value in subject.picks)
+        words = {token.text for token in parsed.tokens}
+        is_named = not names[0].meanings[0].loose or any(words >= set(parts_of(value)) for _, value in subject.picks)
         fits = fits and (TOOL not in subject.keys or is_named or "did" in cues)
     else:
         fits = True
     if not fits:
         raise NotUnderstood("unplaced", *subject.words) if subject.words else NotUnderstood("no_subject")
-
-
-def _owned_by_the_user(parsed: ParsedQuestion) -> bool:
-    """Whether a node or event is called the user's, as in "my router". It is not ours then: a user only has values."""
-    return any(
-        before.cue == "my" and token.meanings and token.meanings[0].role in (Role.NODE, Role.EVENT, Role.OUTCOME)
-        for before, token in pairwise(parsed.tokens)
-    )
 
 
 def _asks_about_turns(parsed: ParsedQuestion, ask: Ask) -> bool:
@@ -207,21 +193,18 @@ def _asks_about_turns(parsed: ParsedQuestion, ask: Ask) -> bool:
     one_turn = bool(period.turn_id) or period.last_turns == 1 or "that_turn" in cues
     does = "did" in cues or any(token.text == "do" for token in parsed.tokens[2:])
     if ask is Ask.WHY:
-        return (
-            one_turn or cues <= {"why", "filler"} or bool(cues & {"you", "your"} and (does or cues & {"said", "turn"}))
-        )
+        about_the_agent = cues & {"you", "your"} and (does or cues & {"said", "turn"})
+        return one_turn or cues <= {"why", "filler"} or bool(about_the_agent)
     if ask not in (Ask.HAPPENED, Ask.LATEST) or "said" in cues:
         return False
-    return bool(period.turn_id) or bool(
-        does and (one_turn or cues & {"you", "your", "node"}) and cues & {"which", "show"}
-    )
+    asks_what_was_done = does and cues & {"which", "show"} and (one_turn or cues & {"you", "your", "node"})
+    return bool(period.turn_id or asks_what_was_done)
 
 
 def _period(parsed: ParsedQuestion, ask: Ask, subject: Subject) -> Period:
     period = parsed.period
-    is_manner = any(token.meanings[0].role is Role.MANNER for token in parsed.names)
     if ask is Ask.WHY and (period is None or period.vague):
-        if is_manner:
+        if Role.MANNER in parsed.roles:
             return Period(last_turns=_LAST_FEW_TURNS)
         if not (subject.names_a_decision or subject.words):
             return Period(last_turns=1)
@@ -252,11 +235,8 @@ def _subject_of(names: Sequence[Token], lexicon: Lexicon, language: str, *, alte
     runs = _unique(m.node for m in meanings if m.role is Role.EVENT and not (m.keys or m.picks))
     if runs and (len(_unique((*runs, *named_nodes))) > 1 or outcomes or picks or keys):
         raise several
-    if (
-        (len(named_nodes) > 1 or len(keys) > 1)
-        and not alternatives
-        and not any(m.role is Role.MANNER for m in meanings)
-    ):
+    allows_several = alternatives or any(meaning.role is Role.MANNER for meaning in meanings)
+    if (len(named_nodes) > 1 or len(keys) > 1) and not allows_several:
         raise several
     if outcomes and (picks or keys):
         if set(keys) - {TOOL} or any(key != TOOL for key, _ in picks):
@@ -283,12 +263,11 @@ def _likeliest(token: Token, others: Sequence[Token]) -> list[Meaning]:
     events = [meaning for meaning in token.meanings if meaning.role is Role.EVENT]
     if of_node := [meaning for meaning in events if meaning.node in nodes]:
         return of_node[:1]
-    if (of_key := [meaning for meaning in values if meaning.picks[0][0] in keys]) and not any(
-        key in keys for event in events[:1] for key, _ in event.picks
-    ):
+    of_key = [meaning for meaning in values if meaning.picks[0][0] in keys]
+    if of_key and not any(key in keys for event in events[:1] for key, _ in event.picks):
         return of_key
     best = min(token.meanings, key=lambda meaning: (meaning.loose, meaning.role))
-    if best.role is Role.KEY and any(other.meanings[0].role in (Role.KEY, Role.OUTCOME) for other in others):
+    if best.role is Role.KEY and any(other.role in (Role.KEY, Role.OUTCOME) for other in others):
         # In "Which tools did the agent use?", the agent is a node if there is one.
         node = next((meaning for meaning in token.meanings if meaning.role is Role.NODE), None)
         best = node if node and (TOOL not in best.keys or not keys) else best
@@ -296,7 +275,7 @@ def _likeliest(token: Token, others: Sequence[Token]) -> list[Meaning]:
 
 
 def _picks_under(keys: Sequence[str], picks: Sequence[Pick], lexicon: Lexicon) -> list[Pick]:
-    """Keep the values that the named keys have: "Did that judge warn?" asks for a verdict under another key."""
+    """Keep the picks of the named keys. If there are none, look for the same values under those keys."""
     own = [(key, value) for key, value in picks if key in keys]
     return own or [(key, value) for key in keys for _, value in picks if value in lexicon.catalog.values_of(key)]
 

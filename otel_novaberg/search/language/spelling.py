@@ -72,12 +72,12 @@ def stems(word: str) -> tuple[str, ...]:
     return tuple(stem for stem in found if len(stem) >= 4)
 
 
-def is_slip(typed: str, meant: str) -> bool:
+def is_typo(typed: str, meant: str) -> bool:
     """Whether *typed* is a likely typo of *meant*. One different letter is not enough: Wartung is not Warnung."""
     if len(typed) < 4 or typed[0] != meant[0] or OSA.distance(typed, meant, score_cutoff=2) > 2:
         return False
     if OSA.distance(typed, meant) == 2:
-        # Two slips in a participle make another verb too often: eingeschaltet, eingeschätzt.
+        # Two typos in a participle make another verb too often: eingeschaltet, eingeschätzt.
         return len(typed) >= 11 and typed[:3] == meant[:3] and typed[-1] == meant[-1] and not _INFIX.match(typed)
     at = next((i for i, (a, b) in enumerate(zip(typed, meant, strict=False)) if a != b), min(len(typed), len(meant)))
     if len(typed) > len(meant):

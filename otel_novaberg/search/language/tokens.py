@@ -1,6 +1,5 @@
 """Cuts a question into tokens: cues of the language, names of the pipeline, and words that are neither."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -34,15 +33,10 @@ class Token:
     def unplaced(self) -> bool:
         return not (self.cue or self.meanings)
 
-
-def language_of(words: Sequence[str], lexicon: Lexicon) -> Counter[str]:
-    """Count the words that only one of the languages has."""
-    votes: Counter[str] = Counter()
-    for word in words:
-        languages = set(grammar().get((word,), ())) or {meaning.language for meaning in lexicon.meanings((word,))}
-        if len(languages := languages - {""}) == 1:
-            votes[languages.pop()] += 2 if (word,) in grammar() else 1
-    return votes
+    @property
+    def role(self) -> Role | None:
+        """The role of its likeliest meaning."""
+        return self.meanings[0].role if self.meanings else None
 
 
 def tokens_of(words: Sequence[str], lexicon: Lexicon, language: str) -> Iterator[Token]:
@@ -60,13 +54,13 @@ def tokens_of(words: Sequence[str], lexicon: Lexicon, language: str) -> Iterator
 
 def _known(phrase: Phrase, lexicon: Lexicon, language: str) -> Token | None:
     cues = grammar().get(phrase, {})
-    # "Not" and "the" must not vanish in a name that is only like them.
+    # A word of the grammar, such as "not", is a name only if it matches exactly, and never as an inflection.
     meanings = lexicon.exactly(phrase) if cues else lexicon.meanings(phrase)
     if not (cues or meanings):
         return None
     cue = cues.get(language) or next(iter(cues.values()), "")
     if cues and language not in cues and (meanings or cue in ("unreal", "others") or len(phrase[0]) > 2):
-        # A word of the other language is a loan, such as "Reply" - or none at all, such as the English "war".
+        # Only a loanword such as "Reply" keeps its cue from the other language. The English "war" is not German "war".
         cue = cue if cue in ("turn", "node", "count", "course", "most", "filler") and not meanings else ""
     return Token(text=" ".join(phrase), cue=cue, meanings=meanings)
 
@@ -97,7 +91,7 @@ def _compound(word: str, lexicon: Lexicon, language: str) -> list[Token]:
         for front in dict.fromkeys((word[:cut], word[:cut].removesuffix("s"), word[:cut] + "e")):
             if (first := _part(front, lexicon, language)) and (first.meanings or head.meanings):
                 return [first, head]
-        if not partly and cut >= _SHORTEST_PART and head.meanings and head.meanings[0].role is Role.EVENT:
+        if not partly and cut >= _SHORTEST_PART and head.role is Role.EVENT:
             partly = [Token(text=word[:cut], in_compound=True), head]
     return partly
 

@@ -1,4 +1,4 @@
-"""A search as a model calls it: the tool's schema, and its typed fields as a reading."""
+"""Defines the search tool's schema, and reads the arguments that a model calls it with."""
 
 import json
 from collections.abc import Mapping
@@ -30,7 +30,7 @@ _ROLES = {"node": (Role.NODE,), "key": (Role.KEY,), "value": (Role.VALUE, Role.E
 
 
 class Call(BaseModel):
-    """There is no field for a pair: that comes from the host."""
+    """The tool's arguments. None names a pair, as that comes from the host."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
 
@@ -47,7 +47,7 @@ class Call(BaseModel):
 
 
 def call_of(question: object, zeitraum: object, max_chars: int) -> Call:
-    """Take text, a model's arguments, or those arguments as JSON text."""
+    """Return the checked arguments. *question* is text, a model's arguments, or those arguments as JSON text."""
     given = question
     if isinstance(given, str) and given.lstrip().startswith("{") and len(given) <= max_chars:
         with suppress(ValueError, RecursionError):
@@ -71,26 +71,26 @@ def _clean(value: object) -> object:
 
 
 def reading_of(call: Call, lexicon: Lexicon, now: datetime, pair: Pair) -> ParsedQuestion:
-    """The fields add to what the question says. A period that is given apart replaces the question's."""
-    reading = parse_question(call.question, lexicon, now, pair)
-    reading.language = call.language or reading.language
+    """Parse the call's question, and add its other fields. A period that is given apart replaces the question's."""
+    parsed = parse_question(call.question, lexicon, now, pair)
+    parsed.language = call.language or parsed.language
     if call.side:
-        reading.tokens = [token for token in reading.tokens if token.cue not in ("i", "my", "you", "your")]
-        reading.tokens.insert(0, Token(text="", cue="i" if call.side is Side.USER else "you"))
+        parsed.tokens = [token for token in parsed.tokens if token.cue not in ("i", "my", "you", "your")]
+        parsed.tokens.insert(0, Token(text="", cue="i" if call.side is Side.USER else "you"))
     for field, roles in _ROLES.items():
         if text := getattr(call, field):
             known = lexicon.meanings(phrase) if (phrase := words_of(text)) else []
             if not (meanings := [meaning for meaning in known if meaning.role in roles]):
                 raise NotUnderstood("unplaced", text)
-            reading.tokens.append(Token(text=text, meanings=meanings))
+            parsed.tokens.append(Token(text=text, meanings=meanings))
     if call.kind not in (None, Ask.HAPPENED):
-        reading.tokens.append(Token(text="", cue="unused" if call.kind is Ask.NEVER else str(call.kind)))
+        parsed.tokens.append(Token(text="", cue="unused" if call.kind is Ask.NEVER else str(call.kind)))
     if call.word and not words_of(call.word):
         raise NotUnderstood("unplaced", call.word)
-    reading.topic += [call.word] if call.word else []
-    reading.period = parse_period(call.zeitraum, now) or reading.period
-    reading.period = Period(turn_id=call.turn_id) if call.turn_id else reading.period
-    return reading
+    parsed.topic += [call.word] if call.word else []
+    parsed.period = parse_period(call.zeitraum, now) or parsed.period
+    parsed.period = Period(turn_id=call.turn_id) if call.turn_id else parsed.period
+    return parsed
 
 
 def parameters(lexicon: Lexicon) -> dict[str, Any]:

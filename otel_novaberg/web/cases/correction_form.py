@@ -12,7 +12,11 @@ from otel_novaberg.support.formatting import text_or_json, visible
 class Control:
     field: ResultField
     text: str  # for a list of options: those that are ticked, one a line
-    options: tuple[str, ...]
+
+    @property
+    def options(self) -> tuple[str, ...]:
+        is_flag = self.field.kind == "boolean" and not self.field.many
+        return tuple(map(text_or_json, self.field.options or ((True, False) if is_flag else ())))
 
     @property
     def name(self) -> str:
@@ -36,11 +40,7 @@ class Control:
 def controls_of(judgement: Judgement) -> list[Control]:
     """Return a control for each field. The judge's confidence can be edited only in a refused result."""
     return [
-        Control(
-            field=field,
-            text=_as_typed(field, judgement.result.get(name)),
-            options=tuple(map(text_or_json, field.options or ((True, False) if _is_a_flag(field) else ()))),
-        )
+        Control(field=field, text=_as_typed(field, judgement.result.get(name)))
         for name, field in fields_of(judgement.schema).items()
         if name != "confidence" or judgement.state is State.REFUSED or judgement.confidence is None
     ]
@@ -55,10 +55,6 @@ def changes_in(form: Mapping[str, str], judgement: Judgement) -> dict[str, objec
         if control.changed_in(form) or no_list:
             changes[field.name] = field.parsed(control.typed(form))
     return changes
-
-
-def _is_a_flag(field: ResultField) -> bool:
-    return field.kind == "boolean" and not field.many
 
 
 def _as_typed(field: ResultField, value: object) -> str:

@@ -20,8 +20,6 @@ _SHOWN_OF_A_QUEUE = 20
 _NAME_COOKIE = "reviewer"
 _MOST_PASSAGES = 50
 
-Piece = tuple[str, bool]  # a stretch of text, and whether it is cited
-
 
 def queues(visit: Visit) -> Response:
     store, pair, contract = visit.runtime.store, _shown_pair(visit), visit.query.get("contract") or None
@@ -87,10 +85,12 @@ def _render(visit: Visit, template: str, *, status: int = 200, **values: object)
 
 
 def _card(found: Judgement) -> Json:
+    evidence = found.result.get("evidence")
+    passages = [str(passage) for passage in evidence[:_MOST_PASSAGES]] if isinstance(evidence, list) else []
     return reports.step_report(found) | {
         "own": own_fields(found.result),
         "first_own": own_fields(found.proposed),
-        "lines": _marked_input(found.input, found.result.get("evidence")),
+        "lines": [(path, _pieces(text, passages)) for path, text in _flattened(found.input, "")],
         "controls": controls_of(found),
         "reviewers": found.reviewers,
         "seen": value_digest(found.result),
@@ -127,12 +127,6 @@ def _with_name_cookie(visit: Visit, response: Response) -> Response:
     return response
 
 
-def _marked_input(given: dict[str, object], evidence: object) -> list[tuple[str, list[Piece]]]:
-    """Return each path of a judgement's input with its text, split into cited and other pieces."""
-    passages = [str(passage) for passage in evidence[:_MOST_PASSAGES]] if isinstance(evidence, list) else []
-    return [(path, _pieces(text, passages)) for path, text in _flattened(given, "")]
-
-
 def _flattened(value: object, path: str) -> Iterator[tuple[str, str]]:
     if isinstance(value, dict) and value:
         for key, item in value.items():
@@ -141,7 +135,8 @@ def _flattened(value: object, path: str) -> Iterator[tuple[str, str]]:
         yield path, text_or_json(value)
 
 
-def _pieces(text: str, passages: Sequence[str]) -> list[Piece]:
+def _pieces(text: str, passages: Sequence[str]) -> list[tuple[str, bool]]:
+    """Split *text* into pieces, and say of each whether it is one of the cited *passages*."""
     longest_first = sorted(filter(str.strip, passages), key=len, reverse=True)
     if not (pattern := "|".join(r"\s+".join(map(re.escape, passage.split())) for passage in longest_first)):
         return [(text, False)]
