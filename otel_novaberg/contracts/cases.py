@@ -25,7 +25,7 @@ _ID = re.compile("[0-9a-f]{16}")
 
 
 class NotFound(NovabergError):
-    pass
+    """There is no such case, judgement or compensation."""
 
 
 def read_case(log: HasRuntime, case_id: object, pair: Sequence[object] | None = None) -> Json:
@@ -34,7 +34,7 @@ def read_case(log: HasRuntime, case_id: object, pair: Sequence[object] | None = 
     *pair* is needed only outside a turn, and only where several pairs have a case of this id.
     """
     case = checked_id(case_id, "case id", log.runtime.settings.limits)
-    return reports.case_report(case, chain_of(log.runtime, case, _or_running(pair)))
+    return reports.case_report(case, chain_of(log.runtime, case, running_pair() if pair is None else pair))
 
 
 def review(
@@ -63,7 +63,7 @@ def close_compensation(log: HasRuntime, compensation_id: str, *, by: str, note: 
 def erase_case(log: HasRuntime | Runtime, case_id: object, pair: Sequence[object] | None = None) -> dict[str, int]:
     """Remove a case's judgements, reviews and compensations, and the turn of its id, from disk and spool."""
     runtime = log if isinstance(log, Runtime) else log.runtime
-    first = known_chain(runtime, case_id, _or_running(pair))[0]
+    first = known_chain(runtime, case_id, running_pair() if pair is None else pair)[0]
     ledger = Ledger(runtime, first.case, first.pair)
     with events.lock(runtime.store, "case", ledger.prefix):
         chain = ledger.read()
@@ -157,10 +157,6 @@ def compensate(runtime: Runtime, compensation_id: str, pair: Sequence[object] | 
 def _with_id(runtime: Runtime, statement: str, wanted: str, pair: Sequence[object] | None) -> list[Judgement]:
     found = judgements_in(runtime.store.query(statement, id=wanted))
     return [judgement for judgement in found if pair is None or judgement.pair == tuple(pair)]
-
-
-def _or_running(pair: Sequence[object] | None) -> Sequence[object] | None:
-    return running_pair() if pair is None else pair
 
 
 def _reviewed(

@@ -21,11 +21,13 @@ def basis_of(chain: Chain, step: str, reads: Iterable[str], state: object) -> tu
     for path in reads:
         writers = _writers(chain, path)
         # In a loop, a step reads a result that depends on its own last one. That must not make it stale.
-        if not writers or _rests_on(chain, writers[-1], step):
+        if not writers or _depends_on(chain, writers[-1], step):
             continue
         latest, given = writers[-1], value_digest(value_at(state, path))
-        current = _part(latest.result, path) if latest.passed else None
-        if given != current and any(given == _part(old, path) for writer in writers for old in _results(writer)):
+        current = _digest_at(latest.result, path) if latest.passed else None
+        results = [writer.proposed for writer in writers]
+        results += [review.corrected for writer in writers for review in writer.reviews if review.corrected]
+        if given != current and any(given == _digest_at(result, path) for result in results):
             raise Outdated(f"It was given a result of {latest.step!r} that no longer stands.")
         if current:
             basis.append((path, current))
@@ -67,7 +69,7 @@ def _why_stale(chain: Chain, judgement: Judgement) -> str:
         latest = _writers(chain, path)[-1]
         if latest.state in (State.STALE, State.REJECTED, State.REFUSED):
             return f"It is built on {latest.step!r}, which {'is' if latest.stale_because else 'was'} {latest.state}."
-        if _part(latest.result, path) != built_on:
+        if _digest_at(latest.result, path) != built_on:
             return f"It is built on a result of {latest.step!r} that has changed."
     current = next(other for other in reversed(chain) if other.step == judgement.step)
     if current.id == judgement.id:
@@ -94,7 +96,7 @@ def _writers(chain: Chain, path: str) -> list[Judgement]:
     return [judgement for judgement in chain if judgement.writes == path.partition(".")[0]]
 
 
-def _rests_on(chain: Chain, judgement: Judgement, step: str) -> bool:
+def _depends_on(chain: Chain, judgement: Judgement, step: str) -> bool:
     seen: set[str] = set()
     waiting = [judgement]
     while waiting:
@@ -106,10 +108,6 @@ def _rests_on(chain: Chain, judgement: Judgement, step: str) -> bool:
     return False
 
 
-def _results(judgement: Judgement) -> list[Json]:
-    return [judgement.proposed, *(review.corrected for review in judgement.reviews if review.corrected)]
-
-
-def _part(result: Json, path: str) -> str:
+def _digest_at(result: Json, path: str) -> str:
     inner = path.partition(".")[2]
     return value_digest(value_at(result, inner) if inner else result)

@@ -23,7 +23,7 @@ _QUOTED_CHARS = 120
 
 
 class ToolRefused(NovabergError):
-    pass
+    """A judge used a tool that its contract does not allow."""
 
 
 @dataclass(frozen=True, kw_only=True)

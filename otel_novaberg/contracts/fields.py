@@ -1,4 +1,4 @@
-"""The fields of a result, read from its JSON schema: for spans, forms and the command line."""
+"""Reads the fields of a result from its JSON schema, for spans, forms and the command line."""
 
 import json
 from dataclasses import dataclass

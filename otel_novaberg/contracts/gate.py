@@ -22,7 +22,7 @@ _CALIBRATION = TypeAdapter(Calibration)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Terms:
+class Registration:
     """What the store knows of a contract."""
 
     changed: tuple[str, ...] = ()  # the parts that differ from those first used under this version
@@ -33,31 +33,30 @@ class Terms:
         return self.calibration.threshold if self.calibration and not self.changed else None
 
 
-def _general_rule(contract: Contract, terms: Terms) -> tuple[Gate | None, str]:
+def _general_rule(contract: Contract, stored: Registration) -> tuple[Gate | None, str]:
     """Return the gate for every valid result of *contract*, and the reason. None means that confidence decides."""
-    if terms.changed:
-        return Gate.HELD, (
-            f"A person sees every result: the contract changed without a new version ({', '.join(terms.changed)})."
-        )
+    if stored.changed:
+        parts = ", ".join(stored.changed)
+        return Gate.HELD, f"A person sees every result: the contract changed without a new version ({parts})."
     if contract.approvals:
         return Gate.HELD, f"The contract demands {'a person' if contract.approvals == 1 else 'two different people'}."
     if contract.model is None:
         return Gate.AUTOMATIC, "A plain function needs no threshold."
-    if terms.calibration is None:
+    if stored.calibration is None:
         return Gate.HELD, "A person sees every result until the step's calibrate() has run on the eval set."
-    return Gate.HELD if terms.threshold is None else None, str(terms.calibration)
+    return Gate.HELD if stored.threshold is None else None, str(stored.calibration)
 
 
-def decide(contract: Contract, terms: Terms, checked: Checked) -> tuple[Gate, str]:
+def decide(contract: Contract, stored: Registration, checked: Checked) -> tuple[Gate, str]:
     if checked.problems:
         return Gate.REFUSED, " ".join(checked.problems)
-    gate, reason = _general_rule(contract, terms)
+    gate, reason = _general_rule(contract, stored)
     if gate:
         return gate, reason
     confidence = checked.result["confidence"]
-    if confidence >= terms.threshold:
-        return Gate.AUTOMATIC, f"Confidence {confidence:g} reaches the threshold of {terms.threshold:g}."
-    return Gate.HELD, f"Confidence {confidence:g} is below the threshold of {terms.threshold:g}."
+    if confidence >= stored.threshold:
+        return Gate.AUTOMATIC, f"Confidence {confidence:g} reaches the threshold of {stored.threshold:g}."
+    return Gate.HELD, f"Confidence {confidence:g} is below the threshold of {stored.threshold:g}."
 
 
 def is_sampled(contract: Contract, judgement_id: str) -> bool:
@@ -68,28 +67,29 @@ def is_sampled(contract: Contract, judgement_id: str) -> bool:
     return int(digest(str(contract.seed), judgement_id, size=6), 16) < contract.sample_rate * 2**48
 
 
-def terms_of(store: Store, contract: Contract, measured: Calibration | None = None) -> Terms:
+def register(store: Store, contract: Contract, measured: Calibration | None = None) -> Registration:
     """Return what the store knows of *contract*. Store it if it is new, and *measured* if it has no calibration."""
     prefix = f"{contract.name}/{contract.version}/"
     with events.lock(store, _ENTITY_TYPE, prefix):
         known = events.query(store, "contracts/fingerprints", prefix=prefix)
         own = next((event for event in known if event.entity_id == prefix + contract.fingerprint), None)
         first = known[0].payload["parts"] if known else contract.parts
-        terms = Terms(changed=tuple(name for name, part in contract.parts.items() if first.get(name, part) != part))
+        changed = tuple(name for name, part in contract.parts.items() if first.get(name, part) != part)
+        stored = Registration(changed=changed)
         if own and own.payload["calibration"]:
-            terms = replace(terms, calibration=_CALIBRATION.validate_python(own.payload["calibration"]))
+            stored = replace(stored, calibration=_CALIBRATION.validate_python(own.payload["calibration"]))
         elif measured or not own:
             # Without examples there is nothing to run, and the report can say at once how many it takes.
             if not (measured or contract.model is None or random_sample(contract.eval_set)):
                 measured = calibrated((), contract.target_error)
-            terms = replace(terms, calibration=measured)
-            events.append(store, _event(prefix, contract, terms, own))
-    if terms.changed:
-        report(f"The contract {contract} changed without a new version ({', '.join(terms.changed)}); results wait")
-    return terms
+            stored = replace(stored, calibration=measured)
+            events.append(store, _event(prefix, contract, stored, own))
+    if changed:
+        report(f"The contract {contract} changed without a new version ({', '.join(changed)}); results wait")
+    return stored
 
 
-def _event(prefix: str, contract: Contract, terms: Terms, earlier: events.Event | None) -> events.Event:
+def _event(prefix: str, contract: Contract, stored: Registration, earlier: events.Event | None) -> events.Event:
     now = datetime.now(UTC)
     payload = {
         "contract": contract.name,
@@ -97,12 +97,12 @@ def _event(prefix: str, contract: Contract, terms: Terms, earlier: events.Event 
         "fingerprint": contract.fingerprint,
         "first_used": earlier.payload["first_used"] if earlier else f"{now:%F %T.%f}",
         "parts": contract.parts,
-        "changed": terms.changed,
+        "changed": stored.changed,
         "model": contract.model,
         "target_error": contract.target_error,
-        "threshold": terms.threshold,
-        "rule": _general_rule(contract, terms)[1],
-        "calibration": terms.calibration and _CALIBRATION.dump_python(terms.calibration, mode="json"),
+        "threshold": stored.threshold,
+        "rule": _general_rule(contract, stored)[1],
+        "calibration": stored.calibration and _CALIBRATION.dump_python(stored.calibration, mode="json"),
     }
     revision = earlier.revision + 1 if earlier else 0
     return events.Event(_ENTITY_TYPE, prefix + contract.fingerprint, revision, now, payload)

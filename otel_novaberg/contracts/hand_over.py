@@ -52,7 +52,9 @@ class Action:
 
 
 @dataclass(frozen=True, kw_only=True)
-class StepPlan:
+class StepSpec:
+    """The validated arguments of `checked`."""
+
     name: str
     contract: Contract
     reads: tuple[str, ...]
@@ -64,29 +66,29 @@ class StepPlan:
 
 @dataclass(frozen=True, slots=True)
 class HandOver:
-    plan: StepPlan
+    spec: StepSpec
     ledger: Ledger
     given: Json
 
     def run(self) -> Json:
         """Return the result that is handed on, or raise `Held`."""
         # The lock covers the model call, so that a second process waits for this answer.
-        with events.lock(self.ledger.runtime.store, "step", self.ledger.prefix + self.plan.name):
+        with events.lock(self.ledger.runtime.store, "step", self.ledger.prefix + self.spec.name):
             judgement = self._passed(self._current())
             if judgement.state is State.CORRECTED:
                 judgement = self._passed(self._checked_again(judgement))
-            if self.plan.act:
-                judgement = self._passed(self._acted_on(judgement, self.plan.act))
+            if self.spec.act:
+                judgement = self._passed(self._acted_on(judgement, self.spec.act))
         return judgement.result
 
     def _current(self) -> Judgement:
-        plan, contract = self.plan, self.plan.contract
+        spec, contract = self.spec, self.spec.contract
         earlier = self.ledger.read()
         try:
-            basis = chain.basis_of(earlier, plan.name, plan.reads, self.given)
+            basis = chain.basis_of(earlier, spec.name, spec.reads, self.given)
         except chain.Outdated as error:
-            raise Held(self.ledger.case, plan.name, State.STALE, str(error), None) from None
-        key = digest(self.ledger.prefix, plan.name, contract.name, str(contract.version), value_digest(self.given))
+            raise Held(self.ledger.case, spec.name, State.STALE, str(error), None) from None
+        key = digest(self.ledger.prefix, spec.name, contract.name, str(contract.version), value_digest(self.given))
         known = next((judgement for judgement in earlier if judgement.id == key), None)
         if known and not known.stale_because:
             return known
@@ -102,18 +104,18 @@ class HandOver:
         return self.ledger.change(enter)[key]
 
     def _judged(self, key: str) -> Judgement:
-        plan, contract, runtime = self.plan, self.plan.contract, self.ledger.runtime
-        terms = gate.terms_of(runtime.store, contract)
+        spec, contract, runtime = self.spec, self.spec.contract, self.ledger.runtime
+        registration = gate.register(runtime.store, contract)
         with self._recording():
-            checked = judge_and_check(plan.judge, contract, self.given, runtime.settings.limits)
-        decided, reason = gate.decide(contract, terms, checked)
+            checked = judge_and_check(spec.judge, contract, self.given, runtime.settings.limits)
+        decided, reason = gate.decide(contract, registration, checked)
         stored_input, cut = storable(self.given, runtime.settings.limits)
         return Judgement(
             id=key,
             case=self.ledger.case,
             pair=self.ledger.pair,
-            step=plan.name,
-            writes=plan.writes,
+            step=spec.name,
+            writes=spec.writes,
             contract=contract.name,
             version=str(contract.version),
             fingerprint=contract.fingerprint,
@@ -128,7 +130,7 @@ class HandOver:
             result=checked.result,
             tools=checked.tools,
             confidence=None if checked.problems else checked.result["confidence"],
-            threshold=terms.threshold,
+            threshold=registration.threshold,
             sampled=gate.is_sampled(contract, key),
             gate=decided,
             reason=reason,
@@ -137,7 +139,7 @@ class HandOver:
 
     def _checked_again(self, judgement: Judgement) -> Judgement | None:
         """Check a corrected result against the output's validators, which the reviewer's process lacked."""
-        if not (problems := schema_problems(self.plan.contract, judgement.result)):
+        if not (problems := schema_problems(self.spec.contract, judgement.result)):
             return judgement
 
         def refuse(now: Judgement) -> Judgement:
@@ -172,18 +174,18 @@ class HandOver:
         act = Act(
             key=digest(judgement.id, *(earlier.key for earlier in judgement.acts), chain.action_digest(judgement)),
             result_digest=chain.action_digest(judgement),
-            undo=self.plan.undo,
+            undo=self.spec.undo,
             time=datetime.now(UTC),
         )
         return replace(judgement, acts=(*judgement.acts, act))
 
     def _recording(self) -> AbstractContextManager[None]:
         ledger = self.ledger
-        return spans.recording_in_case(ledger.runtime, self.plan.contract, self.plan.name, ledger.case, ledger.pair)
+        return spans.recording_in_case(ledger.runtime, self.spec.contract, self.spec.name, ledger.case, ledger.pair)
 
     def _passed(self, judgement: Judgement | None) -> Judgement:
         if judgement is None:
-            raise Held(self.ledger.case, self.plan.name, State.STALE, "The case was erased meanwhile.", None)
+            raise Held(self.ledger.case, self.spec.name, State.STALE, "The case was erased meanwhile.", None)
         if not judgement.passed:
             raise Held(judgement.case, judgement.step, judgement.state, judgement.explanation, judgement.id)
         return judgement

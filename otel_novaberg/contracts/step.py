@@ -15,7 +15,7 @@ from pydantic import BaseModel
 from otel_novaberg.contracts import gate, spans
 from otel_novaberg.contracts.checks import Task, judge_and_check
 from otel_novaberg.contracts.contract import Contract, Example, random_sample
-from otel_novaberg.contracts.hand_over import Action, HandOver, Held, StepPlan
+from otel_novaberg.contracts.hand_over import Action, HandOver, Held, StepSpec
 from otel_novaberg.contracts.judgement import State
 from otel_novaberg.contracts.ledger import Ledger
 from otel_novaberg.contracts.threshold import Calibration, Score, calibrated
@@ -32,29 +32,29 @@ _Outcome = TypeVar("_Outcome")
 
 
 class _Step:
-    def __init__(self, runtime: Runtime, plan: StepPlan) -> None:
-        self.contract = plan.contract
-        self.__name__ = plan.name  # LangGraph names a node by it
+    def __init__(self, runtime: Runtime, spec: StepSpec) -> None:
+        self.contract = spec.contract
+        self.__name__ = spec.name  # LangGraph names a node by it
         self._runtime = runtime
-        self._plan = plan
+        self._spec = spec
 
-    def _hand_over(self, plan: StepPlan, state: object) -> Json:
-        spans.label_running_node(plan.contract)
+    def _hand_over(self, spec: StepSpec, state: object) -> Json:
+        spans.label_running_node(spec.contract)
         case = checked_id(self._read(state, CASE_KEY), CASE_KEY, self._runtime.settings.limits)
         ledger = Ledger(self._runtime, case, self._pair(state))
-        return {plan.writes: HandOver(plan, ledger, self._input(state, "The state")).run()}
+        return {spec.writes: HandOver(spec, ledger, self._input(state, "The state")).run()}
 
-    def _calibrate(self, plan: StepPlan) -> Calibration:
-        store, contract = self._runtime.store, plan.contract
-        if known := gate.terms_of(store, contract).calibration:
+    def _calibrate(self, spec: StepSpec) -> Calibration:
+        store, contract = self._runtime.store, spec.contract
+        if known := gate.register(store, contract).calibration:
             return known
         # All are read first, so that a bad one shows before any model is paid.
         examples = [(self._input(one.input, "An example's input"), one) for one in random_sample(contract.eval_set)]
-        measured = calibrated([self._score(plan, given, one) for given, one in examples], contract.target_error)
-        return gate.terms_of(store, contract, measured).calibration or measured
+        measured = calibrated([self._score(spec, given, one) for given, one in examples], contract.target_error)
+        return gate.register(store, contract, measured).calibration or measured
 
-    def _score(self, plan: StepPlan, given: Json, example: Example) -> Score:
-        found = judge_and_check(plan.judge, plan.contract, given, self._runtime.settings.limits)
+    def _score(self, spec: StepSpec, given: Json, example: Example) -> Score:
+        found = judge_and_check(spec.judge, spec.contract, given, self._runtime.settings.limits)
         if found.problems:
             return Score(None, False)
         expected = plain(example.expected, "An example")
@@ -63,7 +63,7 @@ class _Step:
 
     def _input(self, state: object, where: str) -> Json:
         given: Json = {}
-        for path in self._plan.reads:
+        for path in self._spec.reads:
             *parents, last = path.split(".")
             target = given
             for parent in parents:
@@ -73,7 +73,7 @@ class _Step:
 
     def _read(self, state: object, path: str, where: str = "The state") -> object:
         if (value := value_at(state, path, MISSING)) is MISSING:
-            raise UsageError(f"{where} has no {path!r}, which the step {self._plan.name!r} needs.")
+            raise UsageError(f"{where} has no {path!r}, which the step {self._spec.name!r} needs.")
         return value
 
     def _pair(self, state: object) -> Pair | None:
@@ -88,24 +88,24 @@ class Step(_Step):
     def __call__(self, state: Any) -> Json:
         """Return `{writes: result}`. Where nothing is handed on, interrupt the graph or raise `Held`."""
         try:
-            return self._hand_over(self._plan, state)
+            return self._hand_over(self._spec, state)
         except Held as held:
             _interrupt_or_raise(held)
 
     def calibrate(self) -> Calibration:
         """Run the judge on the eval set and store the threshold. Later calls, in any process, find it stored."""
-        return self._calibrate(self._plan)
+        return self._calibrate(self._spec)
 
 
 class AsyncStep(_Step):
     async def __call__(self, state: Any) -> Json:
         try:
-            return await _run_in_thread(self._plan, lambda plan: self._hand_over(plan, state))
+            return await _run_in_thread(self._spec, lambda spec: self._hand_over(spec, state))
         except Held as held:
             _interrupt_or_raise(held)
 
     async def calibrate(self) -> Calibration:
-        return await _run_in_thread(self._plan, self._calibrate)
+        return await _run_in_thread(self._spec, self._calibrate)
 
 
 class _StepOptions(TypedDict, total=False):
@@ -156,15 +156,15 @@ def checked(
         raise UsageError("An async action needs an async judge.")
     # A path inside another one adds nothing to it.
     paths = tuple(path for path in dict.fromkeys(reads) if not any(path.startswith(f"{other}.") for other in reads))
-    plan = StepPlan(name=name, contract=contract, reads=paths, writes=writes, judge=judge, act=act, undo=undo or "")
-    return (AsyncStep if _is_async(judge) else Step)(runtime, plan)
+    spec = StepSpec(name=name, contract=contract, reads=paths, writes=writes, judge=judge, act=act, undo=undo or "")
+    return (AsyncStep if _is_async(judge) else Step)(runtime, spec)
 
 
 def _is_async(function: object) -> bool:
     return inspect.iscoroutinefunction(function) or inspect.iscoroutinefunction(type(function).__call__)
 
 
-async def _run_in_thread(plan: StepPlan, work: Callable[[StepPlan], _Outcome]) -> _Outcome:
+async def _run_in_thread(spec: StepSpec, work: Callable[[StepSpec], _Outcome]) -> _Outcome:
     """Run *work* in a thread, as it blocks on locks and the store. Judge and action run on the caller's loop."""
     loop = asyncio.get_running_loop()
     cancelled: Future[None] = Future()
@@ -184,7 +184,7 @@ async def _run_in_thread(plan: StepPlan, work: Callable[[StepPlan], _Outcome]) -
 
         return call
 
-    bridged = replace(plan, judge=blocking(plan.judge), act=plan.act and blocking(plan.act))
+    bridged = replace(spec, judge=blocking(spec.judge), act=spec.act and blocking(spec.act))
     # The loop's own pool could deadlock, as the judges that these threads wait for need it too.
     pool = ThreadPoolExecutor(1, thread_name_prefix="otel-novaberg-step")
     try:

@@ -1,4 +1,4 @@
-"""The lowest confidence at which an eval set shows the error rate to be under a target.
+"""Finds the lowest confidence at which an eval set shows the error rate to be under a target.
 
 Each threshold of a fixed grid gets an exact binomial test, and the tests share the risk evenly (Bonferroni). So
 whichever of them is picked, the chance that its true error rate is over the target stays within `RISK`.

@@ -1,4 +1,4 @@
-"""Turns a row of Novaberg's `pipeline_log` into one of ours. Its ids derive from the row, never from the file."""
+"""Converts a row of Novaberg's `pipeline_log` to a record. Its ids derive from the row, never from the file."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -146,15 +146,12 @@ class HostRows:
         is_forensic = art is not Art.TURN_ROH
         # Without a pair, the builder refuses a turn_roh. Those never take the fast path.
         shared = self._builder.build(Kind.LOG, node, art=art if is_forensic else None, source=source)
-        line = to_line(
-            Stamp(trace_id=0, span_id=0, time_ns=0, service=self._service), replace(shared, origin=Origin.IMPORT)
-        )
-        fields = msgspec.json.decode(line)
+        stamp = Stamp(trace_id=0, span_id=0, time_ns=0, service=self._service)
+        fields = msgspec.json.decode(to_line(stamp, replace(shared, origin=Origin.IMPORT)))
         for name in ("time_ns", "trace_id", "span_id"):
             del fields[name]
-        return _Kind(
-            art, node, source, shared.node, is_forensic, entries.key_prefix((art, node, source)), _json_fields(fields)
-        )
+        key_prefix = entries.key_prefix((art, node, source))
+        return _Kind(art, node, source, shared.node, is_forensic, key_prefix, _json_fields(fields))
 
     def _new_owner(self, *cells: object) -> _Owner:
         names = ("turn_id", "user_id", "character_id")

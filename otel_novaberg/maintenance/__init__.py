@@ -1,1 +1,1 @@
-"""Checks a store's health, and erases what a user wants gone."""
+"""Looking after a store: its health, and erasing what a user wants gone."""

@@ -78,7 +78,7 @@ def _statements(clause: str, facts: "_Facts", lexicon: Lexicon) -> Iterator[Stat
     tokens = list(tokens_of(WORD.findall(rest), lexicon, facts.answer.language))
     names = [token for token in tokens if token.meanings and not token.cue]
     denies = any(token.cue in _NEGATIONS for token in tokens)
-    yield from filter(None, (facts.on_name(token, denies, lexicon) for token in names))
+    yield from filter(None, (facts.statement_for(token, denies, lexicon) for token in names))
     if period and (period.since or period.until):
         backed = facts.covers(period) if denies or not facts.answer.rows else facts.has_row_in(period)
         yield Statement("time", " ".join(word for word in clause.split() if word not in rest.split()), backed)
@@ -109,7 +109,7 @@ class _Facts:
                 values = value if isinstance(value, list) else [value]
                 self._picks |= {(key.removeprefix(USER_KEY_PREFIX), str(item)) for item in values}
 
-    def on_name(self, token: Token, denies: bool, lexicon: Lexicon) -> Statement | None:
+    def statement_for(self, token: Token, denies: bool, lexicon: Lexicon) -> Statement | None:
         meanings = [meaning for meaning in token.meanings if not meaning.loose]
         roles = {meaning.role for meaning in meanings}
         if not roles or min(roles) is Role.KEY or roles == {Role.MANNER}:
@@ -137,9 +137,8 @@ class _Facts:
         if not (subject := self._subject):
             return False
         if meaning.picks:
-            return all(key in subject.keys for key, _ in meaning.picks) and (
-                not subject.picks or set(meaning.picks) <= set(subject.picks)
-            )
+            has_keys = all(key in subject.keys for key, _ in meaning.picks)
+            return has_keys and (not subject.picks or set(meaning.picks) <= set(subject.picks))
         if meaning.outcomes:
             return set(meaning.outcomes) <= set(subject.outcomes)
         return meaning.keys == subject.keys and not subject.picks and meaning.node in ("", *subject.nodes)
@@ -165,9 +164,7 @@ class _Facts:
         by_value = {(key, value): turns for key, counts in answer.counts.items() for value, turns in counts.items()}
         own = {by_value[m.picks[0]] for m in values if len(m.picks) == 1 and m.picks[0] in by_value}
         general = not own or any(len(meaning.picks) > 1 for meaning in values) or len(by_value) == 1
-        counts = (
-            own | ({answer.matches, answer.total_rows} if general else set()) | (set() if own else {*by_value.values()})
-        )
+        counts = (own or set(by_value.values())) | ({answer.matches, answer.total_rows} if general else set())
         if percent:
             return any(abs(100 * count / answer.turns - number) < 1 for count in counts)
         return number in counts

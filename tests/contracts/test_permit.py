@@ -14,7 +14,7 @@ from examples.permit.simulation import applications
 from otel_novaberg import Limits
 from otel_novaberg.contracts import read_case, review
 from otel_novaberg.contracts.checks import judge_and_check
-from otel_novaberg.contracts.gate import decide, terms_of
+from otel_novaberg.contracts.gate import decide, register
 from tests.contracts.support import held, states, steps
 
 CHAIN = ["responsibility", "completeness", "consultation", "conditions", "fee", "notice"]
@@ -125,12 +125,12 @@ def test_automatic_results_of_fresh_cases_stay_under_the_target(office):
     """The store would take minutes for them all. So they meet the gate directly, and a few also go through the step."""
     fresh = applications(1000, seed=2)
     for step in office.steps[:4]:
-        contract, terms = step.contract, terms_of(office.log.runtime.store, step.contract)
+        contract, registration = step.contract, register(office.log.runtime.store, step.contract)
         right, states_by_gate = defaultdict(list), defaultdict(list)
         for number, case in enumerate(fresh):
             state = case.state | {"case_id": f"{contract.name}-{number}"}
             found = judge_and_check(model.answer, contract, step._input(state, "The state"), Limits())
-            passage, _ = decide(contract, terms, found)
+            passage, _ = decide(contract, registration, found)
             right[passage].append(case.truth[contract.name].items() <= found.result.items())
             states_by_gate[passage].append(state)
 

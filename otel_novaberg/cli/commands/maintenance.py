@@ -11,11 +11,11 @@ from otel_novaberg.cli.options import Options, ReportOptions
 from otel_novaberg.cli.output import counted, local, show, show_json, table, tell, text
 from otel_novaberg.maintenance.doctor import Check, Status, examine
 from otel_novaberg.maintenance.erase import count_pair, erase
+from otel_novaberg.maintenance.retention import report_retention
 from otel_novaberg.model.errors import NovabergError, UsageError
 from otel_novaberg.model.record import Pair
 from otel_novaberg.model.settings import MAX_RETENTION_DAYS
 from otel_novaberg.runtime import Runtime
-from otel_novaberg.store.retention import apply_retention, retention_days
 
 _STYLES = {Status.OK: "green", Status.WARNING: "yellow", Status.PROBLEM: "bold red", Status.SKIPPED: "dim"}
 
@@ -53,20 +53,13 @@ def retention_command(
 ) -> None:
     """Show what is kept and what is due, by art. turn_roh never expires."""
     with options.opened() as runtime:
-        store = runtime.store
-        days = days or runtime.settings.retention_days or retention_days(store)
-        arts = store.query("retention", days=days)
-        before, due, after = ({row["art"]: row[column] for row in arts} for column in ("records", "due", "kept"))
-        if apply:
-            apply_retention(store, days, datetime.now(UTC))
-            recounted = {row["art"]: row["records"] for row in store.query("retention", days=days)}
-            after = dict.fromkeys(after, 0) | recounted
+        found, oldest = report_retention(runtime, days, apply=apply)
     if options.as_json:
-        return show_json({"days": days, "applied": apply, "before": before, "due": due, "after": after})
-    zone = runtime.settings.zone
-    rows = ((row["art"], row["records"], row["due"], after[row["art"]], local(row["oldest"], zone)) for row in arts)
+        return show_json(found)
+    zone, due, after = runtime.settings.zone, found["due"], found["after"]
+    rows = ((art, records, due[art], after[art], local(oldest[art], zone)) for art, records in found["before"].items())
     show(table(("art", ">before" if apply else ">records", ">due", ">after" if apply else ">kept", "oldest"), rows), "")
-    records, period = counted(sum(due.values()), "record"), counted(days, "day")
+    records, period = counted(sum(due.values()), "record"), counted(found["days"], "day")
     if apply:
         return show(f"Deleted {records}. From now on, forensic records are kept for {period}.")
     return show(f"Due after {period}: {records}. Nothing was deleted; --apply does that.")

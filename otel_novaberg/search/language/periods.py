@@ -155,10 +155,6 @@ def _month(match: Match, now: datetime) -> _Piece:
     return _whole("month", midnight(now).replace(int(match["year"] or now.year - (month > now.month)), month, 1))
 
 
-def _year(match: Match, now: datetime) -> _Piece:
-    return _whole("year", midnight(now).replace(int(match["year"]), 1, 1))
-
-
 def _calendar(unit: str, back: int, now: datetime) -> _Piece:
     return _whole(unit, shifted(start_of(now, unit), unit, -back))
 
@@ -219,7 +215,8 @@ def _patterns() -> Iterator[tuple[str, Callable[[Match, datetime], _Piece]]]:
     yield rf"(?P<day>\d\d?)(?:\.|st|nd|rd|th)? ?(?:of )?(?P<month>{month}|may)\.?{year}", _date
     yield rf"(?P<month>{month}|may)\.? (?:the )?(?P<day>\d\d?)(?:st|nd|rd|th)?{year}", _date
     yield rf"(?:(?:last|letzten) )?(?P<month>{words.FULL_MONTH}|(?<=in )may|(?<=since )may){year}", _month
-    yield r"(?:(?:jahre?|year) )?(?P<year>(?:19|20)\d\d)", _year
+    year_alone = r"(?:(?:jahre?|year) )?(?P<year>(?:19|20)\d\d)"
+    yield year_alone, lambda m, now: _whole("year", midnight(now).replace(int(m["year"]), 1, 1))
     yield words.LATELY, lambda _, now: _Piece(span=(now - _LATELY, now))
     yield rf"(?:vor (?=\w)|(?=.{{1,30}} ago))(?P<n>{n}) (?P<unit>{unit})(?: ago)?", _ago
     yield rf"(?:{last}|seit|for|innerhalb(?: von)?) (?P<n>{n}) ?(?P<unit>{unit}|h|d)", _rolling
@@ -230,7 +227,8 @@ def _patterns() -> Iterator[tuple[str, Callable[[Match, datetime], _Piece]]]:
         _rolling,
     )
     yield rf"(?:(?P<past>{last}) |(?:diese\w|this) )?(?:wochenende|weekend)", _weekend
-    yield r"(?:letzte|vergangene)n? nacht|last night|overnight", _last_night
+    last_night = r"(?:letzte|vergangene)n? nacht|last night|overnight"
+    yield last_night, lambda _, now: _Piece(span=(midnight(now) - 6 * HOUR, midnight(now) + 6 * HOUR))
     yield rf"vorletzte\w? (?P<unit>{unit})", lambda m, now: _calendar(words.unit(m["unit"]), 2, now)
     yield rf"(?P<unit>{unit}) before last", lambda m, now: _calendar(words.unit(m["unit"]), 2, now)
     yield rf"{last} (?P<unit>{unit})", lambda m, now: _calendar(words.unit(m["unit"]), 1, now)
@@ -252,10 +250,6 @@ def _patterns() -> Iterator[tuple[str, Callable[[Match, datetime], _Piece]]]:
     )
     yield words.A_WHILE_AGO, lambda _, now: _Piece(period=Period(since=now - _A_WHILE_AGO, vague=True))
     yield words.EVER, lambda *_: _Piece(period=Period(whole_log=True))
-
-
-def _last_night(_: Match, now: datetime) -> _Piece:
-    return _Piece(span=(midnight(now) - 6 * HOUR, midnight(now) + 6 * HOUR))
 
 
 # A part of the day may be joined to its weekday, as in Montagabend.

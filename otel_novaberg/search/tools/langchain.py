@@ -1,4 +1,4 @@
-"""`pipeline_search` as a LangChain tool: one string in, short text out."""
+"""Offers `pipeline_search` as a LangChain tool, which takes a question and returns the answer's text."""
 
 import asyncio
 from collections.abc import Callable

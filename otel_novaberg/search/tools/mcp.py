@@ -1,4 +1,4 @@
-"""`pipeline_search` as an MCP server, for one pair."""
+"""Offers `pipeline_search` as an MCP server, for one pair."""
 
 import asyncio
 from importlib.metadata import version
@@ -32,7 +32,7 @@ def serve_stdio(searcher: Searcher, pair: Pair) -> None:
         if call.name != TOOL_NAME:
             raise MCPError(types.INVALID_PARAMS, f"The only tool is {TOOL_NAME}.")
         answer = await asyncio.to_thread(searcher.search, call.arguments or {}, pair)
-        # Only the text: its stored words are quoted as data, which those of the rows are not.
+        # The rows are left out, as only the text marks stored words as quoted data.
         return types.CallToolResult(
             content=[types.TextContent(type="text", text=answer.text)], is_error=answer.status is Status.UNAVAILABLE
         )
