@@ -44,10 +44,10 @@ def write_export(store: Store, pair: Pair | None, path: Path | None) -> dict[str
     with _writer(path) as write:
         write(_line({"format": FORMAT, "version": FORMAT_VERSION}))
         # Events come first, as an import needs the profiles before the rows.
-        for row in _paged(store, "export_events", _EVENT_KEY, pair):
+        for row in _paged(store, "export/events", _EVENT_KEY, pair):
             write(_event_line(events.from_row(row)))
             counts["events"] += 1
-        for row in _paged(store, "export_spans", _ROW_KEY, pair):
+        for row in _paged(store, "export/spans", _ROW_KEY, pair):
             write(_row_line(row))
             counts["rows"] += 1
         write(_line({"format": FORMAT, "end": counts}))

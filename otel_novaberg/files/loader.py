@@ -123,7 +123,7 @@ class RowLoader:
             storing.result()
 
     def _load(self, batch: list[Incoming]) -> None:
-        state = self._store.query("import_state")[0]
+        state = self._store.query("import/state")[0]
         allowed = _not_erased(self._store, batch, _time_of) if state["has_erasures"] else batch
         by_identity = {row.identity: row for row in allowed}
         for identity in self._stored(allowed):
@@ -147,13 +147,13 @@ class RowLoader:
         # The same row may be there with a time that another tool has shortened.
         period: dict[str, Any] = {"from_us": min(times) - _MINUTE_US, "to_us": max(times) + _MINUTE_US}
         limit = 2 * len(rows) + _IDS_IN_A_QUERY
-        found = self._store.query("import_stored_in_period", limit=limit, **period)[0]["identities"].split()
+        found = self._store.query("import/stored_in_period", limit=limit, **period)[0]["identities"].split()
         if len(found) < limit:
             return list(found)
         return [
             row["identity"]
             for span_ids in _joined([row.identity[:16] for row in rows])
-            for row in self._store.query("import_stored_among", span_ids=span_ids, **period)
+            for row in self._store.query("import/stored_among", span_ids=span_ids, **period)
         ]
 
     def _bridged(self, rows: Sequence[Incoming]) -> Iterator[str]:
@@ -162,7 +162,7 @@ class RowLoader:
         for row in sorted(rows, key=_time_of):
             by_key[row.entry_key].append(row)
         for entry_keys in _joined([key for key in by_key if key]):
-            for bridged in self._store.query("import_bridged", entry_keys=entry_keys):
+            for bridged in self._store.query("import/bridged", entry_keys=entry_keys):
                 span_id, equal = bridged["span_id"], by_key[bridged["entry_key"]]
                 if identity := self._matched.get(span_id) or _take_nearest(equal, bridged["time_us"]):
                     self._matched[span_id] = identity
@@ -178,7 +178,7 @@ class EventLoader:
         self._store = store
         self._summary = summary
         self._batch: list[Event] = []
-        self._had_rows = bool(store.query("import_state")[0]["has_rows"])
+        self._had_rows = bool(store.query("import/state")[0]["has_rows"])
 
     def add(self, event: Event) -> None:
         # A shorter period from elsewhere would delete this store's own rows.
@@ -195,9 +195,9 @@ class EventLoader:
             return
         store = self._store
         allowed, self._batch = _not_erased(store, self._batch, lambda event: unix_ns(event.time) // 1000), []
-        before = store.query("import_event_count")[0]["events"]
+        before = store.query("import/event_count")[0]["events"]
         events.append(store, *allowed)
-        self._summary.events += store.query("import_event_count")[0]["events"] - before
+        self._summary.events += store.query("import/event_count")[0]["events"] - before
         if any(event.entity_type == "profile" for event in allowed) and not profiles.noted_profile(store.location):
             # A profile that this release cannot load still serves the views.
             with suppress(UsageError, KeyError):
@@ -217,7 +217,7 @@ def _not_erased(store: Store, items: list[_Item], time_us: Callable[[_Item], int
     pairs, erased_us = list({item.pair for item in items if item.pair}), {}
     for start in range(0, len(pairs), _PAIRS_IN_A_QUERY):
         users, characters = zip(*pairs[start : start + _PAIRS_IN_A_QUERY], strict=True)
-        for row in store.query("import_erasures", users=list(users), characters=list(characters)):
+        for row in store.query("import/erasures", users=list(users), characters=list(characters)):
             erased_us[Pair(row["user_id"], row["character_id"])] = row["erased_us"]
     return [item for item in items if not item.pair or time_us(item) > erased_us.get(item.pair, 0)]
 

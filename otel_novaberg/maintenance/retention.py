@@ -14,10 +14,12 @@ def report_retention(runtime: Runtime, days: int | None, *, apply: bool) -> tupl
     """
     store = runtime.store
     days = days or runtime.settings.retention_days or retention_days(store)
-    rows = store.query("retention", days=days)
+    rows = store.query("retention/by_art", days=days)
     columns = ("records", "due", "kept", "oldest")
     before, due, after, oldest = ({row["art"]: row[column] for row in rows} for column in columns)
     if apply:
         apply_retention(store, days, datetime.now(UTC))
-        after = dict.fromkeys(after, 0) | {row["art"]: row["records"] for row in store.query("retention", days=days)}
+        after = dict.fromkeys(after, 0) | {
+            row["art"]: row["records"] for row in store.query("retention/by_art", days=days)
+        }
     return {"days": days, "applied": apply, "before": before, "due": due, "after": after}, oldest

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
-from functools import partial
 from zoneinfo import ZoneInfo
 
 from otel_novaberg.model.record import TOOL, Pair, Side
@@ -52,20 +51,19 @@ class PairLog:
         self._store, self._pair, self._now, self._zone = store, pair, now, zone
         self._running, self._deadline = running, deadline
         self._context = in_background(lambda: Context.read(store, self._settings))
-        self._extents: dict[Period, tuple[Future[datetime | None], Future[datetime]]] = {}
+        self._floors: dict[Period, Future[datetime]] = {}
+        self._whole_log: Row | None = None  # the catalog's row, if it covers all; that spares two reads
 
-    def look_ahead(self, period: Period) -> tuple[Future[datetime | None], Future[datetime]]:
-        """Start to find out where the log begins, and how far back a search of *period* may look."""
-        if period not in self._extents:
-            self._extents[period] = (
-                in_background(lambda: self._first(period)),
-                in_background(lambda: self._floor(period)),
-            )
-        return self._extents[period]
+    def look_ahead(self, period: Period) -> Future[datetime]:
+        """Start to find out how far back a search of *period* may look."""
+        if period not in self._floors:
+            self._floors[period] = in_background(lambda: self._floor(period))
+        return self._floors[period]
 
     def with_recorded_names(self, catalog: Catalog) -> Catalog:
         """Return *catalog* with the names in the pair's newest rows, and in the profiles that those came under."""
         [row] = self._query("search/catalog")
+        self._whole_log = row if row["whole_log"] else None
         return catalog.with_names(recorded_names(row, self._context.result().profiles))
 
     def evidence(self, plan: Query) -> Evidence:
@@ -78,11 +76,12 @@ class PairLog:
             of_user = replace(plan, subject=replace(plan.subject, side=Side.USER))
             if (other := self._tally(reader, of_user)).seen_turns:
                 found.plan, found.tally = of_user, other
-        # These are read beside the rows, when the counting no longer needs the cores.
-        lost, cut = (in_background(partial(reader.query, name)) for name in ("search/losses", "search/cuts"))
+        lost = in_background(lambda: reader.query("search/losses"))  # now that the counting has left a core free
         if refs := self._refs_to_show(found, reader):
             found.rows = self._rows(refs, found.plan)
-        found.lost, found.cut = lost.result()[0]["records"], cut.result()[0]["records"]
+        if not self._whole_log or self._whole_log["any_cut"]:
+            found.cut = reader.query("search/cuts")[0]["records"]
+        found.lost = lost.result()[0]["records"]
         return found
 
     @property
@@ -106,8 +105,9 @@ class PairLog:
     def _scope(self, plan: Query) -> Evidence:
         """Turn the period into times, and into turn ids where it counts turns."""
         period = plan.period
-        until, (beginning, bound) = period.until or self._now + _CLOCK_SKEW, self.look_ahead(period)
-        first, floor = beginning.result(), bound.result()
+        until, bound = period.until or self._now + _CLOCK_SKEW, self.look_ahead(period)
+        first = self._whole_log["first"] if self._whole_log else self._first(period)
+        floor = bound.result()
         found = Evidence(plan=plan, first=first, expired_before=self._context.result().expired_before)
         if first is None or until <= first:
             return found

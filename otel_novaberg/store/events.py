@@ -51,11 +51,11 @@ def query(store: Store, name: str, **parameters: Any) -> list[Event]:
 
 
 def latest(store: Store, entity_type: str, entity_id: str) -> Event | None:
-    return next(iter(query(store, "entity_state", entity_type=entity_type, entity_id=entity_id)), None)
+    return next(iter(query(store, "store/entity_state", entity_type=entity_type, entity_id=entity_id)), None)
 
 
 def history(store: Store, entity_type: str, entity_id: str) -> list[Event]:
-    return query(store, "entity_history", entity_type=entity_type, entity_id=entity_id)
+    return query(store, "store/entity_history", entity_type=entity_type, entity_id=entity_id)
 
 
 def revise(store: Store, entity_type: str, entity_id: str, payload: Mapping[str, Any], time: datetime) -> None:

@@ -32,7 +32,7 @@ def register(store: Store, definition: str) -> None:
 
 def last_definition(store: Store) -> str | None:
     """Return the definition of the profile that the store used last, other than the generic one."""
-    return next((row["definition"] for row in store.query("last_profile", generic=GENERIC.name)), None)
+    return next((row["definition"] for row in store.query("store/last_profile", generic=GENERIC.name)), None)
 
 
 def note_last_used(location: Location, profile: Profile) -> None:

@@ -32,7 +32,7 @@ def wanted_schema() -> SchemaState:
 
 def present_schema(connection: Connection) -> SchemaState:
     try:
-        return SchemaState(**connection.rows(statements.named("schema_state", None))[0])
+        return SchemaState(**connection.rows(statements.named("store/schema_state", None))[0])
     except QueryFailed as error:
         if error.code in _NO_SCHEMA_YET:
             return SchemaState(-1, "")
@@ -70,7 +70,7 @@ def _present_unless_newer(connection: Connection, wanted: SchemaState) -> Schema
 def _apply(connection: Connection, present: SchemaState, wanted: SchemaState) -> None:
     cluster = connection.location.cluster
     if present.version < 0:
-        sql = statements.named("create_database", cluster)
+        sql = statements.named("store/create_database", cluster)
         connection.raw(sql, {"database": connection.database}, in_database=False)
     for path in statements.files_in("migrations"):
         if (version := _version(path.name)) > present.version:

@@ -2,14 +2,16 @@
 
 import re
 from collections.abc import Mapping
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from string import Template
 
 from otel_novaberg.support.times import END_OF_TIME, EPOCH
 
 _INCLUDE = re.compile(r"\$\{(\w+/\w+)\}")
-_OPTIONAL_LINE = re.compile(r"^.* -- (if|unless) (\w+)\n", re.MULTILINE)
+_OPTIONAL_LINE = re.compile(r"^(.*) -- (if|unless) (\w+)\n", re.MULTILINE)
+_COMMENT_LINE = re.compile(r"^ *--.*\n", re.MULTILINE)
+_PARAMETER = re.compile(r"\{(\w+):")
 _PACKAGE = Path(__file__).resolve().parent.parent
 
 
@@ -30,14 +32,23 @@ def named(name: str, cluster: str | None) -> str:
     return _INCLUDE.sub(lambda found: f"\n{named(found[1], cluster)}", statement)
 
 
-def for_parameters(statement: str, parameters: Mapping[str, object]) -> str:
-    """Keep a line that ends in `-- if name` only where that parameter is set, and `-- unless name` where it is not.
+def prepared(name: str, cluster: str | None, parameters: Mapping[str, object]) -> tuple[str, dict[str, object]]:
+    """Return a named statement without its comments, and those of *parameters* that it binds.
 
+    A line that ends in `-- if name` is kept only where that parameter is set, and `-- unless name` where it is not:
     ClickHouse takes about a millisecond to plan each condition, even one that is constant.
     """
-    return _OPTIONAL_LINE.sub(
-        lambda line: line[0] if bool(parameters.get(line[2])) == (line[1] == "if") else "", statement
+    statement, bound = _prepared(name, cluster, frozenset(name for name, value in parameters.items() if value))
+    return statement, {name: value for name, value in parameters.items() if name in bound}
+
+
+@lru_cache(maxsize=512)
+def _prepared(name: str, cluster: str | None, given: frozenset[str]) -> tuple[str, frozenset[str]]:
+    statement = _OPTIONAL_LINE.sub(
+        lambda line: f"{line[1]}\n" if (line[3] in given) == (line[2] == "if") else "", named(name, cluster)
     )
+    statement = _COMMENT_LINE.sub("", statement)
+    return statement, frozenset(_PARAMETER.findall(statement))
 
 
 def render(path: Path, cluster: str | None, database: str = "") -> str:

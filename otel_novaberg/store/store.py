@@ -38,8 +38,7 @@ class Store:
 
     def query(self, name: str, /, *, settings: QuerySettings = NO_SETTINGS, **parameters: object) -> list[Row]:
         """Run `queries/named/<name>.sql` with bound *parameters*."""
-        statement = statements.for_parameters(statements.named(name, self.location.cluster), parameters)
-        rows = self.connection.rows(statement, parameters, settings)
+        rows = self.connection.rows(*statements.prepared(name, self.location.cluster, parameters), settings)
         return [_with_typed_choice(row) for row in rows] if rows and "json_keys" in rows[0] else rows
 
     def execute(self, name: str, /, *, settings: QuerySettings = NO_SETTINGS, **parameters: object) -> None:
@@ -54,7 +53,7 @@ class Store:
 
     def owner_sql(self, sql: str) -> list[Row]:
         """Run a query of the store's owner. It cannot write, but may read the owner's files: pass no one else's."""
-        statement = self.query("canonical_sql", sql=sql)[0]["sql"]
+        statement = self.query("store/canonical_sql", sql=sql)[0]["sql"]
         # The embedded engine would write an OUTFILE even in read-only mode.
         if not _READING.match(statement) or " INTO OUTFILE " in _QUOTED.sub("''", statement):
             raise UsageError(_ONLY_READS)

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta
+from heapq import nlargest
+from operator import attrgetter
 
 from otel_novaberg.model.errors import NovabergError, UsageError
 from otel_novaberg.model.record import Pair, Side
@@ -27,25 +29,31 @@ def pairs(store: Store) -> list[Pair]:
 
 def latest_turns(store: Store, pair: Pair, limit: int) -> list[Row]:
     """Return a pair's newest conversation turns. The empty pair gives the turns that have none."""
-    reader = TurnReader.open(store, pair)
-    turns, total = listed_turns(reader, reader.groups(), limit)
+    _, turns, total = turn_page(TurnReader.open(store, pair), limit)
     return [_summary(turn, pair) | node_counts(turn.verdict) | {"all_turns": total} for turn in turns]
 
 
-def listed_turns(
-    reader: TurnReader, groups: Sequence[TurnGroup], limit: int, offset: int = 0, path: str = "", troubled: bool = False
-) -> tuple[list[StoredTurn], int]:
-    """Return one page of turns, newest first, and how many there are on all pages.
+def turn_page(
+    reader: TurnReader, limit: int, offset: int = 0, path: str = "", troubled: bool = False, zone: str = "UTC"
+) -> tuple[list[TurnGroup], list[StoredTurn], int]:
+    """Return the period's groups, one page of turns, newest first, and how many turns there are on all pages.
 
     *troubled* keeps only those with a gap, a failure or a fallback.
     """
+    groups = reader.groups(zone, listed=0 if troubled or offset else limit)
     wanted = [group for group in groups if is_listed(group.verdict) and path in ("", group.verdict.path)]
     skipped = {group.facts_id for group in groups} - {group.facts_id for group in wanted}
-    if not troubled:
-        return reader.newest(limit, offset=offset, skipped=skipped), sum(group.turns for group in wanted)
-    calm = [group.facts_id for group in wanted if not any(_troubles(group.verdict).values())]
-    found = reader.turns("turns/troubled", limit=limit, offset=offset, skipped=list(skipped), calm=calm)
-    return [turn for turn, _ in found], found[0][1]["all_turns"] if found else 0
+    if troubled:
+        calm = [group.facts_id for group in wanted if not any(_troubles(group.verdict).values())]
+        found = reader.turns("turns/troubled", limit=limit, offset=offset, skipped=list(skipped), calm=calm)
+        return groups, [turn for turn, _ in found], found[0][1]["all_turns"] if found else 0
+    if offset:
+        turns = reader.newest(limit, offset=offset, skipped=skipped)
+    else:
+        turns = nlargest(
+            limit, (turn for group in wanted for turn in group.newest_turns), attrgetter("time", "turn_id")
+        )
+    return groups, turns, sum(group.turns for group in wanted)
 
 
 def with_troubles(reader: TurnReader, turns: Sequence[StoredTurn]) -> list[Row]:
@@ -55,7 +63,7 @@ def with_troubles(reader: TurnReader, turns: Sequence[StoredTurn]) -> list[Row]:
         for turn in turns
     }
     if turns:
-        for call in reader.query("turns/failed_tools", turn_ids=list(rows)):
+        for call in reader.query("turns/failed_tools", turn_ids=list(rows), since=min(turn.time for turn in turns)):
             rows[call["turn_id"]]["failed"].append(call["tool"])
     return list(rows.values())
 

@@ -51,20 +51,6 @@ class Context:
         return self.profiles.get(fingerprint) or next(iter(self.profiles.values()))
 
 
-@dataclass(frozen=True, kw_only=True)
-class TurnGroup:
-    """The turns of a period that share their facts, and so their verdict."""
-
-    verdict: Turn
-    facts_id: int
-    by_day: Mapping[date, int]
-    newest: datetime
-
-    @property
-    def turns(self) -> int:
-        return sum(self.by_day.values())
-
-
 @dataclass(frozen=True)
 class StoredTurn:
     turn_id: str
@@ -73,6 +59,21 @@ class StoredTurn:
     labels: Mapping[str, str]
     verdict: Turn
     facts_id: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class TurnGroup:
+    """The turns of a period that share their facts, and so their verdict."""
+
+    verdict: Turn
+    facts_id: int
+    by_day: Mapping[date, int]
+    newest: datetime
+    newest_turns: Sequence[StoredTurn]
+
+    @property
+    def turns(self) -> int:
+        return sum(self.by_day.values())
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -123,16 +124,21 @@ class TurnReader:
             for verdict, row in self.judged(name, **parameters, with_labels=True)
         ]
 
-    def groups(self, zone: str = "UTC") -> list[TurnGroup]:
-        """Return all turns of the period in groups, counted by the days of *zone*."""
+    def groups(self, zone: str = "UTC", listed: int = 0) -> list[TurnGroup]:
+        """Return all turns of the period in groups, counted by the days of *zone*, each with its *listed* newest."""
+        moment = datetime.fromisoformat
         return [
             TurnGroup(
                 verdict=verdict,
                 facts_id=row["facts_id"],
                 by_day={date.fromisoformat(day): turns for day, turns in zip(*row["by_day"], strict=True)},
                 newest=row["newest"],
+                newest_turns=[
+                    StoredTurn(turn_id, moment(began), moment(ended), labels, verdict, row["facts_id"])
+                    for began, turn_id, ended, labels in row.get("newest_turns", ())
+                ],
             )
-            for verdict, row in self.judged("turns/groups", zone=zone)
+            for verdict, row in self.judged("turns/groups", zone=zone, listed=listed, with_labels=listed)
         ]
 
     def newest(self, limit: int, *, offset: int = 0, skipped: Collection[int] = ()) -> list[StoredTurn]:

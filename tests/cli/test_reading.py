@@ -87,7 +87,7 @@ def test_a_tool_that_failed_shows_even_if_its_node_went_on(open_log, cli):
     shared = {"user_id": "ada", "character_id": "desk", "since": EPOCH, "until": END_OF_TIME, "limit": 9}
 
     def panel(name, **more):
-        return log.runtime.store.query(f"panel_{name}", **shared, **more)
+        return log.runtime.store.query(f"panels/{name}", **shared, **more)
 
     assert [record["step"] for record in records if record["outcome"] == "failed"] == ["calendar"]
     assert panel("nodes")[0]["failures"] == len(panel("failures")) == 1

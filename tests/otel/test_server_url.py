@@ -149,7 +149,7 @@ def test_on_a_cluster_each_statement_parses_reaches_all_replicas_and_replicates_
     rendered = [statements.render(path, "{cluster}") for path in paths]
     changes = [sql for sql in rendered if re.search(r"^(CREATE|DROP|RENAME)\b", sql, re.MULTILINE)]
 
-    parsed = [log.runtime.store.query("canonical_sql", sql=sql)[0]["sql"] for sql in changes]
+    parsed = [log.runtime.store.query("store/canonical_sql", sql=sql)[0]["sql"] for sql in changes]
 
     assert len(parsed) > 20
     assert [sql[:60] for sql in parsed if "ON CLUSTER `{cluster}`" not in sql] == []

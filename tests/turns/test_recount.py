@@ -158,7 +158,7 @@ def test_coverage_by_day_agrees(history, pair):
     zone, now = ZoneInfo("Pacific/Auckland"), datetime.now(UTC)
     own = [turn for turn in turns if turn.pair == pair and turn.at >= now - timedelta(days=60)]
 
-    rows = store.query("panel_coverage_by_day", **pair._asdict(), zone=zone.key, since=now - timedelta(60), until=now)
+    rows = store.query("panels/coverage_by_day", **pair._asdict(), zone=zone.key, since=now - timedelta(60), until=now)
 
     cells = [(turn.at.astimezone(zone).date(), node, turn.status(node)) for turn in own for node in PROFILE.nodes]
     for column, left_out in (("expected", {"not_on_path"}), ("recorded", {"not_on_path", "missing"})):

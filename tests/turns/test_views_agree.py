@@ -99,7 +99,7 @@ def view(store, name, pair=ADA, order="time DESC, turn_id DESC"):
 
 
 def panel(reader, name, **parameters):
-    return reader.query(f"panel_{name}", zone=ZONE.key, **parameters)
+    return reader.query(f"panels/{name}", zone=ZONE.key, **parameters)
 
 
 def shared(rows, others):
@@ -161,11 +161,13 @@ def test_coverage_and_paths_agree(reader):
     }
 
 
-@pytest.mark.parametrize(("path", "troubled"), [("", False), ("fixed", False), ("", True)])
-def test_a_page_of_turns_agrees(reader, path, troubled):
-    turns, total = listing.listed_turns(reader, reader.groups(), 40, 2, path, troubled)
+@pytest.mark.parametrize(
+    ("offset", "path", "troubled"), [(0, "", False), (0, "fixed", False), (2, "", False), (2, "", True)]
+)
+def test_a_page_of_turns_agrees(reader, offset, path, troubled):
+    _, turns, total = listing.turn_page(reader, 40, offset, path, troubled)
 
-    viewed = panel(reader, "turns", limit=40, offset=2, path=path, troubled=troubled)
+    viewed = panel(reader, "turns", limit=40, offset=offset, path=path, troubled=troubled)
     ours, theirs = shared(listing.with_troubles(reader, turns), viewed)
     assert [row | {"failed": sorted(row["failed"])} for row in ours] == [
         row | {"failed": sorted(row["failed"])} for row in theirs

@@ -20,7 +20,7 @@ def build() -> dict[str, object]:
         _rule(
             "novaberg-node-silent",
             "A node has gone silent",
-            "panel_alert_silent_nodes",
+            "panels/alert_silent_nodes",
             looks_back=timedelta(days=7),
             above=SILENT_TURNS - 1,
             summary="{{ $labels.node }} has no row in the last {{ $values.A.Value }} turns that expected it.",
@@ -28,7 +28,7 @@ def build() -> dict[str, object]:
         _rule(
             "novaberg-records-lost",
             "Records were lost",
-            "panel_alert_lost_records",
+            "panels/alert_lost_records",
             # A loss is dated when it happened, and reaches the store only after the outage that caused it.
             looks_back=timedelta(days=1),
             above=0,

@@ -65,7 +65,7 @@ def dashboard(
     panels: Iterable[Builder[model.Panel] | build.Row],
     *variables: build.QueryVariable,
 ) -> model.Dashboard:
-    zone = variable("zone", grafana_sql("panel_zone")).hide(model.VariableHide.HIDE_VARIABLE)
+    zone = variable("zone", grafana_sql("panels/zone")).hide(model.VariableHide.HIDE_VARIABLE)
     others = build.DashboardLink("Novaberg").type(model.DashboardLinkType.DASHBOARDS).tags([_TAG])
     others.build().placement = None  # the SDK's default would hide the links in a menu
     builder = (
@@ -80,7 +80,7 @@ def dashboard(
             [
                 build.DatasourceVariable("ds").label("Data source").type(PLUGIN),
                 zone.current(model.VariableOption(text="UTC", value="UTC")),
-                variable("pair", grafana_sql("panel_pair_options")),
+                variable("pair", grafana_sql("panels/pair_options")),
                 *variables,
             ]
         )

@@ -10,15 +10,15 @@ def build() -> Dashboard:
         "Intentions",
         "What the agent resolved, on which evidence, and to what effect.",
         [
-            stat("Topics at the gate", "panel_topic_counts", "gated").span(6),
-            stat("Topics filtered as known", "panel_topic_counts", "filter_rate").unit(SHARE).span(6),
-            stat("Self-reports checked", "panel_backing", "reports", where="day IS NULL").span(6),
-            stat("Self-reports backed by rows", "panel_backing", "backed_share", where="day IS NULL")
+            stat("Topics at the gate", "panels/topic_counts", "gated").span(6),
+            stat("Topics filtered as known", "panels/topic_counts", "filter_rate").unit(SHARE).span(6),
+            stat("Self-reports checked", "panels/backing", "reports", where="day IS NULL").span(6),
+            stat("Self-reports backed by rows", "panels/backing", "backed_share", where="day IS NULL")
             .unit(SHARE)
             .span(6),
             lines(
                 "Strength over time",
-                series_query("panel_strength", "at", "intention", "rule", "strength"),
+                series_query("panels/strength", "at", "intention", "rule", "strength"),
                 mark=RESTS_BELOW,
             )
             .description("Below the dashed line, an intention rests.")
@@ -27,14 +27,14 @@ def build() -> Dashboard:
             .span(24),
             table(
                 "Intentions",
-                "panel_intentions",
+                "panels/intentions",
                 *(Column("intention", "Id"), Column("text", "Intention", prose=True), Column("scope", "Scope")),
                 *(Column("status", "Status"), Column("strength", "Strength"), Column("evidence_count", "Evidence")),
                 Column("reason", "Reason", prose=True),
             ).span(24),
             table(
                 "Evidence",
-                "panel_evidence",
+                "panels/evidence",
                 *(TURN, Column("at", "Time"), Column("seen", "Seen"), Column("stored", "Still stored")),
                 Column("rule", "Intention", prose=True),
             )
@@ -42,7 +42,7 @@ def build() -> Dashboard:
             .span(24),
             table(
                 "Effects",
-                "panel_effects",
+                "panels/effects",
                 *(TIME, Column("name", "Experiment"), Column("quantity", "Quantity")),
                 *(Column("arm", "Arm"), Column("against", "Against"), Column("effect", "Effect")),
                 *(Column("low", "From"), Column("high", "To"), Column("verdict", "Verdict")),
@@ -52,12 +52,12 @@ def build() -> Dashboard:
             .span(24),
             table(
                 "Topics",
-                "panel_topics",
+                "panels/topics",
                 *(Column("subject", "Subject", prose=True), Column("salience", "Salience"), Column("status", "Status")),
             ),
             daily_bars(
                 "Backed self-reports by day",
-                series_query("panel_backing", "assumeNotNull(day) AS time", "backed_share", where="day IS NOT NULL"),
+                series_query("panels/backing", "assumeNotNull(day) AS time", "backed_share", where="day IS NOT NULL"),
                 Column("backed_share", "Backed", unit=SHARE),
             ),
         ],

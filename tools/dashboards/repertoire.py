@@ -12,14 +12,14 @@ _WINDOW = "Over the last 50 turns. Idle, fallback and copied values do not count
 
 
 def build() -> model.Dashboard:
-    dimension = variable("dimension", grafana_sql("panel_dimensions")).include_all(True)
+    dimension = variable("dimension", grafana_sql("panels/dimensions")).include_all(True)
     return dashboard(
         "Repertoire",
         "How one-sided the agent's choices are, and which values it never uses.",
         [
             table(
                 "All dimensions",
-                "panel_dominance",
+                "panels/dominance",
                 Column("dimension", "Dimension", link=link_to("repertoire", "dimension")),
                 *(Column("variety", "Variety wanted"), Column("turns", "Turns"), Column("top_value", "Top value")),
                 Column("top_share", "Top share", unit=SHARE, gauge=True),
@@ -33,7 +33,7 @@ def build() -> model.Dashboard:
             Row("$dimension").repeat("dimension"),
             lines(
                 "Top share and never-used values",
-                series_query("panel_dominance_trend", "time", "top_share", "never_used_share"),
+                series_query("panels/dominance_trend", "time", "top_share", "never_used_share"),
                 *(Column("top_share", "Top share"), Column("never_used_share", "Never used")),
                 mark=DOMINANCE_LINE,
             )
@@ -48,7 +48,7 @@ def build() -> model.Dashboard:
 
 
 def _distribution() -> barchart.Panel:
-    query = Query(grafana_sql("panel_distribution", ["value", "agent", "user"]))
+    query = Query(grafana_sql("panels/distribution", ["value", "agent", "user"]))
     return (
         over(barchart.Panel(), "Agent and user", query, Column("agent", "Agent"), Column("user", "User"))
         .description(f"Turns with each value. {_WINDOW}")

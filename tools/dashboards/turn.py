@@ -8,14 +8,14 @@ from tools.dashboards.sql import grafana_sql
 
 def build() -> Dashboard:
     to_turn = link_to("turn", "turn")
-    waterfall = Query(grafana_sql("panel_turn_trace"), Format.TRACES)
+    waterfall = Query(grafana_sql("panels/turn_trace"), Format.TRACES)
     return dashboard(
         "Turn",
         "One turn across its graph runs.",
         [
             table(
                 "Path and gaps",
-                "panel_turn",
+                "panels/turn",
                 *(TIME, Column("path", "Path"), Column("duration_ms", "Took", unit="ms"), Column("open", "Still open")),
                 *(listed("missing", "Missing"), listed("not_on_path", "Not on the path")),
                 *(Column("earlier", "Earlier turn", link=to_turn), Column("later", "Later turn", link=to_turn)),
@@ -25,7 +25,7 @@ def build() -> Dashboard:
             over(Panel().type("traces"), "Waterfall", waterfall).height(22).span(24),
             table(
                 "Choices and reasons",
-                "panel_turn_spans",
+                "panels/turn_spans",
                 *(NODE, Column("step", "Step"), Column("art", "Art"), Column("round", "Round"), Column("side", "Side")),
                 *(Column("outcome", "Outcome"), mapped("choice", "Choice"), mapped("unchosen", "Unchosen")),
                 Column("reason", "Reason", prose=True),
@@ -34,5 +34,5 @@ def build() -> Dashboard:
             .height(18)
             .span(24),
         ],
-        variable("turn", grafana_sql("panel_turns", ["turn_id"])).allow_custom_value(True),
+        variable("turn", grafana_sql("panels/turns", ["turn_id"])).allow_custom_value(True),
     )

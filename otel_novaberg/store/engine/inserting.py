@@ -40,19 +40,19 @@ class Inserter:
 
     def _drop_damaged_parts(self, connection: Any, since: int) -> None:
         """Drop each part written after *since* that cannot be read, as at a quota. It would fail every query."""
-        listed = connection.query(statements.named("engine_new_parts", None), "JSONCompact", params={"since": since})
+        listed = connection.query(statements.named("engine/new_parts", None), "JSONCompact", params={"since": since})
         verified = set()
         for table, part, path in json.loads(listed.bytes())["data"]:
             if path in self._verified or _is_readable(connection, table, part):
                 verified.add(path)
             else:
                 self._last_damage_at = time.monotonic()
-                connection.query(statements.named("engine_drop_part", None), params={"table": table, "part": part})
+                connection.query(statements.named("engine/drop_part", None), params={"table": table, "part": part})
         self._verified = frozenset(verified)
 
 
 def _is_readable(connection: Any, table: str, part: str) -> bool:
-    check = Template(statements.named("engine_check_part", None)).substitute(part=part)
+    check = Template(statements.named("engine/check_part", None)).substitute(part=part)
     try:
         return bool(int(connection.query(check, "TabSeparated", params={"table": table}).bytes()))
     except Exception as error:

@@ -110,9 +110,11 @@ class Visit:
         return TurnReader.open(self.runtime.store, self.pair, settings=QUERY_SETTINGS, **period)
 
     def panels(self, *names: str, **parameters: object) -> dict[str, list[Row]]:
-        """Run the queries `panel_<name>` side by side, and return their rows by name."""
+        """Run the queries `panels/<name>` side by side, and return their rows by name."""
         with ThreadPoolExecutor(_QUERIES_AT_ONCE) as pool:
-            return dict(zip(names, pool.map(lambda name: self.rows(f"panel_{name}", **parameters), names), strict=True))
+            return dict(
+                zip(names, pool.map(lambda name: self.rows(f"panels/{name}", **parameters), names), strict=True)
+            )
 
     def render(self, template: str, status: int = 200, /, **values: object) -> Response:
         zone = self.runtime.settings.zone
@@ -152,7 +154,7 @@ def _answer(view: View, request: Request, body: bytes, runtime: Runtime) -> Resp
             form=dict(parse_qsl(body.decode(errors="replace"), keep_blank_values=True)),
             caught_up=runtime.catch_up(_CATCH_UP_SECONDS),
         )
-        if pairs := [Pair(**row) for row in visit.rows("panel_pairs")]:
+        if pairs := [Pair(**row) for row in visit.rows("panels/pairs")]:
             visit = replace(visit, pairs=pairs, pair=pairs[0])
             visit = replace(visit, pair=_named_pair(visit.query, pairs))
         return view(visit)

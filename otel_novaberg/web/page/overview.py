@@ -26,10 +26,9 @@ class HeatMap:
 
 def show(visit: Visit) -> Response:
     panels = in_background(lambda: visit.panels("nodes", "failures", "losses", "newest_record", limit=_LATEST_ROWS))
-    retention = in_background(lambda: visit.rows("retention", days=0))
+    retention = in_background(lambda: visit.rows("retention/by_art", days=0))
     reader = visit.turn_reader()
-    groups = reader.groups(visit.runtime.settings.zone.key)
-    latest, _ = listing.listed_turns(reader, groups, _LATEST_ROWS)
+    groups, latest, _ = listing.turn_page(reader, _LATEST_ROWS, zone=visit.runtime.settings.zone.key)
     return visit.render(
         "page/overview.html",
         counts=coverage.turn_counts(groups),

@@ -20,8 +20,7 @@ def show_list(visit: Visit) -> Response:
     offset = (int(page) - 1) * _TURNS_A_PAGE
     path, troubled = visit.query.get("path", ""), bool(visit.query.get("troubled"))
     reader = visit.turn_reader()
-    groups = reader.groups()
-    turns, total = listing.listed_turns(reader, groups, _TURNS_A_PAGE, offset, path, troubled)
+    groups, turns, total = listing.turn_page(reader, _TURNS_A_PAGE, offset, path, troubled)
     rows = in_background(lambda: listing.with_troubles(reader, turns))
     return visit.render(
         "page/turns.html",

@@ -4,6 +4,7 @@ SELECT
     cityHash64(facts) AS facts_id,
     sumMap([toDate(time, {zone:String})], [1]) AS by_day,
     max(time) AS newest,
+    arraySlice(arrayReverseSort(groupArray((time, turn_id, ended, labels))), 1, {listed:UInt32}) AS newest_turns,  -- if listed
     any(turn_id) AS example
 FROM (${turns/merged})
 GROUP BY facts
