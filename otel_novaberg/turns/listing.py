@@ -13,7 +13,7 @@ from otel_novaberg.store.store import Store
 from otel_novaberg.support.parallel import in_background
 from otel_novaberg.turns.coverage import is_listed
 from otel_novaberg.turns.judge import Turn, dimension_values
-from otel_novaberg.turns.reader import Context, StoredTurn, TurnGroup, TurnReader
+from otel_novaberg.turns.reader import MARGIN, Context, StoredTurn, TurnGroup, TurnReader
 
 _DIMENSIONS_LISTED = 3
 _NEIGHBOURHOOD = timedelta(days=31)
@@ -63,7 +63,8 @@ def with_troubles(reader: TurnReader, turns: Sequence[StoredTurn]) -> list[Row]:
         for turn in turns
     }
     if turns:
-        for call in reader.query("turns/failed_tools", turn_ids=list(rows), since=min(turn.time for turn in turns)):
+        since = max(reader.since, min(turn.time for turn in turns) - MARGIN)
+        for call in reader.query("turns/failed_tools", turn_ids=list(rows), since=since):
             rows[call["turn_id"]]["failed"].append(call["tool"])
     return list(rows.values())
 

@@ -20,7 +20,7 @@ from otel_novaberg.support.times import END_OF_TIME, EPOCH
 from otel_novaberg.turns.judge import Choice, Facts, StoredProfile, Turn, judge
 
 # Rows this far outside a period are read too, which keeps the turns at its edges whole. The views do the same.
-_MARGIN = timedelta(days=1)
+MARGIN = timedelta(days=1)
 # A turn has a row of turn_facts for each hour that it touches, and one for its turn_roh. Background jobs have rows too.
 _ROWS_A_TURN = 5
 _TURNS_AT_ONCE = 1000
@@ -97,8 +97,8 @@ class TurnReader:
         shared = self.pair._asdict() | {
             "since": self.since,
             "until": self.until,
-            "first_hour": self.since - _MARGIN,
-            "last_hour": self.until + _MARGIN,
+            "first_hour": self.since - MARGIN,
+            "last_hour": self.until + MARGIN,
             "turn_ids": list(self.turn_ids),
             "now": self.context.now,
             "expired_before": self.context.expired_before,

@@ -30,7 +30,7 @@ def test_a_gap_breaks_the_line_and_is_not_drawn_as_zero():
 
 def test_spans_that_name_each_other_as_parents_are_all_shown():
     spans = [
-        {"span_id": own, "parent_span_id": parent, "time": START, "duration_ms": None}
+        {"span_id": own, "parent_span_id": parent, "time": START, "duration_ns": None}
         for own, parent in (("a", "b"), ("b", "a"), ("c", "gone"))
     ]
 

@@ -1,0 +1,69 @@
+"""Replays tau-bench's recorded conversations through LangChain's `create_agent`. The file is not part of the project."""
+
+import json
+from collections import deque
+from typing import Any
+
+from langchain.agents import create_agent
+from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import convert_to_messages
+from langchain_core.outputs import ChatGeneration, ChatResult
+from langchain_core.tools import StructuredTool, ToolException
+from langgraph.checkpoint.memory import InMemorySaver
+
+
+class RecordedModel(BaseChatModel):
+    model: str = "gpt-4o"
+    replies: Any
+
+    @property
+    def _llm_type(self):
+        return "recorded"
+
+    def bind_tools(self, tools, **options):
+        return self.bind(tools=[{"type": "function", "function": {"name": tool.name}} for tool in tools])
+
+    def _generate(self, messages, stop=None, run_manager=None, **options):
+        # A conversation that ends in a tool's result has no last reply.
+        reply = self.replies.popleft() if self.replies else {"role": "assistant", "content": ""}
+        [message] = convert_to_messages([reply | {"content": reply["content"] or ""}])
+        return ChatResult(generations=[ChatGeneration(message=message)])
+
+
+def conversations(path):
+    """Return the file's conversations by thread id."""
+    return {f"task-{entry['task_id']}-{entry['trial']}": entry for entry in json.loads(path.read_bytes())}
+
+
+def replay(log, recorded):
+    replies, results = deque(), deque()
+
+    def answer(**arguments):
+        if (result := results.popleft()).startswith("Error"):
+            raise ToolException(result)
+        return result
+
+    names = {message["name"] for entry in recorded.values() for message in entry["traj"] if message["role"] == "tool"}
+    tools = [
+        StructuredTool(name=name, description=name, args_schema={}, func=answer, handle_tool_error=True)
+        for name in sorted(names)
+    ]
+    agent = log.instrument(create_agent(RecordedModel(replies=replies), tools, checkpointer=InMemorySaver()))
+    for thread, entry in recorded.items():
+        config = {"configurable": {"thread_id": thread, "user_id": entry["info"]["task"]["user_id"]}}
+        for question, *rest in _turns(entry["traj"]):
+            replies += [message for message in rest if message["role"] == "assistant"]
+            results += [message["content"] for message in rest if message["role"] == "tool"]
+            agent.invoke({"messages": [question]}, config | {"recursion_limit": 200})
+            assert not (replies or results)
+
+
+def _turns(messages):
+    """Return the messages of each turn: one of the user's, and all that answered it."""
+    turns = []
+    for message in messages:
+        if message["role"] == "user":
+            turns.append([])
+        if turns:
+            turns[-1].append(message)
+    return [turn for turn in turns if len(turn) > 1]
