@@ -1,4 +1,4 @@
-"""Replays tau-bench's recorded conversations through LangChain's `create_agent`. The file is not part of the project."""
+"""Replays tau-bench's conversations through LangChain's `create_agent`. Their file is not part of the project."""
 
 import json
 from collections import deque
@@ -55,7 +55,8 @@ def replay(log, recorded):
             replies += [message for message in rest if message["role"] == "assistant"]
             results += [message["content"] for message in rest if message["role"] == "tool"]
             agent.invoke({"messages": [question]}, config | {"recursion_limit": 200})
-            assert not (replies or results)
+            assert not replies
+            assert not results
 
 
 def _turns(messages):
