@@ -34,6 +34,14 @@ def test_an_answer_is_what_a_recount_gives(searcher, label):
     assert is_right(label, answer, TRUTH), answer.text
 
 
+@pytest.mark.parametrize("label", [label for label in OPEN_SET if label.ask != "unanswerable"][1::12], ids=repr)
+def test_a_search_that_clickhouse_groups_gives_the_same_answer(searcher, label, monkeypatch):
+    in_python = searcher.search(label.question, PAIR)
+    monkeypatch.setattr(bounds, "MAX_ROWS_HELD", 1)
+
+    assert searcher.search(label.question, PAIR).as_dict() == in_python.as_dict()
+
+
 def test_what_is_not_in_the_log_gets_no_rows_and_no_story(searcher):
     answers = [searcher.search(label.question, PAIR) for label in OPEN_SET if label.ask == "unanswerable"]
 
