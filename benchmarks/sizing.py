@@ -43,7 +43,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         spans = _spans_of_a_history(Path(folder), arguments.turns)
         with connect(Path(folder, "store"), "novaberg") as log:
-            decoded = rows_of_protobuf(encode_spans(spans).SerializeToString(), log.runtime.recorder.builder)
+            decoded = rows_of_protobuf(encode_spans(spans).SerializeToString(), log.runtime.recorder)
             rows = [to_line(*row) for row in decoded.rows]
             assert len(rows) == len(spans)
             _print_sizes(log, spans, rows, arguments.turns)

@@ -7,7 +7,7 @@ from datetime import datetime
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
-from otel_novaberg.integrations.langgraph import PairSource, TurnIdSource
+from otel_novaberg.integrations.langgraph import LabelSource, PairSource, TurnIdSource
 from otel_novaberg.model.errors import needs_extra
 from otel_novaberg.model.limits import Limits
 from otel_novaberg.model.record import Decision, Pair
@@ -19,6 +19,7 @@ from otel_novaberg.support.faults import report
 
 if TYPE_CHECKING:
     from langchain_core.tools import BaseTool
+    from opentelemetry.sdk.trace import SpanProcessor
 
     from otel_novaberg.reflection.character import Character, Core
     from otel_novaberg.reflection.detectors.findings import Detector
@@ -98,15 +99,30 @@ class PipelineLog:
         self.close()
 
     def instrument(
-        self, graph: _Graph, *, pair: PairSource | None = None, turn_id: TurnIdSource | None = None
+        self,
+        graph: _Graph,
+        *,
+        pair: PairSource | None = None,
+        turn_id: TurnIdSource | None = None,
+        labels: LabelSource | None = None,
     ) -> _Graph:
-        """Return a copy of a compiled LangGraph graph that records each node's run.
+        """Return a copy of a compiled LangGraph graph that records each node's run, and its calls of tools and models.
 
-        *pair* and *turn_id* override the profile: values, paths into the state, or a function of the state.
+        *pair* and *turn_id* override the profile: values, paths into the state, or a function of the state. *labels*
+        mark each record, as with a release; they are a mapping, or a function of the state and the config.
         """
         with needs_extra("langgraph"):
             from otel_novaberg.integrations.langgraph.instrument import instrumented
-        return instrumented(graph, self.runtime.recorder, pair, turn_id)
+        return instrumented(graph, self.runtime.recorder, pair, turn_id, labels)
+
+    def span_processor(self, *, pair: PairLike | None = None) -> "SpanProcessor":
+        """Return a processor for your tracer provider that records any framework's GenAI and OpenInference spans.
+
+        *pair* overrides the user and the agent that the spans name.
+        """
+        from otel_novaberg.integrations.genai.processor import GenAISpanProcessor
+
+        return GenAISpanProcessor(self.runtime.recorder, pair)
 
     def turn(
         self,
@@ -115,9 +131,10 @@ class PipelineLog:
         *,
         at: datetime | None = None,
         labels: Mapping[str, object] | None = None,
+        conversation: object = None,
     ) -> AbstractContextManager[str]:
-        """Open a turn and give its id. *at* dates its records; *labels* go on each of them."""
-        return self.runtime.recorder.turn(turn_id, pair, at, labels)
+        """Open a turn and give its id. *at* dates its records; *labels* and *conversation* go on each of them."""
+        return self.runtime.recorder.turn(turn_id, pair, at, labels, conversation)
 
     def decision(
         self,
@@ -160,9 +177,21 @@ class PipelineLog:
         """Record a log entry of any of the 13 kinds. *content* is stored, chat text included."""
         self.runtime.recorder.record(art, node, content, source=source, turn_id=turn_id, pair=pair)
 
+    def score(
+        self,
+        name: str,
+        value: float | bool | str,
+        *,
+        turn_id: object = None,
+        conversation: object = None,
+        pair: PairLike | None = None,
+    ) -> None:
+        """Attach an outcome to a turn or a conversation, even days later. The latest score of a name counts."""
+        self.runtime.recorder.score(name, value, turn_id=turn_id, conversation=conversation, pair=pair)
+
     def flush(self, timeout: float = 10) -> bool:
         """Wait at most *timeout* seconds. True only if all recorded so far, by dead processes too, can be queried."""
-        return self.runtime.emitter.flush(timeout)
+        return self.runtime.recorder.flush(timeout)
 
     def close(self) -> None:
         """Ship what can be shipped within a few seconds. The rest stays in the spool, for any later process."""

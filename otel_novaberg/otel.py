@@ -1,37 +1,27 @@
-"""Plugs into a tracer provider of your own, and stores each span with `novaberg.*` attributes as a record."""
+"""Plugs into a tracer provider of your own where you have no log at hand, as `log.span_processor()` does."""
 
 import os
 from collections.abc import Sequence
 
-from opentelemetry.sdk.trace import ReadableSpan, SpanProcessor
+from opentelemetry.sdk.trace import ReadableSpan
 from opentelemetry.sdk.trace.export import SpanExporter, SpanExportResult
 
-from otel_novaberg.files.otlp import as_failed
+from otel_novaberg.integrations.genai.processor import GenAISpanProcessor
 from otel_novaberg.log import connect
-from otel_novaberg.model.attributes import is_record
 from otel_novaberg.model.errors import UsageError
 from otel_novaberg.profiles.loading import ProfileSource
-from otel_novaberg.recording import record_finished_span
 
 __all__ = ["NovabergSpanExporter", "NovabergSpanProcessor"]
 
 
-class NovabergSpanProcessor(SpanProcessor):
-    """Spools a span as it ends. It neither waits for the store nor raises. The arguments are those of `connect`."""
+class NovabergSpanProcessor(GenAISpanProcessor):
+    """A span processor with a log of its own. The arguments are those of `connect`."""
 
     def __init__(self, store: str | os.PathLike[str] | None = None, profile: ProfileSource | None = None) -> None:
         self._runtime = connect(store, profile).runtime
         if not self._runtime.settings.has_store:
             raise UsageError("This needs a store. To send your provider's spans by OTLP, use an OTLP exporter.")
-
-    def on_end(self, span: ReadableSpan) -> None:
-        if is_record(attributes := span.attributes or {}):
-            attributes = attributes if span.status.is_ok else as_failed(attributes, span.status.description)
-            record_finished_span(self._runtime.recorder, span, attributes)
-
-    def force_flush(self, timeout_millis: int = 30_000) -> bool:
-        """Wait for the store. True only if each record so far can be queried."""
-        return self._runtime.shipper is None or self._runtime.shipper.flush(timeout_millis / 1000)
+        super().__init__(self._runtime.recorder)
 
     def shutdown(self) -> None:
         self._runtime.close()

@@ -49,6 +49,7 @@ class Runtime:
         return self.shipper is None or self.shipper.catch_up(timeout_seconds)
 
     def close(self) -> None:
+        self.recorder.release_held_spans(for_good=True)
         self.emitter.close()
         if self._store and not self.shipper:
             self._store.close()

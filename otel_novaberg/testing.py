@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from otel_novaberg.log import PipelineLog
-from otel_novaberg.model.record import Kind, Record
+from otel_novaberg.model.record import Kind, Record, Stamp
 from otel_novaberg.model.settings import Settings
 from otel_novaberg.profiles.generic import GENERIC
 from otel_novaberg.profiles.loading import ProfileSource, load_profile
@@ -20,6 +20,9 @@ class _InMemoryEmitter(SpanEmitter):
     def __init__(self) -> None:
         super().__init__(None, None)
         self.ended: list[Record] = []
+
+    def store(self, stamp: Stamp, record: Record) -> None:
+        self.ended.append(record)
 
     def end(self, started: StartedSpan, record: Record, time_ns: int) -> None:
         self.ended.append(record)

@@ -157,7 +157,7 @@ class HandOver:
         begun = judgement.open_act
         assert begun is not None
         result = plain(judgement.result, "The result")
-        with self._recording():
+        with self._recording(result):
             act(Action(key=begun.key, case=judgement.case, input=self.given, result=result))
 
         def finish(now: Judgement) -> Judgement:
@@ -179,9 +179,11 @@ class HandOver:
         )
         return replace(judgement, acts=(*judgement.acts, act))
 
-    def _recording(self) -> AbstractContextManager[None]:
+    def _recording(self, result: object = None) -> AbstractContextManager[None]:
         ledger = self.ledger
-        return spans.recording_in_case(ledger.runtime, self.spec.contract, self.spec.name, ledger.case, ledger.pair)
+        return spans.recording_in_case(
+            ledger.runtime, self.spec.contract, self.spec.name, ledger.case, ledger.pair, [self.given, result]
+        )
 
     def _passed(self, judgement: Judgement | None) -> Judgement:
         if judgement is None:

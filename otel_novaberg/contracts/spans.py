@@ -10,8 +10,14 @@ from otel_novaberg.contracts.contract import Contract
 from otel_novaberg.contracts.fields import fields_of
 from otel_novaberg.contracts.judgement import Gate, Judgement, State
 from otel_novaberg.model.record import Decision, Kind, Outcome, Pair
-from otel_novaberg.recording.context import RecordContext, Turn, current_record_context, otel_context_for, running_turn
-from otel_novaberg.recording.recorder import ending_for_error
+from otel_novaberg.recording.context import (
+    RecordContext,
+    Turn,
+    current_record_context,
+    otel_context_for,
+    parent_ids,
+    running_turn,
+)
 from otel_novaberg.runtime import Runtime
 from otel_novaberg.support.faults import never_raises
 
@@ -26,14 +32,16 @@ def record_change(runtime: Runtime, before: Judgement | None, after: Judgement) 
 
 
 @contextmanager
-def recording_in_case(runtime: Runtime, contract: Contract, step: str, case: str, pair: Pair | None) -> Iterator[None]:
-    """Assign what a judge or an action records, and its failure, to the case, with the contract's labels."""
+def recording_in_case(
+    runtime: Runtime, contract: Contract, step: str, case: str, pair: Pair | None, given: object
+) -> Iterator[None]:
+    """Assign what a judge or an action records, and its failure, to the case. *given* is what it works on."""
     scope = _scope(runtime, case, pair, _contract_labels(contract.name, str(contract.version), contract.fingerprint))
-    token = context.attach(otel_context_for(replace(scope, step=step)))
+    token = context.attach(otel_context_for(replace(scope, step=step, ids=parent_ids())))
     try:
         yield
     except Exception as error:
-        runtime.recorder.instant(scope, Kind.DECISION, step, ending_for_error(error))
+        runtime.recorder.instant(scope, Kind.DECISION, step, runtime.recorder.ending_for_error(error, [given]))
         raise
     finally:
         context.detach(token)
@@ -53,7 +61,13 @@ def _contract_labels(contract: str, version: str, fingerprint: str) -> dict[str,
 def _scope(runtime: Runtime, case: str, pair: Pair | None, labels: Mapping[str, str]) -> RecordContext:
     """Return the context for a case's records. Its turn id is the case id, whichever process adds to it."""
     outer = running_turn() or Turn()
-    turn = Turn(turn_id=case, pair=pair, labels={**outer.labels, **labels}, offset_ns=outer.offset_ns)
+    turn = Turn(
+        turn_id=case,
+        pair=pair,
+        labels={**outer.labels, **labels},
+        offset_ns=outer.offset_ns,
+        conversation_id=outer.conversation_id if pair == outer.pair else "",
+    )
     return runtime.recorder.context_of_turn(turn)
 
 

@@ -24,7 +24,7 @@ from otel_novaberg.recording.cleaning import Cleaner
 from otel_novaberg.store import events
 from otel_novaberg.store.connection import Row
 from otel_novaberg.store.events import Event
-from otel_novaberg.store.rows import FORMAT_VERSION, from_row
+from otel_novaberg.store.rows import FORMAT_VERSION, READABLE_VERSIONS, from_row
 from otel_novaberg.store.store import Store
 from otel_novaberg.support.masking import masked
 from otel_novaberg.support.times import unix_ns
@@ -55,9 +55,9 @@ def write_export(store: Store, pair: Pair | None, path: Path | None) -> dict[str
 
 
 def check_version(header: Mapping[str, Any]) -> None:
-    if (version := header.get("version")) != FORMAT_VERSION:
+    if (version := header.get("version")) not in READABLE_VERSIONS:
         raise UnreadableFile(
-            f"is an export in format version {repr(version)[:20]}, and this release reads version {FORMAT_VERSION}. "
+            f"is an export in format version {repr(version)[:20]}, and this release reads up to {FORMAT_VERSION}. "
             "Upgrade otel-novaberg."
         )
 

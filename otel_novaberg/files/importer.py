@@ -16,8 +16,10 @@ from otel_novaberg.files.entries import COLUMNS
 from otel_novaberg.files.host_rows import HostRows, is_host_row
 from otel_novaberg.files.lines import BadRow, LineReader, UnreadableFile
 from otel_novaberg.files.loader import EventLoader, ImportSummary, RowLoader, incoming, register_profile
+from otel_novaberg.integrations.genai.traces import Traces
 from otel_novaberg.model.errors import NovabergError, UsageError
 from otel_novaberg.model.profile import Profile
+from otel_novaberg.model.record import Record, Stamp
 from otel_novaberg.profiles.novaberg import NOVABERG
 from otel_novaberg.runtime import Runtime
 from otel_novaberg.store.retention import retention_days
@@ -59,10 +61,13 @@ def import_files(
     """
     summary = ImportSummary()
     host_profile = runtime.profile if profile_is_chosen or runtime.profile.name == NOVABERG.name else NOVABERG
+    traces = Traces(runtime.recorder)  # a trace's spans may lie in several files
     with closing(_Rejects(summary, rejects)) as rejected:
         for name in names:
             with nullcontext(sys.stdin.buffer) if name == STANDARD_INPUT else Path(name).open("rb") as file:
-                _FileImport(runtime, host_profile, name, summary, rejected).run(file, progress)
+                _FileImport(runtime, host_profile, name, summary, rejected, traces).run(file, progress)
+        _FileImport(runtime, host_profile, "", summary, rejected, traces).finish_traces()
+    summary.duplicates += traces.repeats
     summary.rejected += summary.erased
     summary.retention_days = _retention_days(runtime)
     return summary
@@ -72,7 +77,13 @@ class _FileImport:
     """The import of one file."""
 
     def __init__(
-        self, runtime: Runtime, host_profile: Profile, name: str, summary: ImportSummary, rejects: "_Rejects"
+        self,
+        runtime: Runtime,
+        host_profile: Profile,
+        name: str,
+        summary: ImportSummary,
+        rejects: "_Rejects",
+        traces: Traces,
     ) -> None:
         self._runtime = runtime
         self._host_profile = host_profile
@@ -80,6 +91,7 @@ class _FileImport:
         self._subject = "Standard input" if name == STANDARD_INPUT else encodable(name)
         self._summary = summary
         self._reject = partial(rejects.add, name)
+        self._traces = traces
         self._loaders = ExitStack()
         self._has_otlp_rows = False
         self._export_is_open = False
@@ -93,6 +105,11 @@ class _FileImport:
                 raise UnreadableFile("is an export that lacks its last line. It was probably cut short.")
         except UnreadableFile as error:
             self._summary.errors.append(f"{self._subject} {error}")
+
+    def finish_traces(self) -> None:
+        """Store the spans of agents whose trace's root was in none of the files."""
+        with self._loaders:
+            self._add_otlp_rows(self._traces.release_all())
 
     def _read(self, text: LineReader, progress: Callable[[str, int], None]) -> None:
         rows: Iterator[tuple[int, str, Any]]
@@ -152,15 +169,18 @@ class _FileImport:
             )
 
     def _take_otlp(self, line: int, document: Mapping[str, Any]) -> None:
-        parsed = otlp.rows_of_json(document, self._runtime.recorder.builder)
+        parsed = otlp.rows_of_json(document, self._runtime.recorder)
         self._summary.ignored += parsed.ignored
         for cause in parsed.rejected:
             # The document also holds other spans, with whatever chat text they carry.
             self._reject(line, cause, "")
-        if parsed.rows and not self._has_otlp_rows:
+        self._add_otlp_rows(parsed.rows + self._traces.add(parsed.steps))
+
+    def _add_otlp_rows(self, rows: Sequence[tuple[Stamp, Record]]) -> None:
+        if rows and not self._has_otlp_rows:
             register_profile(self._runtime.store, self._runtime.profile)
             self._has_otlp_rows = True
-        for stamp, record in parsed.rows:
+        for stamp, record in rows:
             self._rows.add(incoming(stamp, record))
 
     @cached_property

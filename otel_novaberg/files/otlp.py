@@ -6,16 +6,18 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from otel_novaberg.model.attributes import CHARACTER_ID, PREFIX, USER_ID, is_record
+from otel_novaberg.integrations.genai.mapping import Role, Step, is_wanted, read_step
+from otel_novaberg.model.attributes import CHARACTER_ID, USER_ID, is_record
 from otel_novaberg.model.errors import UsageError
-from otel_novaberg.model.record import Outcome, Pair, Record, Stamp
-from otel_novaberg.recording.builder import RecordBuilder
-from otel_novaberg.recording.span_reader import from_attributes
+from otel_novaberg.model.record import Pair, Record, Stamp
+from otel_novaberg.recording import FinishedSpan, RecordBuilder, Recorder, record_of
 from otel_novaberg.support.ids import found_id, found_pair
 from otel_novaberg.support.times import END_OF_TIME, duration_ns
 
 _END_OF_TIME_NS = int(END_OF_TIME.timestamp()) * 10**9
 _STATUS_ERROR = (2, "2", "STATUS_CODE_ERROR")
+_REMOTE_PARENT = 0x300  # of a span's flags: the sender knows whether the parent is remote, and it is
+_VALUE_FIELDS = {f"{name}Value" for name in ("string", "bytes", "bool", "int", "double", "array", "kvlist")}
 _HEX = re.compile(r"[0-9a-fA-F]+")
 _INTEGER = re.compile(r"-?[0-9]{1,20}")
 _MAX_QUOTED_CHARS = 60
@@ -28,51 +30,60 @@ class ParsedSpans:
     rows: list[tuple[Stamp, Record]] = field(default_factory=list)
     rejected: list[str] = field(default_factory=list)  # for each span, why
     gaps: list[_Gap] = field(default_factory=list)  # in step with `rejected`
-    ignored: int = 0  # spans without any of our attributes
+    # Every span, for the traces of agents. Those with `novaberg.*` attributes are among the rows already.
+    steps: list[Step] = field(default_factory=list)
+
+    @property
+    def ignored(self) -> int:
+        """How many spans tell of no record, agent or call."""
+        return sum(step.role is Role.OTHER for step in self.steps)
 
 
-def rows_of_json(document: Mapping[str, Any], builder: RecordBuilder) -> ParsedSpans:
+def rows_of_json(document: Mapping[str, Any], recorder: Recorder) -> ParsedSpans:
     """Read an `ExportTraceServiceRequest`. A bad span is rejected; a document of another shape raises `UsageError`."""
     if not isinstance(document, Mapping):
         raise UsageError("An OTLP request is a JSON object with the key resourceSpans.")
     if "resource_spans" in document:
         raise UsageError("OTLP/JSON spells its keys in lowerCamelCase: resourceSpans, not resource_spans.")
-    return rows_of_spans(_spans_in(document, builder), builder)
+    return rows_of_spans(_spans_in(document, recorder.builder), recorder)
 
 
-def rows_of_spans(spans: Iterable[tuple[object, Mapping[str, Any]]], builder: RecordBuilder) -> ParsedSpans:
-    """Read spans in their JSON form, each with the name of its service."""
-    parsed = ParsedSpans()
-    for number, (service, span) in enumerate(spans, 1):
+def rows_of_spans(spans: Iterable[tuple[object, object, Mapping[str, Any]]], recorder: Recorder) -> ParsedSpans:
+    """Read spans in their JSON form, each with the names of its service and its instrumentation."""
+    parsed, builder = ParsedSpans(), recorder.builder
+    for number, (service, scope, span) in enumerate(spans, 1):
         attributes: dict[str, Any] = {}
+        wanted = True
         try:
             entries = _entries(span, "attributes")
-            if is_record(entries):
-                for key, value in entries.items():
-                    attributes[key] = _value(value, key, builder.limits.nesting)
-                parsed.rows.append(
-                    (_stamp(span, found_id(service, builder.limits)), _record(span, attributes, builder))
-                )
-            else:
-                parsed.ignored += 1
+            wanted = any(map(is_wanted, entries))
+            for key, value in entries.items() if wanted else ():
+                attributes[key] = _value(value, key, builder.limits.nesting)
+            finished = _finished(
+                span, found_id(service, builder.limits), str(scope), attributes, builder.limits.nesting
+            )
+            if is_record(attributes):
+                record = record_of(finished, builder, capture_content=recorder.settings.capture_content)
+                parsed.rows.append((finished.stamp, record))
+            parsed.steps.append(read_step(finished))
         except UsageError as error:
-            parsed.rejected.append(f"Span {number} ({_quoted(span.get('name', ''))}): {error}")
-            parsed.gaps.append(_gap(span, attributes, builder))
+            if wanted:
+                parsed.rejected.append(f"Span {number} ({_quoted(span.get('name', ''))}): {error}")
+                parsed.gaps.append(_gap(span, attributes, builder))
+            else:
+                parsed.steps.append(Step(stamp=Stamp(trace_id=0, span_id=number, time_ns=0)))
     return parsed
 
 
-def as_failed(attributes: Mapping[str, Any], message: object) -> dict[str, Any]:
-    """Return the attributes of a span whose status is an error. Its own outcome and reason take precedence."""
-    return {PREFIX + "outcome": Outcome.FAILED, PREFIX + "reason": message, **attributes}
-
-
-def _spans_in(document: Mapping[str, Any], builder: RecordBuilder) -> Iterator[tuple[object, Mapping[str, Any]]]:
+def _spans_in(
+    document: Mapping[str, Any], builder: RecordBuilder
+) -> Iterator[tuple[object, object, Mapping[str, Any]]]:
     for group in _objects(document, "resourceSpans"):
         named = _entries(_object(group, "resource"), "attributes").get("service.name")
         service = _value(named, "service.name", builder.limits.nesting)
         for scope in _objects(group, "scopeSpans"):
             for span in _objects(scope, "spans"):
-                yield service, span
+                yield service, _object(scope, "scope").get("name", ""), span
 
 
 def _stamp(span: Mapping[str, Any], service: str) -> Stamp:
@@ -88,12 +99,29 @@ def _stamp(span: Mapping[str, Any], service: str) -> Stamp:
     )
 
 
-def _record(span: Mapping[str, Any], attributes: Mapping[str, Any], builder: RecordBuilder) -> Record:
-    status = _object(span, "status")
-    if status.get("code") in _STATUS_ERROR:
-        attributes = as_failed(attributes, status.get("message"))
-    dropped = _integer(span.get("droppedAttributesCount") or 0, "droppedAttributesCount")
-    return from_attributes(attributes, builder, dropped=max(dropped, 0))
+def _finished(
+    span: Mapping[str, Any], service: str, scope: str, attributes: Mapping[str, Any], nesting: int
+) -> FinishedSpan:
+    stamp, status = _stamp(span, service), _object(span, "status")
+    events = [
+        (
+            str(event.get("name")),
+            {key: _value(value, key, nesting) for key, value in _entries(event, "attributes").items()},
+        )
+        for event in _objects(span, "events")
+    ]
+    has_remote_parent = _integer(span.get("flags") or 0, "flags") & _REMOTE_PARENT == _REMOTE_PARENT
+    return FinishedSpan(
+        stamp=stamp,
+        name=str(span.get("name") or ""),
+        scope=scope,
+        attributes=attributes,
+        events=events,
+        has_error_status=status.get("code") in _STATUS_ERROR,
+        status_message=str(status.get("message") or ""),
+        is_root=has_remote_parent or not stamp.parent_span_id,
+        dropped_attributes=max(_integer(span.get("droppedAttributesCount") or 0, "droppedAttributesCount"), 0),
+    )
 
 
 def _gap(span: Mapping[str, Any], attributes: Mapping[str, Any], builder: RecordBuilder) -> _Gap:
@@ -143,7 +171,9 @@ def _value(value: object, key: str, nesting: int) -> object:
             return [_value(item, key, nesting - 1) for item in _objects(array, "values")]
         case {"kvlistValue": Mapping() as entries}:
             return {name: _value(item, key, nesting - 1) for name, item in _entries(entries, "values").items()}
-        case None | Mapping() if not value:
+        case None:
+            return None
+        case Mapping() if not _VALUE_FIELDS & value.keys():  # OTLP has a receiver ignore a field that it does not know
             return None
     raise UsageError(f'The attribute {_quoted(key)} needs a typed value, such as {{"stringValue": "warm"}}.')
 

@@ -15,11 +15,12 @@ from opentelemetry.proto.common.v1.common_pb2 import AnyValue, KeyValue
 
 from otel_novaberg.files.loader import register_profile
 from otel_novaberg.files.otlp import ParsedSpans, rows_of_json, rows_of_spans
-from otel_novaberg.model.attributes import PREFIX
+from otel_novaberg.files.received_traces import ReceivedTraces
+from otel_novaberg.integrations.genai.mapping import is_wanted
 from otel_novaberg.model.errors import UsageError
 from otel_novaberg.model.fingerprint import digest
 from otel_novaberg.model.record import Pair
-from otel_novaberg.recording.builder import RecordBuilder
+from otel_novaberg.recording import Recorder
 from otel_novaberg.runtime import Runtime
 from otel_novaberg.spool.losses import Cause, Loss
 from otel_novaberg.store.rows import to_line
@@ -44,54 +45,59 @@ class RequestLoader:
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
         self._profile_is_registered = False
+        self._traces = ReceivedTraces(runtime, self._insert)
 
     def load(self, body: bytes, is_json: bool, is_gzip: bool) -> ParsedSpans:
         if is_gzip:
             body = _unpacked(body, self._runtime.settings.limits.request_bytes)
-        builder = self._runtime.recorder.builder
-        parsed = rows_of_json(_parsed(body), builder) if is_json else rows_of_protobuf(body, builder)
+        recorder = self._runtime.recorder
+        parsed = rows_of_json(_parsed(body), recorder) if is_json else rows_of_protobuf(body, recorder)
         if parsed.rejected:
             report("A span that came by OTLP was rejected and counted", UsageError(parsed.rejected[0]))
-        if lines := [to_line(*row) for row in parsed.rows] + _loss_lines(parsed, body):
+        self._insert([to_line(*row) for row in parsed.rows] + _loss_lines(parsed, body))
+        self._traces.add(parsed.steps)
+        return parsed
+
+    def _insert(self, lines: list[bytes]) -> None:
+        if lines:
             if not self._profile_is_registered:
                 register_profile(self._runtime.store, self._runtime.profile)
                 self._profile_is_registered = True
             self._runtime.store.insert_rows(b"".join(lines))
-        return parsed
 
 
-def rows_of_protobuf(data: bytes, builder: RecordBuilder) -> ParsedSpans:
+def rows_of_protobuf(data: bytes, recorder: Recorder) -> ParsedSpans:
     """Read a request in protobuf. Its spans are converted to their JSON form, so that one reader checks both."""
     try:
         request = ExportTraceServiceRequest.FromString(data)
     except (DecodeError, UnicodeDecodeError):
         raise UsageError("The body is no ExportTraceServiceRequest in protobuf.") from None
-    return rows_of_spans(_spans_in(request), builder)
+    return rows_of_spans(_spans_in(request), recorder)
 
 
-def _spans_in(request: ExportTraceServiceRequest) -> Iterator[tuple[str, dict[str, Any]]]:
+def _spans_in(request: ExportTraceServiceRequest) -> Iterator[tuple[str, str, dict[str, Any]]]:
     for group in request.resource_spans:
         service = next(
             (item.value.string_value for item in group.resource.attributes if item.key == "service.name"), ""
         )
         for scope in group.scope_spans:
             for span in scope.spans:
-                # Most spans of an application are not ours, and converting them would take most of the time.
-                if not any(entry.key.startswith(PREFIX) for entry in span.attributes):
-                    yield service, {}
-                    continue
                 converted = {
                     "name": span.name,
                     "traceId": span.trace_id.hex(),
                     "spanId": span.span_id.hex(),
                     "parentSpanId": span.parent_span_id.hex(),
+                    "flags": span.flags,
                     "startTimeUnixNano": span.start_time_unix_nano,
                     "endTimeUnixNano": span.end_time_unix_nano,
-                    "attributes": _entries(span.attributes),
                     "droppedAttributesCount": span.dropped_attributes_count,
                     "status": {"code": span.status.code, "message": span.status.message},
+                    "events": [{"name": event.name, "attributes": _entries(event.attributes)} for event in span.events],
                 }
-                yield service, converted
+                # Most spans of an application say nothing to us, and converting them would take most of the time.
+                if any(is_wanted(entry.key) for entry in span.attributes):
+                    converted["attributes"] = _entries(span.attributes)
+                yield service, scope.scope.name, converted
 
 
 def _entries(entries: Iterable[KeyValue]) -> list[dict[str, Any]]:

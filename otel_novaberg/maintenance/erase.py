@@ -3,9 +3,10 @@
 Each function returns once the bytes are gone. If one is interrupted, it can be run again.
 """
 
+import json
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
@@ -57,6 +58,7 @@ def erase(store: Store, pair: Pair, now: datetime) -> Erased:
         lines = redact(location.spool, is_erased)
     lines += _redact_otlp_spools(location, is_erased)
     Pauses(location.home).erase(pair)
+    _erase_waiting_spans(location, pair)
     unpaired = [row["turn_id"] for row in store.query("erase/unpaired_turns", **pair._asdict())]
     _delete_turns(store, unpaired, NO_PAIR)
     for table in PAIR_TABLES:
@@ -92,6 +94,14 @@ def erase_events(store: Store, entity_type: str, id_prefix: str) -> None:
         "erase/events", entity_types=[entity_type], prefix_bytes=size, prefix_hash=hashed, settings=_ON_ALL_REPLICAS
     )
     _await_cleanup(store, ["events"])
+
+
+def _erase_waiting_spans(location: Location, pair: Pair) -> None:
+    """Remove the traces that name the pair's user. A running server still has those of other characters in memory."""
+    for path in location.waiting_spans.glob("*.json"):
+        with suppress(FileNotFoundError):
+            if any(pair.user_id == (step["user"] or step["conversation"]) for step in json.loads(path.read_bytes())):
+                path.unlink()
 
 
 def _redact_otlp_spools(location: Location, is_erased: Callable[[bytes], bool]) -> int:

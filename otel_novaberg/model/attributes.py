@@ -3,28 +3,44 @@
 from collections.abc import Mapping
 from typing import Any
 
-from otel_novaberg.model.record import ChoiceValue, Kind, Origin, Record, as_text
+from otel_novaberg.model.record import CallStatus, ChoiceValue, Kind, Origin, Outcome, Record, as_text
 
 PREFIX = "novaberg."
 USER_ID = "novaberg.pair.user_id"
 CHARACTER_ID = "novaberg.pair.character_id"
 INPUT_TOKENS = "gen_ai.usage.input_tokens"
 OUTPUT_TOKENS = "gen_ai.usage.output_tokens"
+ERROR_TYPE = "error.type"
 OPERATION = "gen_ai.operation.name"
 
 # Each of these fields is the attribute `novaberg.<field>`.
 _TEXT_FIELDS = (
     *("kind", "art", "node", "step", "turn_id", "side", "outcome"),
-    *("reason", "profile", "source", "content", "entry_key"),
+    *("reason", "profile", "source", "content", "entry_key", "conversation_id", "agent", "status"),
+    *("call_id", "id_source"),
 )
 _FLAGS_AND_COUNTS = ("round", "closes_turn", "cut", "lost")
 # Each key of these is the attribute `novaberg.<group>.<key>`.
 GROUPS = ("choice", "unchosen", "offered", "label")
-_GEN_AI_NAMES = {Kind.RUN: ("invoke_workflow", "gen_ai.workflow.name"), Kind.TOOL: ("execute_tool", "gen_ai.tool.name")}
+UNKNOWN_ERROR_TYPE = "_OTHER"  # as the semantic conventions spell it
+AGENT_NAME = "gen_ai.agent.name"
+CONVERSATION_ID = "gen_ai.conversation.id"
+TOOL_NAME = "gen_ai.tool.name"
+REQUEST_MODEL = "gen_ai.request.model"
+# A key of a LangChain run's metadata. Another instrumentor copies it to its spans, which tells us that we have them.
+RECORDED_MARK = "__novaberg_recorded"
+
+# The operation of each kind, and the attributes that hold its step. The conventions have replaced the workflow's name
+# with the agent's; the former stays for the programs that read it.
+_GEN_AI_NAMES = {
+    Kind.RUN: ("invoke_workflow", AGENT_NAME, "gen_ai.workflow.name"),
+    Kind.TOOL: ("execute_tool", TOOL_NAME),
+    Kind.MODEL: ("chat", REQUEST_MODEL),
+}
 
 
 def span_name(kind: Kind, step: str) -> str:
-    return f"{_GEN_AI_NAMES[kind][0]} {step}" if kind in _GEN_AI_NAMES else step or kind.value
+    return f"{_GEN_AI_NAMES[kind][0]} {step}".rstrip() if kind in _GEN_AI_NAMES else step or kind.value
 
 
 def to_attributes(record: Record) -> dict[str, Any]:
@@ -32,11 +48,15 @@ def to_attributes(record: Record) -> dict[str, Any]:
     attributes |= {PREFIX + name: number for name in _FLAGS_AND_COUNTS if (number := getattr(record, name))}
     if record.pair:
         attributes[USER_ID], attributes[CHARACTER_ID] = record.pair
+    if record.outcome is Outcome.FAILED:
+        attributes[ERROR_TYPE] = record.error_type or UNKNOWN_ERROR_TYPE
     if record.origin is not Origin.SPAN:
         attributes[PREFIX + "origin"] = record.origin.value
-    if record.kind in _GEN_AI_NAMES:
-        operation, name_attribute = _GEN_AI_NAMES[record.kind]
-        attributes |= {OPERATION: operation, name_attribute: record.step}
+    # Another backend would take an `execute_tool` span for a tool that ran.
+    if record.kind in _GEN_AI_NAMES and record.status not in (CallStatus.WAITING, CallStatus.NOT_RUN):
+        operation, *names = _GEN_AI_NAMES[record.kind]
+        texts = {AGENT_NAME: record.agent, CONVERSATION_ID: record.conversation_id, **dict.fromkeys(names, record.step)}
+        attributes |= {OPERATION: operation} | {name: text for name, text in texts.items() if text}
     for name, number in (
         (PREFIX + "confidence", record.confidence),
         (INPUT_TOKENS, record.input_tokens),
@@ -52,7 +72,7 @@ def to_attributes(record: Record) -> dict[str, Any]:
 
 
 def is_record(attributes: Mapping[str, object]) -> bool:
-    """Whether a span is meant for us. The application's other spans are ignored."""
+    """Whether a span describes one of our records, by attributes `novaberg.*`."""
     return any(key.startswith(PREFIX) for key in attributes)
 
 

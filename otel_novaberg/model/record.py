@@ -16,6 +16,10 @@ USER_KEY_PREFIX = "user."
 # The choice keys that need no profile: the tools that a node asked for, and the node that it routed to.
 TOOL = "tool"
 NEXT = "next"
+# A score has its name as its step, and its value under this key of its choice.
+SCORE_VALUE = "value"
+# The `source` of a step that a framework adds around the agent's own, such as a middleware's hook, if it did nothing.
+IDLE_HOOK = "idle_hook"
 
 
 class Pair(NamedTuple):
@@ -25,7 +29,30 @@ class Pair(NamedTuple):
     character_id: str
 
 
+class UserPair(Pair):
+    """A pair whose user id is that of a run's user. It never reads what a thread of the same id has stored."""
+
+    __slots__ = ()
+
+
+class ThreadPair(Pair):
+    """A pair whose user id is a thread's id, as its run named no user. It never reads what that user has stored."""
+
+    __slots__ = ()
+
+
 NO_PAIR = Pair("", "")  # as the store spells it
+# By `id_source`, as the store spells that. A plain pair has none: it reads both, and both read what it has stored.
+PAIR_TYPES: Mapping[str, type[Pair]] = {"": Pair, "user": UserPair, "thread": ThreadPair}
+
+
+def id_source(pair: Pair | None) -> str:
+    return "user" if type(pair) is UserPair else "thread" if type(pair) is ThreadPair else ""
+
+
+def readable_by(pair: Pair) -> dict[str, str]:
+    """Return the parameters that keep a statement to the rows which *pair* may read."""
+    return pair._asdict() | {"hidden_source": {"user": "thread", "thread": "user"}.get(id_source(pair), "")}
 
 
 class Art(StrEnum):
@@ -54,6 +81,8 @@ class Kind(StrEnum):
     TURN = "turn"
     RUN = "run"
     TOOL = "tool"
+    MODEL = "model"
+    SCORE = "score"
     SEARCH = "search"
     LOSS = "loss"
 
@@ -71,6 +100,24 @@ class Outcome(StrEnum):
     FALLBACK = "fallback"
     FAILED = "failed"
     INTERRUPTED = "interrupted"
+
+
+class CallStatus(StrEnum):
+    """What came of a call of a tool or a model."""
+
+    OK = "ok"
+    FAILED = "failed"
+    WAITING = "waiting"  # for a person
+    NOT_RUN = "not_run"  # its reason is a member of NotRun, where that is known
+    UNKNOWN = "unknown"
+
+
+class NotRun(StrEnum):
+    """Why a call that a model asked for never ran."""
+
+    REJECTED = "rejected"  # by a person
+    REPLACED = "replaced"  # by another call, or by an answer that the tool did not give
+    BLOCKED = "blocked"  # by code, such as a limit or a guard
 
 
 class Unchosen(StrEnum):
@@ -103,6 +150,7 @@ class Decision:
     confidence: object = None
     outcome: str | None = None
     side: str | None = None
+    error_type: str = ""  # of a failure, such as the name of an exception's class
 
 
 NO_DECISION = Decision()
@@ -138,6 +186,13 @@ class Record:
     lost: int = 0  # on a loss: how many records it stands for
     origin: Origin = Origin.SPAN
     entry_key: str = ""  # the same for a host's log entry whether it was bridged or imported
+    conversation_id: str = ""
+    agent: str = ""  # the name of the agent that acted
+    error_type: str = ""
+    # A call has its tool's or model's name as its step, and its error as its reason.
+    status: CallStatus | None = None
+    call_id: str = ""  # set where a call has several spans, such as its pause and its run
+    id_source: str = ""  # a key of PAIR_TYPES
 
 
 @dataclass(kw_only=True, slots=True)

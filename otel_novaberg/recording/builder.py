@@ -12,6 +12,7 @@ from otel_novaberg.model.profile import Profile
 from otel_novaberg.model.record import (
     NO_DECISION,
     Art,
+    CallStatus,
     ChoiceValue,
     Decision,
     Kind,
@@ -20,10 +21,13 @@ from otel_novaberg.model.record import (
     Side,
     Unchosen,
     as_text,
+    id_source,
     member,
 )
 from otel_novaberg.recording.cleaning import SHORT_BYTES, Cleaner
 from otel_novaberg.support.faults import report
+
+_NAMED_BY_STEP = (Kind.TOOL, Kind.MODEL, Kind.SCORE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,21 +55,25 @@ class RecordBuilder:
             raise UsageError("A turn_roh record needs a pair.")
         budget = self.limits.turn_roh_bytes if art is Art.TURN_ROH else self.limits.record_bytes
         cleaner = Cleaner(budget_bytes=budget, nesting=self.limits.nesting)
-        node = self.profile.canonical_node(node or step)
+        # The step of a call or a score names no node.
+        node = self.profile.canonical_node(node if kind in _NAMED_BY_STEP else node or step)
         declared = self.profile.nodes.get(node)
         choice = {key: self._canonical(key, value) for key, value in cleaner.choices(decision.choice).items()}
         unchosen = _unchosen(cleaner, decision.unchosen, choice) if decision.unchosen else {}
         offered = self._offered(cleaner, decision.offered) if decision.offered else {}
         fields.setdefault("profile", self.profile.fingerprint)
+        fields.setdefault("id_source", id_source(fields.get("pair")))
         labels = {**(labels or {}), **arm_labels(fields.get("pair"))}
         earlier_cuts = fields.pop("cut", 0)
+        failed_call = Outcome.FAILED if fields.get("status") is CallStatus.FAILED else None
         return Record(
             kind=kind,
             art=art or (Art.SWITCH if kind is Kind.DECISION else None),
             node=node,
             step=step,
             side=member(Side, decision.side) if decision.side else declared.side if declared else Side.AGENT,
-            outcome=_outcome(kind, art, decision.outcome, choice, unchosen),
+            outcome=_outcome(kind, art, decision.outcome or failed_call, choice, unchosen),
+            error_type=cleaner.text(decision.error_type, SHORT_BYTES) if decision.error_type else "",
             choice=choice,
             unchosen=unchosen,
             offered=offered,

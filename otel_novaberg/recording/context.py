@@ -8,11 +8,11 @@ from typing import cast
 
 from opentelemetry import context, trace
 from opentelemetry.context import Context
-from opentelemetry.trace import INVALID_SPAN_CONTEXT, NonRecordingSpan, SpanContext
+from opentelemetry.trace import INVALID_SPAN_CONTEXT, SpanContext
 
 from otel_novaberg.model.errors import UsageError
 from otel_novaberg.model.limits import Limits
-from otel_novaberg.model.record import Pair
+from otel_novaberg.model.record import Kind, Pair
 from otel_novaberg.recording.builder import RecordBuilder
 from otel_novaberg.support.ids import checked_pair
 
@@ -25,15 +25,16 @@ class Turn:
 
     turn_id: str = ""
     pair: Pair | None = None
+    conversation_id: str = ""
     labels: Mapping[str, object] = field(default_factory=dict)
     offset_ns: int = 0  # added to the clock, where the host has dated the turn with `at`
     ended: bool = False
-    # Fills in a missing id or pair when a record needs them. A graph's state may name them only after a node has run.
+    # Fills in what is missing when a record needs it. A graph's state may name it only after a node has run.
     complete: Callable[["Turn"], None] | None = None
 
     def identity(self) -> tuple[str, Pair | None]:
         """Return the id and the pair. A turn that nobody has named gets a random id."""
-        if self.complete and not (self.turn_id and self.pair):
+        if self.complete:
             self.complete(self)
         self.turn_id = self.turn_id or os.urandom(16).hex()
         return self.turn_id, self.pair
@@ -60,8 +61,12 @@ class RecordContext:
     builder: RecordBuilder
     owner: object  # the recorder that the builder belongs to
     step: str = ""
+    agent: str = ""
     rerun: Rerun | None = None
     labels: dict[str, str] = field(default_factory=dict)  # what a node adds to its own records
+    ids: SpanContext = INVALID_SPAN_CONTEXT  # of our span that is running here
+    # The calls that an integration is recording here right now. Another instrumentor's spans would repeat them.
+    open_calls: list[tuple[Kind, str]] = field(default_factory=list)
 
 
 def current_record_context() -> RecordContext | None:
@@ -94,10 +99,17 @@ def pair_or_running(pair: object, limits: Limits) -> Pair:
     raise UsageError(f"{where}, so pass pair=(user_id, character_id).")
 
 
-def otel_context_for(
-    where: RecordContext, ids: SpanContext = INVALID_SPAN_CONTEXT, parent: Context | None = None
-) -> Context:
-    """Return the context in which *where* is running, and the host's own spans sit under the span with these *ids*."""
-    inside = context.set_value(_KEY, where, parent)
-    # The host gets only the ids. With a real span, it could end ours, or add attributes that nothing masks.
-    return trace.set_span_in_context(NonRecordingSpan(ids), inside) if ids.is_valid else inside
+def parent_ids() -> SpanContext:
+    """Return the ids of the span that a new one of ours goes under: ours if one is running, else the host's."""
+    where = current_record_context()
+    if where and not where.turn.ended and where.ids.is_valid:
+        return where.ids
+    return trace.get_current_span().get_span_context()
+
+
+def otel_context_for(where: RecordContext, outer: Context | None = None) -> Context:
+    """Return the context in which *where* is running.
+
+    The current span stays the host's. Under one of ours, its spans would have a parent that its backend never gets.
+    """
+    return context.set_value(_KEY, where, outer)

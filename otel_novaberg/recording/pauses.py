@@ -4,16 +4,27 @@ import json
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from otel_novaberg.model.fingerprint import digest
-from otel_novaberg.model.record import Pair
+from otel_novaberg.model.record import PAIR_TYPES, Pair
 from otel_novaberg.store.location import write_private
 
 PAUSES_FOLDER = "paused"
 
 _KEEP_SECONDS = 365 * 86_400
+
+
+class AskedCall(NamedTuple):
+    """A tool call that a model has asked for, and that has not run yet."""
+
+    id: str  # as the model gave it
+    tool: str
+    node: str
+    agent: str
+    watched: bool  # the integration would see the tool run
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,9 +33,12 @@ class Pause:
     pair: Pair | None
     trace_id: int
     span_id: int
-    recorded: Mapping[
-        str, Sequence[str]
-    ]  # for each interrupted step, the digests of the records that its own code made
+    # For each interrupted step, the digests of the records that its own code made.
+    recorded: Mapping[str, Sequence[str]]
+    id_source: str = ""
+    labels: Mapping[str, str] = field(default_factory=dict)
+    calls: Sequence[AskedCall] = ()
+    waits: bool = False  # for a person; otherwise the run failed or was cancelled
 
 
 class Pauses:
@@ -61,6 +75,7 @@ class Pauses:
 def _read(path: Path) -> Pause | None:
     try:
         fields = json.loads(path.read_bytes())
-        return Pause(**fields | {"pair": fields["pair"] and Pair(*fields["pair"])})
+        pair = fields["pair"] and PAIR_TYPES[fields.get("id_source", "")](*fields["pair"])
+        return Pause(**fields | {"pair": pair, "calls": [AskedCall(*call) for call in fields.get("calls", ())]})
     except (OSError, ValueError, TypeError, KeyError):
         return None

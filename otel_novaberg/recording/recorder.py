@@ -1,31 +1,45 @@
 """Records turns, decisions and log entries as spans. A wrong call raises, but an odd value in a call never does."""
 
+import math
+import numbers
 import time
-from collections.abc import Iterator, Mapping
+import weakref
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import Any
+from typing import Any, Protocol
 
 from opentelemetry import context
-from opentelemetry.context import Context
 from opentelemetry.trace import SpanContext
 
 from otel_novaberg.model.errors import UsageError
 from otel_novaberg.model.fingerprint import digest
 from otel_novaberg.model.profile import Profile
-from otel_novaberg.model.record import NO_DECISION, Art, Decision, Kind, Outcome, Pair, Record, member
+from otel_novaberg.model.record import NO_DECISION, SCORE_VALUE, Art, Decision, Kind, Outcome, Pair, Record, member
 from otel_novaberg.model.settings import Settings
 from otel_novaberg.recording.builder import RecordBuilder
-from otel_novaberg.recording.context import RecordContext, Turn, current_record_context, otel_context_for, running_turn
+from otel_novaberg.recording.cleaning import SHORT_BYTES
+from otel_novaberg.recording.context import (
+    RecordContext,
+    Turn,
+    current_record_context,
+    otel_context_for,
+    pair_or_running,
+    parent_ids,
+    running_id,
+    running_turn,
+)
 from otel_novaberg.recording.pauses import Pauses
 from otel_novaberg.spool.emitter import SpanEmitter, StartedSpan
 from otel_novaberg.spool.losses import Cause
-from otel_novaberg.support.faults import describe, report
+from otel_novaberg.support.error_text import Failure
+from otel_novaberg.support.faults import report
 from otel_novaberg.support.ids import checked_id, checked_pair
 from otel_novaberg.support.times import unix_ns
 
 _TICK_NS = 1000  # the store's resolution
+_MAX_DRIFT_NS = 2 * 10**9
 _interruptions: set[str] = set()
 
 
@@ -39,6 +53,12 @@ class OpenSpan:
     where: RecordContext
 
 
+class SpanHolder(Protocol):
+    """Holds finished spans back until it knows whose they are."""
+
+    def release(self, pair: Pair | None = None, *, for_good: bool = False) -> None: ...
+
+
 class Recorder:
     """Builds each record and hands it to the emitter. `turn`, `decision` and `record` check a host's own calls."""
 
@@ -48,6 +68,9 @@ class Recorder:
         self.emitter = emitter
         self.settings = settings
         self.builder = RecordBuilder(profile, settings.limits)
+        # Awaited with the pair before an asynchronous run's first node, to load what the nodes will ask for.
+        self.before_async_run: Callable[[Pair], Awaitable[None]] | None = None
+        self.holders: weakref.WeakSet[SpanHolder] = weakref.WeakSet()
         self._last_ns = 0
 
     def register_profile(self, profile: Profile) -> None:
@@ -57,13 +80,19 @@ class Recorder:
 
     @contextmanager
     def turn(
-        self, turn_id: object, pair: object, at: datetime | None, labels: Mapping[str, object] | None
+        self,
+        turn_id: object,
+        pair: object,
+        at: datetime | None,
+        labels: Mapping[str, object] | None,
+        conversation: object = None,
     ) -> Iterator[str]:
         if not isinstance(labels, Mapping | None):
             raise UsageError(f"Labels are a mapping, such as {{'arm': 'control'}}, not {type(labels).__name__}.")
         turn = Turn(
-            turn_id="" if turn_id is None else checked_id(turn_id, "turn_id", self.settings.limits),
+            turn_id=self._optional_id(turn_id, "turn_id"),
             pair=None if pair is None else checked_pair(pair, self.settings.limits),
+            conversation_id=self._optional_id(conversation, "conversation"),
             labels=dict(labels or {}),
             offset_ns=0 if at is None else unix_ns(at) - self._now_ns(),
         )
@@ -71,15 +100,17 @@ class Recorder:
         if outer and outer.identity()[0] == turn.turn_id and turn.pair in (None, outer.pair):
             turn.pair, turn.labels = outer.pair, {**outer.labels, **turn.labels}
             turn.offset_ns = turn.offset_ns or outer.offset_ns
+            turn.conversation_id = turn.conversation_id or outer.conversation_id
         else:
             outer = None
         opened = self.start(Kind.TURN, "", self.context_of_turn(turn))
-        token = context.attach(otel_context_for(opened.where, opened.started.ids))
+        opened.where.ids = opened.started.ids
+        token = context.attach(otel_context_for(opened.where))
         ending = NO_DECISION
         try:
             yield turn.identity()[0]
         except BaseException as error:
-            ending = ending_for_error(error)
+            ending = self.ending_for_error(error)
             raise
         finally:
             context.detach(token)
@@ -104,22 +135,47 @@ class Recorder:
         found = where.builder.choices_in(art, step, content)
         self.instant(where, Kind.LOG, step, found, art=art, content=content, source=source)
 
+    def score(self, name: object, value: object, *, turn_id: object, conversation: object, pair: object) -> None:
+        """Record a score for a turn or a conversation. With neither, it is for the running turn."""
+        name = checked_id(name, "score's name", self.settings.limits)
+        if not _is_a_score(value):
+            raise UsageError(f"A score is a finite number, a flag, or a text of at most {SHORT_BYTES} bytes.")
+        whose = pair_or_running(pair, self.settings.limits)
+        turn = Turn(
+            turn_id=self._optional_id(turn_id, "turn_id"),
+            conversation_id=self._optional_id(conversation, "conversation"),
+            pair=whose,
+        )
+        if (
+            not (scored := turn.turn_id or ("" if turn.conversation_id else running_id(whose)))
+            and not turn.conversation_id
+        ):
+            raise UsageError("A score needs turn_id= or conversation=, unless a turn of its pair is running.")
+        turn.offset_ns = running.offset_ns if (running := running_turn()) else 0
+        self.instant(
+            self.context_of_turn(turn), Kind.SCORE, name, Decision(choice={SCORE_VALUE: value}), turn_id=scored
+        )
+
     def context_for(self, turn_id: object = None, pair: object = None) -> RecordContext:
         """Return the context for a record: that of the running turn, unless *turn_id* or *pair* names another."""
         limits = self.settings.limits
         given_id = None if turn_id is None else checked_id(turn_id, "turn_id", limits)
         given_pair = None if pair is None else checked_pair(pair, limits)
-        if where := current_record_context():
-            running_id, running_pair = where.turn.identity()
-            if given_id in (None, running_id) and (given_pair in (None, running_pair) or running_pair is None):
-                if given_pair and running_pair is None:
+        where = current_record_context()
+        # A task may outlive its turn and then serve someone else, so an ended turn must be named.
+        if where and (given_id is not None or not where.turn.ended):
+            its_id, its_pair = where.turn.identity()
+            if given_id in (None, its_id) and (given_pair in (None, its_pair) or its_pair is None):
+                if given_pair and its_pair is None:
                     where = replace(where, turn=replace(where.turn, pair=given_pair))
                 return where if where.owner is self else replace(where, builder=self.builder, owner=self)
         if given_id is None and given_pair is None:
-            raise UsageError(
-                "No turn is running here. Use `with log.turn(...)`, or pass turn_id= and pair=. "
-                "A new thread joins a turn through contextvars.copy_context().run."
-            )
+            if where is None:
+                raise UsageError(
+                    "No turn is running here. Use `with log.turn(...)`, or pass turn_id= and pair=. "
+                    "A new thread joins a turn through contextvars.copy_context().run."
+                )
+            report("A record came after its turn had ended, and is stored without a pair. Pass turn_id= and pair=")
         return self.context_of_turn(Turn(turn_id=given_id or "", pair=given_pair))
 
     def context_of_turn(self, turn: Turn) -> RecordContext:
@@ -134,23 +190,44 @@ class Recorder:
         if record is None or (where.rerun and where.rerun.repeats(digest(repr(record)))):
             return
         time_ns = self._now_ns() + where.turn.offset_ns
-        self.emitter.end(self.emitter.start(kind, step, None, time_ns, None), record, time_ns)
+        self.emitter.end(self.emitter.start(kind, step, _above(where), time_ns, None), record, time_ns)
 
-    def start(
-        self,
-        kind: Kind,
-        step: str,
-        where: RecordContext,
-        parent: Context | None = None,
-        link: SpanContext | None = None,
-    ) -> OpenSpan:
-        span = self.emitter.start(kind, step, parent, self._now_ns() + where.turn.offset_ns, link)
+    def start(self, kind: Kind, step: str, where: RecordContext, link: SpanContext | None = None) -> OpenSpan:
+        span = self.emitter.start(kind, step, _above(where), self._now_ns() + where.turn.offset_ns, link)
         return OpenSpan(span, kind, step, where)
 
     def end(self, opened: OpenSpan, decision: Decision = NO_DECISION, **fields: Any) -> None:
         time_ns = self._now_ns() + opened.where.turn.offset_ns
         if record := self._build(opened.where, opened.kind, opened.step, decision, fields, strict=False):
             self.emitter.end(opened.started, record, time_ns)
+
+    def ending_for_error(self, error: BaseException, content: Sequence[object] = ()) -> Decision:
+        """Return how *error* ends a span: `interrupted` by a cancellation, a closed stream or a pause, else `failed`.
+
+        *content* is the chat text that the failing code had at hand, which its message may quote.
+        """
+        if is_interruption(error):
+            return Decision(outcome=Outcome.INTERRUPTED)
+        return self.ending_for_failure(Failure.of(error), content)
+
+    def ending_for_failure(self, failure: Failure, content: Sequence[object] = ()) -> Decision:
+        reason = failure.whole() if self.settings.capture_content else failure.without(content)
+        return Decision(outcome=Outcome.FAILED, reason=reason, error_type=failure.type)
+
+    def release_held_spans(self, pair: Pair | None = None, *, for_good: bool = False) -> None:
+        """Record the spans that wait for the rest of their trace: all, or those that seem to be of *pair*.
+
+        Unless it is *for_good*, a run that is under way keeps those whose owner it has yet to name.
+        """
+        for holder in list(self.holders):
+            holder.release(pair, for_good=for_good)
+
+    def flush(self, timeout_seconds: float) -> bool:
+        self.release_held_spans()
+        return self.emitter.flush(timeout_seconds)
+
+    def count_refusal(self, pair: Pair | None, time_ns: int) -> None:
+        self.count_loss(Cause.REFUSED, pair, time_ns)
 
     def count_loss(self, cause: Cause, pair: Pair | None, time_ns: int) -> None:
         if self.emitter.shipper:
@@ -162,7 +239,14 @@ class Recorder:
         """Build the record, if need be without the host's values. Only if *strict* does a wrong call raise."""
         turn_id, pair = where.turn.identity()
         labels = {**where.turn.labels, **where.labels} if where.labels else where.turn.labels
-        fields = {"turn_id": turn_id, "pair": pair, "labels": labels} | fields
+        fields = {
+            "turn_id": turn_id,
+            "pair": pair,
+            "conversation_id": where.turn.conversation_id,
+            "agent": where.agent,
+            "labels": labels,
+            **fields,
+        }
         try:
             return where.builder.build(kind, step, decision, **fields)
         except Exception as error:
@@ -177,9 +261,18 @@ class Recorder:
             self.count_loss(Cause.FAULT, pair, self._now_ns())
             return None
 
+    def _optional_id(self, value: object, name: str) -> str:
+        return "" if value is None else checked_id(value, name, self.settings.limits)
+
     def _now_ns(self) -> int:
-        """Return the time, always later than the last, so that records keep their order on a coarse or reset clock."""
-        now_ns = self._last_ns = max(time.time_ns(), self._last_ns + _TICK_NS)
+        """Return the time, later than the last one, so that records keep their order on a coarse or drifting clock.
+
+        A clock that is set back by more than a drift has been corrected, and is believed.
+        """
+        now_ns = time.time_ns()
+        if 0 <= self._last_ns + _TICK_NS - now_ns < _MAX_DRIFT_NS:
+            now_ns = self._last_ns + _TICK_NS
+        self._last_ns = now_ns
         return now_ns
 
 
@@ -188,8 +281,15 @@ def treat_as_interruption(*class_names: str) -> None:
     _interruptions.update(class_names)
 
 
-def ending_for_error(error: BaseException) -> Decision:
-    """Return how *error* ends a span: `interrupted` by a cancellation, a closed stream or a pause, else `failed`."""
-    if not isinstance(error, Exception) or any(base.__name__ in _interruptions for base in type(error).__mro__):
-        return Decision(outcome=Outcome.INTERRUPTED)
-    return Decision(outcome=Outcome.FAILED, reason=describe(error))
+def is_interruption(error: BaseException) -> bool:
+    return not isinstance(error, Exception) or any(base.__name__ in _interruptions for base in type(error).__mro__)
+
+
+def _above(where: RecordContext) -> SpanContext:
+    return where.ids if where.ids.is_valid else parent_ids()
+
+
+def _is_a_score(value: object) -> bool:
+    if isinstance(value, str):
+        return 0 < len(value.encode(errors="replace")) <= SHORT_BYTES
+    return isinstance(value, numbers.Real) and math.isfinite(value)

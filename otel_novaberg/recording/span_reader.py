@@ -1,53 +1,70 @@
-"""Reads records from spans that were made elsewhere: by the host's own tracer, or sent by OTLP."""
+"""Reads a record from a span that was made elsewhere: by the host's own tracer, or sent by OTLP."""
 
 import json
-import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
-from opentelemetry.sdk.resources import SERVICE_NAME
-from opentelemetry.sdk.trace import ReadableSpan
-
-from otel_novaberg.model.attributes import CHARACTER_ID, GROUPS, INPUT_TOKENS, OUTPUT_TOKENS, PREFIX, USER_ID
+from otel_novaberg.model.attributes import (
+    CHARACTER_ID,
+    ERROR_TYPE,
+    GROUPS,
+    INPUT_TOKENS,
+    OUTPUT_TOKENS,
+    PREFIX,
+    UNKNOWN_ERROR_TYPE,
+    USER_ID,
+)
 from otel_novaberg.model.errors import UsageError
-from otel_novaberg.model.record import Art, Decision, Kind, Origin, Record, Stamp, member
+from otel_novaberg.model.record import (
+    PAIR_TYPES,
+    Art,
+    CallStatus,
+    Decision,
+    Kind,
+    Origin,
+    Outcome,
+    Record,
+    Stamp,
+    member,
+)
 from otel_novaberg.recording.builder import RecordBuilder
-from otel_novaberg.recording.recorder import Recorder
-from otel_novaberg.spool.losses import Cause
-from otel_novaberg.support.faults import report
-from otel_novaberg.support.ids import checked_id, checked_pair, found_id, found_pair
-from otel_novaberg.support.times import duration_ns
+from otel_novaberg.support.error_text import Failure
+from otel_novaberg.support.ids import checked_id, checked_pair
 
 _MAX_COUNT = 2**32 - 1
 
 
-def record_finished_span(recorder: Recorder, span: ReadableSpan, attributes: Mapping[str, Any]) -> None:
-    """Store *span* under its own ids and times, as the record that these `novaberg.*` *attributes* describe."""
-    shipper, limits = recorder.emitter.shipper, recorder.settings.limits
-    if shipper is None:
-        return
-    try:
-        assert span.context is not None
-        stamp = Stamp(
-            trace_id=span.context.trace_id,
-            span_id=span.context.span_id,
-            parent_span_id=span.parent.span_id if span.parent else 0,
-            time_ns=span.start_time or 0,
-            duration_ns=duration_ns(span.start_time or 0, span.end_time or 0),
-            service=found_id(str(span.resource.attributes.get(SERVICE_NAME, "")), limits),
+@dataclass(kw_only=True, slots=True)
+class FinishedSpan:
+    """A span as the SDK or OTLP gives it."""
+
+    stamp: Stamp
+    name: str = ""
+    scope: str = ""  # the name of the instrumentation that made it
+    attributes: Mapping[str, Any]
+    events: Sequence[tuple[str, Mapping[str, Any]]] = ()
+    has_error_status: bool = False
+    status_message: str = ""
+    is_root: bool = False  # it has no parent, or one in another process
+    dropped_attributes: int = 0  # by the sender's own limits
+
+    @property
+    def failure(self) -> Failure | None:
+        """What went wrong, by the span's status, its `error.type` and its last exception."""
+        stated = self.attributes.get(ERROR_TYPE)
+        if not (self.has_error_status or stated):
+            return None
+        raised: Mapping[str, Any] = next(
+            (attributes for name, attributes in reversed(self.events) if name == "exception"), {}
         )
-        shipper.submit(stamp, from_attributes(attributes, recorder.builder, dropped=span.dropped_attributes))
-    except Exception as error:
-        report("A span of your provider makes no record; it is counted as lost", error)
-        pair = found_pair(attributes.get(USER_ID), attributes.get(CHARACTER_ID), limits)
-        recorder.count_loss(Cause.REFUSED, pair, span.start_time or time.time_ns())
+        known = stated if stated not in (None, UNKNOWN_ERROR_TYPE) else raised.get("exception.type")
+        return Failure(str(known or "").rpartition(".")[2], str(raised.get("exception.message") or self.status_message))
 
 
-def from_attributes(attributes: Mapping[str, Any], builder: RecordBuilder, *, dropped: int = 0) -> Record:
-    """Return the record that a span's attributes hold, or raise `UsageError` to say what is wrong with them.
-
-    *dropped* is the number of attributes that the sender's own limits removed.
-    """
+def record_of(span: FinishedSpan, builder: RecordBuilder, *, capture_content: bool) -> Record:
+    """Return the record that a span's `novaberg.*` attributes describe, or raise `UsageError` to say what is wrong."""
+    attributes, dropped, failure = span.attributes, span.dropped_attributes, span.failure
     fields: dict[str, Any] = {}
     groups: dict[str, dict[str, Any]] = {group: {} for group in GROUPS}
     for name, value in attributes.items():
@@ -58,13 +75,15 @@ def from_attributes(attributes: Mapping[str, Any], builder: RecordBuilder, *, dr
             elif not key and value not in (None, ""):
                 fields[group] = value
 
+    if failure:
+        fields = {"outcome": Outcome.FAILED, "reason": failure.whole() if capture_content else failure.type} | fields
     limits = builder.limits
     art = member(Art, fields["art"]) if "art" in fields else None
     decides = art in (None, Art.SWITCH) or "outcome" in fields or groups["choice"]
     kind = member(Kind, fields.get("kind", Kind.DECISION if decides else Kind.LOG))
     names = {
         name: checked_id(fields[name], f"attribute {PREFIX}{name}", limits)
-        for name in ("node", "step", "turn_id", "profile", "entry_key")
+        for name in ("node", "step", "turn_id", "profile", "entry_key", "conversation_id", "agent", "call_id")
         if name in fields
     }
     node, step = names.pop("node", ""), names.pop("step", "")
@@ -78,6 +97,7 @@ def from_attributes(attributes: Mapping[str, Any], builder: RecordBuilder, *, dr
         unchosen=groups["unchosen"] or found.unchosen,
         offered=groups["offered"],
         **{name: fields.get(name) for name in ("reason", "confidence", "outcome", "side")},
+        error_type=failure.type if failure else "",
     )
     return builder.build(
         kind,
@@ -89,7 +109,9 @@ def from_attributes(attributes: Mapping[str, Any], builder: RecordBuilder, *, dr
         labels=groups["label"],
         source=fields.get("source"),
         pair=checked_pair(ids, limits) if any(value not in (None, "") for value in ids) else None,
+        id_source=source if (source := str(fields.get("id_source"))) in PAIR_TYPES else "",
         origin=member(Origin, fields.get("origin", Origin.SPAN)),
+        status=member(CallStatus, fields["status"]) if "status" in fields else None,
         closes_turn=fields.get("closes_turn") in (True, "true"),
         round=_count(fields.get("round")) or 0,
         lost=_count(fields.get("lost")) or 0,

@@ -21,7 +21,7 @@ from otel_novaberg.reflection.words import stems
 from otel_novaberg.store import events
 from otel_novaberg.store.connection import Row
 from otel_novaberg.store.store import Store
-from otel_novaberg.support.faults import describe, report
+from otel_novaberg.support.faults import describe_without_content, report
 from otel_novaberg.support.masking import masked
 from otel_novaberg.support.text import encodable, read_text
 
@@ -104,7 +104,7 @@ def submit(
             except Exception as error:
                 report("The knowledge source failed; the topic stays at the gate", error)
                 judged.append(topic)
-                text = f"The knowledge source failed, so the next cycle asks again: {describe(error)}"
+                text = f"The knowledge source failed, so the next cycle asks again: {describe_without_content(error)}"
                 notes.append(Note(kind="gate_failed", about=topic.id, text=text))
         changed = [
             replace(topic, revision=stored[topic.id].revision + 1) if topic.id in stored else topic

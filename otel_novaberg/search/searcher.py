@@ -125,6 +125,7 @@ class Searcher:
         if not settings.has_store:
             return renderer().unavailable("no_store", plan)
         running = running_id(pair)
+        self._runtime.recorder.release_held_spans(pair)
         try:
             return self._in_time(lambda: self._look_up(call, plan, renderer(), running, deadline), deadline)
         except TimeoutError:

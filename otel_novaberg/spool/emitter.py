@@ -10,7 +10,16 @@ from opentelemetry.sdk.resources import SERVICE_NAME, Resource
 from opentelemetry.sdk.trace import SpanLimits, SpanProcessor, TracerProvider
 from opentelemetry.sdk.trace.id_generator import IdGenerator
 from opentelemetry.sdk.trace.sampling import ALWAYS_ON
-from opentelemetry.trace import INVALID_SPAN_CONTEXT, Link, Span, SpanContext, StatusCode, TraceFlags, Tracer
+from opentelemetry.trace import (
+    INVALID_SPAN_CONTEXT,
+    Link,
+    NonRecordingSpan,
+    Span,
+    SpanContext,
+    StatusCode,
+    TraceFlags,
+    Tracer,
+)
 
 from otel_novaberg.model.attributes import span_name, to_attributes
 from otel_novaberg.model.record import Kind, Outcome, Record, Stamp
@@ -26,7 +35,7 @@ _SAMPLED = TraceFlags(TraceFlags.SAMPLED)
 
 @dataclass(slots=True)
 class StartedSpan:
-    """A span under way. *ids* carry the host's sampling decision, as its own spans will sit under them."""
+    """A span under way. *ids* carry the flags and the state of the host's trace."""
 
     ids: SpanContext
     parent_span_id: int = 0
@@ -50,14 +59,13 @@ class SpanEmitter:
         self._ids = _SystemIds()
         self._tracer = _own_tracer(resource, self._ids, otlp) if otlp else None
 
-    def start(
-        self, kind: Kind, step: str, parent: Context | None, time_ns: int, link: SpanContext | None
-    ) -> StartedSpan:
+    def start(self, kind: Kind, step: str, above: SpanContext, time_ns: int, link: SpanContext | None) -> StartedSpan:
+        """Start a span under the one with the ids *above*. If those are invalid, it begins a trace."""
         if self._disabled:
             return StartedSpan(INVALID_SPAN_CONTEXT)
-        above = trace.get_current_span(parent).get_span_context()
         span = None
         if self._tracer:
+            parent = trace.set_span_in_context(NonRecordingSpan(above), Context())
             links = [Link(link)] if link else None
             span = self._tracer.start_span(span_name(kind, step), parent, start_time=time_ns, links=links)
             trace_id, span_id = span.get_span_context().trace_id, span.get_span_context().span_id
@@ -70,16 +78,15 @@ class SpanEmitter:
         return StartedSpan(ids, above.span_id, time_ns, span)
 
     def end(self, started: StartedSpan, record: Record, time_ns: int) -> None:
-        if self.shipper:
-            stamp = Stamp(
-                trace_id=started.ids.trace_id,
-                span_id=started.ids.span_id,
-                parent_span_id=started.parent_span_id,
-                time_ns=started.time_ns,
-                duration_ns=duration_ns(started.time_ns, time_ns),
-                service=self.service,
-            )
-            self.shipper.submit(stamp, record)
+        stamp = Stamp(
+            trace_id=started.ids.trace_id,
+            span_id=started.ids.span_id,
+            parent_span_id=started.parent_span_id,
+            time_ns=started.time_ns,
+            duration_ns=duration_ns(started.time_ns, time_ns),
+            service=self.service,
+        )
+        self.store(stamp, record)
         if span := started.for_otlp:
             span.set_attributes(to_attributes(record))
             if record.outcome is Outcome.FAILED:
@@ -88,6 +95,11 @@ class SpanEmitter:
         elif not (self.shipper or self._disabled):
             report("Records go nowhere, as there is neither a store nor OTLP. Set OTEL_EXPORTER_OTLP_ENDPOINT")
             self._discarded = True
+
+    def store(self, stamp: Stamp, record: Record) -> None:
+        """Hand a record to the store alone. That suits a span of the host's, whose own exporter sends it on."""
+        if self.shipper:
+            self.shipper.submit(stamp, record)
 
     def flush(self, timeout_seconds: float) -> bool:
         deadline = time.monotonic() + timeout_seconds

@@ -9,14 +9,16 @@ from pathlib import Path
 from filelock import Timeout
 
 from otel_novaberg.store.location import file_lock, private_folder
-from otel_novaberg.store.rows import FORMAT_VERSION
+from otel_novaberg.store.rows import FORMAT_VERSION, READABLE_VERSIONS
 
 SEGMENT_SUFFIX = f".v{FORMAT_VERSION}.jsonl"
+_READABLE_SEGMENTS = f"*.v[{''.join(map(str, READABLE_VERSIONS))}].jsonl"
 PROFILES_FOLDER = "profiles"
 SENT_PROFILE_SUFFIX = ".sent"
 SET_ASIDE_FOLDER = "set-aside"
 
-_CREATE = os.O_WRONLY | os.O_CREAT | os.O_EXCL | os.O_APPEND | getattr(os, "O_BINARY", 0)
+# An append goes to the page cache and does not wait. O_NONBLOCK says so to tools that watch an event loop.
+_CREATE = os.O_WRONLY | os.O_CREAT | os.O_EXCL | os.O_APPEND | getattr(os, "O_BINARY", 0) | getattr(os, "O_NONBLOCK", 0)
 
 
 class LiveSegment:
@@ -71,7 +73,7 @@ class LiveSegment:
 
 def segments_in(spool: Path) -> list[Path]:
     """Return the segments, oldest first."""
-    return sorted(spool.glob(f"*{SEGMENT_SUFFIX}"))
+    return sorted(spool.glob(_READABLE_SEGMENTS))
 
 
 def begun_ns(segment: Path) -> int:
@@ -125,4 +127,4 @@ def parse_line(line: bytes) -> dict[str, object] | None:
 
 
 def _lock_path(segment: Path) -> Path:
-    return segment.with_name(segment.name.removesuffix(SEGMENT_SUFFIX) + ".lock")
+    return segment.with_name(segment.name.rpartition(".v")[0] + ".lock")

@@ -1,4 +1,8 @@
-"""Writes this process's rows to the spool. A row is in a file when `append` returns."""
+"""Writes this process's rows to the spool. A row is in a file when `append` returns.
+
+An event loop only appends to a file that is open. All other work on files is left to a thread that starts at once, and
+the row waits in memory for that moment.
+"""
 
 import threading
 import time
@@ -13,6 +17,7 @@ from otel_novaberg.spool.losses import Cause, LossTally
 from otel_novaberg.spool.segments import PROFILES_FOLDER, SENT_PROFILE_SUFFIX, LiveSegment, backlog_bytes
 from otel_novaberg.store.location import private_folder, write_private
 from otel_novaberg.support.faults import report
+from otel_novaberg.support.threads import on_event_loop, start_thread
 
 SEGMENT_BYTES = 4 * MIB
 # This much may wait in memory while the disk cannot be written.
@@ -32,7 +37,7 @@ class Spool:
 
     @property
     def held(self) -> int:
-        """How many records wait in memory, because the disk takes nothing."""
+        """How many records wait in memory, for the disk or for the thread that writes them."""
         return len(self._held)
 
     def append(self, line: bytes, pair: Pair | None, time_ns: int) -> None:
@@ -69,7 +74,9 @@ class Spool:
     def retry(self) -> None:
         """Write what waits in memory, if the disk takes it now."""
         with self._lock:
+            self._handed_over = False
             self._write_waiting()
+        self._report()
 
     def seal(self) -> bool:
         """Hand what is written to the shippers. False if something still waits in memory."""
@@ -96,6 +103,7 @@ class Spool:
         # Reentrant, since a signal handler or a finalizer may record in the middle of an append.
         self._lock = threading.RLock()  # guards all fields
         self._writing = False
+        self._handed_over = False  # a thread is about to write what waits
         self._segment: LiveSegment | None = None
         self._held: deque[bytes] = deque()
         self._held_bytes = 0
@@ -116,12 +124,19 @@ class Spool:
         # Other processes write and ship too, so our own count is renewed from the folder.
         stale = self._segment is None or self._backlog_bytes + size > self._limit_bytes
         if stale and time.monotonic() - self._measured_at >= _LOOK_AGAIN_SECONDS:
-            self.measure()
+            if on_event_loop():
+                self._measured_at = time.monotonic()
+                start_thread("spool", self.measure)
+            else:
+                self.measure()
         return self._backlog_bytes + size <= self._limit_bytes
 
     def _write_waiting(self, *, all_losses: bool = False) -> bool:
         # A call that interrupts a write leaves its line to that write's loop.
         if self._writing or time.monotonic() - self._failed_at < _LOOK_AGAIN_SECONDS:
+            return False
+        if not all_losses and on_event_loop() and not self._only_appends():
+            self._handed_over = self._handed_over or start_thread("spool", self.retry) is not None
             return False
         try:
             self._writing = True
@@ -141,6 +156,12 @@ class Spool:
         finally:
             self._writing = False
         return True
+
+    def _only_appends(self) -> bool:
+        """Whether all that waits fits into the open segment."""
+        segment = self._segment
+        fits = segment is not None and segment.size + self._held_bytes < SEGMENT_BYTES and segment.usable
+        return fits and not (self._unwritten_profiles or self._losses.due)
 
     def _write_held(self) -> None:
         while self._held:

@@ -55,6 +55,11 @@ class Location:
         """Whether the store is a server, or a folder that has been recorded to."""
         return self.server is not None or self.spool.is_dir() or (self.home / "clickhouse").is_dir()
 
+    @property
+    def waiting_spans(self) -> Path:
+        """The folder for spans that came by OTLP ahead of their trace's root."""
+        return self.home / "waiting-spans"
+
     def prepare(self) -> None:
         """Create the store's folder and its spool, readable by their owner alone."""
         for folder in (self.home, self.spool):

@@ -1,4 +1,4 @@
-"""Format 1 of a row: one line of JSON, the same in the spool, in an export and on the way into ClickHouse."""
+"""The format of a row: one line of JSON, the same in the spool, in an export and on the way into ClickHouse."""
 
 import re
 from collections.abc import Mapping
@@ -14,12 +14,15 @@ from otel_novaberg.model.errors import UsageError
 from otel_novaberg.model.record import Record, Stamp
 from otel_novaberg.support.times import END_OF_TIME
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+# Each later format only adds fields, so one reader takes them all.
+READABLE_VERSIONS = range(1, FORMAT_VERSION + 1)
 
 # Left out of a row where they are empty.
 _PLAIN_FIELDS = (
     *("turn_id", "kind", "art", "node", "step", "side", "outcome", "choice", "unchosen", "offered", "reason"),
     *("labels", "profile", "round", "source", "content", "closes_turn", "cut", "lost", "origin", "entry_key"),
+    *("conversation_id", "agent", "error_type", "status", "call_id", "id_source"),
 )
 # Left out only where they are None, since zero is a value.
 _OPTIONAL_NUMBERS = ("confidence", "input_tokens", "output_tokens")

@@ -3,17 +3,18 @@
 import functools
 import logging
 import time
+import traceback
 from collections.abc import Callable
+from pathlib import PurePath
 from typing import ParamSpec, TypeVar
 
-from otel_novaberg.support.masking import masked
-from otel_novaberg.support.text import encodable
+from otel_novaberg.model.errors import NovabergError
+from otel_novaberg.support.error_text import Failure
 
 logger = logging.getLogger("otel_novaberg")
 
 _REPEAT_AFTER_SECONDS = 3600
 _MAX_REMEMBERED = 1024
-_MAX_DETAIL_CHARS = 2000
 _last_reported: dict[str, float] = {}
 
 _P = ParamSpec("_P")
@@ -21,12 +22,19 @@ _R = TypeVar("_R")
 
 
 def describe(error: BaseException) -> str:
-    """Return the type and message of *error*, without secrets."""
-    try:
-        message = masked(encodable(str(error)[: 2 * _MAX_DETAIL_CHARS]))[:_MAX_DETAIL_CHARS]
-    except Exception:
-        message = ""
-    return f"{type(error).__name__}: {message}" if message else type(error).__name__
+    """Return the type and message of *error*, without secrets. It is for the operator's screen, not for storing."""
+    return Failure.of(error).whole()
+
+
+def describe_without_content(error: BaseException) -> str:
+    """Like `describe`, but an error that may quote chat text gives only its type, and where it was raised."""
+    if isinstance(error, NovabergError) or (isinstance(error, OSError) and error.errno):
+        return describe(error)
+    places = [
+        f" at {PurePath(frame.f_code.co_filename).name}:{line}"
+        for frame, line in traceback.walk_tb(error.__traceback__)
+    ]
+    return type(error).__name__ + "".join(places[-1:])
 
 
 def report(problem: str, error: BaseException | None = None) -> None:
@@ -38,7 +46,7 @@ def report(problem: str, error: BaseException | None = None) -> None:
         _last_reported.clear()
     _last_reported[problem] = now
     # No traceback, as its messages would bypass the masking.
-    logger.warning("otel-novaberg: %s%s", problem, f" ({describe(error)})" if error else "")
+    logger.warning("otel-novaberg: %s%s", problem, f" ({describe_without_content(error)})" if error else "")
 
 
 def never_raises(function: Callable[_P, _R]) -> Callable[_P, _R | None]:

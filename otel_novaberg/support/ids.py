@@ -1,12 +1,17 @@
 """Checks the ids of turns, users, characters and nodes. They are never masked, and different ones stay different."""
 
+import re
+from collections.abc import Collection
+from enum import Enum
 from uuid import UUID
 
 from otel_novaberg.model.errors import UsageError
 from otel_novaberg.model.fingerprint import digest
 from otel_novaberg.model.limits import Limits
-from otel_novaberg.model.record import Pair
+from otel_novaberg.model.record import Pair, ThreadPair, UserPair
 from otel_novaberg.support.text import encodable
+
+_ID_OF_AN_OBJECT = re.compile(r"[\w.:@+/-]+")
 
 
 def checked_id(value: object, name: str, limits: Limits) -> str:
@@ -24,7 +29,8 @@ def checked_pair(value: object, limits: Limits) -> Pair:
     """Return a pair that a caller gave, or raise."""
     if not isinstance(value, tuple | list) or len(value) != 2 or any(part in (None, "") for part in value):
         raise UsageError("A pair is both ids or neither: pass pair=(user_id, character_id), or leave it out.")
-    return Pair(checked_id(value[0], "user_id", limits), checked_id(value[1], "character_id", limits))
+    pair_type = type(value) if isinstance(value, UserPair | ThreadPair) else Pair
+    return pair_type(checked_id(value[0], "user_id", limits), checked_id(value[1], "character_id", limits))
 
 
 def found_id(value: object, limits: Limits) -> str:
@@ -36,9 +42,9 @@ def found_id(value: object, limits: Limits) -> str:
     return text[: max(limits.id_chars - len(suffix), 0)] + suffix
 
 
-def found_pair(user_id: object, character_id: object, limits: Limits) -> Pair | None:
+def found_pair(user_id: object, character_id: object, limits: Limits, pair_type: type[Pair] = Pair) -> Pair | None:
     """Return a pair from the host's state, or None if one of its ids is missing."""
-    pair = Pair(found_id(user_id, limits), found_id(character_id, limits))
+    pair = pair_type(found_id(user_id, limits), found_id(character_id, limits))
     return pair if all(pair) else None
 
 
@@ -47,4 +53,9 @@ def _as_text(value: object) -> str:
         return encodable(value)
     if isinstance(value, UUID) or (type(value) is int and value.bit_length() <= 512):
         return str(value)
-    return ""
+    if isinstance(value, Enum):
+        return _as_text(value.value)
+    if value is None or isinstance(value, int | float | bytes | Collection):
+        return ""
+    # Such as a database driver's own UUID or ObjectId. Other objects print their address, or their fields.
+    return text if _ID_OF_AN_OBJECT.fullmatch(text := str(value)) else ""

@@ -1,5 +1,7 @@
-"""Runs a read beside the caller's own, on a thread that does not hold up the host's exit."""
+"""Runs work beside the caller's own, on a thread that does not hold up the host's exit."""
 
+import asyncio
+import contextvars
 from collections.abc import Callable
 from concurrent.futures import Future
 from typing import TypeVar
@@ -12,6 +14,7 @@ _Result = TypeVar("_Result")
 def in_background(work: Callable[[], _Result]) -> Future[_Result]:
     """Start *work* and return its future result. If the system has no thread to give, it is done at once."""
     result: Future[_Result] = Future()
+    result.set_running_or_notify_cancel()
 
     def run() -> None:
         try:
@@ -19,6 +22,12 @@ def in_background(work: Callable[[], _Result]) -> Future[_Result]:
         except Exception as error:
             result.set_exception(error)
 
-    if not start_thread("read", run):
+    if not start_thread("worker", run):
         run()
     return result
+
+
+async def off_the_loop(work: Callable[[], _Result]) -> _Result:
+    """Await *work*, which sees the running turn. It uses neither the event loop nor the host's default executor."""
+    running = contextvars.copy_context()
+    return await asyncio.wrap_future(in_background(lambda: running.run(work)))

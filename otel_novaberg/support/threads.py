@@ -1,5 +1,6 @@
 """Starts our background threads in the host's process."""
 
+import asyncio
 import threading
 from collections.abc import Callable
 
@@ -24,3 +25,8 @@ def start_thread(name: str, work: Callable[[], object]) -> threading.Thread | No
         report(f"No thread can be started for {name}", error)
         return None
     return thread
+
+
+def on_event_loop() -> bool:
+    """Whether this thread runs an asyncio loop, which must not wait for a file or the store."""
+    return asyncio._get_running_loop() is not None

@@ -77,9 +77,11 @@ def _success_reply(request: Request, parsed: ParsedSpans) -> Response:
     if parsed.rejected:
         reply.partial_success.rejected_spans = len(parsed.rejected)
         reply.partial_success.error_message = masked(encodable(" ".join(parsed.rejected[:_REASONS_NAMED])))
-    elif parsed.ignored and not parsed.rows:
+    elif 0 < parsed.ignored == len(parsed.steps):
         # With no span rejected, this is OTLP's way to warn.
-        reply.partial_success.error_message = "No span has an attribute novaberg.*, so none was stored."
+        reply.partial_success.error_message = (
+            "No span is a GenAI or OpenInference span, or has an attribute novaberg.*."
+        )
     return _reply(request, reply, 200)
 
 

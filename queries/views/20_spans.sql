@@ -1,4 +1,4 @@
--- Each span once: records, and the turns, graph runs, tool calls, searches and losses around them.
+-- Each span once: records, and the turns, graph runs, calls, scores, searches and losses around them.
 CREATE OR REPLACE VIEW spans ${on_cluster} AS
 SELECT
     time,
@@ -12,5 +12,8 @@ SELECT
     nullIf(raw.reason, '') AS reason,
     confidence, labels, profile, source,
     nullIf(raw.content, '') AS content,
-    input_tokens, output_tokens, closes_turn, cut, lost, origin, entry_key
+    input_tokens, output_tokens, closes_turn, cut, lost, origin, entry_key,
+    conversation_id, agent,
+    nullIf(raw.error_type, '') AS error_type,
+    call_id, status
 FROM raw_spans AS raw FINAL

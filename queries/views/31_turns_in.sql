@@ -2,7 +2,7 @@
 -- last. A turn lies on every path whose signs it shows, and needs the nodes of them all.
 CREATE OR REPLACE VIEW turns_in ${on_cluster} AS
 SELECT
-    user_id, character_id, turn_id, time, ended, service, labels, profile,
+    user_id, character_id, turn_id, conversation_id, time, ended, service, labels, profile,
     CAST(notEmpty(taken), 'Bool') AS conversation,
     nullIf(arrayStringConcat(taken.name, '+'), '') AS path,
     open, expired, nodes,
@@ -18,7 +18,7 @@ FROM
         ) AS known,
         greatest(indexOf(known.1, fingerprint), 1) AS judge
     SELECT
-        user_id, character_id, turn_id, time, ended, service, labels, status_ranks, said,
+        user_id, character_id, turn_id, conversation_id, time, ended, service, labels, status_ranks, said,
         known.1[judge] AS profile,
         known.5[judge] AS dimensions,
         -- A profile that names no nodes takes those that the turn has.
@@ -45,6 +45,7 @@ FROM
             min(started) AS time,
             max(facts.ended) AS ended,
             max(facts.service) AS service,
+            max(facts.conversation_id) AS conversation_id,
             maxMap(facts.labels) AS labels,
             max(facts.profile).3 AS fingerprint,
             max(facts.closed) AS closed,

@@ -48,7 +48,7 @@ def test_through_a_collector_and_delivered_twice_a_history_is_the_same(sink, eng
 
 def test_a_bad_span_becomes_a_loss_and_a_foreign_one_nothing(log, sql):
     rows = [
-        collector_row(RECORD, StatusCode="Error", StatusMessage="timeout"),
+        collector_row(RECORD | {"error.type": "TimeoutError"}, StatusCode="Error", StatusMessage="may quote a user"),
         collector_row({"http.route": "/"}),
         collector_row(RECORD, TraceId=""),
         collector_row(RECORD | {"novaberg.art": "swich"}),
@@ -61,7 +61,7 @@ def test_a_bad_span_becomes_a_loss_and_a_foreign_one_nothing(log, sql):
     collect(log, rows)
 
     assert sql("SELECT art, outcome, reason FROM records") == [
-        {"art": "switch", "outcome": "failed", "reason": "timeout"}
+        {"art": "switch", "outcome": "failed", "reason": "TimeoutError"}
     ]
     assert sql("SELECT user_id, sum(records) AS n FROM losses GROUP BY ALL ORDER BY n") == [
         {"user_id": "", "n": 1},

@@ -103,7 +103,7 @@ def test_what_the_reader_takes_of_a_damaged_request_the_store_takes(log, read, d
     dice, lines, causes = random.Random(2), [], []
     for _ in range(ROUNDS):
         try:
-            decoded = read(damaged(request_, dice), log.runtime.recorder.builder)
+            decoded = read(damaged(request_, dice), log.runtime.recorder)
         except UsageError as error:
             causes.append(str(error))
         else:

@@ -98,6 +98,13 @@ print(format(request.context.span_id, "016x"), end="")
     assert sql("SELECT parent_span_id FROM spans") == [{"parent_span_id": parent}]
 
 
+@pytest.fixture(autouse=True)
+def only_our_instrumentor(monkeypatch):
+    """The launcher would also load the other instrumentors that the tests install."""
+    others = {point.name for point in entry_points(group="opentelemetry_instrumentor")} - {"novaberg"}
+    monkeypatch.setenv("OTEL_PYTHON_DISABLED_INSTRUMENTATIONS", ",".join(others))
+
+
 def test_an_unchanged_app_is_recorded_and_one_that_instruments_itself_only_once(store, sql, tmp_path, monkeypatch):
     monkeypatch.setenv("NOVABERG_STORE", store)
     script = tmp_path / "app.py"

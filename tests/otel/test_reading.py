@@ -2,17 +2,14 @@
 
 import pytest
 
-from otel_novaberg import Limits
 from otel_novaberg.files.otlp import rows_of_json
-from otel_novaberg.profiles.loading import load_profile
-from otel_novaberg.recording.builder import RecordBuilder
+from otel_novaberg.testing import capture
 from tests.otel.support import RECORD, json_request, json_span
 
-BUILDER = RecordBuilder(load_profile("novaberg"), Limits())
 
-
-def read(*spans):
-    return rows_of_json(json_request(*spans), BUILDER)
+def read(*spans, **options):
+    with capture("novaberg", **options) as log:
+        return rows_of_json(json_request(*spans), log.runtime.recorder)
 
 
 @pytest.mark.parametrize(
@@ -26,6 +23,8 @@ def read(*spans):
         ({"arrayValue": {"values": [{"stringValue": "a"}, {"intValue": "1"}]}}, ["a", 1]),
         ({"stringValue": "https://ada:hunter22@example.org"}, "https://ada:[masked]@example.org"),
         ({}, None),
+        ({"laterValue": 1}, None),
+        ({"laterValue": 1, "intValue": "7"}, 7),
     ],
 )
 def test_values(value, read_as):
@@ -45,7 +44,7 @@ def test_values(value, read_as):
         (json_span(attributes={"novaberg.node": "a", "novaberg.pair.user_id": "ada"}), "both ids or neither"),
         (json_span(attributes=RECORD | {"novaberg.art": "swich"}), "Did you mean 'switch'"),
         (json_span(attributes=RECORD | {"novaberg.turn_id": "x" * 257}), "the limit is 256"),
-        (json_span(attributes=RECORD | {"novaberg.reason": {"text": "x"}}), "needs a typed value"),
+        (json_span(attributes=RECORD | {"novaberg.reason": {"stringValue": 7}}), "needs a typed value"),
     ],
 )
 def test_a_rejection_names_its_cause(span, cause):
@@ -58,6 +57,7 @@ def test_a_rejection_names_its_cause(span, cause):
 def test_the_senders_status_and_dropped_attributes_show():
     failed = json_span(status={"code": 2, "message": "timeout"}, droppedAttributesCount=3)
 
-    records = [record for _, record in read(failed, json_span(2, status={"code": 1})).rows]
+    records = [record for _, record in read(failed, json_span(2, status={"code": 1}), capture_content=True).rows]
 
     assert [(each.outcome, each.reason, each.cut) for each in records] == [("failed", "timeout", 3), ("decided", "", 0)]
+    assert read(failed).rows[0][1].reason == ""

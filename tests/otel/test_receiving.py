@@ -130,5 +130,5 @@ def test_spans_that_are_not_ours_earn_a_warning_and_no_rejection(down):
     reply = poster(down)(json=json_request(json_span(attributes={"http.route": "/"})))
 
     assert reply.json() == {
-        "partialSuccess": {"errorMessage": "No span has an attribute novaberg.*, so none was stored."}
+        "partialSuccess": {"errorMessage": "No span is a GenAI or OpenInference span, or has an attribute novaberg.*."}
     }

@@ -21,12 +21,13 @@ def host():
 
 
 @pytest.mark.parametrize("way", WAYS_TO_RUN)
-def test_a_nodes_own_spans_sit_under_it_and_runs_do_not_nest(open_log, sql, host, way):
+def test_the_hosts_trace_is_as_it_is_without_us_and_our_runs_do_not_nest(open_log, sql, host, way):
     tracer, exporter = host
 
     def node(name):
         def plain(state):
             tracer.start_span(name).end()
+            trace.get_current_span().set_attribute(name, True)
             return {"seen": [name]}
 
         async def waiting(state):
@@ -44,9 +45,13 @@ def test_a_nodes_own_spans_sit_under_it_and_runs_do_not_nest(open_log, sql, host
     assert [run["parent_span_id"] for run in runs] == [None, None]
     assert len({run["trace_id"] for run in runs}) == 2
     assert all(ours[row["parent_span_id"]] in runs for row in ours.values() if row["kind"] == "decision")
-    inner = exporter.get_finished_spans()
-    assert [ours[f"{span.parent.span_id:016x}"]["node"] for span in inner] == [span.name for span in inner]
-    assert len(inner) == 4
+    assert [span.parent for span in exporter.get_finished_spans()] == [None] * 4
+
+    with tracer.start_as_current_span("request") as request:
+        WAYS_TO_RUN[way](graph, {"n": 0}, ADA)
+
+    assert [span.parent for span in exporter.get_finished_spans()[4:]] == [request.context, request.context, None]
+    assert dict(request.attributes) == {"left": True, "right": True}
 
 
 def test_between_two_chunks_the_caller_is_in_its_own_span(open_log, sql, host):

@@ -1,40 +1,31 @@
-"""Follows one graph run through LangChain's callbacks, and reads what each node chose. Nothing raises into the host."""
+"""Follows one graph run through LangChain's callbacks. Nothing raises into the host."""
 
-from collections.abc import Sequence
-from dataclasses import replace
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, cast
 from uuid import UUID
 
 from langchain_core.callbacks import BaseCallbackHandler
+from langchain_core.tracers.context import register_configure_hook
 from opentelemetry import context
 
-from otel_novaberg.integrations.langgraph.definition import RunState
-from otel_novaberg.integrations.langgraph.state import (
-    State,
-    declared_choices,
-    last_message,
-    route_taken,
-    state_after,
-    state_or_config_value,
-    tokens_of,
-    tools_called_in,
-    update_in,
-)
-from otel_novaberg.model.fingerprint import fingerprint
-from otel_novaberg.model.profile import NodeRun
-from otel_novaberg.model.record import NEXT, NO_DECISION, TOOL, Decision, Outcome
-from otel_novaberg.recording import Run, ToolSpan, ending_for_error
-from otel_novaberg.support.dotted_paths import MISSING, as_mapping, value_at
-from otel_novaberg.support.faults import never_raises, report
+from otel_novaberg.integrations.langgraph import messages
+from otel_novaberg.integrations.langgraph.definition import UNNAMED_GRAPH, RunState
+from otel_novaberg.integrations.langgraph.node import RunningNode
+from otel_novaberg.recording import ModelSpan, Run, ToolSpan, is_interruption
+from otel_novaberg.support.dotted_paths import as_mapping, value_at
+from otel_novaberg.support.faults import never_raises
 from otel_novaberg.support.ids import found_id
+
+FROM_CACHE = "cache"  # the source of a node's record, if LangGraph served the node from its cache
 
 _NODE_TAG = "graph:step:"
 _HIDDEN_TAG = "langsmith:hidden"
-_FIRST_STEP_TAG = "seq:step:1"
+_ROUTE_CHANNEL = "branch:to:"
+_RUNNING = context.create_key("otel-novaberg-langgraph-node")
 
 
 class RunCallback(BaseCallbackHandler):
-    """Tells a graph's nodes from LangChain's other runs, and reports nodes and tool calls to *run*."""
+    """Tells a graph's nodes from LangChain's other runs, and reports nodes and their calls to *run*."""
 
     # Called in the node's own task, so that the node inherits the context which we attach.
     run_inline = True
@@ -45,11 +36,12 @@ class RunCallback(BaseCallbackHandler):
         self._limits = state.definition.settings.limits
         self._root: UUID | None = None
         # Each LangChain run that is under way, and the node that it belongs to.
-        self._owners: dict[UUID | None, _RunningNode | None] = {}
-        self._nodes: dict[UUID | None, _RunningNode] = {}
-        self._after_the_function: set[UUID] = set()  # what a node runs after its function, such as conditional edges
+        self._owners: dict[UUID | None, RunningNode | None] = {}
+        self._names: dict[UUID | None, object] = {}  # of those that are no nodes
+        self._nodes: dict[UUID | None, RunningNode] = {}
+        self._models: dict[UUID, ModelSpan] = {}
         self._tools: dict[UUID, ToolSpan] = {}
-        self._chosen_tools: set[str] = set()
+        self._last_error: BaseException | None = None  # it passes through each run above the one that raised it
 
     def follows(self, run_id: UUID | None) -> bool:
         """Whether a graph that starts under *run_id* is recorded by this callback."""
@@ -64,92 +56,190 @@ class RunCallback(BaseCallbackHandler):
         run_id: UUID,
         parent_run_id: UUID | None = None,
         tags: Sequence[str] | None = None,
+        metadata: Mapping[str, Any] | None = None,
         **kwargs: Any,
     ) -> None:
         if self._root is None:
             self._root, self._owners[run_id] = run_id, None
-        elif parent_run_id in self._owners:
-            owner = self._owners[run_id] = self._owners[parent_run_id]
-            if not tags or _HIDDEN_TAG in tags:
-                return
-            if parent_run_id in self._nodes:
-                if _FIRST_STEP_TAG not in tags:
-                    self._after_the_function.add(run_id)
-            elif any(tag.startswith(_NODE_TAG) for tag in tags):
-                self._start_node(run_id, found_id(kwargs.get("name"), self._limits), inputs, owner)
+            return
+        if (owner := self._owner(parent_run_id)) is None and parent_run_id not in self._owners:
+            return
+        self._owners[run_id] = owner
+        name, metadata, tags = kwargs.get("name"), metadata or {}, tags or ()
+        is_node = any(tag.startswith(_NODE_TAG) for tag in tags)
+        # A task of the functional API has no such tag, but a namespace of its own, as each node has.
+        namespace = metadata.get("langgraph_checkpoint_ns", "")
+        is_task = owner and name == metadata.get("langgraph_node") and namespace != owner.namespace
+        if (is_node or is_task) and _HIDDEN_TAG not in tags:
+            node = self._start_node(name, inputs, metadata, owner, self._names.get(parent_run_id) if is_node else None)
+            self._nodes[run_id] = self._owners[run_id] = node
+            # No token is kept: a node may end in another task, and the stream restores its caller's context anyway.
+            context.attach(context.set_value(_RUNNING, (self, node), node.span.context))
+        else:
+            self._names[run_id] = name
+            self._note_parser(run_id, inputs)
 
     @never_raises
     def on_chain_end(self, outputs: Any, *, run_id: UUID, **kwargs: Any) -> None:
-        owner = self._owners.pop(run_id, None)
-        if node := self._nodes.pop(run_id, None):
-            context.attach(node.span.parent)
+        if node := self._end_run(run_id, kwargs.get("inputs")):
             node.returned(outputs)
-            self._chosen_tools.update(node.asked_for)
-        elif owner and run_id in self._after_the_function:
-            self._after_the_function.discard(run_id)
-            owner.later_results.append(outputs)
 
     @never_raises
     def on_chain_error(self, error: BaseException, *, run_id: UUID, **kwargs: Any) -> None:
-        self._owners.pop(run_id, None)
-        if node := self._nodes.pop(run_id, None):
-            context.attach(node.span.parent)
+        owner = self._owners.get(run_id)
+        if node := self._end_run(run_id, kwargs.get("inputs")):
             if is_hand_off(error):
                 node.returned(error.args[0])
             else:
-                node.span.end_with_error(error)
+                node.failed(error)
+        elif owner and error is not self._last_error and not is_interruption(error):
+            owner.errors.append(error)
+        self._last_error = error
 
     @never_raises
-    def on_llm_end(self, response: Any, *, parent_run_id: UUID | None = None, **kwargs: Any) -> None:
-        if node := self._owners.get(parent_run_id):
-            node.asked_a_model = True
-            node.span.add_tokens(*tokens_of(response))
-            node.asked_for += tools_called_in(value_at(response, "generations.0.0.message"))
+    def on_retriever_error(self, error: BaseException, *, parent_run_id: UUID | None = None, **kwargs: Any) -> None:
+        if (owner := self._owner(parent_run_id)) and error is not self._last_error and not is_interruption(error):
+            owner.errors.append(error)
+        self._last_error = error
 
-    def on_chat_model_start(self, *args: Any, **kwargs: Any) -> None:
-        """Do nothing. Without this method, LangChain would turn every prompt into text for `on_llm_start`."""
+    @never_raises
+    def on_llm_start(
+        self,
+        serialized: Any,
+        prompts: Any,
+        *,
+        run_id: UUID,
+        parent_run_id: UUID | None = None,
+        metadata: Mapping[str, Any] | None = None,
+        **kwargs: Any,
+    ) -> None:
+        if node := self._owner(parent_run_id):
+            node.asked_a_model, self._owners[run_id] = True, node
+            parameters = kwargs.get("invocation_params") or {}
+            is_structured = "ls_structured_output_format" in (kwargs.get("options") or ())
+            offered = [] if is_structured else messages.offered_tools(parameters)
+            model = found_id(messages.model_name(metadata or {}, parameters), self._limits)
+            self._models[run_id] = ModelSpan(node.span, model, offered, prompts)
+
+    on_chat_model_start = on_llm_start  # type: ignore[assignment]
+
+    @never_raises
+    def on_llm_end(self, response: Any, *, run_id: UUID, **kwargs: Any) -> None:
+        if (node := self._owners.pop(run_id, None)) and (call := self._models.pop(run_id, None)):
+            reply = messages.reply_in(response)
+            if messages.is_from_cache(usage := messages.usage_of(response, reply)):
+                call.discard()
+                node.span.content.append(reply)
+            else:
+                named = value_at(getattr(reply, "response_metadata", None), "model_name")
+                call.end(reply, *messages.token_counts(usage), found_id(named, self._limits))
+            node.ask_for_tools(messages.tool_calls_in(reply))
+
+    @never_raises
+    def on_llm_error(self, error: BaseException, *, run_id: UUID, **kwargs: Any) -> None:
+        self._owners.pop(run_id, None)
+        self._last_error = error
+        if call := self._models.pop(run_id, None):
+            call.end_with_error(error)
 
     @never_raises
     def on_tool_start(
         self, serialized: Any, input_str: str, *, run_id: UUID, parent_run_id: UUID | None = None, **kwargs: Any
     ) -> None:
-        if node := self._owners.get(parent_run_id):
+        if node := self._owner(parent_run_id):
             self._owners[run_id] = node
             name = found_id(value_at(serialized, "name") or kwargs.get("name"), self._limits)
+            call_id = str(kwargs.get("tool_call_id") or "")
+            call = self._tools[run_id] = ToolSpan(node.span, name, call_id, kwargs.get("inputs") or input_str)
             # A call counts as a choice where it was chosen, and not again where it is carried out.
-            if name not in node.asked_for and name not in self._chosen_tools:
+            if not call.was_asked_for:
                 node.called.append(name)
-            self._tools[run_id] = node.span.start_tool(name, kwargs.get("inputs") or input_str)
 
     @never_raises
     def on_tool_end(self, output: Any, *, run_id: UUID, **kwargs: Any) -> None:
-        outcome = Outcome.FAILED if value_at(output, "status") == "error" else None
-        self._end_tool(run_id, Decision(outcome=outcome), value_at(output, "content", output))
+        self._owners.pop(run_id, None)
+        if call := self._tools.pop(run_id, None):
+            result = value_at(output, "content", output)
+            if failure := messages.handled_failure(output):
+                call.end_with_failure(failure, result)
+            else:
+                call.end(result)
 
     @never_raises
     def on_tool_error(self, error: BaseException, *, run_id: UUID, **kwargs: Any) -> None:
-        self._end_tool(run_id, ending_for_error(error))
+        self._owners.pop(run_id, None)
+        self._last_error = error
+        if (call := self._tools.pop(run_id, None)) and is_hand_off(error):
+            call.end(None)
+        elif call:
+            call.end_with_error(error)
+
+    @never_raises
+    def note_route(self, run_id: UUID | None, targets: Sequence[object], on_offer: Sequence[str]) -> None:
+        """Take the *targets* of a conditional edge that leaves the node with this run id."""
+        if node := self._nodes.get(run_id):
+            node.targets += [target for target in targets if isinstance(target, str)]
+            node.routes_on_offer = on_offer
+
+    @never_raises
+    def note_cached(self, name: str, writes: Sequence[tuple[str, Any]]) -> None:
+        """Record a node that did not run, since LangGraph took its *writes* from the cache."""
+        node = self._start_node(name, self._state.newest, {}, self._owner(None), None)
+        if self._state.definition.shape.routes.get(node.step):
+            node.targets += [key.removeprefix(_ROUTE_CHANNEL) for key, _ in writes if key.startswith(_ROUTE_CHANNEL)]
+        node.returned({key: value for key, value in writes if not key.startswith(_ROUTE_CHANNEL)}, FROM_CACHE)
+
+    @never_raises
+    def note_timeout(self, task_id: str, error: BaseException) -> None:
+        """Fail the node of a task that ran out of time. The node itself only learns that it is cancelled."""
+        for run_id, node in list(self._nodes.items()):
+            if node.namespace.endswith(task_id):
+                self._nodes.pop(run_id).failed(error)
 
     @never_raises
     def interrupt_open_spans(self) -> None:
-        """End the open tool calls and nodes. After a cancellation or a closed stream, no callback may come for them."""
-        for run_id in list(self._tools):
-            self._end_tool(run_id, Decision(outcome=Outcome.INTERRUPTED))
+        """End the open calls and nodes. After a cancellation or a closed stream, no callback may come for them."""
+        for calls in (self._models, self._tools):
+            while calls:
+                calls.popitem()[1].end_with_error(GeneratorExit())
         while self._nodes:
             self._nodes.popitem()[1].span.end_with_error(GeneratorExit())
 
-    def _start_node(self, run_id: UUID, name: str, state: object, outer: "_RunningNode | None") -> None:
+    def _owner(self, parent_run_id: UUID | None) -> RunningNode | None:
+        """Return the node that a run belongs to. One that was given callbacks of its own has no parent to tell by."""
+        if parent_run_id in self._owners:
+            return self._owners[parent_run_id]
+        callback, node = _running()
+        return node if callback is self else None
+
+    def _start_node(
+        self, name: object, state: object, metadata: Mapping[str, Any], outer: RunningNode | None, graph_name: object
+    ) -> RunningNode:
+        step, agent = found_id(name, self._limits), self._run.where.agent
         if outer is None:
             self._state.newest = as_mapping(state)
-        node = _RunningNode(self._run, self._state, f"{outer.step}/{name}" if outer else name, state)
-        self._nodes[run_id] = self._owners[run_id] = node
-        # No token is kept: a node may end in another task, and the stream restores its caller's context anyway.
-        context.attach(node.span.context)
+        else:
+            outer.has_inner_nodes = True
+            is_subgraph = f"{outer.step}/{step}" in self._state.definition.shape.steps
+            named = "" if graph_name == UNNAMED_GRAPH else found_id(graph_name, self._limits)
+            agent = named or (outer.span.node if is_subgraph else outer.agent)
+            # Agents that run as tools all lie in the same node, so each goes by its own name.
+            step = f"{named if named and not is_subgraph else outer.step}/{step}"
+        return RunningNode(self._run, self._state, step, agent, state, metadata, outer)
 
-    def _end_tool(self, run_id: UUID, ending: Decision, result: object = None) -> None:
+    def _end_run(self, run_id: UUID, inputs: object) -> RunningNode | None:
+        if inputs is not None:  # a streaming run tells its input at its end
+            self._note_parser(run_id, inputs)
         self._owners.pop(run_id, None)
-        if tool := self._tools.pop(run_id, None):
-            tool.end(ending, result)
+        self._names.pop(run_id, None)
+        if node := self._nodes.pop(run_id, None):
+            context.attach(node.span.parent)
+        return node
+
+    def _note_parser(self, run_id: UUID, reply: object) -> None:
+        """A reply that goes into a parser of tool calls was asked for by `with_structured_output`."""
+        if str(self._names.get(run_id)).endswith("ToolsParser") and (node := self._owners.get(run_id)):
+            node.drop_schemas(messages.tool_calls_in(reply))
 
 
 def is_hand_off(error: BaseException) -> bool:
@@ -157,74 +247,16 @@ def is_hand_off(error: BaseException) -> bool:
     return type(error).__name__ == "ParentCommand"
 
 
-class _RunningNode:
-    """Gathers what one node does, and makes its decision from that when it returns."""
+def _running() -> tuple[RunCallback | None, RunningNode | None]:
+    running = cast(tuple[RunCallback, RunningNode] | None, context.get_value(_RUNNING))
+    return running if running and not running[1].span.where.turn.ended else (None, None)
 
-    def __init__(self, run: Run, run_state: RunState, step: str, state: object) -> None:
-        self.step = step
-        self.span = run.start_node(step)
-        self.asked_a_model = False
-        self.asked_for: list[str] = []  # the tools that its models chose
-        self.called: list[str] = []  # the tools that it called of its own accord
-        self.later_results: list[object] = []  # of what ran after the node's function, such as its conditional edges
-        self._run_state = run_state
-        self._state = state
-        self._declared = run.workflow.profile.nodes.get(self.span.node)
-        # A node may change its state in place, so what is compared afterwards is copied now.
-        self._remembered: object = None
-        self._last_message: object = None
-        self._values_before: dict[str, Any] | None = None
-        try:
-            self._last_message = last_message(state)
-            if run_state.definition.settings.capture_content:
-                self._values_before = dict(as_mapping(state))
-            if self._declared and self._declared.remember:
-                self._remembered = self._declared.remember(as_mapping(state))
-        except Exception as error:
-            self._cannot_read(error)
 
-    def returned(self, output: object) -> None:
-        decision, changes = NO_DECISION, None
-        try:
-            update = update_in(output)
-            state = state_after(self._state, update)
-            if "/" not in self.step:
-                self._run_state.newest = state
-            if (before := self._values_before) is not None:
-                changes = {key: value for key, value in update.items() if before.get(key, MISSING) is not value} or None
-            decision = self._decision(output, update, state)
-        except Exception as error:
-            self._cannot_read(error)
-        self.span.end(decision, changes)
+class _RunningCallback:
+    """Has LangChain add the running node's callback to each call in that node, even one with callbacks of its own."""
 
-    def _decision(self, output: object, update: State, state: State) -> Decision:
-        """Return the choices that the profile declares, with the tools, the reply and the route that were seen."""
-        definition, config, node = self._run_state.definition, self._run_state.config, self._declared
-        decision = NO_DECISION
-        if node and node.read:
-            decision = node.read(NodeRun(step=self.step, state=state, before=self._remembered))
-        elif node and (node.choice or node.reason or node.confidence):
-            decision = declared_choices(node, update, config)
-        seen: dict[str, object] = {}
-        offered: dict[str, Any] = {}
-        if not self.asked_a_model:
-            message = last_message(output if isinstance(output, list) else update)
-            if message is not None and message is not self._last_message:
-                self.asked_for += tools_called_in(message)
-        if tools := self.asked_for + self.called:
-            seen[TOOL], offered[TOOL] = tools, definition.shape.tools
-        if reply_path := definition.workflow.profile.reflection.replies.get(self.span.node):
-            seen |= fingerprint(state_or_config_value(reply_path, update, config))
-        # Where the profile names a node's choices, its route follows from them and is not recorded.
-        if not (node and (node.read or node.choice)) and (
-            route := route_taken(output, definition.branches.get(self.step, ()), self.later_results)
-        ):
-            seen[NEXT] = route[0] if len(route) == 1 else route
-            offered[NEXT] = list(dict.fromkeys(definition.shape.routes.get(self.step, ())))
-        if not seen:
-            return decision
-        return replace(decision, choice=seen | dict(decision.choice), offered={**offered, **decision.offered})
+    def get(self) -> RunCallback | None:
+        return _running()[0]
 
-    def _cannot_read(self, error: Exception) -> None:
-        self.span.incomplete = True
-        report(f"The choices of the node {self.step!r} cannot be read; it is recorded without them", error)
+
+register_configure_hook(cast(Any, _RunningCallback()), True, RunCallback)

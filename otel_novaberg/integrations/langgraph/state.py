@@ -1,4 +1,4 @@
-"""Reads LangGraph's values: states, updates, commands, messages and model responses."""
+"""Reads LangGraph's values: states, updates and commands."""
 
 from collections import ChainMap
 from collections.abc import Mapping, Sequence
@@ -9,7 +9,6 @@ from otel_novaberg.model.record import Decision, Outcome, Unchosen
 from otel_novaberg.support.dotted_paths import CONFIG_PREFIX, MISSING, as_mapping, value_at
 
 State = Mapping[str, Any]
-Branch = Mapping[Any, str]  # a conditional edge: the node that each result of its function leads to
 
 
 def update_in(output: object) -> State:
@@ -51,41 +50,16 @@ def declared_choices(node: Node, update: State, config: State) -> Decision:
     )
 
 
-def route_taken(output: object, branches: Sequence[Branch], results: Sequence[object]) -> list[str]:
-    """Return the nodes that run next by this node's choice. *results* end with those of its conditional edges."""
-    targets = [value_at(goto, "node", goto) for command in _commands(output) for goto in _listed(command.goto)]
-    if branches and len(results) >= len(branches):
-        for branch, result in zip(branches, results[-len(branches) :], strict=True):
-            targets += [value_at(item, "node") or branch.get(item) for item in _listed(result)]
-    return list(dict.fromkeys(target for target in targets if isinstance(target, str)))
-
-
-def tools_called_in(message: object) -> list[str]:
-    calls = value_at(message, "tool_calls")
-    names = (value_at(call, "name") or value_at(call, "function.name") for call in _listed(calls))
-    return [name for name in names if isinstance(name, str)]
-
-
-def last_message(state: object) -> object:
-    messages = state if isinstance(state, list) else value_at(state, "messages")
-    return (messages[-1] if messages else None) if isinstance(messages, (list, tuple)) else messages
-
-
-def tokens_of(response: object) -> tuple[int | None, int | None]:
-    """Return a model call's input and output tokens, where the model says."""
-    usage = value_at(response, "generations.0.0.message.usage_metadata") or value_at(response, "llm_output.token_usage")
-    counts = (
-        value_at(usage, "input_tokens", value_at(usage, "prompt_tokens")),
-        value_at(usage, "output_tokens", value_at(usage, "completion_tokens")),
-    )
-    used, made = (count if type(count) is int and 0 <= count < 2**28 else None for count in counts)
-    return used, made
+def targets_of(output: object) -> list[str]:
+    """Return the nodes that a node's commands go to."""
+    targets = (value_at(goto, "node", goto) for command in _commands(output) for goto in listed(command.goto))
+    return [target for target in targets if isinstance(target, str)]
 
 
 def _commands(output: object) -> list[Any]:
     # The class is matched by name, as LangGraph 0.2 does not have it.
-    return [item for item in _listed(output) if type(item).__name__ == "Command"]
+    return [item for item in listed(output) if type(item).__name__ == "Command"]
 
 
-def _listed(value: object) -> Sequence[Any]:
+def listed(value: object) -> Sequence[Any]:
     return value if isinstance(value, list | tuple) else () if value is None else (value,)

@@ -11,7 +11,7 @@ from otel_novaberg.reflection.detectors.findings import DETECTOR, Detector, Find
 from otel_novaberg.reflection.rules import repository
 from otel_novaberg.reflection.rules.intention import Intention
 from otel_novaberg.reflection.window import TurnFacts
-from otel_novaberg.support.faults import describe, report
+from otel_novaberg.support.faults import describe_without_content, report
 from otel_novaberg.support.significance import Count
 
 _BUILT_IN = {detector.CATEGORY: detector for detector in (variety, objections, replies)}
@@ -61,7 +61,9 @@ def _run_host_detector(detector: Detector, turns: Sequence[TurnFacts], profile: 
         found = [_checked(finding, turns, profile) for finding in detector(tuple(turns)) or ()]
     except Exception as error:
         report(f"The detector {name} failed", error)
-        yield Note(kind="detector_failed", about=name, text=f"The detector {name} failed: {describe(error)}")
+        yield Note(
+            kind="detector_failed", about=name, text=f"The detector {name} failed: {describe_without_content(error)}"
+        )
         return
     recurring = (finding for finding in found if len(finding.evidence) >= profile.reflection.recurrences)
     yield from (replace(finding, terms=(name,)) for finding in recurring)

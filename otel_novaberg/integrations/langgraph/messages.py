@@ -1,0 +1,106 @@
+"""Reads LangChain's messages, and its requests to a model and the replies."""
+
+import inspect
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from otel_novaberg.integrations.langgraph.state import listed, update_in
+from otel_novaberg.support.dotted_paths import value_at
+from otel_novaberg.support.error_text import Failure
+
+_TOOL_ERROR = "tool_error"  # the type of a failure that a tool reports without raising
+_FRAMES_TO_THE_TOOL = 12
+
+
+def messages_in(value: object) -> Sequence[Any]:
+    """Return the messages in a state, in an update, in commands, or in a list of them."""
+    if isinstance(value, list | tuple):
+        return [message for item in value for message in messages_in(item)]
+    if type(value) is not dict and hasattr(value, "response_metadata"):
+        return [value]
+    return listed(update_in(value).get("messages"))
+
+
+def tool_calls_in(message: object) -> list[tuple[str, str]]:
+    """Return the id and the tool of each call that a message asks for."""
+    calls = listed(_field(message, "tool_calls"))
+    named = ((value_at(call, "id"), value_at(call, "name") or value_at(call, "function.name")) for call in calls)
+    return [(str(call_id or ""), name) for call_id, name in named if isinstance(name, str)]
+
+
+def answered_call(message: object) -> str:
+    """Return the id of the tool call that a message answers, or ""."""
+    return str(_field(message, "tool_call_id") or "")
+
+
+def model_name(metadata: Mapping[str, Any], parameters: Mapping[str, Any]) -> object:
+    return metadata.get("ls_model_name") or parameters.get("model") or parameters.get("model_name")
+
+
+def offered_tools(parameters: Mapping[str, Any]) -> list[str]:
+    """Return the names of the tools in a request, in the shapes of the common providers."""
+    tools = listed(parameters.get("tools"))
+    names = (value_at(value_at(tool, "function") or value_at(tool, "toolSpec") or tool, "name") for tool in tools)
+    return [name for name in names if isinstance(name, str)]
+
+
+def reply_in(response: Any) -> Any:
+    """Return the message in a model's response, or its text."""
+    generation = response.generations[0][0] if response.generations and response.generations[0] else None
+    return getattr(generation, "message", generation)
+
+
+def usage_of(response: Any, reply: object) -> Mapping[str, Any]:
+    usage = _field(reply, "usage_metadata") or value_at(response, "llm_output.token_usage")
+    return usage if isinstance(usage, Mapping) else {}
+
+
+def is_from_cache(usage: Mapping[str, Any]) -> bool:
+    """LangChain marks a cached reply only by this cost, and leaves its first token counts in it."""
+    return usage.get("total_cost") == 0
+
+
+def token_counts(usage: Mapping[str, Any]) -> tuple[int | None, int | None]:
+    counts = (
+        usage.get("input_tokens", usage.get("prompt_tokens")),
+        usage.get("output_tokens", usage.get("completion_tokens")),
+    )
+    used, made = (count if type(count) is int and 0 <= count < 2**28 else None for count in counts)
+    return used, made
+
+
+def handled_failure(output: object) -> Failure | None:
+    """Return the failure that a tool's *output* stands for, if it does. Call it from the callback `on_tool_end`."""
+    answers = [message for message in messages_in(output) if answered_call(message)]
+    error = next((message for message in answers if _field(message, "status") == "error"), None)
+    if answers and error is None:
+        return None
+    tool = _tool_that_handled_an_error()
+    if error is None and tool is None:
+        return None
+    message = str(output if error is None else _field(error, "content"))
+    if tool is not None and not tool.handle_validation_error:
+        return Failure("ToolException", message)
+    if tool is not None and not tool.handle_tool_error:
+        return Failure("ValidationError", message)
+    return Failure(_TOOL_ERROR, message)
+
+
+def _tool_that_handled_an_error() -> Any:
+    """Look into the `run` method that is calling us.
+
+    A tool that was called without an id returns a handled error as plain text, and no callback says that it is one.
+    """
+    frame = inspect.currentframe()
+    for _ in range(_FRAMES_TO_THE_TOOL):
+        if frame is None:
+            break
+        if frame.f_code.co_qualname in ("BaseTool.run", "BaseTool.arun"):
+            return frame.f_locals["self"] if frame.f_locals.get("status") == "error" else None
+        frame = frame.f_back
+    return None
+
+
+def _field(message: object, name: str) -> Any:
+    # A missing attribute of a pydantic model takes far longer to find than a missing key.
+    return (message if isinstance(message, dict) else getattr(message, "__dict__", {})).get(name)
