@@ -47,6 +47,7 @@ def connect(
     reflection: Mapping[str, object] | None = None,
     detectors: Sequence["Detector"] = (),
     knowledge: "Knowledge | str | os.PathLike[str] | None" = None,
+    model: object = None,
 ) -> "PipelineLog":
     """Open the log. This does not wait for the store, and works while the store is down.
 
@@ -55,6 +56,9 @@ def connect(
 
     *reflection* overrides keys of the profile's table of that name, such as `{"automatic": True}`. *detectors* find
     further patterns. *knowledge* tells whether a topic is known already: a function, or a folder of notes.
+
+    *model* turns questions and wishes into typed calls, and never words an answer. It is a LangChain chat model, or a
+    function `(prompt, json_schema) -> dict`. Without one, rules read them.
     """
     settings = Settings.load(
         store=os.fspath(store) if isinstance(store, os.PathLike) else store,
@@ -64,7 +68,9 @@ def connect(
         limits=limits,
     )
     chosen = chosen_profile(settings, profile)
-    return PipelineLog(Runtime(settings, with_reflection_settings(chosen, reflection)), detectors, knowledge)
+    return PipelineLog(
+        Runtime(settings, with_reflection_settings(chosen, reflection), model=model), detectors, knowledge
+    )
 
 
 class PipelineLog:
@@ -203,16 +209,19 @@ class PipelineLog:
     def search(
         self, question: str | Mapping[str, Any], pair: PairLike | None = None, zeitraum: str | None = None
     ) -> "Answer":
-        """Answer a question, keywords, or a model's tool arguments from the pair's rows, or say why that can't be."""
+        """Answer a typed query, a question or keywords from the pair's rows, or say why that can't be."""
         return self._searcher.search(question, pair, zeitraum)
 
     def search_tool(self, pair: PairLike | None = None) -> "BaseTool":
         """Return the LangChain tool `pipeline_search`."""
         return self._searcher.tool(pair)
 
-    def search_schema(self, style: str = "openai") -> dict[str, Any]:
-        """Return the tool's JSON schema for `openai`, `anthropic` or `ollama`. Pass a call's arguments to `search`."""
-        return self._searcher.schema(style)
+    def search_schema(self, style: str = "openai", pair: PairLike | None = None) -> dict[str, Any]:
+        """Return the tool's JSON schema for `openai`, `anthropic` or `ollama`. Pass a call's arguments to `search`.
+
+        It offers the names of the profile and the agent's tools, and with a *pair* those in that pair's own rows.
+        """
+        return self._searcher.schema(style, pair)
 
     def asks_about_self(self, text: str) -> bool:
         """Whether *text* asks about the agent's own behaviour. This needs no store and no model."""
@@ -295,6 +304,6 @@ class PipelineLog:
 
     @cached_property
     def _searcher(self) -> "Searcher":
-        from otel_novaberg.search.searcher import Searcher
+        from otel_novaberg.reflection.self_report import searcher_of
 
-        return Searcher(self.runtime)
+        return searcher_of(self.runtime)

@@ -15,12 +15,16 @@ from otel_novaberg.spool.otlp_shipper import otlp_shipper
 from otel_novaberg.spool.store_shipper import StoreShipper
 from otel_novaberg.store.location import locate
 from otel_novaberg.store.store import Store
+from otel_novaberg.support.language_model import LanguageModel
 
 
 class Runtime:
     """The parts behind one `PipelineLog`. Making one touches neither the disk nor the store."""
 
-    def __init__(self, settings: Settings, profile: Profile, emitter: SpanEmitter | None = None) -> None:
+    def __init__(
+        self, settings: Settings, profile: Profile, emitter: SpanEmitter | None = None, model: object = None
+    ) -> None:
+        self.language_model = None if model is None else LanguageModel(model)
         self.settings = settings
         self.profile = profile
         self.location = locate(settings)

@@ -9,6 +9,7 @@ from benchmarks.probe import history, labels
 from benchmarks.probe.scoring import Reply, identity, is_right, keyword_search
 from otel_novaberg import connect
 from otel_novaberg.search.searcher import Searcher
+from otel_novaberg.turns.listing import whole_turn
 
 _HEADERS = ("set", "search", "answerable: right", "wrong, not declined", "unanswerable: answered", "rows not real")
 
@@ -44,9 +45,7 @@ def main() -> None:
         stored = [
             row | {"turn_id": turn.id}
             for turn in truth
-            for row in log.runtime.store.query(
-                "turn_records", **history.PAIR._asdict(), turn_id=turn.id, first=turn.time, last=history.NOW
-            )
+            for row in whole_turn(log.runtime.store, turn.id, history.PAIR).report()["records"]
         ]
         searcher = Searcher(log.runtime, clock=lambda: history.NOW)
         for path in given.sets:

@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from otel_novaberg.model.errors import UsageError, suggestion
 
@@ -50,8 +50,10 @@ def id_source(pair: Pair | None) -> str:
     return "user" if type(pair) is UserPair else "thread" if type(pair) is ThreadPair else ""
 
 
-def readable_by(pair: Pair) -> dict[str, str]:
-    """Return the parameters that keep a statement to the rows which *pair* may read."""
+def readable_by(pair: Pair | None) -> dict[str, Any]:
+    """Return the parameters that keep a statement to the rows which *pair* may read. None stands for all users."""
+    if pair is None:
+        return {"all_users": True}
     return pair._asdict() | {"hidden_source": {"user": "thread", "thread": "user"}.get(id_source(pair), "")}
 
 

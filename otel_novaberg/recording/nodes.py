@@ -98,6 +98,7 @@ class ModelSpan(_CallSpan):
         super().__init__(caller, Kind.MODEL, model)
         self._offered = {TOOL: offered} if offered else {}
         caller.content.append(prompt)
+        caller.recorder.note_tools(offered)
 
     def end(self, reply: object, input_tokens: int | None, output_tokens: int | None, model: str = "") -> None:
         """A count of None means that the model did not say. *model* counts where the request named none."""
@@ -127,6 +128,7 @@ class ToolSpan(_CallSpan):
         self._closes_a_row = self.was_asked_for and (asked is None or asked.tool == tool)
         self._arguments = arguments
         caller.content.append(arguments)
+        caller.recorder.note_tools([tool])
 
     def end(self, result: object) -> None:
         self.caller.content.append(result)

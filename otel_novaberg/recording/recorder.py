@@ -4,7 +4,7 @@ import math
 import numbers
 import time
 import weakref
-from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -40,6 +40,7 @@ from otel_novaberg.support.times import unix_ns
 
 _TICK_NS = 1000  # the store's resolution
 _MAX_DRIFT_NS = 2 * 10**9
+_MAX_TOOLS_SEEN = 1000
 _interruptions: set[str] = set()
 
 
@@ -71,10 +72,13 @@ class Recorder:
         # Awaited with the pair before an asynchronous run's first node, to load what the nodes will ask for.
         self.before_async_run: Callable[[Pair], Awaitable[None]] | None = None
         self.holders: weakref.WeakSet[SpanHolder] = weakref.WeakSet()
+        self.profiles: dict[str, Profile] = {}  # of the graphs that were instrumented, by fingerprint
+        self.tools_seen: set[str] = set()  # that were offered or called in this process, for whichever pair
         self._last_ns = 0
 
     def register_profile(self, profile: Profile) -> None:
         """Let the store know a profile before any record names it."""
+        self.profiles[profile.fingerprint] = profile
         if self.emitter.shipper:
             self.emitter.shipper.spool.add_profile(profile)
 
@@ -213,6 +217,10 @@ class Recorder:
     def ending_for_failure(self, failure: Failure, content: Sequence[object] = ()) -> Decision:
         reason = failure.whole() if self.settings.capture_content else failure.without(content)
         return Decision(outcome=Outcome.FAILED, reason=reason, error_type=failure.type)
+
+    def note_tools(self, tools: Iterable[str]) -> None:
+        if len(self.tools_seen) < _MAX_TOOLS_SEEN:
+            self.tools_seen.update(tools)
 
     def release_held_spans(self, pair: Pair | None = None, *, for_good: bool = False) -> None:
         """Record the spans that wait for the rest of their trace: all, or those that seem to be of *pair*.

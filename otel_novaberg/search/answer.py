@@ -7,6 +7,7 @@ from enum import StrEnum
 from typing import Any
 
 from otel_novaberg.model.record import Pair
+from otel_novaberg.search.catalog import Catalog
 from otel_novaberg.search.language.phrases import say
 from otel_novaberg.search.query import Query
 
@@ -30,16 +31,20 @@ class Answer:
     notes: Sequence[str] = ()
     reading: str
     language: str
-    turns: int = 0  # in which the log could tell
-    matches: int = 0  # the turns in which it happened
+    turns: int = 0  # or conversations, if that is the query's unit, in which the log could tell
+    matches: int = 0  # those of them in which it happened
+    value: float | None = None  # the query's measure
+    groups: Mapping[str, float] = field(default_factory=dict)  # that measure, by group
+    calls: Mapping[str, Mapping[str, int]] = field(default_factory=dict)  # by the tool or model named, and by status
     total_rows: int = 0
     counts: Mapping[str, Mapping[str, int]] = field(default_factory=dict)  # turns, by key and value
     never_used: Sequence[str] = ()
     since: datetime | None = None
     until: datetime | None = None
     complete: bool = False  # all of the period was searched, and nothing of it is missing, lost or cut
-    pair: Pair = field(repr=False)
-    plan: Query | None = field(default=None, repr=False)
+    pair: Pair | None = field(repr=False)
+    query: Query | None = field(default=None, repr=False)
+    catalog: Catalog | None = field(default=None, repr=False)  # the names that a reply may use
 
     def __str__(self) -> str:
         return self.text

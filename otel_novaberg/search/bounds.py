@@ -10,12 +10,14 @@ TOOL_NAME = "pipeline_search"
 MAX_PERIOD = timedelta(days=400)
 MAX_TURNS = 500  # in "the last N turns"
 MAX_UNDATED_ROWS = 4000  # of turn_facts, where a question names no period; a turn has one or two
-MAX_WORDS = 4  # as many as search/candidates.sql looks for
+MAX_WORDS = 4
 MAX_ROWS = 10
 MAX_CHAIN_ROWS = 40
 MAX_REASON_CHARS = 500
 MAX_TEXT_CHARS = 4000
-MAX_ROWS_HELD = 20_000  # rows, or ids of turns, in the agent's process; past it, ClickHouse groups them
+MAX_ROWS_HELD = 20_000  # rows, or ids of turns, in the agent's process; past it, a search reads in parts
+MAX_PARTS = 50
+MAX_NAMES_OFFERED = 100  # as the choices of one field of the tool; past it, the field takes any text
 MAX_ROWS_READ = 20_000_000
 
 

@@ -1,151 +1,172 @@
-"""Reads the rows that bear on a search's subject, and joins them to their turns.
+"""Reads the rows that bear on a query, and joins them to their turns.
 
-Up to `MAX_ROWS_HELD`, that takes two plain statements. Past it, ClickHouse joins and groups the same two, so that a
-search over a long period costs the agent's process no more than a short one.
+That takes two plain statements. Past `MAX_ROWS_HELD`, it reads the turns in several parts, so that a search over a long
+period takes no more of the agent's memory than a short one.
 """
 
+import math
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from datetime import datetime
-from typing import Any, NamedTuple
-from zoneinfo import ZoneInfo
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple, Self
 
-from otel_novaberg.model.record import USER_KEY_PREFIX, Kind, Side, Unchosen
+from otel_novaberg.model.record import TOOL, CallStatus, Kind, Outcome, Pair
 from otel_novaberg.search import bounds
 from otel_novaberg.search.language.spelling import pattern_for
-from otel_novaberg.search.query import Ask, Pick, Query, Subject
+from otel_novaberg.search.query import BY_KEY, Ask, Measure, Query, Unit
 from otel_novaberg.store.connection import Row
-from otel_novaberg.store.store import stored_values
+from otel_novaberg.store.statements import joined
 from otel_novaberg.support.parallel import in_background
+from otel_novaberg.turns.conditions import ANY, Condition, meets_sql, stored_keys, subject_sql
 from otel_novaberg.turns.judge import Facts, StoredProfile, Turn, judge
 from otel_novaberg.turns.reader import TurnReader
 
-_FRAMES = (Kind.RUN, Kind.TURN)
 # For rows that belong to no turn of the period.
 _NO_TURN = judge(Facts(False, "", {}, (), 0, False), StoredProfile())
 
 
-class RowRef(NamedTuple):
-    """Names a stored row. References sort by time."""
-
-    time_us: int
-    span_id: str  # in decimal digits
-    turn_id: str
+class TooMuch(Exception):
+    """The period holds more than one search may read."""
 
 
-class Candidate(NamedTuple):
-    """A row that bears on the subject, or the rows in the same place of a group's turns."""
+class Plan(NamedTuple):
+    """A query's conditions, followed by those that only fetch the rows which its answer needs."""
 
-    own: bool  # a node's own decision, or the call that an outcome belongs to
-    picks: list[Pick]
-    idle: bool  # the node had nothing to choose for a key of the subject
-    has_words: bool
-    has_reason: bool
-    by_day: Mapping[str, int]
-    newest: list[RowRef]
-    oldest: RowRef
+    conditions: Sequence[Condition]
+    measured: int  # the index of the condition whose rows are measured and grouped
+    grouping_key: int | None  # of the one for `group_by` a key
+    requests: int | None  # of the one for what the model asked for, which shows a tool call that has no row
+    whole_turns: bool  # turns are measured, and not rows
+
+    @classmethod
+    def of(cls, query: Query) -> Self:
+        conditions, first = list(query.where), query.first
+
+        def added(**fields: object) -> int:
+            conditions.append(Condition.model_validate(fields))
+            return len(conditions) - 1
+
+        has_rows = bool(query.where) and not first.negated
+        if query.group_by == "model" and not (has_rows and first.model):
+            measured = added(model=ANY)
+        elif (query.group_by == "tool" and not (has_rows and first.tool)) or (
+            query.measure is Measure.CALLS and not (has_rows and (first.tool or first.model))
+        ):
+            measured = added(tool=ANY)
+        elif has_rows or (query.where and query.measure is Measure.MATCHES and not query.group_by):
+            measured = 0
+        else:
+            measured = added()
+        by_key = query.group_by.startswith(BY_KEY)
+        return cls(
+            conditions,
+            measured,
+            added(key=query.group_by.removeprefix(BY_KEY)) if by_key else None,
+            added(key=TOOL) if any(condition.tool for condition in conditions) else None,
+            not has_rows and conditions[measured] == Condition() and (by_key or query.group_by in ("", "day")),
+        )
 
 
-class SearchGroup(NamedTuple):
-    """Turns with the same verdict and the same candidates."""
+@dataclass(slots=True)
+class SearchedTurn:
+    """A turn with its rows in order of time. One without rows may stand for many with the same verdict."""
 
-    turn: Turn
-    running: bool  # it is the turn that asks
-    turns: int
-    candidates: list[Candidate]
-
-
-def search_groups(reader: TurnReader, query: Query, running: str, zone: ZoneInfo) -> Iterator[SearchGroup]:
-    """Yield all turns of the reader's period, each with its candidates in order of time."""
-    wanted, most = _filters(query), bounds.MAX_ROWS_HELD
-    reading = in_background(lambda: reader.judged("search/turns", limit=most))
-    rows, turns = reader.query("search/candidates", **wanted, limit=most + 1), reading.result()
-    groups: Iterable[tuple[Turn, Row]]
-    if len(rows) <= most and sum(group["turns"] for _, group in turns) <= most:
-        groups = _joined(turns, rows, running, zone)
-    else:
-        groups = reader.judged("search/groups", **wanted, running=running, zone=zone.key, rows=bounds.MAX_ROWS)
-    for turn, group in groups:
-        candidates = list(_candidates(group, query.subject))
-        yield SearchGroup(turn, bool(group["running"]), group["turns"], candidates)
+    verdict: Turn
+    turns: int = 1
+    turn_id: str = ""
+    owner: Pair | None = None
+    conversation: str = ""
+    began_us: int = 0
+    ended_us: int = 0
+    rows: list[Row] = field(default_factory=list)
 
 
-def _filters(query: Query) -> dict[str, object]:
+def searched_turns(reader: TurnReader, query: Query, plan: Plan, running: str) -> Iterator[list[SearchedTurn]]:
+    """Yield all turns of the reader's period, in parts. A part holds each of its turns or conversations whole."""
+    wanted, most = _parameters(query, plan), bounds.MAX_ROWS_HELD
+    rows, groups = _read(reader, wanted, limit=most + 1)
+    turns = sum(group["turns"] for _, group in groups)
+    if len(rows) <= most and turns <= most:
+        yield _joined(reader, rows, groups, running)
+        return
+    sparse = not wanted["with_conversation"]
+    needed = len(rows) if len(rows) <= most else reader.query("search/count", **wanted)[0]["rows"]
+    if (parts := math.ceil(max(needed, 1 if sparse else turns) / most)) > bounds.MAX_PARTS:
+        raise TooMuch
+    divided = "parts_of_conversations" if query.unit is Unit.CONVERSATION else "parts_of_turns"
+    for part in range(parts):
+        rows, groups = _read(reader, wanted | {divided: True, "parts": parts, "part": part, "sparse": sparse})
+        yield _joined(reader, rows, groups, running)
+
+
+def _read(reader: TurnReader, wanted: Row, limit: int = 0) -> tuple[list[Row], list[tuple[Turn, Row]]]:
+    groups = in_background(lambda: reader.judged("search/turns", **wanted, listed=limit or bounds.MAX_ROWS_READ))
+    return reader.query("search/candidates", **wanted, limit=limit), groups.result()
+
+
+def _parameters(query: Query, plan: Plan) -> Row:
     """Return the parameters of `search/candidates.sql`."""
-    subject = query.subject
-    words = [pattern_for(word, query.language) for word in subject.words] + [""] * bounds.MAX_WORDS
-    prefixed = [USER_KEY_PREFIX + key for key in subject.keys if subject.side is Side.USER]
-    keys = [] if subject.outcomes else [*subject.keys, *prefixed]
-    ranks_a_node = subject.nodes and not (keys or subject.outcomes) and query.ask in (Ask.MOST, Ask.LEAST, Ask.COURSE)
-    kinds = (Kind.DECISION, Kind.LOG, *((Kind.TOOL, *_FRAMES) if subject.outcomes else ()))
+    marks, wanted, both_sides = [], [], query.group_by == "side"
+    for number, condition in enumerate(plan.conditions):
+        patterns = {word: pattern_for(word, query.language) for word in condition.word}
+        subject = subject_sql(condition, f"c{number}", both_sides)
+        meets = meets_sql(condition, f"c{number}", patterns, both_sides)
+        marks.append(joined(" * ", [subject, joined("", [meets], "(1 + {})")]))
+        # A row that a named subject has, and that does not meet it, shows that the log could tell.
+        wanted.append(subject if condition.names_something else joined(" AND ", [subject, meets]))
+    first = query.first
+    ranks_a_node = first.node and not (first.key or first.status) and query.ask in (Ask.MOST, Ask.LEAST, Ask.COURSE)
+    keys = {key for condition in plan.conditions for key, _ in stored_keys(condition, both_sides)}
+    needs_each_turn = query.unit is Unit.CONVERSATION or query.group_by == "day"
     return {
-        "kinds": [kind.value for kind in kinds],
-        "nodes": list(subject.nodes),
-        "outcomes": list(subject.outcomes),
-        "keys": keys,
+        "marks": joined(", ", marks, "[{}]"),
+        "wanted": joined(" OR ", wanted),
+        "keys": [] if ranks_a_node else sorted(keys),
         "all_choices": bool(ranks_a_node),
-        "with_choices": bool(keys or ranks_a_node),
-        **{f"word_{number + 1}": words[number] for number in range(bounds.MAX_WORDS)},
-        "in_content": bool(subject.words and not subject.keys),
-        "only_words": bool(subject.words and not subject.names_a_decision),
-        "any_decision": not (subject.words or subject.names_a_decision),
+        "with_calls": query.group_by == "status"
+        or any(c.tool or c.model or c.status or c.word for c in plan.conditions),
+        "with_agent": query.group_by == "agent",
+        "with_conversation": needs_each_turn or (plan.whole_turns and query.measure is Measure.DURATION),
+        query.measure.value: True,
     }
 
 
 def _joined(
-    turns: Sequence[tuple[Turn, Row]], rows: Sequence[Row], running: str, zone: ZoneInfo
-) -> Iterator[tuple[Turn, Row]]:
-    """Yield groups as `search/groups.sql` gives them. Each turn that has candidates is a group of its own."""
-    by_turn: defaultdict[str, dict[RowRef, Any]] = defaultdict(dict)  # a row that came twice is here once
+    reader: TurnReader, rows: Sequence[Row], groups: Sequence[tuple[Turn, Row]], running: str
+) -> list[SearchedTurn]:
+    superseded = superseded_calls(reader) if any(map(_leaves_a_call_open, rows)) else set()
+    by_turn: defaultdict[tuple[Pair, str], dict[tuple[int, int], Row]] = defaultdict(dict)
     for row in rows:
-        by_turn[row["turn_id"]][RowRef(row["time_us"], str(row["span_id"]), row["turn_id"])] = row["says"]
+        row["superseded"] = row["span_id"] in superseded
+        by_turn[reader.owner_of(row), row["turn_id"]][row["time_us"], row["span_id"]] = row  # once, if it came twice
 
-    def alone(turn_id: str) -> Row:
-        says = by_turn.pop(turn_id, {})
-        refs = sorted(says)
-        return {
-            "running": turn_id == running,
-            "turns": 1,
-            "candidates": [says[ref] for ref in refs],
-            "by_day": [{datetime.fromtimestamp(ref.time_us // 10**6, zone).date().isoformat(): 1} for ref in refs],
-            "newest": [[ref] for ref in refs],
-            "oldest": refs,
-        }
+    def rows_of(owner: Pair, turn_id: str) -> list[Row]:
+        return [row for _, row in sorted(by_turn.pop((owner, turn_id), {}).items())]
 
-    for verdict, group in turns:
-        apart = [turn_id for turn_id in group["turn_ids"] if turn_id in by_turn or turn_id == running]
-        yield from ((verdict, alone(turn_id)) for turn_id in apart)
-        yield verdict, {"running": False, "turns": group["turns"] - len(apart), "candidates": []}
-    yield from ((_NO_TURN, alone(turn_id)) for turn_id in list(by_turn))
+    turns = []
+    for verdict, group in groups:
+        others = group["turns"]
+        for *details, turn_id in group["listed"]:
+            owner = reader.pair or Pair(details.pop(0), details.pop(0))
+            if details or (owner, turn_id) in by_turn or turn_id == running:
+                conversation, began_us, ended_us = details or ("", 0, 0)
+                turns.append(
+                    SearchedTurn(verdict, 1, turn_id, owner, conversation, began_us, ended_us, rows_of(owner, turn_id))
+                )
+                others -= 1
+        if others:
+            turns.append(SearchedTurn(verdict, others))
+    return turns + [
+        SearchedTurn(_NO_TURN, 1, turn_id, owner, rows=rows_of(owner, turn_id)) for owner, turn_id in list(by_turn)
+    ]
 
 
-def _candidates(group: Row, subject: Subject) -> Iterator[Candidate]:
-    if group["running"] and subject.words and not subject.names_a_decision:
-        return  # the question that is being asked has its own words in it
-    for place, (kind, side, has_reason, name, choice, unchosen, json_keys, has_words) in enumerate(group["candidates"]):
-        picks = [(key, value) for key, text in choice.items() for value in stored_values(text, key in json_keys)]
-        idle = False
-        if subject.outcomes:
-            if (kind, name) == (Kind.TOOL, bounds.TOOL_NAME):
-                continue
-            picks = [("node", name)]
-        elif subject.keys:
-            # A user's value lies on the user's row, or as `user.<key>` on the agent's.
-            prefix = "" if side == subject.side else USER_KEY_PREFIX
-            meant = {prefix + key: key for key in subject.keys if side == subject.side or subject.side is Side.USER}
-            if not any(key in choice or key in unchosen for key in meant):
-                continue
-            # The search that is running is no tool that was used.
-            own_call = bounds.TOOL_NAME if group["running"] else None
-            picks = [(meant[key], value) for key, value in picks if key in meant and value != own_call]
-            idle = any(unchosen.get(key) == Unchosen.IDLE for key in meant)
-        yield Candidate(
-            own=kind not in _FRAMES if subject.outcomes else kind == Kind.DECISION,
-            picks=picks,
-            idle=idle,
-            has_words=bool(has_words),
-            has_reason=bool(has_reason),
-            by_day=group["by_day"][place],
-            newest=[RowRef(*ref) for ref in group["newest"][place]],
-            oldest=RowRef(*group["oldest"][place]),
-        )
+def superseded_calls(reader: TurnReader) -> set[int]:
+    """Return the span ids of the rows that a later row of the same call has replaced."""
+    return {row["superseded"] for row in reader.query("conditions/superseded")}
+
+
+def _leaves_a_call_open(row: Row) -> bool:
+    return bool(row["kind"] == Kind.TOOL) and (
+        row["outcome"] == Outcome.INTERRUPTED or row["call_status"] == CallStatus.UNKNOWN
+    )

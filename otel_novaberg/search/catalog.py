@@ -1,4 +1,4 @@
-"""What there is to ask about: a profile's nodes, keys and values, and those of one pair's own rows."""
+"""What there is to ask about: the names in a profile, and those in one pair's own rows."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 from otel_novaberg.model.profile import Profile
-from otel_novaberg.model.record import USER_KEY_PREFIX
+from otel_novaberg.model.record import TOOL, USER_KEY_PREFIX, Kind, Side
+from otel_novaberg.search.bounds import TOOL_NAME
 from otel_novaberg.search.query import Pick
 from otel_novaberg.store.connection import Row
 from otel_novaberg.store.store import stored_values
@@ -31,8 +32,16 @@ class Names(NamedTuple):
 class Catalog:
     nodes: tuple[str, ...]
     keys: tuple[str, ...]
-    picks: tuple[Pick, ...]
+    picks: tuple[Pick, ...]  # the tools are the values of the key `tool`
     on_offer: tuple[Pick, ...]
+    models: tuple[str, ...] = ()
+    agents: tuple[str, ...] = ()
+    user_keys: tuple[str, ...] = ()  # those for which the user has values too
+    open_keys: tuple[str, ...] = ()  # those with values that are not listed, such as numbers
+    # The log tells which tools were asked for, and not which ran.
+    lacks_calls: bool = True
+    has_conversations: bool = False
+    is_of_a_pair: bool = False  # it has the names in one pair's rows
 
     @classmethod
     def of(cls, profile: Profile) -> Self:
@@ -46,7 +55,15 @@ class Catalog:
             keys=_joined([key for key, _ in picks], declared, [term.key for term in terms if term.key]),
             picks=tuple(dict.fromkeys(picks)),
             on_offer=offer,
+            user_keys=_joined(key for node in profile.nodes.values() if node.side is Side.USER for key in node.choice),
         )
+
+    @property
+    def tools(self) -> tuple[str, ...]:
+        return tuple(value for key, value in self.picks if key == TOOL)
+
+    def values_of(self, key: str) -> set[str]:
+        return {value for its_key, value in self.picks if its_key == key}
 
     def with_names(self, names: Iterable[Names]) -> Self:
         """Return the catalog with *names* added. What the profile offers for a key stays as it is."""
@@ -66,29 +83,45 @@ class Catalog:
             on_offer=tuple(dict.fromkeys((*self.on_offer, *offer))),
         )
 
-    def values_of(self, key: str) -> set[str]:
-        return {value for its_key, value in self.picks if its_key == key}
+    def with_profiles(self, profiles: Iterable[Profile | StoredProfile]) -> Self:
+        names = []
+        for profile in profiles:
+            names += [Names(node=name) for name, node in profile.nodes.items() if node.coverage]
+            names += [Names(key=key, on_offer=dimension.values) for key, dimension in profile.dimensions.items()]
+        return self.with_names(names)
+
+    def with_recorded(self, row: Row, profiles: Mapping[str, StoredProfile]) -> Self:
+        """Add the names in the row of `search/catalog.sql`, and in those of *profiles* that it mentions."""
+        names, open_keys = [Names(node=node) for node in row["nodes"]], []
+        for key in {*row["chosen"], *row["left_unchosen"], *row["on_offer"]}:
+            texts, is_json = row["chosen"].get(key, ()), key in row["not_text"]
+            values = {value for text in texts for value in (_values_in(text) if is_json else [text])}
+            named = sorted(
+                value
+                for value in values
+                if len(value.encode()) <= _MAX_VALUE_BYTES and not (is_json and _NUMBER.fullmatch(value))
+            )[:_MAX_VALUES]
+            names.append(Names(key=key, chosen=named, on_offer=row["on_offer"].get(key, ())))
+            open_keys += [key.removeprefix(USER_KEY_PREFIX)] * (len(named) < len(values))
+        tools, models = (sorted(name for kind, name in row["called"] if kind == its) for its in (Kind.TOOL, Kind.MODEL))
+        names += [Names(key=TOOL, chosen=tools)] if tools else []
+        prefixed = [key.removeprefix(USER_KEY_PREFIX) for key in row["chosen"] if key.startswith(USER_KEY_PREFIX)]
+        catalog = self.with_profiles(profiles[key] for key in sorted(profiles.keys() & row["profiles"]))
+        return replace(
+            catalog.with_names(sorted(names, key=lambda found: (found.node, found.key))[:_MAX_NAMES]),
+            models=_joined(models),
+            agents=_joined(sorted(row["agents"])),
+            user_keys=_joined(self.user_keys, sorted({*row["of_user"], *prefixed})),
+            open_keys=_joined(sorted(open_keys)),
+            lacks_calls=not (set(tools) - {TOOL_NAME} or (models and TOOL not in row["chosen"])),
+            is_of_a_pair=True,
+            has_conversations=bool(row["any_conversation"]),
+        )
 
 
-def recorded_names(row: Row, profiles: Mapping[str, StoredProfile]) -> list[Names]:
-    """Return the names in the row of `search/catalog.sql`, and in those of *profiles* that it mentions."""
-    names = [Names(node=node) for node in row["nodes"]]
-    for key in {*row["chosen"], *row["left_unchosen"]}:
-        texts, is_json = row["chosen"].get(key, ()), key in row["not_text"]
-        values = {value for text in texts for value in (_named_in(text) if is_json else [text])}
-        short = sorted(value for value in values if len(value.encode()) <= _MAX_VALUE_BYTES)
-        names.append(Names(key=key, chosen=short[:_MAX_VALUES], on_offer=row["on_offer"].get(key, ())))
-    for fingerprint in sorted(profiles.keys() & row["profiles"]):
-        profile = profiles[fingerprint]
-        names += [Names(node=name) for name, node in profile.nodes.items() if node.coverage]
-        names += [Names(key=key, on_offer=dimension.values) for key, dimension in profile.dimensions.items()]
-    return sorted(names, key=lambda found: (found.node, found.key))[:_MAX_NAMES]
-
-
-def _named_in(text: str) -> list[str]:
-    """Return the names in a value of a key that is not always text. A number names nothing."""
+def _values_in(text: str) -> list[str]:
     try:
-        return [] if _NUMBER.fullmatch(text) else stored_values(text, is_json=True)
+        return stored_values(text, is_json=True)
     except ValueError:  # text that only looks like a list
         return [text]
 

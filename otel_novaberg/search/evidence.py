@@ -1,20 +1,23 @@
 """Runs a query against one pair's log, within the bounds, and gathers the evidence for its answer."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
-from otel_novaberg.model.record import TOOL, Pair, Side
+from otel_novaberg.model.profile import Profile
+from otel_novaberg.model.record import Kind, Outcome, Pair, Side, readable_by
 from otel_novaberg.search import bounds
-from otel_novaberg.search.candidates import RowRef, search_groups
-from otel_novaberg.search.catalog import Catalog, recorded_names
+from otel_novaberg.search.candidates import Plan, SearchedTurn, searched_turns, superseded_calls
+from otel_novaberg.search.catalog import Catalog
 from otel_novaberg.search.language.calendar_words import midnight
 from otel_novaberg.search.language.spelling import pattern_for
-from otel_novaberg.search.query import Ask, Period, Query
-from otel_novaberg.search.tally import Tally, tally
+from otel_novaberg.search.matching import Matcher
+from otel_novaberg.search.query import Ask, Period, Query, Scope, Unit
+from otel_novaberg.search.tally import RowRef, Tally, tally
 from otel_novaberg.store.connection import QuerySettings, Row
 from otel_novaberg.store.store import Store
 from otel_novaberg.support.parallel import in_background
@@ -22,20 +25,30 @@ from otel_novaberg.support.times import END_OF_TIME, EPOCH
 from otel_novaberg.turns.reader import Context, StoredTurn, TurnReader
 
 _TICK = timedelta(microseconds=1)
+_FRAMES = (Kind.RUN, Kind.TURN)
 _CLOCK_SKEW = timedelta(minutes=5)  # another machine's rows may be ahead of our "now"
+
+
+class Asker(NamedTuple):
+    """The turn that asks, if one is running."""
+
+    turn_id: str = ""
+    conversation_id: str = ""
 
 
 @dataclass(kw_only=True)
 class Evidence:
     """What the log holds on a query. With no *since*, it has no turn to look at."""
 
-    plan: Query
+    query: Query
     first: datetime | None = None  # the pair's first record, or any that lies before the period
     expired_before: datetime = EPOCH
     since: datetime | None = None
     until: datetime | None = None
     capped: bool = False  # the search began later than was asked
     turn_ids: Sequence[str] = ()
+    conversation_id: str = ""  # that the scope names
+    order_holds_in: int = 0  # conversations, where the order of the conditions holds in no single turn
     tally: Tally = field(default_factory=Tally)
     rows: list[Row] = field(default_factory=list)
     chain_of: str = ""  # the turn whose decisions the rows are
@@ -44,12 +57,30 @@ class Evidence:
 
 
 class PairLog:
-    """One pair's part of the store, for one search. Every statement gets the pair from here."""
+    """One pair's part of the store, for one search. Every statement gets the pair from here.
 
-    def __init__(self, store: Store, pair: Pair, now: datetime, zone: ZoneInfo, running: str, deadline: float) -> None:
-        """*running* is the id of the turn that asks, and *deadline* is a time of `time.monotonic`."""
-        self._store, self._pair, self._now, self._zone = store, pair, now, zone
-        self._running, self._deadline = running, deadline
+    *deadline* is a time of `time.monotonic`. With None as its pair, it is the operator's search of all users.
+    """
+
+    def __init__(
+        self,
+        store: Store,
+        profile: Profile,
+        pair: Pair | None,
+        now: datetime,
+        zone: ZoneInfo,
+        asker: Asker,
+        deadline: float,
+    ) -> None:
+        self.deadline = deadline
+        self._store, self._profile, self._pair, self._now, self._zone, self._asker = (
+            store,
+            profile,
+            pair,
+            now,
+            zone,
+            asker,
+        )
         self._context = in_background(lambda: Context.read(store, self._settings))
         self._floors: dict[Period, Future[datetime]] = {}
         self._whole_log: Row | None = None  # the catalog's row, if it covers all; that spares two reads
@@ -64,21 +95,23 @@ class PairLog:
         """Return *catalog* with the names in the pair's newest rows, and in the profiles that those came under."""
         [row] = self._query("search/catalog")
         self._whole_log = row if row["whole_log"] else None
-        return catalog.with_names(recorded_names(row, self._context.result().profiles))
+        return catalog.with_recorded(row, self._context.result().profiles)
 
-    def evidence(self, plan: Query) -> Evidence:
-        found = self._scope(plan)
+    def evidence(self, query: Query) -> Evidence:
+        found = self._scope(query)
         if found.since is None or found.until is None:
             return found
-        reader = self._reader(found.since, found.until, found.turn_ids)
-        found.tally = self._tally(reader, plan)
-        if not found.tally.seen_turns and plan.either_side:
-            of_user = replace(plan, subject=replace(plan.subject, side=Side.USER))
-            if (other := self._tally(reader, of_user)).seen_turns:
-                found.plan, found.tally = of_user, other
+        reader = self._reader(found.since, found.until, found.turn_ids, found.conversation_id)
+        found.tally = self._tally(reader, query)
+        if not found.tally.seen_units and query.reading and query.reading.either_side:
+            of_user = replace(query, where=(query.first.but(side=Side.USER), *query.where[1:]))
+            if (other := self._tally(reader, of_user)).seen_units:
+                found.query, found.tally = of_user, other
+        if query.has_an_order and query.unit is Unit.TURN and not found.tally.matches:
+            found.order_holds_in = self._tally(reader, replace(query, unit=Unit.CONVERSATION)).matches
         lost = in_background(lambda: reader.query("search/losses"))  # now that the counting has left a core free
         if refs := self._refs_to_show(found, reader):
-            found.rows = self._rows(refs, found.plan)
+            found.rows = self._rows(refs, found.query)
         if not self._whole_log or self._whole_log["any_cut"]:
             found.cut = reader.query("search/cuts")[0]["records"]
         found.lost = lost.result()[0]["records"]
@@ -86,12 +119,12 @@ class PairLog:
 
     @property
     def _settings(self) -> QuerySettings:
-        return bounds.settings_within(self._deadline - time.monotonic())
+        return bounds.settings_within(self.deadline - time.monotonic())
 
     def _query(self, name: str, **parameters: object) -> list[Row]:
-        return self._store.query(name, settings=self._settings, **self._pair._asdict(), **parameters)
+        return self._store.query(name, settings=self._settings, **readable_by(self._pair), **parameters)
 
-    def _reader(self, since: datetime, until: datetime, turn_ids: Sequence[str] = ()) -> TurnReader:
+    def _reader(self, since: datetime, until: datetime, turn_ids: Sequence[str], conversation_id: str) -> TurnReader:
         return TurnReader(
             store=self._store,
             pair=self._pair,
@@ -99,30 +132,43 @@ class PairLog:
             since=since,
             until=until,
             turn_ids=turn_ids,
+            conversation_id=conversation_id,
             settings=self._settings,
         )
 
-    def _scope(self, plan: Query) -> Evidence:
+    def _scope(self, query: Query) -> Evidence:
         """Turn the period into times, and into turn ids where it counts turns."""
-        period = plan.period
+        period = query.period
         until, bound = period.until or self._now + _CLOCK_SKEW, self.look_ahead(period)
         first = self._whole_log["first"] if self._whole_log else self._first(period)
         floor = bound.result()
-        found = Evidence(plan=plan, first=first, expired_before=self._context.result().expired_before)
-        if first is None or until <= first:
+        found = Evidence(query=query, first=first, expired_before=self._context.result().expired_before)
+        conversation = found.conversation_id = self._conversation(query.scope)
+        if first is None or until <= first or (query.scope is not Scope.ALL and not conversation):
             return found
         wanted = max(period.since or EPOCH, first - _CLOCK_SKEW)
         since = max(wanted, floor).astimezone(UTC)
         if not (period.turn_id or period.last_turns):
             found.since, found.until, found.capped = since, until, since > max(wanted, first)
         elif turns := (
-            self._reader(EPOCH, END_OF_TIME, [period.turn_id]).newest(1)
+            self._reader(EPOCH, END_OF_TIME, [period.turn_id], conversation).newest(1)
             if period.turn_id
-            else self._last_turns(self._reader(since, until), period)
+            else self._last_turns(self._reader(since, until, (), conversation), period)
         ):
             found.since, found.until = min(turn.time for turn in turns), max(turn.ended for turn in turns) + _TICK
             found.turn_ids = [turn.turn_id for turn in turns]
         return found
+
+    def _conversation(self, scope: Scope) -> str:
+        """Return the conversation that *scope* means. Outside a turn, "this" one is the pair's newest."""
+        running = self._asker.conversation_id
+        if scope is Scope.ALL or (self._asker.turn_id and not running) or self._pair is None:
+            return ""
+        if scope is Scope.CONVERSATION and running:
+            return running
+        others = [row["conversation"] for row in self._query("search/conversations", running=running)]
+        newest_first: list[str] = [*filter(None, [running]), *others, "", ""]
+        return newest_first[scope is Scope.PREVIOUS_CONVERSATION]
 
     def _first(self, period: Period) -> datetime | None:
         """Return the time of the pair's first record, or of any that lies before *period*."""
@@ -154,7 +200,7 @@ class PairLog:
                 ),
                 end + 1,
             )
-            return [turn for turn in turns if turn.turn_id != self._running]
+            return [turn for turn in turns if turn.turn_id != self._asker.turn_id]
 
         for conversation in (True, False):
             # "The last turn" is a finished one, if there is any.
@@ -165,31 +211,49 @@ class PairLog:
                 break
         return turns[period.skipped_turns : end]
 
-    def _tally(self, reader: TurnReader, plan: Query) -> Tally:
-        return tally(plan, search_groups(reader, plan, self._running, self._zone))
+    def _tally(self, reader: TurnReader, query: Query) -> Tally:
+        plan, running = Plan.of(query), self._asker.turn_id
+        parts = searched_turns(reader, query, plan, running)
+        return tally(Matcher(query, plan, self._profile, running), self._in_time(parts), self._zone)
+
+    def _in_time(self, parts: Iterator[list[SearchedTurn]]) -> Iterator[list[SearchedTurn]]:
+        for part in parts:
+            if time.monotonic() > self.deadline:
+                raise TimeoutError
+            yield part
 
     def _refs_to_show(self, found: Evidence, reader: TurnReader) -> list[RowRef]:
-        ask, counted = found.plan.ask, found.tally
-        if not ((newest := counted.newest) and counted.oldest):
-            return []
+        ask, counted = found.query.ask, found.tally
+        if not ((newest := counted.newest) and counted.oldest and counted.newest_match):
+            return [] if counted.matches else counted.near_misses
         if ask in (Ask.MOST, Ask.LEAST, Ask.NEVER) and counted.examples:
             ranked = [counted.examples[pick] for pick, _ in counted.counts.most_common()]
             return list(dict.fromkeys(ranked[::-1] if ask is Ask.LEAST else ranked))[: bounds.MAX_ROWS]
-        if ask is Ask.WHY and _wants_the_chain(found):
-            found.chain_of = newest[0].turn_id
-            rows = reader.query("search/chain", turn_id=found.chain_of)
-            # A turn that only has log entries shows those that hold a choice.
-            rows = [row for row in rows if row["kind"] == "decision"] or rows
-            counted.total_rows = len(rows)
-            refs = sorted(RowRef(row["time_us"], str(row["span_id"]), found.chain_of) for row in rows)
-            return refs[-bounds.MAX_CHAIN_ROWS :]
+        if _wants_the_chain(found):
+            return self._chain(found, replace(reader, pair=counted.newest_match.owner), counted.newest_match.turn_ids)
         return {Ask.LATEST: newest[:1], Ask.FIRST: [counted.oldest], Ask.COURSE: newest[::-1]}.get(ask, newest)
 
-    def _rows(self, refs: list[RowRef], plan: Query) -> list[Row]:
-        wanted = [(EPOCH + ref.time_us * _TICK, int(ref.span_id)) for ref in refs]
+    def _chain(self, found: Evidence, reader: TurnReader, turn_ids: Sequence[str]) -> list[RowRef]:
+        """Return what the newest match decided and called, in order."""
+        found.chain_of = turn_ids[-1]
+        rows = reader.query("search/chain", turn_ids=list(turn_ids[-bounds.MAX_CHAIN_ROWS :]))
+        if any(row["kind"] == Kind.TOOL for row in rows):
+            superseded = superseded_calls(reader)
+            rows = [row for row in rows if row["span_id"] not in superseded]
+        # Only a turn without decisions shows the log entries that hold a choice.
+        if any(row["kind"] == Kind.DECISION for row in rows):
+            rows = [row for row in rows if row["kind"] != Kind.LOG or row["outcome"] == Outcome.FAILED]
+        # A run's failure only repeats that of its node.
+        if any(row["kind"] not in _FRAMES and row["outcome"] == Outcome.FAILED for row in rows):
+            rows = [row for row in rows if row["kind"] not in _FRAMES]
+        found.tally.total_rows = len(rows)
+        return sorted(map(RowRef.of, rows))[-bounds.MAX_CHAIN_ROWS :]
+
+    def _rows(self, refs: list[RowRef], query: Query) -> list[Row]:
+        wanted = [(EPOCH + ref.time_us * _TICK, ref.span_id) for ref in refs]
         around = ""
-        if words := plan.subject.words:
-            around = f"(?is)(.{{0,60}}(?:{pattern_for(words[0], plan.language)}).{{0,60}})"
+        if words := query.first.word:
+            around = f"(?is)(.{{0,60}}(?:{pattern_for(words[0], query.language)}).{{0,60}})"
         rows = self._query(
             "search/rows",
             times=[moment for moment, _ in wanted],
@@ -202,22 +266,26 @@ class PairLog:
 
 
 def _wants_the_chain(found: Evidence) -> bool:
-    """A value without a reason of its own can only be explained by the decisions around it."""
-    subject = found.plan.subject
-    if subject.picks:
-        return not found.tally.explained_rows and subject.side is Side.AGENT
-    return not (subject.names_a_decision or subject.words)
+    """A question in words gets the reasons of the rows that it names. Only a value without one needs the chain."""
+    query, first = found.query, found.query.first
+    if query.ask is not Ask.WHY or query.reading is None:
+        return query.ask is Ask.WHY or query.has_an_order
+    if first.value or first.tool:
+        return not found.tally.explained_rows and first.side is not Side.USER
+    return not query.where
 
 
 def _presentable(stored: Row) -> Row:
     row = dict(stored)
-    kind, step, reason = row.pop("kind"), row.pop("step"), row["reason"]
-    if len(reason) > bounds.MAX_REASON_CHARS:
+    kind, step, agent, status = (row.pop(name) for name in ("kind", "step", "agent", "call_status"))
+    if len(reason := row["reason"]) > bounds.MAX_REASON_CHARS:
         reason = reason[: bounds.MAX_REASON_CHARS - 1] + "…"
+    if kind in (Kind.TOOL, Kind.MODEL):
+        row |= {kind: step or None, "agent": agent or None, "status": status, "error": reason or None}
+        row["choice"] = {kind: step} if step else {}
     return row | {
-        "node": row["node"] or (kind if kind in ("run", "turn") else ""),
+        "node": row["node"] or (kind if kind in _FRAMES else ""),
         "outcome": row["outcome"] or None,
-        "choice": row["choice"] | ({TOOL: step} if kind == "tool" and step else {}),
         "reason": reason or None,
         "excerpt": row["excerpt"] or None,
         "span_id": f"{row['span_id']:016x}",

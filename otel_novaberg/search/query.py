@@ -1,12 +1,16 @@
-"""A question, once it is understood. All that a search can do is one of these."""
+"""The typed query. All that a search can do is one of these, whether a model wrote it or the rules read it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
 
-from otel_novaberg.model.record import Side
+from otel_novaberg.turns.conditions import Condition
 
 Pick = tuple[str, str]  # a key and one of its values
+
+GROUPS = ("tool", "model", "agent", "node", "side", "status", "day")
+BY_KEY = "key."  # a group of this form is by the values of a key
 
 
 class Ask(StrEnum):
@@ -21,15 +25,39 @@ class Ask(StrEnum):
     NEVER = "never"
     COURSE = "course"
     WHY = "why"
+    INTENTIONS = "intentions"
+
+
+class Unit(StrEnum):
+    """Where the conditions must hold together."""
+
+    TURN = "turn"
+    CONVERSATION = "conversation"
+
+
+class Measure(StrEnum):
+    MATCHES = "matches"
+    CALLS = "calls"
+    DURATION = "duration"
+    TOKENS = "tokens"
+    CONFIDENCE = "confidence"
+
+
+class Scope(StrEnum):
+    ALL = "all"
+    CONVERSATION = "conversation"
+    PREVIOUS_CONVERSATION = "previous_conversation"
 
 
 class NotUnderstood(Exception):
     """*cause* names a sentence of the language files, and *words* are those of the question that it concerns."""
 
-    def __init__(self, cause: str, *words: str) -> None:
+    def __init__(self, cause: str, *words: str, detail: str = "", nearest: Sequence[str] = ()) -> None:
         super().__init__(cause, *words)
         self.cause = cause
         self.words = words
+        self.detail = detail
+        self.nearest = nearest  # the names that an unknown one may have been meant for
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,34 +74,36 @@ class Period:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Subject:
-    """Which rows are meant. Within a field any one suffices, except that all *words* must occur."""
+class Reading:
+    """What the rules add to a query that they have read from a question."""
 
-    nodes: tuple[str, ...] = ()
-    keys: tuple[str, ...] = ()
-    picks: tuple[Pick, ...] = ()
-    outcomes: tuple[str, ...] = ()
-    words: tuple[str, ...] = ()
-    side: Side | None = None
-    negated: bool = False  # the turns in which it did not happen
-    witness: str = ""
     label: str = ""  # what the question's language calls the event
-
-    @property
-    def names_a_decision(self) -> bool:
-        return bool(self.nodes or self.keys or self.outcomes)
-
-
-@dataclass(frozen=True, kw_only=True)
-class Query:
-    ask: Ask
-    subject: Subject
-    period: Period
-    language: str
-    per_turn: str = "all"  # which of a turn's values count: first, last or all
-    on_offer: tuple[Pick, ...] = ()
     either_side: bool = False  # the user's values will do, if only the user has any
     # The words may not have been meant as a topic, so finding none of them proves nothing.
     tentative: bool = False
     respelled: dict[str, str] = field(default_factory=dict)
     aside: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Query:
+    """Every name in it is spelled as the log spells it."""
+
+    where: tuple[Condition, ...] = ()
+    unit: Unit = Unit.TURN
+    measure: Measure = Measure.MATCHES
+    group_by: str = ""
+    scope: Scope = Scope.ALL
+    period: Period = Period()
+    ask: Ask = Ask.HAPPENED
+    language: str
+    per_turn: str = "all"  # which of a turn's values count for the first condition: first, last or all
+    reading: Reading | None = None
+
+    @property
+    def first(self) -> Condition:
+        return self.where[0] if self.where else Condition()
+
+    @property
+    def has_an_order(self) -> bool:
+        return any(condition.before is not None or condition.after is not None for condition in self.where)

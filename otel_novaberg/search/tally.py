@@ -1,95 +1,208 @@
-"""Counts a search's turns: in how many the log could tell, and in how many the subject happened."""
+"""Counts and measures the turns or conversations that meet a query, and notes the rows that show it."""
 
-from collections import Counter
-from collections.abc import Iterable
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
+from heapq import nlargest
+from typing import NamedTuple
+from zoneinfo import ZoneInfo
 
-from otel_novaberg.model.record import TOOL, Side
+from otel_novaberg.model.record import Kind, Pair
 from otel_novaberg.search.bounds import MAX_ROWS
-from otel_novaberg.search.candidates import Candidate, RowRef, SearchGroup
-from otel_novaberg.search.query import Pick, Query, Subject
-from otel_novaberg.turns.judge import Turn
+from otel_novaberg.search.candidates import SearchedTurn
+from otel_novaberg.search.matching import Finding, Hit, Matcher, matching_values
+from otel_novaberg.search.query import Measure, Pick, Unit
+from otel_novaberg.store.connection import Row
+
+_MEANS = (Measure.DURATION, Measure.CONFIDENCE)
+
+
+class RowRef(NamedTuple):
+    """Names a stored row. References sort by time."""
+
+    time_us: int
+    span_id: int
+    turn_id: str
+
+    @classmethod
+    def of(cls, row: Row) -> "RowRef":
+        return cls(row["time_us"], row["span_id"], row["turn_id"])
+
+
+class Match(NamedTuple):
+    """A unit that meets the query. Matches sort by the time of their newest row."""
+
+    time_us: int
+    owner: Pair | None
+    turn_ids: Sequence[str]
+
+
+@dataclass(slots=True)
+class Amount:
+    """The measure of some rows or turns. Those that lack it are only counted."""
+
+    total: float = 0
+    count: int = 0
+    largest: float = 0
+    lacking: int = 0
+
+    def add(self, amount: float | None, times: int = 1) -> None:
+        if amount is None:
+            self.lacking += times
+        else:
+            self.total, self.count = self.total + amount * times, self.count + times
+            self.largest = max(self.largest, amount)
+
+    def value(self, measure: Measure) -> float | None:
+        if measure in _MEANS:
+            return self.total / self.count if self.count else None
+        return None if self.lacking and not self.count else int(self.total)
 
 
 @dataclass(kw_only=True)
 class Tally:
-    turns: int = 0
-    seen_turns: int = 0  # those in which the log could tell
+    units: int = 0
+    seen_units: int = 0  # those in which the log could tell
     matches: int = 0
+    mixed: int = 0  # of the matches: those in which the first condition's key also had another value
+    without_conversation: int = 0  # turns
+    doubts: Counter[str] = field(default_factory=Counter)  # the units that a doubt kept from being seen
+    amount: Amount = field(default_factory=Amount)
+    groups: defaultdict[str, Amount] = field(default_factory=lambda: defaultdict(Amount))
+    # All calls that the conditions are about, by kind, name, status and the cause of one that never ran.
+    calls: Counter[tuple[str, str, str, str]] = field(default_factory=Counter)
     total_rows: int = 0
     explained_rows: int = 0
     unexplained_rows: int = 0
-    by_day: dict[str, Counter[Pick]] = field(default_factory=dict)
+    by_day: defaultdict[str, Counter[Pick]] = field(default_factory=lambda: defaultdict(Counter))
     newest: list[RowRef] = field(default_factory=list)
     oldest: RowRef | None = None
     examples: dict[Pick, RowRef] = field(default_factory=dict)  # the newest row with each value
+    newest_match: Match | None = None
+    near_misses: list[RowRef] = field(default_factory=list)  # the newest calls that do not meet their condition
 
     @property
     def counts(self) -> Counter[Pick]:
         total: Counter[Pick] = Counter()
-        for picks in self.by_day.values():
-            total.update(picks)
+        for day in sorted(self.by_day):
+            total.update(dict(sorted(self.by_day[day].items())))
         return total
 
 
-def tally(query: Query, groups: Iterable[SearchGroup]) -> Tally:
-    """Judge one turn of each group, and count it as often as the group has turns."""
-    found, subject = Tally(), query.subject
-    by_day: Counter[tuple[str, Pick]] = Counter()
-    for turn, running, turns, candidates in groups:
-        ranked = _ranked(candidates, subject)
-        real = [row for row in ranked if row.picks or not subject.keys]
-        counted = real[:1] if query.per_turn == "first" else real[-1:] if query.per_turn == "last" else real
-        matching = [row for row in counted if not subject.picks or any(pick in subject.picks for pick in row.picks)]
-        fitting = [row for row in matching if row.has_words]
-        due = turn.conversation and not (turn.open or turn.expired or running)
-        seen = bool(real) or any(row.idle for row in ranked) or (not running and _vouches(turn, subject, due=due))
-        seen = seen and (turn.conversation or subject.names_a_decision or bool(subject.words))
-        happened = seen and bool(fitting) != subject.negated
-        found.turns += turns * (due or seen)
-        found.seen_turns += turns * seen
-        found.matches += turns * happened
-        found.explained_rows += turns * sum(row.has_reason for row in matching)
-        found.unexplained_rows += turns * sum(not row.has_reason for row in matching)
-        if happened and (hits := counted if subject.negated else fitting):
-            found.total_rows += turns * len(hits)
-            for pick in _add_hits(found, hits, subject):
-                by_day.update({(day, pick): its_turns for day, its_turns in hits[0].by_day.items()})
-    for (day, pick), turns in sorted(by_day.items()):
-        found.by_day.setdefault(day, Counter())[pick] = turns
-    return found
+def tally(matcher: Matcher, parts: Iterable[list[SearchedTurn]], zone: ZoneInfo) -> Tally:
+    counter = _Counter(matcher, zone)
+    for turns in parts:
+        for unit in counter.units_of(turns):
+            counter.add(unit)
+    return counter.tally
 
 
-def _ranked(candidates: list[Candidate], subject: Subject) -> list[Candidate]:
-    """Return the rows that speak for a turn. A decision outranks log entries, of which the first counts."""
-    by_value = bool(subject.keys or subject.outcomes)
-    if subject.words and not by_value:
-        return candidates
-    return [row for row in candidates if row.own] or (candidates[:1] if by_value else candidates)
+class _Counter:
+    def __init__(self, matcher: Matcher, zone: ZoneInfo) -> None:
+        self.tally = Tally()
+        self._matcher, self._query, self._plan, self._zone = matcher, matcher.query, matcher.plan, zone
 
+    def units_of(self, turns: list[SearchedTurn]) -> Iterable[list[SearchedTurn]]:
+        if self._query.unit is Unit.TURN:
+            return ([turn] for turn in turns)
+        conversations = defaultdict(list)
+        for turn in sorted(turns, key=lambda turn: turn.began_us):
+            if turn.conversation:
+                conversations[turn.owner, turn.conversation].append(turn)
+            else:
+                self.tally.without_conversation += turn.verdict.conversation
+        return conversations.values()
 
-def _vouches(turn: Turn, subject: Subject, *, due: bool) -> bool:
-    """Whether the turn's other rows show that the subject did not happen, where its absence leaves no row."""
-    # A node that calls no tool, or was not needed, has no key to say so.
-    if subject.keys and not subject.witness and (subject.keys, subject.side) != ((TOOL,), Side.AGENT):
-        return False
-    witnesses = [] if subject.witness == "*" else [*subject.nodes, *filter(None, [subject.witness])]
-    if not (turn.conversation or witnesses) or any(node in turn.missing for node in subject.nodes):
-        return False
-    if any(not witnesses or node in witnesses for node in turn.deciders):
-        return True
-    is_whole = due and not turn.missing and all(node in turn.nodes for node in subject.nodes)
-    return is_whole and not (subject.keys or subject.outcomes)
+    def add(self, unit: list[SearchedTurn]) -> None:
+        """Judge one unit, and count it as often as it stands for."""
+        tally, times, found = self.tally, unit[0].turns, self._matcher.findings(unit)
+        verdict = self._matcher.verdict(found)
+        doubt = next((finding.doubt for finding in found if finding.doubt), "")
+        tally.units += times * (verdict is not None or bool(doubt) or any(map(self._matcher.is_due, unit)))
+        tally.seen_units += times * (verdict is not None)
+        if doubt and (verdict is None or self._plan.conditions[self._plan.measured].tool):
+            tally.doubts[doubt] += times
+        self._note_calls(found[: len(self._query.where)])
+        if self._query.first.word or verdict:
+            for hit in (*found[0].hits, *(found[0].others if self._query.first.word else ())):
+                if not self._query.first.value or matching_values(hit, self._query.first).picks:
+                    tally.explained_rows += hit.row["has_reason"]
+                    tally.unexplained_rows += not hit.row["has_reason"]
+        if verdict:
+            tally.matches += times
+            self._note_rows(unit, found)
+            self._measure(unit, found)
 
+    def _note_calls(self, found: Sequence[Finding]) -> None:
+        calls: dict[int, Row] = {}
+        misses = []
+        for condition, finding in zip(self._query.where, found, strict=True):
+            if condition.tool or condition.model:
+                others = [hit for hit in finding.others if condition.tool or hit.row["step"] in condition.model]
+                calls |= {hit.row["span_id"]: hit.row for hit in (*finding.hits, *others)}
+                misses += [RowRef.of(hit.row) for hit in others]
+        self.tally.calls.update((row["kind"], row["step"], row["call_status"], row["cause"]) for row in calls.values())
+        self.tally.near_misses = nlargest(MAX_ROWS, {*self.tally.near_misses, *misses})
 
-def _add_hits(found: Tally, hits: list[Candidate], subject: Subject) -> set[Pick]:
-    """Note the rows that show the subject in a group's turns, and return their values."""
-    picks = set()
-    for row in hits:
-        found.newest = sorted(found.newest + row.newest, reverse=True)[:MAX_ROWS]
-        found.oldest = min(found.oldest or row.oldest, row.oldest)
-        for pick in row.picks:
-            if subject.negated or not subject.picks or pick in subject.picks:
+    def _note_rows(self, unit: list[SearchedTurn], found: Sequence[Finding]) -> None:
+        tally, first = self.tally, self._query.first
+        shown = [finding.hits or finding.others for finding in found[: len(self._query.where) or 1]]
+        if not (refs := {RowRef.of(hit.row) for hits in shown for hit in hits}):
+            return
+        tally.total_rows += len(refs)
+        tally.newest = nlargest(MAX_ROWS, (*tally.newest, *refs))
+        tally.oldest = min(refs) if tally.oldest is None else min(tally.oldest, *refs)
+        match = Match(max(refs).time_us, unit[0].owner, [turn.turn_id for turn in unit])
+        tally.newest_match = max(tally.newest_match or match, match)
+        if first.value and not first.negated:
+            values = {value for hit in (*found[0].hits, *found[0].others) for _, value in hit.picks}
+            tally.mixed += bool(values - set(first.value))
+        picks = set()
+        for hit in shown[0]:
+            for pick in (hit if first.negated else matching_values(hit, first)).picks:
                 picks.add(pick)
-                found.examples[pick] = max(found.examples.get(pick, row.oldest), row.newest[0])
-    return picks
+                tally.examples[pick] = max(tally.examples.get(pick, ref := RowRef.of(hit.row)), ref)
+        if picks:
+            tally.by_day[self._day(shown[0][0].row["time_us"])].update(picks)
+
+    def _measure(self, unit: list[SearchedTurn], found: Sequence[Finding]) -> None:
+        measure, plan, times = self._query.measure, self._plan, unit[0].turns
+        hits = [matching_values(hit, plan.conditions[plan.measured]) for hit in found[plan.measured].hits]
+        keyed = [] if plan.grouping_key is None else found[plan.grouping_key].hits
+        by_key = list(dict.fromkeys(value for hit in keyed for _, value in hit.picks))
+        turns = [turn for turn in unit if turn.verdict.conversation] if plan.whole_turns else []
+        items: list[tuple[float | None, Iterable[str]]]
+        if measure is Measure.MATCHES:
+            days = [self._day(turn.began_us) for turn in turns if self._query.group_by == "day"]
+            items = [(1, by_key or days or {group for hit in hits for group in self._groups(hit)})]
+        elif measure is Measure.DURATION and plan.whole_turns:
+            by_day = self._query.group_by == "day"
+            items = [
+                ((turn.ended_us - turn.began_us) / 1000 or None, [self._day(turn.began_us)] if by_day else by_key)
+                for turn in turns
+            ]
+        else:
+            items = [(hit.row.get("amount", 1), by_key or set(self._groups(hit))) for hit in hits]
+        for amount, groups in items:
+            self.tally.amount.add(amount, times)
+            for group in set(groups):
+                self.tally.groups[group].add(amount, times)
+
+    def _groups(self, hit: Hit) -> Iterator[str]:
+        """Yield the groups of a row. One that has no such name, as a call by an unnamed agent, is in none."""
+        row, group_by = hit.row, self._query.group_by
+        is_a_call = row["kind"] in (Kind.TOOL, Kind.MODEL)
+        if group_by == "side":
+            yield from hit.sides or [row["side"]]
+        elif group_by == "day":
+            yield self._day(row["time_us"])
+        elif group_by == "status":
+            yield from filter(None, [row["call_status"] if is_a_call else row["outcome"]])
+        elif group_by in ("agent", "node"):
+            yield from filter(None, [row[group_by]])
+        elif group_by == row["kind"] and row["step"]:
+            yield row["step"]
+
+    def _day(self, time_us: int) -> str:
+        return datetime.fromtimestamp(time_us // 10**6, self._zone).date().isoformat()

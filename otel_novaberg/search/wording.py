@@ -7,11 +7,12 @@ from dataclasses import dataclass
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
-from otel_novaberg.model.record import USER_KEY_PREFIX, Side
+from otel_novaberg.model.record import USER_KEY_PREFIX, NotRun, Side
 from otel_novaberg.search.language.phrases import say
-from otel_novaberg.search.query import Ask, Pick, Query, Subject
+from otel_novaberg.search.query import Pick, Unit
 from otel_novaberg.search.quoting import name, quoted
 from otel_novaberg.store.connection import Row
+from otel_novaberg.turns.conditions import Condition
 
 _NAMES_LISTED = 20
 _KEYS_IN_A_ROW = 5
@@ -39,30 +40,33 @@ class Wording:
     def words(self, words: Iterable[str]) -> str:
         return self.listed((quoted(word, 40) for word in words), 5)
 
-    def subject(self, subject: Subject, *, exactly: bool = False) -> str:
-        """Return its label, or else its nodes, keys and values."""
-        choices = [
-            "=".join(filter(None, (name(key), "/".join(name(value) for its, value in subject.picks if its == key))))
-            for key in subject.keys
-        ]
-        parts = (self.listed(map(name, subject.nodes), 5), self.listed(choices, 5), "/".join(subject.outcomes))
-        text = " ".join(filter(None, parts)) if exactly or not subject.label else subject.label
-        if subject.label and subject.outcomes and subject.nodes and not exactly:
-            text += f" ({parts[0]})"
-        if subject.side is Side.USER:
-            text = self("of_user", subject=text)
-        if subject.words:
-            text = self("with_words", subject=text or self("any"), words=self.words(subject.words))
-        return self("negated", subject=text) if subject.negated else text
+    def units(self, number: int, unit: Unit) -> str:
+        return self(unit if number == 1 else f"{unit}s", n=number)
 
-    def row(self, row: Row, subject: Subject | None, *, brief: bool = False, reason_chars: int = 160) -> str:
-        """With a *subject*, only its keys are shown. A *brief* line leaves out the turn, which all rows share."""
+    def subject(self, condition: Condition, label: str = "") -> str:
+        """Return a short name for a condition on nodes and their choices: its *label*, or else its own names."""
+        values = "/".join(map(name, condition.value))
+        choices = ["=".join(filter(None, (name(key), values))) for key in condition.key]
+        names = self.listed(map(name, (*condition.tool, *condition.model, *condition.agent, *condition.node)), 5)
+        text = label or " ".join(filter(None, (names, self.listed(choices, 5), "/".join(condition.status))))
+        if label and condition.status and names:
+            text += f" ({names})"
+        if condition.side is Side.USER:
+            text = self("of_user", subject=text)
+        if condition.word:
+            text = self("with_words", subject=text or self("any"), words=self.words(condition.word))
+        return self("negated", subject=text) if condition.negated else text
+
+    def row(self, row: Row, condition: Condition | None, *, brief: bool = False, reason_chars: int = 160) -> str:
+        """With a *condition*, only its keys are shown. A *brief* line leaves out the turn, which all rows share."""
         choice = row["choice"]
-        if subject and subject.keys:
-            prefix = USER_KEY_PREFIX if subject.side is Side.USER and row["side"] != Side.USER else ""
-            choice = {prefix + key: choice[prefix + key] for key in subject.keys if prefix + key in choice}
+        if condition and condition.choice_keys and "status" not in row:
+            prefix = USER_KEY_PREFIX if condition.side is Side.USER and row["side"] != Side.USER else ""
+            choice = {prefix + key: choice[prefix + key] for key in condition.key if prefix + key in choice} or choice
         said = [self.listed((f"{name(key)}={name(value)}" for key, value in choice.items()), _KEYS_IN_A_ROW)]
-        if row["outcome"] not in (None, "decided"):
+        if "status" in row:
+            said.append(self(f"was_{row['status']}"))
+        elif row["outcome"] not in (None, "decided"):
             said.append(name(row["outcome"]))
         if row["reason"]:
             said.append(f"{self('reason')} {quoted(row['reason'], reason_chars)}")
@@ -70,7 +74,9 @@ class Wording:
             said.append(f"{self('excerpt')} {quoted(row['excerpt'])}")
         where = "" if brief else f"{self.time(row['time'])}, Turn {name(row['turn_id'])}, "
         whose = f" ({self('user')})" if row["side"] == Side.USER else ""
-        return f"- {where}{name(row['node'])}{whose}: {'; '.join(filter(None, said))}".removesuffix(": ")
+        where += f"{name(row['user_id'])}, " if "user_id" in row else ""
+        where += name(row["node"] or row.get("agent") or "-")
+        return f"- {where}{whose}: {'; '.join(filter(None, said))}".removesuffix(": ")
 
     def counts(self, key: str, counts: Mapping[str, int]) -> str:
         if numbers := _numbers(counts):
@@ -82,30 +88,19 @@ class Wording:
     def by_day(self, days: Mapping[str, Counter[Pick]]) -> str:
         """Each day's commonest value, or its mean."""
         parts = []
-        for day, picks in list(days.items())[-_DAYS_LISTED:]:
+        for day, picks in sorted(days.items())[-_DAYS_LISTED:]:
             counts = {value: turns for (_, value), turns in picks.most_common()}
             top, numbers = next(iter(counts)), _numbers(counts)
             parts.append(f"{day} {name(_mean(numbers)) if numbers else f'{name(top)} {counts[top]}/{picks.total()}'}")
         return self("by_day", days=("…, " if len(days) > _DAYS_LISTED else "") + ", ".join(parts))
 
-    def reading(self, plan: Query, now: datetime, since: datetime | None = None) -> str:
-        """*since* is where a search without a period began, if that is not the log's beginning."""
-        period, subject = plan.period, plan.subject
-        asks_values = plan.ask is Ask.HAPPENED and not (subject.picks or subject.label or subject.words)
-        parts = [self("ask_values" if asks_values else f"ask_{plan.ask}"), self.subject(subject, exactly=True)]
-        if period.turn_id:
-            parts.append(f"Turn {name(period.turn_id)}")
-        elif period.last_turns:
-            one = "turn_before" if period.skipped_turns else "last_turn"
-            parts.append(self(one if period.last_turns == 1 else "last_turns", n=period.last_turns))
-        if (since := period.since or since) or period.until:
-            start = self.time(since) if since else "…"
-            parts.append(self("between", since=start, until=self.time(period.until or now)))
-        elif not (period.turn_id or period.last_turns):
-            parts.append(self("whole_log"))
-        parts += [self("respelled", typed=quoted(a, 40), meant=quoted(b, 40)) for a, b in plan.respelled.items()]
-        parts += [self("aside", remark=quoted(plan.aside, 80))] if plan.aside else []
-        return self("reading", parts="; ".join(filter(None, parts)))
+    def calls(self, kind: str, names: str, by_ending: Mapping[tuple[str, str], int]) -> str:
+        """Return how many calls ended in each way. *by_ending* is by status, and by the cause of one that never ran."""
+        parts = (
+            f"{number} {self(f'count_{status}')}" + (f" ({self(f'cause_{cause}')})" if cause in tuple(NotRun) else "")
+            for (status, cause), number in by_ending.items()
+        )
+        return self(f"{kind}_calls", names=names, counts=", ".join(parts))
 
 
 def _numbers(counts: Mapping[str, int]) -> dict[float, int]:

@@ -1,10 +1,11 @@
 """Loads the SQL of `queries/`."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cache, lru_cache
 from pathlib import Path
 from string import Template
+from typing import NamedTuple
 
 from otel_novaberg.support.times import END_OF_TIME, EPOCH
 
@@ -13,6 +14,25 @@ _OPTIONAL_LINE = re.compile(r"^(.*) -- (if|unless) (\w+)\n", re.MULTILINE)
 _COMMENT_LINE = re.compile(r"^ *--.*\n", re.MULTILINE)
 _PARAMETER = re.compile(r"\{(\w+):")
 _PACKAGE = Path(__file__).resolve().parent.parent
+
+
+class Fragment(NamedTuple):
+    """An expression with its bound values. Given as a parameter, it is put in where a statement says `${name}`."""
+
+    sql: str
+    parameters: Mapping[str, object]
+
+
+def fragment(name: str, prefix: str, **parameters: object) -> Fragment:
+    """Return a named expression. Its parameters get the *prefix*, so that one statement can hold it several times."""
+    sql, bound = prepared(name, None, parameters)
+    renamed = _PARAMETER.sub(lambda found: f"{{{prefix}_{found[1]}:", sql)
+    return Fragment(f"({renamed})", {f"{prefix}_{key}": value for key, value in bound.items()})
+
+
+def joined(separator: str, fragments: Sequence[Fragment], form: str = "({})") -> Fragment:
+    parameters = {key: value for part in fragments for key, value in part.parameters.items()}
+    return Fragment(form.format(separator.join(part.sql for part in fragments)), parameters)
 
 
 def resource_folder(name: str) -> Path:
@@ -26,28 +46,35 @@ def files_in(group: str) -> list[Path]:
 
 
 @cache
-def named(name: str, cluster: str | None) -> str:
-    """Return `queries/named/<name>.sql`. Where it says `${area/name}`, that statement is put in."""
-    statement = render(resource_folder("queries") / "named" / f"{name}.sql", cluster)
-    return _INCLUDE.sub(lambda found: f"\n{named(found[1], cluster)}", statement)
+def _text(name: str, cluster: str | None) -> str:
+    return render(resource_folder("queries") / "named" / f"{name}.sql", cluster)
+
+
+def named(name: str, cluster: str | None, given: frozenset[str] = frozenset()) -> str:
+    """Return `queries/named/<name>.sql`. Where it says `${area/name}`, that statement is put in.
+
+    A line that ends in `-- if name` is kept only where that name is *given*, and `-- unless name` where it is not:
+    ClickHouse takes about a millisecond to plan each condition, even one that is constant.
+    """
+    statement = _OPTIONAL_LINE.sub(
+        lambda line: f"{line[1]}\n" if (line[3] in given) == (line[2] == "if") else "", _text(name, cluster)
+    )
+    return _INCLUDE.sub(lambda found: f"\n{named(found[1], cluster, given)}", statement)
 
 
 def prepared(name: str, cluster: str | None, parameters: Mapping[str, object]) -> tuple[str, dict[str, object]]:
-    """Return a named statement without its comments, and those of *parameters* that it binds.
-
-    A line that ends in `-- if name` is kept only where that parameter is set, and `-- unless name` where it is not:
-    ClickHouse takes about a millisecond to plan each condition, even one that is constant.
-    """
+    """Return a named statement without its comments, and those of *parameters* that it binds. Set ones are given."""
     statement, bound = _prepared(name, cluster, frozenset(name for name, value in parameters.items() if value))
-    return statement, {name: value for name, value in parameters.items() if name in bound}
+    values = {name: value for name, value in parameters.items() if name in bound}
+    for key, part in parameters.items():
+        if isinstance(part, Fragment) and (place := f"${{{key}}}") in statement:
+            statement, values = statement.replace(place, part.sql), values | dict(part.parameters)
+    return statement, values
 
 
 @lru_cache(maxsize=512)
 def _prepared(name: str, cluster: str | None, given: frozenset[str]) -> tuple[str, frozenset[str]]:
-    statement = _OPTIONAL_LINE.sub(
-        lambda line: f"{line[1]}\n" if (line[3] in given) == (line[2] == "if") else "", named(name, cluster)
-    )
-    statement = _COMMENT_LINE.sub("", statement)
+    statement = _COMMENT_LINE.sub("", named(name, cluster, given))
     return statement, frozenset(_PARAMETER.findall(statement))
 
 

@@ -7,7 +7,7 @@ from heapq import nlargest
 from operator import attrgetter
 
 from otel_novaberg.model.errors import NovabergError, UsageError
-from otel_novaberg.model.record import Pair, Side
+from otel_novaberg.model.record import NO_PAIR, Pair, Side
 from otel_novaberg.store.connection import NO_SETTINGS, QuerySettings, Row
 from otel_novaberg.store.store import Store
 from otel_novaberg.support.parallel import in_background
@@ -30,7 +30,7 @@ def pairs(store: Store) -> list[Pair]:
 def latest_turns(store: Store, pair: Pair, limit: int) -> list[Row]:
     """Return a pair's newest conversation turns. The empty pair gives the turns that have none."""
     _, turns, total = turn_page(TurnReader.open(store, pair), limit)
-    return [_summary(turn, pair) | node_counts(turn.verdict) | {"all_turns": total} for turn in turns]
+    return [_summary(turn) | node_counts(turn.verdict) | {"all_turns": total} for turn in turns]
 
 
 def turn_page(
@@ -58,10 +58,7 @@ def turn_page(
 
 def with_troubles(reader: TurnReader, turns: Sequence[StoredTurn]) -> list[Row]:
     """Return a row for each turn, with the nodes that are `missing`, `failed` or `fell_back`, and its failed tools."""
-    rows = {
-        turn.turn_id: _summary(turn, reader.pair) | node_counts(turn.verdict) | _troubles(turn.verdict)
-        for turn in turns
-    }
+    rows = {turn.turn_id: _summary(turn) | node_counts(turn.verdict) | _troubles(turn.verdict) for turn in turns}
     if turns:
         since = max(reader.since, min(turn.time for turn in turns) - MARGIN)
         for call in reader.query("turns/failed_tools", turn_ids=list(rows), since=since):
@@ -73,7 +70,7 @@ def main_choices(reader: TurnReader, turns: Sequence[StoredTurn]) -> dict[str, d
     """Return, by turn id, what the agent chose in the first dimensions of the turn's profile."""
     shown = {turn.turn_id: list(turn.verdict.profile.dimensions)[:_DIMENSIONS_LISTED] for turn in turns}
     found: dict[str, dict[str, Sequence[str]]] = {}
-    if reader.pair.user_id and (keys := {name for names in shown.values() for name in names}):
+    if reader.pair != NO_PAIR and (keys := {name for names in shown.values() for name in names}):
         for turn, choices in zip(turns, reader.choices(turns, keys), strict=True):
             values = dimension_values(choices, turn.verdict.profile)
             for name in shown[turn.turn_id]:
@@ -95,7 +92,9 @@ class WholeTurn:
     spans: list[Row]
 
     def summary(self) -> Row:
-        return _summary(self.turn, self.reader.pair)
+        return _summary(self.turn) | {
+            "conversation_id": max((span["conversation_id"] for span in self.spans), default="") or None
+        }
 
     def report(self) -> Row:
         """Return the turn with its records, and with its tool calls that failed."""
@@ -143,11 +142,11 @@ def whole_turn(store: Store, turn_id: str, pair: Pair | None, settings: QuerySet
     return WholeTurn(reader=reader, turn=turns[0], spans=spans.result())
 
 
-def _summary(turn: StoredTurn, pair: Pair) -> Row:
+def _summary(turn: StoredTurn) -> Row:
     verdict = turn.verdict
     return {
         "turn_id": turn.turn_id,
-        **pair._asdict(),
+        **turn.pair._asdict(),
         "time": turn.time,
         "ended": turn.ended,
         "path": verdict.path,

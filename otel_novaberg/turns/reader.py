@@ -12,7 +12,7 @@ from typing import Any, Self
 
 import msgspec
 
-from otel_novaberg.model.record import Pair
+from otel_novaberg.model.record import NO_PAIR, Pair, readable_by
 from otel_novaberg.store.connection import NO_SETTINGS, QuerySettings, Row
 from otel_novaberg.store.store import Store
 from otel_novaberg.support.parallel import in_background
@@ -59,6 +59,7 @@ class StoredTurn:
     labels: Mapping[str, str]
     verdict: Turn
     facts_id: int
+    pair: Pair
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -78,23 +79,28 @@ class TurnGroup:
 
 @dataclass(frozen=True, kw_only=True)
 class TurnReader:
-    """The turns of one pair that began in one period. Every statement gets the pair from here."""
+    """The turns of one pair that began in one period. Every statement gets the pair from here.
+
+    With None as its pair, it reads all users. That is for the operator alone.
+    """
 
     store: Store
-    pair: Pair
+    pair: Pair | None
     context: Context
     since: datetime = EPOCH
     until: datetime = END_OF_TIME
     turn_ids: Sequence[str] = ()  # none stands for all
+    conversation_id: str = ""
     settings: QuerySettings
 
     @classmethod
-    def open(cls, store: Store, pair: Pair, *, settings: QuerySettings = NO_SETTINGS, **period: Any) -> Self:
+    def open(cls, store: Store, pair: Pair | None, *, settings: QuerySettings = NO_SETTINGS, **period: Any) -> Self:
         return cls(store=store, pair=pair, context=Context.read(store, settings), settings=settings, **period)
 
     def query(self, name: str, /, **parameters: object) -> list[Row]:
         """Run a named statement with the pair, the period and all else that `turns/merged.sql` needs."""
-        shared = self.pair._asdict() | {
+        shared = readable_by(self.pair) | {
+            "conversation_id": self.conversation_id,
             "since": self.since,
             "until": self.until,
             "first_hour": self.since - MARGIN,
@@ -113,14 +119,25 @@ class TurnReader:
         verdicts: dict[tuple[Any, ...], Turn] = {}
         for facts in {tuple(row["facts"]) for row in rows}:
             digest, fingerprint, quiet_seconds, past_retention = facts
-            known = Facts(bool(self.pair.user_id), fingerprint, *nodes[digest], quiet_seconds, bool(past_retention))
+            known = Facts(self.pair != NO_PAIR, fingerprint, *nodes[digest], quiet_seconds, bool(past_retention))
             verdicts[facts] = judge(known, self.context.profile(fingerprint))
         return [(verdicts[tuple(row["facts"])], row) for row in rows]
 
     def turns(self, name: str, /, **parameters: object) -> list[tuple[StoredTurn, Row]]:
         """Like `judged`, for a statement with a row for each turn."""
         return [
-            (StoredTurn(row["turn_id"], row["time"], row["ended"], row["labels"], verdict, row["facts_id"]), row)
+            (
+                StoredTurn(
+                    row["turn_id"],
+                    row["time"],
+                    row["ended"],
+                    row["labels"],
+                    verdict,
+                    row["facts_id"],
+                    self.owner_of(row),
+                ),
+                row,
+            )
             for verdict, row in self.judged(name, **parameters, with_labels=True)
         ]
 
@@ -134,11 +151,25 @@ class TurnReader:
                 by_day={date.fromisoformat(day): turns for day, turns in zip(*row["by_day"], strict=True)},
                 newest=row["newest"],
                 newest_turns=[
-                    StoredTurn(turn_id, moment(began), moment(ended), labels, verdict, row["facts_id"])
-                    for began, turn_id, ended, labels in row.get("newest_turns", ())
+                    StoredTurn(
+                        turn_id,
+                        moment(began),
+                        moment(ended),
+                        labels,
+                        verdict,
+                        row["facts_id"],
+                        self.pair or Pair(*owner),
+                    )
+                    for began, turn_id, ended, labels, *owner in row.get("newest_turns", ())
                 ],
             )
-            for verdict, row in self.judged("turns/groups", zone=zone, listed=listed, with_labels=listed)
+            for verdict, row in self.judged(
+                "turns/groups",
+                zone=zone,
+                listed=listed,
+                with_labels=listed,
+                listed_with_owners=listed and not self.pair,
+            )
         ]
 
     def newest(self, limit: int, *, offset: int = 0, skipped: Collection[int] = ()) -> list[StoredTurn]:
@@ -160,26 +191,35 @@ class TurnReader:
         for start in range(0, len(turns), _TURNS_AT_ONCE):
             batch = turns[start : start + _TURNS_AT_ONCE]
             # A row that was delivered twice has its choices here twice, so each turn's are kept as a dict's keys.
-            found: dict[str, dict[Choice, None]] = {turn.turn_id: {} for turn in batch}
+            found: dict[tuple[Pair, str], dict[Choice, None]] = {(turn.pair, turn.turn_id): {} for turn in batch}
             period = {"since": min(turn.time for turn in batch), "until": max(turn.ended for turn in batch)}
-            for row in self.query("turns/choices", **period, turn_ids=list(found), keys=list(keys)):
-                found[row["turn_id"]] |= dict.fromkeys(map(Choice._make, row["choices"]))
+            for row in self.query(
+                "turns/choices", **period, turn_ids=[turn.turn_id for turn in batch], keys=list(keys)
+            ):
+                if (key := (self.owner_of(row), row["turn_id"])) in found:
+                    found[key] |= dict.fromkeys(map(Choice._make, row["choices"]))
             yield from (sorted(choices, key=attrgetter("time_us")) for choices in found.values())
+
+    def owner_of(self, row: Row) -> Pair:
+        return self.pair or Pair(row["user_id"], row["character_id"])
 
     def _nodes(self, examples: Mapping[int, str]) -> dict[int, _Nodes]:
         """Return what each digest stands for. One that this process has not met yet is read from its example turn."""
         found = {digest: nodes for digest in examples if (nodes := _nodes_by_digest.get(digest))}
-        if unmet := {turn_id: digest for digest, turn_id in examples.items() if digest and digest not in found}:
+        if unmet := {digest: turn_id for digest, turn_id in examples.items() if digest and digest not in found}:
             if len(_nodes_by_digest) > _MAX_DIGESTS:
                 _nodes_by_digest.clear()
-            for row in self.query("turns/nodes", turn_ids=list(unmet), with_nodes=True):
+            by_turn = {}
+            for row in self.query("turns/nodes", turn_ids=list(unmet.values()), with_nodes=True):
                 # The example may have got new rows meanwhile, so only its present digest is kept for later.
-                found[unmet[row["turn_id"]]] = _nodes_by_digest[row["digest"]] = row["ranks"], row["conditions_met"]
+                nodes = found[row["digest"]] = _nodes_by_digest[row["digest"]] = row["ranks"], row["conditions_met"]
+                by_turn[row["turn_id"]] = nodes
+            found = {digest: by_turn.get(turn_id, _NO_NODES) for digest, turn_id in unmet.items()} | found
         return dict.fromkeys(examples, _NO_NODES) | found
 
 
 def last_conversations(
-    store: Store, pair: Pair, limit: int, *, until: datetime = END_OF_TIME, settings: QuerySettings = NO_SETTINGS
+    store: Store, pair: Pair | None, limit: int, *, until: datetime = END_OF_TIME, settings: QuerySettings = NO_SETTINGS
 ) -> tuple[TurnReader, list[StoredTurn]]:
     """Return a pair's last conversation turns before *until*, newest first, and the reader for their choices.
 
@@ -187,7 +227,7 @@ def last_conversations(
     """
     rows = _ROWS_A_TURN * limit
     opening = in_background(lambda: TurnReader.open(store, pair, until=until, settings=settings))
-    [reach] = store.query("turns/reach", settings=settings, **pair._asdict(), until=until, limit=rows)
+    [reach] = store.query("turns/reach", settings=settings, **readable_by(pair), until=until, limit=rows)
     reader = opening.result()
     for since in (reach["since"], EPOCH) if reach["rows"] == rows else (EPOCH,):
         turns = replace(reader, since=since).newest_where(lambda turn: turn.conversation, limit)

@@ -35,9 +35,9 @@ def test_an_answer_is_what_a_recount_gives(searcher, label):
 
 
 @pytest.mark.parametrize("label", [label for label in OPEN_SET if label.ask != "unanswerable"][1::12], ids=repr)
-def test_a_search_that_clickhouse_groups_gives_the_same_answer(searcher, label, monkeypatch):
+def test_a_search_that_reads_in_parts_gives_the_same_answer(searcher, label, monkeypatch):
     in_python = searcher.search(label.question, PAIR)
-    monkeypatch.setattr(bounds, "MAX_ROWS_HELD", 1)
+    monkeypatch.setattr(bounds, "MAX_ROWS_HELD", 100)
 
     assert searcher.search(label.question, PAIR).as_dict() == in_python.as_dict()
 
@@ -66,7 +66,7 @@ def test_a_cut_list_says_so_and_the_count_is_of_the_whole_period(searcher):
 
     assert (answer.matches, len(answer.rows)) == (objections, bounds.MAX_ROWS)
     assert f"{bounds.MAX_ROWS} von {objections}" in answer.text
-    assert "Gelesen als: ob; tribunal verdict=warnung/ablehnen" in answer.text
+    assert "Zähle die Turns mit dem Wert warnung oder ablehnen für verdict in tribunal" in answer.text
 
 
 def test_a_period_that_begins_before_the_log_is_answered_for_the_overlap(searcher):

@@ -18,6 +18,13 @@ from tests.recording.graphs import ToolCaller, calculator, says, tool_agent, wea
 QUESTION = "Hat das Tribunal etwas beanstandet?"
 
 
+def unset(schema):
+    """What a model that must fill in every field gives for those that it does not need."""
+    return {
+        name: {"array": [], "boolean": False}.get(field.get("type"), "") for name, field in schema["properties"].items()
+    }
+
+
 @pytest.fixture
 def warned(log):
     for user in ("ada", "bo"):
@@ -44,7 +51,7 @@ def test_the_demo_graph_does_not_know_what_is_not_logged(log):
     companion = Companion(log)
     play_history(companion, turns=3)
 
-    assert companion.run_turn(PAIR, "Was hast du gestern geträumt?")["response"].startswith("Das weiß ich nicht")
+    assert companion.run_turn(PAIR, "Hat dein Anwalt etwas beanstandet?")["response"].startswith("Das weiß ich nicht")
 
 
 def test_one_compiled_agent_answers_each_user_from_their_own_rows(open_log):
@@ -102,7 +109,8 @@ def test_only_a_question_about_the_agent_wakes_the_search(open_log, text, is_abo
 def test_arguments_that_fit_the_schema_are_answered(warned, style):
     tool = warned.search_schema(style)
     schema = tool["input_schema"] if style == "anthropic" else tool["function"]["parameters"]
-    arguments = {"node": "tribunal", "value": "warnung", "kind": "latest"}
+    condition = unset(schema["properties"]["where"]["items"]) | {"node": "tribunal", "value": ["warnung"]}
+    arguments = unset(schema) | {"where": [condition | {"key": "verdict"}], "kind": "latest"}
 
     jsonschema.validate(arguments, schema)
 

@@ -7,8 +7,8 @@ import typer
 from otel_novaberg.cli.options import Options, PairOptions, StoreOptions
 from otel_novaberg.cli.output import show, show_json
 from otel_novaberg.model.errors import needs_extra
+from otel_novaberg.reflection.self_report import searcher_of
 from otel_novaberg.search.answer import Status
-from otel_novaberg.search.searcher import Searcher
 
 
 def search_command(
@@ -19,7 +19,7 @@ def search_command(
     """Ask the log, and get the answer that the agent would get."""
     with options.opened() as runtime:
         pair = options.required_pair(runtime.store)
-        answer = Searcher(runtime).search(" ".join(question), pair, zeitraum)
+        answer = searcher_of(runtime).search(" ".join(question), pair, zeitraum)
     if options.as_json:
         show_json(answer.as_dict())
     else:
@@ -33,4 +33,4 @@ def mcp_command(pair: PairOptions, options: StoreOptions) -> None:
     with needs_extra("mcp"):
         from otel_novaberg.search.tools.mcp import serve_stdio
     with options.opened() as runtime:
-        serve_stdio(Searcher(runtime), pair.required_pair(runtime.store))
+        serve_stdio(searcher_of(runtime), pair.required_pair(runtime.store))

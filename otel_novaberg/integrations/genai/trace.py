@@ -152,6 +152,7 @@ class Trace:
         chosen = self._chosen.setdefault((agent_span or step).stamp.span_id, [])
         spent = self._tokens.setdefault((agent_span or step).stamp.span_id, Counter())
         ending = self._ending(step)
+        self.recorder.note_tools([step.name] if step.role is Role.TOOL else step.offered)
         for call_id, tool, status in step.verdicts:
             yield self._row_of_request(self._request(step, call_id, tool), step, status)
         if step.role is Role.MODEL:

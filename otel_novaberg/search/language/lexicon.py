@@ -28,9 +28,10 @@ class Role(IntEnum):
     EVENT = 1
     KEY = 2
     NODE = 3
-    OUTCOME = 4
-    VALUE = 5
-    MANNER = 6
+    AGENT = 4
+    OUTCOME = 5
+    VALUE = 6
+    MANNER = 7
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,10 +41,11 @@ class Meaning:
     keys: tuple[str, ...] = ()
     picks: tuple[Pick, ...] = ()
     outcomes: tuple[str, ...] = ()
-    witness: str = ""
+    agent: str = ""
+    model: str = ""  # or "*" for any
     labels: Mapping[str, str] = field(default_factory=dict, compare=False)
     language: str = field(default="", compare=False)  # of the word
-    loose: bool = field(default=False, compare=False)  # the word is only a part or a relative of the name
+    loose: bool = field(default=False, compare=False)  # the word is only a relative of the name
 
 
 class Lexicon:
@@ -63,9 +65,9 @@ class Lexicon:
     def exactly(self, phrase: Phrase) -> list[Meaning]:
         return self._meanings.get(tuple(map(undotted, phrase)), [])
 
-    def meanings(self, phrase: Phrase) -> list[Meaning]:
-        """Return what *phrase* may mean in any inflection, the likeliest first."""
-        forms = [base_forms(undotted(word)) for word in phrase]
+    def meanings(self, phrase: Phrase, language: str = "") -> list[Meaning]:
+        """Return what *phrase* may mean in any inflection of *language*, the likeliest first."""
+        forms = [base_forms(undotted(word), language) for word in phrase]
         if self._first_words.isdisjoint(forms[0]):
             return []
         if len(phrase) > 3:
@@ -106,9 +108,21 @@ class Lexicon:
         for outcomes, words in glossary("outcomes"):
             self._add(Meaning(role=Role.OUTCOME, outcomes=tuple(outcomes.split())), words)
         events = dict(glossary("events"))
+        caller = next((term for term in self.profile.vocabulary.terms if term.key == TOOL), None)
         if TOOL in self.catalog.keys:
-            caller = next((term.node for term in self.profile.vocabulary.terms if term.key == TOOL), None)
-            self._add(Meaning(role=Role.EVENT, node=caller or "", keys=(TOOL,)), events["lookup"])
+            any_tool = Meaning(role=Role.EVENT, node=(caller and caller.node) or "", keys=(TOOL,))
+            self._add(
+                any_tool,
+                {
+                    language: words + (events["lookup"][language] if caller else [])
+                    for language, words in events["tool_call"].items()
+                },
+            )
+        if self.catalog.models and "model" not in self.catalog.keys:
+            self._add(Meaning(role=Role.EVENT, model="*"), events["model_call"])
+        for ending, words in glossary("endings") if not self.catalog.lacks_calls else ():
+            # A value of the same name, such as the verdict "rejected", comes first unless a tool is named.
+            self._add(Meaning(role=Role.OUTCOME, outcomes=(ending,), loose=True), words)
         if objections := self.profile.reflection.objections:
             picks = tuple((key, value) for key, values in objections.items() for value in values)
             self._add(Meaning(role=Role.EVENT, picks=picks), events["objection"])
@@ -136,22 +150,22 @@ class Lexicon:
             self._add_relatives(name, replace(meaning, loose=True))
 
     def _add_relatives(self, name: str, meaning: Meaning) -> None:
-        """Let related words mean a name, such as "weather" for `get_weather` or "escalation" for `escalate`."""
+        """Let related words mean a name, such as "escalation" for `escalate`."""
         parts = parts_of(name)
         dimension = self.profile.dimensions.get(meaning.picks[0][0]) if meaning.picks else None
         if len(parts) == 1 and not (dimension and dimension.variety):
             for stem in stems(undotted(parts[0])):
                 self._by_stem.setdefault(stem, []).append(meaning)
-        elif meaning.picks and meaning.picks[0][0] == TOOL:
-            for part in parts:
-                if len(part) >= 4 and (part,) not in grammar():
-                    self._add_phrase((part,), meaning)
 
     def _names(self) -> Iterable[tuple[str, Meaning]]:
         for node in self.catalog.nodes:
             aliases = self.profile.nodes[node].aliases if node in self.profile.nodes else ()
             for name in (node, node.rpartition("/")[2], *aliases):
                 yield name, Meaning(role=Role.NODE, node=node)
+        for agent in self.catalog.agents:
+            yield agent, Meaning(role=Role.AGENT, agent=agent)
+        for model in self.catalog.models:
+            yield model, Meaning(role=Role.EVENT, model=model)
         for key in self.catalog.keys:
             yield key, Meaning(role=Role.KEY, keys=(key,))
         for key, value in self.catalog.picks:
@@ -169,5 +183,4 @@ def _meaning_of(term: Term) -> Meaning:
         node=term.node or "",
         keys=(term.key,) if term.key and not term.values else (),
         picks=tuple((term.key or "", value) for value in term.values),
-        witness=term.witness or "",
     )

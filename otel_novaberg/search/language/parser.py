@@ -12,6 +12,7 @@ from otel_novaberg.search.language.periods import take_period
 from otel_novaberg.search.language.phrases import LANGUAGES, grammar, rewrites
 from otel_novaberg.search.language.spelling import WORD, folded, words_of
 from otel_novaberg.search.language.tokens import Token, tokens_of
+from otel_novaberg.search.language.tool_names import with_tool_names
 from otel_novaberg.search.query import NotUnderstood, Period
 
 _TURN_ID = re.compile(
@@ -19,6 +20,7 @@ _TURN_ID = re.compile(
     r"""["'„“]?((?=[\w.:-]*(?:\d|[_-]\w))\w+(?:[.:-]\w+)*)["'“”]?"""
 )
 _QUOTED = re.compile(r"""["„“»«]([^"„“”»«]{1,80})["“”»«]|(?<!\w)['‚‘]([^'‚‘’]{1,80})['‘’](?!\w)""")
+_CODE_NAME = re.compile(r"(?<!\w)[^\W_]+(?:_[^\W_]+)+")
 _SENTENCE_CUES = {"aux", "becomes", "which", "you", "your", "i", "my", "determiner", "why"}
 _BEFORE_A_NOUN = ("determiner", "filler", "my", "about", "word")
 _WEAK_PREPOSITIONS = ("an", "am", "nach", "auf", "to", "over", "of")
@@ -41,6 +43,8 @@ class ParsedQuestion:
     tentative: bool = False  # the topic's words may not be meant as a topic
     keywords: bool = True  # the question is a list of keywords and not a sentence
     respelled: dict[str, str] = field(default_factory=dict)
+    code_names: bool = False  # it spells a name as code does, with an underscore
+    words: str = ""  # its text without the period and the polite phrases
     aside: str = ""  # a remark before the question, which the answer names as left out
 
     @property
@@ -111,9 +115,15 @@ def _parse(question: str, lexicon: Lexicon, now: datetime, pair: Pair | None, ty
         if its_language == language or not replacement:
             text = " ".join(pattern.sub(f" {replacement} ", text).split()).lstrip(",.:;!-–— ")
     period, text = take_period(text, now)
+    code_names = _CODE_NAME.findall(text)
+    # The words of `search_flight` must not be taken for those of `search_direct_flight`.
+    if unknown := [name for name in code_names if not lexicon.exactly(words_of(name))]:
+        raise NotUnderstood("unplaced", *unknown)
     parsed = ParsedQuestion(
         language=language,
-        tokens=list(tokens_of(WORD.findall(text), lexicon, language)),
+        tokens=with_tool_names(list(tokens_of(WORD.findall(text), lexicon, language)), lexicon),
+        code_names=bool(code_names),
+        words=" ".join(WORD.findall(text)),
         period=replace(period or Period(), turn_id=turn_id) if turn_id else period,
         keywords=not is_sentence,
         respelled={typed.get(word, word): meant for word, meant in typos.items()},
@@ -154,6 +164,8 @@ def _settle_double_meanings(parsed: ParsedQuestion, lexicon: Lexicon) -> None:
             for meaning in token.meanings
             if not (meaning.role is Role.VALUE and meaning.picks[0][0] in needs_key and not has_node)
         ]
+        if any(other.cue == "node" for other in tokens[max(at - 1, 0) : at + 2]) and Role.NODE in token.roles:
+            token.meanings = [meaning for meaning in token.meanings if meaning.role is Role.NODE]
         if not (token.cue and token.meanings):
             continue
         before = tokens[at - 1] if at else Token(text="")

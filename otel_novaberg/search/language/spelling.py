@@ -17,6 +17,7 @@ WORD = re.compile(r"[^\W_]+")
 
 _NOUN_ENDINGS = ("e", "s", "es", "en")
 _ENDINGS = (*_NOUN_ENDINGS, "n", "er", "em", "ste", "sten", "ed", "d", "ing", "ly")
+_ENGLISH_ENDINGS = ("s", "es", "ed", "d", "ing", "ly")
 _VERB_ENDINGS = ("t", "et", "st", "est", "te", "ten", "test", "ete", "eten", "etest", "tes", "ter", "e")
 _KEY_ROWS = ("qwertzuiop", "qwertyuiop", "asdfghjkl", "yxcvbnm", "zxcvbnm")
 _VOWELS = set("aeiouy")
@@ -46,16 +47,17 @@ def parts_of(name: str) -> tuple[str, ...]:
 
 
 @lru_cache(maxsize=4096)
-def base_forms(word: str) -> tuple[str, ...]:
-    """Return the words that an undotted *word* may be an inflection of, itself first."""
+def base_forms(word: str, language: str = "") -> tuple[str, ...]:
+    """Return the words that an undotted *word* may be an inflection of, itself first. A researcher is no research."""
     forms = [word]
-    for ending in _ENDINGS:
+    for ending in _ENGLISH_ENDINGS if language == "en" else _ENDINGS:
         base = word.removesuffix(ending)
         if base != word and len(base) >= (3 if ending in (*_NOUN_ENDINGS, "ed") else 4):
             forms += [base, base + "e"] if ending == "ing" else [base]
+            forms += [base[:-1]] if ending in ("ed", "ing") and base[-1] == base[-2] else []  # cancelled
     if word.endswith(("ies", "ied")):
         forms.append(word[:-3] + "y")
-    for verb in dict.fromkeys((word, _INFIX.sub(r"\1", word))):
+    for verb in dict.fromkeys((word, _INFIX.sub(r"\1", word))) if language != "en" else ():
         for ending in _VERB_ENDINGS:
             if verb.endswith(ending) and len(base := verb.removesuffix(ending)) >= 3:
                 forms += [base + "en", base + "n"] if base.endswith(("el", "er")) else [base + "en"]
@@ -65,7 +67,7 @@ def base_forms(word: str) -> tuple[str, ...]:
 @lru_cache(maxsize=4096)
 def stems(word: str) -> tuple[str, ...]:
     """Return the stems that join escalate, escalated and escalation. Too coarse for any but a pipeline's own names."""
-    found = [stem_in("english", word)]
+    found = [word if word.endswith(("er", "ers")) else stem_in("english", word)]
     if word.endswith(("en", "t", "ung")):
         verb = re.sub("^(ab|an|auf|aus|ein|frei|weiter|zu)?ge(?=.{5})|(?:ung(?:en)?|e?t)$", r"\1", word)
         found.append(stem_in("german", verb))

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 
+from otel_novaberg.model.record import TOOL
 from otel_novaberg.search.language.lexicon import LONGEST_PHRASE, Lexicon, Meaning, Role
 from otel_novaberg.search.language.phrases import Phrase, grammar, verbs
 from otel_novaberg.search.language.spelling import base_forms, undotted
@@ -38,6 +39,20 @@ class Token:
         """The role of its likeliest meaning."""
         return self.meanings[0].role if self.meanings else None
 
+    @property
+    def roles(self) -> set[Role]:
+        return {meaning.role for meaning in self.meanings}
+
+    @property
+    def names_a_call(self) -> bool:
+        """Whether it names a tool or a model, or is a word for any of them."""
+        return any(m.model or TOOL in m.keys or any(key == TOOL for key, _ in m.picks) for m in self.meanings)
+
+    @property
+    def is_a_thing(self) -> bool:
+        """Whether it could be a condition by itself. A word for how something ended could not."""
+        return self.role not in (None, Role.OUTCOME, Role.MANNER)
+
 
 def tokens_of(words: Sequence[str], lexicon: Lexicon, language: str) -> Iterator[Token]:
     """Yield the tokens of *words*. The longest known phrase wins."""
@@ -55,7 +70,7 @@ def tokens_of(words: Sequence[str], lexicon: Lexicon, language: str) -> Iterator
 def _known(phrase: Phrase, lexicon: Lexicon, language: str) -> Token | None:
     cues = grammar().get(phrase, {})
     # A word of the grammar, such as "not", is a name only if it matches exactly, and never as an inflection.
-    meanings = lexicon.exactly(phrase) if cues else lexicon.meanings(phrase)
+    meanings = lexicon.exactly(phrase) if cues else lexicon.meanings(phrase, language)
     if not (cues or meanings):
         return None
     cue = cues.get(language) or next(iter(cues.values()), "")

@@ -13,25 +13,26 @@ from otel_novaberg.model.record import Pair
 from otel_novaberg.search.answer import Status
 from otel_novaberg.search.bounds import TOOL_NAME
 from otel_novaberg.search.searcher import Searcher
-from otel_novaberg.search.tools import arguments
+from otel_novaberg.search.tools import schema
+from otel_novaberg.support.parallel import off_the_loop
 
 
 def serve_stdio(searcher: Searcher, pair: Pair) -> None:
     """Answer on standard input and output until the client leaves."""
-    tool = types.Tool(
-        name=TOOL_NAME,
-        description=arguments.DESCRIPTION,
-        input_schema=arguments.parameters(searcher.lexicon),
-        annotations=types.ToolAnnotations(read_only_hint=True, open_world_hint=False),
-    )
 
     async def list_tools(*_: object) -> types.ListToolsResult:
+        tool = types.Tool(
+            name=TOOL_NAME,
+            description=schema.DESCRIPTION,
+            input_schema=schema.parameters(await off_the_loop(lambda: searcher.names(pair))),
+            annotations=types.ToolAnnotations(read_only_hint=True, open_world_hint=False),
+        )
         return types.ListToolsResult(tools=[tool])
 
     async def call_tool(_: object, call: types.CallToolRequestParams) -> types.CallToolResult:
         if call.name != TOOL_NAME:
             raise MCPError(types.INVALID_PARAMS, f"The only tool is {TOOL_NAME}.")
-        answer = await asyncio.to_thread(searcher.search, call.arguments or {}, pair)
+        answer = await off_the_loop(lambda: searcher.search(call.arguments or {}, pair))
         # The rows are left out, as only the text marks stored words as quoted data.
         return types.CallToolResult(
             content=[types.TextContent(type="text", text=answer.text)], is_error=answer.status is Status.UNAVAILABLE

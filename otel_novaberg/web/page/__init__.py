@@ -7,8 +7,8 @@ from starlette.responses import Response
 from starlette.routing import BaseRoute, Mount
 from starlette.staticfiles import StaticFiles
 
+from otel_novaberg.reflection.self_report import searcher_of
 from otel_novaberg.runtime import Runtime
-from otel_novaberg.search.searcher import Searcher
 from otel_novaberg.web.page import intentions, overview, repertoire, search, turns
 from otel_novaberg.web.page.frame import View, Visit, page
 
@@ -22,7 +22,7 @@ def routes(runtime: Runtime) -> list[BaseRoute]:
         "/turn": turns.show_one,
         "/intentions": intentions.show_list,
         "/intention": intentions.show_one,
-        "/search": search.view(Searcher(runtime)),
+        "/search": search.view(searcher_of(runtime)),
     }
     return [
         *(page(path, _unless_empty(view), runtime) for path, view in views.items()),

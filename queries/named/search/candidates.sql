@@ -1,33 +1,21 @@
--- The rows of a pair's period that bear on a search's subject. `says` holds what search/tally.py reads of a row.
-WITH
-    concat(reason, '\n', arrayStringConcat(mapValues(choice), '\n'), '\n'  -- if word_1
-        , content  -- if in_content
-    ) AS text,  -- if word_1
-    true
-        AND match(text, {word_1:String})  -- if word_1
-        AND match(text, {word_2:String})  -- if word_2
-        AND match(text, {word_3:String})  -- if word_3
-        AND match(text, {word_4:String})  -- if word_4
-    AS has_words
+-- The rows of a period that bear on a search. `marks` has a number for each of its conditions: 0 for a row that it is
+-- not about, 1 for one that it is about, and 2 for one that meets it.
 SELECT
-    turn_id, toUnixTimestamp64Micro(time) AS time_us, span_id,
-    (
-        kind, side, reason != '',
-        if(kind = 'tool', step, node),  -- if outcomes
-        '',  -- unless outcomes
-        mapFilter((key, _) -> key IN {keys:Array(String)}, choice), unchosen,  -- if keys
-        choice, unchosen,  -- if all_choices
-        json_keys,  -- if with_choices
-        CAST(map(), 'Map(String, String)') AS nothing, nothing, emptyArrayString(),  -- unless with_choices
-        has_words
-    ) AS says
+    user_id, character_id,  -- if all_users
+    turn_id, toUnixTimestamp64Micro(time) AS time_us, span_id, kind, side, node, reason != '' AS has_reason,
+    step, ${conditions/call_status} AS call_status, outcome, if(status = 'not_run', reason, '') AS cause,  -- if with_calls
+    agent,  -- if with_agent
+    mapFilter((key, _) -> key IN {keys:Array(String)}, choice) AS chosen, unchosen, json_keys AS not_text,  -- if keys
+    choice AS chosen, unchosen, json_keys AS not_text,  -- if all_choices
+    duration_ns / 1e6 AS amount,  -- if duration
+    if(input_tokens IS NULL AND output_tokens IS NULL, NULL, ifNull(input_tokens, 0) + ifNull(output_tokens, 0)) AS amount,  -- if tokens
+    confidence AS amount,  -- if confidence
+    ${marks} AS marks
 FROM raw_spans
-WHERE user_id = {user_id:String} AND character_id = {character_id:String} AND kind IN {kinds:Array(String)}
-    AND time >= {since:DateTime64(6, 'UTC')} AND time < {until:DateTime64(6, 'UTC')}
+WHERE ${conditions/pair} AND time >= {since:DateTime64(6, 'UTC')} AND time < {until:DateTime64(6, 'UTC')}
     AND turn_id IN {turn_ids:Array(String)}  -- if turn_ids
-    AND (node IN {nodes:Array(String)} OR (kind = 'tool' AND step IN {nodes:Array(String)}))  -- if nodes
-    AND outcome IN {outcomes:Array(String)}  -- if outcomes
-    AND (hasAny(choice.keys, {keys:Array(String)}) OR hasAny(unchosen.keys, {keys:Array(String)}))  -- if keys
-    AND has_words  -- if only_words
-    AND (kind = 'decision' OR art = 'turn_roh')  -- if any_decision
+    AND conversation_id = {conversation_id:String}  -- if conversation_id
+    AND cityHash64(turn_id) % {parts:UInt32} = {part:UInt32}  -- if parts_of_turns
+    AND cityHash64(conversation_id) % {parts:UInt32} = {part:UInt32}  -- if parts_of_conversations
+    AND ${wanted}
 LIMIT {limit:UInt64}  -- if limit

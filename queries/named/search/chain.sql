@@ -1,6 +1,6 @@
--- The decisions of one turn, and its log entries that hold a choice.
-SELECT DISTINCT kind, toUnixTimestamp64Micro(time) AS time_us, span_id
+-- What some turns did: their decisions and tool calls, each failure, and the log entries that hold a choice.
+SELECT DISTINCT turn_id, kind, outcome, toUnixTimestamp64Micro(time) AS time_us, span_id
 FROM raw_spans
-WHERE user_id = {user_id:String} AND character_id = {character_id:String} AND turn_id = {turn_id:String}
+WHERE ${conditions/pair} AND turn_id IN {turn_ids:Array(String)} AND source != 'idle_hook'
     AND time >= {since:DateTime64(6, 'UTC')} AND time < {until:DateTime64(6, 'UTC')}
-    AND (kind = 'decision' OR (kind = 'log' AND notEmpty(choice)))
+    AND (kind IN ('decision', 'tool') OR (kind = 'log' AND notEmpty(choice)) OR (kind != 'search' AND outcome = 'failed'))

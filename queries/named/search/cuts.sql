@@ -1,5 +1,5 @@
 -- How many of a pair's spans in a period were cut to size.
 SELECT uniqExact(trace_id, span_id) AS records
 FROM raw_spans
-WHERE user_id = {user_id:String} AND character_id = {character_id:String} AND cut > 0
+WHERE ${conditions/pair} AND cut > 0 AND kind IN ('decision', 'log', 'tool', 'model')
     AND time >= {since:DateTime64(6, 'UTC')} AND time < {until:DateTime64(6, 'UTC')}

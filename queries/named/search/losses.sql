@@ -2,6 +2,7 @@
 -- into the period; the index on `kind` finds it. A loss that came twice counts once.
 SELECT arraySum(groupUniqArray((trace_id, span_id, lost)).3) AS records
 FROM raw_spans
-WHERE kind = 'loss' AND user_id IN ({user_id:String}, '') AND character_id IN ({character_id:String}, '')
+WHERE kind = 'loss'
+    AND user_id IN ({user_id:String}, '') AND character_id IN ({character_id:String}, '')  -- unless all_users
     AND time < {until:DateTime64(6, 'UTC')}
     AND addMicroseconds(time, intDiv(ifNull(duration_ns, 0), 1000)) >= {since:DateTime64(6, 'UTC')}

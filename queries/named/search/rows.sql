@@ -1,9 +1,10 @@
 -- The rows of some times and span ids. Of an entry's content, only the part around a word comes.
 SELECT
     turn_id, time, node, side, outcome, choice, json_keys, leftUTF8(raw_spans.reason, {chars:UInt32} + 1) AS reason,
-    extract(if(match(raw_spans.reason, {around:String}), raw_spans.reason, content), {around:String}) AS excerpt,  -- if around
+    extract(if(match(raw_spans.reason, {around:String}), raw_spans.reason, if(round = 0 AND kind != 'tool', content, '')), {around:String}) AS excerpt,  -- if around
     '' AS excerpt,  -- unless around
-    span_id, kind, step
+    user_id, character_id,  -- if all_users
+    span_id, kind, step, agent, ${conditions/call_status} AS call_status
 FROM raw_spans
-WHERE user_id = {user_id:String} AND character_id = {character_id:String}
+WHERE ${conditions/pair}
     AND time IN {times:Array(DateTime64(6, 'UTC'))} AND span_id IN {span_ids:Array(UInt64)}

@@ -2,7 +2,9 @@
 -- `facts` is all that `judge` reads, and most turns share theirs with many others. Merging a turn's nodes would take
 -- most of the time, so a digest stands for them, which nodes.sql spells out.
 SELECT
+    user_id, character_id,  -- if all_users
     turn_id,
+    max(part.conversation_id) AS conversation,  -- if with_conversation
     min(started) AS time,
     max(part.ended) AS ended,
     maxMap(status_ranks) AS ranks, groupUniqArrayArray(signs) AS conditions_met,  -- if with_nodes
@@ -14,8 +16,10 @@ SELECT
         min(of_turn_roh) AND time < {expired_before:DateTime64(6, 'UTC')}
     ) AS facts
 FROM turn_facts AS part
-WHERE user_id = {user_id:String} AND character_id = {character_id:String}
+WHERE ${conditions/pair}
     AND hour BETWEEN {first_hour:DateTime64(6, 'UTC')} AND {last_hour:DateTime64(6, 'UTC')}
     AND turn_id IN {turn_ids:Array(String)}  -- if turn_ids
 GROUP BY turn_id
+    , user_id, character_id  -- if all_users
 HAVING time >= {since:DateTime64(6, 'UTC')} AND time < {until:DateTime64(6, 'UTC')}
+    AND max(part.conversation_id) = {conversation_id:String}  -- if conversation_id

@@ -1,5 +1,6 @@
 -- The turns of a period, newest first, without those whose facts are to be skipped.
 SELECT turn_id, time, ended, labels, facts, turn_id AS example, cityHash64(facts) AS facts_id
+    , user_id, character_id  -- if all_users
 FROM (${turns/merged})
 WHERE facts_id NOT IN {skipped:Array(UInt64)}  -- if skipped
 ORDER BY time DESC, turn_id DESC

@@ -3,7 +3,7 @@ SELECT count() AS rows, minOrNull(hour) AS since, maxOrNull(toDateTime64(ended, 
 FROM
 (
     SELECT hour, ended FROM turn_facts
-    WHERE user_id = {user_id:String} AND character_id = {character_id:String} AND hour < {until:DateTime64(6, 'UTC')}
+    WHERE ${conditions/pair} AND hour < {until:DateTime64(6, 'UTC')}
     ORDER BY hour DESC
     LIMIT {limit:UInt32}
 )

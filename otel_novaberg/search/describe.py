@@ -1,0 +1,93 @@
+"""Says in one sentence what a query counts. It is made from the query alone, so a misread question shows in it."""
+
+from datetime import datetime
+
+from otel_novaberg.model.record import TOOL, Side
+from otel_novaberg.search.query import BY_KEY, Ask, Measure, Query, Scope, Unit
+from otel_novaberg.search.quoting import name, quoted
+from otel_novaberg.search.wording import Wording
+from otel_novaberg.turns.conditions import ANY, RAN, Condition
+
+
+def reading(say: Wording, query: Query, now: datetime, since: datetime | None = None) -> str:
+    """*since* is where a search without a period began, if that is not the log's beginning."""
+    if query.ask is Ask.INTENTIONS:
+        return say("reading", parts=say("read_intentions"))
+    what = units(say, query)
+    if query.measure is Measure.CALLS:
+        parts = [say("read_model_calls" if query.first.model or query.group_by == "model" else "read_calls", what=what)]
+    else:
+        own = bool(query.where) and not query.first.negated and query.measure is not Measure.MATCHES
+        parts = [say(f"read_{query.measure}", what=say("of_first", what=what) if own else what)]
+    if query.group_by:
+        parts[0] += say("read_by", name=name(query.group_by.removeprefix(BY_KEY)))
+    parts += [say(f"ask_{query.ask}")] if query.ask not in (Ask.HAPPENED, Ask.COUNT) else []
+    parts += [say(f"scope_{query.scope}")] if query.scope is not Scope.ALL else []
+    parts += _period(say, query, now, since)
+    if read := query.reading:
+        parts += [say("respelled", typed=quoted(a, 40), meant=quoted(b, 40)) for a, b in read.respelled.items()]
+        parts += [say("aside", remark=quoted(read.aside, 80))] if read.aside else []
+    return say("reading", parts="; ".join(parts))
+
+
+def units(say: Wording, query: Query) -> str:
+    """Return a phrase such as "turns with a call of refund that ran, and no call of look_up that ran"."""
+    plural = say("conversations_word" if query.unit is Unit.CONVERSATION else "turns_word")
+    clauses = [_ordered(say, condition, query) for condition in query.where]
+    return say("units_with", units=plural, clauses=say("and").join(clauses)) if clauses else plural
+
+
+def _ordered(say: Wording, condition: Condition, query: Query) -> str:
+    text = _clause(say, condition, query.group_by == "side")
+    for word, other in (("before", condition.before), ("after", condition.after)):
+        text += say(word, other=_clause(say, query.where[other], False)) if other is not None else ""
+    return text
+
+
+def _clause(say: Wording, condition: Condition, both_sides: bool) -> str:
+    def any_of(names: tuple[str, ...]) -> str:
+        return say("or").join(map(name, names[:8])) + ("…" if len(names) > 8 else "")
+
+    keys, article = condition.choice_keys, say("no" if condition.negated else "a")
+    if condition.tool or condition.model:
+        kind, names = ("tool", condition.tool) if condition.tool else ("model", condition.model)
+        text = say(f"call_of_any_{kind}" if ANY in names else f"call_of_{kind}", a=article, names=any_of(names))
+    elif keys and condition.negated and condition.value:
+        text = say("another_value", keys=any_of(keys), values=any_of(condition.value))
+    elif keys == (TOOL,):
+        text = say("request_for" if condition.value else "request", a=article, names=any_of(condition.value))
+    elif keys:
+        text = say(
+            "value_is" if condition.value else "value_for", a=article, keys=any_of(keys), values=any_of(condition.value)
+        )
+    elif condition.node:
+        text = say("run_of", a=article, names=any_of(condition.node))
+    else:
+        text = say("step_or_call" if condition.status or condition.agent else "entry", a=article)
+    text += say("of_the_user") if condition.side is Side.USER else ""
+    text += say("of_either_side") if both_sides and keys and not condition.side else ""
+    text += (
+        say("in_node", names=any_of(condition.node))
+        if condition.node and (keys or condition.tool or condition.model)
+        else ""
+    )
+    text += say("by_agent", names=any_of(condition.agent)) if condition.agent else ""
+    for bound, number in (("at_least", condition.min), ("at_most", condition.max)):
+        text += say(bound, key=any_of(condition.key), number=f"{number:g}") if number is not None else ""
+    text += say("with_word", words=say.words(condition.word)) if condition.word else ""
+    if statuses := condition.statuses:
+        endings = ["ran"] if set(statuses) == set(RAN) else statuses
+        text += say("that", endings=say("or").join(say(f"ended_{ending}") for ending in endings))
+    return text
+
+
+def _period(say: Wording, query: Query, now: datetime, since: datetime | None) -> list[str]:
+    period, parts = query.period, []
+    if period.turn_id:
+        parts.append(f"Turn {name(period.turn_id)}")
+    elif period.last_turns:
+        one = "turn_before" if period.skipped_turns else "last_turn"
+        parts.append(say(one if period.last_turns == 1 else "last_turns", n=period.last_turns))
+    if (since := period.since or since) or period.until:
+        parts.append(say("between", since=say.time(since) if since else "…", until=say.time(period.until or now)))
+    return parts or ([say("whole_log")] if query.scope is Scope.ALL else [])

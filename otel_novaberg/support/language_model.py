@@ -1,0 +1,52 @@
+"""Lets the host's model turn language into a typed call. What it returns is checked like any other input."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
+
+from otel_novaberg.model.errors import UsageError
+from otel_novaberg.support.faults import report
+from otel_novaberg.support.parallel import Bounded
+
+_Checked = TypeVar("_Checked")
+_ATTEMPTS = 2
+
+
+class LanguageModel:
+    """*model* is a LangChain chat model, or a function of a prompt and a JSON schema that returns a mapping."""
+
+    def __init__(self, model: Any) -> None:
+        if not (hasattr(model, "with_structured_output") or callable(model)):
+            raise UsageError("model= is a LangChain chat model, or a function (prompt, json_schema) -> dict.")
+        self._model = model
+        self._calls = Bounded("model")
+
+    def typed_call(
+        self, prompt: str, schema: dict[str, Any], check: Callable[[Mapping[str, Any]], _Checked], seconds: float
+    ) -> _Checked | None:
+        """Return what *check* makes of the model's reply, or None if the model fails or is late.
+
+        Where *check* raises `ValueError`, the model is told why, and may try once more.
+        """
+
+        def attempts() -> _Checked | None:
+            asked = prompt
+            for _ in range(_ATTEMPTS):
+                reply = self._ask(asked, schema)
+                try:
+                    if not isinstance(reply, Mapping):
+                        raise ValueError("It must be one JSON object.")
+                    return check(reply)
+                except ValueError as mistake:
+                    asked = f"{prompt}\n\nYour last reply was refused: {mistake} Correct it."
+            return None
+
+        try:
+            return self._calls.run(attempts, seconds)
+        except Exception as error:
+            report("The model gave no typed call, so the rules read the text", error)
+            return None
+
+    def _ask(self, prompt: str, schema: dict[str, Any]) -> object:
+        if hasattr(self._model, "with_structured_output"):
+            return self._model.with_structured_output(schema).invoke(prompt)
+        return self._model(prompt, schema)
