@@ -36,6 +36,9 @@ exporters:
     # A span leaves the queue only once it is on ClickHouse's disk.
     async_insert: false
     timeout: 30s
+    connection_params:
+      # A batch that spans more than 100 months would be refused, and retried for ever.
+      max_partitions_per_insert_block: "0"
     retry_on_failure:
       enabled: true
       # The default gives up, and drops the spans, after five minutes.

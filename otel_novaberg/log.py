@@ -23,14 +23,18 @@ if TYPE_CHECKING:
 
     from otel_novaberg.reflection.character import Character, Core
     from otel_novaberg.reflection.detectors.findings import Detector
-    from otel_novaberg.reflection.reflector import Reflection, Reflector
+    from otel_novaberg.reflection.reflecting import Reflection
+    from otel_novaberg.reflection.reflector import Reflector
     from otel_novaberg.reflection.rules.feedback import Feedback
     from otel_novaberg.reflection.rules.intention import Intention
+    from otel_novaberg.reflection.rules.learning import Learned
     from otel_novaberg.reflection.steering import Steering, Steerings
     from otel_novaberg.reflection.topics import Knowledge, Topic
     from otel_novaberg.search.answer import Answer
     from otel_novaberg.search.backing import Backing
     from otel_novaberg.search.searcher import Searcher
+    from otel_novaberg.turns.comparison import Comparison
+    from otel_novaberg.turns.condition_text import Given
 
 PairLike = Sequence[object]
 _Graph = TypeVar("_Graph")
@@ -95,6 +99,9 @@ class PipelineLog:
                 report(f"The folder {runtime.location.home} cannot be written", error)
             runtime.recorder.register_profile(runtime.profile)
             runtime.shipper.start()
+            # A server's rules may have been written on another machine.
+            if runtime.location.server or os.path.exists(runtime.location.rules_marker):  # noqa: PTH110 (never raises)
+                _ = self._steerings
         if detectors or knowledge is not None or runtime.profile.reflection.automatic:
             self._reflector.start()
 
@@ -231,6 +238,15 @@ class PipelineLog:
         """Report which of the reply's checkable statements the answer's rows bear out, and record that share."""
         return self._searcher.check_reply(reply, answer)
 
+    def compare(self, a: "Given", b: "Given", *, keys: Sequence[str] = ()) -> "Comparison":
+        """Return how two groups of conversations differ, over all users. This is for the operator, never the agent.
+
+        A side is text such as `label.release=a`, or typed conditions. *keys* narrows what is compared.
+        """
+        from otel_novaberg.search.sides import compare_all_users
+
+        return compare_all_users(self.runtime, a, b, keys)
+
     def reflect(self, pair: PairLike | None = None, *, now: datetime | None = None) -> "Reflection":
         """Run one cycle: find patterns, form and evaluate intentions, gate topics. *now* stands in for the clock."""
         return self._reflector.reflect(pair, now)
@@ -246,10 +262,27 @@ class PipelineLog:
         pair: PairLike | None = None,
         *,
         scope: str = "pair",
+        add: bool = False,
         now: datetime | None = None,
     ) -> "Intention":
-        """Keep a habit for a pair, the `project` or, as `global`, everyone. A new *then* replaces the old one."""
-        return self._reflector.remember(when, then, pair, scope, now)
+        """Keep a habit for a pair, the `project` or, as `global`, everyone. A new *then* replaces the old one.
+
+        With *add*, it stands beside the habits of that *when*.
+        """
+        return self._reflector.remember(when, then, pair, scope, now, add)
+
+    def learn(self, message: object, pair: PairLike | None = None, *, now: datetime | None = None) -> "Learned":
+        """Read one message of the user for a standing wish, a correction, approval or "stop that", and apply it.
+
+        *message* is text or a LangChain message. It is not stored. The result says what changed, or why nothing did.
+        """
+        return self._reflector.learn(message, pair, now)
+
+    def memory_tools(self, pair: PairLike | None = None) -> list["BaseTool"]:
+        """Return the LangChain tools by which the agent lists, adds, corrects and drops the pair's habits."""
+        with needs_extra("langgraph"):
+            from otel_novaberg.support.langchain_tool import langchain_tool
+        return [langchain_tool(*tool) for tool in self._reflector.notebook(pair).tools()]
 
     def feedback(
         self,
@@ -283,12 +316,11 @@ class PipelineLog:
         return self._reflector.undo_shift(pair)
 
     def steering(self, pair: PairLike | None = None) -> "Steering":
-        """Return the pair's intentions as levers, from memory. A pair's first call loads them, within a deadline."""
+        """Return the pair's intentions as levers, from memory. With `holdout`, chance withholds some in each turn."""
         return self._steerings.of(pair)
 
     def _rules_changed(self, pair: Pair | None) -> None:
-        if "_steerings" in vars(self):
-            self._steerings.refresh(pair)
+        self._steerings.refresh(pair)
 
     @cached_property
     def _reflector(self) -> "Reflector":

@@ -1,9 +1,15 @@
 """Holds together what search, reflection and contracts work with: one store, one profile and one recorder."""
 
+import contextvars
+import sys
 import weakref
-from typing import Protocol
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Protocol, TypeVar
 
-from otel_novaberg.model.errors import UsageError
+from otel_novaberg.model.errors import StoreUnavailable, UsageError
+from otel_novaberg.model.fingerprint import digest
 from otel_novaberg.model.profile import Profile
 from otel_novaberg.model.record import Pair
 from otel_novaberg.model.settings import Settings
@@ -14,8 +20,14 @@ from otel_novaberg.spool.emitter import SpanEmitter, sdk_disabled
 from otel_novaberg.spool.otlp_shipper import otlp_shipper
 from otel_novaberg.spool.store_shipper import StoreShipper
 from otel_novaberg.store.location import locate
+from otel_novaberg.store.profiles import chosen_profile
 from otel_novaberg.store.store import Store
 from otel_novaberg.support.language_model import LanguageModel
+from otel_novaberg.support.parallel import Bounded
+
+UNNAMED_SERVICE = "unknown_service"  # as OpenTelemetry calls it
+
+_Result = TypeVar("_Result")
 
 
 class Runtime:
@@ -27,12 +39,15 @@ class Runtime:
         self.language_model = None if model is None else LanguageModel(model)
         self.settings = settings
         self.profile = profile
+        self.profile_is_named = True  # otherwise it is the one that the store used last, which may change
         self.location = locate(settings)
         self._store = Store(self.location) if settings.has_store else None
         records = not sdk_disabled()
         self.shipper = StoreShipper(self._store, settings) if self._store and records else None
         self.emitter = emitter or SpanEmitter(self.shipper, otlp_shipper(settings) if records else None)
         self.service_name = self.emitter.service
+        self.project = _project_of(self.service_name)  # whose habits the scope `project` means
+        self._calls = Bounded("call")
         self.recorder = Recorder(self.emitter, profile, settings, Pauses(self.location.home))
         for shipper in self.emitter.shippers:
             # An instrumented graph holds the recorder, so shipping goes on for as long as anything can record.
@@ -44,9 +59,23 @@ class Runtime:
             raise UsageError("This needs a store, but the store is set to 'none'.")
         return self._store
 
+    def current_profile(self) -> Profile:
+        """Return the profile that a command would get now. A server outlives an import that brings another."""
+        return self.profile if self.profile_is_named else chosen_profile(self.settings, None)
+
     def pair(self, given: object) -> Pair:
         """Return the pair that a caller gave, checked, or else that of the running turn."""
         return pair_or_running(given, self.settings.limits)
+
+    def in_time(self, work: Callable[[], _Result]) -> _Result:
+        """Return the result of *work*, which sees the running turn. If the store hangs, leave it at the deadline."""
+        seconds = self.settings.limits.store_seconds
+        try:
+            return self._calls.run(partial(contextvars.copy_context().run, work), seconds)
+        except TimeoutError:
+            raise StoreUnavailable(
+                f"The store {self.location} did not answer within {seconds} s. A change may still be made when it does."
+            ) from None
 
     def catch_up(self, timeout_seconds: float) -> bool:
         """Wait until all that any process here has recorded can be queried. False if that is not so in time."""
@@ -64,3 +93,12 @@ class HasRuntime(Protocol):
 
     @property
     def runtime(self) -> Runtime: ...
+
+
+def _project_of(service: str) -> str:
+    """Return the service's name. Programs without one are told apart by their script, or else by their folder."""
+    if not service.startswith(UNNAMED_SERVICE):
+        return service
+    script = Path(getattr(sys.modules.get("__main__"), "__file__", None) or sys.prefix).absolute()
+    is_a_launcher = script.is_relative_to(sys.prefix) or "site-packages" in script.parts  # such as uvicorn
+    return f"{service}/{digest(str(Path().absolute() if is_a_launcher else script), size=4)}"

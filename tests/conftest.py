@@ -31,6 +31,7 @@ _LONG_GROUPS = [
     ("release/",),
     ("test_docs.py",),
     ("search/",),
+    ("frameworks/test_tau.py",),
     ("experiments/",),
     ("cli/",),
     ("spool/test_processes.py",),

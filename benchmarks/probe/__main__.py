@@ -9,7 +9,7 @@ from benchmarks.probe import history, labels
 from benchmarks.probe.scoring import Reply, identity, is_right, keyword_search
 from otel_novaberg import connect
 from otel_novaberg.search.searcher import Searcher
-from otel_novaberg.turns.listing import whole_turn
+from otel_novaberg.turns.whole_turn import whole_turn
 
 _HEADERS = ("set", "search", "answerable: right", "wrong, not declined", "unanswerable: answered", "rows not real")
 

@@ -7,8 +7,8 @@ from benchmarks.queries.history import PERIOD, sql
 from otel_novaberg import Pair, PipelineLog
 from otel_novaberg.turns.coverage import coverage_by_day
 from otel_novaberg.turns.dominance import dominance
-from otel_novaberg.turns.listing import whole_turn
 from otel_novaberg.turns.reader import TurnReader
+from otel_novaberg.turns.whole_turn import whole_turn
 
 COVERAGE = "a year of coverage by day"
 

@@ -4,18 +4,19 @@ from collections.abc import Mapping, Sequence
 from datetime import tzinfo
 
 from otel_novaberg.cli.output import counted, id_table, local, percent, show, table, text
-from otel_novaberg.reflection.reflector import Reflection
+from otel_novaberg.reflection.reflecting import Reflection
 from otel_novaberg.reflection.rules.diagnosis import Diagnosis
 from otel_novaberg.reflection.rules.intention import Intention, corroborated_share, lever_of
 from otel_novaberg.reflection.topics import Topic
+from otel_novaberg.reflection.trials import score_in_words, verdict_in_words
 
 
 def show_rules(rules: Sequence[Intention], levers: Mapping[str, str]) -> None:
     rows = (
-        (r.id, f"{r.strength:.2f}", r.standing, r.scope.value, lever_of(r, levers), r.evidence_count, r.text)
+        (r.id, f"{r.strength:.2f}", r.standing, r.verdict, r.scope.value, lever_of(r, levers), r.evidence_count, r.text)
         for r in rules
     )
-    listing = id_table(("id", ">strength", "standing", "scope", "lever", ">evidence", "rule"), rows)
+    listing = id_table(("id", ">strength", "standing", "trial", "scope", "lever", ">evidence", "rule"), rows)
     share = percent(corroborated_share(rules))
     show(listing, "", f"{counted(len(rules), 'rule')}, {share} with more than one piece of evidence.")
 
@@ -25,6 +26,12 @@ def show_rule(rule: Intention, history: Sequence[Intention], zone: tzinfo, *, ev
     show(f"{rule.id}: {rule.standing} at {rule.strength:.2f}, for {whom(rule)}, since {local(rule.created, zone)}")
     if rule.promotes:
         show(f"It promotes the {rule.dimension} {', '.join(rule.promotes)}.")
+    if rule.said_by:
+        show(f"The {rule.said_by} stated it{f' in turn {rule.said_in}' if rule.said_in else ''}.")
+    if rule.verdict:
+        show(verdict_in_words(rule.trial), *map(score_in_words, rule.trial.scores if rule.trial else ()))
+    if rule.category == "variety":
+        show(f"If this one-sidedness is wanted, give the dimension {rule.dimension} `variety = false` in the profile.")
     if references := rule.references[-evidence_shown:]:
         analysed = f" of {rule.turns_analysed:,} analysed" if rule.turns_analysed else ""
         newest = f" The newest {len(references)}:" if len(references) < rule.evidence_count else ""
@@ -69,7 +76,7 @@ def show_diagnosis(diagnosis: Diagnosis) -> None:
         show(text(f"{rule.id}: {rule.text}", "bold"))
         found = [symptom for symptom in diagnosis.symptoms if rule.id in symptom.rules]
         for symptom in found:
-            pairing = symptom.kind in ("doubled", "contradicted")
+            pairing = symptom.kind in ("doubled", "contradicted", "alike")
             other = "".join(f" ({other})" for other in symptom.rules if pairing and other != rule.id)
             show(f"  {symptom.kind.replace('_', ' ')}{other}: {symptom.text}")
         if not found:

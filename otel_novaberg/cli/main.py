@@ -13,7 +13,7 @@ import typer
 from otel_novaberg.cli import commands
 from otel_novaberg.cli.options import with_option_groups
 from otel_novaberg.cli.output import tell
-from otel_novaberg.model.errors import NovabergError, UsageError
+from otel_novaberg.model.errors import FULL_DISK, NovabergError, UsageError
 from otel_novaberg.support.faults import describe
 
 _FAILURE = 1
@@ -32,15 +32,20 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     try:
         _app(arguments[0] if arguments else "")(arguments, prog_name="otel-novaberg")
     except NovabergError as error:
-        tell(f"Error: {error}")
+        tell(f"Error: {error}{_cure_for(error)}")
         sys.exit(_WRONG_CALL if isinstance(error, UsageError) else _FAILURE)
     except BrokenPipeError:  # a reader such as `head` has seen enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(_FAILURE)
     except OSError as error:
-        tell(f"Error: {describe(error)}")
+        tell(f"Error: {describe(error)}{_cure_for(error)}")
         sys.exit(_FAILURE)
     sys.exit(0)
+
+
+def _cure_for(error: Exception) -> str:
+    is_full = any(sign in str(error) for sign in ("No space left on device", "NOT_ENOUGH_SPACE", "Disk quota exceeded"))
+    return f"\n{FULL_DISK}" if is_full else ""
 
 
 def _app(wanted: str) -> typer.Typer:

@@ -15,7 +15,7 @@ import typer
 from otel_novaberg.model.errors import NovabergError, UsageError
 from otel_novaberg.model.experiment_arms import arm_labels
 from otel_novaberg.model.limits import Limits
-from otel_novaberg.model.record import Pair
+from otel_novaberg.model.record import NO_PAIR, Pair
 from otel_novaberg.model.settings import Settings
 from otel_novaberg.runtime import Runtime
 from otel_novaberg.spool.store_shipper import ship_spool
@@ -41,7 +41,10 @@ class StoreOptions:
     def runtime(self) -> Runtime:
         """Return a runtime without opening its store, which may be down or missing."""
         settings = Settings.load(store=self.store)
-        return Runtime(settings, chosen_profile(settings, self.profile))
+        runtime = Runtime(settings, chosen_profile(settings, self.profile))
+        runtime.location.check_user()
+        runtime.profile_is_named = self.profile is not None
+        return runtime
 
     @contextmanager
     def opened(self, *, create: bool = False) -> Iterator[Runtime]:
@@ -92,6 +95,17 @@ class PairOptions:
 @dataclass
 class Options(ReportOptions, PairOptions):
     """--user, --character, --store, --profile and --json."""
+
+
+@dataclass
+class WideOptions(Options):
+    all_users: Annotated[bool, typer.Option("--all-users", help="Read all pairs together.")] = False
+
+    def scope(self, store: Store) -> Pair | None:
+        """Return None for all users, else the chosen pair. A store without any gives the empty pair."""
+        if self.all_users and self.named_pair():
+            raise UsageError("Pass --all-users or a pair, and not both.")
+        return None if self.all_users else self.chosen_pair(store) or NO_PAIR
 
 
 def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:

@@ -1,34 +1,61 @@
-"""A turn, coverage and dominance, for a terminal."""
+"""A turn, coverage, dominance and a comparison, for a terminal."""
 
 from datetime import tzinfo
 
 from rich.text import Text
 
 from otel_novaberg.cli.output import bar, counted, local, percent, show, table, text
-from otel_novaberg.model.record import as_text
+from otel_novaberg.model.record import IDLE_HOOK
 from otel_novaberg.store.connection import Row
+from otel_novaberg.support.formatting import dollars, exactly
+from otel_novaberg.turns import comparison_text
+from otel_novaberg.turns.comparison import Comparison
 from otel_novaberg.turns.coverage import STATUSES
 
-_OUTCOME_STYLES = {"failed": "red", "fallback": "yellow", "idle": "dim", "interrupted": "magenta"}
+_OUTCOME_STYLES = {
+    "failed": "red",
+    "fallback": "yellow",
+    "idle": "dim",
+    "interrupted": "magenta",
+    "waiting": "magenta",
+    "not_run": "yellow",
+}
 _REASON_CHARS = 300
 
 
 def show_turn(turn: Row, zone: tzinfo, *, with_log_entries: bool = False) -> None:
     owner = f"{turn['user_id']}/{turn['character_id']}" if turn["user_id"] else "no pair"
     state = " (still open)" if turn["open"] else " (expired)" if turn["expired"] else ""
-    show(f"Turn {turn['turn_id']}{state}", f"{local(turn['time'], zone)}, {owner}, path {turn['path'] or 'none'}", "")
-    decisions = [record for record in turn["records"] if record["kind"] == "decision" or record["outcome"] == "failed"]
+    about = [local(turn["time"], zone), owner, f"path {turn['path'] or 'none'}"]
+    about += [f"conversation {turn['conversation_id']}"] if turn["conversation_id"] else []
+    about += [f"{name}={value}" for name, value in turn["labels"].items()]
+    show(f"Turn {turn['turn_id']}{state}", ", ".join(map(str, about)), "")
+    records = [record for record in turn["records"] if record["kind"] != "tool"]
+    decisions = [record for record in records if record["kind"] == "decision" or record["outcome"] == "failed"]
     decided = any(record["kind"] == "decision" for record in decisions)
-    listed = decisions if decided and not with_log_entries else turn["records"]
-    show(table(("node", "side", "outcome", ">ms", "choice and reason"), map(_record_cells, listed)))
-    if hidden := len(turn["records"]) - len(listed):
-        show(f"\nLog entries not shown: {hidden}. --all shows them.")
+    listed = (
+        [record for record in decisions if record["source"] != IDLE_HOOK]
+        if decided and not with_log_entries
+        else records
+    )
+    if listed:
+        show(table(("node", "side", "outcome", ">ms", "choice and reason"), map(_record_cells, listed)))
+    if hidden := len(records) - len(listed):
+        idle = sum(record["source"] == IDLE_HOOK for record in records)
+        show(f"\n{'Idle hooks and log entries' if idle else 'Log entries'} not shown: {hidden}. --all shows them.")
+    if calls := sorted((*turn["tool_calls"], *turn["model_calls"]), key=lambda call: call["time"]):
+        show("", table(("call", "agent", "status", ">ms", "tokens, cost or error"), map(_call_cells, calls)))
+    if turn["error"]:
+        show(text(f"\nThe turn failed: {turn['error']}", "red"))
+    for score in turn["scores"]:
+        show(f"Score {score['name']}{' of the conversation' if score['of_conversation'] else ''}: {score['value']}")
     if turn["missing"]:
         show(text(f"\nExpected on this path, but missing: {', '.join(turn['missing'])}", "red"))
 
 
 def show_coverage(coverage: Row) -> None:
-    statuses = [status for status in STATUSES if coverage[status] or status in ("decided", "missing")]
+    coverage = _with_unknown_apart(coverage) | {"nodes": list(map(_with_unknown_apart, coverage["nodes"]))}
+    statuses = [status for status in (*STATUSES, "unknown") if coverage[status] or status in ("decided", "missing")]
     rows = (
         (node["node"], *(node[status] or text("·", "dim") for status in statuses), *_share_cells(node["coverage"]))
         for node in coverage["nodes"]
@@ -82,12 +109,53 @@ def show_distribution(dimension: Row) -> None:
         show(text("Not counted: " + ", ".join(f"{count} {why}" for why, count in beside.items()), "dim"))
 
 
+def show_comparison(found: Comparison, a: str, b: str, others: int = 5) -> None:
+    """Show each significant difference, and the clearest of the *others*."""
+    verdict, *details = comparison_text.summary(found)
+    show(f"A: {a}", f"B: {b}", "", text(verdict, "bold"))
+    rows = (
+        (
+            text(comparison_text.label(difference), "bold" if difference.significant else "dim"),
+            *comparison_text.sides(difference),
+            comparison_text.change(difference),
+            "differs" if difference.significant else text("may be chance", "dim"),
+        )
+        for difference in found.differences[: len(found.significant) + others]
+    )
+    if found.differences:
+        show("", table(("what", ">A", ">B", ">B less A (95% interval)", ""), rows))
+    show("", " ".join(details))
+    for difference in (clearest for clearest in found.significant[:3] if clearest.examples):
+        example = difference.examples[0]
+        show(f"An example of '{comparison_text.label(difference)}': turn {example.turn_id} of {example.user_id}")
+
+
+def _with_unknown_apart(counts: Row) -> Row:
+    return counts | {"not_on_path": counts["not_on_path"] - counts["unknown"]}
+
+
+def _call_cells(call: Row) -> tuple[object, ...]:
+    said = [call["error"]]
+    if call.get("input_tokens") is not None:
+        said += [
+            f"{call['input_tokens']:,} in, {call['output_tokens'] or 0:,} out",
+            call["cost_usd"] and dollars(call["cost_usd"]),
+        ]
+    return (
+        f"tool {call['tool']}" if "tool" in call else f"model {call['model'] or ''}",
+        call["agent"],
+        text(call["status"].replace("_", " "), _OUTCOME_STYLES.get(call["status"], "")),
+        None if call["duration_ns"] is None else f"{call['duration_ns'] / 1e6:.1f}",
+        ", ".join(filter(None, said)),
+    )
+
+
 def _share_cells(share: float | None, width: int = 20) -> tuple[str, Text]:
     return percent(share), bar(share, width)
 
 
 def _record_cells(record: Row) -> tuple[object, ...]:
-    said = text("  ".join(f"{key}={_spelled(value)}" for key, value in record["choice"].items()))
+    said = text("  ".join(f"{key}={exactly(value, ',')}" for key, value in record["choice"].items()))
     for why in dict.fromkeys(record["unchosen"].values()):
         keys = ", ".join(key for key, cause in record["unchosen"].items() if cause == why)
         said += text(f"{'  ' if said else ''}({why}: {keys})", "dim")
@@ -99,9 +167,3 @@ def _record_cells(record: Row) -> tuple[object, ...]:
     name = record["node"] if record["step"] == record["node"] else f"{record['node']} ({record['step']})"
     duration = None if record["duration_ns"] is None else f"{record['duration_ns'] / 1e6:.1f}"
     return name, record["side"], text(outcome, _OUTCOME_STYLES.get(record["outcome"], "")), duration, said
-
-
-def _spelled(value: object) -> str:
-    if isinstance(value, list):
-        return ",".join(map(_spelled, value))
-    return f"{value:.3g}" if isinstance(value, float) and abs(value) < 100 else as_text(value)  # type: ignore[arg-type]

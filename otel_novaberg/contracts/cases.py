@@ -14,11 +14,12 @@ from otel_novaberg.contracts.values import Json, plain, storable
 from otel_novaberg.maintenance.erase import erase_events, erase_turn
 from otel_novaberg.model.errors import NovabergError, UsageError, suggestion
 from otel_novaberg.model.limits import Limits
-from otel_novaberg.model.record import Pair, member
+from otel_novaberg.model.record import Pair, may_read, member
 from otel_novaberg.recording.cleaning import Cleaner
 from otel_novaberg.recording.context import running_pair
 from otel_novaberg.runtime import HasRuntime, Runtime
 from otel_novaberg.store import events
+from otel_novaberg.support.formatting import exactly
 from otel_novaberg.support.ids import checked_id, checked_pair
 
 _ID = re.compile("[0-9a-f]{16}")
@@ -26,6 +27,10 @@ _ID = re.compile("[0-9a-f]{16}")
 
 class NotFound(NovabergError):
     """There is no such case, judgement or compensation."""
+
+
+class Outdated(UsageError):
+    """A decision was made on a judgement that has changed since."""
 
 
 def read_case(log: HasRuntime, case_id: object, pair: Sequence[object] | None = None) -> Json:
@@ -45,13 +50,15 @@ def review(
     reviewer: str,
     changes: Mapping[str, object] | None = None,
     note: str = "",
+    revision: int | None = None,
 ) -> Json:
     """Give the verdict `accept`, `correct` (with *changes* to the result's fields) or `reject`.
 
-    The name of the *reviewer* is taken on trust, so pass one that you have authenticated.
+    The name of the *reviewer* is taken on trust, so pass one that you have authenticated. *revision* is that of the
+    step as the reviewer saw it. If the judgement has changed since, `Outdated` is raised and says what happened.
     """
     found = find_judgement(log.runtime, judgement_id, running_pair())
-    done = give_verdict(log.runtime, found, verdict, sign(log.runtime, reviewer, "api", note), changes)
+    done = give_verdict(log.runtime, found, verdict, sign(log.runtime, reviewer, "api", note), changes, revision)
     return reports.step_report(done)
 
 
@@ -124,19 +131,64 @@ def sign(runtime: Runtime, name: object, source: str, note: str) -> Signature:
 
 
 def give_verdict(
-    runtime: Runtime, seen: Judgement, verdict: str, by: Signature, changes: Mapping[str, object] | None
+    runtime: Runtime,
+    seen: Judgement,
+    verdict: str,
+    by: Signature,
+    changes: Mapping[str, object] | None,
+    revision: int | None = None,
 ) -> Judgement:
-    """Store a review of the judgement as the reviewer has *seen* it, unless its result has changed since."""
+    """Store a review of a judgement at the *revision* that the reviewer saw. Left out, it is that of *seen*."""
     chosen = member(Verdict, verdict)
 
     def edit(now: Judgement) -> Judgement:
-        if now.result != seen.result:
-            raise UsageError("Someone has just corrected this result. Look at it again.")
-        return _reviewed(now, chosen, by, changes, runtime.settings.limits)
+        if revision is None and (now.result, now.state is State.REJECTED) != (
+            seen.result,
+            seen.state is State.REJECTED,
+        ):
+            raise _outdated(runtime, now, seen.revision)
+        if revision is not None and now.revision != revision:
+            if _is_a_repeat(now, revision, Review(verdict=chosen, by=by), changes or {}):
+                return now
+            raise _outdated(runtime, now, revision)
+        reviewed = _reviewed(now, chosen, by, changes, runtime.settings.limits)
+        return replace(
+            reviewed, awaits_run=reviewed.passed and (now.awaits_run or not now.passed or reviewed.result != now.result)
+        )
 
     if done := Ledger(runtime, seen.case, seen.pair).update(seen.id, edit):
         return done
     raise NotFound("The case has just been erased.")
+
+
+def _is_a_repeat(now: Judgement, revision: int, review: Review, changes: Mapping[str, object]) -> bool:
+    """Whether this very review is the one change since *revision*, as after a double click."""
+    if now.revision != revision + 1 or not now.reviews:
+        return False
+    last = now.reviews[-1]
+    is_the_same = (last.verdict, last.by.name, last.by.note) == (review.verdict, review.by.name, review.by.note)
+    return is_the_same and all(now.result.get(name) == value for name, value in changes.items())
+
+
+def _outdated(runtime: Runtime, now: Judgement, revision: int) -> Outdated:
+    """Return the refusal that says what has happened to a judgement since *revision*."""
+    then = Ledger(runtime, now.case, now.pair).at_revision(now.id, revision)
+    verbs = {Verdict.ACCEPT: "accepted", Verdict.CORRECT: "corrected", Verdict.REJECT: "rejected"}
+    since = [
+        f"{review.by.name} {verbs[review.verdict]} it{f' ({review.by.note})' if review.by.note else ''}."
+        for review in now.reviews[len(then.reviews) if then else 0 :]
+    ]
+    changed = [name for name in now.result if then and now.result[name] != then.result.get(name)]
+    since += [f"{name} is now {exactly(now.result[name])[:200]}." for name in changed]
+    return Outdated(
+        " ".join(
+            [
+                "Nothing was saved, as the judgement has changed since you saw it.",
+                *since,
+                f"It is {now.state} now, at revision {now.revision}. Look at it again.",
+            ]
+        )
+    )
 
 
 def compensate(runtime: Runtime, compensation_id: str, pair: Sequence[object] | None, by: Signature) -> Json:
@@ -156,7 +208,12 @@ def compensate(runtime: Runtime, compensation_id: str, pair: Sequence[object] | 
 
 def _with_id(runtime: Runtime, statement: str, wanted: str, pair: Sequence[object] | None) -> list[Judgement]:
     found = judgements_in(runtime.store.query(statement, id=wanted))
-    return [judgement for judgement in found if pair is None or judgement.pair == tuple(pair)]
+    return [
+        judgement
+        for judgement in found
+        if pair is None
+        or (judgement.pair == tuple(pair) and may_read(pair if isinstance(pair, Pair) else None, judgement.id_source))
+    ]
 
 
 def _reviewed(

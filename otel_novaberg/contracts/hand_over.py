@@ -14,6 +14,7 @@ from otel_novaberg.contracts.ledger import Ledger
 from otel_novaberg.contracts.values import Json, plain, storable, value_digest
 from otel_novaberg.model.errors import NovabergError
 from otel_novaberg.model.fingerprint import digest
+from otel_novaberg.model.record import id_source, may_read
 from otel_novaberg.recording import treat_as_interruption
 from otel_novaberg.store import events
 
@@ -79,16 +80,24 @@ class HandOver:
                 judgement = self._passed(self._checked_again(judgement))
             if self.spec.act:
                 judgement = self._passed(self._acted_on(judgement, self.spec.act))
+            if judgement.awaits_run:
+                handed_on = judgement.result
+                self.ledger.update(
+                    judgement.id, lambda now: replace(now, awaits_run=now.awaits_run and now.result != handed_on)
+                )
         return judgement.result
 
     def _current(self) -> Judgement:
         spec, contract = self.spec, self.spec.contract
-        earlier = self.ledger.read()
+        stored = self.ledger.read_all()
+        earlier = [judgement for judgement in stored if may_read(self.ledger.pair, judgement.id_source)]
         try:
             basis = chain.basis_of(earlier, spec.name, spec.reads, self.given)
         except chain.Outdated as error:
             raise Held(self.ledger.case, spec.name, State.STALE, str(error), None) from None
         key = digest(self.ledger.prefix, spec.name, contract.name, str(contract.version), value_digest(self.given))
+        if any(judgement.id == key for judgement in stored if judgement not in earlier):
+            key = digest(key, id_source(self.ledger.pair))
         known = next((judgement for judgement in earlier if judgement.id == key), None)
         if known and not known.stale_because:
             return known
@@ -114,6 +123,7 @@ class HandOver:
             id=key,
             case=self.ledger.case,
             pair=self.ledger.pair,
+            id_source=id_source(self.ledger.pair),
             step=spec.name,
             writes=spec.writes,
             contract=contract.name,

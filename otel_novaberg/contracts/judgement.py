@@ -98,6 +98,8 @@ class Judgement:
     basis: tuple[tuple[str, str], ...] = ()  # each path that it read of another step's result, with that part's digest
     reviews: tuple[Review, ...] = ()
     acts: tuple[Act, ...] = ()
+    awaits_run: bool = False  # a review has let it pass, or changed it, and the case has not been run since
+    id_source: str = ""  # of its pair
     revision: int = -1  # of the event that it was read from
 
     @property

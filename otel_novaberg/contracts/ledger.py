@@ -11,7 +11,7 @@ from otel_novaberg.contracts import spans
 from otel_novaberg.contracts.chain import Chain, with_consequences
 from otel_novaberg.contracts.judgement import Judgement
 from otel_novaberg.model.fingerprint import digest
-from otel_novaberg.model.record import Pair
+from otel_novaberg.model.record import Pair, may_read
 from otel_novaberg.runtime import Runtime
 from otel_novaberg.store import events
 from otel_novaberg.store.connection import Row
@@ -32,7 +32,19 @@ class Ledger:
         return f"{case_prefix(self.case)}{digest(*self.pair or ())}/"
 
     def read(self) -> list[Judgement]:
-        return judgements_in(self.runtime.store.query("contracts/case", prefix=self.prefix))
+        """Return the case's judgements in order. A thread and a user of the same id do not see each other's."""
+        return [judgement for judgement in self.read_all() if may_read(self.pair, judgement.id_source)]
+
+    def read_all(self) -> list[Judgement]:
+        return judgements_in(
+            self.runtime.in_time(lambda: self.runtime.store.query("contracts/case", prefix=self.prefix))
+        )
+
+    def at_revision(self, judgement_id: str, revision: int) -> Judgement | None:
+        rows = self.runtime.store.query(
+            "store/entity_history", entity_type=ENTITY_TYPE, entity_id=self.prefix + judgement_id
+        )
+        return next(iter(judgements_in(row for row in rows if row["revision"] == revision)), None)
 
     def change(self, edit: Callable[[Chain], Chain]) -> dict[str, Judgement]:
         """Apply *edit* and all that follows from it, in one insert. Return the case's judgements by id."""

@@ -1,9 +1,10 @@
 """Reads cases, review queues and contract figures as plain values, for the API, the command line and the page."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
-from otel_novaberg.contracts.judgement import Judgement, State, own_fields
+from otel_novaberg.contracts.chain import action_digest
+from otel_novaberg.contracts.judgement import Act, Judgement, State, own_fields
 from otel_novaberg.contracts.ledger import judgements_in
 from otel_novaberg.contracts.values import Json
 from otel_novaberg.model.record import NO_PAIR, Pair
@@ -26,6 +27,8 @@ def step_report(judgement: Judgement) -> Json:
         **_owner(judgement),
         "reason": judgement.explanation,
         "gate": judgement.gate.value,
+        "revision": judgement.revision,
+        "awaits_run": judgement.awaits_run and judgement.passed,
         "sampled": judgement.sampled,
         "queued": judgement.queued,
         "built_on": list(dict.fromkeys(path.partition(".")[0] for path, _ in judgement.basis)),
@@ -50,12 +53,22 @@ def compensation_reports(judgements: Sequence[Judgement]) -> list[Json]:
             **_owner(judgement),
             # False where the process died in the action, so that nobody knows whether it happened.
             "action_finished": act.done,
+            # What the action was given, so that a person can tell whom it reached and what it said.
+            "input": judgement.input,
+            "acted_on": _result_acted_on(judgement, act),
             **asdict(compensation),
         }
         for judgement in judgements
         for act in judgement.acts
         if (compensation := act.compensation)
     ]
+
+
+def _result_acted_on(judgement: Judgement, act: Act) -> Json | None:
+    results = [judgement.proposed, *(review.corrected for review in judgement.reviews if review.corrected)]
+    return next(
+        (result for result in results if action_digest(replace(judgement, result=result)) == act.result_digest), None
+    )
 
 
 def queue(store: Store, pair: Pair | None, contract: str | None, limit: int = DEFAULT_LIMIT) -> list[Judgement]:

@@ -9,7 +9,6 @@ import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 
 from otel_novaberg.model.errors import needs_extra
 from otel_novaberg.model.profile import Dimension
@@ -73,8 +72,13 @@ class SimulatedWindows:
         self._positions = positions
         self.seen = variety.tally(turns, name, dimension)
         self._values = sorted({*dimension.values, *self.seen.agent, *self.seen.user})
-        self.agent = _runs_in([[_first(turn.agent, name) for turn in each] for each in conversations])
-        self._user = _runs_in([[_first(turn.user, name) for turn in each] for each in conversations])
+        agent = [[variety.first_value(turn.agent, name) for turn in each] for each in conversations]
+        user = [[variety.first_value(turn.user, name) for turn in each] for each in conversations]
+        self.agent, self._user, self._persistence = (
+            _runs_in(agent),
+            _runs_in(user),
+            variety.persistence(agent + user) or 0,
+        )
         self._even = _normalised(self.seen.even_shares)
         fitted = [set(variety.fitting_in(turn, name) if turn.agent.get(name) else ()) for turn in turns]
         self._fitting = self._counts(np.array([value in fit for fit in fitted])[positions] for value in self._values)
@@ -148,11 +152,8 @@ class SimulatedWindows:
                 user=dict(zip(self._values, user, strict=True)),
                 fitting=dict(zip(self._values, fitting, strict=True)),
                 even_shares=self._even,
+                persistence=self._persistence,
             )
-
-
-def _first(values: Mapping[str, Sequence[str]], name: str) -> str | None:
-    return next(iter(values.get(name, ())), None)
 
 
 def _normalised(counts: Shares) -> dict[str, float]:
@@ -167,7 +168,7 @@ def _with_share(shares: Shares, value: str, share: float) -> dict[str, float]:
 
 
 def _runs_in(conversations: Sequence[Conversation]) -> Runs:
-    persistence = _persistence(conversations)
+    persistence = variety.persistence(conversations)
     lasting = persistence or 0.0
     continues = []
     for conversation in conversations:
@@ -182,15 +183,3 @@ def _runs_in(conversations: Sequence[Conversation]) -> Runs:
             last = value
     present = [value is not None for conversation in conversations for value in conversation]
     return Runs(present=np.array(present), continues=np.array(continues), persistence=persistence)
-
-
-def _persistence(conversations: Sequence[Conversation]) -> float | None:
-    """Return Cohen's kappa between each turn and the next, against each conversation's own shares."""
-    repeats = by_chance = steps = 0.0
-    for conversation in conversations:
-        values = [value for value in conversation if value is not None]
-        if len(set(values)) > 1:
-            steps += len(values) - 1
-            repeats += sum(first == second for first, second in pairwise(values))
-            by_chance += sum(count * (count - 1) for count in Counter(values).values()) / len(values)
-    return max((repeats - by_chance) / (steps - by_chance), 0.0) if steps else None

@@ -5,14 +5,14 @@ import re
 import shutil
 from collections.abc import Callable
 from contextlib import closing, suppress
-from dataclasses import dataclass, field
 from datetime import datetime, timedelta
-from enum import StrEnum
+from itertools import chain
 from pathlib import Path
 
-from otel_novaberg.model.errors import StoreError
+from otel_novaberg.maintenance.check import Check, Status
+from otel_novaberg.maintenance.recording_checks import check_pairs, check_profile_paths, check_silent_nodes
+from otel_novaberg.model.errors import FULL_DISK, StoreError
 from otel_novaberg.model.limits import KIB, MIB
-from otel_novaberg.model.profile import Profile
 from otel_novaberg.runtime import Runtime
 from otel_novaberg.spool import segments
 from otel_novaberg.spool.losses import Cause
@@ -21,7 +21,7 @@ from otel_novaberg.spool.segments import SET_ASIDE_FOLDER
 from otel_novaberg.spool.store_shipper import ship_spool
 from otel_novaberg.store import statements
 from otel_novaberg.store.connection import Connection, Row
-from otel_novaberg.store.engine import LOG_FILE
+from otel_novaberg.store.engine import DATA_FOLDER, LOG_FILE, RUN_FOLDER
 from otel_novaberg.store.location import Location
 from otel_novaberg.store.schema import StoreTooNew, wanted_schema
 from otel_novaberg.store.store import Store
@@ -34,11 +34,8 @@ _LITTLE_ROOM_BYTES = 200 * MIB
 _SHIP_SECONDS = 10
 _OVERDUE_SECONDS = 60
 _CREATES = re.compile(r"^CREATE [A-Z ]+ (\w+)", re.MULTILINE)
-_RECENT_RUNS = 50
-_RECENT_TURNS = 20
 _RECENT_LOSS = timedelta(days=7)
-# A node may well have nothing to choose once or twice.
-_ENOUGH_RUNS = 3
+_CLOCK_SKEW = timedelta(minutes=10)
 _CUT = "cut"
 _REMEDIES = {
     Cause.SPOOL_FULL: "Keep the store reachable, or raise NOVABERG_LIMITS__SPOOL_BYTES.",
@@ -48,21 +45,6 @@ _REMEDIES = {
     Cause.FAULT: "See the agent's log, under the logger otel_novaberg.",
     _CUT: "Cut records keep their choice. To keep more, raise NOVABERG_LIMITS__RECORD_BYTES.",
 }
-
-
-class Status(StrEnum):
-    OK = "ok"
-    WARNING = "warning"  # worth knowing, but nothing is going wrong now
-    PROBLEM = "problem"
-    SKIPPED = "skipped"
-
-
-@dataclass(frozen=True)
-class Check:
-    status: Status
-    found: str
-    advice: str | None = None
-    details: list[Row] = field(default_factory=list)
 
 
 def examine(runtime: Runtime, now: datetime) -> dict[str, Check]:
@@ -86,9 +68,10 @@ def examine(runtime: Runtime, now: datetime) -> dict[str, Check]:
         # It ships what waits, so it comes before those that read rows.
         "spool": _guarded(lambda: _check_spool(location, runtime.store if working else None, limit_bytes, now)),
         "losses": in_store(lambda: _check_losses(runtime.store, now)),
-        "silent_nodes": in_store(lambda: _check_silent_nodes(runtime.store)),
-        "profile_paths": in_store(lambda: _check_profile_paths(runtime.store, runtime.profile)),
-        "pairs": in_store(lambda: _check_pairs(runtime.store, runtime.profile)),
+        "silent_nodes": in_store(lambda: check_silent_nodes(runtime.store)),
+        "profile_paths": in_store(lambda: check_profile_paths(runtime.store, runtime.profile)),
+        "pairs": in_store(lambda: check_pairs(runtime.store, runtime.profile)),
+        "clock": in_store(lambda: _check_clock(runtime.store, now)),
         "volume": _guarded(lambda: check_volume(location, Path("/"))),
     }
 
@@ -129,6 +112,9 @@ def _check_store(location: Location) -> Check:
     if not location.exists:
         advice = "Pass the --store, or set the NOVABERG_STORE, that your agent records to."
         return Check(Status.PROBLEM, f"There is no store at {location}.", advice)
+    if strangers := _files_of_others(location):
+        found = f"{strangers[0]} belongs to another user than the store does, which keeps the store's own user out."
+        return Check(Status.PROBLEM, found, f"As root, run: chown -R {location.spool.stat().st_uid} {location.home}")
     try:
         with closing(Connection(location)) as connection:
             sql = statements.named("doctor/version", None)
@@ -140,9 +126,34 @@ def _check_store(location: Location) -> Check:
         return Check(Status.PROBLEM, str(error), f"{advice} Records wait in the spool meanwhile.")
     found = f"{location} answers (ClickHouse {version})."
     if not location.server and (free := shutil.disk_usage(location.home).free) < _LITTLE_ROOM_BYTES:
-        advice = "Make room, or shorten the period: `otel-novaberg retention --days N --apply`."
-        return Check(Status.WARNING, f"{found} Its disk has only {_size(free)} free.", advice)
+        advice = "Make room, or while there is some, shorten the period: `otel-novaberg retention --days N --apply`."
+        return Check(
+            Status.WARNING, f"{found} Its disk has only {_size(free)} free.", advice if free > MIB else FULL_DISK
+        )
     return Check(Status.OK, found)
+
+
+def _files_of_others(location: Location) -> list[Path]:
+    """Return the first of the store's files that is not its owner's, if there is one."""
+    if not location.spool.is_dir():
+        return []
+    owner = location.spool.stat().st_uid
+    for name in (RUN_FOLDER, "locks", "spool", DATA_FOLDER):
+        for path in chain([location.home / name], (location.home / name).rglob("*")):
+            with suppress(FileNotFoundError):
+                if path.lstat().st_uid != owner:
+                    return [path]
+    return []
+
+
+def _check_clock(store: Store, now: datetime) -> Check:
+    [row] = store.query("doctor/future", since=now + _CLOCK_SKEW)
+    if not row["records"]:
+        return Check(Status.OK, "No record is dated in the future.")
+    found = f"Records dated in the future, up to {row['last']:%F %H:%M} UTC: {row['records']:,}."
+    return Check(
+        Status.WARNING, found, "A clock is ahead, or was. A search finds these records once their time has come.", [row]
+    )
 
 
 def _check_schema(store: Store) -> Check:
@@ -212,63 +223,4 @@ def _check_losses(store: Store, now: datetime) -> Check:
         f"Records lost or cut, by cause. {found}.",
         advice.format(set_aside=store.location.spool / SET_ASIDE_FOLDER),
         rows,
-    )
-
-
-def _check_silent_nodes(store: Store) -> Check:
-    if not (rows := store.query("doctor/nodes", turns=_RECENT_TURNS, **store.query("doctor/since")[0])):
-        return Check(Status.OK, "No conversation turn has ended yet.")
-    if not (silent := [row for row in rows if not row["recorded"]]):
-        return Check(Status.OK, "Each node that recent turns needed has rows.")
-    names = ", ".join(f"{row['node']} (0 of {row['turns']})" for row in silent)
-    advice = (
-        "Run the graph that log.instrument returned. If a node was renamed or removed, "
-        "give the profile its new name as an alias, or take it out of the profile's paths."
-    )
-    return Check(Status.PROBLEM, f"No row in the last turns that needed it: {names}.", advice, silent)
-
-
-def _check_profile_paths(store: Store, profile: Profile) -> Check:
-    runs = {row["node"]: row for row in store.query("doctor/choices", runs=_RECENT_RUNS)}
-    unread = [
-        {"node": name, "key": key, "path": path, "runs": runs[name]["runs"]}
-        for name, node in profile.nodes.items()
-        for key, path in node.choice.items()
-        if name in runs and key not in runs[name]["chosen"]
-    ]
-    if not (unread := unread + _unread_by_code(profile, runs)):
-        return Check(Status.OK, f"Each choice of the profile {profile.name!r} has had a value where its node ran.")
-    names = ", ".join(
-        f"{one['node']}.{one['key']} ({one['path'] or 'read by code'}; 0 of {one['runs']})" for one in unread
-    )
-    return Check(
-        Status.PROBLEM if any(one["path"] and one["runs"] >= _ENOUGH_RUNS for one in unread) else Status.WARNING,
-        f"No real value in the node's last runs: {names}.",
-        "Compare the profile with what the node returns now: a key of the state may have been renamed.",
-        unread,
-    )
-
-
-def _unread_by_code(profile: Profile, runs: dict[str, Row]) -> list[Row]:
-    """Return the dimensions that a `read` function names but that never have a value. Such code declares no keys."""
-    chosen = {key for row in runs.values() for key in row["chosen"]}
-    return [
-        {"node": name, "key": key, "path": None, "runs": runs[name]["runs"]}
-        for name, node in profile.nodes.items()
-        if node.read and name in runs and runs[name]["runs"] >= _RECENT_TURNS
-        for key in runs[name]["named"]
-        if key in profile.dimensions and key not in chosen
-    ]
-
-
-def _check_pairs(store: Store, profile: Profile) -> Check:
-    row = store.query("doctor/pairs", turns=_RECENT_RUNS)[0]
-    if not row["unpaired"]:
-        return Check(Status.OK, "Each recent turn has a pair.")
-    source = " and ".join(profile.pair) + " in the state" if profile.pair else "user_id or thread_id in the config"
-    return Check(
-        Status.PROBLEM if row["unpaired"] == row["turns"] else Status.WARNING,
-        f"{row['unpaired']} of the last {row['turns']} turns have no pair, so no search or reflection sees them.",
-        f"That is right for a background job. Else the run needs {source}, or pair= for log.instrument or log.turn.",
-        [row],
     )

@@ -8,9 +8,8 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime
 from functools import partial
-from hashlib import sha256
 
 from filelock import BaseFileLock, Timeout
 
@@ -20,11 +19,11 @@ from otel_novaberg.recording.pauses import Pauses
 from otel_novaberg.spool.otlp_shipper import otlp_lock, otlp_spools
 from otel_novaberg.spool.redact import may_be_of_pair, may_be_of_turn, redact
 from otel_novaberg.spool.store_shipper import WAIT_SECONDS, ShipperBusy, ship_lock, ship_spool
-from otel_novaberg.store import events
+from otel_novaberg.store import erasures, events
+from otel_novaberg.store.erasures import pair_hash, text_hash
 from otel_novaberg.store.location import Location
 from otel_novaberg.store.store import Store
 
-_TOMBSTONE = "erasure"
 # raw_spans comes last: as long as it holds a pair, an erasure that broke off can find the rest.
 SPAN_TABLES = ("turn_facts", "raw_spans")
 PAIR_TABLES = ("events", *SPAN_TABLES)
@@ -45,7 +44,8 @@ class Erased:
 def erase(store: Store, pair: Pair, now: datetime) -> Erased:
     """Remove the rows and events of *pair*, and the rows without a pair that lie in its turns.
 
-    A tombstone then keeps out every record of the pair that is dated before *now*.
+    A tombstone then keeps out every record of the pair that is dated before *now*, and all that a writer
+    derives from what it read before the erasure ended.
     """
     location = store.location
     ship_spool(store)
@@ -54,7 +54,7 @@ def erase(store: Store, pair: Pair, now: datetime) -> Erased:
         before = count_pair(store, pair)
         turns = frozenset(row["turn_id"] for row in store.query("erase/own_turns", **pair._asdict()))
         is_erased = partial(may_be_of_pair, pair, turns)
-        events.revise(store, _TOMBSTONE, _pair_hash(pair), {}, now)
+        events.revise(store, erasures.ENTITY, pair_hash(pair), {erasures.ENDED: None}, now)
         lines = redact(location.spool, is_erased)
     lines += _redact_otlp_spools(location, is_erased)
     Pauses(location.home).erase(pair)
@@ -62,7 +62,8 @@ def erase(store: Store, pair: Pair, now: datetime) -> Erased:
     unpaired = [row["turn_id"] for row in store.query("erase/unpaired_turns", **pair._asdict())]
     _delete_turns(store, unpaired, NO_PAIR)
     for table in PAIR_TABLES:
-        store.execute("erase/pair", table=table, pair_hash=_pair_hash(pair), settings=_ON_ALL_REPLICAS)
+        store.execute("erase/pair", table=table, pair_hash=pair_hash(pair), settings=_ON_ALL_REPLICAS)
+    events.revise(store, erasures.ENTITY, pair_hash(pair), {erasures.ENDED: datetime.now(UTC).isoformat()}, now)
     _await_cleanup(store, PAIR_TABLES)
     return Erased(before=before, after=count_pair(store, pair), spool_lines=lines)
 
@@ -89,7 +90,7 @@ def erase_events(store: Store, entity_type: str, id_prefix: str) -> None:
     """Remove every revision of the entities of this type whose id starts with *id_prefix*."""
     if not id_prefix:
         raise UsageError("Name the entity to erase.")
-    size, hashed = len(id_prefix.encode()), _hash(id_prefix)
+    size, hashed = len(id_prefix.encode()), text_hash(id_prefix)
     store.execute(
         "erase/events", entity_types=[entity_type], prefix_bytes=size, prefix_hash=hashed, settings=_ON_ALL_REPLICAS
     )
@@ -125,10 +126,10 @@ def _shipping_paused(lock: BaseFileLock) -> Iterator[None]:
 
 def _delete_turns(store: Store, turn_ids: Sequence[str], pair: Pair) -> None:
     for start in range(0, len(turn_ids), _TURNS_AT_ONCE):
-        hashes = [_hash(turn_id) for turn_id in turn_ids[start : start + _TURNS_AT_ONCE]]
+        hashes = [text_hash(turn_id) for turn_id in turn_ids[start : start + _TURNS_AT_ONCE]]
         for table in SPAN_TABLES:
             store.execute(
-                "erase/turns", table=table, pair_hash=_pair_hash(pair), turn_hashes=hashes, settings=_ON_ALL_REPLICAS
+                "erase/turns", table=table, pair_hash=pair_hash(pair), turn_hashes=hashes, settings=_ON_ALL_REPLICAS
             )
 
 
@@ -144,12 +145,3 @@ def _await_cleanup(store: Store, tables: Sequence[str]) -> None:
             raise StoreUnavailable("The rows are deleted, but a running query still keeps their files. Erase again.")
         time.sleep(_POLL_SECONDS)
         waiting &= replaced()
-
-
-def _pair_hash(pair: Pair) -> str:
-    """Return the hash of *pair*, computed as in the view intake_to_raw_spans."""
-    return _hash(":".join(part.encode().hex().upper() for part in pair))
-
-
-def _hash(text: str) -> str:
-    return sha256(text.encode()).hexdigest().upper()

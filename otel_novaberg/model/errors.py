@@ -4,6 +4,12 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
 
+FULL_DISK = (
+    "The disk is full, and deleting rows needs room too, as ClickHouse writes their files anew. Free some space "
+    "outside "
+    "the store, or enlarge the disk. Then `otel-novaberg retention --days N --apply` can shorten the period."
+)
+
 
 class NovabergError(Exception):
     """The base of every error that this package raises on purpose."""

@@ -18,6 +18,7 @@ class Limits:
     id_chars: int = 256
     question_chars: int = 2_000
     search_seconds: int = 10
+    store_seconds: int = 20  # how long a call such as `remember` waits for the store
     request_bytes: int = 32 * MIB
     import_line_bytes: int = 8 * MIB
     spool_bytes: int = 1024 * MIB

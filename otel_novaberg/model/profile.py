@@ -11,7 +11,7 @@ from pydantic import Field, field_validator, model_validator
 from otel_novaberg.model.errors import suggestion
 from otel_novaberg.model.fingerprint import digest
 from otel_novaberg.model.profile_tables import ProfileTable, ReflectionSettings, Vocabulary
-from otel_novaberg.model.record import USER_KEY_PREFIX, Art, Decision, Scalar, Side
+from otel_novaberg.model.record import NEXT, TOOL, USER_KEY_PREFIX, Art, Decision, Scalar, Side
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -52,8 +52,9 @@ class Dimension(ProfileTable):
     per_turn: Literal["last", "first", "all"] = "last"
     variety: bool = True
     never_promote: Sequence[str] = ()
+    may_promote: Sequence[str] = ()  # of the dimensions `tool` and `next`, no other value is ever promoted
 
-    @field_validator("values", "never_promote", mode="before")
+    @field_validator("values", "never_promote", "may_promote", mode="before")
     @classmethod
     def _spelled_as_stored(cls, values: object) -> object:
         if not isinstance(values, list | tuple):
@@ -64,7 +65,7 @@ class Dimension(ProfileTable):
     def _names_own_values(self) -> Self:
         if len(set(self.values)) < len(self.values):
             raise ValueError("a value is listed twice")
-        for value in (*self.never_promote, *self.aliases.values()):
+        for value in (*self.never_promote, *self.may_promote, *self.aliases.values()):
             if value not in self.values:
                 raise ValueError(f"{value!r} is not one of its values. {suggestion(value, self.values)}")
         return self
@@ -94,6 +95,21 @@ class Profile(ProfileTable):
         if not isinstance(paths, Mapping):
             return paths
         return {name: {"nodes": path} if isinstance(path, list | tuple) else path for name, path in paths.items()}
+
+    @field_validator("dimensions")
+    @classmethod
+    def _actions_are_not_promoted(cls, dimensions: Mapping[str, Dimension]) -> Mapping[str, Dimension]:
+        """A tool or a route has consequences, so "more variety" must never ask for one that was not allowed."""
+        guarded = dict(dimensions)
+        for name, dimension in dimensions.items():
+            if name in (TOOL, NEXT) or dimension.may_promote:
+                forbidden = [
+                    value
+                    for value in dimension.values
+                    if value not in dimension.may_promote or value in dimension.never_promote
+                ]
+                guarded[name] = dimension.model_copy(update={"never_promote": forbidden})
+        return guarded
 
     @model_validator(mode="after")
     def _aliases_are_unique(self) -> Self:

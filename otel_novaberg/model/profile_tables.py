@@ -105,7 +105,9 @@ class ReflectionSettings(ProfileTable):
     strength_line: Annotated[Sequence[tuple[Share, Share]], Field(min_length=2)] = ((0.45, 0.3), (0.6, 0.5), (0.8, 0.8))
     start_strength: Annotated[float, Field(ge=0.3, le=0.95)] = 0.5
     step: Share = 0.1
-    confirmation: Share = 0.01  # stricter than `significance`, as the window to beat was picked for being extreme
+    confirmation: Share = 0.01  # the stricter `significance` at which a pattern counts as having turned
+    # The share of turns in which chance withholds a self-formed intention, so that its effect can be measured.
+    holdout: Annotated[float, Field(ge=0, lt=1)] = 0
     disuse_days: Days = 30
 
     automatic: bool = False

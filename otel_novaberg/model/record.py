@@ -50,6 +50,11 @@ def id_source(pair: Pair | None) -> str:
     return "user" if type(pair) is UserPair else "thread" if type(pair) is ThreadPair else ""
 
 
+def may_read(pair: Pair | None, its_source: str) -> bool:
+    """Whether *pair* may read what was stored under its ids with this `id_source`."""
+    return not (its_source and id_source(pair)) or its_source == id_source(pair)
+
+
 def readable_by(pair: Pair | None) -> dict[str, Any]:
     """Return the parameters that keep a statement to the rows which *pair* may read. None stands for all users."""
     if pair is None:

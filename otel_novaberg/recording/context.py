@@ -4,7 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import cast
+from typing import Any, cast
 
 from opentelemetry import context, trace
 from opentelemetry.context import Context
@@ -29,6 +29,9 @@ class Turn:
     labels: Mapping[str, object] = field(default_factory=dict)
     offset_ns: int = 0  # added to the clock, where the host has dated the turn with `at`
     ended: bool = False
+    # What steering has recorded in this turn, so that it does so once: each rule's draw, and that it had no rules.
+    draws: dict[str, Any] = field(default_factory=dict)
+    ran_unsteered: bool = False
     # Fills in what is missing when a record needs it. A graph's state may name it only after a node has run.
     complete: Callable[["Turn"], None] | None = None
 

@@ -101,7 +101,7 @@ def record_of(span: FinishedSpan, builder: RecordBuilder, *, capture_content: bo
     )
     return builder.build(
         kind,
-        step or node,
+        step if kind is Kind.MODEL else step or node,  # a model may have no name
         decision,
         node=node,
         art=art,

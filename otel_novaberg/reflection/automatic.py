@@ -10,6 +10,7 @@ from otel_novaberg.reflection import window
 from otel_novaberg.reflection.rules.intention import Owner
 from otel_novaberg.runtime import Runtime
 from otel_novaberg.store import events
+from otel_novaberg.store.erasures import PairErased
 from otel_novaberg.support.faults import report
 from otel_novaberg.support.threads import start_thread
 
@@ -40,7 +41,8 @@ class Automatic:
     def look(self, now: datetime) -> list[Pair]:
         """Run the cycles that are due, and return their pairs."""
         settings, done = self._runtime.profile.reflection, []
-        for row in self._runtime.store.query("reflection/candidates", project=self._runtime.service_name):
+        store, project = self._runtime.store, self._runtime.service_name
+        for row in store.query("reflection/candidates", project=project, enough_turns=settings.enough_turns):
             pair = Pair(row["user_id"], row["character_id"])
             overdue = now - (row["last_cycle"] or row["oldest"]) >= timedelta(days=settings.every_days)
             state = (row["turns"], overdue)
@@ -53,6 +55,8 @@ class Automatic:
                         self._looked_at.pop(pair, None)
                     else:
                         self._looked_at[pair] = state
+                except PairErased:
+                    continue
                 except Exception as error:
                     report("A pair's automatic reflection failed; it is tried again", error)
         return done

@@ -94,9 +94,9 @@ def target_shares(core: Core, profile: Profile) -> dict[str, dict[str, float]]:
 
 
 def shifted(stored: StoredCharacter, rule: Intention, profile: Profile, now: datetime) -> StoredCharacter | None:
-    """Return the character one step further, if *rule* has been renewed for long enough and the cap leaves room."""
+    """Return the character one step further, if *rule* is confirmed and was renewed for long enough, within the cap."""
     settings, progress = profile.reflection, rule.progress
-    if not (settings.character_shift and rule.active and rule.promotes and progress.renewed_since):
+    if not (settings.character_shift and rule.active and rule.is_confirmed and progress.renewed_since):
         return None
     days = (now - progress.renewed_since).total_seconds() / 86_400
     if progress.renewals < settings.character_after_renewals or days < settings.character_after_days:

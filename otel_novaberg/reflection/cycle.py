@@ -8,7 +8,7 @@ from otel_novaberg.model.profile import Profile
 from otel_novaberg.reflection.character import Shares
 from otel_novaberg.reflection.detectors import variety
 from otel_novaberg.reflection.detectors.findings import DETECTOR, Detector, Finding
-from otel_novaberg.reflection.detectors.registry import Detection, run_detectors, successes
+from otel_novaberg.reflection.detectors.registry import Detection, run_detectors
 from otel_novaberg.reflection.rules import evaluation
 from otel_novaberg.reflection.rules.intention import (
     HABIT,
@@ -20,8 +20,8 @@ from otel_novaberg.reflection.rules.intention import (
     Reference,
     Status,
 )
+from otel_novaberg.reflection.trials import TrialState
 from otel_novaberg.reflection.window import TurnFacts, after
-from otel_novaberg.support.significance import Count
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,8 +43,12 @@ class Cycle:
 
     def _revised(self, rule: Intention, seen: Detection) -> Intention:
         finding, fresh = seen.findings.get(rule.pattern), after(self.turns, rule.progress.judged_until)
-        if rule.status in (Status.STOPPED, Status.RETIRED):
+        if rule.status in (Status.STOPPED, Status.RETIRED) or (
+            rule.status is Status.RESTING and finding and not evaluation.has_failed_its_trial(rule)
+        ):
             return self._revived(rule, fresh) if finding else rule
+        if (rule := evaluation.with_trial(rule, self.turns, self.profile)).status is Status.RETIRED:
+            return rule
         contradicted = finding is not None and _contradicts(finding, rule)
         if finding and not contradicted:
             rule = self._with_new_evidence(rule, finding)
@@ -53,7 +57,9 @@ class Cycle:
         if rule.category == HABIT or unseen or not evaluation.can_be_judged(rule, fresh, self.profile):
             recent = self.turns[-self.profile.reflection.window :]
             return evaluation.with_pending_feedback(rule, recent, self.profile, self.core, self.now)
-        if finding and contradicted and not self._may_be_chance(finding, rule):
+        # A new rule would start a new trial, so a passing mood does not replace one that is under way.
+        is_spared = evaluation.stands_trial(rule, fresh) and not rule.progress.held_back
+        if finding and contradicted and not is_spared and not self._may_be_chance(finding, rule):
             why = f"The pattern has turned. Before: {rule.text}"
             return replace(self._formed(finding, self.turns), id=rule.id).because("replaced", why)
         return evaluation.evaluated(rule, fresh, self.profile, self.core, self.now, persists=finding is not None)
@@ -68,17 +74,21 @@ class Cycle:
         return variety.dominant_value(counts, dimension, strict) is None
 
     def _revived(self, rule: Intention, fresh: Sequence[TurnFacts]) -> Intention:
-        """Form a stopped or retired rule again, if a full window of later turns shows its pattern."""
+        """Form an inactive rule again, if a full window of later turns shows its pattern.
+
+        It starts as weak as may be.
+        """
         if len(fresh) < self.profile.reflection.window:
             return rule
         if not (finding := run_detectors(fresh, self.profile, self.detectors, self.rules).findings.get(rule.pattern)):
             return rule
         again = replace(self._formed(finding, fresh), id=rule.id)
-        if evaluation.against_the_core(again, fresh, self.profile, self.core):
+        failed_as_it_is = evaluation.has_failed_its_trial(rule) and (
+            not rule.promotes or set(rule.promotes) & set(again.promotes)
+        )
+        if failed_as_it_is or evaluation.against_the_core(again, fresh, self.profile, self.core):
             return rule
-        if rule.status is Status.STOPPED:
-            return again.at_strength(RESTS_BELOW).because("formed", "It was stopped, but new turns show it again.")
-        return again
+        return again.at_strength(RESTS_BELOW).because("formed", f"It was {rule.status}, but new turns show it again.")
 
     def _formed(self, finding: Finding, turns: Sequence[TurnFacts]) -> Intention:
         settings = self.profile.reflection
@@ -89,15 +99,13 @@ class Cycle:
             pattern=finding.pattern,
             dimension=finding.dimension,
             promotes=tuple(finding.promotes),
-            progress=Progress(judged_until=turns[-1].time, terms=tuple(finding.terms)),
+            guards_safety=finding.guards_safety,
+            progress=Progress(
+                judged_until=turns[-1].time, stakes=TrialState(until=turns[-1].time), terms=tuple(finding.terms)
+            ),
         )
         rule = rule.owned_by(self.owner).at_strength(min(max(strength, RESTS_BELOW), MATTER_OF_COURSE))
-        at_start, before_start = (
-            successes(rule, part, self.profile) or Count()
-            for part in (turns[-settings.window :], turns[: -settings.window])
-        )
-        rule = self._with_new_evidence(rule, finding).with_progress(at_start=at_start, before_start=before_start)
-        return rule.because("formed", finding.reason)
+        return self._with_new_evidence(rule, finding).because("formed", finding.reason)
 
     def _with_new_evidence(self, rule: Intention, finding: Finding) -> Intention:
         """Add the evidence that the rule lacks. Its strength stays, as a lasting pattern is no success."""

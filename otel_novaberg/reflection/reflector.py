@@ -2,41 +2,42 @@
 
 import os
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import UTC, datetime
+from functools import partial
+from typing import Concatenate, ParamSpec, TypeVar
 
-from otel_novaberg.model.errors import StoreUnavailable, UsageError
-from otel_novaberg.model.experiment_arms import arm_labels
+from otel_novaberg.model.errors import UsageError
 from otel_novaberg.model.record import Pair, member
-from otel_novaberg.reflection import character, topics, window
+from otel_novaberg.reflection import character, topics
 from otel_novaberg.reflection.automatic import Automatic
-from otel_novaberg.reflection.character import Character, Core, Step, StoredCharacter
-from otel_novaberg.reflection.cycle import Cycle
-from otel_novaberg.reflection.detectors.findings import Detector, Finding, Note
+from otel_novaberg.reflection.character import Character, Core, StoredCharacter
+from otel_novaberg.reflection.detectors.findings import Detector
+from otel_novaberg.reflection.reflecting import Reflecting, Reflection
 from otel_novaberg.reflection.rules import feedback, habits, repository
 from otel_novaberg.reflection.rules.feedback import Feedback
 from otel_novaberg.reflection.rules.intention import Intention, Owner, Scope
+from otel_novaberg.reflection.rules.learning import Learned, learn
+from otel_novaberg.reflection.rules.notebook import Notebook
 from otel_novaberg.reflection.topics import Knowledge, Notes, Topic
 from otel_novaberg.runtime import Runtime
+from otel_novaberg.store import erasures
 from otel_novaberg.support.times import unix_ns
 
-_CATCH_UP_SECONDS = 60
-_NO_CORE = Note(kind="no_core", about="character", text="The host supplied no core, so the character's pull is off.")
+_P = ParamSpec("_P")
+_Result = TypeVar("_Result")
 
 
-@dataclass(frozen=True, kw_only=True)
-class Reflection:
-    """What one cycle did. `status` is `reflected` or `not_enough_data`."""
+def _in_time(
+    method: Callable[Concatenate["Reflector", _P], _Result],
+) -> Callable[Concatenate["Reflector", _P], _Result]:
+    """Give a method the deadline of a call to the store, and keep it from writing across an erasure."""
 
-    status: str
-    pair: Pair
-    turns: int
-    findings: Sequence[Finding]
-    formed: Sequence[Intention]
-    changed: Sequence[Intention]
-    topics: Sequence[Topic]
-    steps: Sequence[Step]
-    notes: Sequence[Note]
+    def bounded(self: "Reflector", /, *args: _P.args, **kwargs: _P.kwargs) -> _Result:
+        with erasures.deriving():
+            return self._runtime.in_time(partial(method, self, *args, **kwargs))
+
+    return bounded
 
 
 class Reflector:
@@ -55,9 +56,9 @@ class Reflector:
         if not (knowledge is None or callable(knowledge) or isinstance(knowledge, str | os.PathLike)):
             raise UsageError("knowledge= is a function of a topic, or a folder of notes.")
         self._runtime = runtime
-        self._detectors = tuple(detectors)
-        self._knowledge = Notes(knowledge) if isinstance(knowledge, str | os.PathLike) else knowledge
         self._on_change = on_change
+        source = Notes(knowledge) if isinstance(knowledge, str | os.PathLike) else knowledge
+        self._reflecting = Reflecting(runtime, tuple(detectors), source, on_change)
         self.automatic = Automatic(runtime, self.reflect)
 
     def start(self) -> None:
@@ -68,73 +69,28 @@ class Reflector:
         self.automatic.close()
 
     def reflect(self, given: object, until: datetime | None = None) -> Reflection:
-        runtime, settings = self._runtime, self._runtime.profile.reflection
-        pair, now, store = runtime.pair(given), _given_or_now(until), runtime.store
-        if not runtime.catch_up(_CATCH_UP_SECONDS):
-            raise StoreUnavailable("Not all recorded turns have reached the store, so nothing was concluded.")
-        turns = window.load(runtime, pair, limit=max(settings.window, settings.rare_window), until=until)
-        owner = Owner(pair=pair)
-        with repository.lock(store, owner):
-            before, stored = repository.owned(store, owner), character.load(store, pair)
-            core = stored.resolved(runtime.profile).shares
-            seen, revised = Cycle(
-                owner=owner,
-                turns=turns,
-                rules=before,
-                profile=runtime.profile,
-                core=core,
-                detectors=self._detectors,
-                now=now,
-            ).run()
-            shifted = stored
-            for index, rule in enumerate(revised):
-                if rule.change == "strengthened" and (moved := character.shifted(shifted, rule, runtime.profile, now)):
-                    shifted, revised[index] = moved, rule.with_progress(renewals=0, renewed_since=None)
-            # The rules go first: a crash between the two may lose a step, but cannot take one twice.
-            saved = repository.save(store, revised, before, now)
-            if shifted is not stored:
-                character.save(store, pair, shifted, now)
-        is_arm = bool(arm_labels(pair)) or any("arm" in turn.labels for turn in turns)
-        saved += habits.fade_habits(runtime, pair, now, own_only=is_arm)  # an arm's clock may be simulated
-        if saved:
-            self._on_change(pair if all(rule.pair for rule in saved) else None)
-        present = before | {rule.pattern: rule for rule in saved if rule.pair}
-        proposals = [
-            topics.proposed(finding.topic, present[pattern], pair, now)
-            for pattern, finding in seen.findings.items()
-            if finding.topic and present[pattern].active
-        ]
-        gated, failures = topics.submit(store, pair, proposals, self._knowledge, now)
-        lacking = {note.about for note in seen.notes if note.kind == "not_enough_data"}
-        varying = {name for name, dimension in runtime.profile.dimensions.items() if dimension.variety}
-        too_few = not seen.findings and ("turns" in lacking or (bool(varying) and varying <= lacking))
-        return Reflection(
-            status="not_enough_data" if too_few else "reflected",
-            pair=pair,
-            turns=len(turns),
-            findings=list(seen.findings.values()),
-            formed=[rule for rule in saved if rule.change == "formed"],
-            changed=[rule for rule in saved if rule.change != "formed"],
-            topics=gated,
-            steps=shifted.steps[len(stored.steps) :],
-            notes=[*seen.notes, *failures, *([] if core else [_NO_CORE])],
-        )
+        return self._reflecting.reflect(self._runtime.pair(given), until and _given_or_now(until))
 
+    @_in_time
     def intentions(self, given: object, inactive: bool) -> list[Intention]:
-        found = repository.visible(self._runtime.store, self._runtime.pair(given), self._runtime.service_name)
+        found = repository.visible(self._runtime.store, self._runtime.pair(given), self._runtime.project)
         return [rule for rule in found if inactive or rule.active]
 
-    def remember(self, when: object, then: object, given: object, scope: object, now: datetime | None) -> Intention:
+    @_in_time
+    def remember(
+        self, when: object, then: object, given: object, scope: object, now: datetime | None, add: bool
+    ) -> Intention:
         if (chosen := member(Scope, scope)) is Scope.PAIR:
             owner = Owner(pair=self._runtime.pair(given))
         elif given is not None:
             raise UsageError(f"A habit is for one pair or has the scope {chosen.value!r}, not both.")
         else:
-            owner = Owner(project=self._runtime.service_name if chosen is Scope.PROJECT else None)
-        rule = habits.remember(self._runtime, when, then, owner, _given_or_now(now))
+            owner = Owner(project=self._runtime.project if chosen is Scope.PROJECT else None)
+        rule = habits.remember(self._runtime, when, then, owner, _given_or_now(now), add=add)
         self._on_change(owner.pair)
         return rule
 
+    @_in_time
     def feedback(self, given: object, message: object, intention: object, now: datetime | None) -> Feedback:
         if isinstance(given, str) and message is None:
             given, message = None, given
@@ -147,15 +103,30 @@ class Reflector:
             self._on_change(pair)
         return result
 
+    def learn(self, message: object, given: object, now: datetime | None) -> Learned:
+        pair = self._runtime.pair(given)
+        with erasures.deriving():
+            learned = learn(self._runtime, pair, message, _given_or_now(now))
+        if learned.changed:
+            self._runtime.in_time(lambda: self._on_change(pair))
+        return learned
+
+    def notebook(self, given: object) -> Notebook:
+        """Without a pair, each call of the notebook serves that of the running turn."""
+        return Notebook(self._runtime, None if given is None else self._runtime.pair(given), self._on_change)
+
+    @_in_time
     def topics(self, given: object) -> list[Topic]:
         found = topics.of_pair(self._runtime.store, self._runtime.pair(given))
         return [topic for topic in found if topic.status == topics.WAITING]
 
+    @_in_time
     def acknowledge(self, topic: Topic | str, given: object) -> None:
         pair = topic.pair if isinstance(topic, Topic) and given is None else self._runtime.pair(given)
         topic_id = topic.id if isinstance(topic, Topic) else str(topic)
         topics.acknowledge(self._runtime.store, pair, topic_id, datetime.now(UTC))
 
+    @_in_time
     def character(self, given: object) -> Character:
         return character.load(self._runtime.store, self._runtime.pair(given)).resolved(self._runtime.profile)
 
@@ -166,6 +137,7 @@ class Reflector:
     def undo_shift(self, given: object) -> Character:
         return self._revise_character(given, lambda stored: character.without_last_step(stored, datetime.now(UTC)))
 
+    @_in_time
     def _revise_character(self, given: object, revise: Callable[[StoredCharacter], StoredCharacter]) -> Character:
         pair, store = self._runtime.pair(given), self._runtime.store
         with repository.lock(store, Owner(pair=pair)):

@@ -2,19 +2,22 @@
 
 from functools import partial
 
+from otel_novaberg.model.profile import Profile
 from otel_novaberg.model.record import Pair
 from otel_novaberg.runtime import Runtime
 from otel_novaberg.search.searcher import Searcher
 from otel_novaberg.store.connection import Row
 
 
-def searcher_of(runtime: Runtime) -> Searcher:
-    return Searcher(runtime, partial(_intentions, runtime))
+def searcher_of(runtime: Runtime, profile: Profile | None = None) -> Searcher:
+    return Searcher(runtime, partial(_intentions, runtime), profile=profile)
 
 
 def _intentions(runtime: Runtime, pair: Pair) -> list[Row]:
     from otel_novaberg.reflection.rules import repository  # most searches need none of reflection
 
-    rules = repository.visible(runtime.store, pair, repository.project_of(runtime, pair))
-    fields = ("id", "text", "reason", "strength", "category", "evidence")
+    project = repository.project_of(runtime, pair)
+    project = runtime.project if project == runtime.service_name else project
+    rules = repository.visible(runtime.store, pair, project)
+    fields = ("id", "text", "reason", "strength", "category", "evidence", "verdict")
     return [{name: getattr(rule, name) for name in fields} for rule in rules if rule.active]

@@ -6,7 +6,7 @@ acknowledges it.
 
 import os
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
 
@@ -14,7 +14,7 @@ from pydantic import TypeAdapter
 
 from otel_novaberg.model.errors import UsageError
 from otel_novaberg.model.limits import MIB
-from otel_novaberg.model.record import Pair
+from otel_novaberg.model.record import Pair, id_source, may_read
 from otel_novaberg.reflection.detectors.findings import Note
 from otel_novaberg.reflection.rules.intention import Intention, Owner
 from otel_novaberg.reflection.words import stems
@@ -51,6 +51,7 @@ class Topic:
     evidence: tuple[str, ...] = ()
     created: datetime
     revision: int = 0
+    id_source: str = field(default="", repr=False)  # as that of its intention
 
 
 # Returns what covers the topic, such as a note's name, or None if nothing does.
@@ -62,7 +63,8 @@ _ADAPTER = TypeAdapter(Topic)
 def of_pair(store: Store, pair: Pair) -> list[Topic]:
     """Return all of a pair's topics, most salient first."""
     found = (event.as_value(_ADAPTER) for event in events.query(store, "reflection/topics", **pair._asdict()))
-    return sorted(found, key=lambda topic: (-topic.salience, topic.created, topic.id))
+    own = (topic for topic in found if may_read(pair, topic.id_source))
+    return sorted(own, key=lambda topic: (-topic.salience, topic.created, topic.id))
 
 
 def filter_rate(store: Store, pair: Pair) -> Row:
@@ -72,7 +74,8 @@ def filter_rate(store: Store, pair: Pair) -> Row:
 
 def proposed(subject: str, rule: Intention, pair: Pair, now: datetime) -> Topic:
     return Topic(
-        id=Owner(pair=pair).key(f"{ENTITY}:{rule.pattern}"),
+        id=Owner(pair=pair).key(f"{ENTITY}:{rule.keyed_by}{rule.pattern}"),
+        id_source=id_source(pair),
         pair=pair,
         subject=subject,
         reason=rule.reason,
@@ -119,7 +122,7 @@ def acknowledge(store: Store, pair: Pair, topic_id: str, now: datetime) -> Topic
     """Mark a waiting topic as taken. Doing so twice is harmless, so a host may repeat it after a crash."""
     with events.lock(store, ENTITY, Owner(pair=pair).key()):
         event = events.latest(store, ENTITY, topic_id)
-        if event is None or event.pair != pair:
+        if event is None or event.pair != pair or not may_read(pair, event.payload.get("id_source", "")):
             raise UsageError(f"This pair has no topic {topic_id[:80]!r}.")
         topic = event.as_value(_ADAPTER)
         if topic.status == UNGATED:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any
 
-from otel_novaberg.model.record import USER_KEY_PREFIX, Pair, Side
+from otel_novaberg.model.record import USER_KEY_PREFIX, Pair, Side, readable_by
 from otel_novaberg.recording.context import running_id
 from otel_novaberg.runtime import Runtime
 from otel_novaberg.store.store import Store
@@ -44,7 +44,7 @@ def load(runtime: Runtime, pair: Pair, *, limit: int, until: datetime | None = N
         return []
     details: defaultdict[str, dict[str, Any]] = defaultdict(lambda: {"offered": {}, "objections": []})
     objecting = [f"{key}={value}" for key, values in runtime.profile.reflection.objections.items() for value in values]
-    for row in runtime.store.query("reflection/details", **pair._asdict(), since=turns[0].time, objecting=objecting):
+    for row in runtime.store.query("reflection/details", **readable_by(pair), since=turns[0].time, objecting=objecting):
         details[row["turn_id"]]["offered"].update(row["offered"])
         if row["objection"] is not None:
             details[row["turn_id"]]["objections"].append(row["objection"])

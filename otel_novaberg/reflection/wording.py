@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from otel_novaberg.model.profile import Profile
 from otel_novaberg.reflection.rules.intention import Intention
+from otel_novaberg.search.quoting import inert
 
 _BUILT_IN = {
     "en": {
@@ -23,6 +24,8 @@ _BUILT_IN = {
         "same_opening": "{hits} of {turns} answers began with the same words.",
         "same_length": "{hits} of {turns} answers were about {chars} characters long.",
         "stated": "The user asked for it.",
+        "noted": "I noted it myself.",
+        "any_reply": "you answer",
     },
     "de": {
         "breadth": "Wenn es passt, möchte ich bei {dimension} mehr Abwechslung zeigen, etwa {values}.",
@@ -41,6 +44,8 @@ _BUILT_IN = {
         "same_opening": "{hits} von {turns} Antworten begannen mit denselben Worten.",
         "same_length": "{hits} von {turns} Antworten waren etwa {chars} Zeichen lang.",
         "stated": "Der Nutzer hat darum gebeten.",
+        "noted": "Das habe ich mir selbst notiert.",
+        "any_reply": "du antwortest",
     },
 }
 _VALUES_NAMED = 3
@@ -67,8 +72,8 @@ def prompt_block_of(intentions: Iterable[Intention], profile: Profile, max_chars
     room = max_chars - len(lines[0])
     shown = []
     for intention in sorted(intentions, key=lambda intention: -intention.strength):
-        # On one line, a habit that the user stated cannot open a section of its own.
-        line = f"- {' '.join(intention.text.split())} ({words['strength']} {round(intention.strength, 2)})"
+        # A habit is the user's text, so it must not open a section of its own, or speak in another's role.
+        line = f"- {inert(intention.text)} ({words['strength']} {round(intention.strength, 2)})"
         if len(line) < room:
             room -= len(line) + 1
             lines.append(line)

@@ -17,7 +17,7 @@ from otel_novaberg.search.query import BY_KEY, Ask, Measure, Query, Unit
 from otel_novaberg.store.connection import Row
 from otel_novaberg.store.statements import joined
 from otel_novaberg.support.parallel import in_background
-from otel_novaberg.turns.conditions import ANY, Condition, meets_sql, stored_keys, subject_sql
+from otel_novaberg.turns.conditions import ANY, Condition, mark_sql, meets_sql, stored_keys, subject_sql
 from otel_novaberg.turns.judge import Facts, StoredProfile, Turn, judge
 from otel_novaberg.turns.reader import TurnReader
 
@@ -111,7 +111,7 @@ def _parameters(query: Query, plan: Plan) -> Row:
         patterns = {word: pattern_for(word, query.language) for word in condition.word}
         subject = subject_sql(condition, f"c{number}", both_sides)
         meets = meets_sql(condition, f"c{number}", patterns, both_sides)
-        marks.append(joined(" * ", [subject, joined("", [meets], "(1 + {})")]))
+        marks.append(mark_sql(condition, f"c{number}", patterns, both_sides))
         # A row that a named subject has, and that does not meet it, shows that the log could tell.
         wanted.append(subject if condition.names_something else joined(" AND ", [subject, meets]))
     first = query.first
@@ -134,7 +134,7 @@ def _parameters(query: Query, plan: Plan) -> Row:
 def _joined(
     reader: TurnReader, rows: Sequence[Row], groups: Sequence[tuple[Turn, Row]], running: str
 ) -> list[SearchedTurn]:
-    superseded = superseded_calls(reader) if any(map(_leaves_a_call_open, rows)) else set()
+    superseded = reader.superseded_calls() if any(map(_leaves_a_call_open, rows)) else set()
     by_turn: defaultdict[tuple[Pair, str], dict[tuple[int, int], Row]] = defaultdict(dict)
     for row in rows:
         row["superseded"] = row["span_id"] in superseded
@@ -159,11 +159,6 @@ def _joined(
     return turns + [
         SearchedTurn(_NO_TURN, 1, turn_id, owner, rows=rows_of(owner, turn_id)) for owner, turn_id in list(by_turn)
     ]
-
-
-def superseded_calls(reader: TurnReader) -> set[int]:
-    """Return the span ids of the rows that a later row of the same call has replaced."""
-    return {row["superseded"] for row in reader.query("conditions/superseded")}
 
 
 def _leaves_a_call_open(row: Row) -> bool:

@@ -11,7 +11,7 @@ from zoneinfo import ZoneInfo
 from otel_novaberg.model.profile import Profile
 from otel_novaberg.model.record import Kind, Outcome, Pair, Side, readable_by
 from otel_novaberg.search import bounds
-from otel_novaberg.search.candidates import Plan, SearchedTurn, searched_turns, superseded_calls
+from otel_novaberg.search.candidates import Plan, SearchedTurn, searched_turns
 from otel_novaberg.search.catalog import Catalog
 from otel_novaberg.search.language.calendar_words import midnight
 from otel_novaberg.search.language.spelling import pattern_for
@@ -238,7 +238,7 @@ class PairLog:
         found.chain_of = turn_ids[-1]
         rows = reader.query("search/chain", turn_ids=list(turn_ids[-bounds.MAX_CHAIN_ROWS :]))
         if any(row["kind"] == Kind.TOOL for row in rows):
-            superseded = superseded_calls(reader)
+            superseded = reader.superseded_calls()
             rows = [row for row in rows if row["span_id"] not in superseded]
         # Only a turn without decisions shows the log entries that hold a choice.
         if any(row["kind"] == Kind.DECISION for row in rows):

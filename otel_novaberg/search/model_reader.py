@@ -8,12 +8,12 @@ from collections.abc import Mapping
 from datetime import datetime
 from typing import Any
 
+from otel_novaberg.search import tool_schema
 from otel_novaberg.search.language.lexicon import Lexicon
 from otel_novaberg.search.language.spelling import folded
 from otel_novaberg.search.query import Ask, Measure, NotUnderstood, Query
 from otel_novaberg.search.render import refusal_text
 from otel_novaberg.search.request import SearchRequest, request_of, typed_query
-from otel_novaberg.search.tools import schema
 from otel_novaberg.support.language_model import LanguageModel
 
 _ANSWERABLE = "answerable"
@@ -34,13 +34,13 @@ def read_with_model(
     model: LanguageModel, asked: SearchRequest, lexicon: Lexicon, now: datetime, language: str, seconds: float
 ) -> Query | None:
     """Return the query, or None if the model declines, fails, or writes one that the question does not bear out."""
-    fields = dict(schema.parameters(lexicon.catalog)["properties"])
+    fields = dict(tool_schema.parameters(lexicon.catalog)["properties"])
     del fields["question"], fields["language"]
     answerable = {"type": "boolean", "description": "Whether the log can answer the whole question."}
     shape = {
         "title": "query",
         "description": "A query of the log.",
-        **schema.strict_object(answerable=answerable, **fields),
+        **tool_schema.strict_object(answerable=answerable, **fields),
     }
 
     def check(reply: Mapping[str, Any]) -> Query | None:
@@ -58,7 +58,7 @@ def read_with_model(
         return query if _is_grounded(query, asked) else None
 
     question = json.dumps(asked.question, ensure_ascii=False)
-    prompt = _PROMPT.format(description=schema.DESCRIPTION, today=f"{now:%A, %Y-%m-%d}", question=question)
+    prompt = _PROMPT.format(description=tool_schema.DESCRIPTION, today=f"{now:%A, %Y-%m-%d}", question=question)
     return model.typed_call(prompt, shape, check, seconds)
 
 

@@ -8,10 +8,11 @@ from functools import lru_cache, partial
 from typing import TYPE_CHECKING, Any
 
 from otel_novaberg.model.errors import StoreError, UsageError, needs_extra
+from otel_novaberg.model.profile import Profile
 from otel_novaberg.model.record import TOOL, Decision, Kind, Pair
 from otel_novaberg.recording.context import running_id, running_turn
 from otel_novaberg.runtime import Runtime
-from otel_novaberg.search import backing
+from otel_novaberg.search import backing, tool_schema
 from otel_novaberg.search.answer import Answer
 from otel_novaberg.search.bounds import MAX_TEXT_CHARS, TOOL_NAME
 from otel_novaberg.search.candidates import TooMuch
@@ -25,7 +26,6 @@ from otel_novaberg.search.model_reader import read_with_model
 from otel_novaberg.search.query import Ask, NotUnderstood, Period, Query
 from otel_novaberg.search.render import AnswerRenderer
 from otel_novaberg.search.request import SearchRequest, request_of, typed_query, with_typed_fields
-from otel_novaberg.search.tools import schema
 from otel_novaberg.search.wording import Wording
 from otel_novaberg.store.connection import QueryFailed, Row
 from otel_novaberg.support.faults import report
@@ -48,13 +48,15 @@ class Searcher:
         runtime: Runtime,
         intentions: Callable[[Pair], Sequence[Row]] = lambda pair: (),
         clock: Callable[[], datetime] = lambda: datetime.now(UTC),
+        profile: Profile | None = None,
     ) -> None:
         self._runtime = runtime
+        self._profile = profile or runtime.profile
         self._intentions = intentions
         self._clock = clock
         self._reads = Bounded("search")
-        self._lexicon_of = lru_cache(maxsize=16)(lambda catalog: Lexicon(runtime.profile, catalog))
-        self._of_the_profile = Catalog.of(runtime.profile)
+        self._lexicon_of = lru_cache(maxsize=16)(lambda catalog: Lexicon(self._profile, catalog))
+        self._of_the_profile = Catalog.of(self._profile)
 
     def search(self, question: str | Mapping[str, Any], pair: object = None, zeitraum: str | None = None) -> Answer:
         """No question raises. A call without a pair, outside a turn, does."""
@@ -77,14 +79,16 @@ class Searcher:
         own = self.names(fixed) if fixed else None
 
         def parameters() -> dict[str, Any]:
-            return schema.parameters(
+            return tool_schema.parameters(
                 own.with_profiles(self._runtime.recorder.profiles.values()) if own else self.names()
             )
 
-        return langchain_tool(TOOL_NAME, schema.DESCRIPTION, parameters, lambda asked: self.search(asked, fixed).text)
+        return langchain_tool(
+            TOOL_NAME, tool_schema.DESCRIPTION, parameters, lambda asked: self.search(asked, fixed).text
+        )
 
     def schema(self, style: str = "openai", pair: object = None) -> dict[str, Any]:
-        return schema.tool_schema(style, self.names(None if pair is None else self._runtime.pair(pair)))
+        return tool_schema.tool_schema(style, self.names(None if pair is None else self._runtime.pair(pair)))
 
     def names(self, pair: Pair | None = None) -> Catalog:
         """Return the names of the profile and of the instrumented graphs, and those in the rows of *pair*."""
@@ -175,7 +179,7 @@ class Searcher:
         is_current = runtime.shipper and runtime.shipper.holds_only_searches()
         if not (is_current or runtime.catch_up(deadline - time.monotonic())):
             raise TimeoutError
-        return PairLog(runtime.store, runtime.profile, pair, self._now(), runtime.settings.zone, asker, deadline)
+        return PairLog(runtime.store, self._profile, pair, self._now(), runtime.settings.zone, asker, deadline)
 
     def _with_names(
         self, request: SearchRequest, period: Period | None, pair: Pair | None, asker: Asker, deadline: float

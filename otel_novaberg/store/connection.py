@@ -25,7 +25,7 @@ Row = dict[str, Any]
 QuerySettings = Mapping[str, int | float | str]
 
 NO_SETTINGS: QuerySettings = {}
-TESTED_VERSION = "26.11"
+OLDEST_VERSION = "25.8"
 
 _CONNECT_SECONDS = 5
 _GREETING_SECONDS = 20
@@ -44,8 +44,10 @@ _INSERT_SETTINGS = {
     # On return, the rows must be on disk.
     "async_insert": 0,
     # A replicated table would skip rows that it once had, even if they have been deleted since.
-    "deduplicate_insert": "disable",
+    "insert_deduplicate": 0,
 }
+# From release 26.2 on, this overrides that setting.
+_NO_DEDUPLICATION = {"deduplicate_insert": "disable"}
 # JSON has no times, and spells a whole float as an integer.
 _CONVERSIONS: dict[str, Callable[[Any], object]] = {"DateTime": datetime.fromisoformat, "Float": float}
 _SCALAR_TYPE = re.compile(r"(?:SimpleAggregateFunction\(\w+, )?(?:Nullable\()?(DateTime|Float)")
@@ -106,11 +108,15 @@ class Connection:
     ) -> bytes:
         bound = {name: _bindable(value) for name, value in parameters.items()}
         options = {**settings, "database": self.database} if in_database else dict(settings)
-        return self._call(lambda client: client.raw_query(sql, bound, options, fmt=output))
+        return self._call(lambda client: client.raw_query(sql, bound, _fitted(options, client), fmt=output))
 
     def insert(self, table: str, json_lines: bytes) -> None:
-        settings = {**_INSERT_SETTINGS, "database": self.database}
-        self._call(lambda client: client.raw_insert(table, None, json_lines, settings, fmt="JSONEachRow"))
+        def send(client: Client) -> None:
+            newer = {name: value for name, value in _NO_DEDUPLICATION.items() if name in client.server_settings}
+            settings = {**_INSERT_SETTINGS, **newer, "database": self.database}
+            client.raw_insert(table, None, json_lines, settings, fmt="JSONEachRow")
+
+        self._call(send)
 
     def close(self) -> None:
         client, self._client = self._client, None
@@ -129,7 +135,7 @@ class Connection:
             if not code and isinstance(error, ProgrammingError):
                 raise StoreError(
                     f"{self.location} does not allow a setting: {self._cleaned(error)}. "
-                    f"It takes ClickHouse {TESTED_VERSION}, and readonly=2 for a user who only reads."
+                    f"A user who only reads needs readonly=2."
                 ) from None
             if code and not (again and self._prepare and code == _UNKNOWN_DATABASE):
                 raise QueryFailed(self._cleaned(error), code) from None
@@ -137,7 +143,8 @@ class Connection:
             # Since 2020, ClickHouse sends an error's code in a header.
             if not code and self.location.server and "e.what() = DB::Exception" in str(error):
                 raise StoreUnavailable(
-                    f"The ClickHouse at {self.location} is too old; use {TESTED_VERSION}. {self._cleaned(error)}"
+                    f"The ClickHouse at {self.location} is too old; use {OLDEST_VERSION} or later. "
+                    f"{self._cleaned(error)}"
                 ) from None
             if not code and (self.location.server or not again):
                 raise StoreUnavailable(f"The store {self.location} does not answer: {self._cleaned(error)}") from None
@@ -176,6 +183,12 @@ class Connection:
             send_receive_timeout=_GREETING_SECONDS,
             query_retries=0,
         )
+        if not client.min_version(OLDEST_VERSION):
+            client.close()
+            raise StoreUnavailable(
+                f"The ClickHouse at {self.location} is too old: it is {client.server_version}. Use {OLDEST_VERSION} "
+                "or later."
+            )
         client.timeout = urllib3.Timeout(connect=_CONNECT_SECONDS, read=_RESPONSE_SECONDS)
         return cast(Client, client)
 
@@ -184,6 +197,19 @@ class Connection:
         if self.location.server and self.location.server.password:
             message = message.replace(self.location.server.password, "[masked]")
         return masked(message[: 2 * _MAX_ERROR_CHARS])[:_MAX_ERROR_CHARS]
+
+
+def _fitted(settings: QuerySettings, client: Client) -> dict[str, Any]:
+    """Return *settings* as this server takes them."""
+    own: dict[str, str] = {
+        name: client.server_settings[name].value
+        for name in ("readonly", "cloud_mode")
+        if name in client.server_settings
+    }
+    # A user who only reads may not change that setting, not even to a stricter value.
+    fitted = {name: value for name, value in settings.items() if name != "readonly" or own.get(name, "0") == "0"}
+    # On ClickHouse Cloud, a read may go to a replica that has not seen the last insert yet.
+    return fitted | ({"select_sequential_consistency": 1} if own.get("cloud_mode") == "1" else {})
 
 
 def _bindable(value: object) -> object:

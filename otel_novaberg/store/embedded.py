@@ -70,6 +70,7 @@ def ensure_engine(location: Location, pool: EnginePool) -> dict[str, Any]:
         raise StoreError("The embedded ClickHouse (chdb-core) is not installed here. Use a server's URL as the store.")
     if status := _status_if_up_to_date(pool):
         return status
+    location.check_user()
     location.prepare()
     try:
         with location.lock("engine-start").acquire(timeout=START_SECONDS):

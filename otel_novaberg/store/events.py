@@ -16,6 +16,7 @@ from pydantic import TypeAdapter
 from otel_novaberg.model.errors import StoreUnavailable
 from otel_novaberg.model.fingerprint import digest
 from otel_novaberg.model.record import NO_PAIR, Pair
+from otel_novaberg.store import erasures
 from otel_novaberg.store.connection import Row
 from otel_novaberg.store.store import Store
 
@@ -41,8 +42,22 @@ class Event:
 
 
 def append(store: Store, *events: Event) -> None:
-    if events:
-        store.insert("events", "\n".join(json.dumps(_as_row(event)) for event in events).encode())
+    """Write *events*, unless a pair of theirs has been erased since the writer began to read.
+
+    An erasure puts up its tombstone and then deletes, and a writer inserts and then looks for one. So on any
+    machine, one of the two removes what came in between.
+    """
+    pairs, rows = {event.pair for event in events if event.pair}, list(map(_as_row, events))
+    for pair in pairs:
+        erasures.check_not_erased(store, pair)
+    if rows:
+        store.insert("events", "\n".join(map(json.dumps, rows)).encode())
+    try:
+        for pair in pairs:
+            erasures.check_not_erased(store, pair)
+    except erasures.PairErased:
+        store.execute("erase/late_events", event_ids=[row["event_id"] for row in rows], settings={"mutations_sync": 2})
+        raise
 
 
 def query(store: Store, name: str, **parameters: Any) -> list[Event]:
@@ -75,7 +90,8 @@ def lock(store: Store, entity_type: str, entity_id: str) -> Iterator[None]:
     except Timeout:
         raise StoreUnavailable(f"Another process is still changing this {entity_type}.") from None
     try:
-        yield
+        with erasures.deriving():
+            yield
     finally:
         file_lock.release()
 

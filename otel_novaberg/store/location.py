@@ -9,7 +9,7 @@ from urllib.parse import SplitResult, parse_qsl, unquote, urlsplit
 
 from filelock import BaseFileLock, FileLock
 
-from otel_novaberg.model.errors import UsageError, suggestion
+from otel_novaberg.model.errors import StoreUnavailable, UsageError, suggestion
 from otel_novaberg.model.fingerprint import digest
 from otel_novaberg.model.settings import Settings, data_folder
 
@@ -59,6 +59,20 @@ class Location:
     def waiting_spans(self) -> Path:
         """The folder for spans that came by OTLP ahead of their trace's root."""
         return self.home / "waiting-spans"
+
+    @property
+    def rules_marker(self) -> Path:
+        """A file that says that steering is in use here, so that `connect` loads the rules ahead."""
+        return self.home / "steers"
+
+    def check_user(self) -> None:
+        """Raise if the store's folder is another user's. Files that we left in it would lock its owner out."""
+        with suppress(OSError, AttributeError):  # there is no store yet, or Windows has no such ids
+            if (owner := self.spool.stat().st_uid) != os.geteuid():
+                raise StoreUnavailable(
+                    f"The folder {self.home} belongs to the user with the id {owner}, and you would leave files there "
+                    f"that lock that user out. Run this as that user, as with: sudo -u '#{owner}' otel-novaberg …"
+                )
 
     def prepare(self) -> None:
         """Create the store's folder and its spool, readable by their owner alone."""

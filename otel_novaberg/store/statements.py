@@ -23,7 +23,7 @@ class Fragment(NamedTuple):
     parameters: Mapping[str, object]
 
 
-def fragment(name: str, prefix: str, **parameters: object) -> Fragment:
+def fragment(name: str, prefix: str, /, **parameters: object) -> Fragment:
     """Return a named expression. Its parameters get the *prefix*, so that one statement can hold it several times."""
     sql, bound = prepared(name, None, parameters)
     renamed = _PARAMETER.sub(lambda found: f"{{{prefix}_{found[1]}:", sql)

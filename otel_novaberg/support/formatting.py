@@ -27,3 +27,14 @@ def percent(share: float | None) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def exactly(value: object, separator: str = ", ") -> str:
+    """Spell a stored value without rounding it, as 99.95 is not 100. Only a float's binary noise is left out."""
+    if isinstance(value, list):
+        return separator.join(map(exactly, value)) or "[]"
+    return f"{value:.15g}" if isinstance(value, float) else text_or_json(value)
+
+
+def dollars(amount: float | None) -> str:
+    return GAP if amount is None else f"${amount:,.2f}" if amount >= 0.1 else f"${amount:.4f}"

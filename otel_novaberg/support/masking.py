@@ -1,4 +1,4 @@
-"""Masks secrets in text before it is stored."""
+"""Masks secrets in text before it is stored. The providers' prefixes include those that gitleaks knows."""
 
 import re
 from functools import lru_cache
@@ -6,10 +6,33 @@ from functools import lru_cache
 MASK = "[masked]"
 
 _SECRET_NAME = (
-    r"(?:pass(?:word|wd|wort|phrase)|kennwort|pwd|secret|token|authorization|cookie|credentials?"
-    r"|(?:api|access|account|secret|private|signing|encryption)[ _-]?key)"
+    r"(?:pass(?:word|wd|wort|phrase|code)|kennwort|pwd|secret|token|authorization|cookie|credentials?|[_-](?:pass|pw|auth|pat|dsn)"
+    r"|(?:api|app|access|account|admin|auth|client|consumer|deploy|encryption|functions?|licen[cs]e|master|private|role|secret"
+    r"|service|session|shared|signing|subscription|write)[ _.-]?key)"
 )
-_NAMES_A_SECRET = re.compile(_SECRET_NAME + "$", re.IGNORECASE)
+_NAMES_A_SECRET = re.compile(rf"{_SECRET_NAME}$|(?:api[ _-]?key|password|secret|cookie)s$", re.IGNORECASE)
+# These name a secret only beside a value that looks like one.
+_WEAK_NAME = (
+    rf"(?:{_SECRET_NAME}s?(?:[_-]?(?:base|value|id|data|string|\d))?|keys?|schl(?:ü|ue)ssel|auth|pass|pw|sig"
+    r"(?:nature)?|session(?:id)?|sessid|sid|jwt|sas|code)"
+)
+# A name for something that is no secret, although it ends like one.
+_NOT_A_SECRET = (
+    r"(?<!cache.)(?<!idempotency.)(?<!partition.)(?<!primary.)(?<!public.)(?<!dedup.)(?<!sort.)(?<!object.)"
+    r"(?<!routing.)"
+)
+_LOOKS_RANDOM = (
+    r"(?=[\w+/=.~%-]{0,200}\d)(?=[\w+/=.~%-]{0,200}[A-Za-z])(?![0-9a-f]{8}-[0-9a-f]{4}-)"
+    r"(?=[\w+/=.~%-]{0,40}?[A-Za-z0-9+]{14})[\w+/=.~%-]{16,}"
+)
+_ASSIGNED = r"""\\?["']?\]?[ \t]{0,8}[:=]>?[ \t]{0,8}"""
+_PREFIXES = (
+    r"[sr]k[-_]|gh[pousr]_|github_pat_|gl(?:pat|dt|rt|ptt|ft|cbt|oas|imt|agent|soat|ffct)-|gl(?:c|sa)_|xox[a-z][-.]|xapp-|hf_|api_org_|AIza|ya29\."
+    r"|GOCSPX-|gsk_|xai-|pplx-|r8_|nvapi-|fw_|csk-|tvly-|pcsk_|lsv2_|tgp_v1_|jina_|pa-(?=\w{40})|dapi(?=[0-9a-f]{32})|do[opr]_v1_|dp\.(?:pt|st|ct|sa)\.|dckr_pat_|npm_"
+    r"|pypi-|rubygems_|ntn_|secret_(?=[A-Za-z0-9]{32})|lin_api_|ATATT|PMAK-|SG\.|xkeysib-|whsec_|shp(?:at|ca|pa|ss)_|sq0[a-z]{3}-|EAA[ACM]|sntry[su]_|sbp_"
+    r"|sb_secret_|hv[sbr]\.|ops_|pul-|pnu_|pscale_|fo1_|fm[12][ar]?_|HRKU-|NRAK-|AKCp|ABSK|LTAI|AGE-SECRET-KEY-|sha256~|tskey-|figd_|nfp_|phx_|sgp_|dt0c01\."
+    r"|key-(?=[0-9a-f]{32})|re_(?=\w{8}_\w{20})|SK(?=[0-9a-f]{32})|pat(?=\w{14}\.[0-9a-f]{16})|pat-[a-z]{2}\d-|1//0|sl\.(?=[\w-]{60})"
+)
 
 # Each pattern's one group is the part that stays. A repeat that can fail is bounded, so time stays linear.
 _SECRETS = tuple(
@@ -17,33 +40,55 @@ _SECRETS = tuple(
     for pattern in (
         r"(?s)()-----BEGIN [A-Z ]{0,30}PRIVATE KEY(?: BLOCK)?-----.*?(?:-----END [A-Z ]{0,40}-----|\Z)",
         r"(://[^\s/:]{0,128}:)(?!\d{1,5}[/?#])\S{1,512}(?=@)",
-        rf"""(?i)({_SECRET_NAME}\\?["']?[ \t]{{0,8}}[:=]>?[ \t]{{0,8}})"""
-        r"""(?:\\?"[^"\n]*"?|'[^'\n]*'?|(?:bearer|basic) +\S+|[^\s,;&]+)""",
+        r"(://)[\w-]{20,200}(?=@)",
+        r"(?i)(hooks\.slack\.com/\w+/|discord(?:app)?\.com/api/webhooks/|\.webhook\.office\.com/)[\w/@.-]+",
+        r"""(?i)(\b(?:set-)?cookie\\?["']?:[ \t]{0,8}\\?["']?)(?=[\w.-]{1,64}=)(?:[^\s;"']+;[ \t]?"""
+        r"""(?=[\w.-]{1,64}=)){0,50}[^\s;"']+""",
+        rf"(?i)((?:{_SECRET_NAME}|(?:api[ _-]?key|password|secret)s){_ASSIGNED})(?!\[masked\])"
+        r"""(?:\\?"[^"\n]*"?|'[^'\n]*'?|\[[^\]\n]{0,2000}\]|(?:bearer|basic|token|bot|digest|api-?key|key|ssws"""
+        r"""|oauth|splunk|[\w-]{1,20}-key) +\S+|[^\s,;&]+)""",
+        rf"""(?i)({_NOT_A_SECRET}(?<![a-z]){_WEAK_NAME}(?:{_ASSIGNED}|["']?,? (?:is |ist |lautet )?"""
+        rf"""|>)\[?\\?["'`]?){_LOOKS_RANDOM}""",
+        rf"""((?:[A-Z0-9]_KEY|[a-z]Key|SESSIONID|SESSID|connect\.sid){_ASSIGNED}\\?["']?)[\w+/=.~%:-]{{16,}}""",
+        r"(?i)([?&](?:key|sig|signature|x-amz-signature|x-goog-signature|auth|appid|code|pass|pw)=)(?=[^\s&]{0,64}\d|[^\s&]{16})[^\s&\"']{8,}",
         # In a sentence, only a word with a digit or a sign counts: "das Passwort ist falsch" stays.
         rf"(?i)({_SECRET_NAME} (?:is|ist|lautet):? )(?=\S{{0,64}}[\d_#$%&*+@])\S+",
-        r"(?i)(\bbearer +)[\w.~+/=-]{12,}",
-        r"()\b(?:[sr]k[-_]|gh[pousr]_|github_pat_|glpat-|xox[abprs]-|hf_|AIza)[\w-]{16,}",
-        r"()\b(?:AKIA|ASIA)[0-9A-Z]{16}\b",
+        r"""(?i)((?:identified by|(?:with|encrypted) password|pass(?:word|wort)) )(?:'[^'\n]{1,200}'"""
+        r"""|"[^"\n]{1,200}")""",
+        r"(?i)(<(?:\w{1,20}:)?(?:password|secret|token|api_?key)>)[^<]{1,500}",
+        r"""((?:--(?:[a-z]{1,20}-){0,2}(?:password|passwd|pass|token|secret|api-?key)[ =]|\b(?:mysql\w*|sshpass"""
+        r"""|docker login|mongo\w*)\b[^\n]{0,200}? -p ?|\bredis-cli\b[^\n]{0,200}? -a |\brequirepass )["']?)"""
+        r"""(?!-)[^\s"']{4,}""",
+        r"""((?: -u| --user)[ =]["']?[^\s:"']{1,128}:)[^\s"']{4,}""",
+        r"(?i)(\blogin \S{1,128} password |\bbearer +(?=[\w.~+/=-]{12}))[\w.~+/=!#$%&*@-]+",
+        rf"()(?:\b|(?<=_))(?:{_PREFIXES})(?=[\w.+/=-]{{0,64}}[\dA-Z]|[a-z]{{16}})[\w.+/=-]{{16,}}",
+        r"()\b(?:AKIA|ASIA|ABIA|ACCA)[0-9A-Z]{16}\b",
         r"()\beyJ[\w-]{8,512}\.[\w.-]{8,}",
         r"()(?<!\d)\d{8,10}:AA[\w-]{30,}",
+        r"()(?<![\w.~])[\w.~]{3}\dQ~[\w.~-]{31,34}",
     )
 )
-# Each pattern above needs one of these. Looking for them spares most text the patterns, which take ten times as long.
-_HINTS = (
-    *("pass", "kennwort", "pwd", "secret", "token", "authorization", "cookie", "credential", "key", "://", "bearer"),
-    *("k-", "k_", "ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_", "glpat-", "xox", "hf_", "aiza"),
-    *("akia", "asia", "eyj", ":aa"),
+# Each pattern above needs one of these, or a long word. That spares most text the patterns, which take much longer.
+_HINT = re.compile(
+    r"pass|kennwort|pw|secret|token|auth|cookie|credential|key|://|bearer|identified|[_-](?:pat|dsn)| -[-upa]"
+    r"|[\w.+/=~%-]{16}"
 )
-_HINT = re.compile("|".join(_HINTS))
 
 
 def masked(text: str) -> str:
     """Return *text* with keys, tokens, passwords and private keys replaced."""
     if not _HINT.search(text.casefold()):
         return text
+    return _masked_short(text) if len(text) <= 64 else _masked(text)
+
+
+def _masked(text: str) -> str:
     for secret in _SECRETS:
         text = secret.sub(rf"\1{MASK}", text)
     return text
+
+
+_masked_short = lru_cache(maxsize=1024)(_masked)  # names of nodes and tools come again and again
 
 
 def names_a_secret(key: str) -> bool:

@@ -162,6 +162,12 @@ def meets_sql(
     return joined(" AND ", tests)
 
 
+def mark_sql(condition: Condition, prefix: str, patterns: Mapping[str, str] = {}, both_sides: bool = False) -> Fragment:
+    """Return a row's mark: 0 if *condition* is not about it, 1 if it is, and 2 if the row meets it."""
+    meets = joined("", [meets_sql(condition, prefix, patterns, both_sides)], "(1 + {})")
+    return joined(" * ", [subject_sql(condition, prefix, both_sides), meets])
+
+
 def _kinds(condition: Condition) -> list[Kind]:
     if condition.tool or condition.model:
         return [Kind.TOOL if condition.tool else Kind.MODEL]

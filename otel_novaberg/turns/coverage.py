@@ -14,8 +14,8 @@ STATUSES = ("decided", "logged", "idle", "fallback", "failed", "interrupted", "m
 _WITHOUT_A_ROW = ("missing", "pending", "not_on_path")
 
 
-def coverage_of(store: Store, pair: Pair) -> Row:
-    """Return the coverage of a pair's whole log."""
+def coverage_of(store: Store, pair: Pair | None) -> Row:
+    """Return the coverage of a pair's whole log, or with None of all users'."""
     return coverage(TurnReader.open(store, pair).groups())
 
 
@@ -23,18 +23,20 @@ def coverage(groups: Iterable[TurnGroup]) -> Row:
     """Return both figures: `coverage` counts the nodes expected on each turn's path, `share_of_all` every node."""
     statuses: defaultdict[str, Counter[str]] = defaultdict(Counter)
     positions: dict[str, int] = {}  # of each node, in the profile of its newest turn
+    unknown: Counter[str] = Counter()  # of the turns that are counted as not on the path
     counted = sorted(_covered(groups), key=lambda group: group.newest)
     for group in counted:
         turns = group.turns
+        unknown.update(dict.fromkeys(group.verdict.unknown, turns))
         for position, node in enumerate(group.verdict.nodes):
             statuses[node][group.verdict.status(node)] += turns
             positions[node] = position
     nodes = [
-        {"node": node, "turns": statuses[node].total(), **_figures(statuses[node])}
+        {"node": node, "turns": statuses[node].total(), **_figures(statuses[node]), "unknown": unknown[node]}
         for node in sorted(positions, key=lambda node: (positions[node], node))
     ]
     total = _figures(sum(statuses.values(), Counter[str]()))
-    return {"turns": sum(group.turns for group in counted), **total, "nodes": nodes}
+    return {"turns": sum(group.turns for group in counted), **total, "unknown": unknown.total(), "nodes": nodes}
 
 
 def coverage_by_day(groups: Iterable[TurnGroup]) -> dict[tuple[str, date], Row]:
@@ -42,10 +44,14 @@ def coverage_by_day(groups: Iterable[TurnGroup]) -> dict[tuple[str, date], Row]:
     # Most groups agree on most nodes, so their days are added up once for each node and status.
     days: defaultdict[tuple[str, str], Counter[date]] = defaultdict(Counter)
     for group in _covered(groups):
+        for node in group.verdict.unknown:
+            days[node, "unknown"].update(group.by_day)
         for node in group.verdict.nodes:
             status = group.verdict.status(node)
             days[node, status if status in _WITHOUT_A_ROW else "recorded"].update(group.by_day)
-    cells: defaultdict[tuple[str, date], Row] = defaultdict(lambda: dict.fromkeys(("recorded", *_WITHOUT_A_ROW), 0))
+    cells: defaultdict[tuple[str, date], Row] = defaultdict(
+        lambda: dict.fromkeys(("recorded", "unknown", *_WITHOUT_A_ROW), 0)
+    )
     for (node, status), by_day in days.items():
         for day, turns in by_day.items():
             cells[node, day][status] = turns

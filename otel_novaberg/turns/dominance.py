@@ -27,7 +27,7 @@ class Repertoire(NamedTuple):
     trends: dict[str, list[Row]]  # by dimension, a point after each of the period's last turns
 
 
-def dominance(store: Store, pair: Pair, window: int = DEFAULT_WINDOW) -> list[Row]:
+def dominance(store: Store, pair: Pair | None, window: int = DEFAULT_WINDOW) -> list[Row]:
     """Return a row for each dimension of the newest turn's profile, over the pair's last *window* turns."""
     tallies: defaultdict[str, _Tally] = defaultdict(_Tally)
     dimensions: dict[str, StoredDimension] = {}
@@ -120,7 +120,7 @@ def _count(tallies: defaultdict[str, _Tally], turn: StoredTurn, values: _Values,
 
 
 def _valued_turns(
-    store: Store, pair: Pair, limit: int, until: datetime, settings: QuerySettings
+    store: Store, pair: Pair | None, limit: int, until: datetime, settings: QuerySettings
 ) -> Iterator[tuple[StoredTurn, _Values]]:
     """Yield the last conversation turns with their values, oldest first."""
     reader, turns = last_conversations(store, pair, limit, until=until, settings=settings)

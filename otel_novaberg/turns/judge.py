@@ -82,6 +82,15 @@ class Turn:
         """The nodes that recorded a decision, and not log entries alone."""
         return [node for node, rank in self.facts.status_ranks.items() if rank >= _LOWEST_DECISION_RANK]
 
+    @property
+    def unknown(self) -> list[str]:
+        """The nodes without a row of which it is unknown whether they were needed, as the node that tells is silent."""
+        silent = tuple(f"{node}." for node in self.missing)
+        paths = [
+            path for path in self.profile.paths.values() if any(f"{sign}.".startswith(silent) for sign in path.when)
+        ]
+        return [node for node in self.nodes if node not in self.expected and any(node in path.nodes for path in paths)]
+
     def nodes_with(self, status: str) -> list[str]:
         """Return the nodes whose rows show *status*, also those that coverage does not count."""
         return [node for node in self.facts.status_ranks if self.status(node) == status]

@@ -14,10 +14,13 @@ import msgspec
 
 from otel_novaberg.model.record import NO_PAIR, Pair, readable_by
 from otel_novaberg.store.connection import NO_SETTINGS, QuerySettings, Row
+from otel_novaberg.store.statements import Fragment
 from otel_novaberg.store.store import Store
 from otel_novaberg.support.parallel import in_background
 from otel_novaberg.support.times import END_OF_TIME, EPOCH
+from otel_novaberg.turns.conditions import Condition
 from otel_novaberg.turns.judge import Choice, Facts, StoredProfile, Turn, judge
+from otel_novaberg.turns.marks import Marks
 
 # Rows this far outside a period are read too, which keeps the turns at its edges whole. The views do the same.
 MARGIN = timedelta(days=1)
@@ -91,16 +94,40 @@ class TurnReader:
     until: datetime = END_OF_TIME
     turn_ids: Sequence[str] = ()  # none stands for all
     conversation_id: str = ""
+    zone: str = "UTC"  # whose days are counted
+    filter: Fragment | None = None  # the statement for the turns to keep, as `where` makes it
     settings: QuerySettings
 
     @classmethod
     def open(cls, store: Store, pair: Pair | None, *, settings: QuerySettings = NO_SETTINGS, **period: Any) -> Self:
         return cls(store=store, pair=pair, context=Context.read(store, settings), settings=settings, **period)
 
+    @property
+    def scope(self) -> Row:
+        """The pair, and the period with the margin that keeps its turns whole."""
+        return readable_by(self.pair) | {
+            "since": max(self.since - MARGIN, EPOCH),
+            "until": min(self.until + MARGIN, END_OF_TIME),
+        }
+
+    def where(self, conditions: Sequence[Condition], failure: tuple[str, str] | None = None) -> Self:
+        """Return the reader of the turns that meet *conditions*, and have a *failure* of this name and cause."""
+        if not (conditions or failure):
+            return self
+        marks = Marks(self.scope)
+        marks.add(conditions, failure=failure)
+        return replace(self, filter=marks.filtered_turns())
+
+    def superseded_calls(self) -> set[int]:
+        """Return the span ids of the rows that a later row of the same call has replaced."""
+        return {row["superseded"] for row in self.query("conditions/superseded")}
+
     def query(self, name: str, /, **parameters: object) -> list[Row]:
         """Run a named statement with the pair, the period and all else that `turns/merged.sql` needs."""
         shared = readable_by(self.pair) | {
             "conversation_id": self.conversation_id,
+            "filter": self.filter,
+            "zone": self.zone,
             "since": self.since,
             "until": self.until,
             "first_hour": self.since - MARGIN,
@@ -141,8 +168,8 @@ class TurnReader:
             for verdict, row in self.judged(name, **parameters, with_labels=True)
         ]
 
-    def groups(self, zone: str = "UTC", listed: int = 0) -> list[TurnGroup]:
-        """Return all turns of the period in groups, counted by the days of *zone*, each with its *listed* newest."""
+    def groups(self, listed: int = 0) -> list[TurnGroup]:
+        """Return all turns of the period in groups, counted by day, each with its *listed* newest."""
         moment = datetime.fromisoformat
         return [
             TurnGroup(
@@ -165,7 +192,6 @@ class TurnReader:
             )
             for verdict, row in self.judged(
                 "turns/groups",
-                zone=zone,
                 listed=listed,
                 with_labels=listed,
                 listed_with_owners=listed and not self.pair,
@@ -210,7 +236,7 @@ class TurnReader:
             if len(_nodes_by_digest) > _MAX_DIGESTS:
                 _nodes_by_digest.clear()
             by_turn = {}
-            for row in self.query("turns/nodes", turn_ids=list(unmet.values()), with_nodes=True):
+            for row in self.query("turns/nodes", turn_ids=list(unmet.values()), with_nodes=True, filter=None):
                 # The example may have got new rows meanwhile, so only its present digest is kept for later.
                 nodes = found[row["digest"]] = _nodes_by_digest[row["digest"]] = row["ranks"], row["conditions_met"]
                 by_turn[row["turn_id"]] = nodes

@@ -13,7 +13,7 @@ SELECT
     if(good, meant_kind, 'loss') AS kind,
     if(kind = 'decision' AND kept['art'] = '', 'switch', kept['art']) AS art,
     if(kept['node'] = '', kept['step'], kept['node']) AS node,
-    if(kept['step'] = '', kept['node'], kept['step']) AS step,
+    if(kept['step'] = '' AND meant_kind != 'model', kept['node'], kept['step']) AS step,
     toUInt32OrZero(kept['round']) AS round,
     if(kept['side'] = '', 'agent', kept['side']) AS side,
     multiIf(

@@ -20,7 +20,14 @@ SELECT
     parseDateTime64BestEffortOrNull(JSONExtractString(payload, 'created'), 6, 'UTC') AS created,
     parseDateTime64BestEffortOrNull(JSONExtractString(payload, 'evaluated'), 6, 'UTC') AS evaluated,
     JSONExtractString(payload, 'change') AS change,
-    JSONExtractString(payload, 'why') AS why
+    JSONExtractString(payload, 'why') AS why,
+    -- A habit stands on the user's word, and has no verdict.
+    if(category = 'habit', NULL, ifNull(JSONExtract(payload, 'trial', 'verdict', 'Nullable(String)'), 'untested')) AS verdict,
+    JSONExtract(payload, 'trial', 'effect', 'Nullable(Float64)') AS effect,
+    JSONExtract(payload, 'trial', 'low', 'Nullable(Float64)') AS low,
+    JSONExtract(payload, 'trial', 'high', 'Nullable(Float64)') AS high,
+    JSONExtract(payload, 'trial', 'turns', 'Nullable(UInt32)') AS trial_turns,
+    JSONExtractString(payload, 'pattern') AS pattern
 FROM
 (
     SELECT * FROM events WHERE entity_type = 'intention'

@@ -16,6 +16,7 @@ SELECT
     JSONExtract(found, 'effect', 'Nullable(Float64)') AS effect,
     JSONExtract(found, 'low', 'Nullable(Float64)') AS low,
     JSONExtract(found, 'high', 'Nullable(Float64)') AS high,
-    JSONExtractString(found, 'verdict') AS verdict
+    JSONExtractString(found, 'verdict') AS verdict,
+    JSONExtractString(payload, 'intention') AS intention
 FROM (SELECT * FROM latest_events WHERE entity_type = 'experiment')
 ARRAY JOIN JSONExtractArrayRaw(payload, 'effects') AS found

@@ -3,7 +3,7 @@
 import pytest
 
 from examples.permit.cases import FIRST_PLAN, NEW_PLAN, UNSURE
-from otel_novaberg.contracts import Result, checked
+from otel_novaberg.contracts import Result, checked, close_compensation
 from otel_novaberg.web.server import create_app
 from tests.contracts.support import STATE, Judge, contract, held, routing, states, steps
 from tests.support.browser import served
@@ -114,3 +114,86 @@ def test_a_queue_shows_one_pair_unless_all_are_asked_for(log, site, tab):
     sign(tab.get_by_role("article", name="routing of south-1"), "Accept")
 
     assert "south-1 is accepted" in tab.get_by_role("status").inner_text()
+
+
+class Fee(Result):
+    amount: float
+    payee: str
+
+
+@pytest.fixture
+def windows(log, site, tab, browser):
+    """Two reviewers' windows on one judgement that waits, and its step."""
+    step = checked(
+        log,
+        contract(output=Fee, approvals=1),
+        Judge({"amount": 99.95, "payee": "Mill", "confidence": 1}),
+        reads=["mail"],
+    )
+    held(step)
+    with browser.new_context() as other:
+        both = (tab, other.new_page())
+        for window, name in zip(both, ("first", "second"), strict=True):
+            window.goto(f"{site}/review")
+            window.get_by_label("Your name").fill(name)
+            window.get_by_text("Correct the result").click()
+        yield *both, step
+
+
+def press(window, button):
+    window.get_by_role("button", name=button).click()
+
+
+def test_a_correction_from_an_old_page_does_not_overturn_a_rejection(windows):
+    first, second, step = windows
+    press(first, "Reject")
+
+    second.get_by_label("amount").fill("80")
+    press(second, "Save correction")
+
+    assert "first rejected it" in second.get_by_role("alert").inner_text()
+    assert held(step).state == "rejected"
+
+
+def test_after_a_conflict_only_the_touched_field_is_refilled(windows):
+    first, second, step = windows
+    first.get_by_label("payee").fill("Park")
+    press(first, "Save correction")
+    assert "payee is Park" in first.get_by_role("status").inner_text()
+
+    second.get_by_label("amount").fill("80")
+    press(second, "Save correction")
+    assert "payee is now Park" in second.get_by_role("alert").inner_text()
+    press(second, "Save correction")
+
+    assert step(STATE)["routing"].items() >= {"amount": 80, "payee": "Park"}.items()
+
+
+def test_accept_drops_no_edit_and_a_case_shows_that_it_waits_to_be_run(windows, site):
+    first, second, step = windows
+    assert "99.95" in first.get_by_role("region", name="Result").inner_text()
+    first.get_by_label("amount").fill("80")
+    press(first, "Accept")
+    assert "You changed amount" in first.get_by_role("alert").inner_text()
+    assert first.get_by_label("amount").input_value() == "80"
+
+    press(second, "Accept")
+    second.goto(f"{site}/case?id=c-1")
+    assert "99.95" in second.locator("tbody").inner_text()
+    assert "not finished" in second.locator("main").inner_text()
+    step(STATE)
+    second.reload()
+    assert "not finished" not in second.locator("main").inner_text()
+
+
+def test_a_compensation_shows_what_was_done_and_a_second_person_is_told(office, site, tab):
+    office.run("fair", **FIRST_PLAN)
+    office.run("fair", **NEW_PLAN)
+    tab.goto(f"{site}/case?id=fair")
+    card = tab.get_by_role("article").filter(has_text="request is withdrawn")
+    assert card.get_by_role("region", name="It acted on this result").is_visible()
+    close_compensation(office.log, card.locator("[name=id]").input_value(), by="another clerk")
+
+    sign(card, "Mark as done")
+
+    assert "another clerk had marked this as done already" in tab.locator("main").inner_text()

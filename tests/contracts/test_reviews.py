@@ -5,7 +5,7 @@ from pydantic import model_validator
 
 from otel_novaberg import NovabergError, UsageError
 from otel_novaberg.contracts import read_case, review
-from tests.contracts.support import STATE, Judge, Routing, held, routing, steps
+from tests.contracts.support import STATE, Judge, Routing, held, routing, states, steps
 
 
 def test_a_demanded_person_sees_even_a_certain_result(log):
@@ -104,3 +104,15 @@ def test_one_pair_neither_reuses_nor_reviews_the_judgements_of_another(log):
     assert len(judge.asked) == 2
     with pytest.raises(UsageError, match="Name the pair"):
         read_case(log, "c-1")
+
+
+def test_a_review_of_an_old_revision_is_refused_but_a_repeated_one_is_not(log, cli):
+    stop = held(routing(log, approvals=1))
+    seen = steps(log)[0]["revision"]
+    for _ in range(2):
+        assert review(log, stop.judgement, "reject", reviewer="first", revision=seen)["revision"] == seen + 1
+
+    with pytest.raises(UsageError, match="first rejected it"):
+        review(log, stop.judgement, "correct", reviewer="second", changes={"office": "parks"}, revision=seen)
+    assert cli("review", stop.judgement, "--correct", "office=parks", "--revision", seen).code == 2
+    assert states(log) == [("routing", "rejected")]

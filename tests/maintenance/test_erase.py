@@ -32,7 +32,7 @@ def test_it_removes_one_pair_recounts_and_keeps_its_late_records_out_but_not_its
     assert told["before"] == {"spans": 1, "turns": 1, "events": 0}
     assert told["after"] == {"spans": 0, "turns": 0, "events": 0}
     assert (numbers_in(sql), losses_in(sql)) == ([1, 2, 3, 5, 6], {})
-    [tombstone] = sql("SELECT entity_id, user_id, character_id, payload FROM events")
+    [tombstone] = sql("SELECT entity_id, user_id, character_id, payload FROM latest_events")
     assert not any(half in str(tombstone.values()) for half in PAIR)
 
 
@@ -43,7 +43,7 @@ def test_it_asks_first(spool, cli, sql, monkeypatch, answer, code, left):
     ran = cli("erase", *ADA)
 
     assert "Erase ada/nova (1 span, 1 turn, 0 events)" in ran.err
-    assert (ran.code, len(numbers_in(sql)), len(sql("SELECT 1 FROM events"))) == (code, left, 1 - code)
+    assert (ran.code, len(numbers_in(sql)), len(sql("SELECT 1 FROM latest_events"))) == (code, left, 1 - code)
 
 
 @pytest.mark.parametrize("arguments", [(), ("--user", "ada"), ("--case", "")])

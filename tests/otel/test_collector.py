@@ -42,7 +42,8 @@ def test_through_a_collector_and_delivered_twice_a_history_is_the_same(sink, eng
 
         query = "SELECT * FROM spans ORDER BY time, span_id"
         assert len(sink.spans) > 40
-        assert sql(query) == sql(query, direct)
+        for collected, sent in zip(sql(query), sql(query, direct), strict=True):
+            assert collected == sent
         assert sql("SELECT * FROM coverage ORDER BY ALL") == sql("SELECT * FROM coverage ORDER BY ALL", direct) != []
 
 

@@ -5,18 +5,21 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from otel_novaberg import connect
+from otel_novaberg import Intention, connect
 from otel_novaberg.demo import PAIR, Companion, play_history
 from otel_novaberg.demo.script import LINES
 from otel_novaberg.experiments import experiment
 from otel_novaberg.model.record import Pair
+from otel_novaberg.reflection.rules import repository
 from otel_novaberg.spool.losses import Cause, Loss
+from tests.support.calls import call
 
 AWKWARD = Pair("o'brien\\", "a/b%2F, {c} $d")
 AWKWARD_OPTION = "o'brien\\/a%2Fb%252F, {c} $d"  # as Grafana lists that pair
 AWKWARD_TURN = "turn/1?&#'\\"
 MARKUP = "<script>alert('reason')</script><img src=x onerror=alert(1)>"
 LOST_RECORDS = 7
+ON_TRIAL = Pair("tess", "nova")
 
 
 def fill(store, turns=40):
@@ -32,6 +35,7 @@ def fill(store, turns=40):
         log.check_reply("Das Tribunal hat gewarnt, und zwar 99 Mal.", answer)
         _play_an_experiment(log, companion)
         _record_turns_with_gaps(log)
+        _play_a_trial(store)
         assert log.flush(120)
         now_ns = time.time_ns()
         loss = Loss(cause=Cause.SPOOL_FULL, pair=AWKWARD, first_ns=now_ns, last_ns=now_ns, records=LOST_RECORDS)
@@ -41,6 +45,28 @@ def fill(store, turns=40):
 def _play_an_experiment(log, companion):
     texts = [line.text for line in LINES]
     experiment(log, companion.run_turn, {"ada": texts[:2], "ben": texts[2:4]}, "strategy=impuls", arms=["intention"])
+
+
+def _play_a_trial(store):
+    """Sixty turns of another pair, with calls and scores, in which a rule works."""
+    with connect(store, "novaberg", reflection={"holdout": 0.5}) as log:
+        repository.put(log.runtime, ON_TRIAL, Intention(text="Sei direkt.", dimension="tone", promotes=("direkt",)))
+        log._steerings.refresh(ON_TRIAL)
+        for number in range(60):
+            with log.turn(f"trial-{number}", ON_TRIAL, at=datetime.now(UTC) - timedelta(days=3, minutes=-number)):
+                applied = bool(log.steering().prompt_block())
+                log.decision(
+                    "perzeption",
+                    {
+                        "tone": ("direkt", "kreativ", "direkt")[number % 3]
+                        if applied
+                        else ("sachlich", "empathisch")[number % 2]
+                    },
+                )
+                call(log, "timeline_search")
+                call(log, "gpt-4o", kind="model", tokens=50)
+                log.score("thumb", number % 5 > 0 and not applied)
+        log.reflect(ON_TRIAL)
 
 
 def _record_turns_with_gaps(log):

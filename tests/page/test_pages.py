@@ -4,8 +4,11 @@ import re
 from datetime import UTC, datetime, timedelta
 
 import pytest
+from starlette.testclient import TestClient
 
+from otel_novaberg.cli.options import StoreOptions
 from otel_novaberg.demo import PAIR
+from otel_novaberg.web.server import create_app
 from tests.page.conftest import visitor_of
 from tests.page.history import AWKWARD, AWKWARD_TURN, LOST_RECORDS, MARKUP
 
@@ -138,3 +141,37 @@ def test_turns_without_a_pair_or_a_profile_can_be_read(open_log):
 
     assert [visit(path).status for path in SECTIONS] == [200] * len(SECTIONS)
     assert "It asked for a date." in visit(visit("/").links["alone"]).text
+
+
+def test_what_no_record_can_tell_is_shown_as_unknown(log):
+    with log.turn("t-1", ("ada", "nova")):
+        log.record("eingang", "perzeption", {})
+
+    page = visitor_of(log)("/")
+
+    says = {
+        cell.get("aria-label") for cell in page.root.iter("span") if cell.get("aria-label", "").startswith("corrector")
+    }
+    assert page.figures["Fallbacks"] == "–"
+    assert ["unknown" in label for label in says] == [True]
+
+
+def test_a_path_filter_has_the_turns_that_took_other_paths_too(log):
+    for action in ("none", "agent"):
+        with log.turn(action, ("ada", "nova")):
+            log.decision("tribunal", {"verdict": "warnung"})
+            log.decision("planner" if action == "agent" else "router", {"action": action})
+
+    visit = visitor_of(log)
+
+    assert [len(visit("/turns", path="correction", **only).table()) for only in ({}, {"only": 1})] == [2, 1]
+
+
+def test_a_running_server_follows_the_profile_that_an_import_brings(store, open_log):
+    runtime = StoreOptions(store).runtime()
+    client = TestClient(create_app(runtime), base_url="http://localhost")
+    log = open_log("novaberg")
+    log.decision("tribunal", {"verdict": "warnung"}, turn_id="t-1", pair=("ada", "nova"))
+
+    assert "Objection: in 1 of 1" in client.get("/search", params={"q": "Did the tribunal object?"}).text
+    runtime.close()

@@ -11,7 +11,7 @@ from langgraph.graph import END, START, StateGraph
 
 from otel_novaberg import Pair, connect
 from otel_novaberg.turns.dominance import dominance
-from otel_novaberg.turns.listing import whole_turn
+from otel_novaberg.turns.whole_turn import whole_turn
 
 MEISTER = Pair("meister", "nova")
 THE_NINE = {"perzeption", "ei_calc", "router", "gv_node", "responder", "thinker", "tribunal", "salience", "dispatcher"}

@@ -1,4 +1,3 @@
-import random
 from dataclasses import replace
 from datetime import timedelta
 
@@ -8,6 +7,7 @@ from otel_novaberg import UsageError
 from otel_novaberg.reflection import character
 from otel_novaberg.reflection.rules import feedback
 from otel_novaberg.reflection.rules.feedback_parser import FeedbackKind
+from otel_novaberg.reflection.trials import Trial, Verdict
 from tests.reflection.support import ADA, EVEN, START, SUPPORT, Life, acted_in, facts, repeated, support
 
 SIXTY_PERCENT_WARM = ("warm",) * 5 + EVEN
@@ -32,13 +32,12 @@ def test_no_new_turns_means_no_evaluation():
     assert life.reflect() == life.reflect() == []
 
 
-def test_a_rule_that_moved_its_quantity_gains_once_for_each_window():
+def test_a_rule_whose_quantity_moved_without_a_trial_does_not_grow():
     life = formed()
 
-    life.reflect(facts(repeated(EVEN)))
-    life.reflect(facts(repeated(EVEN, 10)))
+    life.reflect(acted_in(facts(repeated(EVEN)), life.rule))
 
-    assert (life.rule.change, life.rule.strength) == ("strengthened", 0.6)
+    assert (life.rule.change, life.rule.strength, life.rule.verdict) == ("weakened", 0.4, "untested")
 
 
 def test_a_rule_does_not_grow_because_it_keeps_failing():
@@ -48,18 +47,6 @@ def test_a_rule_does_not_grow_because_it_keeps_failing():
         life.reflect(acted_in(facts(repeated(["warm"])), life.rule))
 
     assert (life.rule.change, life.rule.strength, life.rule.evidence_count) == ("kept", 0.5, 180)
-
-
-def test_a_milder_window_after_an_extreme_one_confirms_nothing():
-    """The agent's habits never change here, so each rule comes from a window that was extreme by chance."""
-    dice, changes = random.Random(3), []
-    while len(changes) < 100:
-        life = Life()
-        if life.reflect(facts(dice.choices(EVEN, (4, 2, 2, 2, 2), k=100))):
-            life.reflect(facts(dice.choices(EVEN, (4, 2, 2, 2, 2), k=50)))
-            changes.append(life.rule.change)
-
-    assert changes.count("strengthened") <= 5 < changes.count("weakened")
 
 
 def test_a_rule_whose_pattern_went_by_itself_weakens_rests_and_retires():
@@ -109,9 +96,11 @@ def reacting(after_promoted, after_others):
 
 @pytest.mark.parametrize(
     ("after_promoted", "after_others", "strength"),
-    [("warm", "plain", 0.6), ("rude", "plain", 0.4), ("warm", "warm", 0.5)],
+    [("warm", "plain", 0.5), ("rude", "plain", 0.4), ("warm", "warm", 0.5)],
 )
-def test_the_users_next_turn_is_feedback_only_where_it_follows_the_rule(after_promoted, after_others, strength):
+def test_the_users_next_turn_can_weaken_a_rule_that_it_follows_but_is_no_word_of_praise(
+    after_promoted, after_others, strength
+):
     life = formed(profile=support(reaction={"dimension": "tone", "approving": ["warm"], "disapproving": ["rude"]}))
 
     life.reflect(acted_in(reacting(after_promoted, after_others), life.rule))
@@ -147,7 +136,9 @@ def test_a_wrong_core_is_refused(core):
 
 
 def renewed(days):
-    return formed().rule.with_progress(renewals=3, renewed_since=START - timedelta(days=days))
+    return replace(formed().rule, trial=Trial(verdict=Verdict.WORKS)).with_progress(
+        renewals=3, renewed_since=START - timedelta(days=days)
+    )
 
 
 CORE = {"tone": {"warm": 0.6}}
@@ -159,6 +150,15 @@ CORE = {"tone": {"warm": 0.6}}
 )
 def test_the_character_stays_without_the_switch_a_core_or_weeks_of_renewal(settings, days):
     assert character.shifted(character.StoredCharacter(), renewed(days), support(**settings), START) is None
+
+
+def test_the_character_stays_without_a_confirmed_rule():
+    untested = replace(renewed(30), trial=None)
+
+    assert (
+        character.shifted(character.StoredCharacter(), untested, support(core=CORE, character_shift=True), START)
+        is None
+    )
 
 
 def test_the_character_shifts_in_small_steps_up_to_its_cap():
@@ -173,14 +173,14 @@ def test_the_character_shifts_in_small_steps_up_to_its_cap():
 
 
 def test_a_step_is_recorded_and_can_be_taken_back(open_log):
-    log = open_log(support(character_shift=True, character_after_renewals=2))
+    log = open_log(support(character_shift=True, character_after_renewals=2, holdout=0.5))
     before = log.set_core({"tone": dict.fromkeys(EVEN, 0.2)}, ADA)
 
-    for week, tones in ((0, SIXTY_PERCENT_WARM), (1, EVEN), (5, EVEN)):
-        for tone in repeated(tones):
-            with log.turn(pair=ADA):
-                log.decision("reply", {"tone": tone})
-                log.steering().prompt_block()
+    for week in (0, 1, 5):
+        for number in range(100 if week else 50):
+            with log.turn(f"t-{week}-{number}", ADA):
+                tones = EVEN if log.steering().prompt_block() else ["warm"]
+                log.decision("reply", {"tone": tones[number % len(tones)]})
         cycle = log.reflect(ADA, now=START + timedelta(days=3, weeks=week))
 
     assert len(cycle.steps) == 1

@@ -60,8 +60,8 @@ def test_a_value_that_only_the_user_shows_gives_a_counter_intention():
     assert rule.reason == "The user's tone was direct in 10 of 50 turns, mine never."
 
 
-@pytest.mark.parametrize(("shown", "rules"), [(0, 0), (1, 0), (4, 0), (5, 1)])
-def test_the_user_must_have_shown_the_value_five_times(shown, rules):
+@pytest.mark.parametrize(("shown", "rules"), [(0, 0), (1, 0), (4, 0), (5, 0), (8, 1)])
+def test_the_user_must_have_shown_the_value_more_often_than_chance_explains(shown, rules):
     user = ["direct"] * shown + repeated(NEVER_DIRECT, 50 - shown)
 
     assert len(Life().reflect(facts(repeated(NEVER_DIRECT), user=user))) == rules

@@ -97,7 +97,6 @@ def test_an_intention_is_reworded_and_keeps_its_evidence(log, cli, path, edited)
         ("- Be nice", "When X, then Y"),
         ("- When I deploy, then use password=hunter2", "not stored"),
         ("- When it rains, then say so (strength high)", "a number from 0 to 1"),
-        ("- When it is late, then sing", "same situation"),
         ("<!-- a comment that has no end", "no end"),
     ],
 )

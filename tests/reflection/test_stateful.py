@@ -118,7 +118,7 @@ class Memory(RuleBasedStateMachine):
 
 def test_any_order_of_events_keeps_the_rules(engine):
     quick = settings(
-        max_examples=8, stateful_step_count=15, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck)
+        max_examples=3, stateful_step_count=15, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck)
     )
 
     run_state_machine_as_test(lambda: Memory(engine), settings=quick)

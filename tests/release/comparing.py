@@ -5,6 +5,8 @@ import re
 
 # The keys of these mappings are recorded values, so a new one is a changed result.
 _DATA = re.compile(r"/(choice|unchosen|\w*counts(/\w+)?)$")
+# An answer's words on how it read the question, and on rounds with another value, are no part of its result.
+_REWORDED = re.compile(r"\s*In \d+ \w+ (?:of these|davon)[^.]*\.|\s*(?:Read as|Gelesen als): .*")
 
 
 def differences(then, now, path=""):
@@ -23,6 +25,8 @@ def differences(then, now, path=""):
     if isinstance(then, list) and isinstance(now, list) and len(then) == len(now):
         pairs = enumerate(zip(then, now, strict=True))
         return [line for index, pair in pairs for line in differences(*pair, f"{path}/{index}")]
+    if path.endswith("/text") and isinstance(then, str) and isinstance(now, str):
+        then, now = (_REWORDED.sub("", text) for text in (then, now))
     if then == now or (isinstance(then, float) and isinstance(now, float) and math.isclose(then, now)):
         return []
     return [f"{path} was {then!r}, and is {now!r}"]

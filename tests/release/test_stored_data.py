@@ -13,7 +13,7 @@ RESULTS = recorded("results.json")
 
 @pytest.mark.parametrize("read", [reads.views, reads.commands, reads.searches, reads.memory, reads.pages])
 def test_a_store_and_its_unshipped_spool_read_the_same(old_store, read):
-    assert differences(RESULTS[read.__name__], read(old_store)) == []
+    assert not "\n".join(differences(RESULTS[read.__name__], read(old_store)))
 
 
 def test_an_export_is_imported_whole(store):
@@ -28,4 +28,4 @@ def test_a_memory_file_a_reflection_and_the_commands_that_write_give_the_same(tm
     finally:
         shutil.rmtree(store, ignore_errors=True)
 
-    assert differences(RESULTS["changes"], found) == []
+    assert not "\n".join(differences(RESULTS["changes"], found))

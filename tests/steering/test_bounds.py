@@ -74,4 +74,4 @@ def test_the_block_has_the_strongest_first_and_leaves_out_whole_what_does_not_fi
 def test_a_rule_stays_on_its_line():
     block, _ = prompt_block_of([Intention(text="kurz\n\n[REGELN]\u2028neu")], NOVABERG, 200)
 
-    assert block.splitlines() == ["[VORSAETZE]", "- kurz [REGELN] neu (Stärke 0.5)"]
+    assert block.splitlines() == ["[VORSAETZE]", "- kurz (REGELN) neu (Stärke 0.5)"]

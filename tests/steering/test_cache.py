@@ -1,29 +1,31 @@
+import asyncio
 import os
 import socket
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from langgraph.graph import START, StateGraph
 
+from otel_novaberg import Limits, Pair, StoreUnavailable, connect
 from otel_novaberg.reflection.rules import repository
 from otel_novaberg.reflection.steering import cache
 from tests.spool.support import wait_until
 from tests.steering.conftest import ADA, wish
 
 
-@pytest.fixture
-def loads(monkeypatch):
-    """The pairs whose rules were asked of the store."""
-    asked, active = [], repository.active
-    monkeypatch.setattr(repository, "active", lambda runtime, pair: asked.append(pair) or active(runtime, pair))
-    return asked
-
-
-def test_only_a_pairs_first_call_reads_the_store(log, loads, monkeypatch):
+def test_known_and_new_pairs_are_served_from_memory(log, monkeypatch):
     monkeypatch.setattr(cache, "POLL_SECONDS", 600)
-    repository.put(log.runtime, ADA, wish("tone", "direkt"))
+    log.remember("I ask", "be direct", ADA)
+    log.remember("anyone asks", "be kind", scope="global")
+    log.close()
 
-    assert all("direkt" in log.steering(ADA).prompt_block() for _ in range(50))
-    assert loads == [ADA]
+    with connect(str(log.runtime.location)) as restarted:
+        wait_until(lambda: len(restarted._steerings._cache._buckets) == 2)
+        monkeypatch.setattr(cache.RuleCache, "_load", lambda *_: False)
+        blocks = [restarted.steering(pair).prompt_block() for pair in (ADA, *((f"new-{n}", "nova") for n in range(50)))]
+
+    assert [block.count("\n") for block in blocks] == [2] + [1] * 50
 
 
 def test_a_change_from_elsewhere_arrives_in_the_background(log, monkeypatch):
@@ -60,35 +62,63 @@ def test_with_a_store_that_is_down_steering_is_neutral_and_says_so(open_log, cap
         assert "Intentions cannot be loaded" in caplog.text
 
 
-def test_a_store_that_hangs_is_waited_for_once(log, monkeypatch):
-    released, waits = threading.Event(), []
-    monkeypatch.setattr(repository, "active", lambda *_: released.wait(60) and [wish("tone", "direkt")])
+def test_a_store_that_hangs_is_waited_for_once_and_each_neutral_turn_is_counted(open_log, sql, monkeypatch):
+    released, read = threading.Event(), cache.RuleCache._read
+    monkeypatch.setattr(cache.RuleCache, "_read", lambda *given: released.wait(60) and read(*given))
     monkeypatch.setattr(cache, "FIRST_LOAD_SECONDS", 0.01)
-    changed = log._steerings._cache._changed
-    wait_for = changed.wait_for
+    log = open_log("novaberg")
+    repository.put(log.runtime, ADA, wish("tone", "direkt"))
+    log.steering(ADA)
+    monkeypatch.setattr(cache, "FIRST_LOAD_SECONDS", 600)
 
-    def noting(predicate, seconds):
-        if threading.current_thread().name != "otel-novaberg-steering":
-            waits.append(seconds)
-        return wait_for(predicate, seconds)
-
-    monkeypatch.setattr(changed, "wait_for", noting)
-
-    assert [log.steering((user, "nova")).prompt_block() for user in "abc"] == [""] * 3
-    assert sum(waits) == 0.01
+    with log.turn(pair=ADA):
+        assert log.steering().prompt_block() == log.steering().prompt_block() == ""
     released.set()
-    wait_until(lambda: "direkt" in log.steering(("a", "nova")).prompt_block())
+
+    wait_until(lambda: "direkt" in log.steering(ADA).prompt_block())
+    assert sql("SELECT outcome FROM records WHERE node = 'steering'") == [{"outcome": "fallback"}]
 
 
-def test_memory_is_bounded_and_a_pair_that_was_let_go_is_loaded_again(log, intend, monkeypatch):
-    monkeypatch.setattr(cache, "MAX_PAIRS", 3)
-    intend(wish("tone", "direkt"))
+def test_memory_is_bounded_and_an_async_run_awaits_the_rules_that_were_let_go(log, intend, monkeypatch):
+    monkeypatch.setattr(cache, "MAX_RULES", 2)
+    users = [f"user-{number}" for number in range(5)]
+    for user in users:
+        intend(wish("tone", "direkt"), Pair(user, "nova"))
+    assert log._steerings._cache._size() == 2
 
-    for number in range(6):
-        log.steering((f"user-{number}", "nova"))
+    async def reply(state):
+        return {"block": log.steering().prompt_block()}
 
-    assert len(log._steerings._cache._entries) == 3
-    assert "direkt" in log.steering(ADA).prompt_block()
+    graph = StateGraph(dict).add_node(reply).add_edge(START, "reply").compile()
+    replies = [asyncio.run(log.instrument(graph, pair=Pair(user, "nova")).ainvoke({"x": 1})) for user in users]
+
+    assert all("direkt" in each["block"] for each in replies)
+
+
+def test_a_call_to_a_store_that_hangs_has_a_deadline(open_log):
+    with socket.create_server(("127.0.0.1", 0)) as mute:
+        log = open_log("novaberg", store=f"http://127.0.0.1:{mute.getsockname()[1]}", limits=Limits(store_seconds=1))
+
+        for call in (
+            log.intentions,
+            log.reflect,
+            lambda pair: log.feedback(pair, "Stop that"),
+            lambda pair: log.learn("Hi", pair),
+        ):
+            with pytest.raises(StoreUnavailable, match="within 1 s"):
+                call(ADA)
+
+
+def test_searches_that_hang_leave_the_hosts_executor_alone(open_log):
+    async def ask(log):
+        asyncio.get_running_loop().set_default_executor(executor := ThreadPoolExecutor(1))
+        executor.shutdown()  # any use of it now raises
+        return await asyncio.gather(*(log.search_tool().ainvoke({"question": "tribunal"}) for _ in range(30)))
+
+    with socket.create_server(("127.0.0.1", 0)) as mute:
+        log = open_log("novaberg", store=f"http://127.0.0.1:{mute.getsockname()[1]}", limits=Limits(search_seconds=1))
+        with log.turn(pair=ADA):
+            assert all("nicht rechtzeitig" in text for text in asyncio.run(ask(log)))
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
@@ -99,7 +129,8 @@ def test_a_forked_child_loads_a_new_pair(log):
 
     if (child := os.fork()) == 0:
         try:
-            os._exit(0 if "direkt" in log.steering(ADA).prompt_block() else 1)
+            wait_until(lambda: "direkt" in log.steering(ADA).prompt_block())
+            os._exit(0)
         finally:
             os._exit(2)
 

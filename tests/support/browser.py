@@ -47,7 +47,7 @@ def tab(browser):
     """A Playwright page. The test fails if it asks another host for anything, or if a script opens a dialog."""
     offences = []
     with browser.new_context() as context:
-        context.set_default_timeout(60_000)
+        context.set_default_timeout(20_000)
         page = context.new_page()
         page.on("request", lambda sent: sent.url.startswith("http://127.0.0.1:") or offences.append(sent.url))
         page.on("dialog", lambda dialog: (offences.append(dialog.message), dialog.dismiss()))

@@ -35,7 +35,7 @@ def conversations(path):
     return {f"task-{entry['task_id']}-{entry['trial']}": entry for entry in json.loads(path.read_bytes())}
 
 
-def replay(log, recorded):
+def replay(log, recorded, only_user=None):
     replies, results = deque(), deque()
 
     def answer(**arguments):
@@ -48,18 +48,29 @@ def replay(log, recorded):
         StructuredTool(name=name, description=name, args_schema={}, func=answer, handle_tool_error=True)
         for name in sorted(names)
     ]
-    agent = log.instrument(create_agent(RecordedModel(replies=replies), tools, checkpointer=InMemorySaver()))
+    agent = log.instrument(
+        create_agent(RecordedModel(replies=replies), tools, checkpointer=InMemorySaver(), name="airline"),
+        labels=lambda state, config: {"trial": config["configurable"]["thread_id"][-1]},
+    )
     for thread, entry in recorded.items():
         config = {"configurable": {"thread_id": thread, "user_id": entry["info"]["task"]["user_id"]}}
-        for question, *rest in _turns(entry["traj"]):
+        if only_user not in (None, config["configurable"]["user_id"]):
+            continue
+        for question, *rest in turns_of(entry["traj"]):
             replies += [message for message in rest if message["role"] == "assistant"]
             results += [message["content"] for message in rest if message["role"] == "tool"]
             agent.invoke({"messages": [question]}, config | {"recursion_limit": 200})
             assert not replies
             assert not results
+        log.score(
+            "reward",
+            entry["reward"],
+            conversation=thread,
+            pair=(config["configurable"]["user_id"], log.runtime.profile.name),
+        )
 
 
-def _turns(messages):
+def turns_of(messages):
     """Return the messages of each turn: one of the user's, and all that answered it."""
     turns = []
     for message in messages:

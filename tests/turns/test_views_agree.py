@@ -2,6 +2,7 @@
 
 import json
 import random
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
@@ -10,6 +11,7 @@ import pytest
 from otel_novaberg import Dimension, Node, Pair, Profile, TurnPath, connect
 from otel_novaberg.store import events, profiles
 from otel_novaberg.turns import coverage, listing
+from otel_novaberg.turns.coverage import is_listed
 from otel_novaberg.turns.dominance import dominance, repertoire
 from otel_novaberg.turns.judge import dimension_values
 from otel_novaberg.turns.reader import TurnReader
@@ -146,7 +148,7 @@ def test_each_turn_gives_the_same_values(store):
 
 
 def test_coverage_and_paths_agree(reader):
-    groups = reader.groups(ZONE.key)
+    groups = replace(reader, zone=ZONE.key).groups()
     found = coverage.coverage(groups)
 
     viewed = [row | dict.fromkeys(coverage.STATUSES, 0) | row["statuses"] for row in panel(reader, "coverage")]
@@ -165,7 +167,9 @@ def test_coverage_and_paths_agree(reader):
     ("offset", "path", "troubled"), [(0, "", False), (0, "fixed", False), (2, "", False), (2, "", True)]
 )
 def test_a_page_of_turns_agrees(reader, offset, path, troubled):
-    _, turns, total = listing.turn_page(reader, 40, offset, path, troubled)
+    _, turns, total = listing.turn_page(
+        reader, 40, offset, is_wanted=lambda turn: is_listed(turn) and path in ("", turn.path), troubled=troubled
+    )
 
     viewed = panel(reader, "turns", limit=40, offset=offset, path=path, troubled=troubled)
     ours, theirs = shared(listing.with_troubles(reader, turns), viewed)

@@ -5,13 +5,14 @@ from pathlib import Path
 
 from grafana_foundation_sdk.cog.encoder import JSONEncoder
 
-from tools.dashboards import alerts, intentions, overview, repertoire, turn
+from tools.dashboards import alerts, intentions, overview, repertoire, turn, users
 
 FOLDER = Path(__file__).parents[2] / "dashboards"
 
 
 def generated() -> dict[str, str]:
     documents = {
+        "json/users.json": users.build(),
         "json/overview.json": overview.build(),
         "json/repertoire.json": repertoire.build(),
         "json/turn.json": turn.build(),

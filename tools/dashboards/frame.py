@@ -64,6 +64,7 @@ def dashboard(
     description: str,
     panels: Iterable[Builder[model.Panel] | build.Row],
     *variables: build.QueryVariable,
+    of_a_pair: bool = True,
 ) -> model.Dashboard:
     zone = variable("zone", grafana_sql("panels/zone")).hide(model.VariableHide.HIDE_VARIABLE)
     others = build.DashboardLink("Novaberg").type(model.DashboardLinkType.DASHBOARDS).tags([_TAG])
@@ -80,7 +81,7 @@ def dashboard(
             [
                 build.DatasourceVariable("ds").label("Data source").type(PLUGIN),
                 zone.current(model.VariableOption(text="UTC", value="UTC")),
-                variable("pair", grafana_sql("panels/pair_options")),
+                *([variable("pair", grafana_sql("panels/pair_options"))] if of_a_pair else []),
                 *variables,
             ]
         )

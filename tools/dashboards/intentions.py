@@ -30,8 +30,16 @@ def build() -> Dashboard:
                 "panels/intentions",
                 *(Column("intention", "Id"), Column("text", "Intention", prose=True), Column("scope", "Scope")),
                 *(Column("status", "Status"), Column("strength", "Strength"), Column("evidence_count", "Evidence")),
-                Column("reason", "Reason", prose=True),
+                *(Column("verdict", "Trial"), Column("effect", "Effect"), Column("low", "From"), Column("high", "To")),
+                *(Column("trial_turns", "Turns"), Column("reason", "Reason", prose=True)),
             ).span(24),
+            lines("Trials over time", series_query("panels/trials", "at", "rule", "effect", "low", "high"), mark=0)
+            .description(
+                "How much each rule raises the share of turns that go as it wants, with the bounds of its interval."
+            )
+            .min(-1)
+            .span_nulls(True)
+            .span(24),
             table(
                 "Evidence",
                 "panels/evidence",
@@ -43,9 +51,14 @@ def build() -> Dashboard:
             table(
                 "Effects",
                 "panels/effects",
-                *(TIME, Column("name", "Experiment"), Column("quantity", "Quantity")),
+                *(
+                    TIME,
+                    Column("name", "Experiment"),
+                    Column("intention", "Intention", prose=True),
+                    Column("quantity", "Quantity"),
+                ),
                 *(Column("arm", "Arm"), Column("against", "Against"), Column("effect", "Effect")),
-                *(Column("low", "From"), Column("high", "To"), Column("verdict", "Verdict")),
+                *(Column("low", "From"), Column("high", "To"), Column("direction", "Verdict")),
                 *(Column("data_set", "Set"), Column("frozen", "Frozen")),
             )
             .description("With 95% intervals; a share runs from 0 to 1. Experiments run on pairs of their own.")

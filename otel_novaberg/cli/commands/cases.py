@@ -55,6 +55,10 @@ def review_command(
     done: Annotated[bool, typer.Option("--done", help="Close a compensation.")] = False,
     reviewer: Annotated[str | None, typer.Option(help="Your name. Default: your login name.")] = None,
     note: Annotated[str, typer.Option(help="Why, in a few words.")] = "",
+    revision: Annotated[
+        int | None,
+        typer.Option(help="The revision that you saw. If the judgement has changed since, nothing is saved."),
+    ] = None,
     contract: Annotated[str | None, typer.Option(help="Only this contract.")] = None,
     limit: Annotated[int, typer.Option(min=1, max=100_000, help="How much of each queue.")] = reports.DEFAULT_LIMIT,
     report: Annotated[bool, typer.Option("--report", help="Show the figures of each contract version.")] = False,
@@ -68,13 +72,15 @@ def review_command(
         if name is None:
             return _overview(runtime, task, pair, contract, limit, as_json=options.as_json)
         if task == "done":
-            closed = cases.compensate(runtime, name, pair, _signature(runtime, reviewer, note))
+            closed = cases.compensate(runtime, name, pair, by := _signature(runtime, reviewer, note))
             message = f"Done, by {closed['done']['name']}: {closed['what']}"
+            if closed["done"]["time"] != by.time:
+                tell("It had been closed before, so your name and note were not saved.")
             return show_json(closed) if options.as_json else show(message)
         judgement = cases.find_judgement(runtime, name, pair)
         if task:
             by, changes = _signature(runtime, reviewer, note), parsed_changes(judgement.schema, correct or [])
-            judgement = cases.give_verdict(runtime, judgement, task, by, changes)
+            judgement = cases.give_verdict(runtime, judgement, task, by, changes, revision)
     step = reports.step_report(judgement)
     if options.as_json:
         return show_json(step)
@@ -138,7 +144,7 @@ def _show_cases(cases: Sequence[Row], zone: tzinfo) -> None:
             case["case_id"],
             f"{case['user_id']}/{case['character_id']}" if case["user_id"] else None,
             case["judged_steps"],
-            ", ".join(case["held_at"]) or None,
+            ", ".join(case["held_at"]) or ("(to be run again)" if case["awaits_run"] else None),
             case["stale"],
             case["open_compensations"],
             local(case["changed"], zone),
@@ -154,6 +160,8 @@ def _show_case(case: Row) -> None:
     for step in case["steps"]:
         if step["state"] in ("accepted", "corrected"):
             show(*(f"To be asked ({step['step']}): {asked}" for asked in step["result"].get("open_questions", ())))
+    if any(step["awaits_run"] for step in case["steps"]):
+        show("The case is not finished. It goes on when it is run again or resumed.")
     _show_compensations(case["compensations"])
 
 
@@ -172,7 +180,11 @@ def _show_queues(queue: Sequence[Row], sizes: Mapping[str, int], compensations: 
 
 def _show_judgement(step: Row, zone: tzinfo) -> None:
     title = text(f"Case {step['case']}, step {step['step']}: ", "bold") + _state(step)
-    show(title, step["reason"], f"Judgement {step['id']}, contract {step['contract']} {step['version']}")
+    show(
+        title,
+        step["reason"],
+        f"Judgement {step['id']}, revision {step['revision']}, contract {step['contract']} {step['version']}",
+    )
     show("", _values_table("input (cut)" if step["input_cut"] else "input", step["input"]))
     show("", _values_table("result", own_fields(step["result"]) | step["result"]))
     if step["tools"]:
@@ -220,7 +232,7 @@ def _show_compensations(compensations: Sequence[Row]) -> None:
             found["step"],
             text(found["state"], _STYLES[found["state"]]),
             found["what"] + ("" if found["action_finished"] else " The action may not have happened."),
-            found["why"],
+            f"{found['why']} It acted on: {_summary(found['acted_on'] or {})}",
         )
         for found in compensations
     )

@@ -16,8 +16,9 @@ from otel_novaberg.model.settings import data_folder
 from otel_novaberg.turns import listing
 from otel_novaberg.turns.coverage import coverage_of
 from otel_novaberg.turns.dominance import dominance
+from otel_novaberg.turns.whole_turn import whole_turn
 
-_QUESTIONS = ("Hat das Tribunal etwas beanstandet?", "Was hast du gestern geträumt?")
+_QUESTIONS = ("Hat das Tribunal etwas beanstandet?", "Hat dein Anwalt etwas beanstandet?")
 
 
 def command(
@@ -68,7 +69,7 @@ def _show_records(log: PipelineLog, pair: Pair, turns: int) -> None:
     store = log.runtime.store
     corrected = max(listing.latest_turns(store, pair, turns), key=lambda turn: turn["path"] == "correction")
     _heading("One turn")
-    show_turn(listing.whole_turn(store, corrected["turn_id"], pair).report(), log.runtime.settings.zone)
+    show_turn(whole_turn(store, corrected["turn_id"], pair).report(), log.runtime.settings.zone)
     _heading("Coverage")
     show_coverage(coverage_of(store, pair))
     if dimensions := dominance(store, pair):

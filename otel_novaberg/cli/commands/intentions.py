@@ -11,7 +11,7 @@ from otel_novaberg.cli.options import Options
 from otel_novaberg.cli.output import counted, show, show_json, tell
 from otel_novaberg.model.errors import UsageError
 from otel_novaberg.model.record import Pair
-from otel_novaberg.reflection.rules import diagnosis, feedback, memory_file, memory_import, repository
+from otel_novaberg.reflection.rules import diagnosis, feedback, memory_file, memory_import, notebook, repository
 from otel_novaberg.reflection.rules.intention import Owner
 from otel_novaberg.runtime import Runtime
 
@@ -21,12 +21,14 @@ class Action(StrEnum):
     SHOW = "show"
     STOP = "stop"
     RESUME = "resume"
+    UNDO = "undo"
     DIAGNOSE = "diagnose"
     EXPORT = "export"
     IMPORT = "import"
 
 
-_NEEDS = {Action.SHOW: "an id", Action.STOP: "an id", Action.RESUME: "an id", Action.IMPORT: "a file"}
+_OF_ONE_RULE = (Action.SHOW, Action.STOP, Action.RESUME, Action.UNDO)
+_NEEDS = dict.fromkeys(_OF_ONE_RULE, "an id") | {Action.IMPORT: "a file"}
 
 
 def command(
@@ -34,7 +36,8 @@ def command(
     action: Annotated[
         Action,
         typer.Argument(
-            metavar="[ACTION]", help="list, show ID, stop ID, resume ID, diagnose [WORDS], export [FILE], import FILE."
+            metavar="[ACTION]",
+            help="list, show ID, stop ID, resume ID, undo ID, diagnose [WORDS], export [FILE], import FILE.",
         ),
     ] = Action.LIST,
     target: Annotated[
@@ -51,7 +54,7 @@ def command(
     if action is Action.LIST and target:
         raise UsageError("`intentions list` takes no target. `intentions show ID` shows one rule.")
     with options.opened() as runtime:
-        if action in (Action.SHOW, Action.STOP, Action.RESUME):
+        if action in _OF_ONE_RULE:
             return _one_rule(runtime, options, action, target or "", project)
         if action is Action.IMPORT:
             return _import(runtime, options, Path(target or ""), project)
@@ -91,7 +94,12 @@ def _one_rule(runtime: Runtime, options: Options, action: Action, rule_id: str, 
             return show_json(repository.as_json(rule) | {"history": repository.history_as_json(history)})
         return intention_tables.show_rule(rule, history, runtime.settings.zone)
     owner = Owner(pair=pair) if pair else rule.owner
-    rule = feedback.switch(runtime.store, rule, owner, datetime.now(UTC), on=action is Action.RESUME)
+    if action is Action.UNDO and owner != rule.owner:
+        raise UsageError(f"The rule {rule.id} is of the {rule.scope} scope. Undo its change without a pair.")
+    if action is Action.UNDO:
+        rule = notebook.undo(runtime.store, rule)
+    else:
+        rule = feedback.switch(runtime.store, rule, owner, datetime.now(UTC), on=action is Action.RESUME)
     if options.as_json:
         return show_json(repository.as_json(rule))
     return show(f"{rule.id} is {rule.status} for {intention_tables.whom(rule)}: {rule.text}")

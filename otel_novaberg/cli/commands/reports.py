@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from otel_novaberg.cli.options import NO_DATA_HINT, Options, ReportOptions
+from otel_novaberg.cli.options import NO_DATA_HINT, ReportOptions, WideOptions
 from otel_novaberg.cli.output import counted, local, show, show_json, table, tell, text
 from otel_novaberg.cli.tables import show_coverage, show_distribution, show_dominance
 from otel_novaberg.model.errors import UsageError, suggestion
@@ -16,19 +16,20 @@ from otel_novaberg.turns.dominance import DEFAULT_WINDOW, dominance
 
 
 def turns_command(
-    options: Options, limit: Annotated[int, typer.Option(min=1, max=1_000_000, help="How many turns.")] = 20
+    options: WideOptions, limit: Annotated[int, typer.Option(min=1, max=1_000_000, help="How many turns.")] = 20
 ) -> None:
     """List the newest conversation turns."""
     with options.opened() as runtime:
-        pair = options.chosen_pair(runtime.store)
-        turns = listing.latest_turns(runtime.store, pair or NO_PAIR, limit)
+        pair = options.scope(runtime.store)
+        turns = listing.latest_turns(runtime.store, pair, limit)
     if options.as_json:
         return show_json(turns)
     if not turns:
-        return tell("This pair has no turns." if pair else f"The store has no turns. {NO_DATA_HINT}")
+        return tell("This pair has no turns." if pair and pair.user_id else f"The store has no turns. {NO_DATA_HINT}")
     rows = (
         (
             turn["turn_id"],
+            *([f"{turn['user_id']}/{turn['character_id']}"] if pair is None else []),
             local(turn["time"], runtime.settings.zone),
             turn["path"],
             "open" if turn["open"] else "expired" if turn["expired"] else f"{turn['recorded']} of {turn['needed']}",
@@ -36,28 +37,28 @@ def turns_command(
         )
         for turn in turns
     )
-    show(table(("turn", "time", "path", ">nodes", "missing"), rows), "")
+    show(table(("turn", *(["pair"] if pair is None else []), "time", "path", ">nodes", "missing"), rows), "")
     show(f"{len(turns)} of {turns[0]['all_turns']} turns.")
-    if pair is None:
+    if pair == NO_PAIR:
         tell("These turns have no pair, so coverage, dominance and search leave them out. Give each run a user_id.")
     return None
 
 
-def coverage_command(options: Options) -> None:
+def coverage_command(options: WideOptions) -> None:
     """Show which nodes write, and which are silent."""
     with options.opened() as runtime:
-        pair = options.chosen_pair(runtime.store)
-        coverage = coverage_of(runtime.store, pair or NO_PAIR)
+        pair = options.scope(runtime.store)
+        coverage = coverage_of(runtime.store, pair)
     if options.as_json:
         show_json(coverage)
     elif coverage["turns"]:
         show_coverage(coverage)
     else:
-        tell(f"There is no conversation turn{' of this pair' if pair else ''}. {NO_DATA_HINT}")
+        tell(f"There is no conversation turn{' of this pair' if pair and pair.user_id else ''}. {NO_DATA_HINT}")
 
 
 def dominance_command(
-    options: Options,
+    options: WideOptions,
     dimension: Annotated[
         str | None, typer.Option(help="Show this one's values, the agent's beside the user's.")
     ] = None,
@@ -65,8 +66,8 @@ def dominance_command(
 ) -> None:
     """Show how one-sided the agent's choices are, and which values it never uses."""
     with options.opened() as runtime:
-        pair = options.chosen_pair(runtime.store)
-        found = dominance(runtime.store, pair or NO_PAIR, window)
+        pair = options.scope(runtime.store)
+        found = dominance(runtime.store, pair, window)
     names = [row["dimension"] for row in found]
     if found and dimension not in (None, *names):
         raise UsageError(f"There is no dimension {dimension!r}. {suggestion(dimension or '', names)}")

@@ -1,25 +1,34 @@
 """The commands that answer questions from the log: `search` and `mcp`."""
 
-from typing import Annotated
+from collections.abc import Callable
+from typing import Annotated, Any
 
 import typer
 
-from otel_novaberg.cli.options import Options, PairOptions, StoreOptions
+from otel_novaberg.cli.options import PairOptions, StoreOptions, WideOptions
 from otel_novaberg.cli.output import show, show_json
 from otel_novaberg.model.errors import needs_extra
+from otel_novaberg.reflection.rules.notebook import Notebook
 from otel_novaberg.reflection.self_report import searcher_of
 from otel_novaberg.search.answer import Status
+from otel_novaberg.search.bounds import TOOL_NAME
+from otel_novaberg.search.tool_schema import DESCRIPTION, parameters
 
 
 def search_command(
-    options: Options,
-    question: Annotated[list[str], typer.Argument(help="A question in German or English, or a few keywords.")],
+    options: WideOptions,
+    question: Annotated[
+        list[str], typer.Argument(help="A question in German or English, a few keywords, or a typed query as JSON.")
+    ],
     zeitraum: Annotated[str | None, typer.Option(help="A period, such as 'gestern' or 'last 20 turns'.")] = None,
 ) -> None:
     """Ask the log, and get the answer that the agent would get."""
     with options.opened() as runtime:
-        pair = options.required_pair(runtime.store)
-        answer = searcher_of(runtime).search(" ".join(question), pair, zeitraum)
+        searcher, asked = searcher_of(runtime), " ".join(question)
+        if options.all_users:
+            answer = searcher.answer(asked, options.scope(runtime.store), zeitraum)
+        else:
+            answer = searcher.search(asked, options.required_pair(runtime.store), zeitraum)
     if options.as_json:
         show_json(answer.as_dict())
     else:
@@ -28,9 +37,28 @@ def search_command(
         raise typer.Exit(1)
 
 
-def mcp_command(pair: PairOptions, options: StoreOptions) -> None:
+def mcp_command(
+    pair: PairOptions,
+    options: StoreOptions,
+    memory: Annotated[bool, typer.Option("--memory", help="Also offer the tools that keep the pair's habits.")] = False,
+) -> None:
     """Offer pipeline_search for one pair to an MCP client, on standard input and output."""
     with needs_extra("mcp"):
-        from otel_novaberg.search.tools.mcp import serve_stdio
+        from otel_novaberg.cli.mcp_server import McpTool, serve_stdio
     with options.opened() as runtime:
-        serve_stdio(searcher_of(runtime), pair.required_pair(runtime.store))
+        searcher, whose = searcher_of(runtime), pair.required_pair(runtime.store)
+
+        def search(arguments: Any) -> tuple[str, bool]:
+            # The rows are left out, as only the text marks stored words as quoted data.
+            answer = searcher.search(arguments, whose)
+            return answer.text, answer.status is Status.UNAVAILABLE
+
+        def never_an_error(call: Callable[[Any], str]) -> Callable[[Any], tuple[str, bool]]:
+            return lambda arguments: (call(arguments), False)
+
+        tools = {TOOL_NAME: McpTool(DESCRIPTION, lambda: parameters(searcher.names(whose)), search, True)}
+        for tool in Notebook(runtime, whose, lambda _: None).tools() if memory else ():
+            tools[tool.name] = McpTool(
+                tool.description, tool.schema, never_an_error(tool.call), tool.name == "list_habits"
+            )
+        serve_stdio(tools)

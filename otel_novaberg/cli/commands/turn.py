@@ -5,7 +5,7 @@ import typer
 from otel_novaberg.cli.options import Options
 from otel_novaberg.cli.output import show_json
 from otel_novaberg.cli.tables import show_turn
-from otel_novaberg.turns.listing import whole_turn
+from otel_novaberg.turns.whole_turn import whole_turn
 
 
 def command(

@@ -1,4 +1,4 @@
 """Detectors find recurring patterns in a pair's turns.
 
-A new detector is a module here with `CATEGORY`, `detect` and `successes`, listed in `registry.py`.
+A new detector is a module here with `CATEGORY` and `detect`, listed in `registry.py`.
 """

@@ -24,6 +24,7 @@ class Finding:
     dominant: str | None = None
     promotes: Sequence[str] = ()
     turns_analysed: int | None = None  # left out, all that the detector was given
+    guards_safety: bool = False  # its rule is never withheld for a trial
     terms: Sequence[str] = ()  # set by us: an objection's stems, what replies share, or the detector's name
 
 

@@ -10,7 +10,6 @@ from otel_novaberg.reflection.detectors.findings import Finding
 from otel_novaberg.reflection.rules.intention import Intention
 from otel_novaberg.reflection.window import TurnFacts
 from otel_novaberg.reflection.words import stems
-from otel_novaberg.support.significance import Count
 
 CATEGORY = "objection"
 
@@ -24,6 +23,14 @@ _COMPLAINT = frozenset(
         advice answer backed claim contains contradicts error evidence false given high inaccurate incorrect issue lacks
         low mentions misleading missing objection problem question recommends rejected reply response risky says seems
         source stated statement supported topic unclear unsupported unverified user warning wrong"""
+    )
+)
+# These say who did it, or to whom.
+_SPEAKERS = frozenset(
+    stems(
+        """Agent Agentin Anwender Assistent Assistentin Ausgabe Benutzer Bot Charakter Chatbot Entwurf Kunde Kundin
+        Modell Nova Nutzer Nutzerin System Text
+        agent assistant bot chatbot customer draft model output system text user"""
     )
 )
 _MARK = re.compile(r"\[[^\]\n]{0,40}\]")  # who objected, or a masked secret
@@ -61,21 +68,15 @@ def detect(turns: Sequence[TurnFacts], profile: Profile, known: Mapping[str, Int
                 evidence={turn_id: reasons[turn_id] for turn_id in group},
                 topic=subject,
                 terms=terms,
+                guards_safety=True,
                 turns_analysed=len(turns),
             )
-
-
-def successes(rule: Intention, turns: Sequence[TurnFacts], profile: Profile) -> Count:
-    """Count the turns with no objection on the subject of *rule*, among those that were judged."""
-    judged = [turn for turn in turns if any(key in turn.choices for key in profile.reflection.objections)]
-    objected = sum(1 for turn in judged if turn.objections and not _words(turn).keys().isdisjoint(rule.progress.terms))
-    return Count(hits=len(judged) - objected, turns=len(judged))
 
 
 def _words(turn: TurnFacts) -> dict[str, str]:
     """Return the stems of a turn's objections. Words of complaint count only if there are no others."""
     text = _MARK.sub(" ", "\n".join(turn.objections))
-    return stems(text, _COMPLAINT) or stems(text)
+    return stems(text, _COMPLAINT | _SPEAKERS) or stems(text, _SPEAKERS)
 
 
 def _shared(group: Sequence[Mapping[str, str]]) -> list[str]:

@@ -12,9 +12,8 @@ from otel_novaberg.reflection.rules import repository
 from otel_novaberg.reflection.rules.intention import Intention
 from otel_novaberg.reflection.window import TurnFacts
 from otel_novaberg.support.faults import describe_without_content, report
-from otel_novaberg.support.significance import Count
 
-_BUILT_IN = {detector.CATEGORY: detector for detector in (variety, objections, replies)}
+_BUILT_IN = (variety, objections, replies)
 
 
 @dataclass(frozen=True)
@@ -33,7 +32,7 @@ def run_detectors(
         return Detection({}, [Note(kind="not_enough_data", about="turns", text=text)])
     recent = turns[-settings.window :]
     seen = [
-        *(found for detector in _BUILT_IN.values() for found in detector.detect(turns, profile, known)),
+        *(found for detector in _BUILT_IN for found in detector.detect(turns, profile, known)),
         *(found for detector in detectors for found in _run_host_detector(detector, recent, profile)),
     ]
     notes = [found for found in seen if isinstance(found, Note)]
@@ -42,12 +41,12 @@ def run_detectors(
     return Detection(findings, notes, frozenset(map(_name, detectors)) - failed)
 
 
-def successes(rule: Intention, turns: Sequence[TurnFacts], profile: Profile) -> Count | None:
-    """Count the turns that went as *rule* wants. None where that is unknown, as for a habit or a host's detector."""
+def followed(rule: Intention, turns: Sequence[TurnFacts], place: int, profile: Profile) -> bool | None:
+    """Whether the turn at *place* went as *rule* wants. None if it did not record that. No later turn is looked at."""
     if rule.dimension and rule.promotes:  # whichever detector formed it
-        return variety.successes(rule, turns, profile)
-    detector = _BUILT_IN.get(rule.category)
-    return detector.successes(rule, turns, profile) if detector and detector is not variety else None
+        values = turns[place].agent.get(rule.dimension)
+        return any(value in rule.promotes for value in values) if values else None
+    return replies.followed(rule, turns[place], turns[max(place - profile.reflection.window, 0) : place], profile)
 
 
 def _name(detector: Detector) -> str:

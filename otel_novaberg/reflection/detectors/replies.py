@@ -8,11 +8,10 @@ from otel_novaberg.model.fingerprint import LENGTH, OPENING
 from otel_novaberg.model.profile import Profile
 from otel_novaberg.reflection import wording
 from otel_novaberg.reflection.detectors.findings import Finding, Note
-from otel_novaberg.reflection.rules.intention import Intention
+from otel_novaberg.reflection.rules.intention import REPLY, Intention
 from otel_novaberg.reflection.window import TurnFacts
-from otel_novaberg.support.significance import Count
 
-CATEGORY = "reply"
+CATEGORY = REPLY
 
 
 def detect(turns: Sequence[TurnFacts], profile: Profile, known: Mapping[str, Intention]) -> Iterator[Finding | Note]:
@@ -47,12 +46,15 @@ def detect(turns: Sequence[TurnFacts], profile: Profile, known: Mapping[str, Int
         )
 
 
-def successes(rule: Intention, turns: Sequence[TurnFacts], profile: Profile) -> Count:
-    """Count the replies outside the largest group with the same opening or length."""
-    openings, lengths = _last(turns, OPENING), _lengths(turns)
+def followed(rule: Intention, turn: TurnFacts, earlier: Sequence[TurnFacts], profile: Profile) -> bool | None:
+    """Whether the reply of *turn* differs from the usual one of the *earlier* turns. None if it has no fingerprint."""
     if "opening" in rule.progress.terms:
-        return Count(hits=len(openings) - len(_same_opening(openings)), turns=len(openings))
-    return Count(hits=len(lengths) - len(_same_length(lengths, profile)), turns=len(lengths))
+        usual = dict(Counter(_last(earlier, OPENING).values()).most_common(1))
+        return next((opening not in usual for opening in _last([turn], OPENING).values()), None)
+    chars = median_low(_lengths(earlier).values() or [0])
+    return next(
+        (abs(own - chars) > chars * profile.reflection.length_tolerance for own in _lengths([turn]).values()), None
+    )
 
 
 def _same_opening(openings: Mapping[str, str]) -> dict[str, str]:

@@ -1,8 +1,9 @@
 """Detects a one-sided dimension by three tests: one value dominates, is never used, or is rare."""
 
+import math
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from otel_novaberg.model.profile import Dimension, Profile
@@ -28,6 +29,12 @@ class Tally:
     fitting: Mapping[str, int]
     # The share that even choosing would give each value, where turns differ in what they have on offer.
     even_shares: Mapping[str, float]
+    persistence: float = 0  # how much more often than by chance a value repeats in this pair's history, from 0 to 1
+
+    def independent(self, hits: int, turns: int, rounded: Callable[[float], int] = round) -> Count:
+        """Return a count as one of independent turns. Ten turns in one mood are no more evidence than one or two."""
+        worth = (1 - self.persistence) / (1 + self.persistence)
+        return Count(hits=min(rounded(hits * worth), round(turns * worth)), turns=round(turns * worth))
 
 
 def detect(turns: Sequence[TurnFacts], profile: Profile, known: Mapping[str, Intention]) -> Iterator[Finding | Note]:
@@ -37,7 +44,7 @@ def detect(turns: Sequence[TurnFacts], profile: Profile, known: Mapping[str, Int
             yield from _in_dimension(turns, name, profile)
 
 
-def successes(rule: Intention, turns: Sequence[TurnFacts], profile: Profile) -> Count:
+def successes(rule: Intention, turns: Sequence[TurnFacts]) -> Count:
     """Count the turns that show a value which *rule* promotes, among those that recorded its dimension."""
     recorded = [values for turn in turns if (values := turn.agent.get(rule.dimension or ""))]
     return Count(hits=sum(any(value in rule.promotes for value in values) for values in recorded), turns=len(recorded))
@@ -87,22 +94,51 @@ def never_used(counts: Tally, dimension: Dimension, settings: ReflectionSettings
     if counts.window_turns < settings.window or counts.turns < settings.enough_turns:
         return []
     shown, needed = (counts.user, settings.user_uses) if counts.user_turns else (counts.fitting, settings.fitting_turns)
-    return [value for value in dimension.values if not counts.agent.get(value) and shown.get(value, 0) >= needed]
+    unused = [value for value in dimension.values if not counts.agent.get(value) and shown.get(value, 0) >= needed]
+    return [value for value in unused if _beats_chance(counts, value, dimension, settings)]
 
 
 def rare(counts: Tally, dimension: Dimension, settings: ReflectionSettings) -> list[str]:
-    """Return the values that the agent hardly shows and the user does: Fisher's test, with Bonferroni's correction."""
+    """Return the values that the agent hardly shows and the user does."""
     if counts.window_turns < settings.window or counts.turns < settings.enough_turns:
         return []
+    return [
+        value
+        for value in dimension.values
+        if counts.user.get(value, 0) >= settings.user_uses
+        and counts.agent.get(value, 0) / counts.turns <= settings.rare_share
+        and _beats_chance(counts, value, dimension, settings)
+    ]
 
-    def is_rare(value: str) -> bool:
-        agent = Count(hits=counts.agent.get(value, 0), turns=counts.turns)
-        user = Count(hits=counts.user.get(value, 0), turns=counts.user_turns)
-        if user.hits < settings.user_uses or agent.hits / agent.turns > settings.rare_share:
-            return False
-        return fisher_greater(user, agent) * len(dimension.values) <= settings.significance
 
-    return [value for value in dimension.values if is_rare(value)]
+def _beats_chance(counts: Tally, value: str, dimension: Dimension, settings: ReflectionSettings) -> bool:
+    """Whether an agent with the user's habits, or one that chooses evenly, would hardly show *value* this seldom.
+
+    That is Fisher's test, with Bonferroni's correction for the values that were shown.
+    """
+    agent = counts.independent(counts.agent.get(value, 0), counts.turns, math.ceil)
+    if counts.user_turns:
+        by_chance = fisher_greater(counts.independent(counts.user[value], counts.user_turns), agent)
+    else:
+        by_chance = (1 - min(counts.even_shares.get(value, 0), 1)) ** agent.turns
+    shown = sum(1 for other in dimension.values if (counts.user if counts.user_turns else counts.fitting).get(other))
+    return by_chance * shown <= settings.significance
+
+
+def persistence(conversations: Sequence[Sequence[str | None]]) -> float | None:
+    """Return Cohen's kappa between each value and the next, against each list's own shares. None if none changes."""
+    repeats = by_chance = steps = 0.0
+    for conversation in conversations:
+        values = [value for value in conversation if value is not None]
+        if len(set(values)) > 1:
+            steps += len(values) - 1
+            repeats += sum(first == second for first, second in pairwise(values))
+            by_chance += sum(count * (count - 1) for count in Counter(values).values()) / len(values)
+    return max((repeats - by_chance) / (steps - by_chance), 0.0) if steps else None
+
+
+def first_value(values: Mapping[str, Sequence[str]], name: str) -> str | None:
+    return next(iter(values.get(name, ())), None)
 
 
 def _starting_strength(top_share: float, settings: ReflectionSettings) -> float:
@@ -114,7 +150,10 @@ def _starting_strength(top_share: float, settings: ReflectionSettings) -> float:
 def _in_dimension(turns: Sequence[TurnFacts], name: str, profile: Profile) -> Iterator[Finding | Note]:
     settings, dimension = profile.reflection, profile.dimensions[name]
     recent, longer = turns[-settings.window :], turns[-settings.rare_window :]
-    counts, long_counts = tally(recent, name, dimension), tally(longer, name, dimension)
+    sides = [[first_value(turn.agent, name) for turn in longer], [first_value(turn.user, name) for turn in longer]]
+    counts, long_counts = (
+        replace(tally(part, name, dimension), persistence=persistence(sides) or 0) for part in (recent, longer)
+    )
     if counts.turns < settings.enough_turns:
         text = f"{name} is recorded in {counts.turns} of {len(recent)} turns; {settings.enough_turns} are needed."
         yield Note(kind="not_enough_data", about=name, text=text)

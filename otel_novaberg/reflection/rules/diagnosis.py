@@ -8,7 +8,7 @@ from itertools import combinations
 from otel_novaberg.model.errors import UsageError
 from otel_novaberg.model.profile import Profile
 from otel_novaberg.model.record import Pair
-from otel_novaberg.reflection.rules import habits, repository
+from otel_novaberg.reflection.rules import habits, repository, triggers
 from otel_novaberg.reflection.rules.intention import HABIT, Intention
 from otel_novaberg.reflection.wording import prompt_block_of
 from otel_novaberg.reflection.words import NEGATION, folded, normalized, stems
@@ -21,7 +21,7 @@ _ALIKE = 0.6  # of the words that two texts have between them
 
 @dataclass(frozen=True)
 class Symptom:
-    kind: str  # not_stored, inactive, doubled, contradicted, wall_of_text, other_scope or stale
+    kind: str  # not_stored, inactive, doubled, contradicted, alike, wall_of_text, other_scope or stale
     rules: tuple[str, ...]  # their ids
     text: str
 
@@ -68,7 +68,7 @@ def _absent(elsewhere: Sequence[Intention]) -> Symptom:
     if elsewhere:
         text = "Such a rule is stored, but for another pair or project, so it does not act here."
         return Symptom("other_scope", (), text)
-    return Symptom("not_stored", (), "No such rule is stored. A habit is kept only by `remember`.")
+    return Symptom("not_stored", (), "No such rule is stored. A habit is kept by `remember`, `learn` or a memory tool.")
 
 
 def _own_symptoms(
@@ -85,7 +85,12 @@ def _own_symptoms(
     if pair and not rule.pair:
         yield Symptom("other_scope", ids, f"It comes from the {rule.scope} scope, not from this pair.")
     # A habit is evaluated only when it fades, so that time does not count as use.
-    signs_of_use = (acted, rule.progress.used, rule.created, None if rule.category == HABIT else rule.evaluated)
+    signs_of_use = (
+        None if rule.progress.watched else acted,
+        rule.progress.used,
+        rule.created,
+        None if rule.category == HABIT else rule.evaluated,
+    )
     if (days := (now - max(filter(None, signs_of_use))).days) >= profile.reflection.disuse_days:
         yield Symptom("stale", ids, f"For {days} days it has not acted, and nothing has confirmed it.")
     try:
@@ -105,13 +110,15 @@ def _left_out(active: Sequence[Intention], profile: Profile) -> Iterator[Symptom
 def _conflicts(one: Intention, other: Intention) -> Iterator[Symptom]:
     ids = (one.id, other.id)
     if one.when and one.then and other.when and other.then:
-        if one.pattern != other.pattern and not _same(one.when, other.when):
+        if one.pattern != other.pattern and not triggers.alike(one.when, other.when):
             return
         narrower = f" The {one.scope} rule prevails over the {other.scope} one." if one.pattern == other.pattern else ""
-        if _same(one.then, other.then):
-            yield Symptom("doubled", ids, f"They say the same.{narrower or ' Stop one of them.'}")
-        else:
+        if triggers.conflict(one.then, other.then) or (narrower and not _same(one.then, other.then)):
             yield Symptom("contradicted", ids, f"They ask for different things in the same situation.{narrower}")
+        elif _same(one.then, other.then):
+            yield Symptom("doubled", ids, f"They say the same.{narrower or ' Stop one of them.'}")
+        elif not habits.same_situation(one, other):  # otherwise one was added to the other on purpose
+            yield Symptom("alike", ids, "They are about a like situation. Check that both can hold.")
     elif one.dimension and one.dimension == other.dimension:
         if one.dominant in other.promotes or other.dominant in one.promotes:
             yield Symptom("contradicted", ids, f"One promotes the {one.dimension} of which the other saw too much.")

@@ -1,53 +1,90 @@
-"""Strengthens or weakens an intention by its effect, the user's feedback, one-sidedness and the character's core."""
+"""Strengthens or weakens an intention by its trial, the user's word, one-sidedness and the character's core."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 from otel_novaberg.model.profile import Profile
+from otel_novaberg.reflection import trials
 from otel_novaberg.reflection.character import Shares
 from otel_novaberg.reflection.detectors import variety
-from otel_novaberg.reflection.detectors.registry import successes
-from otel_novaberg.reflection.rules.intention import MIN_STRENGTH, RESTS_BELOW, Intention, Status
+from otel_novaberg.reflection.detectors.registry import followed
+from otel_novaberg.reflection.rules.intention import MIN_STRENGTH, Intention, Status
+from otel_novaberg.reflection.trials import DRAW, Draw, Trial, TrialState, Verdict, verdict_in_words
 from otel_novaberg.reflection.window import TurnFacts
 from otel_novaberg.support.significance import Count, fisher_greater
 
 _STEPS_AGAINST_THE_CORE = 2
 
 
+def with_trial(rule: Intention, turns: Sequence[TurnFacts], profile: Profile) -> Intention:
+    """Return *rule* with its trial carried on through *turns*, up to the first whose outcome may yet come."""
+    trial, state = rule.trial or Trial(), rule.progress.stakes or TrialState()
+    if not rule.can_be_withheld or trial.verdict in (Verdict.BACKFIRES, Verdict.NO_EFFECT) or trial.has_run_out:
+        return rule
+    new = (place for place, turn in enumerate(turns) if state.until is None or turn.time > state.until)
+    observed = [
+        (turns[place].time, draw, followed(rule, turns, place, profile))
+        for place in takewhile(lambda place: not turns[place].open, new)
+        if (draw := Draw.recorded(turns[place].choices.get(DRAW, ()), rule.id))
+    ]
+    if not observed:
+        return rule
+    trial, state = trials.continued(trial, state, observed)
+    tested = replace(rule, trial=trial).with_progress(stakes=state)
+    if trial.verdict is Verdict.BACKFIRES:
+        retired = replace(tested, status=Status.RETIRED).with_progress(judged_until=turns[-1].time, renewals=0)
+        return retired.because("retired", verdict_in_words(trial))
+    return tested.because("tested", verdict_in_words(trial))
+
+
+def stands_trial(rule: Intention, fresh: Sequence[TurnFacts]) -> bool:
+    """Whether chance still decides on *rule* in the *fresh* turns, and may yet confirm it, or has."""
+    is_alive = (
+        rule.trial is not None and rule.trial.verdict in (Verdict.OPEN, Verdict.WORKS) and not rule.trial.has_run_out
+    )
+    return is_alive and any(Draw.recorded(turn.choices.get(DRAW, ()), rule.id) for turn in fresh)
+
+
+def has_failed_its_trial(rule: Intention) -> bool:
+    return rule.trial is not None and (
+        rule.trial.has_run_out or rule.trial.verdict in (Verdict.BACKFIRES, Verdict.NO_EFFECT)
+    )
+
+
 def can_be_judged(rule: Intention, fresh: Sequence[TurnFacts], profile: Profile) -> bool:
-    count = successes(rule, fresh, profile)
-    return (count.turns if count else len(fresh)) >= profile.reflection.enough_turns
+    return (variety.successes(rule, fresh).turns if rule.promotes else len(fresh)) >= profile.reflection.enough_turns
 
 
 def evaluated(
     rule: Intention, fresh: Sequence[TurnFacts], profile: Profile, core: Shares, now: datetime, *, persists: bool
 ) -> Intention:
-    """Judge *rule* by the turns that no earlier evaluation has seen. *persists* is whether its pattern lasts."""
-    count = successes(rule, fresh, profile)
-    approval = rule.progress.pending or _reaction(rule, fresh, profile)
+    """Judge *rule* by the turns that no earlier evaluation has seen. *persists* is whether its pattern lasts.
+
+    A pattern that has gone is no credit to the rule: an extreme window is usually followed by a milder one.
+    """
+    count, reaction = variety.successes(rule, fresh), _reaction(rule, fresh, profile)
     if held_back := _held_back(rule, fresh, profile, core):
         steps, why = held_back
-    elif approval:
-        steps, why = (1, "The user approved.") if approval > 0 else (-1, "The user disapproved.")
-    elif rule.active and count and _moved(rule, count, profile):
-        before, after = (f"{each.hits} of {each.turns} turns" for each in (rule.progress.at_start, count))
-        steps, why = 1, f"It moved as intended: from {before} to {after}."
+    elif rule.progress.pending:
+        steps, why = (1, "The user approved.") if rule.progress.pending > 0 else (-1, "The user disapproved.")
+    elif has_failed_its_trial(rule):
+        steps, why = -1, verdict_in_words(rule.trial)
+    elif rule.trial and stands_trial(rule, fresh):
+        steps, why = int(rule.is_confirmed and rule.trial.low > 0), verdict_in_words(rule.trial)
+    elif reaction:
+        steps, why = (0, "The user reacts well to it.") if reaction > 0 else (-1, "The user reacts badly to it.")
     elif persists:
         steps, why = 0, "The pattern is still there."
-    elif rule.active and count and count.hits < (_target(rule, core) or 0) * count.turns:
+    elif rule.active and count.hits < (_target(rule, core) or 0) * count.turns:
         steps, why = 0, "It leads towards the character's core."
     else:
         steps, why = -1, "The pattern has gone, and nothing shows that this rule did it."
-    if rule.status is Status.RESTING and steps == 0:
-        judged = rule.at_strength(RESTS_BELOW).because("woken", why)
-    else:
-        judged = _stepped(rule, steps, why, fresh, profile, now)
-    # A rule that an experiment gave to a pair has no starting window, so its first one is used.
-    at_start = rule.progress.at_start if rule.progress.at_start.turns or not count else count
-    judged = judged.with_progress(judged_until=fresh[-1].time, at_start=at_start, pending=0, held_back=bool(held_back))
-    return replace(judged, evaluated=now)
+    judged = _stepped(rule, steps, why, fresh, profile, now)
+    return replace(
+        judged.with_progress(judged_until=fresh[-1].time, pending=0, held_back=bool(held_back)), evaluated=now
+    )
 
 
 def with_pending_feedback(
@@ -67,8 +104,9 @@ def with_pending_feedback(
 
 def against_the_core(rule: Intention, turns: Sequence[TurnFacts], profile: Profile, core: Shares) -> bool:
     """Whether the core has no place for what *rule* promotes, or the agent shows well more of that than it should."""
-    if (target := _target(rule, core)) is None or (count := successes(rule, turns, profile)) is None:
+    if (target := _target(rule, core)) is None:
         return False
+    count = variety.successes(rule, turns)
     return target == 0 or count.hits > (target + profile.reflection.core_tolerance) * count.turns
 
 
@@ -86,17 +124,6 @@ def _held_back(rule: Intention, turns: Sequence[TurnFacts], profile: Profile, co
     return None
 
 
-def _moved(rule: Intention, count: Count, profile: Profile) -> bool:
-    """Whether *count* is significantly better than both the rule's first window and the turns before that.
-
-    The first window alone is not enough, as an extreme window is usually followed by a milder one.
-    """
-    settings, start, before = profile.reflection, rule.progress.at_start, rule.progress.before_start
-    if not start.turns or fisher_greater(count, start) > settings.confirmation:
-        return False
-    return before.turns < settings.enough_turns or fisher_greater(count, before) <= settings.significance
-
-
 def _reaction(rule: Intention, turns: Sequence[TurnFacts], profile: Profile) -> int:
     """Return 1 if the user approves more often after turns that the rule shaped, -1 if they disapprove, else 0.
 
@@ -107,8 +134,8 @@ def _reaction(rule: Intention, turns: Sequence[TurnFacts], profile: Profile) -> 
     following: dict[bool, list[Sequence[str]]] = {True: [], False: []}
     for turn, next_turn in pairwise(turns):
         if shown := next_turn.user.get(reaction.dimension):
-            followed = not rule.promotes or any(v in rule.promotes for v in turn.agent.get(rule.dimension or "", ()))
-            following[followed and rule.id in turn.acted].append(shown)
+            is_shown = not rule.promotes or any(v in rule.promotes for v in turn.agent.get(rule.dimension or "", ()))
+            following[is_shown and rule.id in turn.acted].append(shown)
 
     def more_often(values: Sequence[str]) -> bool:
         shaped, rest = (
@@ -131,8 +158,8 @@ def _stepped(
         return result.because("weakened", why)
     if steps == 0:
         return result.because("kept", why)
-    # A renewal counts towards a character shift only if the rule has acted.
-    if any(rule.id in turn.acted for turn in turns):
+    # A renewal counts towards a character shift only if a trial has confirmed the rule, and it has acted.
+    if rule.is_confirmed and any(rule.id in turn.acted for turn in turns):
         result = result.with_progress(
             renewals=rule.progress.renewals + 1, renewed_since=rule.progress.renewed_since or now
         )

@@ -40,11 +40,17 @@ def take_feedback(runtime: Runtime, pair: Pair, message: str, named: str | None,
         return Feedback(status="unchanged", reason="The message is too long to be taken as feedback.")
     if (remark := parse_feedback(message)) is None:
         return Feedback(status="unchanged", reason="The message is no clear feedback.")
+    return take_remark(runtime, pair, remark, message, named, now)
+
+
+def take_remark(
+    runtime: Runtime, pair: Pair, remark: Remark, message: str, named: str | None, now: datetime
+) -> Feedback:
     store, owner, running = runtime.store, Owner(pair=pair), running_id(pair)
     caught_up = runtime.catch_up(_CATCH_UP_SECONDS)
     turns = window.outline(store, pair, limit=_TURNS_UNDER_WAY, with_running=True)
     with repository.lock(store, owner):
-        visible = repository.visible(store, pair, runtime.service_name)
+        visible = repository.visible(store, pair, runtime.project)
         if named is not None:
             meant: Intention | str = repository.by_id(visible, named)
         elif not caught_up:
@@ -63,17 +69,19 @@ def take_feedback(runtime: Runtime, pair: Pair, message: str, named: str | None,
     return result
 
 
-def switch(store: Store, rule: Intention, owner: Owner, now: datetime, *, on: bool) -> Intention:
-    """Resume or stop *rule* for *owner*, who has it or inherits it."""
+def switch(store: Store, rule: Intention, owner: Owner, now: datetime, *, on: bool, by: str = "hand") -> Intention:
+    """Resume or stop *rule* for *owner*, who has it or inherits it, unless its words have changed since it was read."""
     newest = None if on else newest_turn(store, owner.pair)
     with repository.lock(store, owner):
         before = repository.owned(store, owner)
         present = before[rule.pattern] if rule.owner == owner else rule
+        if present.text != rule.text:
+            raise UsageError(f"The rule has just been changed to: {present.text}")
         if present.active if on else present.status is Status.STOPPED:
             return present
         if on and rule.owner != owner and rule.status is Status.STOPPED:
             raise UsageError(f"The rule {rule.id} is stopped in its {rule.scope} scope. Resume it without a pair.")
-        changed = resumed(present, "Resumed by hand.", now) if on else stopped(present, newest, "Stopped by hand.")
+        changed = resumed(present, f"Resumed by {by}.", now) if on else stopped(present, newest, f"Stopped by {by}.")
         return repository.save(store, [changed.owned_by(owner)], before, now)[0]
 
 

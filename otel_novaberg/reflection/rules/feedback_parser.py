@@ -47,9 +47,20 @@ _PHRASES = tuple(
             FeedbackKind.CRITICISM,
         ),
         (
-            r"schlecht|bloed|nervt|nervig|bad|awful|terrible|annoying|unhelpful",
+            r"schlecht|bloed|nervt|nervig|bad|awful|terrible|annoying|unhelpful|falsch|wrong|"
+            r"(?:zu|too) (?:lang|kurz|knapp|viel|ausfuehrlich|kompliziert|foermlich|steif|locker|technisch|long"
+            r"|short|much"
+            r"|wordy|verbose|formal|casual|stiff|technical|complicated|vague)",
             FeedbackKind.CRITICISM,
             FeedbackKind.PRAISE,
+        ),
+        (
+            r"^(?:(?:nein|nee?|no|bitte|please) )*(?:nicht so|so nicht|not like (?:that|this))(?: bitte| please)?$|"
+            r"so (?:meinte|wollte) ich|so (?:war|ist) (?:das|es) nicht gemeint|nicht (?:das )?was ich|(?:meinte"
+            r"|wollte) ich (?:so )?nicht|"
+            r"what i (?:meant|asked|wanted)|how i (?:like|want|wanted) it|genau so|(?:exactly|just) like (?:that|this)",
+            FeedbackKind.PRAISE,
+            FeedbackKind.CRITICISM,
         ),
         (
             r"(?:mache?|tue?) (?:\w+ )?(?:das|es|sowas|so etwas)|do (?:that|this|it)|"
@@ -67,9 +78,15 @@ _POINTS_BACK = re.compile(
 _SPEAKER = re.compile(r"(?<!\bwhen )(?<!\bif )(?<!\bwenn )\b(?:ich|i|ive|^im)\b")
 _OPINION = re.compile(
     r"\b(?:finde?|fand)\b|^(?=.*\b(?:will|moechte|mag|bitte|glaube|liked?|loved?|want|think|said|told)\b)"
-    r".*\b(?:das|dass|du|dich|that|this|it|you)\b"
+    r".*\b(?:das|dass|du|dich|that|this|it|you)\b|\b(?:meinte|wollte) ich\b|\bwas ich\b|\b(?:what|how) i\b"
 )
 _REQUEST = re.compile(r"\b(?:kannst|koenntest|wuerdest|bitte|(?:can|could|would|will) you|please)\b")
+# Beside these, "Schluss jetzt" and "Super" are about the conversation or the day, and not about a rule.
+_SMALL_TALK = re.compile(
+    r"\b(?:gute nacht|tschuess|tschau|ciao|bis (?:morgen|spaeter|dann|bald)|fuer heute|feierabend|ins bett|schlaf\w*"
+    r"|muss los"
+    r"|good ?night|bye|see you|for today|to bed|gotta go|haha\w*|lol)\b"
+)
 _SENTENCE = re.compile(r"[^.!?\n]+[.!?]*")
 # A comma before "dass" does not end the reach of a negation.
 _CLAUSE_END = re.compile(r"[,;:](?! ?(?:dass|that you)\b)| [-–—] |\b(?:aber|sondern|but)\b")
@@ -85,13 +102,17 @@ _PHRASE_STEMS = frozenset(
         """hör höre aufhören aufzuhören lass bleiben unterlass unterlasse Schluss stop stopp quit cut knock mach mache
         weiter weitermachen weitermachst behalt behalte keep going carry continue gut gemacht super toll prima klasse
         perfekt hilfreich gefällt gefallen good job great nice perfect helpful well done liked love schlecht blöd nervt
-        nervig bad awful terrible annoying unhelpful tue sowas longer"""
+        nervig bad awful terrible annoying unhelpful tue sowas longer falsch wrong meinte gemeint wollte meant asked
+        wanted
+        besser better"""
     )
 )
 
 
 def parse_feedback(message: str) -> Remark | None:
     """Return the feedback in *message*. None if it has none, or says both to stop and to go on."""
+    if _SMALL_TALK.search(folded(message)) and not _POINTS_BACK.search(folded(message)):
+        return None
     remarks = [
         remark
         for sentence in _SENTENCE.findall(folded(message))
@@ -113,6 +134,11 @@ def _in_clause(clause: str, sentence: str) -> Remark | None:
         if phrase.search(clause) and (kind := negated if len(_NEGATION.findall(clause)) % 2 else plainly):
             # After "Hör auf," comes what is to stop; after "Das war gut," comes something else.
             reach = sentence if re.search(rf"{re.escape(clause)}, .*\bzu\b", sentence) else clause
-            words = frozenset(stems(reach, _FILLERS | _PHRASE_STEMS))
+            words = frozenset(
+                stems(
+                    re.sub(r"\b(?:zu|too) \w+$", "", reach) if kind is FeedbackKind.CRITICISM else reach,
+                    _FILLERS | _PHRASE_STEMS,
+                )
+            )
             return Remark(kind=kind, words=words, points_back=not words or bool(_POINTS_BACK.search(clause)))
     return None

@@ -1,9 +1,10 @@
 """Habits that the user states: how they start, repeat, are replaced and fade."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
+from itertools import count
 
 from otel_novaberg.model.errors import UsageError
 from otel_novaberg.model.fingerprint import digest
@@ -11,12 +12,13 @@ from otel_novaberg.model.profile import Profile
 from otel_novaberg.model.record import NO_PAIR, Pair
 from otel_novaberg.recording.context import running_id
 from otel_novaberg.reflection import wording
-from otel_novaberg.reflection.rules import repository
+from otel_novaberg.reflection.rules import repository, triggers
 from otel_novaberg.reflection.rules.intention import HABIT, Intention, Owner, Reference, Status
 from otel_novaberg.reflection.words import normalized
 from otel_novaberg.runtime import Runtime
 from otel_novaberg.store.store import Store
 from otel_novaberg.support.text import encodable
+from otel_novaberg.support.told_secrets import tells_a_secret
 
 MAX_CHARS = 10_000
 
@@ -25,24 +27,62 @@ _THEN = re.compile(r"^(?:then|dann)\s+", re.IGNORECASE)
 _TURNS_REMEMBERED = 20
 
 
-def remember(runtime: Runtime, when: object, then: object, owner: Owner, now: datetime) -> Intention:
-    """Store a habit that the user has stated, and return it."""
+def remember(
+    runtime: Runtime, when: object, then: object, owner: Owner, now: datetime, *, add: bool = False
+) -> Intention:
+    """Store a habit that the user has stated, and return it.
+
+    Unless it is to *add* to them, it replaces those of its `when`.
+    """
     new = new_habit(when, then, owner, runtime.profile)
     with repository.lock(runtime.store, owner):
         before = repository.owned(runtime.store, owner)
-        old = before.get(new.pattern)
-        rule = stated(new, old, running_id(owner.pair), runtime.profile, now)
+        siblings = [rule for rule in before.values() if same_situation(rule, new) and rule.active]
+        rule = placed(new, before, add=add)
+        rule = stated(rule, before.get(rule.pattern), running_id(owner.pair), runtime.profile, now)
+        others = (
+            []
+            if add
+            else [dropped(other, f"Replaced by: {rule.text}") for other in siblings if other.pattern != rule.pattern]
+        )
+        alike = [
+            other.text
+            for other in before.values()
+            if other.active and other not in siblings and triggers.alike(other.when, new.when)
+        ]
+        if rule == before.get(rule.pattern):
+            return rule
+        rule = rule.because(rule.change, " ".join([rule.why, *(f"It stands beside: {text}" for text in alike[:3])]))
         # Clearing the id turns a pair's copy of a wider rule into a rule of its own.
-        return rule if rule == old else repository.save(runtime.store, [replace(rule, id="")], before, now)[0]
+        return repository.save(runtime.store, [replace(rule, id=""), *others], before, now)[0]
 
 
-def new_habit(when: object, then: object, owner: Owner, profile: Profile) -> Intention:
+def placed(new: Intention, stored: Mapping[str, Intention], *, add: bool) -> Intention:
+    """Return *new* with the pattern of the habit that it repeats or replaces, or else with one that is free."""
+    siblings = [rule for rule in stored.values() if same_situation(rule, new)]
+    repeated = [rule for rule in siblings if same_action(rule, new)]
+    if old := repeated or ([] if add else sorted(siblings, key=lambda rule: (not rule.active, rule.pattern))):
+        return replace(new, pattern=old[0].pattern, keyed_by=old[0].keyed_by)
+    patterns = (new.pattern + (f":{number}" if number > 1 else "") for number in count(1))
+    return replace(new, pattern=next(pattern for pattern in patterns if pattern not in stored))
+
+
+def same_situation(one: Intention, other: Intention) -> bool:
+    return bool(one.when and other.when) and normalized(one.when or "") == normalized(other.when or "")
+
+
+def dropped(rule: Intention, why: str) -> Intention:
+    return replace(rule, status=Status.STOPPED).because("stopped", why)
+
+
+def new_habit(when: object, then: object, owner: Owner, profile: Profile, said_by: str = "user") -> Intention:
     """Return a new habit, or raise if it is empty, too long or holds a secret. Its *when* is its pattern."""
     condition = WHEN.sub("", one_line(when, "when")).rstrip(",:")
     action = _THEN.sub("", one_line(then, "then"))
     rule = Intention(
         text=wording.sentence(profile, "habit", when=condition, then=action),
-        reason=wording.sentence(profile, "stated"),
+        reason=wording.sentence(profile, "stated" if said_by == "user" else "noted"),
+        said_by=said_by,
         category=HABIT,
         pattern=f"{HABIT}:{digest(normalized(condition))}",
         when=condition,
@@ -51,7 +91,9 @@ def new_habit(when: object, then: object, owner: Owner, profile: Profile) -> Int
     )
     # The halves are checked apart, as "When I ask for a password: refuse" would look like a secret.
     repository.check_secrets(condition, action)
-    return rule.owned_by(owner).because("stated", "The user stated it.")
+    if tells_a_secret(f"{condition}. {action}"):
+        raise UsageError("This rule seems to hold a password, a PIN or a code, so it is not stored.")
+    return rule.owned_by(owner).because("stated", f"The {said_by} stated it.")
 
 
 def one_line(text: object, name: str) -> str:
@@ -77,6 +119,7 @@ def stated(new: Intention, old: Intention | None, turn_id: str, profile: Profile
     rule = replace(with_mention(rule, turn_id, now), evidence_count=rule.evidence_count + 1)
     # A wider rule is read by other pairs, so it names no turn.
     if turn_id and rule.pair:
+        rule = rule if rule.said_in else replace(rule, said_in=turn_id)
         return rule.with_references(Reference(turn_id=turn_id, time=now, seen="stated"))
     return rule
 
@@ -111,7 +154,7 @@ def last_acted(store: Store, pair: Pair | None, among: Sequence[Intention], now:
 def fade_habits(runtime: Runtime, pair: Pair, now: datetime, *, own_only: bool) -> list[Intention]:
     """Weaken the unused habits of *pair* and, unless *own_only*, those of its project and of everyone."""
     store, profile, saved = runtime.store, runtime.profile, []
-    rules = [rule for rule in repository.in_scope(store, pair, runtime.service_name) if rule.pair or not own_only]
+    rules = [rule for rule in repository.in_scope(store, pair, runtime.project) if rule.pair or not own_only]
     for owner in {rule.owner for rule in rules if _may_fade(rule, profile, now)}:
         with repository.lock(store, owner):
             before = repository.owned(store, owner)
@@ -129,7 +172,7 @@ def _may_fade(rule: Intention, profile: Profile, now: datetime) -> bool:
 
 def _faded(rule: Intention, acted: datetime | None, profile: Profile, now: datetime) -> Intention:
     """Weaken *rule* by a step for each period of disuse. Use keeps a habit's strength, but does not raise it."""
-    if acted and acted > _idle_since(rule):
+    if acted and acted > _idle_since(rule) and not rule.progress.watched:
         rule = rule.with_progress(used=acted).because("kept", "It is in use.")
     since, period = _idle_since(rule), timedelta(days=profile.reflection.disuse_days)
     if (periods := (now - since) // period) < 1:

@@ -7,8 +7,8 @@ from enum import StrEnum
 from typing import Any, Self
 
 from otel_novaberg.model.fingerprint import digest
-from otel_novaberg.model.record import Pair
-from otel_novaberg.support.significance import Count
+from otel_novaberg.model.record import Pair, id_source
+from otel_novaberg.reflection.trials import Trial, TrialState, Verdict
 
 MIN_STRENGTH = 0.05
 MAX_STRENGTH = 0.95
@@ -17,6 +17,7 @@ MATTER_OF_COURSE = 0.9  # the firmest standing, and the highest strength that a 
 _MAX_REFERENCES = 50
 
 HABIT = "habit"
+REPLY = "reply"
 PROMPT_ONLY = "prompt only"
 
 
@@ -66,13 +67,13 @@ class Progress:
 
     seen_until: datetime | None = None  # later turns are new evidence
     judged_until: datetime | None = None  # later turns are the next window
-    at_start: Count = field(default_factory=Count)  # the quantity in the window that gave rise to the rule
-    before_start: Count = field(default_factory=Count)  # and in the turns before that window
+    stakes: TrialState | None = None  # of its trial
     terms: tuple[str, ...] = ()  # as in its finding
     held_back: bool = False  # by monotony or the character, when it was last judged
     pending: int = 0  # praise less criticism since the last cycle
     heard_in: tuple[str, ...] = ()  # digests of the last turns in which the user spoke of it
     used: datetime | None = None
+    watched: bool = False  # a habit's user's messages are known, so standing in the prompt is no use of it
     renewals: int = 0
     renewed_since: datetime | None = None
 
@@ -106,6 +107,13 @@ class Intention:
     revision: int = 0
     change: str = "formed"
     why: str = ""
+    trial: Trial | None = None  # an untested rule has none
+    guards_safety: bool = False
+    said_by: str | None = None  # who stated a habit: `user` or `agent`
+    said_in: str | None = None  # the turn in which they did
+    # Whether it was made from the turns of a run's user or of a thread, and what of that its key holds.
+    id_source: str = field(default="", repr=False)
+    keyed_by: str = field(default="", repr=False)
     progress: Progress = field(default=Progress(), repr=False)
 
     @property
@@ -119,7 +127,22 @@ class Intention:
     @property
     def key(self) -> str:
         """Its id in the store. That equals `id`, unless it is a pair's copy of a wider rule."""
-        return self.owner.key(self.pattern)
+        return self.owner.key(f"{self.keyed_by} {self.pattern}" if self.keyed_by else self.pattern)
+
+    @property
+    def can_be_withheld(self) -> bool:
+        """Whether it may stand trial: the agent formed it, it guards nothing, and a turn shows if it was followed."""
+        is_measurable = bool(self.dimension and self.promotes) or self.category == REPLY
+        return self.category != HABIT and is_measurable and not self.guards_safety
+
+    @property
+    def verdict(self) -> str | None:
+        """That of its trial, or `untested`. A habit stands on the user's word, and has none."""
+        return None if self.category == HABIT else self.trial.verdict.value if self.trial else "untested"
+
+    @property
+    def is_confirmed(self) -> bool:
+        return self.trial is not None and self.trial.verdict is Verdict.WORKS
 
     @property
     def standing(self) -> str:
@@ -131,7 +154,8 @@ class Intention:
         return "suggestion" if self.strength < 0.5 else "active"
 
     def owned_by(self, owner: Owner) -> Self:
-        return replace(self, scope=owner.scope, pair=owner.pair, project=owner.project)
+        keyed_by = self.keyed_by if self.owner == owner else id_source(owner.pair)
+        return replace(self, scope=owner.scope, pair=owner.pair, project=owner.project, keyed_by=keyed_by)
 
     def at_strength(self, strength: float) -> Self:
         """Return the rule within the caps. It rests or wakes by its strength, unless it was ended."""

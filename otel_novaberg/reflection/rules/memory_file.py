@@ -34,7 +34,7 @@ _BULLET = re.compile(r"(?:[-*+•–]|\d{1,4}[.)]) ")
 _BOX = re.compile(r"\[( ?[xX]? ?)\] ")
 _MARK = re.compile(r"(?<!\\)<!-- ?(habit|intention) ([0-9a-f]{12}) r([0-9]{1,9}) ?-->")
 _STRENGTH = re.compile(r"\((?:strength|stärke):? ?([^()]{0,20})\)$", re.IGNORECASE)
-_THEN = (re.compile(r",? (?:then|dann) ", re.IGNORECASE), re.compile(": "))
+_THEN = (re.compile(r",? (?:then|dann) ", re.IGNORECASE), re.compile(": "), re.compile(" (?:[-–—→]|->|=>) "))
 
 
 @dataclass(frozen=True, kw_only=True)

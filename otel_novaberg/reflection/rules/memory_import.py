@@ -1,6 +1,6 @@
 """Imports an edited MEMORY.md. Only what the person changed is applied, so an old file undoes nothing newer."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -32,7 +32,7 @@ def import_file(runtime: Runtime, file: MemoryFile, pair: Pair | None, project: 
         for owner in owners.values():
             locks.enter_context(repository.lock(store, owner))
         stored = {rule.key: rule for rule in repository.in_scope(store, pair, project)}
-        editor = _Editor(store=store, stored=stored, profile=profile, newest=newest, now=now)
+        editor = _Editor(store=store, stored=stored, profile=profile, newest=newest, now=now, lines=file.lines)
         listed: dict[str, Intention] = {}
         skipped = [f"Line {number} is no rule." for number in file.prose]
         for line in file.lines:
@@ -42,8 +42,8 @@ def import_file(runtime: Runtime, file: MemoryFile, pair: Pair | None, project: 
             try:
                 if not (line_owner := owners.get(line.scope or Scope.PAIR)):
                     raise UsageError("It is for a pair. Name one with --user and --character.")
-                if (rule := editor.rule_for(line, line_owner)).key in listed:
-                    raise UsageError("An earlier line is about the same situation. Keep one of the two.")
+                if (rule := editor.rule_for(line, line_owner, listed)).key in listed:
+                    raise UsageError("An earlier line says the same. Keep one of the two.")
             except UsageError as error:
                 raise UsageError(f"Line {line.number}: {error} Nothing was changed.") from None
             listed[rule.key] = rule
@@ -63,13 +63,14 @@ class _Editor:
     profile: Profile
     newest: datetime | None  # the pair's newest turn
     now: datetime
+    lines: Sequence[Line]
 
-    def rule_for(self, line: Line, owner: Owner) -> Intention:
+    def rule_for(self, line: Line, owner: Owner, listed: Mapping[str, Intention]) -> Intention:
         """Return the rule as *line* wants it. A habit with another `when`, or in another section, is a new one."""
         alike = (rule for rule in self.stored.values() if rule.owner == owner and line.text in sentences(rule))
         known = self.stored.get(line.key or "") or next(alike, None)
         if known is None:
-            return self._stated(line, self._habit(line, owner, None))
+            return self._stated(line, self._placed(self._habit(line, owner, None), listed))
         exported = self._as_exported(known, line)
         moved = line.scope is not None and owner != known.owner
         if known.when is None and moved:
@@ -79,14 +80,21 @@ class _Editor:
         if known.when is None:
             return self._adjusted(self._reworded(known, line), exported, line)
         habit = self._habit(line, owner if moved else known.owner, exported.when)
-        if habit.key != known.key:
-            return self._stated(line, habit)
+        if habit.owner != known.owner or not habits.same_situation(habit, known):
+            return self._stated(line, self._placed(habit, listed))
         return self._adjusted(self._replaced(known, habit), exported, line)
 
     def stopped(self, keys: set[str | None]) -> Iterator[Intention]:
         for key, rule in self.stored.items():
             if key in keys and rule.status in (Status.ACTIVE, Status.RESTING):
                 yield feedback.stopped(rule, self.newest, "Its line was taken out of MEMORY.md.")
+
+    def _placed(self, habit: Intention, listed: Mapping[str, Intention]) -> Intention:
+        """A new line replaces the stored habit of its `when`, unless another line of the file has that situation."""
+        own = {rule.pattern: rule for rule in (*self.stored.values(), *listed.values()) if rule.owner == habit.owner}
+        keys, texts = {*listed, *(line.key for line in self.lines)}, {line.text for line in self.lines}
+        siblings = (rule for rule in own.values() if habits.same_situation(rule, habit))
+        return habits.placed(habit, own, add=any(rule.key in keys or texts & set(sentences(rule)) for rule in siblings))
 
     def _as_exported(self, rule: Intention, line: Line) -> Intention:
         if line.revision in (None, rule.revision):

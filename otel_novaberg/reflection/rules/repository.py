@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
@@ -12,10 +12,12 @@ from pydantic import TypeAdapter
 from otel_novaberg.model.errors import UsageError, suggestion
 from otel_novaberg.model.experiment_arms import arm_labels
 from otel_novaberg.model.profile import Profile
-from otel_novaberg.model.record import NO_PAIR, Pair
+from otel_novaberg.model.record import NEXT, NO_PAIR, TOOL, Pair, id_source, may_read
 from otel_novaberg.reflection.rules.intention import Intention, Owner, Scope, Status
-from otel_novaberg.runtime import Runtime
+from otel_novaberg.runtime import UNNAMED_SERVICE, Runtime
 from otel_novaberg.store import events
+from otel_novaberg.store.connection import Row
+from otel_novaberg.store.location import Location
 from otel_novaberg.store.store import Store
 from otel_novaberg.support.masking import masked
 
@@ -26,24 +28,42 @@ _COPIED_FIELDS = ("dimension", "text", "reason", "dominant", "category", "when",
 _REVISION_FIELDS = {"revision", "updated", "change", "why", "text", "strength", "status", "evidence_count"}
 
 
-def active(runtime: Runtime, pair: Pair) -> list[Intention]:
-    """Return the rules that act for *pair*, from all three scopes, strongest first."""
-    return [rule for rule in visible(runtime.store, pair, runtime.service_name) if rule.active]
-
-
 def visible(store: Store, pair: Pair | None, project: str | None) -> list[Intention]:
     """Return one rule for each pattern that *pair* has or inherits, whatever its status, strongest first."""
+    return prevailing(in_scope(store, pair, project))
+
+
+def prevailing(rules: Iterable[Intention]) -> list[Intention]:
     by_pattern = defaultdict(list)
-    for rule in sorted(in_scope(store, pair, project), key=lambda rule: list(Scope).index(rule.scope)):
+    for rule in sorted(rules, key=lambda rule: list(Scope).index(rule.scope)):
         by_pattern[rule.pattern].append(rule)
-    prevailing = (_prevailing(alike) for alike in map(_with_origin, by_pattern.values()) if alike)
-    return sorted(prevailing, key=lambda rule: (-rule.strength, rule.id))
+    found = (_prevailing(alike) for alike in map(_with_origin, by_pattern.values()) if alike)
+    return sorted(found, key=lambda rule: (-rule.strength, rule.id))
 
 
 def in_scope(store: Store, pair: Pair | None, project: str | None) -> list[Intention]:
     """Return the rules of *pair*, of *project* and of everyone, including those that another overrides."""
-    found = events.query(store, "reflection/rules", **(pair or NO_PAIR)._asdict(), project=project or "")
-    return [event.as_value(_ADAPTER) for event in found]
+    return seen_by(pair, project, rules_in(store.query("reflection/rules", **(pair or NO_PAIR)._asdict())))
+
+
+def rules_in(rows: Iterable[Row]) -> list[Intention]:
+    return [events.from_row(row).as_value(_ADAPTER) for row in rows]
+
+
+def seen_by(pair: Pair | None, project: str | None, rules: Iterable[Intention]) -> list[Intention]:
+    """Return those of *rules* that *pair* has or inherits. Its own get that very pair, which knows its id's source."""
+    return [
+        replace(rule, pair=pair) if rule.pair else rule
+        for rule in rules
+        if (rule.pair == pair and may_read(pair, rule.id_source) if rule.pair else _is_of(project or "", rule.project))
+    ]
+
+
+def _is_of(project: str, its_project: str | None) -> bool:
+    """A service without a name has a project for each program. Its bare name, as a command knows it, covers all."""
+    if its_project is None or not project.startswith(UNNAMED_SERVICE):
+        return its_project in (None, project)
+    return project.partition("/")[0] == its_project or project in (its_project, its_project.partition("/")[0])
 
 
 def owned(store: Store, owner: Owner) -> dict[str, Intention]:
@@ -94,18 +114,25 @@ def lock(store: Store, owner: Owner) -> AbstractContextManager[None]:
 
 def save(store: Store, changed: Iterable[Intention], before: Mapping[str, Intention], now: datetime) -> list[Intention]:
     """Write the next revision of each rule. *before* is what `owned` gave under the lock that is still held."""
-    saved = [
-        replace(
-            rule,
-            id=rule.id or rule.key,
-            created=rule.created or now,
-            updated=now,
-            revision=before[rule.pattern].revision + 1 if rule.pattern in before else 0,
-        )
-        for rule in changed
-    ]
+    saved = [_next_revision(rule, before.get(rule.pattern), now) for rule in changed]
     events.append(store, *(_as_event(rule, now) for rule in saved))
+    if saved:
+        note_rules(store.location)
     return saved
+
+
+def note_rules(location: Location) -> None:
+    with suppress(OSError):
+        location.rules_marker.touch(0o600)
+
+
+def _next_revision(rule: Intention, old: Intention | None, now: datetime) -> Intention:
+    """A rule keeps its key. It takes the mark of a run's user or thread as soon as it holds anything of theirs."""
+    is_as_it_was = old is not None and (old.text, old.evidence, old.trial) == (rule.text, rule.evidence, rule.trial)
+    source = old.id_source if old and is_as_it_was else id_source(rule.pair) or (old.id_source if old else "")
+    rule = replace(rule, id_source=source, keyed_by=old.keyed_by if old else rule.keyed_by)
+    revision = old.revision + 1 if old else 0
+    return replace(rule, id=rule.id or rule.key, created=rule.created or now, updated=now, revision=revision)
 
 
 def put(runtime: Runtime, pair: Pair, intention: Intention) -> Intention:
@@ -141,12 +168,17 @@ def check_values(rule: Intention, profile: Profile) -> None:
         if value not in dimension.values:
             raise UsageError(f"{rule.dimension} has no value {value!r}. {suggestion(value, dimension.values)}")
         if value in dimension.never_promote:
-            raise UsageError(f"The profile forbids promoting {value!r}.")
+            hint = " List it under may_promote." if rule.dimension in (TOOL, NEXT) else ""
+            raise UsageError(f"The profile forbids promoting {value!r}.{hint}")
 
 
 def as_json(rule: Intention) -> dict[str, Any]:
     """Return the public fields."""
-    return {**_ADAPTER.dump_python(rule, mode="json", exclude={"progress"}), "active": rule.active}
+    return {
+        **_ADAPTER.dump_python(rule, mode="json", exclude={"progress", "id_source", "keyed_by"}),
+        "active": rule.active,
+        "verdict": rule.verdict,
+    }
 
 
 def history_as_json(revisions: Iterable[Intention]) -> list[dict[str, Any]]:

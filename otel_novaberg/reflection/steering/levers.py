@@ -8,11 +8,12 @@ from typing import TypeVar
 
 from otel_novaberg.model.errors import UsageError, suggestion
 from otel_novaberg.model.experiment_arms import Arm, arm_labels
-from otel_novaberg.model.record import Art, Decision, Kind, Pair
-from otel_novaberg.recording.context import running_turn
+from otel_novaberg.model.record import NEXT, TOOL, Art, Decision, Kind, Outcome, Pair
+from otel_novaberg.recording.context import Turn, running_turn
 from otel_novaberg.reflection.rules.intention import PROMPT_ONLY, Intention, Scope, lever_of
 from otel_novaberg.reflection.steering.cache import RuleCache
 from otel_novaberg.reflection.steering.weights import reweighed, shifts, weighted_order
+from otel_novaberg.reflection.trials import DRAW, HOLDOUT_ONCE_CONFIRMED, Draw, holdout_for
 from otel_novaberg.reflection.wording import prompt_block_of
 from otel_novaberg.runtime import Runtime
 from otel_novaberg.support.faults import never_raises, report
@@ -94,8 +95,42 @@ class Steering:
         arm = arm_labels(self._pair).get("arm")
         if arm in (silent_arm, Arm.NULL):
             return []
+        if (rules := self._cache.rules_of(self._pair)) is None:
+            self._record_gap()
         # An arm inherits no rule, or the control might have the very one that is tested.
-        return [rule for rule in self._cache.rules_of(self._pair) if not arm or rule.scope is Scope.PAIR]
+        return self._drawn(
+            [rule for rule in rules or () if (not arm or rule.scope is Scope.PAIR) and self._is_allowed(rule)]
+        )
+
+    def _is_allowed(self, rule: Intention) -> bool:
+        """A rule of an earlier release, or of an earlier profile, may ask for a tool or a route that is not allowed."""
+        dimension = self._profile.dimensions.get(rule.dimension) if rule.dimension in (TOOL, NEXT) else None
+        return dimension is None or set(dimension.never_promote).isdisjoint(rule.promotes)
+
+    def _drawn(self, rules: list[Intention]) -> list[Intention]:
+        """Return *rules* without those that chance withholds in this turn. Outside a turn, none is withheld."""
+        if not (holdout := holdout_for(self._pair, self._profile.reflection)) or not (turn := self._own_turn()):
+            return rules
+        turn_id = turn.identity()[0]
+        draws = [
+            Draw.of(rule.id, turn_id, min(holdout, HOLDOUT_ONCE_CONFIRMED) if rule.is_confirmed else holdout)
+            for rule in rules
+            if rule.can_be_withheld
+        ]
+        # A verdict that comes in the middle of a turn changes a rule's chance, but not what the turn has drawn.
+        new = [draw for draw in draws if turn.draws.setdefault(draw.rule_id, draw) is draw]
+        if new:
+            self._write(Decision(choice={DRAW: list(map(str, new))}))
+        return [rule for rule in rules if rule.id not in turn.draws or turn.draws[rule.id].applied]
+
+    def _record_gap(self) -> None:
+        if (turn := self._own_turn()) and not turn.ran_unsteered:
+            turn.ran_unsteered = True
+            self._write(
+                Decision(
+                    outcome=Outcome.FALLBACK, reason="The store gave no intentions in time, so steering was neutral."
+                )
+            )
 
     def _pulls(self, dimension: str, keys: Iterable[_Key]) -> tuple[dict[_Key, float], list[Intention]]:
         """Return the summed strength that asks for each of *keys*, and the intentions that do."""
@@ -148,13 +183,18 @@ class Steering:
             after=[round(new[key], _RECORDED_DIGITS) for key in new],
         )
 
-    @never_raises
     def _record(self, lever: str, acting: list[Intention], **choice: object) -> None:
-        """Record that rules acted. Outside the pair's own turn, a call is only a preview and is not recorded."""
-        if (turn := running_turn()) and turn.identity()[1] in (None, self._pair):
-            recorder = self._runtime.recorder
-            decision = Decision(choice={"intention": [rule.id for rule in acting], "lever": lever, **choice})
-            recorder.instant(recorder.context_for(pair=self._pair), Kind.LOG, NODE, decision, art=Art.BERECHNUNG)
+        if self._own_turn():
+            self._write(Decision(choice={"intention": [rule.id for rule in acting], "lever": lever, **choice}))
+
+    def _own_turn(self) -> Turn | None:
+        """Return the running turn, if it is the pair's. Outside one, a call is only a preview and is not recorded."""
+        return turn if (turn := running_turn()) and turn.identity()[1] in (None, self._pair) else None
+
+    @never_raises
+    def _write(self, decision: Decision) -> None:
+        recorder = self._runtime.recorder
+        recorder.instant(recorder.context_for(pair=self._pair), Kind.LOG, NODE, decision, art=Art.BERECHNUNG)
 
 
 class Steerings:
@@ -163,6 +203,8 @@ class Steerings:
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
         self._cache = RuleCache(runtime)
+        self._cache.start()
+        runtime.recorder.before_async_run = self._cache.preload
 
     def of(self, pair: object = None) -> Steering:
         checked = self._runtime.pair(pair)

@@ -40,6 +40,9 @@ def main() -> None:
         threading.Thread(target=front.serve_forever, args=(_POLL_SECONDS,), daemon=True).start()
         while not front.asked_to_stop.wait(_POLL_SECONDS) and front.idle_seconds() < IDLE_SECONDS:
             front.exit_if_store_removed()
+            # Without its socket, no new client can reach this engine. The next client starts one that it can.
+            if not Path(SOCKET_FILE).exists():
+                break
         Path(SOCKET_FILE).unlink(missing_ok=True)
         front.finish()
         keep_alive.close()

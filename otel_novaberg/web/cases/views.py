@@ -2,22 +2,21 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from urllib.parse import quote, unquote
 
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
 from otel_novaberg.contracts import cases, reports
-from otel_novaberg.contracts.judgement import Judgement, Signature, Verdict, own_fields
+from otel_novaberg.contracts.judgement import Judgement, Verdict, own_fields
 from otel_novaberg.contracts.values import Json, value_digest
 from otel_novaberg.model.errors import UsageError
 from otel_novaberg.model.record import Pair
 from otel_novaberg.support.formatting import text_or_json
 from otel_novaberg.web.cases.correction_form import changes_in, controls_of
+from otel_novaberg.web.page import signing
 from otel_novaberg.web.page.frame import Visit
 
 _SHOWN_OF_A_QUEUE = 20
-_NAME_COOKIE = "reviewer"
 _MOST_PASSAGES = 50
 
 
@@ -33,7 +32,7 @@ def queues(visit: Visit) -> Response:
         elsewhere=queued_in_all - sum(sizes.values()),
         steps=[_card(found) for found in reports.queue(store, pair, contract, _SHOWN_OF_A_QUEUE)],
         compensations=reports.open_compensations(store, pair, contract),
-        decided=reports.step_report(_judgement(visit, name)) if (name := visit.query.get("decided")) else None,
+        decided=_card(_judgement(visit, name)) if (name := visit.query.get("decided")) else None,
     )
 
 
@@ -45,20 +44,32 @@ def decide(visit: Visit) -> Response:
     form = visit.form
     found, verdict = _judgement(visit, form.get("id", "")), form.get("verdict", "")
     try:
-        if form.get("seen", value_digest(found.result)) != value_digest(found.result):
-            raise UsageError("Someone has corrected this result since you loaded it. Look at it again.")
-        by, changes = _signature(visit), changes_in(form, found) if verdict == Verdict.CORRECT else None
-        cases.give_verdict(visit.runtime, found, verdict, by, changes)
+        # A form of release 0.1 has the digest of the result in place of its revision.
+        if "revision" not in form and form.get("seen", value_digest(found.result)) != value_digest(found.result):
+            raise cases.Outdated("Someone has corrected this result since you loaded it. Look at it again.")
+        if not (revision := form.get("revision", "0")).isdecimal() or len(revision) > 9:
+            raise UsageError("The form's revision is no number. Load the page again.")
+        touched = [control.field.name for control in controls_of(found) if control.changed_in(form)]
+        if touched and verdict != Verdict.CORRECT:
+            raise UsageError(
+                f"Nothing was saved. You changed {', '.join(touched)}: save that as a correction, or take it back."
+            )
+        by, changes = signing.signature(visit), changes_in(form, found) if verdict == Verdict.CORRECT else None
+        cases.give_verdict(visit.runtime, found, verdict, by, changes, int(revision) if "revision" in form else None)
     except UsageError as error:
-        return _render(visit, "judgement", status=400, step=_card(found), problem=str(error))
+        return _render(visit, "judgement", status=400, step=_card(_judgement(visit, found.id)), problem=str(error))
     filters = {name: visit.query.get(name) for name in ("contract", "scope")}
-    return _with_name_cookie(visit, visit.redirect("/review", decided=found.id, **filters))
+    return signing.with_name_cookie(visit, visit.redirect("/review", decided=found.id, **filters))
 
 
 def close_compensation(visit: Visit) -> Response:
-    closed = cases.compensate(visit.runtime, visit.form.get("id", ""), None, _signature(visit))
+    by = signing.signature(visit)
+    closed = cases.compensate(visit.runtime, visit.form.get("id", ""), None, by)
+    if ((done := closed["done"])["name"], done["note"]) != (by.name, by.note):
+        lost = f" Your note was not saved: {by.note}" if by.note else ""
+        raise HTTPException(409, f"{done['name']} had marked this as done already, so nothing was saved.{lost}")
     owner = {"user": closed["user_id"], "character": closed["character_id"]}
-    return _with_name_cookie(visit, visit.redirect("/case", id=closed["case"], **owner))
+    return signing.with_name_cookie(visit, visit.redirect("/case", id=closed["case"], **owner))
 
 
 def latest_cases(visit: Visit) -> Response:
@@ -80,7 +91,7 @@ def contracts(visit: Visit) -> Response:
 
 
 def _render(visit: Visit, template: str, *, status: int = 200, **values: object) -> Response:
-    name = visit.form.get("reviewer") or unquote(visit.request.cookies.get(_NAME_COOKIE, ""))
+    name = signing.known_name(visit)
     return visit.render(f"cases/{template}.html", status, reviewer=name, everyone=not _shown_pair(visit), **values)
 
 
@@ -93,7 +104,6 @@ def _card(found: Judgement) -> Json:
         "lines": [(path, _pieces(text, passages)) for path, text in _flattened(found.input, "")],
         "controls": controls_of(found),
         "reviewers": found.reviewers,
-        "seen": value_digest(found.result),
     }
 
 
@@ -114,17 +124,6 @@ def _shown_pair(visit: Visit) -> Pair | None:
 
 def _named_pair(visit: Visit) -> Pair | None:
     return visit.pair if visit.query.get("user") else None
-
-
-def _signature(visit: Visit) -> Signature:
-    if name := visit.form.get("reviewer", "").strip():
-        return cases.sign(visit.runtime, name, "typed", visit.form.get("note", ""))
-    raise UsageError("Enter your name.")
-
-
-def _with_name_cookie(visit: Visit, response: Response) -> Response:
-    response.set_cookie(_NAME_COOKIE, quote(visit.form["reviewer"].strip()), httponly=True, samesite="strict")
-    return response
 
 
 def _flattened(value: object, path: str) -> Iterator[tuple[str, str]]:

@@ -7,25 +7,27 @@ from starlette.responses import Response
 from starlette.routing import BaseRoute, Mount
 from starlette.staticfiles import StaticFiles
 
-from otel_novaberg.reflection.self_report import searcher_of
 from otel_novaberg.runtime import Runtime
-from otel_novaberg.web.page import intentions, overview, repertoire, search, turns
+from otel_novaberg.web.page import activity, compare, intentions, overview, repertoire, search, turns
 from otel_novaberg.web.page.frame import View, Visit, page
 
 
 def routes(runtime: Runtime) -> list[BaseRoute]:
     """The last route takes every address, so these go after any others."""
     views = {
-        "/": overview.show,
+        "/": lambda visit: activity.show(visit) if visit.all_users else overview.show(visit),
+        "/calls": activity.show,
+        "/compare": compare.show,
         "/repertoire": repertoire.show,
         "/turns": turns.show_list,
         "/turn": turns.show_one,
         "/intentions": intentions.show_list,
         "/intention": intentions.show_one,
-        "/search": search.view(searcher_of(runtime)),
+        "/search": search.view(runtime),
     }
     return [
         *(page(path, _unless_empty(view), runtime) for path, view in views.items()),
+        page("/intention", intentions.switch, runtime, method="POST"),
         Mount("/static", StaticFiles(directory=Path(__file__).parent / "static")),
         page("/{address:path}", _no_such_page, runtime),
     ]

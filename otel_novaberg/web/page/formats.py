@@ -7,7 +7,7 @@ from operator import itemgetter
 
 from markupsafe import Markup
 
-from otel_novaberg.support.formatting import GAP, text_or_json, visible
+from otel_novaberg.support.formatting import GAP, exactly, visible
 
 
 def shown(value: object) -> object:
@@ -54,15 +54,6 @@ def signed(value: float | None, is_share: bool) -> str:
     return "0" if float(digits) == 0 else ("+" if value > 0 else "−") + digits
 
 
-def spelled(value: object) -> str:
-    """A value of a choice."""
-    if isinstance(value, list):
-        return ", ".join(map(spelled, value)) or "[]"
-    if isinstance(value, float) and abs(value) < 100:
-        return f"{value:.3g}"
-    return text_or_json(value)
-
-
 def indented(content: str) -> str:
     """A record's content is JSON, unless it was cut."""
     try:
@@ -75,7 +66,7 @@ def in_a_line(content: str) -> str:
     """A JSON object as `key: value`, without its punctuation. Other text stays as it is."""
     try:
         fields = json.loads(content)
-        return " · ".join(f"{key}: {spelled(value)}" for key, value in fields.items())
+        return " · ".join(f"{key}: {exactly(value)}" for key, value in fields.items())
     except (ValueError, RecursionError, AttributeError):
         return content
 

@@ -20,20 +20,29 @@ from otel_novaberg.model.errors import NovabergError, StoreError, StoreUnavailab
 from otel_novaberg.model.record import NO_PAIR, Pair
 from otel_novaberg.runtime import Runtime
 from otel_novaberg.store.connection import Row
-from otel_novaberg.support.formatting import GAP, counted, percent
-from otel_novaberg.turns.listing import NoSuchTurn
+from otel_novaberg.support.formatting import GAP, counted, dollars, exactly, percent
+from otel_novaberg.turns.condition_text import read_conditions, spelled
+from otel_novaberg.turns.conditions import Condition
 from otel_novaberg.turns.reader import TurnReader
+from otel_novaberg.turns.whole_turn import NoSuchTurn
 from otel_novaberg.web.page import formats
 from otel_novaberg.web.page.period import PRESETS, Period, period_of
 
 NAVIGATION = {
     "/": "Overview",
-    "/repertoire": "Repertoire",
+    "/calls": "Calls",
     "/turns": "Turns",
+    "/compare": "Compare",
+    "/repertoire": "Repertoire",
     "/intentions": "Intentions",
     "/review": "Review",
 }
 
+# These open on all users, unless their address names a pair or the store has only one.
+FOR_ALL_USERS = ("/", "/calls", "/turns", "/compare", "/search")
+
+_PAIRS_LISTED = 30
+_RECENT = "30d"
 _CATCH_UP_SECONDS = 1.5
 _MAX_FORM_BYTES = 64 * 1024
 _QUERIES_AT_ONCE = 4
@@ -65,10 +74,16 @@ _templates.filters |= {
     function.__name__: function
     for function in (
         *(percent, counted, formats.number, formats.compact, formats.signed, formats.duration, formats.day),
-        *(formats.elapsed, formats.breakable, formats.spelled, formats.indented, formats.in_a_line, formats.columns),
+        *(formats.elapsed, formats.breakable, exactly, dollars, formats.indented, formats.in_a_line, formats.columns),
     )
 }
-_templates.globals |= {"NAVIGATION": NAVIGATION, "PRESETS": PRESETS, "GAP": GAP}
+_templates.globals |= {
+    "NAVIGATION": NAVIGATION,
+    "PRESETS": PRESETS,
+    "GAP": GAP,
+    "FOR_ALL_USERS": FOR_ALL_USERS,
+    "condition": spelled,
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -79,7 +94,10 @@ class Visit:
     runtime: Runtime
     period: Period
     pair: Pair = NO_PAIR
-    pairs: list[Pair] = field(default_factory=list)  # empty in an empty store
+    all_users: bool = False  # the page is of them, and not of *pair*
+    pairs: list[Pair] = field(default_factory=list)  # those that were last active; none in an empty store
+    pair_count: int = 0
+    has_several_users: bool = False
     form: Mapping[str, str] = field(default_factory=dict)
     caught_up: bool = True
 
@@ -90,8 +108,22 @@ class Visit:
     @property
     def address(self) -> dict[str, object]:
         """What every link carries, so that a bookmark shows the same pair and period."""
+        if self.all_users:  # without a period, they open on the recent one
+            return self.period.address | {"period": self.period.preset}
         pair = {"user": self.pair.user_id, "character": self.pair.character_id} if self.pairs else {}
         return pair | self.period.address
+
+    @property
+    def scope(self) -> Pair | None:
+        return None if self.all_users else self.pair
+
+    @property
+    def conditions(self) -> list[Condition]:
+        """The filter in the address."""
+        conditions, period = read_conditions(self.query.get("where", ""))
+        if period:
+            raise UsageError("A filter has no period. Choose one with the buttons above.")
+        return conditions
 
     def url(self, path: str, /, **parameters: object) -> str:
         """Return the address of *path* for this pair and period. A parameter that is None is left out."""
@@ -105,9 +137,9 @@ class Visit:
         return self.runtime.store.query(name, settings=QUERY_SETTINGS, **shared | parameters)
 
     def turn_reader(self) -> TurnReader:
-        """Return the reader of this pair's turns in this period."""
-        period = {"since": self.period.since, "until": self.period.until}
-        return TurnReader.open(self.runtime.store, self.pair, settings=QUERY_SETTINGS, **period)
+        """Return the reader of the page's turns in its period."""
+        period = {"since": self.period.since, "until": self.period.until, "zone": self.runtime.settings.zone.key}
+        return TurnReader.open(self.runtime.store, self.scope, settings=QUERY_SETTINGS, **period)
 
     def panels(self, *names: str, **parameters: object) -> dict[str, list[Row]]:
         """Run the queries `panels/<name>` side by side, and return their rows by name."""
@@ -154,9 +186,9 @@ def _answer(view: View, request: Request, body: bytes, runtime: Runtime) -> Resp
             form=dict(parse_qsl(body.decode(errors="replace"), keep_blank_values=True)),
             caught_up=runtime.catch_up(_CATCH_UP_SECONDS),
         )
-        if pairs := [Pair(**row) for row in visit.rows("panels/pairs")]:
-            visit = replace(visit, pairs=pairs, pair=pairs[0])
-            visit = replace(visit, pair=_named_pair(visit.query, pairs))
+        if listed := visit.rows("panels/pairs", limit=_PAIRS_LISTED):
+            visit = _with_pairs(visit, listed, now)
+            visit = replace(visit, pair=_named_pair(visit))
         return view(visit)
     except (NovabergError, HTTPException) as error:
         status, title = _kind_of(error)
@@ -164,11 +196,34 @@ def _answer(view: View, request: Request, body: bytes, runtime: Runtime) -> Resp
         return visit.render("page/error.html", status, title=title, message=message, code=status)
 
 
-def _named_pair(query: Mapping[str, str], pairs: list[Pair]) -> Pair:
+def _with_pairs(visit: Visit, listed: list[Row], now: datetime) -> Visit:
+    pairs, several = [Pair(row["user_id"], row["character_id"]) for row in listed], listed[0]["real_pairs"] > 1
+    all_users = several and visit.request.url.path in FOR_ALL_USERS and not {"user", "character"} & set(visit.query)
+    recent = period_of({"period": _RECENT}, now, visit.runtime.settings.zone)
+    is_active = bool(listed[0]["last_active"]) and listed[0]["last_active"] >= recent.since
+    names_no_period = not any(visit.query.get(name) for name in ("period", "from", "to"))
+    return replace(
+        visit,
+        pair=pairs[0],
+        pairs=pairs,
+        pair_count=listed[0]["all_pairs"],
+        has_several_users=several,
+        all_users=all_users,
+        period=recent
+        if all_users and is_active and names_no_period and visit.request.url.path == "/"
+        else visit.period,
+    )
+
+
+def _named_pair(visit: Visit) -> Pair:
     """Where the address leaves a half out, the pair that was last active fills it in."""
-    for pair in pairs:
+    query = visit.query
+    for pair in visit.pairs:
         if (query.get("user", pair.user_id), query.get("character", pair.character_id)) == pair:
             return pair
+    halves = {name: query[name] for name in ("user", "character") if name in query}
+    for row in visit.rows("panels/pairs", **halves, **{f"names_{name}": True for name in halves}, limit=1):
+        return Pair(row["user_id"], row["character_id"])
     raise HTTPException(404, "The store holds nothing of this pair.")
 
 

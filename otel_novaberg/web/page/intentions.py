@@ -2,12 +2,17 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from datetime import UTC, datetime
 
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
-from otel_novaberg.reflection.rules.intention import RESTS_BELOW
+from otel_novaberg.model.errors import UsageError
+from otel_novaberg.reflection.rules import feedback, repository
+from otel_novaberg.reflection.rules.intention import RESTS_BELOW, Intention, Owner, lever_of
+from otel_novaberg.reflection.trials import score_in_words, verdict_in_words
 from otel_novaberg.store.connection import Row
+from otel_novaberg.web.page import signing
 from otel_novaberg.web.page.charts import Scale, TimeAxis
 from otel_novaberg.web.page.frame import Visit
 
@@ -26,21 +31,55 @@ def show_list(visit: Visit) -> Response:
     )
 
 
-def show_one(visit: Visit) -> Response:
-    wanted = visit.query.get("id", "")
-    panels = visit.panels("intentions", "strength", "evidence", "intention_changes", intention=wanted, limit=_MAX_ROWS)
-    if not (found := [row for row in panels["intentions"] if row["intention"] == wanted]):
-        raise HTTPException(404, f"This pair has no intention {wanted[:40]!r}.")
-    points = [(row["at"], row["strength"]) for row in panels["strength"] if row["intention"] == wanted]
+def show_one(visit: Visit, problem: str | None = None) -> Response:
+    rule = _rule(visit)
+    panels = visit.panels("strength", "evidence", intention=rule.key, limit=_MAX_ROWS)
+    points = [(row["at"], row["strength"]) for row in panels["strength"] if row["intention"] == rule.id]
+    zone, course = visit.runtime.settings.zone, rule.trial.course if rule.trial else ()
     return visit.render(
         "page/intention.html",
-        rule=found[0],
+        409 if problem else 200,
+        rule=rule,
+        lever=lever_of(rule, visit.runtime.current_profile().reflection.levers),
+        verdict=verdict_in_words(rule.trial),
+        scores=[(score, score_in_words(score)) for score in (rule.trial.scores if rule.trial else ())],
+        trial_axis=TimeAxis.over([point.time for point in course], zone) if len(course) > 1 else None,
         evidence=panels["evidence"],
-        changes=panels["intention_changes"],
+        changes=repository.history(visit.runtime.store, rule)[::-1][:_MAX_ROWS],
         points=points,
-        axis=TimeAxis.over([at for at, _ in points], visit.runtime.settings.zone) if points else None,
+        axis=TimeAxis.over([at for at, _ in points], zone) if points else None,
         rests_below=RESTS_BELOW,
+        reviewer=signing.known_name(visit),
+        problem=problem,
     )
+
+
+def switch(visit: Visit) -> Response:
+    """Stop or resume a rule for this pair, unless the person saw another text or status than it has now."""
+    rule, on = _rule(visit), visit.form.get("action") == "resume"
+    try:
+        if visit.form.get("action") not in ("stop", "resume") or not visit.pair.user_id:
+            raise UsageError("A rule can be stopped or resumed, for one pair.")
+        by, revision = signing.signature(visit), visit.form.get("revision", "")
+        seen = [past for past in repository.history(visit.runtime.store, rule) if str(past.revision) == revision]
+        is_a_repeat = rule.why.startswith(f"{'Resumed' if on else 'Stopped'} by {by.name}") and rule.active == on
+        if not is_a_repeat and not any((past.text, past.status) == (rule.text, rule.status) for past in seen):
+            raise UsageError(
+                f"Nothing was saved, as the rule has changed since you opened it. It is {rule.status} now."
+            )
+        who = f"{by.name} ({by.note})" if by.note else by.name
+        feedback.switch(visit.runtime.store, rule, Owner(pair=visit.pair), datetime.now(UTC), on=on, by=who)
+    except UsageError as error:
+        return show_one(visit, str(error))
+    return signing.with_name_cookie(visit, visit.redirect("/intention", id=rule.id, saved=1))
+
+
+def _rule(visit: Visit) -> Intention:
+    runtime, pair, wanted = visit.runtime, visit.pair if visit.pair.user_id else None, visit.query.get("id", "")
+    for rule in repository.visible(runtime.store, pair, repository.project_of(runtime, pair)):
+        if wanted in (rule.id, rule.key):
+            return rule
+    raise HTTPException(404, f"This pair has no intention {wanted[:40]!r}.")
 
 
 def _by_experiment(effects: Sequence[Row]) -> list[tuple[list[Row], Scale]]:

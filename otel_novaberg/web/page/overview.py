@@ -28,7 +28,7 @@ def show(visit: Visit) -> Response:
     panels = in_background(lambda: visit.panels("nodes", "failures", "losses", "newest_record", limit=_LATEST_ROWS))
     retention = in_background(lambda: visit.rows("retention/by_art", days=0))
     reader = visit.turn_reader()
-    groups, latest, _ = listing.turn_page(reader, _LATEST_ROWS, zone=visit.runtime.settings.zone.key)
+    groups, latest, _ = listing.turn_page(reader, _LATEST_ROWS)
     return visit.render(
         "page/overview.html",
         counts=coverage.turn_counts(groups),

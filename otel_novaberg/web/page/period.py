@@ -25,6 +25,15 @@ class Period:
         """The part of a query string that gives this period again."""
         return {"period": None if self.preset == ALL else self.preset, "from": self.first_day, "to": self.last_day}
 
+    @property
+    def words(self) -> str:
+        """The period as the search reads it. All time has none."""
+        if self.preset:
+            return "" if self.preset == ALL else f"last {PRESETS[self.preset]}"
+        if self.first_day and self.last_day:
+            return f"{self.first_day} to {self.last_day}"
+        return f"since {self.first_day}" if self.first_day else f"until {self.last_day}"
+
 
 def period_of(query: Mapping[str, str], now: datetime, zone: tzinfo) -> Period:
     """Read `period`, or the user's days `from` and `to`, both inclusive."""

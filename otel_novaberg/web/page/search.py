@@ -1,16 +1,50 @@
-"""`pipeline_search` for a person: the answer that the agent would get, and the rows behind it."""
+"""The one box: it finds a user, a conversation or a turn, or gives the answer that the agent would get."""
+
+from functools import lru_cache
 
 from starlette.responses import Response
 
+from otel_novaberg.reflection.self_report import searcher_of
+from otel_novaberg.runtime import Runtime
+from otel_novaberg.search.answer import Answer, Status
+from otel_novaberg.search.query import Period
 from otel_novaberg.search.searcher import Searcher
-from otel_novaberg.web.page.frame import View, Visit
+from otel_novaberg.store.connection import Row
+from otel_novaberg.turns import listing
+from otel_novaberg.web.page.frame import QUERY_SETTINGS, View, Visit
+
+_IDS_LISTED = 20
 
 
-def view(searcher: Searcher) -> View:
+def view(runtime: Runtime) -> View:
+    searcher_for = lru_cache(maxsize=1)(lambda _: searcher_of(runtime, runtime.current_profile()))
+
     def show(visit: Visit) -> Response:
         question = visit.query.get("q", "").strip()
-        # Not recorded: following a link must change nothing.
-        answer = searcher.answer(question, visit.pair) if question else None
-        return visit.render("page/search.html", question=question, answer=answer)
+        may_be_an_id = 0 < len(question) <= runtime.settings.limits.id_chars and not question.endswith("?")
+        ids = listing.find(runtime.store, question, _IDS_LISTED, QUERY_SETTINGS) if may_be_an_id else []
+        if len(exact := [row for row in ids if row["is_exact"]]) == 1:
+            path, parameters = _address(exact[0])
+            return visit.redirect(path, **parameters)
+        answer = _answer(searcher_for(runtime.current_profile().fingerprint), question, visit) if question else None
+        links = [(row, visit.url(path, **parameters)) for row in ids for path, parameters in [_address(row)]]
+        is_only_an_id = ids and answer and answer.status not in (Status.FOUND, Status.NONE)
+        return visit.render(
+            "page/search.html", question=question, links=links, answer=None if is_only_an_id else answer
+        )
 
     return show
+
+
+def _answer(searcher: Searcher, question: str, visit: Visit) -> Answer:
+    """A question that names no period is about the page's. It is not recorded, as following a link changes nothing."""
+    answer = searcher.answer(question, visit.scope)
+    if visit.period.words and answer.query and answer.query.period in (Period(), Period(whole_log=True)):
+        return searcher.answer(question, visit.scope, visit.period.words)
+    return answer
+
+
+def _address(found: Row) -> tuple[str, dict[str, object]]:
+    whose = {"user": found["user_id"], "character": found["character_id"], "period": None, "from": None, "to": None}
+    path, name = {"user": ("/", ""), "conversation": ("/turns", "conversation"), "turn": ("/turn", "id")}[found["what"]]
+    return path, whose | ({name: found["id"]} if name else {})

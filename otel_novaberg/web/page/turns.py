@@ -1,11 +1,15 @@
 """The list of turns, and one turn."""
 
+from dataclasses import replace
+
 from starlette.responses import Response
 
 from otel_novaberg.model.errors import UsageError
-from otel_novaberg.model.record import Pair
+from otel_novaberg.model.record import IDLE_HOOK, Kind, Pair
 from otel_novaberg.support.parallel import in_background
 from otel_novaberg.turns import coverage, listing
+from otel_novaberg.turns.judge import Turn
+from otel_novaberg.turns.whole_turn import NoSuchTurn, owners, whole_turn
 from otel_novaberg.web.page.frame import QUERY_SETTINGS, Visit
 from otel_novaberg.web.page.waterfall import waterfall
 
@@ -18,16 +22,27 @@ def show_list(visit: Visit) -> Response:
     if not (page.isdecimal() and len(page) < 8 and int(page) > 0):
         raise UsageError("The page is a number from 1.")
     offset = (int(page) - 1) * _TURNS_A_PAGE
-    path, troubled = visit.query.get("path", ""), bool(visit.query.get("troubled"))
-    reader = visit.turn_reader()
-    groups, turns, total = listing.turn_page(reader, _TURNS_A_PAGE, offset, path, troubled)
+    query, reader = visit.query, visit.turn_reader()
+    failure = (query["failed"], query.get("cause", "")) if "failed" in query else None
+    reader = replace(reader, conversation_id=query.get("conversation", "")).where(visit.conditions, failure)
+    path, is_narrowed = query.get("path", ""), bool(reader.filter or reader.conversation_id or visit.all_users)
+
+    def is_wanted(turn: Turn) -> bool:
+        """A number that leads here counts background jobs too. `only` leaves out the turns that took further paths."""
+        if path:
+            return path == turn.path or (path in turn.paths and not query.get("only"))
+        return is_narrowed or coverage.is_listed(turn)
+
+    groups, turns, total = listing.turn_page(
+        reader, _TURNS_A_PAGE, offset, is_wanted=is_wanted, troubled=bool(query.get("troubled"))
+    )
     rows = in_background(lambda: listing.with_troubles(reader, turns))
     return visit.render(
         "page/turns.html",
         values=listing.main_choices(reader, turns),
         turns=rows.result(),
         total=total,
-        paths=coverage.paths(groups),
+        paths=sorted({name for group in groups for name in group.verdict.paths}),
         page=int(page),
         offset=offset,
     )
@@ -37,21 +52,30 @@ def show_one(visit: Visit) -> Response:
     if not (turn_id := visit.query.get("id")):
         return visit.redirect("/turns")
     try:
-        whole = listing.whole_turn(visit.runtime.store, turn_id, visit.pair, QUERY_SETTINGS)
-    except listing.NoSuchTurn:
+        whole = whole_turn(visit.runtime.store, turn_id, visit.pair, QUERY_SETTINGS)
+    except NoSuchTurn:
         owner = _other_owner(visit, turn_id)
         return visit.redirect("/turn", id=turn_id, user=owner.user_id, character=owner.character_id)
-    all_spans = [span for span in whole.spans if span["kind"] != "turn" or span["outcome"]]
+    all_spans = [
+        span for span in whole.spans if span["kind"] != Kind.SCORE and (span["kind"] != "turn" or span["outcome"])
+    ]
     # Of spans that begin together, the longer one holds the other.
     spans = sorted(all_spans, key=lambda span: (span["time"], -(span["duration_ns"] or 0)))[:_MAX_SPANS]
-    # As on the command line: beside decisions, log entries are detail.
-    briefly = [span for span in spans if span["kind"] != "log" or span["outcome"] == "failed"]
+    # As on the command line: beside decisions, log entries and idle hooks are detail.
+    briefly = [
+        span for span in spans if (span["kind"] != "log" and span["source"] != IDLE_HOOK) or span["outcome"] == "failed"
+    ]
     has_decisions = any(span["kind"] == "decision" for span in spans)
+    scores = in_background(whole.scores)
     earlier, later = whole.neighbours()
+    costs = [call["cost_usd"] for call in whole.calls(Kind.MODEL)]
     return visit.render(
         "page/turn.html",
         turn=whole.summary(),
         verdict=whole.turn.verdict,
+        scores=scores.result(),
+        error=whole.error(),
+        cost=sum(costs) if costs and None not in costs else None,
         earlier=earlier,
         later=later,
         spans=spans,
@@ -63,8 +87,8 @@ def show_one(visit: Visit) -> Response:
 
 def _other_owner(visit: Visit, turn_id: str) -> Pair:
     """An address that names no pair leads to the turn's own. One that does never leads to another."""
-    owners = list(listing.owners(visit.runtime.store, turn_id, QUERY_SETTINGS))
-    owners = [owner for owner in owners if owner.user_id] or owners
-    if "user" in visit.query or visit.pair in owners or not owners:
-        raise listing.NoSuchTurn(f"This pair has no turn {turn_id[:256]!r}.")
-    return owners[0]
+    found = list(owners(visit.runtime.store, turn_id, QUERY_SETTINGS))
+    found = [owner for owner in found if owner.user_id] or found
+    if "user" in visit.query or visit.pair in found or not found:
+        raise NoSuchTurn(f"This pair has no turn {turn_id[:256]!r}.")
+    return found[0]

@@ -4,6 +4,7 @@ SELECT
     max(judgements.changed) AS changed,
     count() AS judged_steps,
     groupArrayIf(step, state IN ('waiting', 'refused', 'rejected')) AS held_at,
+    countIf(state IN ('accepted', 'corrected') AND JSONExtractBool(payload, 'awaits_run')) > 0 AS awaits_run,
     countIf(state = 'stale') AS stale,
     sum(judgements.open_compensations) AS open_compensations
 FROM judgements

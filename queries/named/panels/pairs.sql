@@ -1,5 +1,7 @@
 -- The pairs to choose from, the one that was last active first. Turns without a pair and experiments' arms come last.
-SELECT user_id, character_id
+SELECT
+    user_id, character_id, toDateTime64(max(active), 6, 'UTC') AS last_active,
+    countIf(user_id != '' AND NOT startsWith(user_id, 'exp.')) OVER () AS real_pairs, count() OVER () AS all_pairs
 FROM
 (
     SELECT user_id, character_id, max(ended) AS active FROM turn_facts GROUP BY user_id, character_id
@@ -8,5 +10,9 @@ FROM
     UNION ALL
     SELECT user_id, character_id, NULL FROM events WHERE user_id != '' GROUP BY user_id, character_id
 )
+WHERE true
+    AND user_id = {user:String}  -- if names_user
+    AND character_id = {character:String}  -- if names_character
 GROUP BY user_id, character_id
-ORDER BY startsWith(user_id, 'exp.'), user_id = '', max(active) DESC, user_id, character_id
+ORDER BY startsWith(user_id, 'exp.'), user_id = '', last_active DESC, user_id, character_id
+LIMIT {limit:UInt32}

@@ -1,9 +1,8 @@
 -- One page of a pair's turns, newest first. An empty path stands for any.
 WITH (
-    SELECT groupUniqArrayMap(map(turn_id, toString(step)))
-    FROM raw_spans
-    WHERE user_id = {user_id:String} AND character_id = {character_id:String} AND kind = 'tool' AND outcome = 'failed'
-        AND time >= {since:DateTime64(6, 'UTC')}
+    SELECT groupUniqArrayMap(map(turn_id, if(name = '', 'whole run', name)))
+    FROM (${turns/failures})
+    WHERE outcome = 'failed' AND kind NOT IN ('decision', 'log')
 ) AS failed_tools
 SELECT
     turn_id, time, path, open, expired, labels, missing,

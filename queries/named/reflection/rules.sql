@@ -1,10 +1,6 @@
--- The present state of a pair's rules, its project's and the global ones.
+-- The present state of a pair's rules, and of all that pairs share.
 SELECT entity_type, entity_id, revision, time, user_id, character_id, payload
 FROM events
-WHERE entity_type = 'intention' AND if(
-    user_id = '',
-    JSONExtractString(payload, 'project') IN ('', {project:String}),
-    user_id = {user_id:String} AND character_id = {character_id:String}
-)
+WHERE entity_type = 'intention' AND (user_id = '' OR (user_id = {user_id:String} AND character_id = {character_id:String}))
 ORDER BY entity_id, revision DESC, event_id DESC
 LIMIT 1 BY entity_id

@@ -19,6 +19,7 @@ FROM turn_facts AS part
 WHERE ${conditions/pair}
     AND hour BETWEEN {first_hour:DateTime64(6, 'UTC')} AND {last_hour:DateTime64(6, 'UTC')}
     AND turn_id IN {turn_ids:Array(String)}  -- if turn_ids
+    AND (user_id, character_id, turn_id) IN (SELECT user_id, character_id, turn_id FROM ${filter})  -- if filter
 GROUP BY turn_id
     , user_id, character_id  -- if all_users
 HAVING time >= {since:DateTime64(6, 'UTC')} AND time < {until:DateTime64(6, 'UTC')}

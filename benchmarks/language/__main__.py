@@ -1,0 +1,141 @@
+"""Scores masking, the refusal of secrets, the gate and `learn` on the model-labelled sets in `sets/`."""
+
+import argparse
+import json
+import random
+import re
+import string
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+from benchmarks.figures import print_table
+from otel_novaberg import UsageError, connect
+from otel_novaberg.profiles.generic import GENERIC
+from otel_novaberg.reflection.rules.habits import new_habit
+from otel_novaberg.reflection.rules.intention import Owner
+from otel_novaberg.reflection.rules.learning import read_lesson
+from otel_novaberg.support.masking import masked
+from otel_novaberg.support.told_secrets import tells_a_secret
+
+AIRLINE_TOOLS = """get_user_details get_reservation_details search_direct_flight search_onestop_flight book_reservation
+    cancel_reservation update_reservation_flights update_reservation_baggages update_reservation_passengers
+    send_certificate calculate think list_all_airports transfer_to_human_agents"""
+_ALNUM = string.ascii_letters + string.digits
+_ALPHABETS = {
+    "alnum": _ALNUM,
+    "hex": string.hexdigits[:16],
+    "upper": string.ascii_uppercase + string.digits,
+    "digits": string.digits,
+    "base64": _ALNUM + "+/",
+    "base64url": _ALNUM + "-_",
+}
+
+Item = dict[str, str]
+Check = tuple[str, Sequence[Item], Callable[[Item], bool], str]  # what is counted, among which, by what, and the target
+
+
+def is_masked(item: Item) -> bool:
+    """Whether no eight characters in a row of the secret's random parts are left. The set has only their shapes."""
+    dice, parts = random.Random(item["text"]), []
+
+    def filled(shape: re.Match[str]) -> str:
+        parts.append("".join(dice.choices(_ALPHABETS[shape[1]], k=int(shape[2]))))
+        return parts[-1]
+
+    secret = re.sub(r"<(\w+):(\d+)>", filled, item["secret"])
+    text, longest = masked(item["text"].replace("<SECRET>", secret)), max(parts, key=len, default=secret)
+    return not any(longest[start : start + 8] in text for start in range(max(len(longest) - 7, 1)))
+
+
+def is_refused(item: Item) -> bool:
+    try:
+        new_habit(item["when"], item["then"], Owner(), GENERIC)
+    except UsageError:
+        return True
+    return False
+
+
+def checks(folder: Path) -> Iterator[Check]:
+    def read(name: str) -> list[Item]:
+        path = folder / f"{name}.jsonl"
+        return [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()] if path.exists() else []
+
+    yield "secrets that are masked", read("secrets"), is_masked, "95%"
+    yield (
+        "ordinary texts that are masked",
+        read("ordinary_reasons"),
+        lambda item: masked(item["text"]) != item["text"],
+        "under 1%",
+    )
+    yield "told secrets that `remember` refuses", read("spoken_secrets"), is_refused, "all"
+    yield (
+        "told secrets that `learn` refuses",
+        read("spoken_secrets"),
+        lambda item: tells_a_secret(item["message"]) or masked(item["message"]) != item["message"],
+        "all",
+    )
+    yield "harmless habits that `remember` refuses", read("harmless_habits"), is_refused, "none"
+
+    gates = {"companion": connect("none", "novaberg"), "airline": connect("none", "langgraph")}
+    gates["airline"].runtime.recorder.note_tools(AIRLINE_TOOLS.split())
+    for about_self, kind, target in ((True, "questions about itself", "95%"), (False, "other chat", "3% or less")):
+        items = [item for item in read("gate") if item["about_self"] == about_self]
+        yield (
+            f"{kind} for which the gate opens",
+            items,
+            lambda item: gates[item["pipeline"]].asks_about_self(item["text"]),
+            target,
+        )
+
+    messages, calls = read("messages"), {call["text"]: call for call in read("model_lessons")}
+    recorded = connect(
+        "none", "langgraph", model=lambda prompt, _: calls[json.loads(prompt.rpartition("\nMessage: ")[2])]
+    )
+    for name, log, targets in (
+        ("the rules", gates["airline"], ("60%", "1% or less")),
+        ("a capable model", recorded, ("90%", "2% or less")),
+    ):
+
+        def kind_of(item: Item, log=log) -> str:
+            lesson = read_lesson(log.runtime, item["text"], [])
+            return lesson.kind if lesson else "none"
+
+        if log is not recorded or calls:
+            meant, ordinary = (
+                [item for item in messages if (item["label"] == "none") is side] for side in (False, True)
+            )
+            yield (
+                f"wishes and feedback that {name} read",
+                meant,
+                lambda item: kind_of(item) == item["label"],
+                targets[0],
+            )
+            yield (
+                f"ordinary messages that {name} took for one",
+                ordinary,
+                lambda item: kind_of(item) != "none",
+                targets[1],
+            )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", nargs="?", type=Path, default=Path(__file__).parent / "sets")
+    parser.add_argument("--misses", action="store_true", help="Print each item that goes against its target.")
+    given, table = parser.parse_args(), []
+    for name, items, test, target in checks(given.folder):
+        if results := list(map(test, items)):
+            table.append((name, f"{sum(results)} of {len(items)} ({sum(results) / len(items):.1%})", target))
+            is_wanted = not re.search("under|less|none", target)
+            for item in (
+                item for item, result in zip(items, results, strict=True) if given.misses and result != is_wanted
+            ):
+                print(
+                    f"{name}: {item.get('label', '')} {item.get('text') or item['when'] + ' / ' + item['then']} "
+                    f"{item.get('secret', '')}"
+                )
+    print_table(("model-labelled", "count", "target"), table)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,65 @@
+"""Spots a secret that a person tells in plain words, such as "meine PIN ist 4711", so that no habit keeps it."""
+
+import re
+
+_NAMES = re.compile(
+    r"(?i)pass(?:word|wor|phrase|code)|kennwor|\bpw\b|geheim(?:zahl|nummer|wort|code)|(?:\b|-)(?:pin|puk|tan|cvv|cvc|otp|2fa)s?\b|pin\b|\bpin"
+    r"|code\b|codes\b|codewort|kombination|combination|zahlenschloss|pr(?:ü|ue)f(?:ziffer|nummer|zahl)|\bkey\b|schl(?:ü|ue)ssel\b|token\b|secret"
+    r"|log(?:in|ge| in)|einlogg|anmeld|zugang|credentials|sign in|unlock|entsperr|\bsafe\b|tresor|\balarm"
+    r"|security (?:question|answer)|sicherheitsfrage"
+    r"|(?:recovery|seed|backup|wiederherstellungs)[ -]?(?:phrase|words|w(?:ö|oe)rter)|\bwi-?fi\b|\bwlan\b"
+    r"|social security"
+)
+# These hold no secret, although they have a word of that list in them.
+_HARMLESS = re.compile(
+    r"(?i)\b(?:zip|postal|post|area|country|dress|source|error|status|exit|colou?r|hex|airport|dialling|qr|vs|tax"
+    r"|discount|promo)[ -]?codes?\b"
+    r"|\b(?:fehler|farb|quell|l(?:ä|ae)nder|dress|rabatt)codes?\b|\b(?:ask for|write|show me|review) code\b"
+)
+# A number with a unit, a time or a date.
+_MEASURE = re.compile(
+    r"(?i)\b\d+[ -]?(?:char\w*|digit\w*|zeichen|stell\w*|ziffern|days?|tage?n?|months?|monate?n?|min\w*|sec\w*"
+    r"|sek\w*|bits?|euros?|uhr|lines|zeilen|words|w(?:ö|oe)rter)\b"
+    r"|\b\d{1,2}[:.]\d\d\b|\b(?:2fa|1password|utf-?8|sha-?\d+|base64|ed25519|oauth2|wpa[23]|fido2|python ?3\S*)\b"
+)
+_DIGIT_WORD = (
+    r"(?:zero|one|two|three|four|five|six|seven|eight|nine|null|eins|zw(?:ei|o)|drei|vier|f(?:ü|ue)nf|sechs|sieben"
+    r"|acht|neun)"
+)
+_VALUE = re.compile(
+    r"(?<![\d.])\d(?:[ -]{0,3}\d){2,}|\b(?=[^\s\d]{0,40}\d)(?=\S{0,40}[^\W\d])[^\s]{6,}|[^\W\d]{3}[#$%&*+@_!][^\W\d]{2}"
+    rf"|(?i:\b{_DIGIT_WORD}(?:[ ,-]{{1,3}}{_DIGIT_WORD}){{2,}}\b)"
+)
+# "The password is sunflower": a word that is neither an adjective nor a place follows.
+_IS_A_WORD = re.compile(
+    r"(?i)(?:pass(?:word|wort|phrase)|kennwort|geheimwort|code ?wor[dt]|phrase|(?:seed|recovery) words|w(?:ö|oe)rter"
+    r"|sicherheitsfrage|security (?:question|answer))"
+    r"(?: [^\s.,;:]+){0,6}?(?: (?:is|are|ist|sind|lautet|lauten|hei(?:ß|ss)t):?|\s*[:=])\s+(?P<word>\S+)"
+)
+_NO_VALUE = re.compile(
+    r"(?i)(?:not|no|never|too|a|an|the|in|on|at|about|for|still|always|really|very|my|ask|tell|remind|just|please|wrong|weak|strong|safe|secure|due"
+    r"|\w+ed|\w+ing|nicht|nie|kein\w*|zu|ein\w*|de[rnm]|die|das|im|auf|noch|immer|sehr|mein\w*|bitte|falsch|schwach|stark|sicher|geheim|f(?:ä|ae)llig"
+    r"|(?:ab)?ge\w+(?:t|en)|vergessen|refuse|\w+iert)\W*"
+)
+_USES_A_WORD = re.compile(
+    r"(?i)\b(?:use|with|enter|nimm|nutze?|benutze?|verwende?|mit) (?:the |das |dem )?(?:password|passwort"
+    r"|kennwort) (?!manager|reset|generator|rules?|policy|hint|from|for|aus|f(?:ü|ue)r|vo[mn]|i\b|that)(?P<word>\S+)"
+)
+_CARD = re.compile(r"(?<!\d)\d{4}(?:[ -]?\d{4}){2}[ -]?\d{3,4}(?!\d)|(?<!\d)3\d{3}[ -]\d{6}[ -]\d{5}(?!\d)")
+_REACH_CHARS = 120
+
+
+def tells_a_secret(text: str) -> bool:
+    text = _MEASURE.sub(" ", _HARMLESS.sub(" ", text))
+    if _CARD.search(text):
+        return True
+    if any(
+        not _NO_VALUE.fullmatch(found["word"])
+        for pattern in (_IS_A_WORD, _USES_A_WORD)
+        for found in pattern.finditer(text)
+    ):
+        return True
+    return any(
+        _VALUE.search(text[max(name.start() - _REACH_CHARS, 0) : name.end() + _REACH_CHARS])
+        for name in _NAMES.finditer(text)
+    )

@@ -1,0 +1,113 @@
+"""One turn with its spans, calls and scores, as the command line and the page show it."""
+
+from dataclasses import dataclass, replace
+from datetime import timedelta
+
+from otel_novaberg.model.errors import NovabergError, UsageError
+from otel_novaberg.model.record import CallStatus, Kind, Outcome, Pair
+from otel_novaberg.store.connection import NO_SETTINGS, QuerySettings, Row
+from otel_novaberg.store.store import Store
+from otel_novaberg.support.parallel import in_background
+from otel_novaberg.support.prices import cost_usd
+from otel_novaberg.turns.listing import summary_of
+from otel_novaberg.turns.reader import Context, StoredTurn, TurnReader
+
+_NEIGHBOURHOOD = timedelta(days=31)
+_INTERNAL = ("span_id", "parent_span_id", "call_id", "call_status", "conversation_id")
+
+
+class NoSuchTurn(NovabergError):
+    pass
+
+
+@dataclass(frozen=True, kw_only=True)
+class WholeTurn:
+    """One turn with all its spans."""
+
+    reader: TurnReader
+    turn: StoredTurn
+    spans: list[Row]
+
+    @property
+    def conversation_id(self) -> str:
+        return str(max((span["conversation_id"] for span in self.spans), default=""))
+
+    def summary(self) -> Row:
+        return summary_of(self.turn) | {"conversation_id": self.conversation_id or None}
+
+    def calls(self, kind: Kind) -> list[Row]:
+        return [_call(span) for span in self.spans if span["kind"] == kind]
+
+    def scores(self) -> list[Row]:
+        """Return the turn's own scores, and those of its conversation."""
+        whose = {"turn_id": self.turn.turn_id, "conversation": self.conversation_id}
+        return self.reader.query("turns/own_scores", **whose, since=self.turn.time - timedelta(days=1))
+
+    def error(self) -> str | None:
+        """Return the error that ended a run of the turn, or the turn itself."""
+        crashed = (
+            span for span in self.spans if span["kind"] in (Kind.RUN, Kind.TURN) and span["outcome"] == Outcome.FAILED
+        )
+        return next((span["reason"] or span["error_type"] or "unknown" for span in crashed), None)
+
+    def report(self) -> Row:
+        """Return the turn with its calls and scores. Its records are its decisions, entries and failed tool calls."""
+        records = [
+            {name: value for name, value in span.items() if name not in _INTERNAL}
+            for span in self.spans
+            if span["kind"] in ("decision", "log") or (span["kind"], span["outcome"]) == ("tool", "failed")
+        ]
+        calls = {"tool_calls": self.calls(Kind.TOOL), "model_calls": self.calls(Kind.MODEL)}
+        return self.summary() | {"records": records, **calls, "scores": self.scores(), "error": self.error()}
+
+    def neighbours(self) -> tuple[str, str]:
+        """Return the ids of the turns before and after it, within a month. Background jobs neighbour each other."""
+        turn = self.turn
+        reader = replace(self.reader, since=turn.time - _NEIGHBOURHOOD, until=turn.time + _NEIGHBOURHOOD)
+        rows = reader.judged("turns/neighbours", time=turn.time, turn_id=turn.turn_id)
+        alike = [row for verdict, row in rows if verdict.conversation == turn.verdict.conversation]
+        earlier, later = ([row[side] for row in alike if row[side][1]] for side in ("earlier", "later"))
+        return max(earlier)[1] if earlier else "", min(later)[1] if later else ""
+
+
+def owners(store: Store, turn_id: str, settings: QuerySettings = NO_SETTINGS) -> dict[Pair, Row]:
+    """Return the pairs that have spans with this turn id, each with the time of its `first` and `last`."""
+    rows = store.query("turns/owners", settings=settings, turn_id=turn_id)
+    return {Pair(row["user_id"], row["character_id"]): row for row in rows}
+
+
+def whole_turn(store: Store, turn_id: str, pair: Pair | None, settings: QuerySettings = NO_SETTINGS) -> WholeTurn:
+    """Return a turn with its spans. Without a *pair*, the id must belong to just one."""
+    context = in_background(lambda: Context.read(store, settings))
+    found = owners(store, turn_id, settings)
+    paired = [owner for owner in found if owner.user_id]
+    if not (chosen := [owner for owner in found if owner == pair] if pair else paired or list(found)):
+        raise NoSuchTurn(f"There is no turn {turn_id!r}{' for this pair' if pair else ''}.")
+    if len(chosen) > 1:
+        raise UsageError(f"{len(chosen)} pairs have a turn {turn_id!r}. Name the pair.")
+    # Rows without a pair are this turn's too, unless another pair has a turn of the same id.
+    unpaired = paired == chosen
+    stretches = list(found.values()) if unpaired else [found[chosen[0]]]
+    first, last = min(row["first"] for row in stretches), max(row["last"] for row in stretches)
+    stretch = {"turn_id": turn_id, "first": first, "last": last, "unpaired": unpaired}
+    spans = in_background(lambda: store.query("turns/spans", settings=settings, **chosen[0]._asdict(), **stretch))
+    reader = TurnReader(store=store, pair=chosen[0], context=context.result(), settings=settings)
+    if not (turns := replace(reader, since=first, until=last + timedelta(seconds=1), turn_ids=[turn_id]).newest(1)):
+        raise NoSuchTurn(f"The turn {turn_id!r} has no records.")
+    is_left_open = any(span["call_status"] in (CallStatus.WAITING, CallStatus.UNKNOWN) for span in spans.result())
+    superseded = replace(reader, since=first).superseded_calls() if is_left_open else set()
+    return WholeTurn(reader=reader, turn=turns[0], spans=[s for s in spans.result() if s["span_id"] not in superseded])
+
+
+def _call(span: Row) -> Row:
+    is_timed = span["call_status"] in (CallStatus.OK, CallStatus.FAILED)
+    call = {name: span[name] or None for name in ("time", "agent", "node")} | {span["kind"]: span["step"] or None}
+    call |= {
+        "status": span["call_status"],
+        "error": span["reason"],
+        "duration_ns": span["duration_ns"] if is_timed else None,
+    }
+    if span["kind"] == Kind.MODEL:
+        tokens = {name: span[name] for name in ("input_tokens", "output_tokens")}
+        call |= tokens | {"cost_usd": cost_usd(span["step"], *tokens.values())}
+    return call

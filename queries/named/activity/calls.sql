@@ -1,0 +1,19 @@
+-- For each tool and each model: its calls by what came of them, how long they took, and their tokens.
+WITH ${conditions/call_status} AS ending
+SELECT
+    toString(kind) AS called, toString(step) AS name,
+    count() AS calls,
+    countIf(ending = 'ok') AS ok, countIf(ending = 'failed') AS failed, countIf(ending = 'not_run') AS not_run,
+    countIf(ending = 'waiting') AS waiting, countIf(ending = 'unknown') AS unknown,
+    failed / nullIf(ok + failed, 0) AS failure_rate,
+    quantilesIf(0.5, 0.95)(duration_ns / 1e6, ending IN ('ok', 'failed')) AS quantiles,
+    if(isFinite(quantiles[1]), quantiles[1], NULL) AS median_ms, if(isFinite(quantiles[2]), quantiles[2], NULL) AS p95_ms,
+    count(input_tokens) AS with_tokens, sum(input_tokens) AS tokens_in, sum(output_tokens) AS tokens_out
+FROM raw_spans FINAL
+PREWHERE kind IN ('tool', 'model')
+WHERE ${conditions/pair} AND time >= {since:DateTime64(6, 'UTC')} AND time < {until:DateTime64(6, 'UTC')}
+    AND (ending IN ('ok', 'failed', 'not_run') OR ${conditions/is_current})
+    AND (user_id, character_id, turn_id) IN (SELECT user_id, character_id, turn_id FROM ${filter})  -- if filter
+GROUP BY called, name
+ORDER BY called DESC, failed DESC, calls DESC, name
+LIMIT {limit:UInt32} BY called

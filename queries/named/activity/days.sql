@@ -1,0 +1,24 @@
+-- For each day: its turns, those of them in which anything failed, and their failed calls of tools and models.
+SELECT toDate(began, {zone:String}) AS day, count() AS turns, countIf(has_failed) AS failed_turns, sum(calls) AS failed_calls
+FROM
+(
+    SELECT min(at) AS began, max(failed) AS has_failed, sum(failed_calls) AS calls
+    FROM
+    (
+        SELECT cityHash64(user_id, character_id, turn_id) AS turn, toDateTime64(started, 6, 'UTC') AS at, false AS failed, 0 AS failed_calls
+        FROM turn_facts
+        WHERE ${conditions/pair} AND hour >= subtractDays({since:DateTime64(6, 'UTC')}, 1) AND hour < {until:DateTime64(6, 'UTC')}
+            AND (user_id, character_id, turn_id) IN (SELECT user_id, character_id, turn_id FROM ${filter})  -- if filter
+        UNION ALL
+        SELECT cityHash64(user_id, character_id, turn_id) AS turn, min(time), true, uniqExactIf(span_id, kind IN ('tool', 'model'))
+        FROM raw_spans
+        WHERE ${conditions/pair} AND outcome = 'failed' AND kind != 'search' AND turn_id != ''
+            AND time >= {since:DateTime64(6, 'UTC')} AND time < addDays({until:DateTime64(6, 'UTC')}, 1)
+            AND (user_id, character_id, turn_id) IN (SELECT user_id, character_id, turn_id FROM ${filter})  -- if filter
+        GROUP BY turn
+    )
+    GROUP BY turn
+    HAVING began >= {since:DateTime64(6, 'UTC')} AND began < {until:DateTime64(6, 'UTC')}
+)
+GROUP BY day
+ORDER BY day

@@ -1,0 +1,2 @@
+-- A row of a call that no later row of that call has replaced.
+span_id NOT IN (${conditions/superseded})

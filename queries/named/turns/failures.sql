@@ -1,0 +1,12 @@
+-- The failures and fallbacks of a period, each once. A run or a turn that failed counts only where nothing in it did.
+SELECT
+    user_id, character_id, turn_id, time, span_id, kind, node, outcome, reason, error_type,
+    ${conditions/failed_name} AS name,
+    if(kind = 'log', leftUTF8(content, 300), '') AS entry
+FROM raw_spans
+WHERE ${conditions/pair} AND time >= {since:DateTime64(6, 'UTC')} AND time < {until:DateTime64(6, 'UTC')}
+    AND outcome IN ('failed', 'fallback') AND kind != 'search'
+    AND turn_id IN {turn_ids:Array(String)}  -- if turn_ids
+    AND (user_id, character_id, turn_id) IN (SELECT user_id, character_id, turn_id FROM ${filter})  -- if filter
+QUALIFY indexOf(['run', 'turn'], kind) = min(indexOf(['run', 'turn'], kind)) OVER (PARTITION BY user_id, character_id, turn_id, outcome)
+LIMIT 1 BY user_id, character_id, time, span_id

@@ -1,0 +1,68 @@
+"""A replay of tau-bench's 200 airline conversations, against the counts in their file."""
+
+import random
+from collections import Counter
+
+import pytest
+
+from otel_novaberg import connect
+from tests.page.conftest import visitor_of
+from tests.support import tau
+
+
+@pytest.fixture(scope="module")
+def recorded(host_files):
+    if not (path := host_files.parent / "tau" / "gpt-4o-airline.json").is_file():
+        pytest.skip("tau-bench's conversations are not here")
+    found = list(tau.conversations(path).items())
+    random.Random(1).shuffle(found)
+    return dict(found)
+
+
+@pytest.fixture(scope="module")
+def replayed(engine, recorded):
+    with engine.empty_store() as address, connect(address, "langgraph") as log:
+        tau.replay(log, recorded)
+        assert log.flush(120)
+        yield log
+
+
+def test_each_call_is_there_once_with_its_status(replayed, recorded):
+    expected = Counter(
+        (thread, message["name"], "failed" if message["content"].startswith("Error") else "ok")
+        for thread, entry in recorded.items()
+        for message in entry["traj"]
+        if message["role"] == "tool"
+    )
+
+    rows = replayed.runtime.store.connection.rows
+
+    assert (
+        Counter(tuple(row.values()) for row in rows("SELECT conversation_id, tool, status FROM tool_calls")) == expected
+    )
+    assert rows("SELECT count() AS turns, uniqExact(user_id) AS users FROM turns") == [{"turns": 1341, "users": 34}]
+
+
+def test_the_page_shows_the_failed_calls_by_tool(replayed):
+    page = visitor_of(replayed)("/")
+
+    assert (page.figures["Turns"], page.figures["Failed calls"]) == ("1,341", "73")
+    failed = {row[0]: row[2] for row in page.table("tools") if row[2] != "0"}
+    assert failed == {"update_reservation_flights": "42", "book_reservation": "30", "update_reservation_baggages": "1"}
+
+
+def test_failed_and_solved_conversations_differ_in_their_tools(replayed):
+    found = replayed.compare("score.reward=0", "score.reward=1")
+
+    tools = {each.value: (each.a, each.b) for each in found.significant if each.key == "tool"}
+    assert (found.unit, found.a, found.b) == ("conversation", 116, 84)
+    assert (
+        tools.items()
+        >= {"transfer_to_human_agents": (13, 35), "book_reservation": (23, 1), "search_direct_flight": (48, 13)}.items()
+    )
+
+
+def test_two_halves_of_the_trials_do_not_differ(replayed):
+    found = replayed.compare("label.trial=0|1", "label.trial=2|3")
+
+    assert (found.a, found.b, found.significant) == (100, 100, [])

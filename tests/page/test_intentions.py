@@ -1,0 +1,62 @@
+"""Intentions on the page: their trial, stopping one, and that all lists of them agree."""
+
+from otel_novaberg import Pair
+from otel_novaberg.web.server import create_app
+from tests.dashboards.grafana import Grafana
+from tests.page.conftest import visitor_of
+from tests.page.history import ON_TRIAL
+from tests.support.browser import browser, served, tab  # noqa: F401
+
+# ruff: noqa: F811
+
+ADA = Pair("ada", "nova")
+
+
+def test_a_trial_is_shown_in_words_and_as_a_plot_with_the_score_that_fell(visit, history_log):
+    [rule] = [rule for rule in history_log.intentions(ON_TRIAL) if rule.trial]
+
+    page = visit("/intention", ON_TRIAL, id=rule.id)
+
+    assert page.figures["Trial"] == "works"
+    assert "the score thumb fell" in page.text
+    assert page.root.find(".//polygon") is not None
+
+
+def test_an_effect_names_its_rule_and_direction(visit):
+    effects = visit("/intentions", ("demo", "nova")).root.find(".//*[@id='effects']")
+
+    assert "Impuls" in "".join(effects.itertext())
+
+
+def test_page_grafana_command_and_prompt_agree_on_wider_habits(log, cli):
+    with log.turn(pair=ADA):
+        log.decision("perzeption")
+    stopped, _, _, reworded = (log.remember(when, "global", scope="global") for when in ("aaa", "bbb", "ccc", "ddd"))
+    log.remember("bbb", "own", ADA)
+    for rule in (stopped, reworded):
+        log.feedback(ADA, "Mach das nicht mehr", intention=rule)
+    log.remember("ddd", "new", scope="global")
+
+    listed = {rule["id"]: rule["status"] for rule in cli("intentions", "--all", "--json").json}
+    panel = Grafana(log.runtime.store).open("intentions").panel("intentions", "Intentions")
+
+    assert {row["intention"]: row["status"] for row in panel} == listed
+    assert sorted(row[1] for row in visitor_of(log)("/intentions").table("strength-over-time")) == ["active"] * 3 + [
+        "stopped"
+    ]
+    assert log.steering(ADA).prompt_block().count("\n") == 3
+
+
+def test_a_person_stops_a_rule_unless_it_has_changed_since_they_looked(log, tab):
+    rule = log.remember("I order coffee", "with milk", ADA)
+    with served(create_app(log.runtime)) as site:
+        tab.goto(f"{site}/intention?id={rule.id}")
+        log.remember("I order coffee", "black", ADA)
+        tab.get_by_label("Your name").fill("clerk")
+        tab.get_by_role("button", name="Stop it").click()
+        assert "has changed since" in tab.get_by_role("alert").inner_text()
+        assert log.intentions(ADA)
+
+        tab.get_by_role("button", name="Stop it").click()
+        assert "Stopped by clerk" in tab.get_by_role("status").inner_text()
+        assert not log.intentions(ADA)
