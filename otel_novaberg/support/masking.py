@@ -6,7 +6,7 @@ from functools import lru_cache
 MASK = "[masked]"
 
 _SECRET_NAME = (
-    r"(?:pass(?:word|wd|wort|phrase|code)|kennwort|pwd|secret|token|authorization|cookie|credentials?|[_-](?:pass|pw|auth|pat|dsn)"
+    r"(?:pass(?:word|wd|wort|phrase|code)|kennwort|pwd|psk|secret|token|authorization|cookie|credentials?|[_-](?:pass|pw|auth|pat|dsn)"
     r"|(?:api|app|access|account|admin|auth|client|consumer|deploy|encryption|functions?|licen[cs]e|master|private|role|secret"
     r"|service|session|shared|signing|subscription|write)[ _.-]?key)"
 )
@@ -25,11 +25,20 @@ _LOOKS_RANDOM = (
     r"(?=[\w+/=.~%-]{0,200}\d)(?=[\w+/=.~%-]{0,200}[A-Za-z])(?![0-9a-f]{8}-[0-9a-f]{4}-)"
     r"(?=[\w+/=.~%-]{0,40}?[A-Za-z0-9+]{14})[\w+/=.~%-]{16,}"
 )
+# What stands in a secret's place without being one: a word on its state, a placeholder, a path or a time.
+_NO_VALUE = (
+    r"(?!(?:bearer +|basic +)?\\?[\"']?(?:(?:null|none|nil|true|false|yes|no|required|optional|missing|expired"
+    r"|invalid|empty"
+    r"|unset|not|nicht|fehlt|falsch|abgelaufen|ok|redacted|hidden|\d+(?:\.\d+)? ?m?s)\b(?![-_!@#$%])|\[(?:masked"
+    r"|redacted|filtered)\]"
+    r"|\$\{|\$[A-Z_]+\b|\{\{|<[\w| -]+>|\*{3}|x{5}|os\.(?:environ|getenv)|process\.env|/(?:home|srv|usr|var|opt|app"
+    r"|tmp|run)\b))"
+)
 _ASSIGNED = r"""\\?["']?\]?[ \t]{0,8}[:=]>?[ \t]{0,8}"""
 _PREFIXES = (
     r"[sr]k[-_]|gh[pousr]_|github_pat_|gl(?:pat|dt|rt|ptt|ft|cbt|oas|imt|agent|soat|ffct)-|gl(?:c|sa)_|xox[a-z][-.]|xapp-|hf_|api_org_|AIza|ya29\."
     r"|GOCSPX-|gsk_|xai-|pplx-|r8_|nvapi-|fw_|csk-|tvly-|pcsk_|lsv2_|tgp_v1_|jina_|pa-(?=\w{40})|dapi(?=[0-9a-f]{32})|do[opr]_v1_|dp\.(?:pt|st|ct|sa)\.|dckr_pat_|npm_"
-    r"|pypi-|rubygems_|ntn_|secret_(?=[A-Za-z0-9]{32})|lin_api_|ATATT|PMAK-|SG\.|xkeysib-|whsec_|shp(?:at|ca|pa|ss)_|sq0[a-z]{3}-|EAA[ACM]|sntry[su]_|sbp_"
+    r"|pypi-|rubygems_|ntn_|secret_(?=[A-Za-z0-9]{32})|lin_api_|ATATT|PMAK-|SG\.|xkeysib-|whsec_|shp(?:at|ca|pa|ss)_|sq0[a-z]{3}-|EAA(?=\w{60})|EAAA|sntry[su]_|sbp_"
     r"|sb_secret_|hv[sbr]\.|ops_|pul-|pnu_|pscale_|fo1_|fm[12][ar]?_|HRKU-|NRAK-|AKCp|ABSK|LTAI|AGE-SECRET-KEY-|sha256~|tskey-|figd_|nfp_|phx_|sgp_|dt0c01\."
     r"|key-(?=[0-9a-f]{32})|re_(?=\w{8}_\w{20})|SK(?=[0-9a-f]{32})|pat(?=\w{14}\.[0-9a-f]{16})|pat-[a-z]{2}\d-|1//0|sl\.(?=[\w-]{60})"
 )
@@ -44,7 +53,7 @@ _SECRETS = tuple(
         r"(?i)(hooks\.slack\.com/\w+/|discord(?:app)?\.com/api/webhooks/|\.webhook\.office\.com/)[\w/@.-]+",
         r"""(?i)(\b(?:set-)?cookie\\?["']?:[ \t]{0,8}\\?["']?)(?=[\w.-]{1,64}=)(?:[^\s;"']+;[ \t]?"""
         r"""(?=[\w.-]{1,64}=)){0,50}[^\s;"']+""",
-        rf"(?i)((?:{_SECRET_NAME}|(?:api[ _-]?key|password|secret)s){_ASSIGNED})(?!\[masked\])"
+        rf"(?i)((?:{_SECRET_NAME}|(?:api[ _-]?key|password|secret)s){_ASSIGNED})(?![ \t>]){_NO_VALUE}"
         r"""(?:\\?"[^"\n]*"?|'[^'\n]*'?|\[[^\]\n]{0,2000}\]|(?:bearer|basic|token|bot|digest|api-?key|key|ssws"""
         r"""|oauth|splunk|[\w-]{1,20}-key) +\S+|[^\s,;&]+)""",
         rf"""(?i)({_NOT_A_SECRET}(?<![a-z]){_WEAK_NAME}(?:{_ASSIGNED}|["']?,? (?:is |ist |lautet )?"""
@@ -56,12 +65,18 @@ _SECRETS = tuple(
         r"""(?i)((?:identified by|(?:with|encrypted) password|pass(?:word|wort)) )(?:'[^'\n]{1,200}'"""
         r"""|"[^"\n]{1,200}")""",
         r"(?i)(<(?:\w{1,20}:)?(?:password|secret|token|api_?key)>)[^<]{1,500}",
-        r"""((?:--(?:[a-z]{1,20}-){0,2}(?:password|passwd|pass|token|secret|api-?key)[ =]|\b(?:mysql\w*|sshpass"""
+        r"""((?:--(?:[a-z]{1,20}-){0,2}(?:password|passwd|passphrase|pass|token|secret|api-?key)[ =]|\b"""
+        r"""(?:mysql\w*|sshpass"""
         r"""|docker login|mongo\w*)\b[^\n]{0,200}? -p ?|\bredis-cli\b[^\n]{0,200}? -a |\brequirepass )["']?)"""
         r"""(?!-)[^\s"']{4,}""",
         r"""((?: -u| --user)[ =]["']?[^\s:"']{1,128}:)[^\s"']{4,}""",
-        r"(?i)(\blogin \S{1,128} password |\bbearer +(?=[\w.~+/=-]{12}))[\w.~+/=!#$%&*@-]+",
+        r"(?i)(\blogin \S{1,128} password |\bbearer +(?![a-z_]+=\w)(?=[\w.~+/=-]{12}))[\w.~+/=!#$%&*@-]+",
         rf"()(?:\b|(?<=_))(?:{_PREFIXES})(?=[\w.+/=-]{{0,64}}[\dA-Z]|[a-z]{{16}})[\w.+/=-]{{16,}}",
+        r"(?i)(;jsessionid=|\b(?:wandb|huggingface-cli|vault) login |\bsqlplus \w{1,64}/)[^\s?@;]{8,}",
+        r"""(?i)(\b(?:pin|puk|cvv)["']?[ \t]{0,8}[:=][ \t]{0,8}["']?)\d{3,}""",
+        rf"""(?i)(name["']?: ["']?\w{{0,64}}{_SECRET_NAME}["']?,?\s{{1,64}}"""
+        rf"""["']?value["']?: ["']?){_NO_VALUE}[^\s"']+""",
+        r"()\b[0-9a-f]{32}-us\d{1,2}\b",
         r"()\b(?:AKIA|ASIA|ABIA|ACCA)[0-9A-Z]{16}\b",
         r"()\beyJ[\w-]{8,512}\.[\w.-]{8,}",
         r"()(?<!\d)\d{8,10}:AA[\w-]{30,}",
@@ -70,7 +85,8 @@ _SECRETS = tuple(
 )
 # Each pattern above needs one of these, or a long word. That spares most text the patterns, which take much longer.
 _HINT = re.compile(
-    r"pass|kennwort|pw|secret|token|auth|cookie|credential|key|://|bearer|identified|[_-](?:pat|dsn)| -[-upa]"
+    r"pass|kennwort|pw|secret|token|auth|cookie|credential|key|://|bearer|identified|psk|pin|puk|cvv|sqlplus|[_-]"
+    r"(?:pat|dsn)| -[-upa]"
     r"|[\w.+/=~%-]{16}"
 )
 

@@ -8,7 +8,8 @@ _NAMES = re.compile(
     r"|log(?:in|ge| in)|einlogg|anmeld|zugang|credentials|sign in|unlock|entsperr|\bsafe\b|tresor|\balarm"
     r"|security (?:question|answer)|sicherheitsfrage"
     r"|(?:recovery|seed|backup|wiederherstellungs)[ -]?(?:phrase|words|w(?:ö|oe)rter)|\bwi-?fi\b|\bwlan\b"
-    r"|social security"
+    r"|social security|lock\b|schloss|schl(?:ü|ue)ssel(?:kasten|box|safe)|kindersicherung|sperre|voicemail|mailbox"
+    r"|router|admin\b|punch in|eingeben|eintippen|\benter\b|\btype in"
 )
 # These hold no secret, although they have a word of that list in them.
 _HARMLESS = re.compile(
@@ -27,8 +28,8 @@ _DIGIT_WORD = (
     r"|acht|neun)"
 )
 _VALUE = re.compile(
-    r"(?<![\d.])\d(?:[ -]{0,3}\d){2,}|\b(?=[^\s\d]{0,40}\d)(?=\S{0,40}[^\W\d])[^\s]{6,}|[^\W\d]{3}[#$%&*+@_!][^\W\d]{2}"
-    rf"|(?i:\b{_DIGIT_WORD}(?:[ ,-]{{1,3}}{_DIGIT_WORD}){{2,}}\b)"
+    r"(?<![\d.])\d(?:[ -]{0,3}\d){2,}|\b(?=[^\s\d]{0,40}\d)(?=\S{0,40}[^\W\d])[^\s]{6,}|[^\W\d]{3}[#$%&*+_!][^\W_]"
+    rf"|(?i:\b{_DIGIT_WORD}(?:[ ,-]{{1,3}}{_DIGIT_WORD}){{2,}}\b|\b\w+zehn \w+(?:zig|ßig)\b)"
 )
 # "The password is sunflower": a word that is neither an adjective nor a place follows.
 _IS_A_WORD = re.compile(
@@ -45,6 +46,14 @@ _USES_A_WORD = re.compile(
     r"(?i)\b(?:use|with|enter|nimm|nutze?|benutze?|verwende?|mit) (?:the |das |dem )?(?:password|passwort"
     r"|kennwort) (?!manager|reset|generator|rules?|policy|hint|from|for|aus|f(?:ü|ue)r|vo[mn]|i\b|that)(?P<word>\S+)"
 )
+# A word or a phrase that directly follows a secret's name, where a verb or a preposition would be harmless.
+_FOLLOWS_ITS_NAME = re.compile(
+    r"(?i)(?:(?:kennwort|passwort|passphrase) (?!f(?:ü|ue)r|vo[mnr]|zu|aus|oder|und|frag|brauch|will|ändern|wechs"
+    r"|generi|vorschl|speicher|nie)(?=\S+(?: \S+){0,5} (?:sagen|nennen|durchgeben|eingeben)\b)"
+    r"|(?:(?:recovery|seed) (?:phrase|words)|die w(?:ö|oe)rter):? (?!for|is|in|on|of|and|or|to|with|when|that|und"
+    r"|oder|auf|f(?:ü|ue)r)(?=(?:[^\W\d]+ ){11})"
+    r"|(?:security question|sicherheitsfrage).{0,80}?(?:answer is|antwort (?:ist|lautet)) )(?P<word>\S+)"
+)
 _CARD = re.compile(r"(?<!\d)\d{4}(?:[ -]?\d{4}){2}[ -]?\d{3,4}(?!\d)|(?<!\d)3\d{3}[ -]\d{6}[ -]\d{5}(?!\d)")
 _REACH_CHARS = 120
 
@@ -55,7 +64,7 @@ def tells_a_secret(text: str) -> bool:
         return True
     if any(
         not _NO_VALUE.fullmatch(found["word"])
-        for pattern in (_IS_A_WORD, _USES_A_WORD)
+        for pattern in (_IS_A_WORD, _USES_A_WORD, _FOLLOWS_ITS_NAME)
         for found in pattern.finditer(text)
     ):
         return True

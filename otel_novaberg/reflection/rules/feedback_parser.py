@@ -21,6 +21,7 @@ class Remark:
     kind: FeedbackKind
     words: frozenset[str]  # the stems of its sentence, which may name a rule
     points_back: bool  # "Stop that" is about the last turn; "Stop the timer" is not
+    names_a_rule: bool = False  # it speaks of a rule as such: "Forget the rule about emojis"
 
 
 _GAP = r"(?: \w+){0,6}?"
@@ -70,6 +71,46 @@ _PHRASES = tuple(
         ),
     )
 )
+# Whole sentences on what the assistant just did. They are about the last turn, whatever other words they have.
+_ON_THE_LAST_REPLY = tuple(
+    (re.compile(pattern), kind)
+    for pattern, kind in (
+        (
+            r"\byou (?:should(?:nt)? have|were supposed to|didnt (?:ask|check|answer|listen)|lost me|misunderstood"
+            r"|ignored|keep (?:missing|ignoring))\b"
+            r"|\bi (?:asked (?:you )?(?:to|for)|didnt (?:ask|want)|only (?:asked|wanted))\b.*\b(?:you|not)\b"
+            r"|^no\b.*\bi (?:asked|didnt ask|meant|wanted)\b"
+            r"|\b(?:that|this|your (?:answer|reply)) (?:was|is|sounded|sounds|came across as|felt) (?:(?:a bit"
+            r"|a little|way|much|pretty|really|kinda|far) )*"
+            r"(?:too \w+|more \w+ than i|condescending|preachy|robotic|rude|patroni[sz]ing|not helpful|not what)|^"
+            r"(?:(?:way|a bit|much|ugh|no) )*too \w+$"
+            r"|\bdu (?:haettest|solltest nur|hast mich (?:falsch|miss))|^nein\b.*\bich (?:wollte|meinte"
+            r"|hab\w? nach)\b|^(?:bitte )?nicht so \w+(?: bitte)?(?:$| ich\b)"
+            r"|\b(?:das|deine antwort) (?:war|ist|ging|klingt|klang) (?:(?:mir|jetzt|gerade|echt|viel|total|etwas"
+            r"|ein bisschen|aber) )*"
+            r"(?:zu (?:lang|kurz|schnell|viel|knapp|kompliziert|foermlich|technisch|oberflaechlich|ausfuehrlich)"
+            r"|steif|belehrend|von oben herab)"
+            r"|\bjetzt hast du (?:schon )?wieder\b",
+            FeedbackKind.CRITICISM,
+        ),
+        (
+            r"\b(?:gut|schoen|super|toll|klasse) dass du\b(?! (?:da bist|fragst|wieder))|\b(?:top|super|gut|toll"
+            r"|prima|perfekt) (?:erklaert|zusammengefasst|formuliert)"
+            r"|\b(?:das war|war) genau richtig|\bgenau (?:der|die|das) richtige (?:ton|laenge|mass)|\b(?:ton|laenge"
+            r"|format|stil) (?:war|ist) (?:\w+ )?(?:perfekt|super|genau)"
+            r"|\bso (?:mag|will) ich (?:das|es|dich)|\bmehr davon\b|\bmore of (?:that|this)\b|\bi (?:really )?"
+            r"(?:appreciate|like|love) (?:that|how|it when) you\b"
+            r"|\b(?:thats|this is|that is|that was) (?:exactly |just )?the (?:\w+ ){0,3}(?:tone|length|format|style"
+            r"|detail|right call)\b|\blike that works\b|\bwell explained",
+            FeedbackKind.PRAISE,
+        ),
+    )
+)
+_DROPS_A_RULE = re.compile(
+    r"\b(?:forget|drop|scrap|ditch|cancel) (?:the|that|my) (?:\w+ ){0,3}(?:rule|habit|instruction)\b"
+    r"|\bforget what i said about\b"
+    r"|\b(?:vergiss|streich\w?|loesch\w?) (?:bitte )?(?:die|diese|meine) (?:\w+ )?(?:regel|anweisung|gewohnheit)\b"
+)
 _NEGATION = re.compile(r"\b(?:nicht|nie|niemals|kein\w*|not|never|no longer|no good|(?:do|does|did|was|is|should)nt)\b")
 _POINTS_BACK = re.compile(
     r"\b(?:(?:mache?|tue?) (?:das|es) (?:bitte )?(?:nicht|nie)|do(?:ing)? (?:that|this)|weiter so|keep it up)\b"
@@ -113,12 +154,21 @@ def parse_feedback(message: str) -> Remark | None:
     """Return the feedback in *message*. None if it has none, or says both to stop and to go on."""
     if _SMALL_TALK.search(folded(message)) and not _POINTS_BACK.search(folded(message)):
         return None
+    sentences = [" ".join(re.findall(r"\w+", sentence)) for sentence in _SENTENCE.findall(folded(message))]
+    for sentence in filter(_DROPS_A_RULE.search, sentences):
+        words = frozenset(stems(_DROPS_A_RULE.sub(lambda found: " ".join(found[0].split()[1:]), sentence), _FILLERS))
+        return Remark(kind=FeedbackKind.STOP, words=words, points_back=not words, names_a_rule=True)
     remarks = [
         remark
         for sentence in _SENTENCE.findall(folded(message))
         if "?" not in sentence or _REQUEST.search(sentence)
         for clause in _CLAUSE_END.split(sentence)
         if (remark := _in_clause(" ".join(re.findall(r"\w+", clause)), sentence))
+    ]
+    remarks += [
+        Remark(kind=kind, words=frozenset(), points_back=True)
+        for pattern, kind in _ON_THE_LAST_REPLY
+        if any(map(pattern.search, sentences))
     ]
     if {FeedbackKind.STOP, FeedbackKind.CONTINUE} <= {remark.kind for remark in remarks if remark.points_back}:
         return None

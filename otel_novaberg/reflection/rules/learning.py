@@ -112,7 +112,7 @@ def read_lesson(runtime: Runtime, text: str, kept: Sequence[Intention]) -> Lesso
     remark = parse_feedback(text) if is_plainly_meant(text) else None
     return (
         Lesson(kind=_KINDS[remark.kind], remark=remark)
-        if remark and (remark.points_back or remark.kind is FeedbackKind.STOP)
+        if remark and (remark.points_back or remark.names_a_rule)
         else None
     )
 

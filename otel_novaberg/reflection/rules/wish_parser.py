@@ -23,7 +23,7 @@ _VERBS = (
     r"|mention"
     r"|avoid|be|make|suggest|recommend|book|order|remind|summari[sz]e|translate|convert|assume|stick|default|sign|check"
     r"|double.check|correct|point out|warn|greet|round|provide|offer|treat|apologi[sz]e|repeat|say|lead|sort|pick"
-    r"|choose"
+    r"|choose|listen|bring up|let me know|flag|spell|verrate?"
     r"|antworte?|schreibe?|nutze?|benutze?|verwende?|halte?|gib|zeige?|fasse?|erkl(?:ä|ae)re?|frage?|nenne?|sprich|rede?"
     r"|sage?|schicke?|sei|mache?|lasse?|nimm|buche?|bestelle?|erinnere?|(?:ü|ue)bersetze?|rechne|duze?|sieze?|schlage?"
     r"|empfiehl|f(?:ü|ue)ge?|liste|formatiere?|beginne?|fange?|korrigiere?|vermeide?|verzichte|pr(?:ü|ue)fe?|weise?|setze?)"
@@ -40,10 +40,30 @@ _ASKS = (
 )
 _FROM_NOW = (
     r"\b(?:from now on|going forward|from here on(?: out)?|in (?:the )?future|for future reference|by default"
-    r"|as a rule|ab jetzt|ab sofort|ab heute|in zukunft|(?:zu)?k(?:ü|ue)nftig|von (?:jetzt|nun) an|grunds(?:ä"
-    r"|ae)tzlich|generell|standardm(?:ä|ae)(?:ß|ss)ig)\b"
+    r"|as a rule|in general|next time"
+    r"|now and forever|new rule|ab jetzt|ab sofort|ab heute|in zukunft|(?:zu)?k(?:ü|ue)nftig|von (?:jetzt|nun) an"
+    r"|grunds(?:ä|ae)tzlich"
+    r"|generell|standardm(?:ä|ae)(?:ß|ss)ig|f(?:ü|ue)rs n(?:ä|ae)chste mal|n(?:ä|ae)chstes mal|neue regel)\b"
 )
-_ALWAYS = r"\b(?:always|never|every time|immer|nie|niemals|stets|jedes mal)\b"
+_ALWAYS = (
+    r"\b(?:always|never(?! mind)|ever|every (?:time|\w+day|morning|evening)|immer|(?<!niemals )nie|niemals(?! nie)"
+    r"|stets|jedes mal)\b"
+)
+# These ask for a habit by themselves.
+_FOR_A_HABIT = re.compile(
+    r"(?i)\b(?:make (?:it )?a habit|default to|i(?:'d| would) (?:love|like|prefer|appreciate) it if you|it(?:'d"
+    r"| would) (?:be (?:nice|great)|help) if you"
+    r"|feel free to|i prefer (?:it )?(?:when|if) you|i go by|keep that in mind|you never (?:need|have) to|dir angew"
+    r"(?:ö|oe)hnen|gew(?:ö|oe)hne? dir .{0,60}\ban\b"
+    r"|(?:f(?:ä|ae)nde?(?:'s| es) (?:sch(?:ö|oe)n|gut)|(?:w(?:ü|ue)rde mir .{0,12}helfen)),? wenn du|darfst du "
+    r"(?:gerne?|ruhig)|du (?:kannst|darfst) mich .{0,24}(?:duzen|siezen)"
+    r"|denk (?:da )?.{0,40}bitte dran|gilt (?:f(?:ü|ue)r alles|immer))\b"
+)
+# A short heading, after which anything is a wish.
+_HEADED = re.compile(
+    r"(?i)(?:new rule|for future reference|note for the future|neue regel|merke? dir(?: bitte| mal)*|f(?:ü|ue)rs n"
+    r"(?:ä|ae)chste mal|f(?:ü|ue)r die zukunft)\b[:,]?\s*(?P<then>(?!(?:das|es)\W*$).{6,})"
+)
 _MANNER = (
     r"(?:shorter|longer|simpler|slower|briefer|(?:more|less) (?:detail(?:ed)?|formal|casual|concise|technical|jargon"
     r"|text|direct)"
@@ -64,7 +84,7 @@ _IF_THEN = _pattern(
 )
 _IS_AN_ORDER = _pattern(rf"{_LEAD}(?:{_ORDER}|{_ASKS})")
 _IS_POLITE = _pattern(
-    r"^(?:please|bitte)\b|\b(?:please|bitte)\W*$|\bbitte\b(?! ich)|\bich (?:m(?:ö|oe)chte|will),? dass du\b"
+    r"^(?:please|bitte)\b|\b(?:please|bitte)\W*$|\bbitte\b(?! ich)|\bich (?:m(?:ö|oe)chte|will),? dass (?:du|sie)\b"
 )
 _NAME = _pattern(
     rf"{_LEAD}{_PLEASE}(?:(?:you can |du kannst )?(?:call me (?-i:[A-Z])\w+|nenne? mich (?:bitte |einfach "
@@ -81,8 +101,14 @@ _STOP = _pattern(
     r"|no more (?:emojis?|jokes|bullet|lists?|summar|disclaimers?|apolog|follow|reminders?).*"
     rf"|(?:don'?t|do not|you don'?t (?:need|have) to) {_VERBS}\b.*\bany ?more\b.*|h(?:ö|oe)re? (?:bitte |endlich "
     r"|mal |doch )*(?:(?:damit )?auf,? .*\b\w*zu ?\w+en|(?:auf )?mit de[nmr] \w+.*)"
-    rf"|{_VERBS}\b(?!\s+ich\b).*\b(?:nicht|keine?n?\b.*) mehr\b.*|keine \w+ mehr,? bitte|bitte keine \w+ mehr"
+    rf"|{_VERBS}\b(?!\s+ich\b).*\b(?:nicht|keine?n?\b.*) mehr\b.*|keine (?:emojis|witze|listen) mehr"
+    r"|keine \w+ mehr,? bitte|bitte keine \w+ mehr"
     r"|du (?:musst|brauchst|sollst) .*\b(?:nicht|keine \w+) mehr\b.*)"
+)
+_ENOUGH = _pattern(
+    rf"{_LEAD}(?:enough with the \w+.*|would you mind not \w+ing\b.*|you can (?:drop|stop|skip) (?:the|\w+ing) .*"
+    r"|schluss mit de[nmr] \w+.*"
+    r"|.*\b(?:kannst|darfst) du dir .{0,20}sparen|.*\bgew(?:ö|oe)hn\w* (?:du )?dir .{0,40}\bab)"
 )
 _CORRECTION = _pattern(
     r"(?:(?:no|nope|nein|nee?|nö|not like that|nicht so|(?:that(?:'s| is| was)|das (?:ist|war)(?: mir)?)? ?(?:way "
@@ -90,17 +116,18 @@ _CORRECTION = _pattern(
     r"|bitte))?)\W*"
 )
 _NOT_MEANT = re.compile(
-    r"\b(?:said|says|told|tells|wrote|writes|used to say|saying goes|quote|motto|slogan|lyrics|sign|haha\w*|lol|lmao"
+    r"\b(?:(?<!i )said|says|told|tells|wrote|writes|used to say|saying goes|quote|motto|slogan|lyrics|sign|haha\w*"
+    r"|lol|lmao"
     r"|jk|kidding|joke"
     r"|sagt\w*|gesagt|meint\w*|schrieb|geschrieben|spruch|zitat|schild|scherz|spass|witz|hehe\w*|imagine"
-    r"|stell dir vor)\b|[\U0001F600-\U0001F61D\U0001F923]|[;:]-?[)dp]"
+    r"|stell dir vor)\b|[\U0001F602\U0001F61C\U0001F61D\U0001F609\U0001F923]|[;:]-?[)dp]"
 )
 _ONCE = re.compile(
     r"\b(?:this time|this once|just once|for now|for this|today|tonight|tomorrow|right now|this (?:one|email|text"
     r"|message)|diesmal|dieses mal"
     r"|ausnahmsweise|(?<!ab )heute|morgen|nur jetzt|fuer jetzt|diese[nr]? (?:mail|text|nachricht|satz))\b"
 )
-_QUOTED_SENTENCE = re.compile(r"""["„“»«](?:[^"„“”»«\s]+\s+){3,}[^"„“”»«]*["“”»«]|^\s*>""", re.MULTILINE)
+_QUOTED_SENTENCE = re.compile(r"""["„“»«](?:[^"„“”»«\s]+\s+){2,}[^"„“”»«]*["“”»«]|^\s*>""", re.MULTILINE)
 _SENTENCE = re.compile(r"(?:[^.!?\n]|\.(?=\w))+")
 
 
@@ -126,19 +153,23 @@ def _in_sentence(sentence: str) -> Wish | None:
         recurs = (
             lasts
             or found["each"].lower() not in ("if", "falls", "when", "wenn", "sobald")
-            or re.match(r"(?i)i(?:ch)?\b", found["when"])
+            or re.match(r"(?i)(?:i|ich|you|du)\b(?! (?:can|have|get|kannst|magst|willst|zeit|fertig))", found["when"])
         )
         is_an_order = _IS_AN_ORDER.match(found["then"]) or re.match(
             rf"(?i)(?:bitte|please|{_ALWAYS}) (?:mit|ohne|with|without|immer|always)\b", found["then"]
         )
+        is_an_order = is_an_order or re.match(r"(?i)(?:(?:will|m(?:ö|oe)chte) ich|i(?: want|'d like))\b", found["then"])
         return Wish("wish", found["when"], found["then"]) if recurs and is_an_order else None
-    if _STOP.fullmatch(sentence) and not re.search(r"(?i)\b(?:that|this|it|das|es|damit)\b(?: \w+){0,3}$", sentence):
+    if _ENOUGH.fullmatch(sentence) or (
+        _STOP.fullmatch(sentence) and not re.search(r"(?i)\b(?:that|this|it|das|es|damit)\b(?: \w+){0,3}$", sentence)
+    ):
         return Wish("stop", "", sentence)
-    if found := _NOTE.fullmatch(sentence):
+    if found := _NOTE.fullmatch(sentence) or _HEADED.fullmatch(sentence):
         return Wish("wish", "", found["then"])
     rest = re.sub(rf"(?i)\W*{_FROM_NOW}[,:]?", " ", sentence).strip()
     is_told = _IS_AN_ORDER.match(rest) or (
-        _IS_POLITE.search(rest) and not re.match(r"(?i)(?:i|ich|my|meine?)\b(?!.*\b(?:you|du)\b)", rest)
+        _IS_POLITE.search(rest)
+        and not re.match(r"(?i)(?:i|ich|my|meine?)\b(?!.*\b(?:you|du|sie mir)\b)|(?:dear|liebe[rs]?) ", rest)
     )
     is_a_standing_order = re.match(
         rf"(?i){_LEAD}{_PLEASE}always with(?:out)?\b|{_LEAD}{_PLEASE}immer (?:mit|ohne)\b", rest
@@ -146,6 +177,10 @@ def _in_sentence(sentence: str) -> Wish | None:
     asks_about_the_past = re.search(
         r"(?i)\b(?:why|how|what|whether|if|warum|wieso|wie|was|ob)\b", rest[: lasts.start() if lasts else 0]
     )
-    if (lasts and (is_told or is_a_standing_order) and not asks_about_the_past) or _NAME.fullmatch(sentence):
+    if (
+        (lasts and (is_told or is_a_standing_order) and not asks_about_the_past)
+        or _NAME.fullmatch(sentence)
+        or _FOR_A_HABIT.search(sentence)
+    ):
         return Wish("wish", "", " ".join(rest.split()))
     return None

@@ -50,6 +50,12 @@ def rewrites() -> list[tuple[str, re.Pattern[str], str]]:
     ]
 
 
+@cache
+def gate_pattern(name: str) -> re.Pattern[str]:
+    """Return what finds one kind of word in a message, in either language."""
+    return re.compile(rf"(?<!\w)(?:{'|'.join(_file('gate')[name])})(?!\w)", re.VERBOSE)
+
+
 def glossary(table: str) -> Iterator[tuple[str, dict[str, list[str]]]]:
     """Yield each entry of a table of the glossary, with its words by language."""
     for name, (german, english) in _file("glossary")[table].items():
