@@ -4,7 +4,7 @@ import random
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from benchmarks.probe.history import NOW
+from benchmarks.questions.companion import NOW
 from otel_novaberg import Dimension, Pair, PipelineLog, Profile
 from tests.support.calls import call
 

@@ -90,14 +90,17 @@ _ON_THE_LAST_REPLY = tuple(
             r"|ein bisschen|aber) )*"
             r"(?:zu (?:lang|kurz|schnell|viel|knapp|kompliziert|foermlich|technisch|oberflaechlich|ausfuehrlich)"
             r"|steif|belehrend|von oben herab)"
-            r"|\bjetzt hast du (?:schon )?wieder\b",
+            r"|\bjetzt \w+ du (?:\w+ ){0,3}wieder\b|\byou just (?:ignored|skipped|repeated)\b|\bwall of text\b"
+            r"|^(?:(?:hey|puh|ugh|boah|a|bit|way) )+(?:nicht so|zu viel|too) \w+|\bdont (?:talk down|lecture)\b",
             FeedbackKind.CRITICISM,
         ),
         (
-            r"\b(?:gut|schoen|super|toll|klasse) dass du\b(?! (?:da bist|fragst|wieder))|\b(?:top|super|gut|toll"
+            r"\b(?:gut|schoen|super|toll|klasse|stark) dass du\b(?! (?:da bist|fragst|wieder))|\b(?:top|super|gut|toll"
             r"|prima|perfekt) (?:erklaert|zusammengefasst|formuliert)"
             r"|\b(?:das war|war) genau richtig|\bgenau (?:der|die|das) richtige (?:ton|laenge|mass)|\b(?:ton|laenge"
             r"|format|stil) (?:war|ist) (?:\w+ )?(?:perfekt|super|genau)"
+            r"|^good call \w+ing\b|\bi appreciate you \w+ing\b|\bmag ich wenn du\b|^the way you\b.*\b(?:worked|helped)\b"
+            r"|\b(?:format|tone?|style?|stil) (?:is|ist|passt) (?:\w+ ){0,2}(?:easier|better|besser)\b"
             r"|\bso (?:mag|will) ich (?:das|es|dich)|\bmehr davon\b|\bmore of (?:that|this)\b|\bi (?:really )?"
             r"(?:appreciate|like|love) (?:that|how|it when) you\b"
             r"|\b(?:thats|this is|that is|that was) (?:exactly |just )?the (?:\w+ ){0,3}(?:tone|length|format|style"
@@ -116,7 +119,7 @@ _POINTS_BACK = re.compile(
     r"\b(?:(?:mache?|tue?) (?:das|es) (?:bitte )?(?:nicht|nie)|do(?:ing)? (?:that|this)|weiter so|keep it up)\b"
 )
 # A clause about the speaker ("I can't go on") is feedback only if it gives an opinion ("I don't want that").
-_SPEAKER = re.compile(r"(?<!\bwhen )(?<!\bif )(?<!\bwenn )\b(?:ich|i|ive|^im)\b")
+_SPEAKER = re.compile(r"(?<!\bwhen )(?<!\bif )(?<!\bwenn )\b(?:ich|i|ive|^im|von mir|of me)\b")
 _OPINION = re.compile(
     r"\b(?:finde?|fand)\b|^(?=.*\b(?:will|moechte|mag|bitte|glaube|liked?|loved?|want|think|said|told)\b)"
     r".*\b(?:das|dass|du|dich|that|this|it|you)\b|\b(?:meinte|wollte) ich\b|\bwas ich\b|\b(?:what|how) i\b"

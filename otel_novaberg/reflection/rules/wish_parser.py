@@ -23,7 +23,7 @@ _VERBS = (
     r"|mention"
     r"|avoid|be|make|suggest|recommend|book|order|remind|summari[sz]e|translate|convert|assume|stick|default|sign|check"
     r"|double.check|correct|point out|warn|greet|round|provide|offer|treat|apologi[sz]e|repeat|say|lead|sort|pick"
-    r"|choose|listen|bring up|let me know|flag|spell|verrate?"
+    r"|choose|listen|bring up|let me know|flag|spell|delete|l(?:ö|oe)sche?|baue?|h(?:ö|oe)re?|verrate?"
     r"|antworte?|schreibe?|nutze?|benutze?|verwende?|halte?|gib|zeige?|fasse?|erkl(?:ä|ae)re?|frage?|nenne?|sprich|rede?"
     r"|sage?|schicke?|sei|mache?|lasse?|nimm|buche?|bestelle?|erinnere?|(?:ü|ue)bersetze?|rechne|duze?|sieze?|schlage?"
     r"|empfiehl|f(?:ü|ue)ge?|liste|formatiere?|beginne?|fange?|korrigiere?|vermeide?|verzichte|pr(?:ü|ue)fe?|weise?|setze?)"
@@ -51,8 +51,11 @@ _ALWAYS = (
 )
 # These ask for a habit by themselves.
 _FOR_A_HABIT = re.compile(
-    r"(?i)\b(?:make (?:it )?a habit|default to|i(?:'d| would) (?:love|like|prefer|appreciate) it if you|it(?:'d"
-    r"| would) (?:be (?:nice|great)|help) if you"
+    r"(?i)\b(?:(?:in general,? |generally,? )i prefer|i(?:'d| would) rather you|remember to \w+ .*with me"
+    r"|(?:going forward|from now on),? i(?:'d like| want| prefer)|you don'?t ever (?:need|have) to|w(?:ä|ae)re?(?:'s| es)? "
+    r"(?:lieber|sch(?:ö|oe)n),? wenn (?:du|wir)|es so halten,? dass du|gilt grunds(?:ä|ae)tzlich|darfst mir .{0,20}jederzeit"
+    r"|make (?:it )?a habit|default to|i(?:'d| would) (?:love|like|prefer|appreciate) it if you|it(?:'d"
+    r"| would) (?:be (?:nice|great)|help(?: a lot)?) if you"
     r"|feel free to|i prefer (?:it )?(?:when|if) you|i go by|keep that in mind|you never (?:need|have) to|dir angew"
     r"(?:ö|oe)hnen|gew(?:ö|oe)hne? dir .{0,60}\ban\b"
     r"|(?:f(?:ä|ae)nde?(?:'s| es) (?:sch(?:ö|oe)n|gut)|(?:w(?:ü|ue)rde mir .{0,12}helfen)),? wenn du|darfst du "
@@ -98,7 +101,7 @@ _STOP = _pattern(
     rf"{_LEAD}{_PLEASE}(?:(?:can|could|would) you (?:please )?)?(?:(?:stop|quit) (?:using|adding|saying|calling"
     r"|asking|apologi[sz]ing|ending|starting"
     r"|putting|giving|sending|suggesting|reminding|repeating|telling|including|writing|with the)\b.*"
-    r"|no more (?:emojis?|jokes|bullet|lists?|summar|disclaimers?|apolog|follow|reminders?).*"
+    r"|no more (?:puns|emojis?|jokes|bullet|lists?|summar|disclaimers?|apolog|follow|reminders?).*"
     rf"|(?:don'?t|do not|you don'?t (?:need|have) to) {_VERBS}\b.*\bany ?more\b.*|h(?:ö|oe)re? (?:bitte |endlich "
     r"|mal |doch )*(?:(?:damit )?auf,? .*\b\w*zu ?\w+en|(?:auf )?mit de[nmr] \w+.*)"
     rf"|{_VERBS}\b(?!\s+ich\b).*\b(?:nicht|keine?n?\b.*) mehr\b.*|keine (?:emojis|witze|listen) mehr"
@@ -107,7 +110,7 @@ _STOP = _pattern(
 )
 _ENOUGH = _pattern(
     rf"{_LEAD}(?:enough with the \w+.*|would you mind not \w+ing\b.*|you can (?:drop|stop|skip) (?:the|\w+ing) .*"
-    r"|schluss mit de[nmr] \w+.*"
+    r"|(?:schluss|lass das) mit de[nmr] \w+.*|(?:(?:can|could) you )?cut out the \w+.*|de[nr] \w+ bitte nicht mehr\b.*"
     r"|.*\b(?:kannst|darfst) du dir .{0,20}sparen|.*\bgew(?:ö|oe)hn\w* (?:du )?dir .{0,40}\bab)"
 )
 _CORRECTION = _pattern(
@@ -120,12 +123,12 @@ _NOT_MEANT = re.compile(
     r"|lol|lmao"
     r"|jk|kidding|joke"
     r"|sagt\w*|gesagt|meint\w*|schrieb|geschrieben|spruch|zitat|schild|scherz|spass|witz|hehe\w*|imagine"
-    r"|stell dir vor)\b|[\U0001F602\U0001F61C\U0001F61D\U0001F609\U0001F923]|[;:]-?[)dp]"
+    r"|stell dir vor)\b|[\U0001F602\U0001F61C\U0001F61D\U0001F609\U0001F923]|[;:]-?[)dp](?!\w)"
 )
 _ONCE = re.compile(
     r"\b(?:this time|this once|just once|for now|for this|today|tonight|tomorrow|right now|this (?:one|email|text"
     r"|message)|diesmal|dieses mal"
-    r"|ausnahmsweise|(?<!ab )heute|morgen|nur jetzt|fuer jetzt|diese[nr]? (?:mail|text|nachricht|satz))\b"
+    r"|ausnahmsweise|(?<!ab )heute|(?<!jeden )morgen|nur jetzt|fuer jetzt|diese[nr]? (?:mail|text|nachricht|satz))\b"
 )
 _QUOTED_SENTENCE = re.compile(r"""["„“»«](?:[^"„“”»«\s]+\s+){2,}[^"„“”»«]*["“”»«]|^\s*>""", re.MULTILINE)
 _SENTENCE = re.compile(r"(?:[^.!?\n]|\.(?=\w))+")

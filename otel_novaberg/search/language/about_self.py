@@ -15,12 +15,13 @@ from otel_novaberg.search.query import NotUnderstood
 _MAX_SENTENCES = 6
 _SENTENCE = re.compile(r".+?(?:[?!\n]+|(?<!\d)\.\s|$)")
 _FORMAL_YOU = re.compile(r"(?<=[\w,] )(?:Sie|Ihnen|Ihr\w{0,2})\b")
+_REPORTED_SPEECH = re.compile(r"""(?<=[:,] )["„“][^"„“”]{0,300}\?["“”]""")
 _SHORT_WORDS = 3  # "Why?" and "Wie kam's?" are about the sentence before them
 _COUNTING = {"count", "most", "least", "never", "unused", "course", "average"}
 
 
 def asks_about_self(text: str, lexicon: Lexicon, now: datetime) -> bool:
-    sentences = _SENTENCE.findall(text)[-_MAX_SENTENCES:]
+    sentences = _SENTENCE.findall(_REPORTED_SPEECH.sub("", text))[-_MAX_SENTENCES:]
     joined = [
         f"{before} {own}" if len(own.split()) <= _SHORT_WORDS else own
         for before, own in zip(["", *sentences], sentences, strict=False)
