@@ -1,25 +1,23 @@
 """Lets intentions act at Novaberg's three places: the strategies' affinities, Nova's baseline, the Responder."""
 
-import functools
-import importlib
-import inspect
 import threading
 from collections.abc import Callable, Mapping, Sequence
-from types import ModuleType
 from typing import Any
 
 from otel_novaberg.log import PipelineLog
 from otel_novaberg.model.errors import UsageError
+from otel_novaberg.novaberg.hooks import Call, Hook, pair_in, set_hooks
 from otel_novaberg.reflection.steering import Steering
 from otel_novaberg.reflection.steering.weights import weighted_order
-from otel_novaberg.support.faults import report
 
 __all__ = ["steer", "steered_affinities", "steered_baseline", "steered_prompt"]
 
 _NOT_ON_OFFER = "unpassend"
 _MISSING_AFFINITY = 0.5  # what the host takes for a strategy that it has no number for
 _RESTING_AROUSAL = 0.2  # what the host takes for Nova when her baseline is empty
-_ORIGINAL = "_before_steering"
+_STEERED = "steered"
+
+_gv_node = threading.local()  # what the GV node has passed so far; it calls its three functions in one thread
 
 
 def steered_affinities(
@@ -50,9 +48,9 @@ def steered_baseline(steering: Steering, baseline: Sequence[Mapping[str, Any]]) 
 
 
 def steered_prompt(steering: Steering, system_prompt: str) -> str:
-    """Return the Responder's system prompt, with `[VORSAETZE]` at its end if there are any."""
+    """Return a system prompt with `[VORSAETZE]` at its end, unless there are none or it has that block already."""
     block = steering.prompt_block()
-    return f"{system_prompt}\n\n{block}" if block else system_prompt
+    return system_prompt if block in system_prompt else f"{system_prompt}\n\n{block}"
 
 
 def steer(log: PipelineLog, *, package: str = "graph.nodes", shown: int | None = None) -> Callable[[], None]:
@@ -63,86 +61,50 @@ def steer(log: PipelineLog, *, package: str = "graph.nodes", shown: int | None =
     """
     if shown is not None and shown < 1:
         raise UsageError(f"The model must be shown at least one strategy, not {shown}.")
-    hooks = _Hooks(log, shown)
-    wanted: list[tuple[str, str, Callable[..., Any]]] = [
-        ("gespraechsvektor", "repertoire_laden", hooks.repertoire),
-        ("gespraechsvektor", "charakter_gewichtung_berechnen", hooks.affinities),
-        ("ei_calc", "_emotions_verlauf_berechnen", hooks.baseline),
-        ("responder", "_build_system_prompt", hooks.prompt),
-    ]
-    if shown:
-        wanted.append(("gespraechsvektor", "dreischicht_prompt_bauen", hooks.strategy_list))
-    # All are found before any is wrapped, so a host that has changed is left as it was.
-    found = [(*_host_function(f"{package}.{module}", name), name, adapter) for module, name, adapter in wanted]
-    for module, original, name, adapter in found:
-        setattr(module, name, _wrapped(original, adapter))
-
-    def undo() -> None:
-        for module, original, name, _ in found:
-            setattr(module, name, original)
-
-    return undo
+    return set_hooks(steering_hooks(log, package, shown))
 
 
-class _Hooks:
-    """Each hook gets the host's function, its result, and its arguments by name, and returns the result to use."""
+def steering_hooks(log: PipelineLog, package: str, shown: int | None = None) -> list[Hook]:
+    """Return the hooks that `steer` sets."""
 
-    def __init__(self, log: PipelineLog, shown: int | None) -> None:
-        self._log = log
-        self._shown = shown
-        self._node = threading.local()  # the GV node calls its three functions in a row, in one thread
-
-    def repertoire(self, _: Callable[..., Any], repertoire: Any, __: Mapping[str, Any]) -> Any:
-        self._node.repertoire = repertoire
+    def note_repertoire(_: Call, repertoire: Any) -> Any:
+        _gv_node.repertoire = repertoire
         return repertoire
 
-    def affinities(self, _: Callable[..., Any], affinities: Any, arguments: Mapping[str, Any]) -> Any:
-        self._node.turn_id = arguments["state"].get("turn_id")
-        return steered_affinities(self._steering(arguments["state"]), affinities, self._node.repertoire)
+    def affinities(call: Call, own: Any) -> Any:
+        _gv_node.turn_id = call.state.get("turn_id")
+        return steered_affinities(log.steering(pair_in(call.state)), own, _gv_node.repertoire)
 
-    def strategy_list(self, build: Callable[..., Any], block: Any, arguments: Mapping[str, Any]) -> Any:
-        repertoire = arguments["repertoire"]
-        codes = weighted_order(_on_offer(arguments["gewichtung"], repertoire), self._node.turn_id)[: self._shown]
-        return build(**{**arguments, "repertoire": {code: repertoire[code] for code in codes}}) if codes else block
+    def strategy_list(call: Call, block: Any) -> Any:
+        repertoire = call.arguments["repertoire"]
+        codes = weighted_order(_on_offer(call.arguments["gewichtung"], repertoire), _gv_node.turn_id)[:shown]
+        drawn = {code: repertoire[code] for code in codes}
+        return call.function(**{**call.arguments, "repertoire": drawn}) if drawn else block
 
-    def baseline(self, _: Callable[..., Any], baseline: Any, arguments: Mapping[str, Any]) -> Any:
+    def baseline(call: Call, own: Any) -> Any:
         # This function is given no state, so the pair is that of the instrumented graph's turn.
-        return steered_baseline(self._log.steering(), baseline) if arguments.get("rolle") == "assistant" else baseline
+        return steered_baseline(log.steering(), own) if call.arguments.get("rolle") == "assistant" else own
 
-    def prompt(self, _: Callable[..., Any], system_prompt: Any, arguments: Mapping[str, Any]) -> Any:
-        return steered_prompt(self._steering(arguments["state"]), system_prompt)
+    gv_node = f"{package}.gespraechsvektor"
+    return [
+        Hook(gv_node, "repertoire_laden", _STEERED, after=note_repertoire),
+        Hook(gv_node, "charakter_gewichtung_berechnen", _STEERED, after=affinities),
+        Hook(f"{package}.ei_calc", "_emotions_verlauf_berechnen", _STEERED, after=baseline),
+        prompt_hook(log, f"{package}.responder"),
+        *([Hook(gv_node, "dreischicht_prompt_bauen", _STEERED, after=strategy_list)] if shown else []),
+    ]
 
-    def _steering(self, state: Mapping[str, Any]) -> Steering:
-        return self._log.steering((state["user_id"], state["character_id"]))
+
+def prompt_hook(log: PipelineLog, module: str) -> Hook:
+    """Return the hook that adds `[VORSAETZE]` to the system prompt of the node in *module*."""
+
+    def prompt(call: Call, own: Any) -> Any:
+        return steered_prompt(log.steering(pair_in(call.state)), own)
+
+    return Hook(module, "_build_system_prompt", _STEERED, after=prompt)
 
 
 def _on_offer(affinities: Mapping[str, float], repertoire: Mapping[str, str]) -> dict[str, float]:
     return {
         code: affinities.get(code, _MISSING_AFFINITY) for code, rating in repertoire.items() if rating != _NOT_ON_OFFER
     }
-
-
-def _host_function(module_name: str, name: str) -> tuple[ModuleType, Callable[..., Any]]:
-    try:
-        module = importlib.import_module(module_name)
-        function = getattr(module, name)
-    except (ImportError, AttributeError) as error:
-        raise UsageError(f"Novaberg's {module_name}.{name} cannot be found: {error}.") from None
-    # Steering twice would pass the caps.
-    return module, getattr(function, _ORIGINAL, function)
-
-
-def _wrapped(original: Callable[..., Any], adapter: Callable[..., Any]) -> Callable[..., Any]:
-    signature = inspect.signature(original)
-
-    @functools.wraps(original)
-    def wrapper(*args: Any, **kwargs: Any) -> Any:
-        result = original(*args, **kwargs)
-        try:
-            return adapter(original, result, signature.bind(*args, **kwargs).arguments)
-        except Exception as error:
-            report(f"{original.__name__} cannot be steered; the host's own result is used", error)
-            return result
-
-    setattr(wrapper, _ORIGINAL, original)
-    return wrapper
