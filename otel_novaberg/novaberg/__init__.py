@@ -1,5 +1,7 @@
-"""Glue for the host Novaberg."""
+"""Adapters for the host Novaberg."""
 
 from otel_novaberg.novaberg.bridge import LogBridge
+from otel_novaberg.novaberg.loop import install
+from otel_novaberg.novaberg.topics import known_to_nova
 
-__all__ = ["LogBridge"]
+__all__ = ["LogBridge", "install", "known_to_nova"]

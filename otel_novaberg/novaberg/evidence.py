@@ -1,0 +1,73 @@
+"""Gives Nova the log's rows for a question about herself, and checks her final reply against them."""
+
+import threading
+from functools import partial
+from typing import Any
+
+from otel_novaberg.log import PipelineLog
+from otel_novaberg.novaberg.background import Background
+from otel_novaberg.novaberg.hooks import Call, Hook, State, pair_in
+from otel_novaberg.search.answer import Answer
+
+_GIVEN = "given the log's evidence"
+_MAX_OPEN_TURNS = 100  # a run that fails before its last node leaves its answer behind
+
+
+class Evidence:
+    """Keeps a turn's answer from the node that decides what is said until the reply is final."""
+
+    def __init__(self, log: PipelineLog, background: Background) -> None:
+        self._log = log
+        self._background = background
+        self._lock = threading.Lock()  # guards `_answers`
+        self._answers: dict[tuple[object, ...], Answer] = {}
+        self._node = threading.local()  # the block that the running node's prompt got from us
+
+    def hooks(self) -> list[Hook]:
+        nodes = ("graph.nodes.verfasser", "graph.nodes.responder")
+        return [
+            Hook(nodes[0], "_build_system_prompt", _GIVEN, after=self._for_verfasser),
+            Hook(nodes[1], "_build_system_prompt", _GIVEN, after=self._for_responder),
+            *(Hook(node, "ChatRequest", _GIVEN, after=self._without_a_second_block) for node in nodes),
+            Hook("graph.base", "dispatch", "checked against the log", before=self._check_reply),
+        ]
+
+    def _for_verfasser(self, call: Call, prompt: str) -> str:
+        self._node.block = ""
+        question = call.state.get("user_prompt") or ""  # an impulse has none
+        if not question or not self._log.asks_about_self(question):
+            return prompt
+        answer = self._take(call.state) or self._log.search(question, pair_in(call.state))
+        with self._lock:
+            self._answers[_turn_of(call.state)] = answer
+            if len(self._answers) > _MAX_OPEN_TURNS:
+                del self._answers[next(iter(self._answers))]
+        self._node.block = f"\n\n{answer.prompt_block()}"
+        return f"{prompt}{self._node.block}"
+
+    def _for_responder(self, call: Call, prompt: str) -> str:
+        """The Responder only words the Verfasser's content. Where there is none, as in a task, it decides itself."""
+        self._node.block = ""
+        return prompt if call.state.get("antwort_inhalt") else self._for_verfasser(call, prompt)
+
+    def _without_a_second_block(self, _: Call, request: Any) -> Any:
+        """Take our block out again if the host's own lines have added one after the prompt was built."""
+        if block := vars(self._node).pop("block", ""):
+            heading = block.lstrip().partition("\n")[0]
+            before, _ours, after = request.system.partition(block)
+            if f"\n{heading}\n" in after:
+                request.system = before + after
+        return request
+
+    def _check_reply(self, call: Call) -> None:
+        """The Dispatcher is the last node, so it sees the reply after the Thinker and the Corrector."""
+        if (answer := self._take(call.state)) and (reply := call.state.get("response")):
+            self._background.submit(call.state, partial(self._log.check_reply, reply, answer))
+
+    def _take(self, state: State) -> Answer | None:
+        with self._lock:
+            return self._answers.pop(_turn_of(state), None)
+
+
+def _turn_of(state: State) -> tuple[object, ...]:
+    return (*pair_in(state), state.get("turn_id"))
