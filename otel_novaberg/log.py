@@ -320,7 +320,10 @@ class PipelineLog:
         return self._steerings.of(pair)
 
     def _rules_changed(self, pair: Pair | None) -> None:
-        self._steerings.refresh(pair)
+        from otel_novaberg.reflection.steering.cache import refresh_caches
+
+        _ = self._steerings  # so that this log's next turn finds the rules in memory
+        refresh_caches(self.runtime, pair)
 
     @cached_property
     def _reflector(self) -> "Reflector":

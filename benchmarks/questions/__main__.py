@@ -14,22 +14,15 @@ from benchmarks import released
 from benchmarks.figures import print_table
 from benchmarks.questions.pipelines import Pipeline, pipelines
 from benchmarks.questions.scoring import DECLINED, RIGHT, WRONG, Item, judged
-from otel_novaberg import Answer
 
 Verdicts = list[tuple[Item, str]]
-
-
-def ask(pipeline: Pipeline, asked: object) -> Answer:
-    """Ask in a turn of the newest conversation, as the agent would."""
-    with pipeline.log.turn(pair=pipeline.pair, conversation=pipeline.conversation):
-        return pipeline.searcher.answer(asked, pipeline.pair)
 
 
 def verdicts(items: list[Item], opened: dict[str, Pipeline], *, typed: bool, misses: bool) -> Verdicts:
     found = []
     for item in items:
         asked = item["call"] if typed else item["question"]
-        answer = ask(opened[item["pipeline"]], asked) if asked else None
+        answer = opened[item["pipeline"]].ask(asked) if asked else None
         reading = (item["reading"] if typed else "") or (str(answer.query.ask) if answer and answer.query else "")
         found.append((item, verdict := judged(item, answer and answer.as_dict(), reading)))
         if misses and verdict != RIGHT:
@@ -65,7 +58,7 @@ def flagged(replies: list[Item], items: list[Item], opened: dict[str, Pipeline],
         counts = Counter()
         for reply in (reply for reply in replies if reply["true"] is is_true):
             pipeline = opened[reply["pipeline"]]
-            answer = ask(pipeline, calls[reply["pipeline"], reply["question"]] or reply["question"])
+            answer = pipeline.ask(calls[reply["pipeline"], reply["question"]] or reply["question"])
             backing = pipeline.searcher.check_reply(reply["reply"], answer)
             counts[result := "flagged" if backing.unbacked else "backed" if backing.share == 1 else "unchecked"] += 1
             if misses and (result == "flagged") is is_true:

@@ -3,11 +3,13 @@
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from contextvars import Context
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
 from benchmarks.questions import companion, desk
-from otel_novaberg import Limits, Pair, PipelineLog, connect
+from otel_novaberg import Answer, Limits, Pair, PipelineLog, connect
 from otel_novaberg.search.searcher import Searcher
 from tests.support import tau
 
@@ -15,10 +17,12 @@ AIRLINE_USER = "sophia_silva_7557"
 
 
 class Pipeline(NamedTuple):
-    log: PipelineLog
     searcher: Searcher
     pair: Pair
-    conversation: str | None  # the newest
+    turn: Context  # in it, a turn of the newest conversation is running, as when the agent asks
+
+    def ask(self, asked: object) -> Answer:
+        return self.turn.run(self.searcher.answer, asked, self.pair)
 
 
 @contextmanager
@@ -31,18 +35,21 @@ def pipelines(tau_file: Path | None, model: object = None) -> Iterator[dict[str,
             settings = {"timezone": companion.ZONE.key, "retention_days": 36_500, "model": model}
             return stack.enter_context(connect(folder, profile, limits=Limits(search_seconds=600), **settings))
 
-        def simulated(log: PipelineLog, pair: Pair, conversation: str | None) -> Pipeline:
-            return Pipeline(log, Searcher(log.runtime, clock=lambda: companion.NOW), pair, conversation)
+        def asking(log: PipelineLog, pair: Pair, conversation: str | None, now: datetime = companion.NOW) -> Pipeline:
+            context, turn = Context(), log.turn(pair=pair, conversation=conversation, at=now)
+            context.run(turn.__enter__)
+            stack.callback(context.run, turn.__exit__, None, None, None)
+            return Pipeline(Searcher(log.runtime, clock=lambda: now), pair, context)
 
         companion.record(nova := opened("novaberg"), companion.PAIR, companion.simulate(1, "a"))
         desk.record(help_desk := opened(desk.PROFILE), turns := desk.simulate())
         found = {
-            "companion": simulated(nova, companion.PAIR, None),
-            "desk": simulated(help_desk, desk.PAIR, turns[-1].conversation),
+            "companion": asking(nova, companion.PAIR, None),
+            "desk": asking(help_desk, desk.PAIR, turns[-1].conversation),
         }
         if tau_file:
             recorded = tau.conversations(tau_file)
             tau.replay(airline := opened("langgraph"), recorded, only_user=AIRLINE_USER)
             *_, newest = (key for key, entry in recorded.items() if entry["info"]["task"]["user_id"] == AIRLINE_USER)
-            found["airline"] = Pipeline(airline, Searcher(airline.runtime), Pair(AIRLINE_USER, "langgraph"), newest)
+            found["airline"] = asking(airline, Pair(AIRLINE_USER, "langgraph"), newest, datetime.now(UTC))
         yield found

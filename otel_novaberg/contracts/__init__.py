@@ -1,6 +1,6 @@
 """Judgement contracts: a checked hand-over between agents, with a person where it counts."""
 
-from otel_novaberg.contracts.cases import close_compensation, erase_case, read_case, review
+from otel_novaberg.contracts.cases import Outdated, close_compensation, erase_case, read_case, review
 from otel_novaberg.contracts.checks import Task
 from otel_novaberg.contracts.contract import Contract, Example, Result
 from otel_novaberg.contracts.hand_over import Action, Held
@@ -11,6 +11,7 @@ __all__ = [
     "Contract",
     "Example",
     "Held",
+    "Outdated",
     "Result",
     "Task",
     "checked",

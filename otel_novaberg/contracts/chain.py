@@ -11,7 +11,7 @@ from otel_novaberg.support.dotted_paths import value_at
 Chain = Sequence[Judgement]  # ordered by `place`
 
 
-class Outdated(Exception):
+class StaleInput(Exception):
     """A step was given a result that has since been corrected, rejected or replaced."""
 
 
@@ -28,7 +28,7 @@ def basis_of(chain: Chain, step: str, reads: Iterable[str], state: object) -> tu
         results = [writer.proposed for writer in writers]
         results += [review.corrected for writer in writers for review in writer.reviews if review.corrected]
         if given != current and any(given == _digest_at(result, path) for result in results):
-            raise Outdated(f"It was given a result of {latest.step!r} that no longer stands.")
+            raise StaleInput(f"It was given a result of {latest.step!r} that no longer stands.")
         if current:
             basis.append((path, current))
     return tuple(basis)

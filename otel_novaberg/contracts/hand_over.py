@@ -93,7 +93,7 @@ class HandOver:
         earlier = [judgement for judgement in stored if may_read(self.ledger.pair, judgement.id_source)]
         try:
             basis = chain.basis_of(earlier, spec.name, spec.reads, self.given)
-        except chain.Outdated as error:
+        except chain.StaleInput as error:
             raise Held(self.ledger.case, spec.name, State.STALE, str(error), None) from None
         key = digest(self.ledger.prefix, spec.name, contract.name, str(contract.version), value_digest(self.given))
         if any(judgement.id == key for judgement in stored if judgement not in earlier):

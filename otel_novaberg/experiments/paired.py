@@ -27,6 +27,7 @@ from otel_novaberg.model.fingerprint import digest
 from otel_novaberg.model.record import member
 from otel_novaberg.reflection.rules import repository
 from otel_novaberg.reflection.rules.intention import Intention
+from otel_novaberg.reflection.steering.cache import refresh_caches
 from otel_novaberg.runtime import HasRuntime, Runtime
 from otel_novaberg.store import events
 from otel_novaberg.store.store import Store
@@ -155,6 +156,7 @@ def _run(runtime: Runtime, host: Host, plan: Plan, progress: Progress) -> Report
             host.restore(pair, f"before the arm {arm} of {persona!r}")
             if rule := plan.rule_of(arm):
                 repository.put(runtime, pair, rule)
+                refresh_caches(runtime, pair)
             values = [plan.quantity.of_result(host.run_turn(pair, text)) for text in plan.scripts[persona]]
             measured[arm] = [value for value in values if value is not None]
         host.restore(pair, f"after the arms of {persona!r}")

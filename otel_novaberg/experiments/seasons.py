@@ -17,6 +17,7 @@ from otel_novaberg.model.experiment_arms import Arm, DataSet, arm_pair
 from otel_novaberg.model.record import Pair, member
 from otel_novaberg.reflection.character import Character, Core
 from otel_novaberg.reflection.rules import repository
+from otel_novaberg.reflection.steering.cache import refresh_caches
 from otel_novaberg.reflection.rules.intention import Intention
 
 _ARMS = (Arm.SEASON, Arm.NULL)
@@ -89,7 +90,7 @@ def season(
                 log.set_core(core, pair)
             for rule in starting:
                 repository.put(runtime, pair, rule)
-            log.steering(pair)  # from now on, each change refreshes the host's cached rules at once
+            refresh_caches(runtime, pair)
         states = _play(log, host, scripts, pairs, timedelta(days=days_between), progress or (lambda _: None))
     courses = tuple(_course(log, persona, arm, pair, states[pair]) for (persona, arm), pair in pairs.items())
     notes = [] if host.frozen else [NOT_FROZEN]

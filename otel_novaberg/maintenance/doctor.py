@@ -72,6 +72,7 @@ def examine(runtime: Runtime, now: datetime) -> dict[str, Check]:
         "profile_paths": in_store(lambda: check_profile_paths(runtime.store, runtime.profile)),
         "pairs": in_store(lambda: check_pairs(runtime.store, runtime.profile)),
         "clock": in_store(lambda: _check_clock(runtime.store, now)),
+        "erasures": in_store(lambda: _check_erasures(runtime.store)),
         "volume": _guarded(lambda: check_volume(location, Path("/"))),
     }
 
@@ -82,6 +83,13 @@ def _guarded(check: Callable[[], Check]) -> Check:
     except (StoreError, OSError) as error:
         message = str(error) if isinstance(error, StoreError) else describe(error)
         return Check(Status.PROBLEM, message, "Mend what this message names, and run doctor again.")
+
+
+def _check_erasures(store: Store) -> Check:
+    if unfinished := store.query("doctor/erasures")[0]["unfinished"]:
+        message = f"Erasures that still run, or broke off: {unfinished}. Those pairs may still have rows, and can get no rules."
+        return Check(Status.WARNING, message, "If none is running, run `otel-novaberg erase` again for each.")
+    return Check(Status.OK, "No erasure has broken off.")
 
 
 def check_volume(location: Location, root: Path) -> Check:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from otel_novaberg.model.profile import Profile
-from otel_novaberg.reflection.rules.intention import Intention
+from otel_novaberg.reflection.rules.intention import HABIT, Intention
 from otel_novaberg.search.quoting import inert
 
 _BUILT_IN = {
@@ -65,17 +65,22 @@ def variety_sentence(profile: Profile, dimension: str, promotes: Sequence[str]) 
     return sentence(profile, "breadth", dimension=dimension, values=values)
 
 
+def precedence(rule: Intention) -> tuple[bool, bool, float]:
+    """Where room is short, safety comes first, then what the user asked for, and then the strongest."""
+    return not rule.guards_safety, rule.category != HABIT, -rule.strength
+
+
 def prompt_block_of(intentions: Iterable[Intention], profile: Profile, max_chars: int) -> tuple[str, list[Intention]]:
     """Return the block and the intentions in it. One that does not fit is left out whole, never cut."""
     words = _BUILT_IN[profile.language]
-    lines = [profile.reflection.wording.heading or words["heading"]]
-    room = max_chars - len(lines[0])
+    heading = profile.reflection.wording.heading or words["heading"]
+    room = max_chars - len(heading)
     shown = []
-    for intention in sorted(intentions, key=lambda intention: -intention.strength):
+    for intention in sorted(intentions, key=precedence):
         # A habit is the user's text, so it must not open a section of its own, or speak in another's role.
         line = f"- {inert(intention.text)} ({words['strength']} {round(intention.strength, 2)})"
         if len(line) < room:
             room -= len(line) + 1
-            lines.append(line)
-            shown.append(intention)
-    return "\n".join(lines) if shown else "", shown
+            shown.append((intention, line))
+    shown.sort(key=lambda entry: -entry[0].strength)
+    return "\n".join([heading, *(line for _, line in shown)]) if shown else "", [rule for rule, _ in shown]

@@ -16,7 +16,6 @@ from otel_novaberg.support.threads import start_thread
 
 # What is not shipped by then stays in the spool, for any later process.
 EXIT_SECONDS = 3
-SHIP_EVERY_SECONDS = 1
 _LONGEST_PAUSE_SECONDS = 16
 _RETRY_FOR_A_WAITER_SECONDS = 0.2
 
@@ -26,7 +25,9 @@ _shippers: weakref.WeakSet["Shipper"] = weakref.WeakSet()
 
 
 class Shipper(ABC):
-    """Ships a spool each second, and at once for a caller who waits. Safe in threads and after a fork."""
+    """Ships a spool every few seconds, and at once for a caller who waits. Safe in threads and after a fork."""
+
+    every_seconds: float = 1
 
     def __init__(self, spool: Spool) -> None:
         self.spool = spool
@@ -102,7 +103,7 @@ class Shipper(ABC):
             self._changed.notify_all()
 
     def _run(self) -> None:
-        pause: float = SHIP_EVERY_SECONDS
+        pause = self.every_seconds
         while True:
             with self._changed:
                 ticket, waited_for = self._asked, self._waiters > 0
@@ -111,7 +112,7 @@ class Shipper(ABC):
             except Exception as error:
                 complete, failed = False, True
                 self._report_failure(error)
-            pause = min(2 * pause, _LONGEST_PAUSE_SECONDS) if failed else SHIP_EVERY_SECONDS
+            pause = min(2 * pause, _LONGEST_PAUSE_SECONDS) if failed else self.every_seconds
             with self._changed:
                 self._served = ticket if complete else self._served
                 self._failures += failed

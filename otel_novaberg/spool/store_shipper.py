@@ -17,7 +17,7 @@ from otel_novaberg.model.record import Kind, Record, Stamp
 from otel_novaberg.model.settings import Settings
 from otel_novaberg.spool import segments
 from otel_novaberg.spool.losses import Cause, Loss
-from otel_novaberg.spool.shipper import SHIP_EVERY_SECONDS, Shipper, send_or_bisect
+from otel_novaberg.spool.shipper import Shipper, send_or_bisect
 from otel_novaberg.spool.writer import Spool
 from otel_novaberg.store import profiles
 from otel_novaberg.store.connection import QueryFailed
@@ -40,6 +40,9 @@ _BAD_ROW_CODES = frozenset({6, 25, 26, 27, 32, 33, 38, 41, 53, 69, 70, 72, 117, 
 
 class StoreShipper(Shipper):
     """Spools records for the store. `submit` neither waits for the store nor raises."""
+
+    # An insert costs the engine about the same for one row as for a thousand. A reader on this machine ships first.
+    every_seconds = 5
 
     def __init__(self, store: Store, settings: Settings) -> None:
         self.store = store
@@ -77,7 +80,7 @@ class StoreShipper(Shipper):
         self.spool.retry()
         self._apply_retention()
         try:
-            ship_spool(self.store, with_live=waited_for, wait_seconds=SHIP_EVERY_SECONDS if waited_for else 0)
+            ship_spool(self.store, with_live=waited_for, wait_seconds=1 if waited_for else 0)
         except ShipperBusy:
             return False
         self._stuck = False

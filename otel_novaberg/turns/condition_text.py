@@ -15,7 +15,7 @@ from otel_novaberg.turns.conditions import CONFIDENCE, DURATION, MAX_CONDITIONS,
 PERIOD = "period"
 
 _MAX_CHARS = 2000
-_FIELDS = ("tool", "model", "agent", "node", "key", "value", "side", "status", "word", "min", "max", "before", "after")
+_FIELDS = ("tool", "model", "agent", "node", "key", "value", "side", "status", "score", "word", "min", "max", "before", "after")
 _PREFIXES = ("label", "score", "key")
 _QUOTED = r'"(?:[^"\\]|\\.)*"'
 _PART = re.compile(rf"\s*(?P<name>(?:{_QUOTED}|[^=!<>\"])+?)\s*(?P<sign>!=|<=|>=|=)\s*(?P<values>.*?)\s*", re.DOTALL)
@@ -79,7 +79,7 @@ def _fields(text: str) -> dict[str, object]:
             raise UsageError(f"{sign} goes with a score, a key, duration or confidence, as in score.reward>=1.")
         name = {">=": "min", "<=": "max"}.get(sign, name)
         negations += sign == "!="
-        fields[name] = values[0] if name in ("side", "min", "max", "before", "after") else values
+        fields[name] = values[0] if name in ("side", "score", "min", "max", "before", "after") else values
     if negations > 1:
         raise UsageError(f"{text.strip()[:60]!r} is negated twice.")
     return fields | ({"not": True} if negations else {})

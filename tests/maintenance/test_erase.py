@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 import pytest
 
 from otel_novaberg import Pair
+from otel_novaberg.maintenance.doctor import _check_erasures
 from otel_novaberg.maintenance.erase import PAIR_TABLES, erase, erase_turn
 from otel_novaberg.spool.segments import LiveSegment
 from otel_novaberg.store.store import Store
@@ -75,8 +76,10 @@ def test_an_erasure_that_broke_off_is_finished_by_the_next(spool, store, sql, mo
             patch.setattr(Store, "execute", breaking)
             with pytest.raises(KeyboardInterrupt):
                 erase(opened, Pair(*PAIR), datetime.now(UTC))
+        assert _check_erasures(opened).status == "warning"
 
         erase(opened, Pair(*PAIR), datetime.now(UTC))
+        assert _check_erasures(opened).status == "ok"
 
     assert numbers_in(sql) == [1, 2, 3, 5]
 

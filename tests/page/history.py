@@ -51,7 +51,7 @@ def _play_a_trial(store):
     """Sixty turns of another pair, with calls and scores, in which a rule works."""
     with connect(store, "novaberg", reflection={"holdout": 0.5}) as log:
         repository.put(log.runtime, ON_TRIAL, Intention(text="Sei direkt.", dimension="tone", promotes=("direkt",)))
-        log._steerings.refresh(ON_TRIAL)
+        log._rules_changed(ON_TRIAL)
         for number in range(60):
             with log.turn(f"trial-{number}", ON_TRIAL, at=datetime.now(UTC) - timedelta(days=3, minutes=-number)):
                 applied = bool(log.steering().prompt_block())

@@ -86,7 +86,7 @@ def test_intentions(visit, grafana, history_log, pair):
     listed = grafana("intentions").panel("intentions", "Intentions")
 
     assert {row["intention"]: row["strength"] for row in listed} == rules != {}
-    assert [row[3] for row in visit("/intentions", pair).table("strength-over-time")] == [
+    assert [row[4] for row in visit("/intentions", pair).table("strength-over-time")] == [
         f"{row['strength']:.2f}" for row in listed
     ]
 
@@ -96,4 +96,4 @@ def test_retention(visit, history_log, cli, history):
     board = Grafana(history_log.runtime.store).panel("overview", "Retention by art")
 
     assert {row["art"]: row["records"] for row in board} == printed != {}
-    assert {row[0]: int(row[1].replace(",", "")) for row in visit("/").table("retention-by-art")} == printed
+    assert {row[0]: int(row[1].replace(",", "")) for row in visit("/", PAIR).table("retention-by-art")} == printed

@@ -25,7 +25,7 @@ def test_a_trial_is_shown_in_words_and_as_a_plot_with_the_score_that_fell(visit,
 def test_an_effect_names_its_rule_and_direction(visit):
     effects = visit("/intentions", ("demo", "nova")).root.find(".//*[@id='effects']")
 
-    assert "Impuls" in "".join(effects.itertext())
+    assert "strategy=impuls" in "".join(effects.itertext())
 
 
 def test_page_grafana_command_and_prompt_agree_on_wider_habits(log, cli):

@@ -37,7 +37,8 @@ def test_the_heat_map_tells_missing_from_not_on_the_path_in_words(visit):
 
     assert says["perzeption"] == "recorded in all 6 turns"
     assert says["tribunal"] == "missing in 5 of 6 turns"
-    assert says["planner"] == "not on the path"
+    assert says["planner"] == "unknown, as the node that tells the path is silent"
+    assert "not on the path" in [cell.get("aria-label").rpartition(": ")[2] for cell in visit("/", PAIR).root.iterfind(".//table[@class]/tbody//*[@aria-label]")]
 
 
 def test_losses_show_for_their_pair_alone(visit):
@@ -49,7 +50,7 @@ def test_the_repertoire_shows_zeros_and_both_sides(visit):
     tones = {value: counts for value, *counts in visit("/repertoire", AWKWARD).table("dimension-1")}
 
     assert tones["sachlich"] == ["6", "", "0", ""]
-    assert tones["direkt"] == ["0", "never", "6", ""]
+    assert tones["direkt"] == ["0", "unused", "6", ""]
 
 
 def test_a_turn_shows_its_runs_and_correction_rounds(visit):

@@ -22,10 +22,12 @@ def differences(then, now, path=""):
         return found + [
             line for key in then if key in now for line in differences(then[key], now[key], f"{path}/{key}")
         ]
+    if path.endswith("/notes") and isinstance(now, list):
+        then, now = ([note for note in notes if not _REWORDED.fullmatch(note)] for notes in (then, now))
     if isinstance(then, list) and isinstance(now, list) and len(then) == len(now):
         pairs = enumerate(zip(then, now, strict=True))
         return [line for index, pair in pairs for line in differences(*pair, f"{path}/{index}")]
-    if path.endswith("/text") and isinstance(then, str) and isinstance(now, str):
+    if path.endswith(("/text", "/reading")) and isinstance(then, str) and isinstance(now, str):
         then, now = (_REWORDED.sub("", text) for text in (then, now))
     if then == now or (isinstance(then, float) and isinstance(now, float) and math.isclose(then, now)):
         return []

@@ -17,7 +17,7 @@ def intend(log):
 
     def put(intention, pair=ADA):
         rule = repository.put(log.runtime, pair, intention)
-        log._steerings.refresh(pair)
+        log._rules_changed(pair)
         return rule
 
     return put

@@ -103,14 +103,11 @@ class RuleCache:
                     await asyncio.wrap_future(loaded)
         self._stalled = True
 
-    def refresh(self, pair: Pair | None) -> None:
-        """Load the rules of *pair*, or with None the shared ones, into every cache of this process."""
-        number = _bucket_of(pair) if pair else _SHARED
-        for cache in list(_caches):
-            if cache._runtime.location == self._runtime.location and not cache._closed and not cache._load([number]):
-                with cache._changed:  # so that a stopped rule cannot act once more
-                    cache._buckets.pop(number, None)
-                    cache._stamps = cache._stamps and cache._stamps | {number: None}
+    def _reload(self, number: int) -> None:
+        if not self._closed and not self._load([number]):
+            with self._changed:  # so that a stopped rule cannot act once more
+                self._buckets.pop(number, None)
+                self._stamps = self._stamps and self._stamps | {number: None}
 
     def close(self) -> None:
         with self._changed:
@@ -219,6 +216,13 @@ def _by_owner(rules: Iterable[Intention]) -> dict[Pair | None, list[Intention]]:
         trial = rule.trial and replace(rule.trial, course=())
         found[rule.pair].append(replace(rule, evidence=(), references=(), progress=Progress(), trial=trial))
     return dict(found)
+
+
+def refresh_caches(runtime: Runtime, pair: Pair | None) -> None:
+    """Load the rules of *pair*, or with None the shared ones, into every cache that this process has of the store."""
+    for cache in list(_caches):
+        if cache._runtime.location == runtime.location:
+            cache._reload(_bucket_of(pair) if pair else _SHARED)
 
 
 def _bucket_of(pair: Pair) -> int:

@@ -211,8 +211,5 @@ class Steerings:
         self._cache.rules_of(checked)
         return Steering(self._runtime, self._cache, checked)
 
-    def refresh(self, pair: Pair | None) -> None:
-        self._cache.refresh(pair)
-
     def close(self) -> None:
         self._cache.close()
