@@ -19,6 +19,7 @@ from benchmarks.overhead.worker import Round, serve
 
 SMALL, LARGE = 20_000, 2_000_000
 RUNS_A_ROUND = 150  # under the 2,048 spans that the SDK's queue holds, so that no peer gains by dropping some
+AGENT_RUNS_A_ROUND = 60
 OURS, OURS_LARGE, OURS_DOWN = "otel-novaberg", "otel-novaberg, 2 MB state", "otel-novaberg, store down"
 RELEASED = f"otel-novaberg {released.VERSION}"
 NONE, NONE_LARGE, BARE, CHEAPEST = "none", "none, 2 MB state", "one bare span", "OpenLLMetry, content off"
@@ -41,7 +42,7 @@ class Sink(BaseHTTPRequestHandler):
         pass
 
 
-def measure(setups: dict[str, tuple[str, str, int]], rounds: int) -> tuple[dict[str, list[Round]], float]:
+def measure(setups: dict[str, tuple[str, str, int | None]], rounds: int, runs: int) -> tuple[dict[str, list[Round]], float]:
     """Return each set-up's rounds, and the CPU seconds of the engine process in those of ours."""
     context = multiprocessing.get_context("spawn")
     pipes, workers = {}, {}
@@ -55,7 +56,7 @@ def measure(setups: dict[str, tuple[str, str, int]], rounds: int) -> tuple[dict[
         for name, pipe in pipes.items():
             engines = psutil.Process(workers[name].pid).children() if name == OURS and number >= 0 else []
             engine_seconds -= sum(sum(engine.cpu_times()[:2]) for engine in engines)
-            pipe.send(RUNS_A_ROUND)
+            pipe.send(runs)
             result = pipe.recv()
             engine_seconds += sum(sum(engine.cpu_times()[:2]) for engine in engines)
             results[name] += [result] if number >= 0 else []
@@ -94,6 +95,23 @@ def report(results: dict[str, list[Round]], engine_seconds: float) -> None:
     print(f"A node alone takes {plain_us:.0f} µs. Storing it takes the engine process {engine_us:.0f} µs.\n")
 
 
+def report_agent(results: dict[str, list[Round]]) -> None:
+    """The bare callback makes as many spans as we do, so the ratio of a turn is also that of a span."""
+    added = {
+        name: [
+            (traced.cpu_seconds - plain.cpu_seconds) / AGENT_RUNS_A_ROUND * 1e6
+            for traced, plain in zip(rounds, results[NONE], strict=True)
+        ]
+        for name, rounds in results.items()
+    }
+    rows = [(OURS, spread(added[OURS], 0), "", "")]
+    for name, most in ((CHEAPEST, 0.4), (BARE, 1.3)):
+        found = ratios(added[OURS], added[name])
+        judged = f"at most {most}: {verdict(statistics.median(found) <= most)}"
+        rows.append((name, spread(added[name], 0), spread(found), judged))
+    print_table(("tracer", "CPU added to an agent's turn, µs", "ours beside it", "target"), rows)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=25)
@@ -113,10 +131,15 @@ def main() -> None:
             NONE_LARGE: ("nothing", "", LARGE),
             OURS_LARGE: ("novaberg", f"{folder}/large", LARGE),
         } | {name: (peer, f"http://127.0.0.1:{sink.server_port}/{peer}", SMALL) for name, peer in PEERS.items()}
-        results = measure(setups, rounds)
+        results = measure(setups, rounds, RUNS_A_ROUND)
+        setups = {NONE: ("nothing", "", None), OURS: ("novaberg_for_an_agent", f"{folder}/agent", None)} | {
+            name: (*setups[name][:2], None) for name in (BARE, CHEAPEST)
+        }
+        of_the_agent, _ = measure(setups, rounds, AGENT_RUNS_A_ROUND)
     if silent := [peer for peer in PEERS.values() if not received[peer]]:
         raise SystemExit(f"These sent nothing, so their figures would mean nothing: {silent}")
     report(*results)
+    report_agent(of_the_agent)
 
 
 if __name__ == "__main__":

@@ -35,6 +35,13 @@ def novaberg(graph: Any, target: str, *, store_is_down: bool = False) -> Contend
     return log.instrument(graph), flush
 
 
+def novaberg_for_an_agent(graph: Any, target: str) -> Contender:
+    from otel_novaberg import connect
+
+    log = connect(target, "langgraph")
+    return log.instrument(graph), lambda: log.flush(60)
+
+
 def novaberg_store_down(graph: Any, target: str) -> Contender:
     return novaberg(graph, target, store_is_down=True)
 
@@ -59,6 +66,12 @@ def bare_span(graph: Any, target: str) -> Contender:
 
         def on_chain_end(self, outputs: Any, *, run_id: object, **kwargs: Any) -> None:
             spans.pop(run_id).end()
+
+        def on_call_start(self, serialized: Any, inputs: Any, *, run_id: object, **kwargs: Any) -> None:
+            spans[run_id] = tracer.start_span(serialized["name"])
+
+        on_chat_model_start = on_tool_start = on_call_start
+        on_llm_end = on_tool_end = on_chain_end
 
     return graph.with_config(callbacks=[OneSpan()]), provider.force_flush
 

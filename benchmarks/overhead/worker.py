@@ -8,7 +8,7 @@ from multiprocessing.connection import Connection
 
 import psutil
 
-from benchmarks.overhead import contenders, pipeline
+from benchmarks.overhead import agent, contenders, pipeline
 
 
 @dataclass(frozen=True)
@@ -18,14 +18,18 @@ class Round:
     heavy_modules: tuple[str, ...]
 
 
-def serve(pipe: Connection, contender: str, target: str, state_bytes: int) -> None:
-    graph, flush = getattr(contenders, contender)(pipeline.graph(), target)
-    history = pipeline.history(state_bytes)
+def serve(pipe: Connection, contender: str, target: str, state_bytes: int | None) -> None:
+    """Run the chain with a state of that size, or with None the agent."""
+    graph, flush = getattr(contenders, contender)((pipeline if state_bytes else agent).graph(), target)
+    history = pipeline.history(state_bytes or 0)
     numbers = itertools.count()
     while runs := pipe.recv():
         started = time.process_time()
         for _ in range(runs):
-            graph.invoke(pipeline.state(next(numbers), history))
+            if state_bytes:
+                graph.invoke(pipeline.state(next(numbers), history))
+            else:
+                agent.run(graph, next(numbers))
         flush()
         cpu_seconds = time.process_time() - started
         heavy = tuple(name for name in ("chdb", "pandas") if name in sys.modules)

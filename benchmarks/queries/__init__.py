@@ -1,1 +1,1 @@
-"""Four questions at ten million spans, beside the Collector's layout in the same engine."""
+"""Six questions at ten million spans, beside the Collector's layout in the same engine."""

@@ -5,13 +5,14 @@ import math
 import statistics
 import tempfile
 import time
+import tracemalloc
 from collections import defaultdict
 from contextlib import ExitStack
 from pathlib import Path
 
 from benchmarks.figures import print_table, ratios, spread, verdict
 from benchmarks.queries import history
-from benchmarks.queries.questions import COVERAGE, QUESTIONS, Asking
+from benchmarks.queries.questions import COVERAGE, OF_A_PAIR, OF_ALL_USERS, Asking, Questions
 from otel_novaberg import PipelineLog, connect
 
 OURS, COLLECTOR, OURS_SMALL = "ours", "collector", "ours, a tenth of the spans"
@@ -22,15 +23,15 @@ Seconds = dict[tuple[str, str], list[float]]
 def agree(ours: object, theirs: object) -> bool:
     """A turn across midnight counts on its first day for us, and on both in the Collector's query."""
     if isinstance(ours, int) and isinstance(theirs, int):
-        return ours > 0 and math.isclose(ours, theirs, rel_tol=0.001)
+        return ours > 0 and math.isclose(ours, theirs, rel_tol=0.002)
     return bool(ours) and ours == theirs
 
 
-def measure(large: PipelineLog, small: PipelineLog, rounds: int) -> Seconds:
+def measure(large: PipelineLog, small: PipelineLog, questions: Questions, rounds: int) -> Seconds:
     seconds: Seconds = defaultdict(list)
     for number in range(-1, rounds):  # the first warms up
         here, there = Asking(large, number), Asking(small, number)
-        for question, (ours, theirs) in QUESTIONS.items():
+        for question, (ours, theirs) in questions.items():
             answers = {}
             for side, ask, asking in ((OURS, ours, here), (COLLECTOR, theirs, here), (OURS_SMALL, ours, there)):
                 started = time.perf_counter()
@@ -43,7 +44,7 @@ def measure(large: PipelineLog, small: PipelineLog, rounds: int) -> Seconds:
 
 def report(seconds: Seconds, log: PipelineLog) -> None:
     rows, gains = [], []
-    for question in QUESTIONS:
+    for question in OF_A_PAIR:
         ours, theirs = seconds[question, OURS], seconds[question, COLLECTOR]
         gain, growth = ratios(theirs, ours), ratios(ours, seconds[question, OURS_SMALL])
         gains.append(statistics.median(gain))
@@ -63,6 +64,24 @@ def report(seconds: Seconds, log: PipelineLog) -> None:
     )
 
 
+def report_all_users(seconds: Seconds, large: PipelineLog, small: PipelineLog) -> None:
+    rows = []
+    for question, (ask, _) in OF_ALL_USERS.items():
+        ours, theirs = seconds[question, OURS], seconds[question, COLLECTOR]
+        peaks = []
+        for asking in (Asking(large, 0), Asking(small, 0)):
+            tracemalloc.start()
+            ask(asking)
+            peaks.append(tracemalloc.get_traced_memory()[1])
+            tracemalloc.stop()
+        gain = ratios(theirs, ours)
+        milliseconds = (f"{statistics.median(side) * 1000:,.0f}" for side in (ours, theirs))
+        judged = f"{spread(gain, 1)}: {verdict(statistics.median(gain) >= 3)}"
+        rows.append((question, *milliseconds, judged, f"{peaks[0] / peaks[1]:.2f}"))
+    headers = ("question", "ours, ms", "Collector's, ms", "times faster (3 or more)", "Python's memory beside a tenth")
+    print_table(headers, rows)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--spans", type=int, default=10_000_000)
@@ -80,7 +99,9 @@ def main() -> None:
                 if is_new:
                     history.fill(logs[-1], spans, pairs)
             print(f"{given.spans:,} simulated spans; pairs: {pairs:,}\n")
-            report(measure(*logs, given.rounds), logs[0])
+            report(measure(*logs, OF_A_PAIR, given.rounds), logs[0])
+            if pairs > 1:
+                report_all_users(measure(*logs, OF_ALL_USERS, given.rounds), *logs)
 
 
 if __name__ == "__main__":

@@ -1,10 +1,14 @@
-"""The four questions, as the product asks them and as one would ask the Collector's table. Each pair must agree."""
+"""The questions, as the product asks them and as one would ask the Collector's table. Each pair must agree."""
 
 from collections.abc import Callable
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
+from functools import partial
 
 from benchmarks.queries.history import PERIOD, sql
 from otel_novaberg import Pair, PipelineLog
+from otel_novaberg.support.parallel import in_background
+from otel_novaberg.turns.activity import activity
+from otel_novaberg.turns.compare import Group, compare
 from otel_novaberg.turns.coverage import coverage_by_day
 from otel_novaberg.turns.dominance import dominance
 from otel_novaberg.turns.reader import TurnReader
@@ -34,6 +38,7 @@ class Asking:
         self.pair, self.word = Pair(found["user_id"], found["character_id"]), found["word"]
         self.turn_id = self.store.connection.rows(_OLD_TURN, found | {"round": round_number})[0]["turn_id"]
         self.year = {"since": datetime.now(UTC) - PERIOD * 1.01, "until": datetime.now(UTC)}
+        self.today = datetime.now(UTC).replace(hour=0, minute=0, second=0, microsecond=0) - timedelta(round_number + 1)
         self.store.connection.raw("SYSTEM DROP QUERY CONDITION CACHE")
 
     def collector(self, name: str, **parameters: object) -> list[dict]:
@@ -74,7 +79,36 @@ def _their_coverage(asking: Asking) -> object:
     return sum(cell["recorded"] for cell in asking.collector("coverage", **asking.year) if cell["node"] == "planner")
 
 
-QUESTIONS: dict[str, tuple[Callable[[Asking], object], Callable[[Asking], object]]] = {
+def _our_overview(asking: Asking) -> object:
+    return activity(TurnReader.open(asking.store, None, since=asking.today - timedelta(30), until=asking.today), []).totals["turns"]
+
+
+def _their_overview(asking: Asking) -> object:
+    month = {"since": asking.today - timedelta(30), "until": asking.today}
+    reads = [in_background(partial(asking.collector, name, **month)) for name in ("days", "calls", "failures")]
+    reads.append(in_background(lambda: asking.collector("days", since=asking.today - timedelta(60), until=month["since"])))
+    days, *_ = [read.result() for read in reads]
+    return sum(day["turns"] for day in days)
+
+
+def _our_comparison(asking: Asking) -> object:
+    since, middle = asking.today - timedelta(14), asking.today - timedelta(7)
+    found = compare(TurnReader.open(asking.store, None), Group([], since, middle), Group([], middle, asking.today))
+    return found.a + found.b
+
+
+def _their_comparison(asking: Asking) -> object:
+    weeks = {"since": asking.today - timedelta(14), "middle": asking.today - timedelta(7), "until": asking.today}
+    return sum(row["units"] for row in asking.collector("compare", **weeks) if row["feature"] == "unit")
+
+
+Questions = dict[str, tuple[Callable[[Asking], object], Callable[[Asking], object]]]
+
+OF_ALL_USERS: Questions = {
+    "all users' overview of 30 days": (_our_overview, _their_overview),
+    "a comparison of two weeks": (_our_comparison, _their_comparison),
+}
+OF_A_PAIR: Questions = {
     "a turn by id": (_our_turn, _their_turn),
     "dominance of the last 50 turns": (_our_dominance, _their_dominance),
     "a word in the last 7 days": (_our_search, _their_search),

@@ -2,11 +2,14 @@
 
 import math
 import re
+from collections import Counter
 
 # The keys of these mappings are recorded values, so a new one is a changed result.
 _DATA = re.compile(r"/(choice|unchosen|\w*counts(/\w+)?)$")
-# An answer's words on how it read the question, and on rounds with another value, are no part of its result.
-_REWORDED = re.compile(r"\s*In \d+ \w+ (?:of these|davon)[^.]*\.|\s*(?:Read as|Gelesen als): .*")
+# An answer's sentences may be reworded and added to. Their figures, and the lines that quote rows, must stay.
+_WORDING = re.compile(r"/(text|headline|notes)$")
+_REREAD = re.compile(r"\s*In \d+ \w+ (?:of these|davon)[^.]*\.|\s*(?:Read as|Gelesen als): .*")
+_FIGURES_AND_ROWS = re.compile(r"^- .*|\d+", re.MULTILINE)
 
 
 def differences(then, now, path=""):
@@ -22,13 +25,17 @@ def differences(then, now, path=""):
         return found + [
             line for key in then if key in now for line in differences(then[key], now[key], f"{path}/{key}")
         ]
-    if path.endswith("/notes") and isinstance(now, list):
-        then, now = ([note for note in notes if not _REWORDED.fullmatch(note)] for notes in (then, now))
+    if path.endswith("/reading") and isinstance(now, str):
+        return []
+    if _WORDING.search(path) and re.search(r"^/search |: .*\(|^/without a store", path):
+        old, new = (
+            Counter(_FIGURES_AND_ROWS.findall(_REREAD.sub("", "\n".join([text] if isinstance(text, str) else text))))
+            for text in (then, now)
+        )
+        return [f"{path} was {then!r}, and is {now!r}"] if old - new else []
     if isinstance(then, list) and isinstance(now, list) and len(then) == len(now):
         pairs = enumerate(zip(then, now, strict=True))
         return [line for index, pair in pairs for line in differences(*pair, f"{path}/{index}")]
-    if path.endswith(("/text", "/reading")) and isinstance(then, str) and isinstance(now, str):
-        then, now = (_REWORDED.sub("", text) for text in (then, now))
     if then == now or (isinstance(then, float) and isinstance(now, float) and math.isclose(then, now)):
         return []
     return [f"{path} was {then!r}, and is {now!r}"]

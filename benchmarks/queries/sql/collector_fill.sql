@@ -12,7 +12,7 @@ SELECT
             'novaberg.turn_id', turn_id, 'novaberg.pair.user_id', user_id, 'novaberg.pair.character_id', character_id,
             'novaberg.kind', kind, 'novaberg.art', art, 'novaberg.node', node, 'novaberg.step', step,
             'novaberg.side', side, 'novaberg.outcome', outcome, 'novaberg.profile', profile,
-            'novaberg.reason', reason, 'novaberg.content', content,
+            'novaberg.status', status, 'novaberg.reason', reason, 'novaberg.content', content,
             'novaberg.round', if(round = 0, '', toString(round)), 'novaberg.closes_turn', if(closes_turn, 'true', ''),
             'gen_ai.usage.input_tokens', ifNull(toString(input_tokens), ''),
             'gen_ai.usage.output_tokens', ifNull(toString(output_tokens), '')
@@ -21,6 +21,6 @@ SELECT
         mapApply((key, why) -> (concat('novaberg.unchosen.', key), toString(why)), unchosen),
         mapApply((key, values) -> (concat('novaberg.offered.', key), toJSONString(values)), offered)
     )),
-    ifNull(duration_ns, 0), 'Unset'
+    ifNull(duration_ns, 0), if(outcome = 'failed', 'Error', 'Unset')
 FROM raw_spans
 WHERE time >= {since:DateTime64(6, 'UTC')} AND time < {until:DateTime64(6, 'UTC')}

@@ -25,6 +25,7 @@ SELECT
     kind, art, node, step, round, side, outcome, choice, json_keys, unchosen, offered,
     if(reason = '', '', words), confidence, map(), profile, source,
     if(content = '', '', concat('{"text":"', words, '"}')),
-    input_tokens + luck % 900, output_tokens + luck % 200, closes_turn, cut, lost, origin, entry_key
+    input_tokens + luck % 900, output_tokens + luck % 200, closes_turn, cut, lost, origin, entry_key,
+    conversation_id, agent, error_type, if(call_id = '', '', hex(luck)), status, id_source
 FROM numbers({first:UInt64}, {turns:UInt64}) AS turn
 JOIN templates ON template = cityHash64(number, 'template') % {templates:UInt32}
