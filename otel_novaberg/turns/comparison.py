@@ -50,7 +50,7 @@ class Difference:
     high: float
     p: float  # corrected for all that was compared
     significant: bool = False
-    examples: Sequence[Example] = ()  # from the side that has more of it
+    examples: Sequence[Example] = ()  # from the side that has more of it; no single turn shows a mean
 
     @property
     def size(self) -> float:
@@ -96,6 +96,7 @@ def comparison(
             gaps[key] = item
         elif not any(_defines(condition, item) for condition in defining):
             found.append(item)
+    found = [difference for difference in found if not _repeats_a_failure(difference, found)]
     adjusted = holm([difference.p for difference in found])
     ranked = sorted(zip(found, adjusted, strict=True), key=lambda pair: (pair[0].p, -pair[0].size, pair[0].key))
     days, normal = units[0].total + units[1].total, NormalDist()
@@ -170,7 +171,14 @@ def _of_means(key: str, a: Counted, b: Counted, *, as_logarithms: bool) -> Diffe
         low=low,
         high=high,
         p=p,
-        examples=(b if mean_b > mean_a else a).examples,
+    )
+
+
+def _repeats_a_failure(difference: Difference, found: Sequence[Difference]) -> bool:
+    """Whether *difference* is "anything failed", and one named failure makes up all of it."""
+    return (difference.key, difference.value) == ("failure", ANY) and any(
+        other.key == "failure" and other.value != ANY and (other.a, other.b) == (difference.a, difference.b)
+        for other in found
     )
 
 

@@ -13,6 +13,7 @@ _LABELS = {
     "not_run": "{} was asked for, but never ran",
     "next": "the route to {}",
 }
+_SPELLED = {ANY: "anything", "__end__": "the end"}
 _MEASURES = {"duration": "a typical turn's duration (ms)", "tokens": "a typical turn's tokens"}
 
 
@@ -48,7 +49,7 @@ def label(difference: Difference) -> str:
     key, value = difference.key, difference.value
     if value is None:
         return _MEASURES.get(key, f"the mean of {key}")
-    return _LABELS[key].format("anything" if value == ANY else value) if key in _LABELS else f"{key} is {value}"
+    return _LABELS[key].format(_SPELLED.get(value, value)) if key in _LABELS else f"{key} is {value}"
 
 
 def sides(difference: Difference) -> tuple[str, str]:

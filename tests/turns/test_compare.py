@@ -41,18 +41,29 @@ def test_a_planted_regression_is_found_by_conversation(shop):
     assert (found.unit, found.a, found.b, found.both) == ("conversation", 80, 80, 1)
     assert {(each.key, each.value, each.a, each.b) for each in found.significant if each.value} == {
         ("failure", "pay", 4, 32),
-        ("failure", "*", 4, 32),
         ("score.solved", "1", 76, 48),
     }
     failure = next(each for each in found.significant if each.value == "pay")
     assert 0 < failure.low < 0.35 < failure.high
     assert all(80 <= int(example.turn_id.split("-")[1]) < 112 for example in failure.examples)
+    assert {len(each.examples) for each in found.differences if each.value is None} == {0}
 
 
 def test_a_key_that_one_side_lacks_is_a_gap_and_what_defines_the_sides_is_no_finding(shop):
     assert shop.compare(A, B).gaps == {"voice": "a"}
     assert "tone" not in {each.key for each in shop.compare("key.tone=warm", "key.tone=plain").differences}
     assert "score.solved" not in {each.key for each in shop.compare("score.solved=false", "score.solved=1").differences}
+
+
+def test_anything_failed_is_compared_only_where_it_says_more_than_one_named_failure(log, shop):
+    for number in range(12):
+        with log.turn(pair=("ada", "shop"), conversation=f"c-{number}", labels={"release": "ab"[number % 2]}):
+            call(log, "pay" if number < 6 else "ship", "failed")
+
+    def failures(of):
+        return {each.value for each in of.compare(A, B).differences if each.key == "failure"}
+
+    assert (failures(shop), failures(log)) == ({"pay"}, {"pay", "ship", "*"})
 
 
 def test_periods_and_typed_conditions_are_sides_too(shop):
