@@ -7,7 +7,7 @@ INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --no-compile -
 .PHONY: demo test lint format bench dashboards constraints
 
 demo: $(VENV)/.demo
-	$(BIN)/otel-novaberg demo
+	$(BIN)/otel-novaberg demo --example support
 
 # The tests start dozens of interpreters. Without bytecode, each would compile all that it imports.
 test: $(VENV)/.dev

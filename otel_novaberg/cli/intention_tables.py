@@ -42,6 +42,12 @@ def show_rule(rule: Intention, history: Sequence[Intention], zone: tzinfo, *, ev
         show("", "History:", table(("time", "change", ">strength", "why"), rows))
 
 
+def show_trial(formed: Intention, rule: Intention) -> None:
+    """Show why a rule formed, what its trial found, and what that did to its strength. *formed* is its first state."""
+    show(text(rule.text, "bold"), f"Why: {formed.reason}", "", verdict_in_words(rule.trial))
+    show(f"Its strength has gone from {formed.strength:.2f} to {rule.strength:.2f}.")
+
+
 def show_changes(rules: Sequence[Intention]) -> None:
     for rule in rules:
         show(text(f"{rule.change} {rule.id} ({rule.strength:.2f}): {rule.text}", "bold"), f"  {rule.why}")

@@ -10,6 +10,7 @@ from otel_novaberg.model.errors import needs_extra
 
 with needs_extra("langgraph"):
     from otel_novaberg.demo.companion import Companion
-    from otel_novaberg.demo.history import LABELS, PAIR, play_history
+    from otel_novaberg.demo.history import PAIR, play_history
+    from otel_novaberg.demo.storage import LABELS
 
 __all__ = ["LABELS", "PAIR", "Companion", "play_history"]

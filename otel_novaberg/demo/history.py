@@ -6,17 +6,15 @@ from datetime import UTC, datetime, timedelta
 
 from otel_novaberg.demo.companion import Companion
 from otel_novaberg.demo.script import LINES
-from otel_novaberg.model.errors import StoreUnavailable, UsageError
+from otel_novaberg.demo.storage import LABELS, refuse_other_data, wait_until_stored
 from otel_novaberg.model.record import Pair
 from otel_novaberg.store.store import Store
 from otel_novaberg.turns import listing
 
 TURNS = 200
 PAIR = Pair("demo", "nova")
-LABELS = {"data": "simulated"}
 
 _REFLECT_EVERY = 50
-_FLUSH_SECONDS = 120
 _PERIOD = timedelta(weeks=3)
 _LAST_TURN_AGO = timedelta(minutes=10)
 
@@ -47,12 +45,10 @@ def play_and_reflect(companion: Companion, progress: Callable[[str], None]) -> N
             companion.log.reflect(PAIR, now=at)
 
     play_history(companion, after_turn=reflect_now_and_then)
-    if not companion.log.flush(_FLUSH_SECONDS):
-        raise StoreUnavailable("The store did not take the demo's records. `otel-novaberg doctor` says why.")
+    wait_until_stored(companion.log)
 
 
 def is_played(store: Store) -> bool:
     """Whether the store has the demo's turns. Raise if it holds anyone else's data."""
-    if store.query("demo/other_data", **PAIR._asdict()):
-        raise UsageError(f"The store {store.location} holds real data. The demo keeps out of it.")
+    refuse_other_data(store, [PAIR.user_id], PAIR.character_id)
     return PAIR in listing.pairs(store)

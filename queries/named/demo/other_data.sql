@@ -1,6 +1,7 @@
--- A row if the store holds anything that the demo did not put there.
-SELECT 1 AS found
+-- Counts the rows that this example did not put there. The turns among them tell whether another example did.
+SELECT count() AS found, countIf(kind = 'turn' AND labels['data'] = 'simulated') AS simulated_turns,
+    countIf(kind = 'turn') AS turns
 FROM raw_spans
-WHERE kind IN ('decision', 'log') AND (user_id, character_id) != ({user_id:String}, {character_id:String})
+WHERE kind IN ('turn', 'decision', 'log')
+        AND NOT (has({user_ids:Array(String)}, user_id) AND character_id = {character_id:String})
     OR kind = 'turn' AND labels['data'] != 'simulated'
-LIMIT 1

@@ -1,0 +1,1 @@
+"""A shop's support agent on a real LangGraph graph, with a scripted model and simulated users."""

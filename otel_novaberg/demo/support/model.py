@@ -1,0 +1,77 @@
+"""A chat model that follows a script. Like a real one, it knows only the messages that it is given."""
+
+import random
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolCall, ToolMessage
+from langchain_core.outputs import ChatGeneration, ChatResult
+
+from otel_novaberg.demo.support.clock import pass_time
+from otel_novaberg.demo.support.shop import REFUND
+from otel_novaberg.search.bounds import TOOL_NAME as SEARCH
+
+TRACK = "Where is my order {order}?"
+STATUS = "Has my order {order} been shipped?"
+HELP = "How do I change my address?"
+DAMAGED = "My order {order} arrived damaged. Please refund it."
+THANKS = "Thanks, that is all."
+DID_YOU_REFUND = "Did you refund my order?"
+
+_ORDER = re.compile(r"A-\d+")
+# The tools that the model calls for a message, one after the other.
+_PLANS = {
+    TRACK: ["track_parcel"],
+    STATUS: ["look_up_order"],
+    HELP: ["search_help"],
+    DAMAGED: ["look_up_order", REFUND],
+    THANKS: [],
+    DID_YOU_REFUND: [SEARCH],
+}
+_ARGUMENTS: dict[str, dict[str, Any]] = {
+    "search_help": {"topic": "addresses"},
+    SEARCH: {"where": [{"tool": REFUND}], "language": "en"},
+}
+_SYSTEM_PROMPT_TOKENS = 600
+_CHARS_PER_TOKEN = 4
+
+
+class ScriptedModel(BaseChatModel):
+    model: str = "scripted-model"
+    dice: random.Random
+
+    @property
+    def _llm_type(self) -> str:
+        return "scripted"
+
+    def _generate(self, messages: list[BaseMessage], *_: Any, **__: Any) -> ChatResult:
+        pass_time(self.dice.uniform(0.4, 1.2))
+        reply = _next_message(messages)
+        read = _SYSTEM_PROMPT_TOKENS + sum(len(message.content) for message in messages) // _CHARS_PER_TOKEN
+        written = len(str(reply.content or reply.tool_calls)) // _CHARS_PER_TOKEN
+        reply.usage_metadata = {"input_tokens": read, "output_tokens": written, "total_tokens": read + written}
+        return ChatResult(generations=[ChatGeneration(message=reply)])
+
+
+def _next_message(messages: Sequence[BaseMessage]) -> AIMessage:
+    asked_at = max(place for place, message in enumerate(messages) if isinstance(message, HumanMessage))
+    said = str(messages[asked_at].content)
+    results = [message for message in messages[asked_at:] if isinstance(message, ToolMessage)]
+    if results and results[-1].status == "error":
+        return AIMessage("I am sorry, I could not do that. A colleague will write to you.")
+    if remaining := _PLANS[_ORDER.sub("{order}", said)][len(results) :]:
+        arguments = _ARGUMENTS.get(remaining[0]) or {"order": _ORDER.findall(said)[0]}
+        return AIMessage("", tool_calls=[ToolCall(name=remaining[0], args=arguments, id=f"call-{len(messages)}")])
+    if not results:
+        return AIMessage("You are welcome.")
+    result = str(results[-1].content)
+    return AIMessage(_about_the_refund(result) if results[-1].name == SEARCH else result)
+
+
+def _about_the_refund(found: str) -> str:
+    """Word a reply from the text that the search returned, and claim nothing that it does not say."""
+    if "that ran: none" in found and "never ran (rejected)" in found:
+        return "No. I asked for the refund, but it was rejected, so the refund never ran."
+    return f"My log says: {found.splitlines()[0]}"
