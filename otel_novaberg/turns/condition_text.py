@@ -72,14 +72,14 @@ def _fields(text: str) -> dict[str, object]:
             prefix, own = "key", name
         if own and prefix in _PREFIXES:
             fields[prefix], name = own, "value"
-        elif name not in _FIELDS:
+        elif name not in (*_FIELDS, "score"):  # `score=solved` asks for that score with any value
             known = [*_FIELDS, PERIOD, *(f"{prefix}.{name}" for prefix in _PREFIXES)]
             raise UsageError(f"A condition has no field {name[:40]!r}. {suggestion(name[:40], known)}")
         if sign in ("<=", ">=") and name != "value":
             raise UsageError(f"{sign} goes with a score, a key, duration or confidence, as in score.reward>=1.")
         name = {">=": "min", "<=": "max"}.get(sign, name)
         negations += sign == "!="
-        fields[name] = values[0] if name in ("side", "min", "max", "before", "after") else values
+        fields[name] = values[0] if name in ("score", "side", "min", "max", "before", "after") else values
     if negations > 1:
         raise UsageError(f"{text.strip()[:60]!r} is negated twice.")
     return fields | ({"not": True} if negations else {})
