@@ -17,7 +17,8 @@ INSERT INTO raw_spans (time, trace_id, span_id, user_id, character_id, turn_id, 
     outcome, choice, labels, closes_turn)
 WITH intDiv(number, 3) AS conversation, if(conversation < {each:UInt32}, 'a', 'b') AS release
 SELECT
-    addSeconds({day:DateTime64(6, 'UTC')}, number), sipHash128(number, {seed:UInt32}), cityHash64(number, {seed:UInt32}),
+    addSeconds({day:DateTime64(6, 'UTC')}, number), sipHash128(number, {seed:UInt32}),
+    cityHash64(number, {seed:UInt32}),
     toString(conversation), 'shop', concat(toString({seed:UInt32}), '-', toString(number)), toString(conversation),
     'decision', 'switch', 'reply', 'ok',
     mapFromArrays(

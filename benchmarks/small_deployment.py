@@ -38,7 +38,14 @@ def main() -> None:
         megabytes = engine.memory_info().rss / 1e6
     print_table(
         ("the engine's memory, MB", "its CPU when idle", "its CPU for a turn, ms", "target"),
-        [(f"{megabytes:.0f}", f"{idle:.1%}", f"{milliseconds:.0f}", f"{TARGET_MS}: {verdict(milliseconds <= TARGET_MS)}")],
+        [
+            (
+                f"{megabytes:.0f}",
+                f"{idle:.1%}",
+                f"{milliseconds:.0f}",
+                f"{TARGET_MS}: {verdict(milliseconds <= TARGET_MS)}",
+            )
+        ],
     )
 
 

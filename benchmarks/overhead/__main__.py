@@ -42,7 +42,9 @@ class Sink(BaseHTTPRequestHandler):
         pass
 
 
-def measure(setups: dict[str, tuple[str, str, int | None]], rounds: int, runs: int) -> tuple[dict[str, list[Round]], float]:
+def measure(
+    setups: dict[str, tuple[str, str, int | None]], rounds: int, runs: int
+) -> tuple[dict[str, list[Round]], float]:
     """Return each set-up's rounds, and the CPU seconds of the engine process in those of ours."""
     context = multiprocessing.get_context("spawn")
     pipes, workers = {}, {}

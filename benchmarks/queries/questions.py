@@ -80,13 +80,17 @@ def _their_coverage(asking: Asking) -> object:
 
 
 def _our_overview(asking: Asking) -> object:
-    return activity(TurnReader.open(asking.store, None, since=asking.today - timedelta(30), until=asking.today), []).totals["turns"]
+    return activity(
+        TurnReader.open(asking.store, None, since=asking.today - timedelta(30), until=asking.today), []
+    ).totals["turns"]
 
 
 def _their_overview(asking: Asking) -> object:
     month = {"since": asking.today - timedelta(30), "until": asking.today}
     reads = [in_background(partial(asking.collector, name, **month)) for name in ("days", "calls", "failures")]
-    reads.append(in_background(lambda: asking.collector("days", since=asking.today - timedelta(60), until=month["since"])))
+    reads.append(
+        in_background(lambda: asking.collector("days", since=asking.today - timedelta(60), until=month["since"]))
+    )
     days, *_ = [read.result() for read in reads]
     return sum(day["turns"] for day in days)
 

@@ -15,6 +15,8 @@ from benchmarks.figures import print_table
 from benchmarks.questions.pipelines import Pipeline, pipelines
 from benchmarks.questions.scoring import DECLINED, RIGHT, WRONG, Item, judged
 
+_BEST = (RIGHT, DECLINED, WRONG)
+
 Verdicts = list[tuple[Item, str]]
 
 
@@ -24,7 +26,9 @@ def verdicts(items: list[Item], opened: dict[str, Pipeline], *, typed: bool, mis
         asked = item["call"] if typed else item["question"]
         answer = opened[item["pipeline"]].ask(asked) if asked else None
         reading = (item["reading"] if typed else "") or (str(answer.query.ask) if answer and answer.query else "")
-        found.append((item, verdict := judged(item, answer and answer.as_dict(), reading)))
+        found.append(
+            (item, verdict := judged(item, answer and answer.as_dict(), reading, item.get("among") if typed else None))
+        )
         if misses and verdict != RIGHT:
             print(f"{verdict}: {item['question']} -> {item['answer']}", *([asked] if typed else []))
             print(f"    {answer.headline} {answer.reading}" if answer else "    no call")
@@ -40,7 +44,17 @@ def of_the_release(items: list[Item]) -> Verdicts:
             env=os.environ | {"PYTHONPATH": path},
             text=True,
         )
-    return [(item, judged(item, *json.loads(line))) for item, line in zip(items, printed.splitlines(), strict=True)]
+    # That release does not tell the kind of question that it read, so it gets the reading that suits it best.
+    return [
+        (
+            item,
+            min(
+                (judged(item, json.loads(line), reading) for reading in ("", "never", "least", "first")),
+                key=_BEST.index,
+            ),
+        )
+        for item, line in zip(items, printed.splitlines(), strict=True)
+    ]
 
 
 def row(reader: str, found: Iterable[tuple[Item, str]]) -> tuple[str, ...]:
@@ -69,7 +83,9 @@ def flagged(replies: list[Item], items: list[Item], opened: dict[str, Pipeline],
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", nargs="?", type=Path, default=Path(__file__).parent / "sets")
-    parser.add_argument("--tau", type=Path, help="tau-bench's gpt-4o-airline.json. Without it, the airline is left out.")
+    parser.add_argument(
+        "--tau", type=Path, help="tau-bench's gpt-4o-airline.json. Without it, the airline is left out."
+    )
     parser.add_argument("--misses", action="store_true", help="Print each item that goes against its target.")
     given = parser.parse_args()
     with pipelines(given.tau) as opened:

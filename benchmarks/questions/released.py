@@ -17,4 +17,4 @@ with (
     searcher = Searcher(log.runtime, clock=lambda: companion.NOW)
     for question in json.load(sys.stdin):
         answer = searcher.search(question, companion.PAIR)
-        print(json.dumps([answer.as_dict(), str(answer.query.ask) if answer.query else ""]))
+        print(json.dumps(answer.as_dict()))

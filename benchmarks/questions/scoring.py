@@ -7,21 +7,28 @@ RIGHT, DECLINED, WRONG = "right", "declined", "wrong"
 Item = dict[str, Any]
 
 
-def judged(item: Item, answer: dict[str, Any] | None, reading: str = "") -> str:
-    """*reading* is how the caller said beforehand that it would read the answer: `no_if_found` or `least`."""
+def judged(item: Item, answer: dict[str, Any] | None, reading: str = "", among: list[str] | None = None) -> str:
+    """The caller says beforehand how it will read the answer.
+
+    *reading* is `no_if_found`, `least`, `sum`, or `first_is_more`, and *among* names the groups that it looks at.
+    """
     is_answered = answer is not None and answer["status"] in ("found", "none")
     if item["type"] == "unanswerable":
         return WRONG if is_answered else RIGHT
     if not is_answered:
         return DECLINED
-    return RIGHT if _says(item, answer, reading) else WRONG
+    return RIGHT if _says(item, answer, reading, among) else WRONG
 
 
-def _says(item: Item, answer: dict[str, Any], reading: str) -> bool:
+def _says(item: Item, answer: dict[str, Any], reading: str, among: list[str] | None) -> bool:
     truth = item["answer"]
     groups = answer.get("groups") or next(iter(answer["counts"].values()), {})
-    groups = {name: count for name, count in groups.items() if count}
+    groups = {name: count for name, count in groups.items() if count and name in (among or groups)}
     match item["type"]:
+        case "yes_no" if reading == "first_is_more":
+            return (groups.get(among[0], 0) > groups.get(among[1], 0)) == truth
+        case "number" if reading == "sum":
+            return sum(groups.values()) == truth
         case "yes_no":
             return ((answer["status"] == "found") != (reading == "no_if_found")) == truth
         case "number":

@@ -17,8 +17,8 @@ from otel_novaberg.model.experiment_arms import Arm, DataSet, arm_pair
 from otel_novaberg.model.record import Pair, member
 from otel_novaberg.reflection.character import Character, Core
 from otel_novaberg.reflection.rules import repository
-from otel_novaberg.reflection.steering.cache import refresh_caches
 from otel_novaberg.reflection.rules.intention import Intention
+from otel_novaberg.reflection.steering.cache import refresh_caches
 
 _ARMS = (Arm.SEASON, Arm.NULL)
 _MAX_DAYS_BETWEEN = 365

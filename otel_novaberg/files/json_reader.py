@@ -9,7 +9,7 @@ from otel_novaberg.model.errors import UsageError
 
 # DBeaver puts the array in an object, under the name of the table or the text of the query.
 _WRAPPED_ARRAY = re.compile(r'\s*\{\s*"(?!resource_?[sS]pans")(?:[^"\\\n]|\\.)*+"\s*:\s*(?=\[\s*[{\]])')
-_ARRAY_OR_PRINTED = re.compile(r"\s*(?:\[\s*(?:\{|\]\s*\Z)|\{[ \t]*\n|\{[^\n]*[\[{,][ \t]*\n(?=[ \t]+["{]))")
+_ARRAY_OR_PRINTED = re.compile(r"\s*(?:\[\s*(?:\{|\]\s*\Z)|\{[ \t]*\n|\{[^\n]*[\[{,][ \t]*\n[ \t]+\S)")
 _TITLE_LINES = re.compile(r"(?:[^\n\[{]*+\n){1,50}+")
 _A_LINE_OF_JSON = re.compile(r'(?m)^[ \t]*\{\s*"')
 _TO_NEXT_BRACE = re.compile(r'(?:[^"{}]++|"(?:[^"\\]++|\\.)*+")*+([{}])', re.DOTALL)

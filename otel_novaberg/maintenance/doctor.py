@@ -87,7 +87,10 @@ def _guarded(check: Callable[[], Check]) -> Check:
 
 def _check_erasures(store: Store) -> Check:
     if unfinished := store.query("doctor/erasures")[0]["unfinished"]:
-        message = f"Erasures that still run, or broke off: {unfinished}. Those pairs may still have rows, and can get no rules."
+        message = (
+            f"Erasures that still run, or broke off: {unfinished}. Those pairs may still have rows, and can get no "
+            "rules."
+        )
         return Check(Status.WARNING, message, "If none is running, run `otel-novaberg erase` again for each.")
     return Check(Status.OK, "No erasure has broken off.")
 

@@ -4,18 +4,18 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from otel_novaberg.model.record import TOOL, CallStatus, NotRun, Outcome
 from otel_novaberg.search.answer import Answer, Status
 from otel_novaberg.search.backing_facts import Facts
 from otel_novaberg.search.language import calendar_words
-from otel_novaberg.search.language.lexicon import Lexicon, Role
+from otel_novaberg.search.language.lexicon import Lexicon, Meaning, Role
 from otel_novaberg.search.language.periods import take_period
 from otel_novaberg.search.language.spelling import WORD, folded
 from otel_novaberg.search.language.tokens import Token, tokens_of
 from otel_novaberg.search.language.tool_names import with_tool_names
-from otel_novaberg.search.query import Ask, NotUnderstood
+from otel_novaberg.search.query import Ask, NotUnderstood, Period, Unit
 from otel_novaberg.turns.conditions import RAN
 
 _CLAUSE = re.compile(
@@ -35,6 +35,15 @@ _THOUSANDS = re.compile(r"(?<=\d)[.,](?=\d{3}(?!\d))")
 _OUT_OF = re.compile(r"\b(?:von|aus|of|among|across)(?: (?:den|insgesamt|the|all|my|our|meinen|unseren))* $")
 _TURN_ID = re.compile(r"(?i:turn) [\w.:-]*\d[\w-]*")
 _YES = re.compile(r"\W*(?:yes|yep|ja|jawohl)\b(?! ?, ?(?:but|aber)\b)")
+_UNIT = re.compile(
+    r"(?: (?:von|of|out of|aus)(?: \w+)? \d+)?(?: (?:of (?:our|the|my)|unserer|der|different|separate|verschiedenen))? "
+    r"(?:(?P<turn>turns?)|(?P<conversation>conversations?|chats?|gespraech\w*))\b"
+)
+_CALLS = re.compile(r"(?: \w+)?[ -]\w*(?:calls?|aufruf\w*)\b")
+_ALL = re.compile(r"(?<!at )\b(?:all|every|always|alle|jede[rn]?|immer|saemtliche)\b(?! (?:in all|\d))")
+_ONLY = re.compile(r"\b(?:only|nur|ausschliesslich)\b(?! (?:\d|ein|once|twice|zwei|drei))(?!.*\b(?:once|einmal|\d+)\b)")
+_LISTS = re.compile(r"\w,(?<!^ja,)(?<!^yes,)(?<!^no,)(?<!^nein,)|\b(?:and|und|sowie)\b")
+_COMPARES = re.compile(r"\b(?:than|more|less|oefter|haeufiger|seltener|mehr|second|zweit\w+|followed|gefolgt)\b")
 _NEGATIONS = ("not", "nothing", "never", "without", "unused")
 _VAGUE = ("paar", "einige", "wenigen", "few", "several", "couple", "half", "halben")
 _ASKED_FOR = tuple(map(str, CallStatus))
@@ -103,8 +112,12 @@ class _Checker:
     statements: list[Statement] = field(default_factory=list)
     unchecked: list[Statement] = field(default_factory=list)
     tools: Sequence[str] = ()  # those named last, which "it failed" is about
+    endings: Sequence[str] = ()  # what the clause at hand says came of them
+    denies: bool = False
+    names_one: bool = False  # the sentence is no list
 
     def read(self, sentence: str) -> None:
+        self.endings, self.denies, self.names_one = (), False, not _LISTS.search(sentence)
         claim, *reasons = _BECAUSE.split(sentence, maxsplit=1)
         for clause in _CLAUSE.split(claim):
             self.statements += self._in_clause(" ".join(clause.split()))
@@ -128,48 +141,78 @@ class _Checker:
             period, rest = None, re.sub(r"\d+[.:-][\d.:-]+", " ", clause)
         tokens = self._tokens(rest)
         names = [token for token in tokens if token.meanings and not token.cue]
-        denies = any(token.cue in _NEGATIONS for token in tokens)
         numbers = list(_numbers(re.sub(r"\w+=\S+", " ", rest)))
-        denies = denies or [number for _, number, _, _ in numbers] == [0]
+        # The next item of a list, as in "I never used A, B or C", has what was said of the first.
+        goes_on = bool(names) and not numbers and all(map(_is_of_a_list, tokens))
+        if not goes_on:
+            self.denies = any(token.cue in _NEGATIONS for token in tokens) or [n.value for n in numbers] == [0]
+        endings = self._endings(tokens, names, "_" in rest) if facts.has_calls else ()
+        self.endings = endings = (self.endings or endings) if goes_on and endings else endings
         if period and (period.since or period.until):
-            is_asked = facts.covers(period) and bool(facts.answer.query and facts.answer.query.period.since)
-            backed = facts.covers(period) if denies or not facts.answer.rows else facts.has_row_in(period)
-            yield Statement(
-                "time",
-                " ".join(word for word in clause.split() if word not in rest.split()),
-                backed or (is_asked and denies),
-            )
-        if facts.has_calls and (endings := self._endings(tokens, names, "_" in rest)):
-            tools = self.tools or facts.tools
-            happened = (
-                facts.calls(tools, endings) > 0
-                if denies
-                else all(facts.calls([tool], endings) for tool in self.tools) and facts.calls(tools, endings) > 0
-            )
-            # Where several conditions were asked, a denial may be of their meeting in one turn.
-            is_of_the_query = denies and len(facts.asked) > 1
-            backed = is_of_the_query or (not happened and facts.covers_tools(tools) if denies else happened)
-            yield Statement("call", clause, backed)
-            counts, wholes = (
-                facts.counts_of_calls(tools, endings),
-                {facts.calls(tools, _ASKED_FOR), facts.calls(tools, RAN)},
-            )
-            counts |= wholes if endings == RAN else set()
+            yield self._of_a_period(period, " ".join(word for word in clause.split() if word not in rest.split()))
+        if claim := self._of_a_rank(clause, tokens):
+            yield claim
+        if endings:
+            yield self._of_calls(clause)
             names = [token for token in names if not token.names_a_call and Role.OUTCOME not in token.roles]
+        yield from filter(None, (self._of_a_name(token, self.denies) for token in names))
+        values = [meaning for token in names for meaning in token.meanings if meaning.picks]
+        yield from (self._of_a_number(number, values) for number in numbers)
+
+    def _of_a_period(self, period: Period, words: str) -> Statement:
+        facts = self.facts
+        is_asked = facts.covers(period) and bool(facts.answer.query and facts.answer.query.period.since)
+        backed = facts.covers(period) if self.denies or not facts.answer.rows else facts.has_row_in(period)
+        return Statement("time", words, backed or (is_asked and self.denies))
+
+    def _of_a_rank(self, clause: str, tokens: Sequence[Token]) -> Statement | None:
+        """Check "mostly A", "A least" and "only A" against the answer's list of names."""
+        ranking, cues = self.facts.ranking(), {token.cue for token in tokens}
+        named = {
+            name
+            for meaning in (meaning for token in tokens for meaning in token.meanings)
+            for name in (meaning.model, meaning.agent, *(value for _, value in meaning.picks))
+            if name in ranking
+        }
+        if len(ranking) < 2 or not named or self.denies or _COMPARES.search(clause):
+            return None
+        if ranks := cues & {"most", "least"}:
+            extreme = (min if "least" in ranks else max)(ranking.values())
+            return Statement("claim", clause, any(ranking[name] == extreme for name in named))
+        return Statement("claim", clause, False) if self.names_one and _ONLY.search(clause) else None
+
+    def _of_calls(self, clause: str) -> Statement:
+        facts, endings = self.facts, self.endings
+        tools = self.tools or facts.tools
+        count = facts.calls(tools, endings)
+        if _ALL.search(clause) and endings not in (RAN, _ASKED_FOR):
+            is_all = 0 < count == facts.calls(tools, _ASKED_FOR)
+            return Statement("call", clause, facts.covers_tools(tools) and is_all != self.denies)
+        if not self.denies:
+            return Statement("call", clause, count > 0 and all(facts.calls([tool], endings) for tool in self.tools))
+        # Where several conditions were asked, a denial may be of their meeting in one turn.
+        return Statement("call", clause, len(facts.asked) > 1 or (not count and facts.covers_tools(tools)))
+
+    def _of_a_number(self, number: "_Number", values: Sequence[Meaning]) -> Statement:
+        facts, endings = self.facts, self.endings
+        tools = self.tools or facts.tools
+        wholes = {facts.calls(tools, _ASKED_FOR), facts.calls(tools, RAN)} if facts.has_calls else set()
+        if number.unit and facts.has_calls:
+            counts = facts.counts_in(number.unit, self.tools)
+        elif endings:
+            counts = facts.counts_of_calls(tools, endings, or_turns=number.is_vague)
+            counts |= wholes if endings == RAN else set()
         else:
-            counts, wholes = facts.counts_of([m for token in names for m in token.meanings if m.picks]), set()
-        yield from filter(None, (self._of_a_name(token, denies) for token in names))
-        is_bare = not any(meaning.picks for token in names for meaning in token.meanings) and not wholes
-        if is_bare and facts.has_calls:
-            counts |= {facts.calls(self.tools or facts.tools, endings) for endings in (RAN, _ASKED_FOR)}
-        for text, number, is_percent, is_a_whole in numbers:
-            # The number of all turns backs "3 of 42" and "in 42 turns, never", but not "42 times".
-            totals = {facts.answer.turns, *wholes} - {0}
-            if is_percent:
-                backed = any(abs(100 * count / total - number) < 1 for count in counts for total in totals)
-            else:
-                backed = number in counts or (number in totals and (denies or is_bare or is_a_whole))
-            yield Statement("count", text, backed or facts.is_a_measure(number))
+            counts = facts.counts_of(values) | (set() if values or facts.first.status else wholes)
+        # The number of all turns backs "3 of 42" and "in 42 turns, never", but not "42 times".
+        totals = {facts.answer.turns, *wholes} - {0}
+        if number.is_percent:
+            backed = any(abs(100 * count / total - number.value) < 1 for count in counts for total in totals)
+        else:
+            is_bare = not (values or endings or facts.asked)
+            is_a_total = self.denies or is_bare or number.is_a_whole
+            backed = number.value in counts or (number.value in totals and is_a_total)
+        return Statement("count", number.text, backed or facts.is_a_measure(number.value))
 
     def _endings(self, tokens: Sequence[Token], names: Sequence[Token], as_code: bool) -> Sequence[str]:
         """Return how the clause says that a call ended, or nothing if it is not about a call."""
@@ -177,6 +220,9 @@ class _Checker:
         self.tools = list(dict.fromkeys(named)) or self.tools
         said = {outcome for token in names for m in token.meanings for outcome in m.outcomes}
         cues = {token.cue for token in tokens}
+        if CallStatus.OK in said and CallStatus.NOT_RUN in said:  # "it never ran successfully"
+            self.denies = True
+            return [CallStatus.OK]
         if endings := [ending for ending in (*CallStatus, *NotRun) if ending in said]:
             return endings
         if not named or Outcome.INTERRUPTED in said:
@@ -200,10 +246,30 @@ class _Checker:
         return Statement("value", token.text, happened or (denies and facts.knows))
 
 
-def _numbers(text: str) -> Iterator[tuple[str, float, bool, bool]]:
-    """Yield each number with its text, whether it is a percentage, and whether it is the whole of "3 of 42"."""
+class _Number(NamedTuple):
+    text: str
+    value: float
+    is_percent: bool
+    is_a_whole: bool  # the 42 of "3 of 42"
+    unit: Unit | None  # "in 3 turns"
+    is_vague: bool  # "3 times" may be of calls or of turns
+
+
+def _numbers(text: str) -> Iterator[_Number]:
     for match in _COUNT.finditer(text):
         digits = _THOUSANDS.sub("", match["digits"] or "")[:18].replace(",", ".")
         if digits.count(".") < 2 and not any(word in match[0] for word in _VAGUE):
-            number = 2 if match["twice"] else float(digits) if digits else calendar_words.number(match["word"][:18])
-            yield match[0], number, bool(match["percent"]), bool(_OUT_OF.search(text, 0, match.start()))
+            value = 2 if match["twice"] else float(digits) if digits else calendar_words.number(match["word"][:18])
+            unit = _UNIT.match(text, match.end())
+            yield _Number(
+                match[0],
+                value,
+                bool(match["percent"]),
+                bool(_OUT_OF.search(text, 0, match.start())),
+                Unit(str(unit.lastgroup)) if unit else None,
+                not _CALLS.match(text, match.end()),
+            )
+
+
+def _is_of_a_list(token: Token) -> bool:
+    return token.cue in ("filler", "determiner", "your", "my", "or") or (not token.cue and token.is_a_thing)

@@ -1,14 +1,14 @@
 """What an answer supports: the nodes, values, calls, counts and times that a reply may state."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
 
 from otel_novaberg.model.record import TOOL, USER_KEY_PREFIX, CallStatus, NotRun, as_text
 from otel_novaberg.search.answer import Answer, Status
 from otel_novaberg.search.language.lexicon import Meaning
 from otel_novaberg.search.language.spelling import stems, words_of
-from otel_novaberg.search.query import Measure, Period
+from otel_novaberg.search.query import Measure, Period, Unit
 from otel_novaberg.turns.conditions import ANY, Condition
 
 _ROUNDING = 0.06  # how far "about 1,200" may be from a sum or a mean
@@ -111,11 +111,17 @@ class Facts:
         others = {*self._counts.values(), *answer.groups.values(), len(answer.groups) or answer.matches}
         return {*(own or others), *(general if is_general else ())}
 
-    def counts_of_calls(self, tools: Sequence[str], endings: Sequence[str]) -> set[float]:
-        """Return the numbers that may stand beside these calls: their count, and the measure if it is of them."""
+    def counts_of_calls(self, tools: Sequence[str], endings: Sequence[str], *, or_turns: bool) -> set[float]:
+        """Return the numbers that may stand beside these calls: their count, and *or_turns* that of their turns."""
         answer, counts = self.answer, {float(self.calls(tools, endings))}
         asked = self.first.statuses
-        if self.knows and self.calls(tools, endings) == self.calls(tools, asked) and self.covers_tools(tools):
+        or_turns = or_turns or bool(answer.query and answer.query.measure not in (Measure.MATCHES, Measure.CALLS))
+        if (
+            or_turns
+            and self.knows
+            and self.calls(tools, endings) == self.calls(tools, asked)
+            and self.covers_tools(tools)
+        ):
             if set(tools) == set(self.tools):
                 counts |= {answer.matches, answer.value or 0}
             counts |= {
@@ -125,6 +131,21 @@ class Facts:
                 if number
             }
         return counts
+
+    def ranking(self) -> Mapping[str, float]:
+        """Return how often each name came, if the answer lists names beside each other."""
+        answer = self.answer
+        lists_values = len(answer.counts) == 1 and not self.first.value
+        return answer.groups or (next(iter(answer.counts.values())) if lists_values else {})
+
+    def counts_in(self, unit: Unit, names: Sequence[str]) -> set[float]:
+        """Return the numbers that may be called turns or conversations, beside *names*."""
+        answer = self.answer
+        if not (self.knows and answer.query and answer.query.unit is unit):
+            return set()
+        groups = answer.groups if answer.query.measure is Measure.MATCHES else {}
+        own = {count for name in names for count in (groups.get(name), self._counts.get((TOOL, name))) if count}
+        return own or {answer.matches}
 
     def is_a_measure(self, number: float) -> bool:
         """Whether *number* is a sum or a mean that the answer gives, rounded or in seconds."""

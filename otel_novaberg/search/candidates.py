@@ -61,7 +61,7 @@ class Plan(NamedTuple):
         return cls(
             conditions,
             measured,
-            added(key=query.group_by.removeprefix(BY_KEY)) if by_key else None,
+            added(key=query.grouping.key, side=query.grouping.side) if by_key else None,
             added(key=TOOL) if any(condition.tool for condition in conditions) else None,
             not has_rows and conditions[measured] == Condition() and (by_key or query.group_by in ("", "day")),
         )

@@ -16,12 +16,13 @@ from otel_novaberg.search.catalog import Catalog
 from otel_novaberg.search.language.calendar_words import midnight
 from otel_novaberg.search.language.spelling import pattern_for
 from otel_novaberg.search.matching import Matcher
-from otel_novaberg.search.query import Ask, Period, Query, Scope, Unit
+from otel_novaberg.search.query import Ask, Measure, Period, Query, Scope, Unit
 from otel_novaberg.search.tally import RowRef, Tally, tally
 from otel_novaberg.store.connection import QuerySettings, Row
 from otel_novaberg.store.store import Store
 from otel_novaberg.support.parallel import in_background
 from otel_novaberg.support.times import END_OF_TIME, EPOCH
+from otel_novaberg.turns.conditions import ANY, Condition
 from otel_novaberg.turns.reader import Context, StoredTurn, TurnReader
 
 _TICK = timedelta(microseconds=1)
@@ -107,6 +108,11 @@ class PairLog:
             of_user = replace(query, where=(query.first.but(side=Side.USER), *query.where[1:]))
             if (other := self._tally(reader, of_user)).seen_units:
                 found.query, found.tally = of_user, other
+        if query.measure is Measure.TOKENS and not (query.where or found.tally.amount.count):
+            # Outside LangGraph, no node adds up the tokens of its model calls.
+            of_models = replace(query, where=(Condition(model=(ANY,)),))
+            if (other := self._tally(reader, of_models)).amount.count:
+                found.query, found.tally = of_models, other
         if query.has_an_order and query.unit is Unit.TURN and not found.tally.matches:
             found.order_holds_in = self._tally(reader, replace(query, unit=Unit.CONVERSATION)).matches
         lost = in_background(lambda: reader.query("search/losses"))  # now that the counting has left a core free
@@ -166,6 +172,8 @@ class PairLog:
             return ""
         if scope is Scope.CONVERSATION and running:
             return running
+        if scope is Scope.FIRST_CONVERSATION:
+            return next((row["conversation"] for row in self._query("search/conversations", oldest=True)), "")
         others = [row["conversation"] for row in self._query("search/conversations", running=running)]
         newest_first: list[str] = [*filter(None, [running]), *others, "", ""]
         return newest_first[scope is Scope.PREVIOUS_CONVERSATION]

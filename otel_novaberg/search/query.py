@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
 
+from otel_novaberg.model.record import Side
 from otel_novaberg.turns.conditions import Condition
 
 Pick = tuple[str, str]  # a key and one of its values
@@ -47,6 +48,7 @@ class Scope(StrEnum):
     ALL = "all"
     CONVERSATION = "conversation"
     PREVIOUS_CONVERSATION = "previous_conversation"
+    FIRST_CONVERSATION = "first_conversation"
 
 
 class NotUnderstood(Exception):
@@ -103,6 +105,13 @@ class Query:
     @property
     def first(self) -> Condition:
         return self.where[0] if self.where else Condition()
+
+    @property
+    def grouping(self) -> Condition:
+        """The key by whose values it groups. That is the user's where a condition asks for the user's."""
+        key = self.group_by.removeprefix(BY_KEY)
+        is_the_users = any(condition.key == (key,) and condition.side is Side.USER for condition in self.where)
+        return Condition(key=(key,), side=Side.USER if is_the_users else None)
 
     @property
     def has_an_order(self) -> bool:

@@ -54,10 +54,12 @@ def parameters(catalog: Catalog) -> dict[str, Any]:
         ),
         group_by=_text(
             "Splits the measure, for 'which', 'most' and 'each'. key.<name> groups the matching turns by that key's "
-            "value.",
+            "value: yours, or the user's if a condition has that key with side user.",
             [*GROUPS, *(BY_KEY + key for key in catalog.keys)],
         ),
-        scope=_text("all conversations with this user (the default), this one, or the one before it.", Scope),
+        scope=_text(
+            "all conversations with this user (the default), this one, the one before it, or the first.", Scope
+        ),
         period=_text(
             "As people say it, such as 'yesterday', 'seit Montag', '2026-03-01 to 2026-03-07', 'last 20 turns', or "
             "'last turn' for the last finished one. Unset, it is the whole log."

@@ -29,7 +29,8 @@ _LOOKS_RANDOM = (
 _NO_VALUE = (
     r"(?!(?:bearer +|basic +)?\\?[\"']?(?:(?:null|none|nil|true|false|yes|no|required|optional|missing|expired"
     r"|invalid|empty"
-    r"|unset|same-origin|include|omit|not|nicht|fehlt|falsch|abgelaufen|ok|redacted|hidden|\d+(?:\.\d+)? ?m?s)\b(?![-_!@#$%])|\[(?:masked"
+    r"|unset|same-origin|include|omit|not|nicht|fehlt|falsch|abgelaufen|ok|redacted|hidden|\d+(?:\.\d+)? ?m?s)\b"
+    r"(?![-_!@#$%])|\[(?:masked"
     r"|redacted|filtered)\]"
     r"|\$\{|\$[A-Z_]+\b|\{\{|<[\w| -]+>|\*{3}|x{5}|os\.(?:environ|getenv)|process\.env|/(?:home|srv|usr|var|opt|app"
     r"|tmp|run)\b))"
@@ -72,7 +73,8 @@ _SECRETS = tuple(
         r"""((?: -u| --user)[ =]["']?[^\s:"']{1,128}:)(?!\d{1,5}(?:\s|$))[^\s"']{4,}""",
         r"(?i)(\blogin \S{1,128} password |\bbearer +(?![a-z_]+=\w|auth[a-z]+ )(?=[\w.~+/=-]{12}))[\w.~+/=!#$%&*@-]+",
         rf"()(?:\b|(?<=_))(?:{_PREFIXES})(?=[\w.+/=-]{{0,64}}[\dA-Z]|[a-z]{{16}})[\w.+/=-]{{16,}}",
-        r"(?i)(;jsessionid=|\b(?:wandb|huggingface-cli|vault) login (?:--[a-z-]{1,20} )?+|\bsqlplus \w{1,64}/)[^\s?@;]{8,}",
+        r"(?i)(;jsessionid=|\b(?:wandb|huggingface-cli|vault) login (?:--[a-z-]{1,20} )?+"
+        r"|\bsqlplus \w{1,64}/)[^\s?@;]{8,}",
         r"""(?i)(\b(?:pin|puk|cvv)["']?[ \t]{0,8}[:=][ \t]{0,8}["']?)\d{3,}""",
         rf"""(?i)(name["']?: ["']?\w{{0,64}}{_SECRET_NAME}["']?,?\s{{1,64}}"""
         rf"""["']?value["']?: ["']?){_NO_VALUE}[^\s"']+""",

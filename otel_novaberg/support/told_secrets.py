@@ -64,7 +64,8 @@ _IS_A_SECRET = re.compile(
     r"|log ?in\b|einlogg|anmelden|unlock|entsperr"
 )
 _HANDS_OVER = re.compile(
-    r"(?i)(?<!\bi )\b(?:say|answer|recite|enter|type|give|read out|tell (?:me|them|him|her)|it(?:'s| is)|sag|nenne?|antworte|gib"
+    r"(?i)(?<!\bi )\b(?:say|answer|recite|enter|type|give|read out|tell (?:me|them|him|her)|it(?:'s| is)|sag|nenne?"
+    r"|antworte|gib"
     r"|tippe?|antwort (?:ist|lautet)|es ist)(?: (?:me|them|mir|ihnen|with|mit|it(?:'s| is))\b)*+[:,]? "
     r"(?:(?:the|my|das|den|mein\w*) (?:\w+ )?\w*(?:wor[dt]|phrase) )?+"
     r"(?!(?:to|that|where|how|what|if|whether|no\w*|only|some|any|it|them|you|i|time|steps?|tips?|advice|links?|up"

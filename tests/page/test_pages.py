@@ -38,7 +38,10 @@ def test_the_heat_map_tells_missing_from_not_on_the_path_in_words(visit):
     assert says["perzeption"] == "recorded in all 6 turns"
     assert says["tribunal"] == "missing in 5 of 6 turns"
     assert says["planner"] == "unknown, as the node that tells the path is silent"
-    assert "not on the path" in [cell.get("aria-label").rpartition(": ")[2] for cell in visit("/", PAIR).root.iterfind(".//table[@class]/tbody//*[@aria-label]")]
+    assert "not on the path" in [
+        cell.get("aria-label").rpartition(": ")[2]
+        for cell in visit("/", PAIR).root.iterfind(".//table[@class]/tbody//*[@aria-label]")
+    ]
 
 
 def test_losses_show_for_their_pair_alone(visit):

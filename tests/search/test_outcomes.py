@@ -9,6 +9,7 @@ import pytest
 from otel_novaberg import Limits, Pair, UsageError
 from otel_novaberg.search import bounds
 from otel_novaberg.spool.losses import Cause, Loss
+from tests.support.calls import call
 
 ADA = Pair("ada", "nova")
 QUESTION = "Hat das Tribunal etwas beanstandet?"
@@ -108,3 +109,17 @@ def test_a_search_is_recorded_and_never_found(open_log, sql, capture):
     assert [answer.rows for answer in answers] == [[], []]
     stored = sql("SELECT content FROM raw_spans WHERE kind = 'search'")
     assert ["Zeppelin" in row["content"] for row in stored] == [capture, capture]
+
+
+def test_a_conversation_is_a_scope_and_its_model_calls_give_its_tokens(open_log):
+    log, pair = open_log("langgraph"), ("ada", "desk")
+    for conversation, tool in (("one", "find_order"), ("two", "get_invoice"), ("two", "send_email")):
+        with log.turn(pair=pair, conversation=conversation):
+            call(log, "gpt-4o", kind="model", tokens=99)
+            call(log, tool)
+
+    assert log.search("Which tools did you call in our first conversation?", pair).groups == {"find_order": 1}
+    assert log.search("In this conversation, did get_invoice come before send_email?", pair).status == "found"
+    assert log.search("In this conversation, did send_email come before get_invoice?", pair).status == "none"
+    assert log.search("What's the most tool calls you've made in a single turn?", pair).status == "not_understood"
+    assert log.search({"measure": "tokens"}, pair).value == 300

@@ -1,5 +1,6 @@
 """Questions as people ask them, against a history whose truth is known."""
 
+from collections import Counter
 from datetime import datetime
 from pathlib import Path
 
@@ -7,15 +8,16 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from benchmarks.probe import history, labels
-from benchmarks.probe.history import NOW, PAIR
-from benchmarks.probe.scoring import is_right
+from benchmarks.questions import companion as history
+from benchmarks.questions.companion import NOW, PAIR
 from otel_novaberg.search import bounds
 from otel_novaberg.search.language.parser import parse_period
 from otel_novaberg.turns.dominance import dominance
+from tests.search.labelled import labels
+from tests.search.labelled.scoring import is_right
 
 TRUTH = history.simulate(1, "a")
-OPEN_SET = labels.read(Path(labels.__file__).parent / "questions" / "open.txt")
+OPEN_SET = labels.read(Path(labels.__file__).parent / "questions.txt")
 WORDS = sorted({word for label in OPEN_SET for word in label.question.split()})
 MARK = "SELECT count() AS rows, (SELECT count() FROM events) AS events FROM raw_spans WHERE kind != 'search'"
 
@@ -144,3 +146,10 @@ def test_a_period_is_read_on_the_users_clock(said, since, until):
 @pytest.mark.parametrize("zeitraum", ["am 31.2.", "zu Ostern", "morgen"])
 def test_a_period_that_cannot_be_read_is_not_replaced_by_the_whole_log(searcher, zeitraum):
     assert searcher.search("tribunal warnung", PAIR, zeitraum).status == "not_understood"
+
+
+@pytest.mark.parametrize(("side", "key"), [("user", "user.tone"), ("agent", "tone")])
+def test_groups_are_of_the_side_that_was_asked_for(searcher, side, key):
+    answer = searcher.search({"where": [{"key": "tone", "side": side}], "group_by": "key.tone"}, PAIR)
+
+    assert answer.groups == Counter(turn.facts[key][0] for turn in TRUTH)

@@ -64,7 +64,9 @@ def _remarks(summary: ImportSummary) -> list[str]:
     if summary.erased:
         remarks.append(f"Kept out {counted(summary.erased, 'row')} from before the erasure of their pair.")
     if summary.ignored:
-        remarks.append(f"Passed over {counted(summary.ignored, 'span')} with no attribute of ours, GenAI or OpenInference.")
+        remarks.append(
+            f"Passed over {counted(summary.ignored, 'span')} with no attribute of ours, GenAI or OpenInference."
+        )
     if summary.due:
         days = counted(summary.retention_days, "day")
         remarks.append(f"To keep rows for more than {days}: otel-novaberg retention --days N --apply")

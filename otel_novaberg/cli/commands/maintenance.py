@@ -62,7 +62,10 @@ def retention_command(
     show(table(("art", ">before" if apply else ">records", ">due", ">after" if apply else ">kept", "oldest"), rows), "")
     records, period = counted(sum(due.values()), "record"), counted(found["days"], "day")
     if apply:
-        return show(f"Deleted {records}, and the calls and scores of that age. From now on, forensic records are kept for {period}.")
+        return show(
+            f"Deleted {records}, and the calls and scores of that age. From now on, forensic records are kept for "
+            f"{period}."
+        )
     return show(f"Due after {period}: {records}. Nothing was deleted; --apply does that.")
 
 

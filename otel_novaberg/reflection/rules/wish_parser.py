@@ -52,8 +52,10 @@ _ALWAYS = (
 # These ask for a habit by themselves.
 _FOR_A_HABIT = re.compile(
     r"(?i)\b(?:(?:in general,? |generally,? )i prefer|i(?:'d| would) rather you|remember to \w+ .*with me"
-    r"|(?:going forward|from now on),? i(?:'d like| want| prefer)|you don'?t ever (?:need|have) to|w(?:ä|ae)re?(?:'s| es)? "
-    r"(?:lieber|sch(?:ö|oe)n),? wenn (?:du|wir)|es so halten,? dass du|gilt grunds(?:ä|ae)tzlich|darfst mir .{0,20}jederzeit"
+    r"|(?:going forward|from now on),? i(?:'d like| want| prefer)|you don'?t ever (?:need|have) to|w(?:ä|ae)re?(?:'s"
+    r"| es)? "
+    r"(?:lieber|sch(?:ö|oe)n),? wenn (?:du|wir)|es so halten,? dass du|gilt grunds(?:ä|ae)tzlich"
+    r"|darfst mir .{0,20}jederzeit"
     r"|make (?:it )?a habit|default to|i(?:'d| would) (?:love|like|prefer|appreciate) it if you|it(?:'d"
     r"| would) (?:be (?:nice|great)|help(?: a lot)?) if you"
     r"|feel free to|i prefer (?:it )?(?:when|if) you|i go by|keep that in mind|you never (?:need|have) to|dir angew"

@@ -77,6 +77,8 @@ def build_query(parsed: ParsedQuestion, lexicon: Lexicon, *, about_choices: bool
         parsed, Query(where=() if first == Condition() else (first, *others), ask=ask, language=parsed.language)
     )
     query = replace(query, scope=_scope(parsed, lexicon))
+    if others and query.scope is not Scope.ALL and "turn" not in cues and ask is Ask.HAPPENED:
+        query = replace(query, unit=Unit.CONVERSATION)
     refuse_misreadings(parsed, query, lexicon)
     refuse_everyday_questions(parsed, query, lexicon)
     if not query.where and query.measure is Measure.MATCHES and ask is not Ask.COUNT:
@@ -246,6 +248,8 @@ def _scope(parsed: ParsedQuestion, lexicon: Lexicon) -> Scope:
     """For a host that names no conversations, "this conversation" is all that the pair has said."""
     if "previous_conversation" in parsed.cues:
         return Scope.PREVIOUS_CONVERSATION
+    if "first_conversation" in parsed.cues:
+        return Scope.FIRST_CONVERSATION
     return Scope.CONVERSATION if "this_conversation" in parsed.cues and lexicon.catalog.has_conversations else Scope.ALL
 
 

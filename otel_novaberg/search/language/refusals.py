@@ -11,6 +11,8 @@ from otel_novaberg.search.query import Ask, Measure, NotUnderstood, Period, Quer
 
 _DEFINITION = re.compile(r"(was|wer|what|who) (ist|sind|is|are) (eigentlich |denn |exactly )*(eine?|an?) ")
 _PARTICIPLE = re.compile(r"(ge\w+(t|en)|iert|standet|aengelt|wendet|nutzt|worfen|wiesen)$")
+_WITHIN_ONE = re.compile(r"\b(single|in one|in a|per|pro|einzigen|in einem|at once|auf einmal)\b(?! (day|week|tag))")
+_IS_IT_MORE = re.compile(r"(have|has|did|do|does|was|were|hast|hat|war|wurde)\b.*\b(than|als)\b")
 _AGENT_ROLES = {Role.NODE, Role.EVENT, Role.OUTCOME}  # a user has only keys and values
 _JUDGEMENTS = ("noetig", "notwendig", "necessary", "required")
 _ALL = ("all", "every", "each", "alle", "saemtliche", "always", "immer")
@@ -71,6 +73,10 @@ def refuse_misreadings(parsed: ParsedQuestion, query: Query, lexicon: Lexicon) -
     said = [token.text for token in parsed.tokens if token.meanings or token.cue in ("i", "you")]
     if Role.MANNER in parsed.roles and not (ask is Ask.WHY and "you" in cues and first.key):
         raise NotUnderstood("unmeasured", *(token.text for token in parsed.names if token.role is Role.MANNER))
+    if ask in (Ask.MOST, Ask.LEAST) and (_WITHIN_ONE.search(parsed.words) or _IS_IT_MORE.match(parsed.words)):
+        raise NotUnderstood("comparison")
+    if "first" in cues and ask is not Ask.FIRST and not query.has_an_order:
+        raise NotUnderstood("unplaced", *(token.text for token in parsed.tokens if token.cue == "first"))
     if first.negated and ask is Ask.WHY:
         raise NotUnderstood("why_not")
     if first.negated and (first.word or not (first.names_something or first.status)):

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
-from benchmarks.probe.history import NOW, ZONE, Turn
+from benchmarks.questions.companion import NOW, ZONE, Turn
 
 ASKS = ("whether", "latest", "most", "never", "values", "why", "unanswerable")
 

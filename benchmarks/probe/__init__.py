@@ -1,1 +1,0 @@
-"""Model-labelled questions for `pipeline_search`, over a simulated history whose truth is known."""
