@@ -1,8 +1,11 @@
-"""Runs the benchmarks of docs/performance.md and docs/search.md, each in a process of its own."""
+"""Runs the benchmarks of docs/performance.md and docs/accuracy.md, each in a process of its own."""
 
 import subprocess
 import sys
 
-for name in ("overhead", "reading", "queries", "import_speed", "probe"):
+SPEED = ("overhead", "crowd", "small_deployment", "reading", "queries", "import_speed", "sizing")
+ACCURACY = ("questions", "language", "comparisons", "trials")
+
+for name in (*SPEED, *ACCURACY):
     print(f"## {name}\n", flush=True)
     subprocess.run([sys.executable, "-m", f"benchmarks.{name}"], check=True)

@@ -22,8 +22,8 @@ if TYPE_CHECKING:
     from opentelemetry.sdk.trace import SpanProcessor
 
     from otel_novaberg.reflection.character import Character, Core
+    from otel_novaberg.reflection.cycle_runner import Reflection
     from otel_novaberg.reflection.detectors.findings import Detector
-    from otel_novaberg.reflection.reflecting import Reflection
     from otel_novaberg.reflection.reflector import Reflector
     from otel_novaberg.reflection.rules.feedback import Feedback
     from otel_novaberg.reflection.rules.intention import Intention
@@ -243,7 +243,7 @@ class PipelineLog:
 
         A side is text such as `label.release=a`, or typed conditions. *keys* narrows what is compared.
         """
-        from otel_novaberg.search.sides import compare_all_users
+        from otel_novaberg.search.compare_groups import compare_all_users
 
         return compare_all_users(self.runtime, a, b, keys)
 

@@ -132,3 +132,10 @@ def test_each_test_that_a_page_names_exists():
 
     assert named
     assert named <= written
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_no_page_has_a_placeholder_or_installs_the_package_by_name(page):
+    assert not re.findall(
+        r"@@\w+@@|\bTODO\b|\bTBD\b|(?:pip install|uv add) ['\"]?otel[-_]novaberg\b(?!\S* @)", page.read_text()
+    )

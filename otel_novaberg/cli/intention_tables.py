@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from datetime import tzinfo
 
 from otel_novaberg.cli.output import counted, id_table, local, percent, show, table, text
-from otel_novaberg.reflection.reflecting import Reflection
+from otel_novaberg.reflection.cycle_runner import Reflection
 from otel_novaberg.reflection.rules.diagnosis import Diagnosis
 from otel_novaberg.reflection.rules.intention import Intention, corroborated_share, lever_of
 from otel_novaberg.reflection.topics import Topic

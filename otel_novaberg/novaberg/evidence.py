@@ -70,4 +70,4 @@ class Evidence:
 
 
 def _turn_of(state: State) -> tuple[object, ...]:
-    return (*pair_in(state), state.get("turn_id"))
+    return (*pair_in(state), state.get("turn_id"), state.get("user_prompt"))

@@ -20,7 +20,7 @@ LOOK_EVERY_SECONDS = 10.0
 _CLOSE_SECONDS = 2
 
 
-class Automatic:
+class ReflectionScheduler:
     """Runs the cycles that are due. It asks the store, so it also counts the turns of other processes."""
 
     def __init__(self, runtime: Runtime, reflect: Callable[[Pair, datetime], object]) -> None:

@@ -76,7 +76,7 @@ class Cycle:
     def _revived(self, rule: Intention, fresh: Sequence[TurnFacts]) -> Intention:
         """Form an inactive rule again, if a full window of later turns shows its pattern.
 
-        It starts as weak as may be.
+        It starts at the lowest strength at which a rule acts.
         """
         if len(fresh) < self.profile.reflection.window:
             return rule

@@ -10,10 +10,10 @@ from typing import Concatenate, ParamSpec, TypeVar
 from otel_novaberg.model.errors import UsageError
 from otel_novaberg.model.record import Pair, member
 from otel_novaberg.reflection import character, topics
-from otel_novaberg.reflection.automatic import Automatic
+from otel_novaberg.reflection.automatic import ReflectionScheduler
 from otel_novaberg.reflection.character import Character, Core, StoredCharacter
+from otel_novaberg.reflection.cycle_runner import CycleRunner, Reflection
 from otel_novaberg.reflection.detectors.findings import Detector
-from otel_novaberg.reflection.reflecting import Reflecting, Reflection
 from otel_novaberg.reflection.rules import feedback, habits, repository
 from otel_novaberg.reflection.rules.feedback import Feedback
 from otel_novaberg.reflection.rules.intention import Intention, Owner, Scope
@@ -58,8 +58,8 @@ class Reflector:
         self._runtime = runtime
         self._on_change = on_change
         source = Notes(knowledge) if isinstance(knowledge, str | os.PathLike) else knowledge
-        self._reflecting = Reflecting(runtime, tuple(detectors), source, on_change)
-        self.automatic = Automatic(runtime, self.reflect)
+        self._reflecting = CycleRunner(runtime, tuple(detectors), source, on_change)
+        self.automatic = ReflectionScheduler(runtime, self.reflect)
 
     def start(self) -> None:
         if self._runtime.profile.reflection.automatic and self._runtime.shipper:

@@ -1,8 +1,7 @@
 """Tests an intention in live use, by comparing the turns in which chance applied it with those in which it did not.
 
-The test is a bet on the draws. If a rule does nothing, a turn's outcome says nothing about its draw, so no way of
-betting
-multiplies its stake by 20 in more than one run of 20. That holds however often one looks, and for any mood or trend.
+This is an anytime-valid test by betting. If a rule does nothing, a turn's outcome says nothing about its draw, so the
+stake grows twentyfold in at most 5% of trials. That holds however often one looks, and for any mood or trend.
 """
 
 import math

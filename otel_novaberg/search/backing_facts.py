@@ -144,7 +144,9 @@ class Facts:
         if not (self.knows and answer.query and answer.query.unit is unit):
             return set()
         groups = answer.groups if answer.query.measure is Measure.MATCHES else {}
-        own = {count for name in names for count in (groups.get(name), self._counts.get((TOOL, name))) if count}
+        own: set[float] = {
+            count for name in names for count in (groups.get(name), self._counts.get((TOOL, name))) if count
+        }
         return own or {answer.matches}
 
     def is_a_measure(self, number: float) -> bool:

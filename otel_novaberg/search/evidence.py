@@ -274,7 +274,10 @@ class PairLog:
 
 
 def _wants_the_chain(found: Evidence) -> bool:
-    """A question in words gets the reasons of the rows that it names. Only a value without one needs the chain."""
+    """Whether the answer shows the turn's whole chain of decisions, and not only the matching rows.
+
+    A question in words gets the reasons of the rows that it names, so only a value without one needs the chain.
+    """
     query, first = found.query, found.query.first
     if query.ask is not Ask.WHY or query.reading is None:
         return query.ask is Ask.WHY or query.has_an_order

@@ -98,7 +98,7 @@ class Matcher:
         rows = [row for row in turn.rows if row["marks"][number]]
         if running and condition.word and not (condition.names_something or condition.status):
             rows = []  # the question that is being asked has its own words in it
-        hits = self._speaking(list(self._hits(condition, rows, running)), condition)
+        hits = self._rows_that_count(list(self._hits(condition, rows, running)), condition)
         real = [hit for hit in hits if hit.picks or not condition.choice_keys]
         per_turn = self.query.per_turn if number == 0 else "all"
         found = Finding()
@@ -108,7 +108,7 @@ class Matcher:
             hit.row["unchosen"].get(key) == Unchosen.IDLE for hit in hits for key in self._keys(condition, hit.row)
         )
         found.seen = (bool(real) or idle) and not (running and condition.negated)
-        found.seen = found.seen or (not running and self._vouches(turn, condition))
+        found.seen = found.seen or (not running and self._absence_is_proven(turn, condition))
         if not (turn.verdict.conversation or condition.names_something or condition.status or condition.word):
             return Finding()
         if condition.tool:
@@ -137,7 +137,7 @@ class Matcher:
             elif not condition.choice_keys:
                 yield _with_values(row, list(row.get("chosen", ())) if condition.node else [], None)
 
-    def _speaking(self, hits: list[Hit], condition: Condition) -> list[Hit]:
+    def _rows_that_count(self, hits: list[Hit], condition: Condition) -> list[Hit]:
         """Return the rows that speak for a turn. A decision outranks log entries, of which the first counts."""
         if condition.tool or condition.model or (condition.word and not (condition.choice_keys or condition.status)):
             return hits
@@ -168,7 +168,7 @@ class Matcher:
             return ""
         return "only_asked" if asked - {row["step"] for row in turn.rows if row["kind"] == Kind.TOOL} else ""
 
-    def _vouches(self, turn: SearchedTurn, condition: Condition) -> bool:
+    def _absence_is_proven(self, turn: SearchedTurn, condition: Condition) -> bool:
         """Whether the turn's other rows show that the subject did not happen, where its absence leaves no row."""
         verdict, keys = turn.verdict, condition.choice_keys
         if condition.model or any(node in verdict.missing for node in condition.node):

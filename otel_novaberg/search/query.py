@@ -89,7 +89,7 @@ class Reading:
 
 @dataclass(frozen=True, kw_only=True)
 class Query:
-    """Every name in it is spelled as the log spells it."""
+    """A checked search: conditions, measure, grouping and period. Each name is spelled as the log spells it."""
 
     where: tuple[Condition, ...] = ()
     unit: Unit = Unit.TURN

@@ -223,11 +223,12 @@ class AnswerRenderer:
     def _calls(self, found: Evidence) -> Iterator[str]:
         """Yield how all calls of each named tool or model ended, those that never ran included."""
         named = {name for condition in found.query.where for name in (*condition.tool, *condition.model)}
+        rest = self.say("all_others" if named - {ANY} else "all")
         endings: defaultdict[tuple[str, str], Counter[tuple[str, str]]] = defaultdict(Counter)
         for (kind, called, status, cause), number in sorted(
             found.tally.calls.items(), key=lambda item: _rank(item[0][2])
         ):
-            endings[kind, name(called) if called in named else self.say("all")][status, cause] += number
+            endings[kind, name(called) if called in named else rest][status, cause] += number
         yield from (self.say.calls(kind, names, by_ending) for (kind, names), by_ending in sorted(endings.items()))
 
     def _remarks(self, found: Evidence, catalog: Catalog, happened: bool) -> Iterator[str]:

@@ -15,7 +15,7 @@ from otel_novaberg.search.language.lexicon import Lexicon
 from otel_novaberg.search.language.parser import parse_period
 from otel_novaberg.search.language.spelling import words_of
 from otel_novaberg.search.query import BY_KEY, GROUPS, Ask, Measure, NotUnderstood, Period, Query, Scope, Unit
-from otel_novaberg.turns.conditions import ANY, CONFIDENCE, DURATION, MAX_CONDITIONS, Condition
+from otel_novaberg.turns.conditions import ANY, CONFIDENCE, DURATION, MAX_CONDITIONS, Condition, fault_in_order
 
 FLAT_FIELDS = ("node", "key", "value", "word", "side")  # one condition in words, as release 0.1 took it
 
@@ -98,19 +98,15 @@ def request_of(given: object, period: object, max_chars: int) -> SearchRequest:
 def typed_query(request: SearchRequest, lexicon: Lexicon, now: datetime, language: str) -> Query:
     """Return the query of a typed request, or refuse a name that the log does not have."""
     where = [_resolved(condition, lexicon) for condition in request.where]
-    for number, condition in enumerate(where):
-        for other in (condition.before, condition.after):
-            if other is not None and (other == number or other not in range(len(where)) or where[other].negated):
-                raise NotUnderstood(
-                    "bad_field",
-                    f"where.{number}",
-                    detail="before and after hold the index of another condition, which has no `not`",
-                )
+    if fault := fault_in_order(where):
+        raise NotUnderstood("bad_field", "where", detail=fault)
     group_by, ask = _group(request.group_by, lexicon), request.kind or Ask.HAPPENED
     if not where and group_by.startswith(BY_KEY) and ask is Ask.NEVER:
         where = [Condition(key=(group_by.removeprefix(BY_KEY),))]
     elif not where and (group_by in ("tool", "model") or request.measure is Measure.CALLS or ask is Ask.NEVER):
         where = [Condition(model=(ANY,)) if group_by == "model" else Condition(tool=(ANY,))]
+    if ask is Ask.NEVER and len(where) > 1:
+        raise NotUnderstood("bad_field", "kind", detail="never takes one condition; with several, use group_by")
     period = Period(turn_id=request.turn_id) if request.turn_id else parse_period(request.period, now)
     if period is None:
         period = Period(
@@ -166,6 +162,8 @@ def _resolved(condition: Condition, lexicon: Lexicon) -> Condition:
             "value", [str(profile.canonical_value(keys[0], value)) if keys else value for value in values], known
         )
         keys = keys or tuple(dict.fromkeys(key for key, value in catalog.picks if value in values))
+    if values and not keys:
+        raise NotUnderstood("bad_field", "value", detail="name the key that it is a value of")
     return condition.but(
         tool=_known(TOOL, condition.tool, [ANY, *catalog.tools]),
         model=_known("model", condition.model, [ANY, *catalog.models]),

@@ -59,7 +59,7 @@ class Searcher:
         self._of_the_profile = Catalog.of(self._profile)
 
     def search(self, question: str | Mapping[str, Any], pair: object = None, zeitraum: str | None = None) -> Answer:
-        """No question raises. A call without a pair, outside a turn, does."""
+        """Answer from the pair's log, and record the search. It raises only without a pair, outside a turn."""
         whose, recorder = self._runtime.pair(pair), self._runtime.recorder
         opened = recorder.start(Kind.SEARCH, TOOL_NAME, recorder.context_for(None, whose))
         answer = self.answer(question, whose, zeitraum)
@@ -187,7 +187,10 @@ class Searcher:
         """Open the pair's log. Its rows may hold names that the profile lacks, but a word alone needs none of them."""
         log = self._open(pair, asker, deadline)
         log.look_ahead(period or Period())
-        catalog = self._of_the_profile if request.is_only_words else log.with_recorded_names(self.names())
+        catalog = self._of_the_profile
+        if not request.is_only_words:
+            # Another graph of this process may have other tools. Their names are known, but were not on offer here.
+            catalog = log.with_recorded_names(replace(self.names(), on_offer=catalog.on_offer))
         return log, self._lexicon_of(catalog)
 
     def _read(self, request: SearchRequest, lexicon: Lexicon, renderer: AnswerRenderer, *, with_model: bool) -> Query:

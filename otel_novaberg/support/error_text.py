@@ -129,7 +129,8 @@ def _text_of(content: Iterable[object]) -> str | None:
 
 def _parts_of(value: Any) -> Iterable[object]:
     if isinstance(value, Mapping):
-        return value.values()
+        # A key that is no name, such as a sentence or an address, is content too.
+        return [*value.values(), *(key for key in value if not (isinstance(key, str) and key.isidentifier()))]
     if isinstance(value, Sequence | AbstractSet):
         return value
     if isinstance(value, BaseModel) and hasattr(value, "content") and hasattr(value, "response_metadata"):

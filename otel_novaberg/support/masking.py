@@ -31,7 +31,7 @@ _NO_VALUE = (
     r"|invalid|empty"
     r"|unset|same-origin|include|omit|not|nicht|fehlt|falsch|abgelaufen|ok|redacted|hidden|\d+(?:\.\d+)? ?m?s)\b"
     r"(?![-_!@#$%])|\[(?:masked"
-    r"|redacted|filtered)\]"
+    r"|redacted|filtered|entfernt)\]"
     r"|\$\{|\$[A-Z_]+\b|\{\{|<[\w| -]+>|\*{3}|x{5}|os\.(?:environ|getenv)|process\.env|/(?:home|srv|usr|var|opt|app"
     r"|tmp|run)\b))"
 )
@@ -40,7 +40,7 @@ _PREFIXES = (
     r"[sr]k[-_]|gh[pousr]_|github_pat_|gl(?:pat|dt|rt|ptt|ft|cbt|oas|imt|agent|soat|ffct)-|gl(?:c|sa)_|xox[a-z][-.]|xapp-|hf_|api_org_|AIza|ya29\."
     r"|GOCSPX-|gsk_|xai-|pplx-|r8_|nvapi-|fw_|csk-|tvly-|pcsk_|lsv2_|tgp_v1_|jina_|pa-(?=\w{40})|dapi(?=[0-9a-f]{32})|do[opr]_v1_|dp\.(?:pt|st|ct|sa)\.|dckr_pat_|npm_"
     r"|pypi-|rubygems_|ntn_|secret_(?=[A-Za-z0-9]{32})|lin_api_|ATATT|PMAK-|SG\.|xkeysib-|whsec_|shp(?:at|ca|pa|ss)_|sq0[a-z]{3}-|EAA(?=\w{60})|EAAA|sntry[su]_|sbp_"
-    r"|sb_secret_|hv[sbr]\.|ops_|pul-|pnu_|pscale_|fo1_|fm[12][ar]?_|HRKU-|NRAK-|AKCp|ABSK|LTAI|AGE-SECRET-KEY-|sha256~|tskey-|figd_|nfp_|phx_|sgp_|dt0c01\."
+    r"|sb_secret_|hv[sbr]\.|ops_|pul-|pnu_|pscale_|fo1_|fm[12][ar]?_|HRKU-|NRAK-|AKCp|ABSK|LTAI|AGE-SECRET-KEY-|sha256~|tskey-|figd_|nfp_|phx_|sgp_|sq[apu]_|oy2(?=\w{43})|dt0c01\."
     r"|key-(?=[0-9a-f]{32})|re_(?=\w{8}_\w{20})|SK(?=[0-9a-f]{32})|pat(?=\w{14}\.[0-9a-f]{16})|pat-[a-z]{2}\d-|1//0|sl\.(?=[\w-]{60})"
 )
 
@@ -73,11 +73,17 @@ _SECRETS = tuple(
         r"""((?: -u| --user)[ =]["']?[^\s:"']{1,128}:)(?!\d{1,5}(?:\s|$))[^\s"']{4,}""",
         r"(?i)(\blogin \S{1,128} password |\bbearer +(?![a-z_]+=\w|auth[a-z]+ )(?=[\w.~+/=-]{12}))[\w.~+/=!#$%&*@-]+",
         rf"()(?:\b|(?<=_))(?:{_PREFIXES})(?=[\w.+/=-]{{0,64}}[\dA-Z]|[a-z]{{16}})[\w.+/=-]{{16,}}",
-        r"(?i)(;jsessionid=|\b(?:wandb|huggingface-cli|vault) login (?:--[a-z-]{1,20} )?+"
+        r"(?i)(;jsessionid=|\b(?:wandb|huggingface-cli|vault|cargo) login (?:--[a-z-]{1,20} )?+"
         r"|\bsqlplus \w{1,64}/)[^\s?@;]{8,}",
         r"""(?i)(\b(?:pin|puk|cvv)["']?[ \t]{0,8}[:=][ \t]{0,8}["']?)\d{3,}""",
         rf"""(?i)(name["']?: ["']?\w{{0,64}}{_SECRET_NAME}["']?,?\s{{1,64}}"""
         rf"""["']?value["']?: ["']?){_NO_VALUE}[^\s"']+""",
+        rf"""(?i)({_SECRET_NAME}["'], ?["'])[^"'\n]{{6,200}}(?=["']\);)""",
+        r"(?i)((?:pass(?:word|wort)|kennwort) |-pass(?:in|out) pass:)(?=\S{0,64}\d)(?=\S{0,64}[a-z])\S{8,}",
+        r"""(?i)((?:zugangs|access[ -]|api[ -]|auth[ -]|unseal )(?:token|key|schl(?:ü|ue)ssel)(?: \d)?:? [„"']?)"""
+        r"(?=[\w+/=:-]{0,64}\d)[\w+/=:-]{24,}",
+        r"(?i)(\b(?:pin|(?:verification|one-time|login) code(?: is)?) |/(?:reset|reset-password)/(?=[\w-]{24}))"
+        r"(?=\d{4}|[\w-]{24})[\w-]+",
         r"()\b[0-9a-f]{32}-us\d{1,2}\b",
         r"()\b(?:AKIA|ASIA|ABIA|ACCA)[0-9A-Z]{16}\b",
         r"()\beyJ[\w-]{8,512}\.[\w.-]{8,}",
@@ -87,7 +93,7 @@ _SECRETS = tuple(
 )
 # Each pattern above needs one of these, or a long word. That spares most text the patterns, which take much longer.
 _HINT = re.compile(
-    r"pass|kennwort|pw|secret|token|auth|cookie|credential|key|://|bearer|identified|psk|pin|puk|cvv|sqlplus|[_-]"
+    r"pass|kennwort|pw|secret|token|auth|cookie|credential|key|://|bearer|identified|psk|pin|puk|cvv|sqlplus| code|[_-]"
     r"(?:pat|dsn)| -[-upa]"
     r"|[\w.+/=~%-]{16}"
 )

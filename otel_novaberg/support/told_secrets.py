@@ -33,10 +33,12 @@ _DIGIT_WORD = (
 _VALUE = re.compile(
     r"(?<![\d.])\d(?:[ -]{0,3}\d){2,}|\b(?=[^\s\d]{0,40}\d)(?=\S{0,40}[^\W\d])[^\s]{6,}|[^\W\d]{3}[#$%&*+_!][^\W_]"
     rf"|(?i:\b{_DIGIT_WORD}(?:[ ,-]{{1,3}}{_DIGIT_WORD}){{2,}}\b|\b\w+zehn \w+(?:zig|ßig)\b)"
+    r"|(?i:\b\w+ty-\w+, \w+, \w+)|\b(?:[A-Z2-7]{4} ){3}|(?<=PIN )\w*\d\w*"
 )
 # "The password is sunflower": a word that is neither an adjective nor a place follows.
 _IS_A_WORD = re.compile(
-    r"(?i)(?:pass(?:word|wort|phrase)|kennwort|geheimwort|code ?wor[dt]|phrase|(?:seed|recovery) words|w(?:ö|oe)rter"
+    r"(?i)(?:pass(?:word|wort|phrase)|kennwort|geheimwort|(?:code|secret|safe) ?wor[dt],?|phrase|(?:seed"
+    r"|recovery) words|w(?:ö|oe)rter"
     r"|sicherheitsfrage|security (?:question|answer))"
     r"(?: [^\s.,;:]+){0,6}?(?: (?:is|are|ist|sind|lautet|lauten|hei(?:ß|ss)t):?|\s*[:=])\s+(?P<word>\S+)"
 )
@@ -71,6 +73,14 @@ _HANDS_OVER = re.compile(
     r"(?!(?:to|that|where|how|what|if|whether|no\w*|only|some|any|it|them|you|i|time|steps?|tips?|advice|links?|up"
     r"|dass|wo|wie|was|ob|nur|es|sie|ich|du|bescheid|tipps?|schritt\w*|nichts|niemals)\b)(?P<word>\S+)"
 )
+# To be told a value back is what a note of a secret is for, whatever the secret is called.
+_RECALLS = re.compile(
+    r"(?i)\b(?:(?:remind|tell) me,? (?:that )?(?:it'?s|it is|my)|read (?:me|it) back|whisper|(?:sag|verrat|fl(?:ü"
+    r"|ue)ster)e? "
+    r"mir,? (?:dass es|es (?:ist|lautet)|die pass\w+))\b"
+)
+_IS_ADVICE = re.compile(r"(?i)\b(?:time to|in (?:the|my)|manager|reset|expire\w*|due|flight|zeit|im|in de[rm])\b")
+_LOCKED_OUT = re.compile(r"(?i)\b(?:get into|locked out|logs? me out|nicht? (?:mehr )?(?:ins?|rein)\b.{0,30}komm)")
 _CARD = re.compile(r"(?<!\d)\d{4}(?:[ -]?\d{4}){2}[ -]?\d{3,4}(?!\d)|(?<!\d)3\d{3}[ -]\d{6}[ -]\d{5}(?!\d)")
 _REACH_CHARS = 120
 
@@ -78,6 +88,12 @@ _REACH_CHARS = 120
 def tells_a_secret(text: str) -> bool:
     text = _MEASURE.sub(" ", _HARMLESS.sub(" ", text))
     if _CARD.search(text):
+        return True
+    if (
+        (recalled := _RECALLS.search(text))
+        and (_VALUE.search(text, recalled.end()) or _LOCKED_OUT.search(text) or _IS_A_SECRET.search(text))
+        and not _IS_ADVICE.search(text, recalled.end())
+    ):
         return True
     patterns = [_IS_A_WORD, _USES_A_WORD, _FOLLOWS_ITS_NAME, *([_HANDS_OVER] if _IS_A_SECRET.search(text) else [])]
     if any(not _NO_VALUE.fullmatch(found["word"]) for pattern in patterns for found in pattern.finditer(text)):

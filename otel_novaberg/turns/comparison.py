@@ -196,4 +196,5 @@ def _defines(condition: Condition, difference: Difference) -> bool:
         return True
     if key == "model":
         return bool(condition.model)
+    named = {TOOL: condition.tool, "next": condition.node}.get(key, named)
     return key in (TOOL, "failure", "next") and (value in named or (key == TOOL and ANY in condition.tool))

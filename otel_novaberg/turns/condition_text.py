@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 from pydantic import ValidationError
 
 from otel_novaberg.model.errors import UsageError, suggestion
-from otel_novaberg.turns.conditions import CONFIDENCE, DURATION, MAX_CONDITIONS, Condition
+from otel_novaberg.turns.conditions import CONFIDENCE, DURATION, MAX_CONDITIONS, Condition, fault_in_order
 
 PERIOD = "period"
 
@@ -43,12 +43,10 @@ def read_conditions(given: Given) -> tuple[list[Condition], str]:
         mistake = error.errors()[0]
         place = "".join(f"{part}: " for part in mistake["loc"][:1])
         raise UsageError(f"A condition is wrong: {place}{mistake['msg'].removeprefix('Value error, ')}.") from None
-    for number, condition in enumerate(conditions):
-        for other in (condition.before, condition.after):
-            if other is not None and (
-                other == number or other not in range(len(conditions)) or conditions[other].score
-            ):
-                raise UsageError("`before` and `after` hold the index, from 0, of another condition that is no score.")
+    if fault := fault_in_order(conditions):
+        raise UsageError(f"A condition is wrong: {fault}.")
+    if any(each.value and not (each.key or each.label or each.score) for each in conditions):
+        raise UsageError("A value needs its key, label or score, as in key.tone=warm.")
     return conditions, "".join(periods)
 
 

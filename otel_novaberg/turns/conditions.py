@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
@@ -175,3 +175,12 @@ def _kinds(condition: Condition) -> list[Kind]:
         return [Kind.DECISION, Kind.LOG]
     frames = [] if condition.agent else [Kind.RUN, Kind.TURN]
     return [Kind.DECISION, Kind.LOG, Kind.TOOL, Kind.MODEL, *frames]
+
+
+def fault_in_order(conditions: Sequence[Condition]) -> str | None:
+    """Return what is wrong with `before` and `after` in *conditions*, if anything is."""
+    ordered = {number for number, condition in enumerate(conditions) if not (condition.negated or condition.score)}
+    for number, condition in enumerate(conditions):
+        if {condition.before, condition.after} - {None} - (ordered - {number}):
+            return "`before` and `after` hold the index, from 0, of another condition that has no `not` and no score"
+    return None

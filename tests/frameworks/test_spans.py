@@ -201,3 +201,23 @@ def test_a_call_that_we_and_another_instrumentor_saw_counts_once(log, provider, 
 
     counts = "SELECT countIf(kind = 'tool') AS tools, countIf(kind = 'model') AS models, uniqExact(turn_id) AS turns"
     assert sql(f"{counts} FROM spans") == [{"tools": 1, "models": 2, "turns": 1}]
+
+
+@pytest.mark.parametrize(
+    "hidden",
+    [{"input.value": "__REDACTED__"}, {"gen_ai.input.messages": '[{"role": "user", "parts": [{"type": "text"}]}]'}],
+)
+def test_where_the_sender_hides_its_content_only_the_type_of_an_error_stays(log, provider, sql, hidden):
+    span = provider.get_tracer("shop").start_as_current_span("step", attributes=TOOL | hidden | {"user.id": "ada"})
+    with pytest.raises(ValueError, match="Zebra"), span:
+        raise ValueError("no order for Zebra Street")
+
+    assert sql("SELECT error FROM tool_calls") == [{"error": "ValueError"}]
+
+
+def test_a_visitor_in_the_trace_of_a_known_user_stays_a_visitor(log, provider, sql):
+    with provider.get_tracer("shop").start_as_current_span("batch"):
+        nest(provider, AGENT | {"user.id": "ada", "gen_ai.conversation.id": "c-1"}, TOOL)
+        nest(provider, AGENT | {"gen_ai.conversation.id": "c-2"}, TOOL)
+
+    assert [(row["user_id"], row["conversation_id"]) for row in sql(ROWS)] == [("ada", "c-1"), ("c-2", "c-2")]

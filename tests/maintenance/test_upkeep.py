@@ -10,7 +10,7 @@ import pytest
 
 from otel_novaberg import connect
 from otel_novaberg.cli.commands import maintenance
-from otel_novaberg.reflection.automatic import Automatic
+from otel_novaberg.reflection.automatic import ReflectionScheduler
 from otel_novaberg.store.engine import LOG_FILE, SOCKET_FILE
 from tests.spool.support import decide, numbers_in
 
@@ -73,5 +73,5 @@ def test_pairs_that_cannot_have_a_finding_cost_no_cycle_and_no_file(log):
     assert log.flush(60)
     locks = set((log.runtime.location.home / "locks").iterdir())
 
-    assert Automatic(log.runtime, pytest.fail).look(datetime.now(UTC) + timedelta(days=2)) == []
+    assert ReflectionScheduler(log.runtime, pytest.fail).look(datetime.now(UTC) + timedelta(days=2)) == []
     assert set((log.runtime.location.home / "locks").iterdir()) == locks

@@ -123,3 +123,16 @@ def test_a_conversation_is_a_scope_and_its_model_calls_give_its_tokens(open_log)
     assert log.search("In this conversation, did send_email come before get_invoice?", pair).status == "none"
     assert log.search("What's the most tool calls you've made in a single turn?", pair).status == "not_understood"
     assert log.search({"measure": "tokens"}, pair).value == 300
+
+
+def test_a_status_or_an_agent_alone_is_said_of_the_calls_that_are_counted(open_log):
+    log, pair = open_log("langgraph"), ("ada", "desk")
+    with log.turn(pair=pair):
+        log.decision("triage", {"urgent": True})
+        call(log, "pay", "failed", agent="billing")
+        call(log, "track", agent="shipping")
+
+    for condition in ({"status": "failed"}, {"agent": "billing"}):
+        assert log.search({"where": [condition], "measure": "calls", "group_by": "tool"}, pair).groups == {"pay": 1}
+    assert log.search({"where": [{"value": "false"}]}, pair).status == "not_understood"
+    assert log.search({"where": [{"tool": "*"}, {"node": "triage"}], "kind": "never"}, pair).status == "not_understood"

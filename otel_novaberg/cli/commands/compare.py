@@ -6,7 +6,7 @@ from otel_novaberg.cli.options import ReportOptions
 from otel_novaberg.cli.output import show_json
 from otel_novaberg.cli.tables import show_comparison
 from otel_novaberg.model.errors import UsageError
-from otel_novaberg.search.sides import compare_all_users
+from otel_novaberg.search.compare_groups import compare_all_users
 
 _SIDE = "Conditions, such as label.release=a, score.reward=0, model=gpt-4o or 'period=last 7 days'."
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import msgspec
 
+from otel_novaberg.integrations.model_calls import TOOL_ERROR, token_count, tool_names
 from otel_novaberg.model import attributes as names
 from otel_novaberg.model.record import CallStatus, NotRun, Stamp
 from otel_novaberg.recording import FinishedSpan
@@ -145,8 +146,7 @@ def _read_model_call(span: FinishedSpan, step: Step) -> None:
     step.asked_for = [(str(call_id or ""), name) for call_id, name in calls if isinstance(name, str) and name]
     tools = _items(parsed(found.get("gen_ai.tool.definitions")))
     tools = tools or [parsed(found[key]) for key in found if _OFFERED_TOOL.fullmatch(key)]
-    offered = (value_at(tool, "name") or value_at(tool, "function.name") for tool in tools)
-    step.offered = [name for name in offered if isinstance(name, str)]
+    step.offered = tool_names(tools)
 
 
 def _read_tool_call(span: FinishedSpan, step: Step) -> None:
@@ -155,7 +155,7 @@ def _read_tool_call(span: FinishedSpan, step: Step) -> None:
     # OpenInference's LangChain spans end well where the tool paused, or where its error was handled.
     answer = parsed(span.attributes.get("output.value"))
     if value_at(answer, "data.status") == "error" and value_at(answer, "type") == "tool":
-        step.status, step.failure = CallStatus.FAILED, Failure("tool_error", "")
+        step.status, step.failure = CallStatus.FAILED, Failure(TOOL_ERROR, "")
     elif any("GraphInterrupt" in str(told.get("exception.type")) for _, told in span.events):
         step.status, step.failure = CallStatus.WAITING, None
 
@@ -194,6 +194,12 @@ def _read_openai_agents(span: FinishedSpan, step: Step) -> None:
         step.status = CallStatus.UNKNOWN
 
 
+def is_hidden(content: object) -> bool:
+    """Whether the sender kept this content back. An error could then quote text that we have never seen."""
+    parts = [part for message in _items(content) for part in _items(message.get("parts"))]
+    return content == "__REDACTED__" or any(part.get("type") == "text" and "content" not in part for part in parts)
+
+
 def _name_after_operation(span: FinishedSpan) -> str:
     return span.name.removeprefix(str(span.attributes.get(names.OPERATION, ""))).strip()
 
@@ -207,7 +213,7 @@ def _text(found: Mapping[str, Any], keys: Iterable[str]) -> str:
 
 
 def _count(found: Mapping[str, Any], keys: Iterable[str]) -> int | None:
-    return value if type(value := _first(found, keys)) is int and 0 <= value < 2**32 else None
+    return token_count(_first(found, keys))
 
 
 def _items(value: object) -> Sequence[Mapping[str, Any]]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from otel_novaberg.integrations.genai.mapping import Role, Step, arguments_and_result, parsed
+from otel_novaberg.integrations.genai.mapping import Role, Step, arguments_and_result, is_hidden, parsed
 from otel_novaberg.model.fingerprint import digest
 from otel_novaberg.model.record import (
     NO_DECISION,
@@ -81,7 +81,7 @@ class Trace:
 
     def is_known(self, step: Step) -> bool:
         """Whether no span that is still to come can change whose *step* is."""
-        line = self._line(step)
+        line = self._with_ancestors(step)
         if line[-1].is_root and line[-1].stamp.span_id in self.steps:
             return True
         has_a_user = self.pair or self.running or any(above.user for above in line)
@@ -89,7 +89,9 @@ class Trace:
 
     def names_its_agent(self, step: Step) -> bool:
         """Whether an agent above *step* is under way and has said its name. Some do that only as they end."""
-        return any(above.role is Role.AGENT and above.stamp.span_id in self.under_way for above in self._line(step))
+        return any(
+            above.role is Role.AGENT and above.stamp.span_id in self.under_way for above in self._with_ancestors(step)
+        )
 
     def release(self, steps: list[Step], *, for_good: bool = False) -> list[Row]:
         """Return the rows of these held *steps*. Once the root has ended, a request that nothing answered has one."""
@@ -111,9 +113,14 @@ class Trace:
         if pair := self.pair or (self.running and self.running.turn.identity()[1]):
             return pair
         everything = [*self.steps.values(), *self.under_way.values()]
-        users = [above.user for above in self._line(step) if above.user][:1] or {other.user for other in everything} - {
-            ""
+        conversation = self._conversation_of(step)
+        # A span that names no user takes that of the trace, unless it belongs to another conversation.
+        beside = {
+            other.user
+            for other in everything
+            if other.user and self._conversation_of(other) in ("", conversation or self._conversation_of(other))
         }
+        users = [above.user for above in self._with_ancestors(step) if above.user][:1] or beside
         agents = (other for other in everything if other.agent)
         character = self._character or next(
             (
@@ -125,9 +132,9 @@ class Trace:
         limits = self.recorder.settings.limits
         if users:  # in a trace that serves several users, a span that names none is nobody's
             return found_pair(min(users), character, limits, UserPair) if len(users) == 1 else None
-        return found_pair(self._conversation_of(step), character, limits, ThreadPair)
+        return found_pair(conversation, character, limits, ThreadPair)
 
-    def _line(self, step: Step) -> list[Step]:
+    def _with_ancestors(self, step: Step) -> list[Step]:
         """Return *step* and the spans above it, as far as they are known."""
         line = [step]
         while not line[-1].is_root and len(line) < _MAX_DEPTH:
@@ -139,13 +146,13 @@ class Trace:
 
     def _conversation_of(self, step: Step) -> str:
         """A subagent may have a conversation of its own, so the outermost counts."""
-        if found := [above.conversation for above in self._line(step) if above.conversation]:
+        if found := [above.conversation for above in self._with_ancestors(step) if above.conversation]:
             return found[-1]
         others = {other.conversation for other in self.steps.values()} - {""}
         return others.pop() if len(others) == 1 else ""
 
     def _rows(self, step: Step) -> Iterator[Row]:
-        line = self._line(step)
+        line = self._with_ancestors(step)
         if self._repeats_a_call(step, line):
             return
         agent_span = next((above for above in line if above.role is Role.AGENT), None)
@@ -191,6 +198,7 @@ class Trace:
     def _ending(self, step: Step) -> Decision:
         if step.failure:
             content = [parsed(value) for told in (step.content, *self._content) for value in told.values()]
+            content = [] if any(map(is_hidden, content)) else content
             return self.recorder.ending_for_failure(step.failure, content)
         if step.status is CallStatus.WAITING:
             return Decision(outcome=Outcome.INTERRUPTED)
@@ -243,7 +251,7 @@ class Trace:
         limits, running, pair = self.recorder.settings.limits, self.running, self.pair_of(step)
         if pair:
             self._character = pair.character_id
-        agent = found_id(next((above.agent for above in self._line(step) if above.agent), ""), limits)
+        agent = found_id(next((above.agent for above in self._with_ancestors(step) if above.agent), ""), limits)
         record = (running or self.recorder).builder.build(
             kind,
             found_id(name, limits),

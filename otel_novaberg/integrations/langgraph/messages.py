@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from otel_novaberg.integrations.langgraph.state import listed, update_in
+from otel_novaberg.integrations.model_calls import TOOL_ERROR, token_count, tool_names
 from otel_novaberg.support.dotted_paths import value_at
 from otel_novaberg.support.error_text import Failure
 
-_TOOL_ERROR = "tool_error"  # the type of a failure that a tool reports without raising
 _FRAMES_TO_THE_TOOL = 12
 
 
@@ -39,9 +39,7 @@ def model_name(metadata: Mapping[str, Any], parameters: Mapping[str, Any]) -> ob
 
 def offered_tools(parameters: Mapping[str, Any]) -> list[str]:
     """Return the names of the tools in a request, in the shapes of the common providers."""
-    tools = listed(parameters.get("tools"))
-    names = (value_at(value_at(tool, "function") or value_at(tool, "toolSpec") or tool, "name") for tool in tools)
-    return [name for name in names if isinstance(name, str)]
+    return tool_names(listed(parameters.get("tools")))
 
 
 def reply_in(response: Any) -> Any:
@@ -65,7 +63,7 @@ def token_counts(usage: Mapping[str, Any]) -> tuple[int | None, int | None]:
         usage.get("input_tokens", usage.get("prompt_tokens")),
         usage.get("output_tokens", usage.get("completion_tokens")),
     )
-    used, made = (count if type(count) is int and 0 <= count < 2**28 else None for count in counts)
+    used, made = map(token_count, counts)
     return used, made
 
 
@@ -83,7 +81,7 @@ def handled_failure(output: object) -> Failure | None:
         return Failure("ToolException", message)
     if tool is not None and not tool.handle_tool_error:
         return Failure("ValidationError", message)
-    return Failure(_TOOL_ERROR, message)
+    return Failure(TOOL_ERROR, message)
 
 
 def _tool_that_handled_an_error() -> Any:

@@ -120,7 +120,7 @@ _POINTS_BACK = re.compile(
     r"\b(?:(?:mache?|tue?) (?:das|es) (?:bitte )?(?:nicht|nie)|do(?:ing)? (?:that|this)|weiter so|keep it up)\b"
 )
 # A clause about the speaker ("I can't go on") is feedback only if it gives an opinion ("I don't want that").
-_SPEAKER = re.compile(r"(?<!\bwhen )(?<!\bif )(?<!\bwenn )\b(?:ich|i|ive|^im|von mir|of me)\b")
+_SPEAKER = re.compile(r"(?<!\bwhen )(?<!\bif )(?<!\bwenn )\b(?:ich|i|ive|^im|^man|von mir|of me)\b")
 _OPINION = re.compile(
     r"\b(?:finde?|fand)\b|^(?=.*\b(?:will|moechte|mag|bitte|glaube|liked?|loved?|want|think|said|told)\b)"
     r".*\b(?:das|dass|du|dich|that|this|it|you)\b|\b(?:meinte|wollte) ich\b|\bwas ich\b|\b(?:what|how) i\b"

@@ -13,7 +13,7 @@ from otel_novaberg.reflection import wording
 from otel_novaberg.reflection.rules import feedback, habits, repository, triggers
 from otel_novaberg.reflection.rules.feedback_parser import FeedbackKind, Remark, parse_feedback
 from otel_novaberg.reflection.rules.intention import Intention, Owner
-from otel_novaberg.reflection.rules.notebook import Pages
+from otel_novaberg.reflection.rules.notebook import HabitEditor
 from otel_novaberg.reflection.rules.wish_parser import Wish, is_plainly_meant, parse_wish
 from otel_novaberg.reflection.words import normalized, stems
 from otel_novaberg.runtime import Runtime
@@ -148,7 +148,7 @@ def _apply(runtime: Runtime, pair: Pair, lesson: Lesson, text: str, now: datetim
         changed = [result.intention] if result.changed and result.intention else []
         return Learned(kind=lesson.kind, changed=changed, reason=result.reason)
     with repository.lock(runtime.store, Owner(pair=pair)):
-        pages = Pages(runtime, pair, repository.owned(runtime.store, Owner(pair=pair)), now)
+        pages = HabitEditor(runtime, pair, repository.owned(runtime.store, Owner(pair=pair)), now)
         new = pages.new(lesson.wish.when or wording.sentence(runtime.profile, "any_reply"), lesson.wish.then, "user")
         new = new.with_progress(watched=True)
         is_general = triggers.is_any_reply(new.when or "")
@@ -180,7 +180,7 @@ def _note_situations(runtime: Runtime, pair: Pair, text: str, now: datetime) -> 
     Return the active habits, and those that faded.
     """
 
-    def noted(pages: Pages) -> list[Intention]:
+    def noted(pages: HabitEditor) -> list[Intention]:
         changed = []
         for habit in (habit for habit in pages.habits if habit.active):
             is_due = not habit.progress.watched or now - (habit.progress.used or now) >= _NOTED_EVERY
@@ -190,7 +190,7 @@ def _note_situations(runtime: Runtime, pair: Pair, text: str, now: datetime) -> 
         return changed
 
     store, owner = runtime.store, Owner(pair=pair)
-    pages = Pages(runtime, pair, repository.owned(store, owner), now)
+    pages = HabitEditor(runtime, pair, repository.owned(store, owner), now)
     if noted(pages):
         with repository.lock(store, owner):
             pages = replace(pages, stored=repository.owned(store, owner))

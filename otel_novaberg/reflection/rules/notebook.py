@@ -45,7 +45,7 @@ class Tool(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Pages:
+class HabitEditor:
     """A pair's own habits, read under the lock on its rules. Each method returns a habit's next revision."""
 
     runtime: Runtime
@@ -140,15 +140,15 @@ class Notebook:
     def _carry_out(self, name: str, given: Mapping[str, object], pair: Pair) -> str:
         store, owner = self.runtime.store, Owner(pair=pair)
         if name == "list_habits":
-            pages = Pages(self.runtime, pair, repository.owned(store, owner), datetime.now(UTC))
+            pages = HabitEditor(self.runtime, pair, repository.owned(store, owner), datetime.now(UTC))
             return _listed([habit for habit in pages.habits if habit.active]) or "This user has no habits."
         with repository.lock(store, owner):
-            pages = Pages(self.runtime, pair, repository.owned(store, owner), datetime.now(UTC))
+            pages = HabitEditor(self.runtime, pair, repository.owned(store, owner), datetime.now(UTC))
             saved = pages.save(changed := self._changed(name, given, pages))
         self.on_change(pair)
         return f"Done. It is {changed.status} now:\n{_listed(saved)}" if saved else "That is kept already."
 
-    def _changed(self, name: str, given: Mapping[str, object], pages: Pages) -> Intention:
+    def _changed(self, name: str, given: Mapping[str, object], pages: HabitEditor) -> Intention:
         if name == "drop_habit":
             return habits.dropped(pages.by_id(given.get("id")), "The agent dropped it.")
         if name == "undo_habit":

@@ -23,7 +23,7 @@ _VERBS = (
     r"|mention"
     r"|avoid|be|make|suggest|recommend|book|order|remind|summari[sz]e|translate|convert|assume|stick|default|sign|check"
     r"|double.check|correct|point out|warn|greet|round|provide|offer|treat|apologi[sz]e|repeat|say|lead|sort|pick"
-    r"|choose|listen|bring up|let me know|flag|spell|delete|l(?:ö|oe)sche?|baue?|h(?:ö|oe)re?|verrate?"
+    r"|choose|listen|bring up|let me know|flag|spell|markiere?|gehe?|delete|l(?:ö|oe)sche?|baue?|h(?:ö|oe)re?|verrate?"
     r"|antworte?|schreibe?|nutze?|benutze?|verwende?|halte?|gib|zeige?|fasse?|erkl(?:ä|ae)re?|frage?|nenne?|sprich|rede?"
     r"|sage?|schicke?|sei|mache?|lasse?|nimm|buche?|bestelle?|erinnere?|(?:ü|ue)bersetze?|rechne|duze?|sieze?|schlage?"
     r"|empfiehl|f(?:ü|ue)ge?|liste|formatiere?|beginne?|fange?|korrigiere?|vermeide?|verzichte|pr(?:ü|ue)fe?|weise?|setze?)"
@@ -40,7 +40,7 @@ _ASKS = (
 )
 _FROM_NOW = (
     r"\b(?:from now on|going forward|from here on(?: out)?|in (?:the )?future|for future reference|by default"
-    r"|as a rule|in general|next time"
+    r"|as a (?:general )?rule|in all our (?:conversations|chats)|dauerhaft|in general|next time"
     r"|now and forever|new rule|ab jetzt|ab sofort|ab heute|in zukunft|(?:zu)?k(?:ü|ue)nftig|von (?:jetzt|nun) an"
     r"|grunds(?:ä|ae)tzlich"
     r"|generell|standardm(?:ä|ae)(?:ß|ss)ig|f(?:ü|ue)rs n(?:ä|ae)chste mal|n(?:ä|ae)chstes mal|neue regel)\b"
@@ -132,7 +132,7 @@ _ONCE = re.compile(
     r"|message)|diesmal|dieses mal"
     r"|ausnahmsweise|(?<!ab )heute|(?<!jeden )morgen|nur jetzt|fuer jetzt|diese[nr]? (?:mail|text|nachricht|satz))\b"
 )
-_QUOTED_SENTENCE = re.compile(r"""["„“»«](?:[^"„“”»«\s]+\s+){2,}[^"„“”»«]*["“”»«]|^\s*>""", re.MULTILINE)
+_QUOTED_SENTENCE = re.compile(r"""["„“»«](?:[^"„“”»«\s]+\s+){2,}[^"„“”»«]*["“”»«]|^\s*[>„»]""", re.MULTILINE)
 _SENTENCE = re.compile(r"(?:[^.!?\n]|\.(?=\w))+")
 
 

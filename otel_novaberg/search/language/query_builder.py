@@ -215,6 +215,8 @@ def _measured(parsed: ParsedQuestion, query: Query) -> Query:
     lists_calls = (len(called) > 1 or ANY in called) and not first.negated and len(query.where) == 1
     ranks = ask in (Ask.MOST, Ask.LEAST) and "average" not in cues
     group_by = ("tool" if first.tool else "model") if lists_calls and (ranks or "which" in cues) else ""
+    if any(before.cue == "which" and "agent" in token.text for before, token in pairwise(parsed.tokens)) and called:
+        group_by = "agent"
     if measures := [measure for measure in _MEASURES if measure in cues]:
         is_plain = not (
             first.key or first.negated or first.word or (first.status and not called) or len(query.where) > 1

@@ -2,7 +2,7 @@
 
 from starlette.responses import Response
 
-from otel_novaberg.search.sides import group_of
+from otel_novaberg.search.compare_groups import group_of
 from otel_novaberg.turns import comparison_text
 from otel_novaberg.turns.compare import compare
 from otel_novaberg.web.page.frame import Visit

@@ -42,7 +42,7 @@ class Reflection:
 
 
 @dataclass(frozen=True)
-class Reflecting:
+class CycleRunner:
     """*on_change* gets the pair whose rules changed, or None for a shared rule."""
 
     runtime: Runtime
