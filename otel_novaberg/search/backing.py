@@ -11,12 +11,13 @@ from otel_novaberg.search.answer import Answer, Status
 from otel_novaberg.search.backing_facts import Facts
 from otel_novaberg.search.language import calendar_words
 from otel_novaberg.search.language.lexicon import Lexicon, Meaning, Role
+from otel_novaberg.search.language.parser import guess_language
 from otel_novaberg.search.language.periods import take_period
 from otel_novaberg.search.language.spelling import WORD, folded
 from otel_novaberg.search.language.tokens import Token, tokens_of
 from otel_novaberg.search.language.tool_names import with_tool_names
 from otel_novaberg.search.query import Ask, NotUnderstood, Period, Unit
-from otel_novaberg.turns.conditions import RAN
+from otel_novaberg.turns.conditions import RAN, Condition
 
 _CLAUSE = re.compile(
     r"(?<!\d)[.,:](?:\s|$)|(?<=\d),\s|(?<=\d{4})\.\s|[;!?\n()–—]|\s(?:-|aber|sondern|but|und|and|while|waehrend)\s"
@@ -44,6 +45,9 @@ _ALL = re.compile(r"(?<!at )\b(?:all|every|always|alle|jede[rn]?|immer|saemtlich
 _ONLY = re.compile(r"\b(?:only|nur|ausschliesslich)\b(?! (?:\d|ein|once|twice|zwei|drei))(?!.*\b(?:once|einmal|\d+)\b)")
 _LISTS = re.compile(r"\w,(?<!^ja,)(?<!^yes,)(?<!^no,)(?<!^nein,)|\b(?:and|und|sowie)\b")
 _COMPARES = re.compile(r"\b(?:than|more|less|oefter|haeufiger|seltener|mehr|second|zweit\w+|followed|gefolgt)\b")
+_FIRST_OR_LAST = re.compile(
+    r"\b(?:first|last|latest|(?:aller)?erste\w?|letzte\w?) (?:\w+ )?(?:call|attempt|try|aufruf|versuch)"
+)
 _NEGATIONS = ("not", "nothing", "never", "without", "unused")
 _VAGUE = ("paar", "einige", "wenigen", "few", "several", "couple", "half", "halben")
 _ASKED_FOR = tuple(map(str, CallStatus))
@@ -88,8 +92,14 @@ def check(reply: str, answer: Answer, lexicon: Lexicon, now: datetime) -> Backin
         text = text.replace(repeated, " ") if len(repeated) > 10 else text
     for turn_id in sorted({row["turn_id"] for row in answer.rows if "turn_id" in row}, key=len, reverse=True):
         text = re.sub(rf"(?i:turn) {re.escape(turn_id)}(?!\w)", " ", text)
+    other_turns = _TURN_ID.findall(text)
     text = re.sub(r'"[^"\n]*"', " ", folded(_TURN_ID.sub(" ", text))).replace("n't", " not")
-    checker = _Checker(Facts(answer, now), lexicon)
+    checker = _Checker(Facts(answer, now), lexicon, guess_language(reply, lexicon))
+    # Where the answer is one turn, another is wrong. A list of rows may have left it out.
+    is_one_turn = answer.query and answer.query.ask in (Ask.LATEST, Ask.FIRST)
+    (checker.statements if is_one_turn else checker.unchecked).extend(
+        Statement("claim", turn, False) for turn in other_turns
+    )
     if answer.headline in reply and knows:
         text = text.replace(folded(answer.headline), " ")
         checker.statements.append(Statement("claim", answer.headline, True))
@@ -109,15 +119,18 @@ def check(reply: str, answer: Answer, lexicon: Lexicon, now: datetime) -> Backin
 class _Checker:
     facts: Facts
     lexicon: Lexicon
+    language: str  # of the reply, which need not be that of the answer
     statements: list[Statement] = field(default_factory=list)
     unchecked: list[Statement] = field(default_factory=list)
     tools: Sequence[str] = ()  # those named last, which "it failed" is about
     endings: Sequence[str] = ()  # what the clause at hand says came of them
     denies: bool = False
+    is_of_one: bool = False  # the sentence is about the first or the last call
     names_one: bool = False  # the sentence is no list
 
     def read(self, sentence: str) -> None:
         self.endings, self.denies, self.names_one = (), False, not _LISTS.search(sentence)
+        self.is_of_one = bool(_FIRST_OR_LAST.search(sentence))
         claim, *reasons = _BECAUSE.split(sentence, maxsplit=1)
         for clause in _CLAUSE.split(claim):
             self.statements += self._in_clause(" ".join(clause.split()))
@@ -130,7 +143,7 @@ class _Checker:
                 self.unchecked.append(Statement("reason", reason.strip(), False))
 
     def _tokens(self, text: str) -> list[Token]:
-        tokens = list(tokens_of(WORD.findall(text), self.lexicon, self.facts.answer.language))
+        tokens = list(tokens_of(WORD.findall(text), self.lexicon, self.language))
         return with_tool_names(tokens, self.lexicon)
 
     def _in_clause(self, clause: str) -> Iterator[Statement]:
@@ -188,6 +201,9 @@ class _Checker:
         if _ALL.search(clause) and endings not in (RAN, _ASKED_FOR):
             is_all = 0 < count == facts.calls(tools, _ASKED_FOR)
             return Statement("call", clause, facts.covers_tools(tools) and is_all != self.denies)
+        query, rows = facts.answer.query, facts.answer.rows
+        if query and query.ask in (Ask.LATEST, Ask.FIRST) and self.is_of_one and len(rows) == 1:
+            return Statement("call", clause, (rows[0].get("status") in endings) != self.denies)
         if not self.denies:
             return Statement("call", clause, count > 0 and all(facts.calls([tool], endings) for tool in self.tools))
         # Where several conditions were asked, a denial may be of their meeting in one turn.
@@ -202,6 +218,8 @@ class _Checker:
         elif endings:
             counts = facts.counts_of_calls(tools, endings, or_turns=number.is_vague)
             counts |= wholes if endings == RAN else set()
+        elif facts.has_calls and not number.is_vague:
+            counts = facts.counts_of_calls(tools, facts.first.statuses, or_turns=False)
         else:
             counts = facts.counts_of(values) | (set() if values or facts.first.status else wholes)
         # The number of all turns backs "3 of 42" and "in 42 turns, never", but not "42 times".
@@ -236,7 +254,9 @@ class _Checker:
         if not roles or min(roles) in (Role.KEY, Role.AGENT, Role.MANNER) or (facts.has_calls and token.names_a_call):
             return None
         if min(roles) is Role.NODE:
-            return Statement("node", token.text, any(meaning.node in facts.nodes for meaning in meanings))
+            is_about_its_runs = facts.first == Condition(node=facts.first.node) and len(facts.asked) == 1
+            ran_after_all = denies and is_about_its_runs and facts.answer.status is Status.FOUND
+            return Statement("node", token.text, any(m.node in facts.nodes for m in meanings) and not ran_after_all)
         happened = any(map(facts.happened, meanings))
         if denies and not facts.first.negated:
             return Statement("value", f"not {token.text}", not happened and any(map(facts.was_looked_for, meanings)))

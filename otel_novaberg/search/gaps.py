@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from datetime import datetime
 
+from otel_novaberg.model.record import CallStatus
 from otel_novaberg.search.catalog import Catalog
 from otel_novaberg.search.evidence import Evidence
 from otel_novaberg.search.query import Ask, Measure, Scope, Unit
@@ -55,7 +56,7 @@ def _why_none_proves_nothing(say: Wording, found: Evidence) -> str | None:
     words = say.words(word for condition in with_words for word in condition.word)
     if (query.reading and query.reading.tentative) or any(not (c.names_something or c.status) for c in with_words):
         return say("no_mention", turns=say.units(tally.units, query.unit), words=words)
-    if any(condition.tool for condition in with_words):
+    if any(condition.tool and condition.status != (CallStatus.NOT_RUN,) for condition in with_words):
         return say("no_arguments", words=words)
     if not query.where:
         return say("no_decisions")

@@ -153,3 +153,26 @@ def test_groups_are_of_the_side_that_was_asked_for(searcher, side, key):
     answer = searcher.search({"where": [{"key": "tone", "side": side}], "group_by": "key.tone"}, PAIR)
 
     assert answer.groups == Counter(turn.facts[key][0] for turn in TRUTH)
+
+
+@pytest.mark.parametrize(
+    "question",
+    [
+        "What query did thinker give web_search this morning?",
+        "Was hat memory_search gestern gefunden?",
+        "Hatte das tribunal mit seiner letzten warnung recht?",
+        "What did I tell you when I was sad last night?",
+        "In wie vielen Turns nach dem letzten verdict ablehnen hat das tribunal noch eine warnung ausgesprochen?",
+    ],
+)
+def test_a_question_that_asks_more_than_a_count_is_declined(searcher, question):
+    assert searcher.search(question, PAIR).status == "not_understood"
+
+
+def test_the_last_turn_with_something_is_not_the_last_turn(searcher):
+    *_, last = (turn.id for turn in TRUTH if "ablehnen" in turn.facts["verdict"])
+    answer = searcher.search("Which was the last turn with the verdict ablehnen?", PAIR)
+
+    assert [row["turn_id"] for row in answer.rows] == [last]
+    assert not searcher.check_reply(f"That was turn {last}.", answer).unbacked
+    assert searcher.check_reply("That was turn a-001.", answer).unbacked

@@ -3,11 +3,12 @@
 import re
 from itertools import pairwise
 
-from otel_novaberg.model.record import TOOL
+from otel_novaberg.model.record import TOOL, CallStatus, Side
 from otel_novaberg.search.bounds import MAX_WORDS
 from otel_novaberg.search.language.lexicon import Lexicon, Role
 from otel_novaberg.search.language.parser import ParsedQuestion
-from otel_novaberg.search.query import Ask, Measure, NotUnderstood, Period, Query
+from otel_novaberg.search.query import Ask, Measure, NotUnderstood, Period, Query, Unit
+from otel_novaberg.turns.conditions import ANY
 
 _DEFINITION = re.compile(r"(was|wer|what|who) (ist|sind|is|are) (eigentlich |denn |exactly )*(eine?|an?) ")
 _PARTICIPLE = re.compile(r"(ge\w+(t|en)|iert|standet|aengelt|wendet|nutzt|worfen|wiesen)$")
@@ -15,6 +16,8 @@ _WITHIN_ONE = re.compile(r"\b(single|in one|in a|per|pro|einzigen|in einem|at on
 _IS_IT_MORE = re.compile(r"(have|has|did|do|does|was|were|hast|hat|war|wurde)\b.*\b(than|als)\b")
 _AGENT_ROLES = {Role.NODE, Role.EVENT, Role.OUTCOME}  # a user has only keys and values
 _JUDGEMENTS = ("noetig", "notwendig", "necessary", "required")
+_WAS_RIGHT = ("recht", "richtig", "korrekt", "berechtigt", "correct", "justified")
+_COUNTS = (Measure.MATCHES, Measure.CALLS)
 _ALL = ("all", "every", "each", "alle", "saemtliche", "always", "immer")
 
 
@@ -75,8 +78,10 @@ def refuse_misreadings(parsed: ParsedQuestion, query: Query, lexicon: Lexicon) -
         raise NotUnderstood("unmeasured", *(token.text for token in parsed.names if token.role is Role.MANNER))
     if ask in (Ask.MOST, Ask.LEAST) and (_WITHIN_ONE.search(parsed.words) or _IS_IT_MORE.match(parsed.words)):
         raise NotUnderstood("comparison")
-    if "first" in cues and ask is not Ask.FIRST and not query.has_an_order:
-        raise NotUnderstood("unplaced", *(token.text for token in parsed.tokens if token.cue == "first"))
+    dropped = {"first"} if ask is not Ask.FIRST and not query.has_an_order else set()
+    if dropped := cues & (dropped | ({"latest"} if ask is Ask.COUNT and query.measure in _COUNTS else set())):
+        raise NotUnderstood("unplaced", *(token.text for token in parsed.tokens if token.cue in dropped))
+    _refuse_another_question(parsed, query)
     if first.negated and ask is Ask.WHY:
         raise NotUnderstood("why_not")
     if first.negated and (first.word or not (first.names_something or first.status)):
@@ -99,6 +104,24 @@ def refuse_misreadings(parsed: ParsedQuestion, query: Query, lexicon: Lexicon) -
         raise NotUnderstood("two_things", *said)
     if "average" in cues and query.measure not in (Measure.DURATION, Measure.CONFIDENCE) and not first.choice_keys:
         raise NotUnderstood("unplaced", *(token.text for token in parsed.tokens if token.cue == "average"))
+
+
+def _refuse_another_question(parsed: ParsedQuestion, query: Query) -> None:
+    """Refuse a question for a text or a list where the query would only tell whether something happened."""
+    first, tokens = query.first, parsed.tokens
+    if tokens and tokens[-1].text in _WAS_RIGHT:
+        raise NotUnderstood("unmeasured", tokens[-1].text)
+    opening = next((token for token in tokens if token.cue != "filler"), None)
+    if not opening or opening.cue != "which" or query.ask is not Ask.HAPPENED or query.group_by:
+        return
+    names_a_tool = (first.tool and ANY not in first.tool) or (first.key == (TOOL,) and first.value)
+    went_wrong = set(first.status) - {CallStatus.OK}
+    asks_what = opening.text in ("what", "was") and not (went_wrong or Role.KEY in parsed.roles)
+    asks_what_was_said = first.side is Side.USER and first.value and parsed.cues & {"said", "show"}
+    if query.measure in _COUNTS and asks_what and (names_a_tool or asks_what_was_said):
+        raise NotUnderstood("unmeasured", opening.text)
+    if names_a_tool and query.unit is Unit.CONVERSATION and Role.KEY in parsed.roles:
+        raise NotUnderstood("two_things", *(token.text for token in parsed.names))
 
 
 def refuse_everyday_questions(parsed: ParsedQuestion, query: Query, lexicon: Lexicon) -> None:
