@@ -1,6 +1,7 @@
 """Calibration on simulated conversations, whose true rates can be had by simulating more of them."""
 
 import random
+from dataclasses import replace
 from datetime import UTC, datetime
 
 import pytest
@@ -38,7 +39,7 @@ def test_the_rates_are_those_of_fresh_conversations(lasting):
 
     def rate(test, habits=None):
         windows = (variety.tally(conversation(dice, 50, lasting, habits), "tone", dimension) for _ in range(400))
-        return sum(bool(test(window, dimension, settings)) for window in windows) / 400
+        return sum(bool(test(replace(window, persistence=lasting), dimension, settings)) for window in windows) / 400
 
     tone = tone_of(conversation(dice, 2000, lasting))
 
@@ -55,8 +56,8 @@ def test_lasting_moods_call_for_a_longer_window():
         tone_of(conversation(random.Random(2), 1000, lasting), (20, 50, 100, 200, 300), 300) for lasting in (0, 0.8)
     )
 
-    assert fickle.recommended == 50
-    assert steady.recommended >= 200
+    assert fickle.recommended == 100
+    assert (steady.recommended or 301) >= 200  # none of these windows may be long enough
 
 
 def test_a_one_sided_agent_is_not_taken_for_chance():

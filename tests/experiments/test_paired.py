@@ -76,8 +76,9 @@ def test_arms_cross_a_queue_and_leave_the_live_pair_alone(log, open_log, sql):
 
 def test_automatic_reflection_takes_a_live_pair_and_no_arm(log, agent):
     run(log, agent)
-    with log.turn(pair=ADA):
-        log.decision("reply", {"strategy": "ask"})
+    for _ in range(log.runtime.profile.reflection.enough_turns):
+        with log.turn(pair=ADA):
+            log.decision("reply", {"strategy": "ask"})
     assert log.flush(60)
 
     assert log._reflector.automatic.look(datetime.now(UTC) + timedelta(days=2)) == [ADA]
