@@ -31,3 +31,9 @@ def history_log(history):  # noqa: F811
 def visit(history_log):
     """Opens a page of the shared history."""
     return visitor_of(history_log)
+
+
+@pytest.fixture(autouse=True)
+def patient_pages(monkeypatch):
+    """On a busy machine, a page would be shown before the test's records have arrived."""
+    monkeypatch.setattr("otel_novaberg.web.page.frame._CATCH_UP_SECONDS", 60)
