@@ -125,7 +125,7 @@ def never_used_by_chance(seed: int, staying: float) -> bool:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=400)
+    parser.add_argument("--runs", type=int, default=200)
     seeds, table = range(parser.parse_args().runs), []
 
     def share(happened: Iterator[bool]) -> str:

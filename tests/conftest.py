@@ -6,6 +6,7 @@ import re
 import runpy
 import shutil
 import tempfile
+import threading
 import uuid
 from dataclasses import dataclass
 from pathlib import Path
@@ -170,6 +171,9 @@ def sql(store):
     def rows(query, address=store):
         if address not in stores:
             stores[address] = Store(locate(Settings.load(store=address)))
+        for thread in threading.enumerate():
+            if thread.name.endswith("spool"):  # an event loop leaves its first write to such a thread
+                thread.join()
         ship_spool(stores[address])
         return stores[address].connection.rows(query)
 

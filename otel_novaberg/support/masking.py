@@ -44,71 +44,114 @@ _PREFIXES = (
     r"|key-(?=[0-9a-f]{32})|re_(?=\w{8}_\w{20})|SK(?=[0-9a-f]{32})|pat(?=\w{14}\.[0-9a-f]{16})|pat-[a-z]{2}\d-|1//0|sl\.(?=[\w-]{60})"
 )
 
-# Each pattern's one group is the part that stays. A repeat that can fail is bounded, so time stays linear.
+_NAME_HINTS = "pass kennwort pw psk secret token auth cookie credential -pat _pat dsn key"
+_LONG_WORD = re.compile(r"[\w.+/=~%-]{16}")
+
+# A pattern runs only on text that has one of its hints in any letter case, or without hints a long word. That spares
+# most text most patterns, which take much longer. A pattern's one group is the part that stays. A repeat that can fail
+# is bounded, so time stays linear.
 _SECRETS = tuple(
-    re.compile(pattern)
-    for pattern in (
-        r"(?s)()-----BEGIN [A-Z ]{0,30}PRIVATE KEY(?: BLOCK)?-----.*?(?:-----END [A-Z ]{0,40}-----|\Z)",
-        r"(://[^\s/:]{0,128}:)(?!\d{1,5}[/?#])\S{1,512}(?=@)",
-        r"(://)[\w-]{20,200}(?=@)",
-        r"(?i)(hooks\.slack\.com/\w+/|discord(?:app)?\.com/api/webhooks/|\.webhook\.office\.com/)[\w/@.-]+",
-        r"""(?i)(\b(?:set-)?cookie\\?["']?:[ \t]{0,8}\\?["']?)(?=[\w.-]{1,64}=)(?:[^\s;"']+;[ \t]?"""
-        r"""(?=[\w.-]{1,64}=)){0,50}[^\s;"']+""",
-        rf"(?i)((?:{_SECRET_NAME}|(?:api[ _-]?key|password|secret)s){_ASSIGNED})(?![ \t>]){_NO_VALUE}"
-        r"""(?:\\?"[^"\n]*"?|'[^'\n]*'?|\[[^\]\n]{0,2000}\]|(?:bearer|basic|token|bot|digest|api-?key|key|ssws"""
-        r"""|oauth|splunk|[\w-]{1,20}-key) +\S+|[^\s,;&]+)""",
-        rf"""(?i)({_NOT_A_SECRET}(?<![a-z]){_WEAK_NAME}(?:{_ASSIGNED}|["']?,? (?:is |ist |lautet )?"""
-        rf"""|>)\[?\\?["'`]?){_LOOKS_RANDOM}""",
-        rf"""((?:[A-Z0-9]_KEY|[a-z]Key|SESSIONID|SESSID|connect\.sid){_ASSIGNED}\\?["']?)[\w+/=.~%:-]{{16,}}""",
-        r"(?i)([?&](?:key|sig|signature|x-amz-signature|x-goog-signature|auth|appid|code|pass|pw)=)(?=[^\s&]{0,64}\d|[^\s&]{16})[^\s&\"']{8,}",
+    (tuple(hints.split()), re.compile(pattern))
+    for hints, pattern in (
+        ("-----begin", r"(?s)()-----BEGIN [A-Z ]{0,30}PRIVATE KEY(?: BLOCK)?-----.*?(?:-----END [A-Z ]{0,40}-----|\Z)"),
+        ("://", r"(://[^\s/:]{0,128}:)(?!\d{1,5}[/?#])\S{1,512}(?=@)"),
+        ("://", r"(://)[\w-]{20,200}(?=@)"),
+        ("hook", r"(?i)(hooks\.slack\.com/\w+/|discord(?:app)?\.com/api/webhooks/|\.webhook\.office\.com/)[\w/@.-]+"),
+        (
+            "cookie",
+            r"""(?i)(\b(?:set-)?cookie\\?["']?:[ \t]{0,8}\\?["']?)(?=[\w.-]{1,64}=)"""
+            r"""(?:[^\s;"']+;[ \t]?(?=[\w.-]{1,64}=)){0,50}[^\s;"']+""",
+        ),
+        (
+            _NAME_HINTS,
+            rf"(?i)((?:{_SECRET_NAME}|(?:api[ _-]?key|password|secret)s){_ASSIGNED})(?![ \t>]){_NO_VALUE}"
+            r"""(?:\\?"[^"\n]*"?|'[^'\n]*'?|\[[^\]\n]{0,2000}\]|(?:bearer|basic|token|bot|digest|api-?key|key|ssws"""
+            r"""|oauth|splunk|[\w-]{1,20}-key) +\S+|[^\s,;&]+)""",
+        ),
+        (
+            f"{_NAME_HINTS} ssel sig sess sid jwt sas code",
+            rf"""(?i)({_NOT_A_SECRET}(?<![a-z]){_WEAK_NAME}(?:{_ASSIGNED}|["']?,? (?:is |ist |lautet )?|>)"""
+            rf"""\[?\\?["'`]?){_LOOKS_RANDOM}""",
+        ),
+        (
+            "key sess connect.sid",
+            rf"""((?:[A-Z0-9]_KEY|[a-z]Key|SESSIONID|SESSID|connect\.sid){_ASSIGNED}\\?["']?)[\w+/=.~%:-]{{16,}}""",
+        ),
+        (
+            "? &",
+            r"(?i)([?&](?:key|sig|signature|x-amz-signature|x-goog-signature|auth|appid|code|pass|pw)=)"
+            r"(?=[^\s&]{0,64}\d|[^\s&]{16})[^\s&\"']{8,}",
+        ),
         # In a sentence, only a word with a digit or a sign counts: "das Passwort ist falsch" stays.
-        rf"(?i)({_SECRET_NAME} (?:is|ist|lautet):? )(?=\S{{0,64}}[\d_#$%&*+@])\S+",
-        r"""(?i)((?:identified by|(?:with|encrypted) password|pass(?:word|wort)) )(?:'[^'\n]{1,200}'"""
-        r"""|"[^"\n]{1,200}")""",
-        r"(?i)(<(?:\w{1,20}:)?(?:password|secret|token|api_?key)>)[^<]{1,500}",
-        r"""((?:--(?:[a-z]{1,20}-){0,2}(?:password|passwd|passphrase|pass|token|secret|api-?key)[ =]|\b"""
-        r"""(?:mysql\w*|sshpass"""
-        r"""|docker login|mongo\w*)\b[^\n]{0,200}? -p ?|\bredis-cli\b[^\n]{0,200}? -a |\brequirepass )["']?)"""
-        r"""(?!-)[^\s"']{4,}""",
-        r"""((?: -u| --user)[ =]["']?[^\s:"']{1,128}:)(?!\d{1,5}(?:\s|$))[^\s"']{4,}""",
-        r"(?i)(\blogin \S{1,128} password |\bbearer +(?![a-z_]+=\w|auth[a-z]+ )(?=[\w.~+/=-]{12}))[\w.~+/=!#$%&*@-]+",
-        rf"()(?:\b|(?<=_))(?:{_PREFIXES})(?=[\w.+/=-]{{0,64}}[\dA-Z]|[a-z]{{16}})[\w.+/=-]{{16,}}",
-        r"(?i)(;jsessionid=|\b(?:wandb|huggingface-cli|vault|cargo) login (?:--[a-z-]{1,20} )?+"
-        r"|\bsqlplus \w{1,64}/)[^\s?@;]{8,}",
-        r"""(?i)(\b(?:pin|puk|cvv)["']?[ \t]{0,8}[:=][ \t]{0,8}["']?)\d{3,}""",
-        rf"""(?i)(name["']?: ["']?\w{{0,64}}{_SECRET_NAME}["']?,?\s{{1,64}}"""
-        rf"""["']?value["']?: ["']?){_NO_VALUE}[^\s"']+""",
-        rf"""(?i)({_SECRET_NAME}["'], ?["'])[^"'\n]{{6,200}}(?=["']\);)""",
-        r"(?i)((?:pass(?:word|wort)|kennwort) |-pass(?:in|out) pass:)(?=\S{0,64}\d)(?=\S{0,64}[a-z])\S{8,}",
-        r"""(?i)((?:zugangs|access[ -]|api[ -]|auth[ -]|unseal )(?:token|key|schl(?:ü|ue)ssel)(?: \d)?:? [„"']?)"""
-        r"(?=[\w+/=:-]{0,64}\d)[\w+/=:-]{24,}",
-        r"(?i)(\b(?:pin|(?:verification|one-time|login) code(?: is)?) |/(?:reset|reset-password)/(?=[\w-]{24}))"
-        r"(?=\d{4}|[\w-]{24})[\w-]+",
-        r"()\b[0-9a-f]{32}-us\d{1,2}\b",
-        r"()\b(?:AKIA|ASIA|ABIA|ACCA)[0-9A-Z]{16}\b",
-        r"()\beyJ[\w-]{8,512}\.[\w.-]{8,}",
-        r"()(?<!\d)\d{8,10}:AA[\w-]{30,}",
-        r"()(?<![\w.~])[\w.~]{3}\dQ~[\w.~-]{31,34}",
+        (_NAME_HINTS, rf"(?i)({_SECRET_NAME} (?:is|ist|lautet):? )(?=\S{{0,64}}[\d_#$%&*+@])\S+"),
+        (
+            "identified pass",
+            r"""(?i)((?:identified by|(?:with|encrypted) password|pass(?:word|wort)) )"""
+            r"""(?:'[^'\n]{1,200}'|"[^"\n]{1,200}")""",
+        ),
+        ("<", r"(?i)(<(?:\w{1,20}:)?(?:password|secret|token|api_?key)>)[^<]{1,500}"),
+        (
+            "-- -p -a requirepass",
+            r"""((?:--(?:[a-z]{1,20}-){0,2}(?:password|passwd|passphrase|pass|token|secret|api-?key)[ =]"""
+            r"""|\b(?:mysql\w*|sshpass|docker login|mongo\w*)\b[^\n]{0,200}? -p ?|\bredis-cli\b[^\n]{0,200}? -a """
+            r"""|\brequirepass )["']?)(?!-)[^\s"']{4,}""",
+        ),
+        ("-u", r"""((?: -u| --user)[ =]["']?[^\s:"']{1,128}:)(?!\d{1,5}(?:\s|$))[^\s"']{4,}"""),
+        (
+            "login bearer",
+            r"(?i)(\blogin \S{1,128} password |\bbearer +(?![a-z_]+=\w|auth[a-z]+ )(?=[\w.~+/=-]{12}))"
+            r"[\w.~+/=!#$%&*@-]+",
+        ),
+        ("", rf"()(?:\b|(?<=_))(?:{_PREFIXES})(?=[\w.+/=-]{{0,64}}[\dA-Z]|[a-z]{{16}})[\w.+/=-]{{16,}}"),
+        (
+            "jsessionid login sqlplus",
+            r"(?i)(;jsessionid=|\b(?:wandb|huggingface-cli|vault|cargo) login (?:--[a-z-]{1,20} )?+"
+            r"|\bsqlplus \w{1,64}/)[^\s?@;]{8,}",
+        ),
+        ("pin puk cvv", r"""(?i)(\b(?:pin|puk|cvv)["']?[ \t]{0,8}[:=][ \t]{0,8}["']?)\d{3,}"""),
+        (
+            "value",
+            rf"""(?i)(name["']?: ["']?\w{{0,64}}{_SECRET_NAME}["']?,?\s{{1,64}}["']?value["']?: ["']?)"""
+            rf"""{_NO_VALUE}[^\s"']+""",
+        ),
+        ("'); \");", rf"""(?i)({_SECRET_NAME}["'], ?["'])[^"'\n]{{6,200}}(?=["']\);)"""),
+        (
+            "pass kennwort",
+            r"(?i)((?:pass(?:word|wort)|kennwort) |-pass(?:in|out) pass:)(?=\S{0,64}\d)(?=\S{0,64}[a-z])\S{8,}",
+        ),
+        (
+            "token key ssel",
+            r"""(?i)((?:zugangs|access[ -]|api[ -]|auth[ -]|unseal )(?:token|key|schl(?:ü|ue)ssel)(?: \d)?:? [„"']?)"""
+            r"(?=[\w+/=:-]{0,64}\d)[\w+/=:-]{24,}",
+        ),
+        (
+            "pin code reset",
+            r"(?i)(\b(?:pin|(?:verification|one-time|login) code(?: is)?) |/(?:reset|reset-password)/(?=[\w-]{24}))"
+            r"(?=\d{4}|[\w-]{24})[\w-]+",
+        ),
+        ("-us", r"()\b[0-9a-f]{32}-us\d{1,2}\b"),
+        ("akia asia abia acca", r"()\b(?:AKIA|ASIA|ABIA|ACCA)[0-9A-Z]{16}\b"),
+        ("eyj", r"()\beyJ[\w-]{8,512}\.[\w.-]{8,}"),
+        (":aa", r"()(?<!\d)\d{8,10}:AA[\w-]{30,}"),
+        ("q~", r"()(?<![\w.~])[\w.~]{3}\dQ~[\w.~-]{31,34}"),
     )
 )
-# Each pattern above needs one of these, or a long word. That spares most text the patterns, which take much longer.
-_HINT = re.compile(
-    r"pass|kennwort|pw|secret|token|auth|cookie|credential|key|://|bearer|identified|psk|pin|puk|cvv|sqlplus| code|[_-]"
-    r"(?:pat|dsn)| -[-upa]"
-    r"|[\w.+/=~%-]{16}"
-)
+_HINTS = {hint for hints, _ in _SECRETS for hint in hints}
 
 
 def masked(text: str) -> str:
     """Return *text* with keys, tokens, passwords and private keys replaced."""
-    if not _HINT.search(text.casefold()):
-        return text
     return _masked_short(text) if len(text) <= 64 else _masked(text)
 
 
 def _masked(text: str) -> str:
-    for secret in _SECRETS:
-        text = secret.sub(rf"\1{MASK}", text)
+    folded = text.casefold()
+    found = {hint for hint in _HINTS if hint in folded}
+    if not (found or _LONG_WORD.search(text)):
+        return text
+    for hints, secret in _SECRETS:
+        if not found.isdisjoint(hints) if hints else _LONG_WORD.search(text):
+            text = secret.sub(rf"\1{MASK}", text)
     return text
 
 

@@ -154,6 +154,7 @@ def test_a_cancelled_tool_call_ends_though_no_callback_says_so(open_log, sql):
         task.cancel()
         await asyncio.gather(task, return_exceptions=True)
 
-    asyncio.run(main(open_log()))
+    asyncio.run(main(log := open_log()))
 
+    assert log.flush(60)
     assert sql("SELECT step, outcome FROM spans WHERE kind = 'tool'") == [{"step": "wait", "outcome": "interrupted"}]

@@ -64,7 +64,7 @@ def test_the_spool_stops_at_a_gibibyte_and_counts_the_rest(store):
         {CAP}
         print(flush=True)
         input()
-        log.runtime.shipper.spool.measure()  # as it does each second
+        log.runtime.shipper.spool.measure()  # as it does at each pass
         for number in range(200):
             log.decision("n", {{"number": number}}, reason="x" * 60_000, turn_id="t")
     """

@@ -54,7 +54,7 @@ def test_exit_is_bounded_and_a_later_process_ships_what_was_left(flaky, open_log
     "mode", ["down", pytest.param("full", marks=pytest.mark.expects_fault("takes no records.*Cannot reserve"))]
 )
 def test_an_outage_is_logged_once_and_loses_nothing(flaky, open_log, sql, caplog, mode):
-    log = open_log(store=flaky.address)
+    log = open_log("langgraph", store=flaky.address)
     assert log.flush(PATIENCE)
     flaky.mode = mode
     decide(log, range(20))
@@ -65,7 +65,8 @@ def test_an_outage_is_logged_once_and_loses_nothing(flaky, open_log, sql, caplog
     assert log.flush(PATIENCE)
     assert numbers_in(sql) == list(range(20))
     assert not set_aside_in(log.runtime.location.spool)
-    assert ["records wait in the spool" in message for message in caplog.messages] == [True]
+    said = [message for message in caplog.messages if "pool is full" not in message]  # that is the relay's own
+    assert ["records wait in the spool" in message for message in said] == [True]
 
 
 def test_a_healthy_run_logs_nothing_and_leaves_no_segment(log, sql, caplog):

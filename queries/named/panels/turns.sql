@@ -2,15 +2,15 @@
 WITH (
     SELECT groupUniqArrayMap(map(turn_id, if(name = '', 'whole run', name)))
     FROM (${turns/failures})
-    WHERE outcome = 'failed' AND kind NOT IN ('decision', 'log')
-) AS failed_tools
+    WHERE outcome = 'failed'
+) AS failures
 SELECT
     turn_id, time, path, open, expired, labels, missing,
     dateDiff('microsecond', time, ended) / 1000 AS duration_ms,
     length(mapFilter((node, _) -> has(nodes, node), status_ranks)) AS recorded,
     length(expected) AS needed,
     -- The ranks are those of turn_facts.
-    arrayConcat(mapKeys(mapFilter((_, rank) -> rank IN (2, 7), status_ranks)), assumeNotNull(failed_tools)[turn_id]) AS failed,
+    arrayDistinct(arrayConcat(mapKeys(mapFilter((_, rank) -> rank IN (2, 7), status_ranks)), assumeNotNull(failures)[turn_id])) AS failed,
     mapKeys(mapFilter((_, rank) -> rank = 6, status_ranks)) AS fell_back,
     count() OVER () AS all_turns
 FROM turns_in(since = {since:DateTime64(6, 'UTC')}, until = {until:DateTime64(6, 'UTC')})
