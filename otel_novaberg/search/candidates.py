@@ -47,15 +47,12 @@ class Plan(NamedTuple):
             return len(conditions) - 1
 
         has_rows = bool(query.where) and not first.negated
-        # "Failed" or "by the agent billing", with nothing else named, is said of the calls that are counted.
-        is_of_calls = has_rows and not (first.key or first.tool or first.model or first.node)
-        of_calls = first.model_dump(include={"agent", "status", "word"}) if is_of_calls else {}
         if query.group_by == "model" and not (has_rows and first.model):
-            measured = added(model=ANY, **of_calls)
+            measured = added(model=ANY)
         elif (query.group_by == "tool" and not (has_rows and first.tool)) or (
             query.measure is Measure.CALLS and not (has_rows and (first.tool or first.model))
         ):
-            measured = added(tool=ANY, **of_calls)
+            measured = added(tool=ANY)
         elif has_rows or (query.where and query.measure is Measure.MATCHES and not query.group_by):
             measured = 0
         else:

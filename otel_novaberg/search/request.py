@@ -103,8 +103,11 @@ def typed_query(request: SearchRequest, lexicon: Lexicon, now: datetime, languag
     group_by, ask = _group(request.group_by, lexicon), request.kind or Ask.HAPPENED
     if not where and group_by.startswith(BY_KEY) and ask is Ask.NEVER:
         where = [Condition(key=(group_by.removeprefix(BY_KEY),))]
-    elif not where and (group_by in ("tool", "model") or request.measure is Measure.CALLS or ask is Ask.NEVER):
-        where = [Condition(model=(ANY,)) if group_by == "model" else Condition(tool=(ANY,))]
+    elif group_by in ("tool", "model") or request.measure is Measure.CALLS or ask is Ask.NEVER:
+        # "Failed" or "by the agent billing", with nothing else named, is said of the calls that are counted.
+        first, *others = where or [Condition()]
+        if not (first.key or first.tool or first.model or first.node or first.negated):
+            where = [first.but(model=(ANY,)) if group_by == "model" else first.but(tool=(ANY,)), *others]
     if ask is Ask.NEVER and len(where) > 1:
         raise NotUnderstood("bad_field", "kind", detail="never takes one condition; with several, use group_by")
     period = Period(turn_id=request.turn_id) if request.turn_id else parse_period(request.period, now)

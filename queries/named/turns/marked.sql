@@ -1,7 +1,7 @@
 -- One row for each turn of a period, with a mark for each of some conditions: 0 if the turn has no row that it is
 -- about, 1 if it has one, and 2 if it meets it. With `with_features`, also all that `compare` looks at.
 SELECT
-    turn.*,
+    own_rows.*,
     arrayConcat(own.scores, shared.scores) AS scores,  -- if with_scores
     arrayConcat(row_marks, ${turn_marks}) AS marks
 FROM
@@ -17,7 +17,7 @@ FROM
         AND turn_id != '' AND kind NOT IN ('score', 'search', 'loss')
         AND has(${row_marks}, 2)  -- if only_matches
     GROUP BY user_id, character_id, turn_id
-) AS turn
+) AS own_rows
 LEFT JOIN (${turns/scores}) AS own  -- if with_scores
     ON (own.of_user, own.of_character, own.of_turn, own.of_conversation) = (user_id, character_id, turn_id, '')  -- if with_scores
 LEFT JOIN (${turns/scores}) AS shared  -- if with_scores
