@@ -1,7 +1,7 @@
 """Tests an intention in live use, by comparing the turns in which chance applied it with those in which it did not.
 
 This is an anytime-valid test by betting. If a rule does nothing, a turn's outcome says nothing about its draw, so the
-stake grows twentyfold in at most 5% of trials. That holds however often one looks, and for any mood or trend.
+stake grows fortyfold in at most 2.5% of trials. That holds however often one looks, and for any mood or trend.
 """
 
 import math
@@ -23,7 +23,7 @@ MARGIN = 0.1  # an effect within this much of 0 is none
 HOLDOUT_ONCE_CONFIRMED = 0.05
 
 _SEASON_HOLDOUT = 0.5
-_CALLED_AT = 20
+_CALLED_AT = 40  # for each of the two directions, so that both together err in at most 5% of trials
 _BETS = (0.3, 0.55, 0.75, 0.95)  # the stake is spread over these, as the size of the effect is not known
 _LOPSIDED_GAPS_AT = 3
 _MEMORY = (0.02, 0.5)  # how fast the two forecasts follow the outcomes: the long-run share, and a mood
@@ -152,7 +152,10 @@ class Stakes:
         return self._bound(self.for_it), -self._bound(self.against)
 
     def _stake(self, stakes: Sequence[float], effect: float) -> float:
-        """Return the stake less what a true *effect* would have earned. That too stays below 20 in 95% of runs."""
+        """Return the stake less what a true *effect* would have earned.
+
+        That too hardly ever reaches the verdict's level.
+        """
         return fmean(
             math.exp(min(stake - bet * self.weight * effect, 50)) for stake, bet in zip(stakes, _BETS, strict=True)
         )

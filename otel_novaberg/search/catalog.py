@@ -41,6 +41,7 @@ class Catalog:
     # The log tells which tools were asked for, and not which ran.
     lacks_calls: bool = True
     has_conversations: bool = False
+    lacks_rows: bool = False  # the pair has none, which may be why a name is unknown
     is_of_a_pair: bool = False  # it has the names in one pair's rows
 
     @classmethod
@@ -115,6 +116,7 @@ class Catalog:
             open_keys=_joined(sorted(open_keys)),
             lacks_calls=not (set(tools) - {TOOL_NAME} or (models and TOOL not in row["chosen"])),
             is_of_a_pair=True,
+            lacks_rows=not (row["nodes"] or row["called"] or row["chosen"]),
             has_conversations=bool(row["any_conversation"]),
         )
 

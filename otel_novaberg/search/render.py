@@ -38,7 +38,7 @@ class AnswerRenderer:
 
     def not_understood(self, refusal: NotUnderstood, catalog: Catalog) -> Answer:
         say = self.say
-        hints = [say("can_ask")]
+        hints = [*([say("empty_log")] if catalog.lacks_rows and self.pair else []), say("can_ask")]
         for sentence, names in (
             ("known_tools", catalog.tools),
             ("known_nodes", catalog.nodes),

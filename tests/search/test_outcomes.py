@@ -136,3 +136,12 @@ def test_a_status_or_an_agent_alone_is_said_of_the_calls_that_are_counted(open_l
         assert log.search({"where": [condition], "measure": "calls", "group_by": "tool"}, pair).groups == {"pay": 1}
     assert log.search({"where": [{"value": "false"}]}, pair).status == "not_understood"
     assert log.search({"where": [{"tool": "*"}, {"node": "triage"}], "kind": "never"}, pair).status == "not_understood"
+
+
+def test_a_pair_without_rows_is_told_so_when_a_name_is_unknown(open_log):
+    log = open_log("langgraph")
+    with log.turn(pair=("ada", "desk")):
+        call(log, "renew_loan")
+    said = [log.search({"where": [{"tool": "return_book"}]}, ("ada", agent)).text for agent in ("desk", "Desk")]
+
+    assert ["holds nothing about the two of us" in text for text in said] == [False, True]

@@ -44,7 +44,10 @@ def instrumented(
     """Return a copy of *graph* that records. Its class is a subclass, so copies made by `with_config` record too."""
     if not isinstance(graph, Pregel):
         hint = " Call its compile() first." if hasattr(graph, "compile") else ""
-        raise UsageError(f"instrument needs a compiled LangGraph graph, not {type(graph).__name__}.{hint}")
+        raise UsageError(
+            f"instrument needs a compiled LangGraph graph, not {type(graph).__name__}.{hint} For any other "
+            "framework, use log.span_processor()."
+        )
     definition = GraphDefinition(graph, recorder, pair, turn_id, labels)
     plain: Any = getattr(graph, _PLAIN_CLASS, type(graph))
     members = {
