@@ -19,7 +19,7 @@ from langgraph.graph import START, StateGraph
 from benchmarks.figures import print_table, ratios, spread, verdict
 from otel_novaberg import Pair, PipelineLog, connect
 from otel_novaberg.demo import PAIR, Companion, play_history
-from otel_novaberg.reflection.automatic import Automatic
+from otel_novaberg.reflection.automatic import ReflectionScheduler
 
 CONVERSATIONS, PAIRS = 1000, 10_000
 
@@ -78,7 +78,7 @@ def reflection_of_a_crowd(folder: Path, rounds: int) -> tuple[list[float], int]:
                 log.decision("perzeption", {"tone": "sachlich"})
         log.flush(120)
         reflected: list[Pair] = []
-        automatic, looks = Automatic(log.runtime, lambda pair, now: reflected.append(pair)), []
+        automatic, looks = ReflectionScheduler(log.runtime, lambda pair, now: reflected.append(pair)), []
         before = set(folder.glob("locks/*"))
         for _ in range(rounds):
             began = time.perf_counter()

@@ -67,7 +67,7 @@ def bare_span(graph: Any, target: str) -> Contender:
         def on_chain_end(self, outputs: Any, *, run_id: object, **kwargs: Any) -> None:
             spans.pop(run_id).end()
 
-        def on_call_start(self, serialized: Any, inputs: Any, *, run_id: object, **kwargs: Any) -> None:
+        def on_call_start(self, serialized: Any, given: Any, *, run_id: object, **kwargs: Any) -> None:
             spans[run_id] = tracer.start_span(serialized["name"])
 
         on_chat_model_start = on_tool_start = on_call_start
