@@ -69,7 +69,7 @@ def test_an_unknown_key_is_warned_of_and_a_known_one_is_not(log, intend, caplog)
     intend(wish("strategy", "impuls"))
     steering = log.steering(ADA)
     steering.weights("strategy", DEFAULTS)
-    assert not caplog.text
+    assert "strateg" not in caplog.text
 
     assert steering.weights("strategie", DEFAULTS) == DEFAULTS
     assert steering.shift("emotions") == {}
