@@ -115,12 +115,11 @@ class Trace:
         everything = [*self.steps.values(), *self.under_way.values()]
         conversation = self._conversation_of(step)
         # A span that names no user takes that of the trace, unless it belongs to another conversation.
-        beside = {
+        users = [above.user for above in self._with_ancestors(step) if above.user][:1] or {
             other.user
             for other in everything
-            if other.user and self._conversation_of(other) in ("", conversation or self._conversation_of(other))
+            if other.user and (not conversation or self._conversation_of(other) in ("", conversation))
         }
-        users = [above.user for above in self._with_ancestors(step) if above.user][:1] or beside
         agents = (other for other in everything if other.agent)
         character = self._character or next(
             (
