@@ -16,6 +16,7 @@ from otel_novaberg.turns.whole_turn import whole_turn
 
 COVERAGE = "a year of coverage by day"
 
+_TOOL = "timeline_search"
 # Either side would otherwise remember which granules the last round's condition skipped.
 _NO_CACHE = {"use_query_condition_cache": 0}
 _SUBJECT = """
@@ -98,12 +99,13 @@ def _their_overview(asking: Asking) -> object:
 def _our_comparison(asking: Asking) -> object:
     since, middle = asking.today - timedelta(14), asking.today - timedelta(7)
     found = compare(TurnReader.open(asking.store, None), Group([], since, middle), Group([], middle, asking.today))
-    return found.a + found.b
+    return found.a, found.b, *next((each.a, each.b) for each in found.differences if each.value == _TOOL)
 
 
 def _their_comparison(asking: Asking) -> object:
     weeks = {"since": asking.today - timedelta(14), "middle": asking.today - timedelta(7), "until": asking.today}
-    return sum(row["units"] for row in asking.collector("compare", **weeks) if row["feature"] == "unit")
+    units = {(row["feature"], row["side"]): row["units"] for row in asking.collector("compare", **weeks)}
+    return tuple(units[feature, side] for feature in ("unit", f"call\ttool\t{_TOOL}") for side in (1, 2))
 
 
 Questions = dict[str, tuple[Callable[[Asking], object], Callable[[Asking], object]]]

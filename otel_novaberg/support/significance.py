@@ -110,16 +110,21 @@ def _fisher_two_sided(first: Count, second: Count) -> float:
     def chance(k: int) -> float:
         return exp(_log_ways(first.turns, k) + _log_ways(second.turns, hits - k) - all_ways)
 
-    seen, likeliest, terms = chance(first.hits), (hits + 1) * (first.turns + 1) // (turns + 2), []
-    for side in (
-        range(likeliest, min(hits, first.turns) + 1),
-        range(likeliest - 1, max(hits - second.turns, 0) - 1, -1),
-    ):
-        for term in map(chance, side):
-            terms += [term] if term <= seen * (1 + 1e-9) else []
+    def growth(k: int) -> float:
+        """Return chance(k + 1) / chance(k), which takes a tenth of the time."""
+        return (first.turns - k) * (hits - k) / ((k + 1) * (second.turns - hits + k + 1))
+
+    seen, likeliest = chance(first.hits), (hits + 1) * (first.turns + 1) // (turns + 2)
+    upwards = map(growth, range(likeliest, min(hits, first.turns)))
+    downwards = (1 / growth(k) for k in reversed(range(max(hits - second.turns, 0), likeliest)))
+    terms = [chance(likeliest)]
+    for factors in (upwards, downwards):
+        term = terms[0]
+        for factor in factors:
+            terms.append(term := term * factor)
             if term <= _NEGLIGIBLE * seen:
                 break
-    return min(fsum(terms), 1.0)
+    return min(fsum(term for term in terms if term <= seen * (1 + 1e-7)), 1.0)
 
 
 def _t_tails(t: float, freedom: float) -> float:

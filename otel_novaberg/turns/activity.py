@@ -2,7 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, replace
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta
 from functools import partial
 
 from otel_novaberg.store.connection import Row
@@ -14,6 +14,8 @@ from otel_novaberg.turns.reader import TurnReader
 
 MAX_ROWS = 50
 _FIGURES = ("turns", "failed_turns", "failed_calls")
+# A row that came twice lies in one partition, so FINAL need not merge a month that is already one part.
+_WITHIN_PARTITIONS = {"do_not_merge_across_partitions_select_final": 1}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,26 +30,24 @@ class Activity:
 
 def activity(reader: TurnReader, conditions: list[Condition]) -> Activity:
     """Return the activity of the turns that meet *conditions*."""
-    earlier = None
-    if reader.since > EPOCH:
-        length = min(reader.until, datetime.now(UTC)) - reader.since
-        period_before = replace(reader, since=max(reader.since - abs(length), EPOCH), until=reader.since).where(
-            conditions
-        )
-        earlier = in_background(lambda: period_before.query("activity/days"))
-    reader = reader.where(conditions)
-    days, calls, failures, scores = (
-        read.result()
-        for read in [
-            in_background(partial(reader.query, f"activity/{name}", limit=MAX_ROWS))
-            for name in ("days", "calls", "failures", "scores")
-        ]
-    )
+    has_before = reader.since > EPOCH
+    length = abs(min(reader.until, datetime.now(UTC)) - reader.since) if has_before else timedelta()
+    both_periods = replace(reader, since=max(reader.since - length, EPOCH)).where(conditions)
+    reader = replace(reader, settings={**reader.settings, **_WITHIN_PARTITIONS}).where(conditions)
+    reads = [
+        in_background(partial(both_periods.query, "activity/days", divide=reader.since)),
+        *(
+            in_background(partial(reader.query, f"activity/{name}", limit=MAX_ROWS, failed_only=True))
+            for name in ("calls", "failures", "scores")
+        ),
+    ]
+    all_days, calls, failures, scores = (read.result() for read in reads)
+    days = [row for row in all_days if not row["is_before"]]
     for row in days:
         row["day"] = date.fromisoformat(row["day"])
     for row in calls:
         row["cost"] = cost_usd(row["name"], row["tokens_in"], row["tokens_out"], row["with_tokens"])
-    before = _totals(earlier.result()) if earlier else None
+    before = _totals([row for row in all_days if row["is_before"]]) if has_before else None
     return Activity(days=days, totals=_totals(days), before=before, calls=calls, failures=failures, scores=scores)
 
 

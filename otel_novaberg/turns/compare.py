@@ -6,6 +6,8 @@ from datetime import datetime
 from typing import NamedTuple
 
 from otel_novaberg.model.errors import UsageError, suggestion
+from otel_novaberg.model.record import Outcome
+from otel_novaberg.store.connection import Row
 from otel_novaberg.support.significance import Sample
 from otel_novaberg.support.times import END_OF_TIME, EPOCH
 from otel_novaberg.turns.comparison import Comparison, Counted, Example, Feature, comparison
@@ -14,6 +16,9 @@ from otel_novaberg.turns.marks import Marks
 from otel_novaberg.turns.reader import TurnReader
 
 MAX_FEATURES = 2000  # the commonest are compared
+_HASHES_IN_A_QUERY = 5000  # a server takes 128 KiB in one parameter
+# Where a side has no such feature, it has not recorded it. One without failures has had none.
+_MAY_BE_A_GAP = ("call", "choice", "score")
 
 
 class Group(NamedTuple):
@@ -35,19 +40,24 @@ def compare(reader: TurnReader, a: Group, b: Group, keys: Collection[str] = ()) 
     rows = reader.query(
         "compare/counts", **parameters, side_a=marks.holds(0), side_b=marks.holds(1), limit=MAX_FEATURES
     )
+    turns = _example_turns(reader, rows)
     units = [Sample()] * 3
     counts: dict[Feature, tuple[Counted, Counted]] = {}
     measures: dict[Feature, tuple[Counted, Counted]] = {}
     for row in rows:
         sides = {
-            side: Counted(Sample(*sums), sorted(map(Example._make, examples))) for side, *sums, examples in row["sides"]
+            side: Counted(Sample(*sums), sorted(turns[turn] for turn in hashes if turn in turns))
+            for side, *sums, hashes in row["sides"]
         }
-        if row["feature"] == "unit":
+        kind, _, rest = row["feature"].partition("\t")
+        key, has_value, value = rest.partition("\t")
+        feature, counted = (kind, key, value if has_value else None), (sides.get(1, Counted()), sides.get(2, Counted()))
+        if row["is_measure"] and kind == "unit":
             units = [sides.get(side, Counted()).sample for side in (1, 2, 3)]
-            continue
-        kind, key, *value = row["feature"].split("\t", 2)
-        found = measures if row["is_measure"] else counts
-        found[kind, key, value[0] if value else None] = sides.get(1, Counted()), sides.get(2, Counted())
+        elif row["is_measure"]:
+            measures[feature] = counted
+        elif has_value or kind in _MAY_BE_A_GAP or key == Outcome.FALLBACK:
+            counts[feature] = counted
     known = {
         "failure",
         "fallback",
@@ -57,3 +67,13 @@ def compare(reader: TurnReader, a: Group, b: Group, keys: Collection[str] = ()) 
     if rows and (unknown := sorted(set(keys) - known)):
         raise UsageError(f"Neither side has a key {unknown[0]!r}. {suggestion(unknown[0], sorted(known))}")
     return comparison(units, counts, measures, [*a.conditions, *b.conditions], keys)
+
+
+def _example_turns(reader: TurnReader, rows: Sequence[Row]) -> dict[int, Example]:
+    """Return the turns that *rows* name by their hashes. Carrying ids through the counting would slow it."""
+    hashes = list({turn for row in rows for *_, turns in row["sides"] for turn in turns})
+    return {
+        row.pop("turn"): Example(**row)
+        for start in range(0, len(hashes), _HASHES_IN_A_QUERY)
+        for row in reader.query("compare/examples", **reader.scope, turns=hashes[start : start + _HASHES_IN_A_QUERY])
+    }

@@ -40,7 +40,7 @@ _IN_GRAFANA = {
 
 def grafana_sql(name: str, columns: Sequence[str] = (), *, where: str = "", in_order: bool = False) -> str:
     """Return `queries/named/<name>.sql`. A panel may pick *columns* and rows from it, but computes nothing."""
-    given = frozenset(["all_users"] if name.startswith("activity/") else [])
+    given = frozenset(["all_users", "failed_only"] if name.startswith("activity/") else [])
     statement = _COMMENT.sub("", statements.named(name, None, given)).strip()
     statement = _PARAMETER.sub(lambda found: _IN_GRAFANA[found[1]], statement)
     if columns:

@@ -1,5 +1,8 @@
 -- For each day: its turns, those of them in which anything failed, and their failed calls of tools and models.
-SELECT toDate(began, {zone:String}) AS day, count() AS turns, countIf(has_failed) AS failed_turns, sum(calls) AS failed_calls
+-- With `divide`, the turns before that moment have rows of their own, so that one read serves two periods.
+SELECT
+    began < {divide:DateTime64(6, 'UTC')} AS is_before,  -- if divide
+    toDate(began, {zone:String}) AS day, count() AS turns, countIf(has_failed) AS failed_turns, sum(calls) AS failed_calls
 FROM
 (
     SELECT min(at) AS began, max(failed) AS has_failed, sum(failed_calls) AS calls
@@ -12,7 +15,8 @@ FROM
         UNION ALL
         SELECT cityHash64(user_id, character_id, turn_id) AS turn, min(time), true, uniqExactIf(span_id, kind IN ('tool', 'model'))
         FROM raw_spans
-        WHERE ${conditions/pair} AND outcome = 'failed' AND kind != 'search' AND turn_id != ''
+        PREWHERE outcome = 'failed'
+        WHERE ${conditions/pair} AND kind != 'search' AND turn_id != ''
             AND time >= {since:DateTime64(6, 'UTC')} AND time < addDays({until:DateTime64(6, 'UTC')}, 1)
             AND (user_id, character_id, turn_id) IN (SELECT user_id, character_id, turn_id FROM ${filter})  -- if filter
         GROUP BY turn
@@ -21,4 +25,5 @@ FROM
     HAVING began >= {since:DateTime64(6, 'UTC')} AND began < {until:DateTime64(6, 'UTC')}
 )
 GROUP BY day
+    , is_before  -- if divide
 ORDER BY day

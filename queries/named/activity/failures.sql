@@ -5,7 +5,6 @@ SELECT
     count() AS failures, uniqExact(user_id, character_id, turn_id) AS turns, uniqExact(user_id) AS users, max(time) AS last,
     count() OVER () AS causes
 FROM (${turns/failures})
-WHERE outcome = 'failed'
 GROUP BY what, name, cause
 ORDER BY failures DESC, name, cause
 LIMIT {limit:UInt32}

@@ -1,10 +1,29 @@
--- What each turn chose. A key of the user's side has its prefix.
-SELECT
-    user_id AS of_user, character_id AS of_character, turn_id AS of_turn,
-    groupArrayArray(arrayMap(
-        entry -> (if(entry.side = 'user', concat('user.', entry.key), entry.key), entry.value),
-        arrayFilter(entry -> entry.unchosen = '' AND length(entry.value) <= 64, said)
-    )) AS picks
-FROM turn_facts
-WHERE ${conditions/pair} AND hour >= toStartOfHour({since:DateTime64(6, 'UTC')}) AND hour < {until:DateTime64(6, 'UTC')}
-GROUP BY user_id, character_id, turn_id
+-- Each value that each turn chose, once, as a feature of units.sql. A list has each of its items.
+-- Equal values are gathered first, so that each is parsed once and not for each of its rows.
+SELECT chosen, chosen_number, chosen_in
+FROM
+(
+    SELECT
+        ifNull(toFloat64OrNull(item), nan) AS chosen_number,
+        toLowCardinality(concat(
+            'choice\t', if(side = 'user' AND NOT startsWith(key, 'user.'), 'user.', ''), key,
+            if(isFinite(chosen_number), '', concat('\t', item))
+        )) AS chosen,
+        turns
+    FROM
+    (
+        SELECT side, key, stored, has(json_keys, key) AS is_json, groupUniqArray(turn) AS turns
+        FROM
+        (
+            SELECT cityHash64(user_id, character_id, turn_id) AS turn, side, choice, json_keys
+            FROM raw_spans
+            WHERE ${conditions/pair} AND time >= {since:DateTime64(6, 'UTC')} AND time < {until:DateTime64(6, 'UTC')}
+                AND kind IN ('decision', 'log')
+        )
+        ARRAY JOIN choice.keys AS key, choice.values AS stored
+        GROUP BY side, key, stored, is_json
+    )
+    ARRAY JOIN if(is_json AND startsWith(stored, '['), arrayDistinct(JSONExtract(stored, 'Array(String)')), [stored]) AS item
+    WHERE length(item) <= 64
+)
+ARRAY JOIN turns AS chosen_in

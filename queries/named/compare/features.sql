@@ -1,17 +1,21 @@
--- What `compare` looks at in a turn's rows. A feature is a kind, a key and a value, parted by tabs. One without a value
--- says that the turn could have shown that key.
-max(addMicroseconds(time, intDiv(ifNull(duration_ns, 0), 1000))) AS ended,
-groupUniqArrayArrayIf(
-    arrayFilter(feature -> feature != '', [
-        if(kind IN ('tool', 'model') AND ${conditions/call_status} IN ('ok', 'failed'), concat('call\t', kind, '\t', step), ''),
-        if(kind IN ('tool', 'model'), concat('call\t', kind), ''),
-        if(status = 'not_run', concat('event\tnot_run\t', step), ''),
-        if(outcome = 'failed' AND kind NOT IN ('run', 'turn'), concat('event\tfailure\t', ${conditions/failed_name}), ''),
-        if(outcome = 'failed', 'event\tfailure\t*', ''),
-        if(outcome = 'fallback', concat('event\tfallback\t', node), '')
-    ]),
-    kind IN ('tool', 'model') OR outcome IN ('failed', 'fallback')
-) AS happenings,
+-- The features of a turn's rows, besides their choices.
+arrayDistinct(arrayFlatten(arrayMap(
+    row -> [
+        if(row.1 IN ('tool', 'model'), concat('call\t', row.1, if(row.4 IN ('ok', 'failed'), concat('\t', row.2), '')), ''),
+        if(row.4 = 'not_run', concat('event\tnot_run\t', row.2), ''),
+        if(row.3 = 'failed' AND row.1 NOT IN ('run', 'turn'), concat('event\tfailure\t', row.2), ''),
+        if(row.3 = 'failed', 'event\tfailure\t*', ''),
+        if(row.3 = 'fallback', concat('event\tfallback\t', row.2), '')
+    ],
+    groupUniqArrayIf(
+        (toString(kind), ${conditions/failed_name}, toString(outcome), toString(${conditions/call_status})),
+        kind IN ('tool', 'model') OR outcome IN ('failed', 'fallback')
+    )
+))) AS happenings,
 max(kind = 'decision') AS has_decisions,
--- Model calls have the tokens that their nodes have too. A row that came twice counts once.
-groupUniqArrayIf((kind = 'model', span_id, ifNull(input_tokens, 0) + ifNull(output_tokens, 0)), input_tokens IS NOT NULL OR output_tokens IS NOT NULL) AS usage
+(max(toUnixTimestamp64Micro(time) + intDiv(ifNull(duration_ns, 0), 1000)) - toUnixTimestamp64Micro(began)) / 1000 AS milliseconds,
+-- The span's id stands above its count of tokens, so that a row that came twice counts once.
+groupUniqArrayIf(bitShiftLeft(span_id, 32) + ifNull(input_tokens, 0) + ifNull(output_tokens, 0), kind = 'model' AND (input_tokens IS NOT NULL OR output_tokens IS NOT NULL)) AS of_models,
+groupUniqArrayIf(bitShiftLeft(span_id, 32) + ifNull(input_tokens, 0) + ifNull(output_tokens, 0), kind != 'model' AND (input_tokens IS NOT NULL OR output_tokens IS NOT NULL)) AS of_nodes,
+-- Model calls have the tokens that their nodes have too.
+arraySum(used -> toUInt32(used), if(empty(of_models), of_nodes, of_models)) AS tokens

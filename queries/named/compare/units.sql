@@ -1,35 +1,20 @@
--- One row for each unit: a conversation, or a pair's day where there is none or it lasts longer than a day.
+-- One row for each turn, with its unit, the unit's marks, and the turn's features other than choices.
+-- A unit is a conversation, or a pair's day where there is none or it lasts longer than a day.
+-- A feature is a kind and a key, parted by a tab, with a value after another tab or with a number beside it.
 SELECT
-    user_id, character_id,
-    maxForEach(marks) AS unit_marks,
-    max(is_a_day) AS is_day,
-    maxMap(features, arrayWithConstant(length(features), turn_id)) AS examples,
-    avgMap(mapFromArrays(measures.1, measures.2)) AS means,
-    max(turn_id) AS any_turn
+    cityHash64(user_id, character_id, turn_id) AS turn, unit, maxForEach(own_marks) OVER (PARTITION BY unit) AS marks,
+    arrayConcat(
+        -- A few slow or long turns would drown the rest, so those two are compared by their logarithms.
+        [('unit', toFloat64(is_day)), ('measure\tduration', log(milliseconds)), ('measure\ttokens', log(tokens))],
+        arrayMap(name -> (name, nan), arrayPushBack(happenings, if(has_decisions, 'event\tfallback', ''))),
+        arrayMap(score -> (concat('score\t', score.1, if(score.3 IS NULL, concat('\t', score.2), '')), ifNull(score.3, nan)), scores)
+    ) AS features
 FROM
 (
-    WITH
-        arrayConcat(
-            arrayMap(pick -> (concat('choice\t', pick.1), pick.2, toFloat64OrNull(pick.2)), arrayDistinct(picks)),
-            arrayMap(score -> (concat('score\t', score.1), score.2, score.3), scores)
-        ) AS valued,
-        arrayFilter(used -> used.1 = arrayMax(usage.1), usage).3 AS tokens,
-        dateDiff('microsecond', began, ended) / 1000 AS milliseconds
     SELECT
-        user_id, character_id, turn_id, conversation, began, marks,
-        conversation = '' OR dateDiff('second', min(began) OVER whole, max(began) OVER whole) > 86400 AS is_a_day,
-        arrayConcat(
-            happenings,
-            if(has_decisions, ['event\tfallback'], []),
-            arrayFlatten(arrayMap(item -> if(isFinite(ifNull(item.3, nan)), [item.1], [item.1, concat(item.1, '\t', item.2)]), valued))
-        ) AS features,
-        arrayFilter(measure -> isFinite(measure.2), arrayConcat(
-            arrayMap(item -> (item.1, ifNull(item.3, nan)), valued),
-            -- A few slow or long turns would drown the rest, so these two are compared by their logarithms.
-            [('measure\tduration', log(milliseconds)), ('measure\ttokens', log(arraySum(tokens)))]
-        )) AS measures
-    FROM (${turns/marked}) AS marked
-    LEFT JOIN (${compare/choices}) AS chosen ON (of_user, of_character, of_turn) = (user_id, character_id, turn_id)
-    WINDOW whole AS (PARTITION BY user_id, character_id, conversation)
+        user_id, character_id, turn_id, happenings, has_decisions, milliseconds, tokens, scores, marks AS own_marks,
+        conversation = '' OR dateDiff('second', min(began) OVER whole, max(began) OVER whole) > 86400 AS is_day,
+        cityHash64(user_id, character_id, if(is_day, toString(toDate(began, {zone:String})), conversation), is_day) AS unit
+    FROM (${turns/marked})
+    WINDOW whole AS (PARTITION BY cityHash64(user_id, character_id, conversation))
 )
-GROUP BY user_id, character_id, if(is_a_day, '', conversation), if(is_a_day, toDate(began, {zone:String}), toDate(0))

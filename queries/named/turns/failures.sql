@@ -4,8 +4,10 @@ SELECT
     ${conditions/failed_name} AS name,
     if(kind = 'log', leftUTF8(content, 300), '') AS entry
 FROM raw_spans
+PREWHERE outcome IN ('failed', 'fallback')  -- unless failed_only
+PREWHERE outcome = 'failed'  -- if failed_only
 WHERE ${conditions/pair} AND time >= {since:DateTime64(6, 'UTC')} AND time < {until:DateTime64(6, 'UTC')}
-    AND outcome IN ('failed', 'fallback') AND kind != 'search'
+    AND kind != 'search'
     AND turn_id IN {turn_ids:Array(String)}  -- if turn_ids
     AND (user_id, character_id, turn_id) IN (SELECT user_id, character_id, turn_id FROM ${filter})  -- if filter
 QUALIFY indexOf(['run', 'turn'], kind) = min(indexOf(['run', 'turn'], kind)) OVER (PARTITION BY user_id, character_id, turn_id, outcome)
