@@ -7,7 +7,7 @@ from rich.text import Text
 from otel_novaberg.cli.output import bar, counted, local, percent, show, table, text
 from otel_novaberg.model.record import IDLE_HOOK
 from otel_novaberg.store.connection import Row
-from otel_novaberg.support.formatting import dollars, exactly
+from otel_novaberg.support.formatting import dollars, exactly, shortened
 from otel_novaberg.turns import comparison_text
 from otel_novaberg.turns.comparison import Comparison
 from otel_novaberg.turns.coverage import STATUSES
@@ -161,7 +161,7 @@ def _record_cells(record: Row) -> tuple[object, ...]:
         said += text(f"{'  ' if said else ''}({why}: {keys})", "dim")
     if note := record["reason"] or (record["content"] if record["kind"] == "log" else None):
         short = " ".join(note.split())
-        short = short if len(short) <= _REASON_CHARS else short[:_REASON_CHARS] + "…"
+        short = shortened(short, _REASON_CHARS)
         said += text(("\n" if said else "") + short, "italic")
     outcome = record["outcome"] if record["kind"] == "decision" else record["art"]
     name = record["node"] if record["step"] == record["node"] else f"{record['node']} ({record['step']})"

@@ -15,6 +15,7 @@ from otel_novaberg.contracts.contract import Contract
 from otel_novaberg.contracts.values import Json, plain, storable
 from otel_novaberg.model.errors import NovabergError, UsageError
 from otel_novaberg.model.limits import Limits
+from otel_novaberg.support.formatting import shortened
 from otel_novaberg.support.masking import masked
 from otel_novaberg.support.text import encodable
 
@@ -156,4 +157,4 @@ def _occurs(passage: str, source: str) -> bool:
 
 def _quoted(value: object) -> str:
     text = masked(encodable(str(value)[: 16 * _QUOTED_CHARS]))
-    return repr(text if len(text) <= _QUOTED_CHARS else text[:_QUOTED_CHARS] + "…")
+    return repr(shortened(text, _QUOTED_CHARS))

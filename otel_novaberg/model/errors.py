@@ -29,12 +29,14 @@ class StoreUnavailable(StoreError):
 
 @contextmanager
 def needs_extra(extra: str) -> Iterator[None]:
-    """Wrap an import, so that a missing package raises an error which names the extra to install."""
+    """Wrap an import, so that a package which is missing or too old raises an error that says what to install."""
     try:
         yield
-    except ModuleNotFoundError as error:
-        if (error.name or "").startswith("otel_novaberg"):
+    except ImportError as error:
+        if not error.name or error.name.startswith("otel_novaberg"):
             raise
+        if not isinstance(error, ModuleNotFoundError):
+            raise UsageError(f"This needs a newer release of {error.name.partition('.')[0]}. Upgrade it.") from error
         raise UsageError(f"This needs {error.name}. Install otel-novaberg with the extra [{extra}].") from None
 
 

@@ -94,6 +94,9 @@ class Kind(StrEnum):
     LOSS = "loss"
 
 
+FRAMES = (Kind.RUN, Kind.TURN)  # the kinds that hold others
+
+
 class Side(StrEnum):
     """Whom a record describes."""
 

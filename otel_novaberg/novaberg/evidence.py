@@ -13,7 +13,7 @@ _GIVEN = "given the log's evidence"
 _MAX_OPEN_TURNS = 100  # a run that fails before its last node leaves its answer behind
 
 
-class Evidence:
+class EvidenceHooks:
     """Keeps a turn's answer from the node that decides what is said until the reply is final."""
 
     def __init__(self, log: PipelineLog, background: Background) -> None:

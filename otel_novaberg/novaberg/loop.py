@@ -10,7 +10,7 @@ from functools import partial
 from otel_novaberg.log import PipelineLog
 from otel_novaberg.model.experiment_arms import arm_labels
 from otel_novaberg.novaberg.background import Background
-from otel_novaberg.novaberg.evidence import Evidence
+from otel_novaberg.novaberg.evidence import EvidenceHooks
 from otel_novaberg.novaberg.hooks import Call, Hook, State, pair_in, set_hooks
 from otel_novaberg.novaberg.steering import prompt_hook, steering_hooks
 from otel_novaberg.novaberg.topics import TopicQueue
@@ -37,7 +37,7 @@ def install(log: PipelineLog, *, topics_as: str | None = None) -> Callable[[], N
     hooks = [
         *steering_hooks(log, _NODES),
         prompt_hook(log, f"{_NODES}.verfasser"),
-        *Evidence(log, checking).hooks(),
+        *EvidenceHooks(log, checking).hooks(),
         _learning_hook(log, learning),
     ]
     if topics_as is not None:

@@ -36,9 +36,8 @@ from otel_novaberg.spool.losses import Cause
 from otel_novaberg.support.error_text import Failure
 from otel_novaberg.support.faults import report
 from otel_novaberg.support.ids import checked_id, checked_pair
-from otel_novaberg.support.times import unix_ns
+from otel_novaberg.support.times import TICK_NS, unix_ns
 
-_TICK_NS = 1000  # the store's resolution
 _MAX_DRIFT_NS = 2 * 10**9
 _MAX_TOOLS_SEEN = 1000
 _interruptions: set[str] = set()
@@ -278,8 +277,8 @@ class Recorder:
         A clock that is set back by more than a drift has been corrected, and is believed.
         """
         now_ns = time.time_ns()
-        if 0 <= self._last_ns + _TICK_NS - now_ns < _MAX_DRIFT_NS:
-            now_ns = self._last_ns + _TICK_NS
+        if 0 <= self._last_ns + TICK_NS - now_ns < _MAX_DRIFT_NS:
+            now_ns = self._last_ns + TICK_NS
         self._last_ns = now_ns
         return now_ns
 

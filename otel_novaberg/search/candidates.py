@@ -18,7 +18,7 @@ from otel_novaberg.store.connection import Row
 from otel_novaberg.store.statements import joined
 from otel_novaberg.support.parallel import in_background
 from otel_novaberg.turns.conditions import ANY, Condition, mark_sql, meets_sql, stored_keys, subject_sql
-from otel_novaberg.turns.judge import Facts, StoredProfile, Turn, judge
+from otel_novaberg.turns.judge import Facts, StoredProfile, Verdict, judge
 from otel_novaberg.turns.reader import TurnReader
 
 # For rows that belong to no turn of the period.
@@ -71,7 +71,7 @@ class Plan(NamedTuple):
 class SearchedTurn:
     """A turn with its rows in order of time. One without rows may stand for many with the same verdict."""
 
-    verdict: Turn
+    verdict: Verdict
     turns: int = 1
     turn_id: str = ""
     owner: Pair | None = None
@@ -99,7 +99,7 @@ def searched_turns(reader: TurnReader, query: Query, plan: Plan, running: str) -
         yield _joined(reader, rows, groups, running)
 
 
-def _read(reader: TurnReader, wanted: Row, limit: int = 0) -> tuple[list[Row], list[tuple[Turn, Row]]]:
+def _read(reader: TurnReader, wanted: Row, limit: int = 0) -> tuple[list[Row], list[tuple[Verdict, Row]]]:
     groups = in_background(lambda: reader.judged("search/turns", **wanted, listed=limit or bounds.MAX_ROWS_READ))
     return reader.query("search/candidates", **wanted, limit=limit), groups.result()
 
@@ -132,7 +132,7 @@ def _parameters(query: Query, plan: Plan) -> Row:
 
 
 def _joined(
-    reader: TurnReader, rows: Sequence[Row], groups: Sequence[tuple[Turn, Row]], running: str
+    reader: TurnReader, rows: Sequence[Row], groups: Sequence[tuple[Verdict, Row]], running: str
 ) -> list[SearchedTurn]:
     superseded = reader.superseded_calls() if any(map(_leaves_a_call_open, rows)) else set()
     by_turn: defaultdict[tuple[Pair, str], dict[tuple[int, int], Row]] = defaultdict(dict)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 from otel_novaberg.model.profile import Profile
-from otel_novaberg.model.record import Kind, Outcome, Pair, Side, readable_by
+from otel_novaberg.model.record import FRAMES, Kind, Outcome, Pair, Side, readable_by
 from otel_novaberg.search import bounds
 from otel_novaberg.search.candidates import Plan, SearchedTurn, searched_turns
 from otel_novaberg.search.catalog import Catalog
@@ -20,13 +20,13 @@ from otel_novaberg.search.query import Ask, Measure, Period, Query, Scope, Unit
 from otel_novaberg.search.tally import RowRef, Tally, tally
 from otel_novaberg.store.connection import QuerySettings, Row
 from otel_novaberg.store.store import Store
+from otel_novaberg.support.formatting import shortened
 from otel_novaberg.support.parallel import in_background
 from otel_novaberg.support.times import END_OF_TIME, EPOCH
 from otel_novaberg.turns.conditions import ANY, Condition
-from otel_novaberg.turns.reader import Context, StoredTurn, TurnReader
+from otel_novaberg.turns.reader import StoredTurn, StoreState, TurnReader
 
 _TICK = timedelta(microseconds=1)
-_FRAMES = (Kind.RUN, Kind.TURN)
 _CLOCK_SKEW = timedelta(minutes=5)  # another machine's rows may be ahead of our "now"
 
 
@@ -82,7 +82,7 @@ class PairLog:
             zone,
             asker,
         )
-        self._context = in_background(lambda: Context.read(store, self._settings))
+        self._state = in_background(lambda: StoreState.read(store, self._settings))
         self._floors: dict[Period, Future[datetime]] = {}
         self._whole_log: Row | None = None  # the catalog's row, if it covers all; that spares two reads
 
@@ -96,7 +96,7 @@ class PairLog:
         """Return *catalog* with the names in the pair's newest rows, and in the profiles that those came under."""
         [row] = self._query("search/catalog")
         self._whole_log = row if row["whole_log"] else None
-        return catalog.with_recorded(row, self._context.result().profiles)
+        return catalog.with_recorded(row, self._state.result().profiles)
 
     def evidence(self, query: Query) -> Evidence:
         found = self._scope(query)
@@ -134,7 +134,7 @@ class PairLog:
         return TurnReader(
             store=self._store,
             pair=self._pair,
-            context=self._context.result(),
+            state=self._state.result(),
             since=since,
             until=until,
             turn_ids=turn_ids,
@@ -148,7 +148,7 @@ class PairLog:
         until, bound = period.until or self._now + _CLOCK_SKEW, self.look_ahead(period)
         first = self._whole_log["first"] if self._whole_log else self._first(period)
         floor = bound.result()
-        found = Evidence(query=query, first=first, expired_before=self._context.result().expired_before)
+        found = Evidence(query=query, first=first, expired_before=self._state.result().expired_before)
         conversation = found.conversation_id = self._conversation(query.scope)
         if first is None or until <= first or (query.scope is not Scope.ALL and not conversation):
             return found
@@ -252,8 +252,8 @@ class PairLog:
         if any(row["kind"] == Kind.DECISION for row in rows):
             rows = [row for row in rows if row["kind"] != Kind.LOG or row["outcome"] == Outcome.FAILED]
         # A run's failure only repeats that of its node.
-        if any(row["kind"] not in _FRAMES and row["outcome"] == Outcome.FAILED for row in rows):
-            rows = [row for row in rows if row["kind"] not in _FRAMES]
+        if any(row["kind"] not in FRAMES and row["outcome"] == Outcome.FAILED for row in rows):
+            rows = [row for row in rows if row["kind"] not in FRAMES]
         found.tally.total_rows = len(rows)
         return sorted(map(RowRef.of, rows))[-bounds.MAX_CHAIN_ROWS :]
 
@@ -289,13 +289,12 @@ def _wants_the_chain(found: Evidence) -> bool:
 def _presentable(stored: Row) -> Row:
     row = dict(stored)
     kind, step, agent, status = (row.pop(name) for name in ("kind", "step", "agent", "call_status"))
-    if len(reason := row["reason"]) > bounds.MAX_REASON_CHARS:
-        reason = reason[: bounds.MAX_REASON_CHARS - 1] + "…"
+    reason = shortened(row["reason"], bounds.MAX_REASON_CHARS)
     if kind in (Kind.TOOL, Kind.MODEL):
         row |= {kind: step or None, "agent": agent or None, "status": status, "error": reason or None}
         row["choice"] = {kind: step} if step else {}
     return row | {
-        "node": row["node"] or (kind if kind in _FRAMES else ""),
+        "node": row["node"] or (kind if kind in FRAMES else ""),
         "outcome": row["outcome"] or None,
         "reason": reason or None,
         "excerpt": row["excerpt"] or None,

@@ -5,17 +5,14 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from otel_novaberg.model.profile import Profile
-from otel_novaberg.model.record import TOOL, USER_KEY_PREFIX, CallStatus, Kind, Side, Unchosen
+from otel_novaberg.model.record import FRAMES, TOOL, USER_KEY_PREFIX, CallStatus, Kind, Side, Unchosen
 from otel_novaberg.search.bounds import TOOL_NAME
 from otel_novaberg.search.candidates import Plan, SearchedTurn
 from otel_novaberg.search.query import Pick, Query
 from otel_novaberg.store.connection import Row
 from otel_novaberg.store.store import stored_values
-from otel_novaberg.turns.conditions import ANY, Condition, stored_keys
-from otel_novaberg.turns.judge import Turn
-
-_MEETS = 2  # the mark of a row that meets a condition
-_FRAMES = (Kind.RUN, Kind.TURN)
+from otel_novaberg.turns.conditions import ANY, MEETS, Condition, stored_keys
+from otel_novaberg.turns.judge import Verdict
 
 
 class Hit(NamedTuple):
@@ -27,7 +24,7 @@ class Hit(NamedTuple):
 
 
 @dataclass(slots=True)
-class Finding:
+class ConditionResult:
     """What the log says on one condition in one unit, before any `not`."""
 
     seen: bool = False  # the log could tell
@@ -45,8 +42,8 @@ class Matcher:
     profile: Profile
     running: str
 
-    def findings(self, turns: Sequence[SearchedTurn]) -> list[Finding]:
-        """Return a finding for each condition of the plan, in the unit that these *turns* make."""
+    def results(self, turns: Sequence[SearchedTurn]) -> list[ConditionResult]:
+        """Return a result for each condition of the plan, in the unit that these *turns* make."""
         found = []
         for number in range(len(self.plan.conditions)):
             parts = [self._in_turn(number, turn) for turn in turns]
@@ -58,15 +55,15 @@ class Matcher:
             found.append(whole)
         if self.query.has_an_order:
             self._keep_the_order(found)
-        for finding in found:
-            finding.seen = bool(finding.hits) or (finding.seen and not finding.doubt)
+        for result in found:
+            result.seen = bool(result.hits) or (result.seen and not result.doubt)
         return found
 
-    def verdict(self, found: Sequence[Finding]) -> bool | None:
+    def verdict(self, found: Sequence[ConditionResult]) -> bool | None:
         """Return whether all conditions hold, or None if the log cannot tell."""
         holds = [
-            _holds(condition, finding) if finding.seen else None
-            for condition, finding in zip(self.query.where or [Condition()], found, strict=False)
+            _holds(condition, result) if result.seen else None
+            for condition, result in zip(self.query.where or [Condition()], found, strict=False)
         ]
         if not self.query.where:
             return True if found[0].seen else None
@@ -80,20 +77,20 @@ class Matcher:
         verdict = turn.verdict
         return verdict.conversation and not (verdict.open or verdict.expired or self.is_running(turn))
 
-    def _keep_the_order(self, found: Sequence[Finding]) -> None:
+    def _keep_the_order(self, found: Sequence[ConditionResult]) -> None:
         """Drop the hits that are out of order. That may put others out of order, so it is repeated."""
         for _ in self.query.where:
-            for condition, finding in zip(self.query.where, found, strict=False):
+            for condition, result in zip(self.query.where, found, strict=False):
                 for other, sign in ((condition.before, 1), (condition.after, -1)):
                     if other is not None:
                         limit = max((sign * hit.row["time_us"] for hit in found[other].hits), default=None)
-                        finding.hits = [
-                            hit for hit in finding.hits if limit is not None and sign * hit.row["time_us"] < limit
+                        result.hits = [
+                            hit for hit in result.hits if limit is not None and sign * hit.row["time_us"] < limit
                         ]
-                        finding.seen = finding.seen and (found[other].seen or limit is not None)
-                        finding.doubt = finding.doubt or found[other].doubt
+                        result.seen = result.seen and (found[other].seen or limit is not None)
+                        result.doubt = result.doubt or found[other].doubt
 
-    def _in_turn(self, number: int, turn: SearchedTurn) -> Finding:
+    def _in_turn(self, number: int, turn: SearchedTurn) -> ConditionResult:
         condition, running = self.plan.conditions[number], self.is_running(turn)
         rows = [row for row in turn.rows if row["marks"][number]]
         if running and condition.word and not (condition.names_something or condition.status):
@@ -101,16 +98,16 @@ class Matcher:
         hits = self._rows_that_count(list(self._hits(condition, rows, running)), condition)
         real = [hit for hit in hits if hit.picks or not condition.choice_keys]
         per_turn = self.query.per_turn if number == 0 else "all"
-        found = Finding()
+        found = ConditionResult()
         for hit in real[:1] if per_turn == "first" else real[-1:] if per_turn == "last" else real:
-            (found.hits if hit.row["marks"][number] == _MEETS else found.others).append(hit)
+            (found.hits if hit.row["marks"][number] == MEETS else found.others).append(hit)
         idle = any(
             hit.row["unchosen"].get(key) == Unchosen.IDLE for hit in hits for key in self._keys(condition, hit.row)
         )
         found.seen = (bool(real) or idle) and not (running and condition.negated)
         found.seen = found.seen or (not running and self._absence_is_proven(turn, condition))
         if not (turn.verdict.conversation or condition.names_something or condition.status or condition.word):
-            return Finding()
+            return ConditionResult()
         if condition.tool:
             found.doubt = self._doubt(condition, found, turn)
         return found
@@ -142,7 +139,7 @@ class Matcher:
         if condition.tool or condition.model or (condition.word and not (condition.choice_keys or condition.status)):
             return hits
         if condition.status and not condition.choice_keys:
-            return [hit for hit in hits if hit.row["kind"] not in _FRAMES] or hits[:1]
+            return [hit for hit in hits if hit.row["kind"] not in FRAMES] or hits[:1]
         if condition.choice_keys and self.query.group_by == "side" and not condition.side:
             sides = [[hit for hit in hits if side in (hit.sides or [hit.row["side"]])] for side in Side]
             speaking = {id(hit) for of_side in sides for hit in _outranking(of_side)}
@@ -151,7 +148,7 @@ class Matcher:
             _outranking(hits) if condition.choice_keys else [h for h in hits if h.row["kind"] == Kind.DECISION] or hits
         )
 
-    def _doubt(self, condition: Condition, found: Finding, turn: SearchedTurn) -> str:
+    def _doubt(self, condition: Condition, found: ConditionResult, turn: SearchedTurn) -> str:
         if CallStatus.UNKNOWN not in condition.statuses and any(
             hit.row["call_status"] == CallStatus.UNKNOWN for hit in found.others
         ):
@@ -160,7 +157,7 @@ class Matcher:
         asked = {
             tool
             for row in turn.rows
-            if row["marks"][self.plan.requests] == _MEETS
+            if row["marks"][self.plan.requests] == MEETS
             for _, tool in _with_values(row, [TOOL], TOOL_NAME).picks
             if tool in condition.tool or ANY in condition.tool
         }
@@ -191,16 +188,16 @@ class Matcher:
         return next((term.witness for term in terms if term.witness and term.key in (condition.key or [None])), "")
 
 
-def _holds(condition: Condition, finding: Finding) -> bool:
+def _holds(condition: Condition, result: ConditionResult) -> bool:
     if not condition.negated:
-        return bool(finding.hits)
+        return bool(result.hits)
     needs_a_value = bool(condition.choice_keys and (condition.value or condition.is_bounded))
-    return not finding.hits and (bool(finding.others) or not needs_a_value)
+    return not result.hits and (bool(result.others) or not needs_a_value)
 
 
-def _would_record(turn: Turn, nodes: Sequence[str]) -> bool:
+def _would_record(verdict: Verdict, nodes: Sequence[str]) -> bool:
     """Whether these nodes would have a row had they run. A profile may name one that need not write."""
-    return all(node in turn.nodes or (node not in turn.profile.nodes and turn.deciders) for node in nodes)
+    return all(node in verdict.nodes or (node not in verdict.profile.nodes and verdict.deciders) for node in nodes)
 
 
 def _outranking(hits: list[Hit]) -> list[Hit]:

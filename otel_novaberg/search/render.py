@@ -17,6 +17,7 @@ from otel_novaberg.search.quoting import name, quoted
 from otel_novaberg.search.tally import Amount
 from otel_novaberg.search.wording import Wording
 from otel_novaberg.store.connection import Row
+from otel_novaberg.support.formatting import shortened
 from otel_novaberg.turns.conditions import ANY
 
 _KEYS_COUNTED = 3
@@ -83,8 +84,7 @@ class AnswerRenderer:
         never_used = [] if is_narrowed else [value for key, value in on_offer if value not in counts.get(key, ())]
         happened = bool(never_used) if query.ask is Ask.NEVER else tally.matches > 0
         sentences = [*(self._found(found, counts, never_used) if happened else self._none(found)), *self._calls(found)]
-        headline = " ".join(sentences)
-        headline = headline if len(headline) <= _MAX_HEADLINE_CHARS else headline[: _MAX_HEADLINE_CHARS - 1] + "…"
+        headline = shortened(" ".join(sentences), _MAX_HEADLINE_CHARS)
         missing = list(gaps.gaps(say, found, self.now))
         notes = [*missing, *self._remarks(found, catalog, happened)]
         rows = found.rows if happened else []

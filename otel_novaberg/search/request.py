@@ -11,6 +11,7 @@ from pydantic import AliasChoices, BaseModel, ConfigDict, Field, ValidationError
 from rapidfuzz import fuzz, process, utils
 
 from otel_novaberg.model.record import TOOL, USER_KEY_PREFIX, Side
+from otel_novaberg.search.catalog import Catalog
 from otel_novaberg.search.language.lexicon import Lexicon
 from otel_novaberg.search.language.parser import parse_period
 from otel_novaberg.search.language.spelling import words_of
@@ -153,6 +154,7 @@ def _resolved(condition: Condition, lexicon: Lexicon) -> Condition:
         raise NotUnderstood("bad_field", "label" if condition.label else "score", detail="a search has no such field")
     if unspelled := [word for word in condition.word if not words_of(word)]:
         raise NotUnderstood("unplaced", *unspelled)
+    _refuse_a_name_in_another_field(condition, lexicon.catalog)
     side = Side.USER if any(key.startswith(USER_KEY_PREFIX) for key in condition.key) else condition.side
     keys = _known(
         "key", [key.removeprefix(USER_KEY_PREFIX) for key in condition.key], [*catalog.keys, CONFIDENCE, DURATION]
@@ -176,6 +178,16 @@ def _resolved(condition: Condition, lexicon: Lexicon) -> Condition:
         value=values,
         side=None if side is Side.AGENT and not keys and not condition.node else side,
     )
+
+
+def _refuse_a_name_in_another_field(condition: Condition, catalog: Catalog) -> None:
+    """Say where a name belongs, as the nearest names in the wrong field would lead a model further astray."""
+    known = {"tool": catalog.tools, "node": catalog.nodes, "model": catalog.models, "agent": catalog.agents}
+    for field, its_names in known.items():
+        for name in getattr(condition, field):
+            is_alike = any(words_of(other) == words_of(name) for other in its_names)
+            if not is_alike and (right := [other for other, names in known.items() if name in names]):
+                raise NotUnderstood("bad_field", field, detail=f"this name belongs in the field {right[0]}")
 
 
 def _known(field: str, names: Iterable[str], known: Sequence[str]) -> tuple[str, ...]:

@@ -11,7 +11,7 @@ from zoneinfo import ZoneInfo
 from otel_novaberg.model.record import Kind, Pair
 from otel_novaberg.search.bounds import MAX_ROWS
 from otel_novaberg.search.candidates import SearchedTurn
-from otel_novaberg.search.matching import Finding, Hit, Matcher, matching_values
+from otel_novaberg.search.matching import ConditionResult, Hit, Matcher, matching_values
 from otel_novaberg.search.query import Measure, Pick, Unit
 from otel_novaberg.store.connection import Row
 
@@ -116,7 +116,7 @@ class _Counter:
 
     def add(self, unit: list[SearchedTurn]) -> None:
         """Judge one unit, and count it as often as it stands for."""
-        tally, times, found = self.tally, unit[0].turns, self._matcher.findings(unit)
+        tally, times, found = self.tally, unit[0].turns, self._matcher.results(unit)
         verdict = self._matcher.verdict(found)
         doubt = next((finding.doubt for finding in found if finding.doubt), "")
         tally.units += times * (verdict is not None or bool(doubt) or any(map(self._matcher.is_due, unit)))
@@ -134,7 +134,7 @@ class _Counter:
             self._note_rows(unit, found)
             self._measure(unit, found)
 
-    def _note_calls(self, found: Sequence[Finding]) -> None:
+    def _note_calls(self, found: Sequence[ConditionResult]) -> None:
         calls: dict[int, Row] = {}
         misses = []
         for condition, finding in zip(self._query.where, found, strict=True):
@@ -145,7 +145,7 @@ class _Counter:
         self.tally.calls.update((row["kind"], row["step"], row["call_status"], row["cause"]) for row in calls.values())
         self.tally.near_misses = nlargest(MAX_ROWS, {*self.tally.near_misses, *misses})
 
-    def _note_rows(self, unit: list[SearchedTurn], found: Sequence[Finding]) -> None:
+    def _note_rows(self, unit: list[SearchedTurn], found: Sequence[ConditionResult]) -> None:
         tally, first = self.tally, self._query.first
         shown = [finding.hits or finding.others for finding in found[: len(self._query.where) or 1]]
         if not (refs := {RowRef.of(hit.row) for hits in shown for hit in hits}):
@@ -166,7 +166,7 @@ class _Counter:
         if picks:
             tally.by_day[self._day(shown[0][0].row["time_us"])].update(picks)
 
-    def _measure(self, unit: list[SearchedTurn], found: Sequence[Finding]) -> None:
+    def _measure(self, unit: list[SearchedTurn], found: Sequence[ConditionResult]) -> None:
         measure, plan, times = self._query.measure, self._plan, unit[0].turns
         hits = [matching_values(hit, plan.conditions[plan.measured]) for hit in found[plan.measured].hits]
         keyed = [] if plan.grouping_key is None else found[plan.grouping_key].hits

@@ -41,11 +41,11 @@ _BAD_ROW_CODES = frozenset({6, 25, 26, 27, 32, 33, 38, 41, 53, 69, 70, 72, 117, 
 class StoreShipper(Shipper):
     """Spools records for the store. `submit` neither waits for the store nor raises."""
 
-    # An insert costs the engine about the same for one row as for a thousand. A reader on this machine ships first.
-    every_seconds = 5
-
     def __init__(self, store: Store, settings: Settings) -> None:
         self.store = store
+        # An insert costs ClickHouse about the same for one row as for a thousand. A reader on this machine ships
+        # first, so only those who read a server from elsewhere wait for this.
+        self.every_seconds = 5 if store.location.server else 10
         self._retention_days = settings.retention_days
         self._retention_at = float("-inf")
         self._refused_ns = time.time_ns()

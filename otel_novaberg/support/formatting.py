@@ -14,6 +14,11 @@ def visible(text: str) -> str:
     return CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
+def shortened(text: str, max_chars: int) -> str:
+    """Return *text*, cut to *max_chars* with an ellipsis as the last of them."""
+    return text if len(text) <= max_chars else text[: max_chars - 1] + "…"
+
+
 def text_or_json(value: object) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 

@@ -66,7 +66,8 @@ def change(difference: Difference) -> str:
     numbers = (difference.mean_b - difference.mean_a, difference.low, difference.high)
     if difference.value is None:
         return "{} ({} to {})".format(*(_number(number, "+") for number in numbers))
-    return "{:+.0f} points ({:+.0f} to {:+.0f})".format(*(100 * number for number in numbers))
+    points, low, high = (round(100 * number) for number in numbers)
+    return f"{points:+} {'point' if abs(points) == 1 else 'points'} ({low:+} to {high:+})"
 
 
 def _number(number: float, sign: str = "") -> str:

@@ -15,6 +15,7 @@ CONFIDENCE, DURATION = "confidence", "duration"  # keys that `min` and `max` bou
 RAN = (CallStatus.OK.value, CallStatus.FAILED.value)
 STATUSES = tuple(dict.fromkeys(map(str, (*CallStatus, *Outcome))))
 MAX_CONDITIONS = 6
+MEETS = 2  # the mark of a row that meets a condition
 
 _MAX_NAMES = 200
 

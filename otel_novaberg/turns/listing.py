@@ -8,7 +8,7 @@ from otel_novaberg.model.record import NO_PAIR, Outcome, Pair, Side
 from otel_novaberg.store.connection import NO_SETTINGS, QuerySettings, Row
 from otel_novaberg.store.store import Store
 from otel_novaberg.turns.coverage import is_listed
-from otel_novaberg.turns.judge import Turn, dimension_values
+from otel_novaberg.turns.judge import Verdict, dimension_values
 from otel_novaberg.turns.reader import MARGIN, StoredTurn, TurnGroup, TurnReader
 
 _DIMENSIONS_LISTED = 3
@@ -30,7 +30,7 @@ def turn_page(
     limit: int,
     offset: int = 0,
     *,
-    is_wanted: Callable[[Turn], bool] = is_listed,
+    is_wanted: Callable[[Verdict], bool] = is_listed,
     troubled: bool = False,
 ) -> tuple[list[TurnGroup], list[StoredTurn], int]:
     """Return the period's groups, one page of turns, newest first, and how many turns there are on all pages.
@@ -90,8 +90,8 @@ def find(store: Store, text: str, limit: int, settings: QuerySettings = NO_SETTI
     return store.query("turns/find", settings=settings, text=text, limit=limit)
 
 
-def node_counts(turn: Turn) -> Row:
-    return {"recorded": len(turn.recorded), "needed": len(turn.expected)}
+def node_counts(verdict: Verdict) -> Row:
+    return {"recorded": len(verdict.recorded), "needed": len(verdict.expected)}
 
 
 def summary_of(turn: StoredTurn) -> Row:
@@ -109,5 +109,9 @@ def summary_of(turn: StoredTurn) -> Row:
     }
 
 
-def _troubles(turn: Turn) -> Row:
-    return {"missing": turn.missing, "failed": turn.nodes_with("failed"), "fell_back": turn.nodes_with("fallback")}
+def _troubles(verdict: Verdict) -> Row:
+    return {
+        "missing": verdict.missing,
+        "failed": verdict.nodes_with("failed"),
+        "fell_back": verdict.nodes_with("fallback"),
+    }

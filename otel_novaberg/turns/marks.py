@@ -10,9 +10,8 @@ from datetime import datetime
 
 from otel_novaberg.model.record import CallStatus
 from otel_novaberg.store.statements import Fragment, fragment, joined
-from otel_novaberg.turns.conditions import Condition, mark_sql
+from otel_novaberg.turns.conditions import MEETS, Condition, mark_sql
 
-_MEETS = [2]
 _OPEN = {CallStatus.WAITING, CallStatus.UNKNOWN}
 _FLAGS = {"true": 1.0, "false": 0.0}
 
@@ -40,11 +39,11 @@ class Marks:
             orders = [(place, places[condition.before])] if condition.before is not None else []
             for earlier, later in orders + ([(places[condition.after], place)] if condition.after is not None else []):
                 self._needs["with_order"] = True
-                self._add(False, self._fragment("order", earlier=earlier, later=later), _MEETS)
+                self._add(False, self._fragment("order", earlier=earlier, later=later), [MEETS])
         if period:
-            self._add(False, self._fragment("period", since=period[0], until=period[1]), _MEETS)
+            self._add(False, self._fragment("period", since=period[0], until=period[1]), [MEETS])
         if failure:
-            self._add(True, self._fragment("failure_of", name=failure[0], cause=failure[1]), _MEETS)
+            self._add(True, self._fragment("failure_of", name=failure[0], cause=failure[1]), [MEETS])
 
     def parameters(self) -> dict[str, object]:
         """Return those of `turns/marked.sql`."""
@@ -63,7 +62,7 @@ class Marks:
 
     def filtered_turns(self) -> Fragment:
         """Return the statement for the turns that meet the first group."""
-        only_matches = all(of_rows and allowed == _MEETS for of_rows, _, allowed in self._groups[0])
+        only_matches = all(of_rows and allowed == [MEETS] for of_rows, _, allowed in self._groups[0])
         return fragment(
             "turns/filtered",
             "filter",
@@ -78,7 +77,7 @@ class Marks:
         has_a_value = (condition.choice_keys or condition.label or condition.score) and (
             condition.value or condition.is_bounded
         )
-        allowed = _MEETS if not condition.negated else [1] if has_a_value else [0, 1]
+        allowed = [MEETS] if not condition.negated else [1] if has_a_value else [0, 1]
         if condition.score:
             self._needs["with_scores"] = True
             wanted = {

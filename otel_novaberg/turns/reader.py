@@ -19,7 +19,7 @@ from otel_novaberg.store.store import Store
 from otel_novaberg.support.parallel import in_background
 from otel_novaberg.support.times import END_OF_TIME, EPOCH
 from otel_novaberg.turns.conditions import Condition
-from otel_novaberg.turns.judge import Choice, Facts, StoredProfile, Turn, judge
+from otel_novaberg.turns.judge import Choice, Facts, StoredProfile, Verdict, judge
 from otel_novaberg.turns.marks import Marks
 
 # Rows this far outside a period are read too, which keeps the turns at its edges whole. The views do the same.
@@ -36,7 +36,7 @@ _nodes_by_digest: dict[int, _Nodes] = {}
 
 
 @dataclass(frozen=True, kw_only=True)
-class Context:
+class StoreState:
     """The state of the store that a verdict depends on."""
 
     now: datetime
@@ -45,7 +45,7 @@ class Context:
 
     @classmethod
     def read(cls, store: Store, settings: QuerySettings = NO_SETTINGS) -> Self:
-        [row] = store.query("turns/context", settings=settings)
+        [row] = store.query("turns/state", settings=settings)
         profiles = {fingerprint: _parsed(payload) for _, fingerprint, payload in sorted(row["profiles"], reverse=True)}
         return cls(now=row["now"], expired_before=row["expired_before"], profiles=profiles or {"": StoredProfile()})
 
@@ -60,7 +60,7 @@ class StoredTurn:
     time: datetime
     ended: datetime
     labels: Mapping[str, str]
-    verdict: Turn
+    verdict: Verdict
     facts_id: int
     pair: Pair
 
@@ -69,7 +69,7 @@ class StoredTurn:
 class TurnGroup:
     """The turns of a period that share their facts, and so their verdict."""
 
-    verdict: Turn
+    verdict: Verdict
     facts_id: int
     by_day: Mapping[date, int]
     newest: datetime
@@ -89,7 +89,7 @@ class TurnReader:
 
     store: Store
     pair: Pair | None
-    context: Context
+    state: StoreState
     since: datetime = EPOCH
     until: datetime = END_OF_TIME
     turn_ids: Sequence[str] = ()  # none stands for all
@@ -100,7 +100,7 @@ class TurnReader:
 
     @classmethod
     def open(cls, store: Store, pair: Pair | None, *, settings: QuerySettings = NO_SETTINGS, **period: Any) -> Self:
-        return cls(store=store, pair=pair, context=Context.read(store, settings), settings=settings, **period)
+        return cls(store=store, pair=pair, state=StoreState.read(store, settings), settings=settings, **period)
 
     @property
     def scope(self) -> Row:
@@ -133,21 +133,21 @@ class TurnReader:
             "first_hour": self.since - MARGIN,
             "last_hour": self.until + MARGIN,
             "turn_ids": list(self.turn_ids),
-            "now": self.context.now,
-            "expired_before": self.context.expired_before,
-            "timeout": max(profile.turn_timeout_seconds for profile in self.context.profiles.values()),
+            "now": self.state.now,
+            "expired_before": self.state.expired_before,
+            "timeout": max(profile.turn_timeout_seconds for profile in self.state.profiles.values()),
         }
         return self.store.query(name, settings=self.settings, **shared | parameters)
 
-    def judged(self, name: str, /, **parameters: object) -> list[tuple[Turn, Row]]:
+    def judged(self, name: str, /, **parameters: object) -> list[tuple[Verdict, Row]]:
         """Run a statement that gives `facts` and the id of an `example` turn, and return each row with its verdict."""
         rows = self.query(name, **parameters)
         nodes = self._nodes({row["facts"][0]: row["example"] for row in rows})
-        verdicts: dict[tuple[Any, ...], Turn] = {}
+        verdicts: dict[tuple[Any, ...], Verdict] = {}
         for facts in {tuple(row["facts"]) for row in rows}:
             digest, fingerprint, quiet_seconds, past_retention = facts
             known = Facts(self.pair != NO_PAIR, fingerprint, *nodes[digest], quiet_seconds, bool(past_retention))
-            verdicts[facts] = judge(known, self.context.profile(fingerprint))
+            verdicts[facts] = judge(known, self.state.profile(fingerprint))
         return [(verdicts[tuple(row["facts"])], row) for row in rows]
 
     def turns(self, name: str, /, **parameters: object) -> list[tuple[StoredTurn, Row]]:
@@ -202,7 +202,7 @@ class TurnReader:
         """Return turns newest first, without those whose `facts_id` is *skipped*."""
         return [turn for turn, _ in self.turns("turns/newest", limit=limit, offset=offset, skipped=list(skipped))]
 
-    def newest_where(self, wanted: Callable[[Turn], bool], limit: int) -> list[StoredTurn]:
+    def newest_where(self, wanted: Callable[[Verdict], bool], limit: int) -> list[StoredTurn]:
         """Return the newest turns with a *wanted* verdict. A second read skips the facts that the first has refused."""
         skipped: set[int] = set()
         while True:

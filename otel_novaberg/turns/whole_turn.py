@@ -10,7 +10,7 @@ from otel_novaberg.store.store import Store
 from otel_novaberg.support.parallel import in_background
 from otel_novaberg.support.prices import cost_usd
 from otel_novaberg.turns.listing import summary_of
-from otel_novaberg.turns.reader import Context, StoredTurn, TurnReader
+from otel_novaberg.turns.reader import StoredTurn, StoreState, TurnReader
 
 _NEIGHBOURHOOD = timedelta(days=31)
 _INTERNAL = ("span_id", "parent_span_id", "call_id", "call_status", "conversation_id")
@@ -78,7 +78,7 @@ def owners(store: Store, turn_id: str, settings: QuerySettings = NO_SETTINGS) ->
 
 def whole_turn(store: Store, turn_id: str, pair: Pair | None, settings: QuerySettings = NO_SETTINGS) -> WholeTurn:
     """Return a turn with its spans. Without a *pair*, the id must belong to just one."""
-    context = in_background(lambda: Context.read(store, settings))
+    state = in_background(lambda: StoreState.read(store, settings))
     found = owners(store, turn_id, settings)
     paired = [owner for owner in found if owner.user_id]
     if not (chosen := [owner for owner in found if owner == pair] if pair else paired or list(found)):
@@ -91,7 +91,7 @@ def whole_turn(store: Store, turn_id: str, pair: Pair | None, settings: QuerySet
     first, last = min(row["first"] for row in stretches), max(row["last"] for row in stretches)
     stretch = {"turn_id": turn_id, "first": first, "last": last, "unpaired": unpaired}
     spans = in_background(lambda: store.query("turns/spans", settings=settings, **chosen[0]._asdict(), **stretch))
-    reader = TurnReader(store=store, pair=chosen[0], context=context.result(), settings=settings)
+    reader = TurnReader(store=store, pair=chosen[0], state=state.result(), settings=settings)
     if not (turns := replace(reader, since=first, until=last + timedelta(seconds=1), turn_ids=[turn_id]).newest(1)):
         raise NoSuchTurn(f"The turn {turn_id!r} has no records.")
     is_left_open = any(span["call_status"] in (CallStatus.WAITING, CallStatus.UNKNOWN) for span in spans.result())

@@ -16,7 +16,8 @@ def test_an_empty_store_says_how_to_get_data(log):
         assert page.figures == {}
 
 
-def test_a_store_that_is_down_says_so_and_keeps_its_password(open_log):
+def test_a_store_that_is_down_says_so_and_keeps_its_password(open_log, monkeypatch):
+    monkeypatch.setattr("otel_novaberg.web.page.frame._CATCH_UP_SECONDS", 0.1)
     with socket.socket() as unheard:
         unheard.bind(("127.0.0.1", 0))
         log = open_log(store=f"http://ada:sesame@127.0.0.1:{unheard.getsockname()[1]}/novaberg")

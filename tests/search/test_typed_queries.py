@@ -173,6 +173,8 @@ def test_the_operator_counts_all_users_and_a_pair_only_itself(desk, cli):
     ("query", "says"),
     [
         ({"where": [{"tool": "refunds"}]}, "nearest names are: refund"),
+        ({"where": [{"node": "refund"}]}, "belongs in the field tool"),
+        ({"where": [{"tool": "reply"}]}, "belongs in the field node"),
         ({"where": [{"key": "tone", "value": "wram"}]}, "warm"),
         ({"where": [{"tool": "find", "user_id": "bo"}]}, "user_id"),
         ({"where": [{"label": "release"}]}, "label"),

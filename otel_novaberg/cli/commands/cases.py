@@ -19,7 +19,7 @@ from otel_novaberg.model.errors import UsageError, suggestion
 from otel_novaberg.model.record import Pair
 from otel_novaberg.runtime import Runtime
 from otel_novaberg.store.connection import Row
-from otel_novaberg.support.formatting import text_or_json
+from otel_novaberg.support.formatting import shortened, text_or_json
 
 _STYLES = {"accepted": "green", "corrected": "green", "waiting": "yellow", "open": "yellow", "stale": "dim"}
 _STYLES |= {"refused": "red", "rejected": "red", "done": "green"}
@@ -257,7 +257,7 @@ def _state(step: Row) -> Text:
 def _summary(result: Row) -> str | None:
     whole = ", ".join(f"{name}={text_or_json(value)}" for name, value in own_fields(result).items())
     whole = " ".join(whole.split())
-    return (whole if len(whole) <= _SUMMARY_CHARS else whole[:_SUMMARY_CHARS] + "…") or None
+    return shortened(whole, _SUMMARY_CHARS) or None
 
 
 def _values_table(title: str, values: Row) -> Table:

@@ -11,7 +11,7 @@ from opentelemetry.sdk.resources import SERVICE_NAME
 from opentelemetry.sdk.trace import ReadableSpan, Span, SpanProcessor
 
 from otel_novaberg.integrations.genai.mapping import Role, Step, read_step
-from otel_novaberg.integrations.genai.trace import Row
+from otel_novaberg.integrations.genai.trace import StampedRecord
 from otel_novaberg.integrations.genai.traces import MAX_SPANS, Traces
 from otel_novaberg.model.attributes import CHARACTER_ID, USER_ID, is_record
 from otel_novaberg.model.record import Kind, Pair, Stamp
@@ -98,7 +98,7 @@ class GenAISpanProcessor(SpanProcessor):
         self._traces = Traces(self._recorder, self._pair)
         self._started: dict[int, _Started] = {}
 
-    def _store(self, take_rows: Callable[[], list[Row]]) -> None:
+    def _store(self, take_rows: Callable[[], list[StampedRecord]]) -> None:
         if self._process != os.getpid():  # a fork leaves what was held to its parent
             self._reset()
         with self._lock:

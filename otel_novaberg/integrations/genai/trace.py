@@ -23,14 +23,14 @@ from otel_novaberg.model.record import (
 )
 from otel_novaberg.recording import RecordContext, Recorder
 from otel_novaberg.support.ids import found_id, found_pair
+from otel_novaberg.support.times import TICK_NS
 
-Row = tuple[Stamp, Record]
+StampedRecord = tuple[Stamp, Record]
 
 CALLS = (Role.MODEL, Role.TOOL)
 _WORK = (*CALLS, Role.AGENT)
 _OPEN = (CallStatus.WAITING, CallStatus.UNKNOWN)
 _MAX_DEPTH = 200
-_TICK_NS = 1000
 
 
 @dataclass(slots=True)
@@ -93,7 +93,7 @@ class Trace:
             above.role is Role.AGENT and above.stamp.span_id in self.under_way for above in self._with_ancestors(step)
         )
 
-    def release(self, steps: list[Step], *, for_good: bool = False) -> list[Row]:
+    def release(self, steps: list[Step], *, for_good: bool = False) -> list[StampedRecord]:
         """Return the rows of these held *steps*. Once the root has ended, a request that nothing answered has one."""
         if not self.has_work:
             return []
@@ -150,7 +150,7 @@ class Trace:
         others = {other.conversation for other in self.steps.values()} - {""}
         return others.pop() if len(others) == 1 else ""
 
-    def _rows(self, step: Step) -> Iterator[Row]:
+    def _rows(self, step: Step) -> Iterator[StampedRecord]:
         line = self._with_ancestors(step)
         if self._repeats_a_call(step, line):
             return
@@ -227,7 +227,7 @@ class Trace:
         within = self._conversation_of(step) or f"{step.stamp.trace_id:x}"
         return _Request(call_id, tool, digest(within, tool, call_id or f"{step.stamp.span_id:x}.{number}"))
 
-    def _row_of_tool(self, step: Step, ending: Decision) -> Row:
+    def _row_of_tool(self, step: Step, ending: Decision) -> StampedRecord:
         request = self._request(step, step.call_id, step.name)
         has_one_row = request.asked_in and request.status is None and step.status not in _OPEN
         request.status = step.status
@@ -235,7 +235,7 @@ class Trace:
         call_id = "" if has_one_row else request.stored_id
         return self._row(step, Kind.TOOL, step.name, ending, status=step.status, call_id=call_id, content=content)
 
-    def _row_of_request(self, request: _Request, step: Step, status: CallStatus) -> Row:
+    def _row_of_request(self, request: _Request, step: Step, status: CallStatus) -> StampedRecord:
         """Return a row for a call that has no span. It lies at the end of the *step* that tells of it."""
         request.status = status
         ending = Decision(
@@ -243,10 +243,10 @@ class Trace:
             reason=NotRun.REJECTED if status is CallStatus.NOT_RUN else None,
         )
         stamp, record = self._row(step, Kind.TOOL, request.tool, ending, status=status, call_id=request.stored_id)
-        time_ns, span_id = max(step.end_ns - _TICK_NS, stamp.time_ns), _derived_id(step, request.stored_id)
+        time_ns, span_id = max(step.end_ns - TICK_NS, stamp.time_ns), _derived_id(step, request.stored_id)
         return replace(stamp, span_id=span_id, parent_span_id=stamp.span_id, time_ns=time_ns, duration_ns=None), record
 
-    def _row(self, step: Step, kind: Kind, name: str, decision: Decision, **fields: Any) -> Row:
+    def _row(self, step: Step, kind: Kind, name: str, decision: Decision, **fields: Any) -> StampedRecord:
         limits, running, pair = self.recorder.settings.limits, self.running, self.pair_of(step)
         if pair:
             self._character = pair.character_id

@@ -5,7 +5,7 @@ from collections import OrderedDict
 from collections.abc import Callable, Hashable, Iterable
 
 from otel_novaberg.integrations.genai.mapping import Role, Step
-from otel_novaberg.integrations.genai.trace import Row, Trace
+from otel_novaberg.integrations.genai.trace import StampedRecord, Trace
 from otel_novaberg.model.record import Pair
 from otel_novaberg.recording import RecordContext, Recorder
 
@@ -28,7 +28,7 @@ class Traces:
 
     def add(
         self, steps: Iterable[Step], under_way: Iterable[Step] = (), running: RecordContext | None = None
-    ) -> list[Row]:
+    ) -> list[StampedRecord]:
         """Take spans that have ended, with those above them that are *under_way* in this process."""
         key: Hashable
         touched: dict[Hashable, Trace] = {}
@@ -55,7 +55,7 @@ class Traces:
         trace = self._traces.get(trace_id)
         return list(trace.steps.values()) if trace and trace.has_work and trace.held else []
 
-    def release_overdue(self) -> list[Row]:
+    def release_overdue(self) -> list[StampedRecord]:
         rows, overdue = [], time.monotonic() - self._recorder.profile.turn_timeout_seconds
         while self._traces:
             key, oldest = next(iter(self._traces.items()))
@@ -64,15 +64,15 @@ class Traces:
             rows += self._forget(key)
         return rows
 
-    def release_where(self, wanted: Callable[[Trace, Step], bool]) -> list[Row]:
+    def release_where(self, wanted: Callable[[Trace, Step], bool]) -> list[StampedRecord]:
         """Return the rows of the *wanted* spans, by what is known so far."""
         waiting = [trace for trace in self._traces.values() if trace.has_work and trace.held]
         return [row for trace in waiting for row in trace.release([step for step in trace.held if wanted(trace, step)])]
 
-    def release_all(self) -> list[Row]:
+    def release_all(self) -> list[StampedRecord]:
         return [row for key in list(self._traces) for row in self._forget(key)]
 
-    def _forget(self, key: Hashable) -> list[Row]:
+    def _forget(self, key: Hashable) -> list[StampedRecord]:
         trace = self._traces.pop(key)
         self._spans -= len(trace.steps)
         return trace.release(trace.held, for_good=True)

@@ -19,6 +19,8 @@ from otel_novaberg.store.engine.front import Front
 IDLE_SECONDS = 30
 _POLL_SECONDS = 0.25
 _PREDECESSOR_SECONDS = 20
+# By default ClickHouse measures its own memory many times a second, which is nearly all that an idle engine does.
+_SERVER_SETTINGS = "memory_worker_period_ms=1000"
 
 
 def main() -> None:
@@ -31,7 +33,7 @@ def main() -> None:
         import chdb
 
         # chDB shuts down when its last connection closes, so this one stays open.
-        keep_alive = chdb.connect(DATA_FOLDER)
+        keep_alive = chdb.connect(f"{DATA_FOLDER}?{_SERVER_SETTINGS}")
         Path(SOCKET_FILE).unlink(missing_ok=True)
         front = Front(
             SOCKET_FILE, lambda: chdb.connect(DATA_FOLDER), lambda: _exit_if_store_removed(lock_path, lock.fileno())

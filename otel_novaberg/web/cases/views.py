@@ -23,7 +23,7 @@ _MOST_PASSAGES = 50
 def queues(visit: Visit) -> Response:
     store, pair, contract = visit.runtime.store, _shown_pair(visit), visit.query.get("contract") or None
     sizes = reports.queue_sizes(store, pair)
-    queued_in_all = sum((reports.queue_sizes(store, None) if pair and len(visit.pairs) > 1 else sizes).values())
+    queued_in_all = sum((reports.queue_sizes(store, None) if pair and len(visit.menu.pairs) > 1 else sizes).values())
     return _render(
         visit,
         "queues",

@@ -34,7 +34,7 @@ def routes(runtime: Runtime) -> list[BaseRoute]:
 
 
 def _unless_empty(view: View) -> View:
-    return lambda visit: view(visit) if visit.pairs else visit.render("page/empty.html")
+    return lambda visit: view(visit) if visit.has_data else visit.render("page/empty.html")
 
 
 def _no_such_page(_: Visit) -> Response:

@@ -1,15 +1,13 @@
-"""What every page shares: the pair and period that its address names, its templates, and its error pages."""
+"""What every page shares: the pair and period that its address names, and its error pages."""
 
-from collections.abc import Callable, Mapping
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
-from functools import partial
+from functools import lru_cache, partial
 from http import HTTPStatus
-from pathlib import Path
 from urllib.parse import parse_qsl, urlencode
 
-import jinja2
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
@@ -20,26 +18,14 @@ from otel_novaberg.model.errors import NovabergError, StoreError, StoreUnavailab
 from otel_novaberg.model.record import NO_PAIR, Pair
 from otel_novaberg.runtime import Runtime
 from otel_novaberg.store.connection import Row
-from otel_novaberg.support.formatting import GAP, counted, dollars, exactly, percent
-from otel_novaberg.turns.condition_text import read_conditions, spelled
+from otel_novaberg.support.parallel import in_background
+from otel_novaberg.turns.condition_text import read_conditions
 from otel_novaberg.turns.conditions import Condition
-from otel_novaberg.turns.reader import TurnReader
+from otel_novaberg.turns.reader import StoreState, TurnReader
 from otel_novaberg.turns.whole_turn import NoSuchTurn
 from otel_novaberg.web.page import formats
-from otel_novaberg.web.page.period import PRESETS, Period, period_of
-
-NAVIGATION = {
-    "/": "Overview",
-    "/calls": "Calls",
-    "/turns": "Turns",
-    "/compare": "Compare",
-    "/repertoire": "Repertoire",
-    "/intentions": "Intentions",
-    "/review": "Review",
-}
-
-# These open on all users, unless their address names a pair or the store has only one.
-FOR_ALL_USERS = ("/", "/calls", "/turns", "/compare", "/search")
+from otel_novaberg.web.page.period import Period, period_of
+from otel_novaberg.web.page.templating import FOR_ALL_USERS, templates
 
 _PAIRS_LISTED = 30
 _RECENT = "30d"
@@ -56,34 +42,15 @@ _HEADERS = {
     "Cache-Control": "no-store",
 }
 
-# `page/base.html` is `web/page/templates/base.html`, and so for each section beside this one.
-_templates = jinja2.Environment(
-    loader=jinja2.PrefixLoader(
-        {
-            folder.parent.name: jinja2.FileSystemLoader(folder)
-            for folder in Path(__file__).parents[1].glob("*/templates")
-        }
-    ),
-    autoescape=True,
-    undefined=jinja2.StrictUndefined,
-    finalize=formats.shown,
-    trim_blocks=True,
-    lstrip_blocks=True,
-)
-_templates.filters |= {
-    function.__name__: function
-    for function in (
-        *(percent, counted, formats.number, formats.compact, formats.signed, formats.duration, formats.day),
-        *(formats.elapsed, formats.breakable, exactly, dollars, formats.indented, formats.in_a_line, formats.columns),
-    )
-}
-_templates.globals |= {
-    "NAVIGATION": NAVIGATION,
-    "PRESETS": PRESETS,
-    "GAP": GAP,
-    "FOR_ALL_USERS": FOR_ALL_USERS,
-    "condition": spelled,
-}
+
+@dataclass(frozen=True, kw_only=True)
+class PairMenu:
+    """The pairs to choose from."""
+
+    pairs: Sequence[Pair] = ()  # those that were last active; none in an empty store
+    count: int = 0
+    has_several_users: bool = False
+    last_active: datetime | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -95,9 +62,10 @@ class Visit:
     period: Period
     pair: Pair = NO_PAIR
     all_users: bool = False  # the page is of them, and not of *pair*
-    pairs: list[Pair] = field(default_factory=list)  # those that were last active; none in an empty store
-    pair_count: int = 0
-    has_several_users: bool = False
+    newest_record: datetime | None = None  # of the pair, where it has been read already
+    # These two are read in the background. An empty store has no menu.
+    state: Future[StoreState] = field(default_factory=Future)
+    pending_menu: Future[PairMenu] | None = None
     form: Mapping[str, str] = field(default_factory=dict)
     caught_up: bool = True
 
@@ -106,11 +74,19 @@ class Visit:
         return self.request.query_params
 
     @property
+    def has_data(self) -> bool:
+        return self.pending_menu is not None
+
+    @property
+    def menu(self) -> PairMenu:
+        return self.pending_menu.result() if self.pending_menu else PairMenu()
+
+    @property
     def address(self) -> dict[str, object]:
         """What every link carries, so that a bookmark shows the same pair and period."""
         if self.all_users:  # without a period, they open on the recent one
             return self.period.address | {"period": self.period.preset}
-        pair = {"user": self.pair.user_id, "character": self.pair.character_id} if self.pairs else {}
+        pair = {"user": self.pair.user_id, "character": self.pair.character_id} if self.has_data else {}
         return pair | self.period.address
 
     @property
@@ -127,7 +103,8 @@ class Visit:
 
     def url(self, path: str, /, **parameters: object) -> str:
         """Return the address of *path* for this pair and period. A parameter that is None is left out."""
-        query = urlencode({name: value for name, value in (self.address | parameters).items() if value is not None})
+        given = (self.address | parameters).items()
+        query = "&".join(_in_a_url(name, str(value)) for name, value in given if value is not None)
         return f"{path}?{query}" if query else path
 
     def rows(self, name: str, /, **parameters: object) -> list[Row]:
@@ -138,8 +115,15 @@ class Visit:
 
     def turn_reader(self) -> TurnReader:
         """Return the reader of the page's turns in its period."""
-        period = {"since": self.period.since, "until": self.period.until, "zone": self.runtime.settings.zone.key}
-        return TurnReader.open(self.runtime.store, self.scope, settings=QUERY_SETTINGS, **period)
+        return TurnReader(
+            store=self.runtime.store,
+            pair=self.scope,
+            state=self.state.result(),
+            since=self.period.since,
+            until=self.period.until,
+            zone=self.runtime.settings.zone.key,
+            settings=QUERY_SETTINGS,
+        )
 
     def panels(self, *names: str, **parameters: object) -> dict[str, list[Row]]:
         """Run the queries `panels/<name>` side by side, and return their rows by name."""
@@ -151,11 +135,16 @@ class Visit:
     def render(self, template: str, status: int = 200, /, **values: object) -> Response:
         zone = self.runtime.settings.zone
         moment = partial(formats.moment, zone=zone)
-        html = _templates.get_template(template).render(visit=self, url=self.url, zone=zone, moment=moment, **values)
+        html = templates.get_template(template).render(visit=self, url=self.url, zone=zone, moment=moment, **values)
         return HTMLResponse(html, status, _HEADERS)
 
     def redirect(self, path: str, /, **parameters: object) -> Response:
         return RedirectResponse(self.url(path, **parameters), HTTPStatus.SEE_OTHER)
+
+
+@lru_cache(maxsize=1024)  # a page's links repeat its pair and its period
+def _in_a_url(name: str, value: str) -> str:
+    return urlencode({name: value})
 
 
 View = Callable[[Visit], Response]
@@ -185,40 +174,57 @@ def _answer(view: View, request: Request, body: bytes, runtime: Runtime) -> Resp
             period=period_of(visit.query, now, zone),
             form=dict(parse_qsl(body.decode(errors="replace"), keep_blank_values=True)),
             caught_up=runtime.catch_up(_CATCH_UP_SECONDS),
+            state=in_background(lambda: StoreState.read(runtime.store, QUERY_SETTINGS)),
         )
-        if listed := visit.rows("panels/pairs", limit=_PAIRS_LISTED):
-            visit = _with_pairs(visit, listed, now)
+        if named := _with_a_recorded_pair(visit):
+            visit = named
+        elif (menu := in_background(partial(_read_menu, visit))).result().pairs:
+            visit = _with_defaults(replace(visit, pending_menu=menu), now)
             visit = replace(visit, pair=_named_pair(visit))
         return view(visit)
     except (NovabergError, HTTPException) as error:
         status, title = _kind_of(error)
         message = error.detail if isinstance(error, HTTPException) else str(error)
+        if visit.pending_menu and visit.pending_menu.exception():
+            visit = replace(visit, pending_menu=None)
         return visit.render("page/error.html", status, title=title, message=message, code=status)
 
 
-def _with_pairs(visit: Visit, listed: list[Row], now: datetime) -> Visit:
-    pairs, several = [Pair(row["user_id"], row["character_id"]) for row in listed], listed[0]["real_pairs"] > 1
-    all_users = several and visit.request.url.path in FOR_ALL_USERS and not {"user", "character"} & set(visit.query)
-    recent = period_of({"period": _RECENT}, now, visit.runtime.settings.zone)
-    is_active = bool(listed[0]["last_active"]) and listed[0]["last_active"] >= recent.since
-    names_no_period = not any(visit.query.get(name) for name in ("period", "from", "to"))
-    return replace(
-        visit,
-        pair=pairs[0],
-        pairs=pairs,
-        pair_count=listed[0]["all_pairs"],
-        has_several_users=several,
-        all_users=all_users,
-        period=recent
-        if all_users and is_active and names_no_period and visit.request.url.path == "/"
-        else visit.period,
+def _read_menu(visit: Visit) -> PairMenu:
+    if not (rows := visit.rows("panels/pairs", limit=_PAIRS_LISTED)):
+        return PairMenu()
+    return PairMenu(
+        pairs=[Pair(row["user_id"], row["character_id"]) for row in rows],
+        count=rows[0]["all_pairs"],
+        has_several_users=rows[0]["real_pairs"] > 1,
+        last_active=rows[0]["last_active"],
     )
+
+
+def _with_a_recorded_pair(visit: Visit) -> Visit | None:
+    """Where the address names a whole pair that has records, the view need not wait for the list of all pairs."""
+    if not (visit.query.get("user") and "character" in visit.query):
+        return None
+    named = replace(visit, pair=Pair(visit.query["user"], visit.query["character"]))
+    if not (newest := named.rows("panels/newest_record")[0]["newest"]):
+        return None
+    return replace(named, newest_record=newest, pending_menu=in_background(partial(_read_menu, visit)))
+
+
+def _with_defaults(visit: Visit, now: datetime) -> Visit:
+    menu, path = visit.menu, visit.request.url.path
+    all_users = menu.has_several_users and path in FOR_ALL_USERS and not {"user", "character"} & set(visit.query)
+    recent = period_of({"period": _RECENT}, now, visit.runtime.settings.zone)
+    is_active = menu.last_active is not None and menu.last_active >= recent.since
+    names_no_period = not any(visit.query.get(name) for name in ("period", "from", "to"))
+    period = recent if all_users and is_active and names_no_period and path == "/" else visit.period
+    return replace(visit, pair=menu.pairs[0], all_users=all_users, period=period)
 
 
 def _named_pair(visit: Visit) -> Pair:
     """Where the address leaves a half out, the pair that was last active fills it in."""
     query = visit.query
-    for pair in visit.pairs:
+    for pair in visit.menu.pairs:
         if (query.get("user", pair.user_id), query.get("character", pair.character_id)) == pair:
             return pair
     halves = {name: query[name] for name in ("user", "character") if name in query}

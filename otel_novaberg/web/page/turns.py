@@ -8,7 +8,7 @@ from otel_novaberg.model.errors import UsageError
 from otel_novaberg.model.record import IDLE_HOOK, Kind, Pair
 from otel_novaberg.support.parallel import in_background
 from otel_novaberg.turns import coverage, listing
-from otel_novaberg.turns.judge import Turn
+from otel_novaberg.turns.judge import Verdict
 from otel_novaberg.turns.whole_turn import NoSuchTurn, owners, whole_turn
 from otel_novaberg.web.page.frame import QUERY_SETTINGS, Visit
 from otel_novaberg.web.page.waterfall import waterfall
@@ -27,11 +27,11 @@ def show_list(visit: Visit) -> Response:
     reader = replace(reader, conversation_id=query.get("conversation", "")).where(visit.conditions, failure)
     path, is_narrowed = query.get("path", ""), bool(reader.filter or reader.conversation_id or visit.all_users)
 
-    def is_wanted(turn: Turn) -> bool:
+    def is_wanted(verdict: Verdict) -> bool:
         """A number that leads here counts background jobs too. `only` leaves out the turns that took further paths."""
         if path:
-            return path == turn.path or (path in turn.paths and not query.get("only"))
-        return is_narrowed or coverage.is_listed(turn)
+            return path == verdict.path or (path in verdict.paths and not query.get("only"))
+        return is_narrowed or coverage.is_listed(verdict)
 
     groups, turns, total = listing.turn_page(
         reader, _TURNS_A_PAGE, offset, is_wanted=is_wanted, troubled=bool(query.get("troubled"))

@@ -4,11 +4,11 @@ SELECT
     countIf(user_id != '' AND NOT startsWith(user_id, 'exp.')) OVER () AS real_pairs, count() OVER () AS all_pairs
 FROM
 (
-    SELECT user_id, character_id, max(ended) AS active FROM turn_facts GROUP BY user_id, character_id
+    SELECT user_id, character_id, ended AS active FROM turn_facts
     UNION ALL
-    SELECT user_id, character_id, NULL FROM raw_spans WHERE user_id != '' GROUP BY user_id, character_id
+    SELECT DISTINCT user_id, character_id, NULL FROM raw_spans WHERE user_id != ''
     UNION ALL
-    SELECT user_id, character_id, NULL FROM events WHERE user_id != '' GROUP BY user_id, character_id
+    SELECT DISTINCT user_id, character_id, NULL FROM events WHERE user_id != ''
 )
 WHERE true
     AND user_id = {user:String}  -- if names_user

@@ -1,0 +1,53 @@
+"""The templates of all sections, with the filters and names that each of them may use."""
+
+from pathlib import Path
+
+import jinja2
+
+from otel_novaberg.support.formatting import GAP, counted, dollars, exactly, percent
+from otel_novaberg.turns.condition_text import spelled
+from otel_novaberg.web.page import formats
+from otel_novaberg.web.page.period import PRESETS
+
+NAVIGATION = {
+    "/": "Overview",
+    "/calls": "Calls",
+    "/turns": "Turns",
+    "/compare": "Compare",
+    "/repertoire": "Repertoire",
+    "/intentions": "Intentions",
+    "/review": "Review",
+}
+
+# These open on all users, unless their address names a pair or the store has only one.
+FOR_ALL_USERS = ("/", "/calls", "/turns", "/compare", "/search")
+
+# `page/base.html` is `web/page/templates/base.html`, and so for each section beside this one.
+templates = jinja2.Environment(
+    loader=jinja2.PrefixLoader(
+        {
+            folder.parent.name: jinja2.FileSystemLoader(folder)
+            for folder in Path(__file__).parents[1].glob("*/templates")
+        }
+    ),
+    autoescape=True,
+    auto_reload=False,
+    undefined=jinja2.StrictUndefined,
+    finalize=formats.shown,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+templates.filters |= {
+    function.__name__: function
+    for function in (
+        *(percent, counted, formats.number, formats.compact, formats.signed, formats.duration, formats.day),
+        *(formats.elapsed, formats.breakable, exactly, dollars, formats.indented, formats.in_a_line, formats.columns),
+    )
+}
+templates.globals |= {
+    "NAVIGATION": NAVIGATION,
+    "PRESETS": PRESETS,
+    "GAP": GAP,
+    "FOR_ALL_USERS": FOR_ALL_USERS,
+    "condition": spelled,
+}
