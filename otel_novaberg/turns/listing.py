@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from heapq import nlargest
 from operator import attrgetter
 
-from otel_novaberg.model.record import NO_PAIR, Outcome, Pair, Side
+from otel_novaberg.model.record import NO_PAIR, Pair, Side
 from otel_novaberg.store.connection import NO_SETTINGS, QuerySettings, Row
 from otel_novaberg.store.store import Store
 from otel_novaberg.turns.coverage import is_listed
@@ -64,9 +64,10 @@ def with_troubles(reader: TurnReader, turns: Sequence[StoredTurn]) -> list[Row]:
             "since": min(turn.time for turn in turns) - MARGIN,
             "until": max(turn.ended for turn in turns) + MARGIN,
         }
-        for failure in reader.query("turns/failures", turn_ids=[turn.turn_id for turn in turns], filter=None, **period):
+        wanted = {"turn_ids": [turn.turn_id for turn in turns], "failed_only": True, "names_only": True}
+        for failure in reader.query("turns/failures", **wanted, **period, filter=None):
             row, name = rows.get((reader.owner_of(failure), failure["turn_id"])), failure["name"] or WHOLE_RUN
-            if row and failure["outcome"] == Outcome.FAILED and name not in row["failed"]:
+            if row and name not in row["failed"]:
                 row["failed"].append(name)
     return list(rows.values())
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import lru_cache, partial
@@ -62,7 +63,6 @@ class Visit:
     period: Period
     pair: Pair = NO_PAIR
     all_users: bool = False  # the page is of them, and not of *pair*
-    newest_record: datetime | None = None  # of the pair, where it has been read already
     # These two are read in the background. An empty store has no menu.
     state: Future[StoreState] = field(default_factory=Future)
     pending_menu: Future[PairMenu] | None = None
@@ -176,17 +176,15 @@ def _answer(view: View, request: Request, body: bytes, runtime: Runtime) -> Resp
             caught_up=runtime.catch_up(_CATCH_UP_SECONDS),
             state=in_background(lambda: StoreState.read(runtime.store, QUERY_SETTINGS)),
         )
-        if named := _with_a_recorded_pair(visit):
-            visit = named
-        elif (menu := in_background(partial(_read_menu, visit))).result().pairs:
+        if page_of_a_pair := _shown_at_once(view, visit):
+            return page_of_a_pair
+        if (menu := in_background(partial(_read_menu, visit))).result().pairs:
             visit = _with_defaults(replace(visit, pending_menu=menu), now)
             visit = replace(visit, pair=_named_pair(visit))
         return view(visit)
     except (NovabergError, HTTPException) as error:
         status, title = _kind_of(error)
         message = error.detail if isinstance(error, HTTPException) else str(error)
-        if visit.pending_menu and visit.pending_menu.exception():
-            visit = replace(visit, pending_menu=None)
         return visit.render("page/error.html", status, title=title, message=message, code=status)
 
 
@@ -201,14 +199,22 @@ def _read_menu(visit: Visit) -> PairMenu:
     )
 
 
-def _with_a_recorded_pair(visit: Visit) -> Visit | None:
-    """Where the address names a whole pair that has records, the view need not wait for the list of all pairs."""
-    if not (visit.query.get("user") and "character" in visit.query):
+def _shown_at_once(view: View, visit: Visit) -> Response | None:
+    """Where the address names a whole pair, run a view that only reads beside the list of pairs, and not after it.
+
+    Return None if there is no such pair or the request is wrong, as the page that says so needs that list first.
+    """
+    query = visit.query
+    if visit.request.method != "GET" or not {"user", "character"} <= set(query):
         return None
-    named = replace(visit, pair=Pair(visit.query["user"], visit.query["character"]))
-    if not (newest := named.rows("panels/newest_record")[0]["newest"]):
-        return None
-    return replace(named, newest_record=newest, pending_menu=in_background(partial(_read_menu, visit)))
+    visit.state.result()  # the view waits for it, so it goes first
+    menu = in_background(partial(_read_menu, visit))
+    visit = replace(visit, pair=Pair(query["user"], query["character"]), pending_menu=menu)
+    with suppress(UsageError, NoSuchTurn, HTTPException):
+        response = view(visit)
+        _named_pair(visit)
+        return response
+    return None
 
 
 def _with_defaults(visit: Visit, now: datetime) -> Visit:

@@ -25,7 +25,7 @@ class HeatMap:
 
 
 def show(visit: Visit) -> Response:
-    panels = in_background(lambda: visit.panels("nodes", "failures", "losses", limit=_LATEST_ROWS))
+    panels = in_background(lambda: visit.panels("nodes", "failures", "losses", "newest_record", limit=_LATEST_ROWS))
     retention = in_background(lambda: visit.rows("retention/by_art", days=0))
     reader = visit.turn_reader()
     groups, latest, _ = listing.turn_page(reader, _LATEST_ROWS)
@@ -36,7 +36,6 @@ def show(visit: Visit) -> Response:
         paths=coverage.paths(groups),
         heat=heat_map(coverage.turns_by_day(groups), coverage.coverage_by_day(groups)),
         pending_turns=in_background(lambda: listing.with_troubles(reader, latest)),  # while the heat map is drawn
-        newest_record=visit.newest_record or visit.rows("panels/newest_record")[0]["newest"],
         **panels.result(),
         retention=retention.result(),
         backlog_bytes=backlog_bytes(visit.runtime.location.spool),

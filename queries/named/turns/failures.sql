@@ -1,8 +1,8 @@
 -- The failures and fallbacks of a period, each once. A run or a turn that failed counts only where nothing in it did.
 SELECT
     user_id, character_id, turn_id, time, span_id, kind, node, outcome, reason, error_type,
-    ${conditions/failed_name} AS name,
-    if(kind = 'log', leftUTF8(content, 300), '') AS entry
+    if(kind = 'log', leftUTF8(content, 300), '') AS entry,  -- unless names_only
+    ${conditions/failed_name} AS name
 FROM raw_spans
 PREWHERE outcome IN ('failed', 'fallback')  -- unless failed_only
 PREWHERE outcome = 'failed'  -- if failed_only
