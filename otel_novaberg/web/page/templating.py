@@ -1,6 +1,7 @@
 """The templates of all sections, with the filters and names that each of them may use."""
 
 from pathlib import Path
+from typing import Any
 
 import jinja2
 
@@ -22,8 +23,17 @@ NAVIGATION = {
 # These open on all users, unless their address names a pair or the store has only one.
 FOR_ALL_USERS = ("/", "/calls", "/turns", "/compare", "/search")
 
+
+class _Environment(jinja2.Environment):
+    def getattr(self, obj: Any, attribute: str) -> Any:
+        """Most of what a template reads is a row's column. Jinja would first fail to find an attribute of that name."""
+        if type(obj) is dict and attribute in obj and attribute not in vars(dict):
+            return obj[attribute]
+        return super().getattr(obj, attribute)
+
+
 # `page/base.html` is `web/page/templates/base.html`, and so for each section beside this one.
-templates = jinja2.Environment(
+templates = _Environment(
     loader=jinja2.PrefixLoader(
         {
             folder.parent.name: jinja2.FileSystemLoader(folder)
