@@ -36,6 +36,8 @@ _READ_SETTINGS: QuerySettings = {
     "date_time_output_format": "iso",
     "output_format_json_quote_64bit_integers": 0,
     "output_format_json_validate_utf8": 1,
+    # A row that came twice lies in one partition, so FINAL need not merge a month that is already one part.
+    "do_not_merge_across_partitions_select_final": 1,
 }
 _INSERT_SETTINGS = {
     # An unknown field would be dropped in silence.

@@ -14,8 +14,6 @@ from otel_novaberg.turns.reader import TurnReader
 
 MAX_ROWS = 50
 _FIGURES = ("turns", "failed_turns", "failed_calls")
-# A row that came twice lies in one partition, so FINAL need not merge a month that is already one part.
-_WITHIN_PARTITIONS = {"do_not_merge_across_partitions_select_final": 1}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,7 +31,7 @@ def activity(reader: TurnReader, conditions: list[Condition]) -> Activity:
     has_before = reader.since > EPOCH
     length = abs(min(reader.until, datetime.now(UTC)) - reader.since) if has_before else timedelta()
     both_periods = replace(reader, since=max(reader.since - length, EPOCH)).where(conditions)
-    reader = replace(reader, settings={**reader.settings, **_WITHIN_PARTITIONS}).where(conditions)
+    reader = reader.where(conditions)
     reads = [
         in_background(partial(both_periods.query, "activity/days", divide=reader.since)),
         *(

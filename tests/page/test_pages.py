@@ -21,6 +21,15 @@ def record(log, turn_id, at=None, pair=ADA, **choice):
         log.decision("perzeption", choice, side="agent")
 
 
+def test_a_key_may_have_the_name_of_a_dicts_method(log):
+    record(log, "t-1", items=3, values="a", get="b")
+
+    page = visitor_of(log)("/turn", ADA, id="t-1")
+
+    assert page.status == 200
+    assert "items 3" in page.text
+
+
 @pytest.mark.parametrize("path", SECTIONS)
 def test_a_pair_sees_nothing_of_another_and_no_gap_is_spelled_none(visit, path):
     page = visit(path, AWKWARD)
@@ -89,6 +98,8 @@ def test_an_intention_is_its_pairs_alone(visit, history_log):
     [
         ("/nowhere", 404, "no page"),
         ("/?user=nobody", 404, "nothing of this pair"),
+        ("/?user=nobody&character=nova", 404, "nothing of this pair"),
+        ("/turns?user=demo&character=nobody", 404, "nothing of this pair"),
         ("/turn?user=demo&id=2", 404, "no turn '2'"),
         ("/turn?id=never", 404, "no turn 'never'"),
         ("/?period=7", 400, "7d"),

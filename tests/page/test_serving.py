@@ -10,7 +10,8 @@ from tests.page.test_pages import SECTIONS, record
 
 
 def test_an_empty_store_says_how_to_get_data(log):
-    for page in map(visitor_of(log), SECTIONS):
+    visit = visitor_of(log)
+    for page in (visit(path, pair) for path in SECTIONS for pair in (None, ("ada", "nova"))):
         assert page.status == 200
         assert "otel-novaberg import FILE" in page.text
         assert page.figures == {}

@@ -78,6 +78,7 @@ def test_a_healthy_run_logs_nothing_and_leaves_no_segment(log, sql, caplog):
 
 
 def test_records_arrive_without_a_flush(log):
+    log.runtime.shipper.every_seconds = 0.5
     decide(log, range(3))
 
     wait_until(lambda: len(log.runtime.store.owner_sql("SELECT 1 FROM records")) == 3)

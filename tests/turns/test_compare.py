@@ -66,6 +66,27 @@ def test_anything_failed_is_compared_only_where_it_says_more_than_one_named_fail
     assert (failures(shop), failures(log)) == ({"pay"}, {"pay", "ship", "*"})
 
 
+def test_lists_numbers_and_tokens_are_counted_by_conversation_and_a_row_that_came_twice_once(log):
+    for number in range(40):
+        release = "ab"[number % 2]
+        for depth in (1, 3) if release == "a" else (5 + number,):
+            with log.turn(pair=("ada", "shop"), conversation=f"c-{number}", labels={"release": release}):
+                log.decision("plan", {"steps": ["look", "pay"] if number < 7 else ["look"], "depth": depth})
+                call(log, "small", kind="model", tokens=99 if release == "a" else 399)
+    once = log.compare(A, B)
+    engine = log.runtime.store.connection
+    engine.raw("SYSTEM STOP MERGES raw_spans")
+    engine.raw("INSERT INTO raw_spans SELECT * FROM raw_spans WHERE kind = 'model' OR choice['depth'] = '1'")
+    twice = log.compare(A, B)
+    engine.raw("SYSTEM START MERGES raw_spans")
+
+    for found in (once, twice):
+        by_name = {(each.key, each.value): each for each in found.differences}
+        assert (by_name["steps", "pay"].a, by_name["steps", "pay"].b) == (4, 3)
+        assert (by_name["depth", None].mean_a, by_name["depth", None].mean_b) == (2, 25)
+        assert (by_name["tokens", None].mean_a, by_name["tokens", None].mean_b) == pytest.approx((100, 400))
+
+
 def test_periods_and_typed_conditions_are_sides_too(shop):
     by_time = shop.compare([{"label": "release", "value": "a"}], "period=last 3 days and tool=pay")
 

@@ -1,6 +1,5 @@
 """The overview: does every node write, and what went wrong."""
 
-
 from starlette.responses import Response
 
 from otel_novaberg.spool.segments import backlog_bytes
