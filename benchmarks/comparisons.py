@@ -19,7 +19,8 @@ WITH intDiv(number, 3) AS conversation, if(conversation < {each:UInt32}, 'a', 'b
 SELECT
     addSeconds({day:DateTime64(6, 'UTC')}, number), sipHash128(number, {seed:UInt32}),
     cityHash64(number, {seed:UInt32}),
-    toString(conversation), 'shop', concat(toString({seed:UInt32}), '-', toString(number)), toString(conversation),
+    toString(conversation), 'shop', concat(toString({seed:UInt32}), '-', toString(number)),
+    concat(toString({seed:UInt32}), '-', toString(conversation)),
     'decision', 'switch', 'reply', 'ok',
     mapFromArrays(
         arrayMap(key -> concat('key', toString(key)), range({keys:UInt32})),

@@ -1,5 +1,6 @@
 """What `compare` returns, and how it finds the differences in the counts of two sides."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from math import exp, isclose, sqrt
@@ -97,10 +98,11 @@ def comparison(
         elif not any(_defines(condition, item) for condition in defining):
             found.append(item)
     found = [difference for difference in found if not _repeats_a_failure(difference, found)]
-    adjusted = holm([difference.p for difference in found])
-    ranked = sorted(zip(found, adjusted, strict=True), key=lambda pair: (pair[0].p, -pair[0].size, pair[0].key))
+    tests = _tests(found)
+    adjusted = [(each, p) for test, p in zip(tests, holm([test[0].p for test in tests]), strict=True) for each in test]
+    ranked = sorted(adjusted, key=lambda pair: (pair[0].p, -pair[0].size, pair[0].key))
     days, normal = units[0].total + units[1].total, NormalDist()
-    reach = normal.inv_cdf(1 - LEVEL / 2 / max(len(found), 1)) + normal.inv_cdf(_POWER)
+    reach = normal.inv_cdf(1 - LEVEL / 2 / max(len(tests), 1)) + normal.inv_cdf(_POWER)
     return Comparison(
         unit="conversation" if not days else "day" if days == a + b else "conversation or day",
         a=a,
@@ -172,6 +174,19 @@ def _of_means(key: str, a: Counted, b: Counted, *, as_logarithms: bool) -> Diffe
         high=high,
         p=p,
     )
+
+
+def _tests(found: Sequence[Difference]) -> list[list[Difference]]:
+    """Group *found* by test. Where a key is either one value or another, the two shares are one and the same test."""
+    by_key: defaultdict[str, list[Difference]] = defaultdict(list)
+    for difference in found:
+        by_key[difference.key].append(difference)
+    tests = []
+    for same_key in by_key.values():
+        first, last = same_key[0], same_key[-1]
+        is_either_or = len(same_key) == 2 and (first.a + last.a, first.b + last.b) == (first.of_a, first.of_b)
+        tests += [same_key] if is_either_or else [[difference] for difference in same_key]
+    return tests
 
 
 def _repeats_a_failure(difference: Difference, found: Sequence[Difference]) -> bool:

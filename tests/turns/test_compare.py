@@ -87,6 +87,17 @@ def test_lists_numbers_and_tokens_are_counted_by_conversation_and_a_row_that_cam
         assert (by_name["tokens", None].mean_a, by_name["tokens", None].mean_b) == pytest.approx((100, 400))
 
 
+@pytest.mark.parametrize(("others", "tests"), [(["plain"], 1), (["plain", "curt"], 3)])
+def test_a_key_that_is_either_or_counts_once_in_the_correction(log, others, tests):
+    for number in range(40):
+        with log.turn(pair=("ada", "shop"), conversation=f"c-{number}", labels={"release": "ab"[number >= 20]}):
+            log.decision("reply", {"tone": "warm" if 3 < number < 23 else others[number % len(others)]})
+
+    warm = next(each for each in log.compare(A, B, keys=["tone"]).differences if each.value == "warm")
+
+    assert warm.p == pytest.approx(tests * stats.fisher_exact([[16, 4], [3, 17]]).pvalue)
+
+
 def test_periods_and_typed_conditions_are_sides_too(shop):
     by_time = shop.compare([{"label": "release", "value": "a"}], "period=last 3 days and tool=pay")
 
