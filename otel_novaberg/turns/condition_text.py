@@ -70,6 +70,8 @@ def _fields(text: str) -> dict[str, object]:
             prefix, own = "key", name
         if own and prefix in _PREFIXES:
             fields[prefix], name = own, "value"
+        elif name == PERIOD:
+            raise UsageError("A period stands alone and cannot be negated, as in tool=refund and period=last 7 days.")
         elif name not in (*_FIELDS, "score"):  # `score=solved` asks for that score with any value
             known = [*_FIELDS, PERIOD, *(f"{prefix}.{name}" for prefix in _PREFIXES)]
             raise UsageError(f"A condition has no field {name[:40]!r}. {suggestion(name[:40], known)}")

@@ -156,6 +156,12 @@ def test_a_side_that_cannot_be_read_is_refused(shop, side):
         shop.compare(side, B)
 
 
+@pytest.mark.parametrize("side", ["not period=today", "period!=today", "tool=pay,period=today"])
+def test_a_misplaced_period_is_told_where_it_belongs(shop, side):
+    with pytest.raises(UsageError, match="stands alone"):
+        shop.compare(side, B)
+
+
 @pytest.mark.parametrize("seed", range(20))
 def test_the_statistics_agree_with_scipy(seed):
     dice = random.Random(seed)
