@@ -106,7 +106,7 @@ def main() -> None:
                 found = new_beside_known(log, rounds)
             what = f"the loop's delay by {CONVERSATIONS:,} new users, beside known ones; the store is {state}"
             rows.append((what, spread(found), f"at most 1.5: {verdict(statistics.median(found) <= 1.5)}"))
-            shutil.rmtree(Path(scratch, state))
+            shutil.rmtree(Path(scratch, state), ignore_errors=True)  # its engine ends, but may still be merging
         cycles, files = reflection_of_a_crowd(Path(scratch, "crowd"), rounds)
     what = f"a look at {PAIRS:,} pairs of two turns, beside one full cycle"
     rows.append((what, spread(cycles), f"at most 10: {verdict(statistics.median(cycles) <= 10)}"))

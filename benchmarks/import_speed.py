@@ -138,7 +138,10 @@ def _resident_mb(process: psutil.Process | None) -> float:
 
 def _import(path: Path, rows: int) -> Run:
     """The time includes the command's start and all of ClickHouse's work, but not the making of a new store."""
-    with tempfile.TemporaryDirectory() as folder, Store(locate(Settings.load(store=folder))) as store:
+    with (
+        tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder,
+        Store(locate(Settings.load(store=folder))) as store,
+    ):
         store.connection.open()
         engine = psutil.Process(ensure_engine(store.location, EnginePool(store.location.home))["pid"])
         run = _run("-m", "otel_novaberg", "import", path, "--store", folder, engine=engine)
