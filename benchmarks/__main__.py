@@ -3,7 +3,7 @@
 import subprocess
 import sys
 
-SPEED = ("overhead", "crowd", "small_deployment", "reading", "queries", "import_speed", "sizing")
+SPEED = ("overhead", "long_traces", "crowd", "small_deployment", "reading", "queries", "import_speed", "sizing")
 ACCURACY = ("questions", "language", "comparisons", "trials")
 
 for name in (*SPEED, *ACCURACY):

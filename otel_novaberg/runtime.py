@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Protocol, TypeVar
 
+from otel_novaberg.erase import finish_erasures
 from otel_novaberg.model.errors import StoreUnavailable, UsageError
 from otel_novaberg.model.fingerprint import digest
 from otel_novaberg.model.profile import Profile
@@ -43,7 +44,7 @@ class Runtime:
         self.location = locate(settings)
         self._store = Store(self.location) if settings.has_store else None
         records = not sdk_disabled()
-        self.shipper = StoreShipper(self._store, settings) if self._store and records else None
+        self.shipper = StoreShipper(self._store, settings, finish_erasures) if self._store and records else None
         self.emitter = emitter or SpanEmitter(self.shipper, otlp_shipper(settings) if records else None)
         self.service_name = self.emitter.service
         self.project = _project_of(self.service_name)  # whose habits the scope `project` means
@@ -70,8 +71,15 @@ class Runtime:
     def in_time(self, work: Callable[[], _Result]) -> _Result:
         """Return the result of *work*, which sees the running turn. If the store hangs, leave it at the deadline."""
         seconds = self.settings.limits.store_seconds
+
+        def after_erasures() -> _Result:
+            # An erasure that broke off would keep its pair from writing.
+            if self._store:
+                finish_erasures(self._store, wait_seconds=seconds / 2)
+            return work()
+
         try:
-            return self._calls.run(partial(contextvars.copy_context().run, work), seconds)
+            return self._calls.run(partial(contextvars.copy_context().run, after_erasures), seconds)
         except TimeoutError:
             raise StoreUnavailable(
                 f"The store {self.location} did not answer within {seconds} s. A change may still be made when it does."
@@ -82,7 +90,6 @@ class Runtime:
         return self.shipper is None or self.shipper.catch_up(timeout_seconds)
 
     def close(self) -> None:
-        self.recorder.release_held_spans(for_good=True)
         self.emitter.close()
         if self._store and not self.shipper:
             self._store.close()

@@ -1,8 +1,9 @@
 """Assert on your own nodes' decisions, without a store."""
 
+import json
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from otel_novaberg.log import PipelineLog
@@ -12,6 +13,10 @@ from otel_novaberg.profiles.generic import GENERIC
 from otel_novaberg.profiles.loading import ProfileSource, load_profile
 from otel_novaberg.runtime import Runtime
 from otel_novaberg.spool.emitter import SpanEmitter, StartedSpan
+from otel_novaberg.store.rows import from_row
+from otel_novaberg.traces.span import Span
+from otel_novaberg.traces.tree import SpanTree, now_seconds
+from otel_novaberg.traces.walk import Walk
 
 __all__ = ["CapturedLog", "capture"]
 
@@ -20,12 +25,24 @@ class _InMemoryEmitter(SpanEmitter):
     def __init__(self) -> None:
         super().__init__(None, None)
         self.ended: list[Record] = []
+        self.spans: list[Span] = []
 
     def store(self, stamp: Stamp, record: Record) -> None:
         self.ended.append(record)
 
+    def store_span(self, span: Span) -> None:
+        self.spans.append(span)
+
     def end(self, started: StartedSpan, record: Record, time_ns: int) -> None:
         self.ended.append(record)
+
+
+def _records_of(spans: list[Span]) -> list[Record]:
+    with closing(SpanTree(None)) as tree:
+        tree.add(spans)
+        Walk(tree, lambda _: {}, now_seconds(), release=True).run()
+        rows = [from_row(json.loads(line)) for lines, _ in tree.unsent() for line in lines.splitlines()]
+    return [record for stamp, record in sorted(rows, key=lambda row: row[0].time_ns + (row[0].duration_ns or 0))]
 
 
 class CapturedLog(PipelineLog):
@@ -37,8 +54,9 @@ class CapturedLog(PipelineLog):
 
     @property
     def records(self) -> list[Record]:
-        """The decisions and the log entries."""
-        return [record for record in self._emitter.ended if record.kind in (Kind.DECISION, Kind.LOG)]
+        """The decisions and the log entries. Those that come from other instrumentations' spans are last."""
+        ended = self._emitter.ended + _records_of(self._emitter.spans)
+        return [record for record in ended if record.kind in (Kind.DECISION, Kind.LOG)]
 
     def decisions(self, node: str | None = None) -> list[Record]:
         """Return the decisions of *node*, under any of its names, or of all nodes."""

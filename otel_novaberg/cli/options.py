@@ -12,6 +12,8 @@ from typing import Annotated
 
 import typer
 
+from otel_novaberg.erase import finish_erasures
+from otel_novaberg.files.waiting_spans import take_over_waiting_spans
 from otel_novaberg.model.errors import NovabergError, UsageError
 from otel_novaberg.model.experiment_arms import arm_labels
 from otel_novaberg.model.limits import Limits
@@ -53,6 +55,8 @@ class StoreOptions:
             home = runtime.location.home
             if runtime.settings.has_store and not (create or runtime.location.exists or home.is_dir()):
                 raise NovabergError(f"There is no store at {home}. {NO_DATA_HINT}")
+            take_over_waiting_spans(runtime)
+            finish_erasures(runtime.store)
             ship_spool(runtime.store)
             yield runtime
 

@@ -11,7 +11,7 @@ from otel_novaberg.contracts.checks import evidence_problems
 from otel_novaberg.contracts.judgement import Act, Judgement, Review, Signature, State, Verdict
 from otel_novaberg.contracts.ledger import ENTITY_TYPE, Ledger, case_prefix, judgements_in
 from otel_novaberg.contracts.values import Json, plain, storable
-from otel_novaberg.maintenance.erase import erase_events, erase_turn
+from otel_novaberg.erase import erase_events, erase_turn
 from otel_novaberg.model.errors import NovabergError, UsageError, suggestion
 from otel_novaberg.model.limits import Limits
 from otel_novaberg.model.record import Pair, may_read, member

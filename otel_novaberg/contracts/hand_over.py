@@ -167,7 +167,7 @@ class HandOver:
         begun = judgement.open_act
         assert begun is not None
         result = plain(judgement.result, "The result")
-        with self._recording(result):
+        with self._recording():
             act(Action(key=begun.key, case=judgement.case, input=self.given, result=result))
 
         def finish(now: Judgement) -> Judgement:
@@ -189,11 +189,9 @@ class HandOver:
         )
         return replace(judgement, acts=(*judgement.acts, act))
 
-    def _recording(self, result: object = None) -> AbstractContextManager[None]:
+    def _recording(self) -> AbstractContextManager[None]:
         ledger = self.ledger
-        return spans.recording_in_case(
-            ledger.runtime, self.spec.contract, self.spec.name, ledger.case, ledger.pair, [self.given, result]
-        )
+        return spans.recording_in_case(ledger.runtime, self.spec.contract, self.spec.name, ledger.case, ledger.pair)
 
     def _passed(self, judgement: Judgement | None) -> Judgement:
         if judgement is None:

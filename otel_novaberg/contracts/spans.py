@@ -32,16 +32,14 @@ def record_change(runtime: Runtime, before: Judgement | None, after: Judgement) 
 
 
 @contextmanager
-def recording_in_case(
-    runtime: Runtime, contract: Contract, step: str, case: str, pair: Pair | None, given: object
-) -> Iterator[None]:
-    """Assign what a judge or an action records, and its failure, to the case. *given* is what it works on."""
+def recording_in_case(runtime: Runtime, contract: Contract, step: str, case: str, pair: Pair | None) -> Iterator[None]:
+    """Assign what a judge or an action records, and its failure, to the case."""
     scope = _scope(runtime, case, pair, _contract_labels(contract.name, str(contract.version), contract.fingerprint))
     token = context.attach(otel_context_for(replace(scope, step=step, ids=parent_ids())))
     try:
         yield
     except Exception as error:
-        runtime.recorder.instant(scope, Kind.DECISION, step, runtime.recorder.ending_for_error(error, [given]))
+        runtime.recorder.instant(scope, Kind.DECISION, step, runtime.recorder.ending_for_error(error))
         raise
     finally:
         context.detach(token)

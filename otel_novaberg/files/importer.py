@@ -16,10 +16,9 @@ from otel_novaberg.files.entries import COLUMNS
 from otel_novaberg.files.host_rows import HostRows, is_host_row
 from otel_novaberg.files.lines import BadRow, LineReader, UnreadableFile
 from otel_novaberg.files.loader import EventLoader, ImportSummary, RowLoader, incoming, register_profile
-from otel_novaberg.integrations.genai.traces import Traces
+from otel_novaberg.files.span_loader import SpanLoader
 from otel_novaberg.model.errors import NovabergError, UsageError
 from otel_novaberg.model.profile import Profile
-from otel_novaberg.model.record import Record, Stamp
 from otel_novaberg.profiles.novaberg import NOVABERG
 from otel_novaberg.runtime import Runtime
 from otel_novaberg.store.retention import retention_days
@@ -61,13 +60,14 @@ def import_files(
     """
     summary = ImportSummary()
     host_profile = runtime.profile if profile_is_chosen or runtime.profile.name == NOVABERG.name else NOVABERG
-    traces = Traces(runtime.recorder)  # a trace's spans may lie in several files
+    spans = SpanLoader(
+        runtime.store, summary, partial(_due_before, runtime)
+    )  # a trace's spans may lie in several files
     with closing(_Rejects(summary, rejects)) as rejected:
         for name in names:
             with nullcontext(sys.stdin.buffer) if name == STANDARD_INPUT else Path(name).open("rb") as file:
-                _FileImport(runtime, host_profile, name, summary, rejected, traces).run(file, progress)
-        _FileImport(runtime, host_profile, "", summary, rejected, traces).finish_traces()
-    summary.duplicates += traces.repeats
+                _FileImport(runtime, host_profile, name, summary, rejected, spans).run(file, progress)
+    spans.finish()
     summary.rejected += summary.erased
     summary.retention_days = _retention_days(runtime)
     return summary
@@ -83,7 +83,7 @@ class _FileImport:
         name: str,
         summary: ImportSummary,
         rejects: "_Rejects",
-        traces: Traces,
+        spans: SpanLoader,
     ) -> None:
         self._runtime = runtime
         self._host_profile = host_profile
@@ -91,7 +91,7 @@ class _FileImport:
         self._subject = "Standard input" if name == STANDARD_INPUT else encodable(name)
         self._summary = summary
         self._reject = partial(rejects.add, name)
-        self._traces = traces
+        self._spans = spans
         self._loaders = ExitStack()
         self._has_otlp_rows = False
         self._export_is_open = False
@@ -105,11 +105,6 @@ class _FileImport:
                 raise UnreadableFile("is an export that lacks its last line. It was probably cut short.")
         except UnreadableFile as error:
             self._summary.errors.append(f"{self._subject} {error}")
-
-    def finish_traces(self) -> None:
-        """Store the spans of agents whose trace's root was in none of the files."""
-        with self._loaders:
-            self._add_otlp_rows(self._traces.release_all())
 
     def _read(self, text: LineReader, progress: Callable[[str, int], None]) -> None:
         rows: Iterator[tuple[int, str, Any]]
@@ -174,14 +169,12 @@ class _FileImport:
         for cause in parsed.rejected:
             # The document also holds other spans, with whatever chat text they carry.
             self._reject(line, cause, "")
-        self._add_otlp_rows(parsed.rows + self._traces.add(parsed.steps))
-
-    def _add_otlp_rows(self, rows: Sequence[tuple[Stamp, Record]]) -> None:
-        if rows and not self._has_otlp_rows:
+        if not (self._has_otlp_rows or parsed.has_nothing_for_us) and (parsed.rows or parsed.spans):
             register_profile(self._runtime.store, self._runtime.profile)
             self._has_otlp_rows = True
-        for stamp, record in rows:
+        for stamp, record in parsed.rows:
             self._rows.add(incoming(stamp, record))
+        self._spans.add(parsed.spans)
 
     @cached_property
     def _host_rows(self) -> HostRows:
@@ -192,8 +185,7 @@ class _FileImport:
     @cached_property
     def _rows(self) -> RowLoader:
         """The loader is made at the first row, so it knows any retention setting that the file has brought."""
-        due_before = datetime.now(UTC) - timedelta(days=_retention_days(self._runtime))
-        loader = RowLoader(self._runtime.store, self._summary, due_before=due_before)
+        loader = RowLoader(self._runtime.store, self._summary, due_before=_due_before(self._runtime))
         self._loaders.callback(loader.finish)
         return loader
 
@@ -249,6 +241,10 @@ def _without_secrets(row: str) -> str:
     # The doubled quotes of CSV would hide a secret from the masking.
     undoubled = row.replace('""', '"')
     return hidden if (hidden := masked(undoubled)) != undoubled else masked(row)
+
+
+def _due_before(runtime: Runtime) -> datetime:
+    return datetime.now(UTC) - timedelta(days=_retention_days(runtime))
 
 
 def _retention_days(runtime: Runtime) -> int:

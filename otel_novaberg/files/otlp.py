@@ -6,17 +6,18 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from otel_novaberg.integrations.genai.mapping import Role, Step, is_wanted, read_step
-from otel_novaberg.model.attributes import CHARACTER_ID, USER_ID, is_record
+from otel_novaberg.integrations.genai.mapping import is_wanted, read_step
+from otel_novaberg.integrations.genai.spans import ended_span
+from otel_novaberg.model.attributes import CHARACTER_ID, OWN_SCOPE, USER_ID, is_record
 from otel_novaberg.model.errors import UsageError
 from otel_novaberg.model.record import Pair, Record, Stamp
 from otel_novaberg.recording import FinishedSpan, RecordBuilder, Recorder, record_of
 from otel_novaberg.support.ids import found_id, found_pair
 from otel_novaberg.support.times import END_OF_TIME, duration_ns
+from otel_novaberg.traces.span import Role, Span
 
 _END_OF_TIME_NS = int(END_OF_TIME.timestamp()) * 10**9
 _STATUS_ERROR = (2, "2", "STATUS_CODE_ERROR")
-_REMOTE_PARENT = 0x300  # of a span's flags: the sender knows whether the parent is remote, and it is
 _VALUE_FIELDS = {f"{name}Value" for name in ("string", "bytes", "bool", "int", "double", "array", "kvlist")}
 _HEX = re.compile(r"[0-9a-fA-F]+")
 _INTEGER = re.compile(r"-?[0-9]{1,20}")
@@ -30,13 +31,13 @@ class ParsedSpans:
     rows: list[tuple[Stamp, Record]] = field(default_factory=list)
     rejected: list[str] = field(default_factory=list)  # for each span, why
     gaps: list[_Gap] = field(default_factory=list)  # in step with `rejected`
-    # Every span, for the traces of agents. Those with `novaberg.*` attributes are among the rows already.
-    steps: list[Step] = field(default_factory=list)
+    # For the span tree. Those with `novaberg.*` attributes are among the rows too.
+    spans: list[Span] = field(default_factory=list)
+    ignored: int = 0  # how many spans tell of no record, agent or call
 
     @property
-    def ignored(self) -> int:
-        """How many spans tell of no record, agent or call."""
-        return sum(step.role is Role.OTHER for step in self.steps)
+    def has_nothing_for_us(self) -> bool:
+        return bool(self.ignored) and not self.rows and all(span.role is Role.OTHER for span in self.spans)
 
 
 def rows_of_json(document: Mapping[str, Any], recorder: Recorder) -> ParsedSpans:
@@ -65,13 +66,15 @@ def rows_of_spans(spans: Iterable[tuple[object, object, Mapping[str, Any]]], rec
             if is_record(attributes):
                 record = record_of(finished, builder, capture_content=recorder.settings.capture_content)
                 parsed.rows.append((finished.stamp, record))
-            parsed.steps.append(read_step(finished))
+            if scope != OWN_SCOPE:  # our own spans have their owner, and are never the parent of another's
+                parsed.spans.append(ended_span(read_step(finished), recorder))
+                parsed.ignored += parsed.spans[-1].role is Role.OTHER
         except UsageError as error:
             if wanted:
                 parsed.rejected.append(f"Span {number} ({_quoted(span.get('name', ''))}): {error}")
                 parsed.gaps.append(_gap(span, attributes, builder))
             else:
-                parsed.steps.append(Step(stamp=Stamp(trace_id=0, span_id=number, time_ns=0)))
+                parsed.ignored += 1
     return parsed
 
 
@@ -110,7 +113,6 @@ def _finished(
         )
         for event in _objects(span, "events")
     ]
-    has_remote_parent = _integer(span.get("flags") or 0, "flags") & _REMOTE_PARENT == _REMOTE_PARENT
     return FinishedSpan(
         stamp=stamp,
         name=str(span.get("name") or ""),
@@ -119,7 +121,6 @@ def _finished(
         events=events,
         has_error_status=status.get("code") in _STATUS_ERROR,
         status_message=str(status.get("message") or ""),
-        is_root=has_remote_parent or not stamp.parent_span_id,
         dropped_attributes=max(_integer(span.get("droppedAttributesCount") or 0, "droppedAttributesCount"), 0),
     )
 

@@ -15,7 +15,7 @@ from opentelemetry.proto.common.v1.common_pb2 import AnyValue, KeyValue
 
 from otel_novaberg.files.loader import register_profile
 from otel_novaberg.files.otlp import ParsedSpans, rows_of_json, rows_of_spans
-from otel_novaberg.files.received_traces import ReceivedTraces
+from otel_novaberg.files.waiting_spans import take_over_waiting_spans
 from otel_novaberg.integrations.genai.mapping import is_wanted
 from otel_novaberg.model.errors import UsageError
 from otel_novaberg.model.fingerprint import digest
@@ -23,6 +23,7 @@ from otel_novaberg.model.record import Pair
 from otel_novaberg.recording import Recorder
 from otel_novaberg.runtime import Runtime
 from otel_novaberg.spool.losses import Cause, Loss
+from otel_novaberg.spool.store_shipper import ship_spans
 from otel_novaberg.store.rows import to_line
 from otel_novaberg.support.faults import report
 
@@ -45,7 +46,9 @@ class RequestLoader:
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
         self._profile_is_registered = False
-        self._traces = ReceivedTraces(runtime, self._insert)
+        take_over_waiting_spans(runtime)
+        if runtime.shipper:
+            runtime.shipper.start()  # it stores the spans that have waited for their owner in vain
 
     def load(self, body: bytes, is_json: bool, is_gzip: bool) -> ParsedSpans:
         if is_gzip:
@@ -54,16 +57,16 @@ class RequestLoader:
         parsed = rows_of_json(_parsed(body), recorder) if is_json else rows_of_protobuf(body, recorder)
         if parsed.rejected:
             report("A span that came by OTLP was rejected and counted", UsageError(parsed.rejected[0]))
-        self._insert([to_line(*row) for row in parsed.rows] + _loss_lines(parsed, body))
-        self._traces.add(parsed.steps)
-        return parsed
-
-    def _insert(self, lines: list[bytes]) -> None:
+        store = self._runtime.store
+        lines = [to_line(*row) for row in parsed.rows] + _loss_lines(parsed, body)
+        if not (self._profile_is_registered or parsed.has_nothing_for_us) and (lines or parsed.spans):
+            register_profile(store, self._runtime.profile)
+            self._profile_is_registered = True
         if lines:
-            if not self._profile_is_registered:
-                register_profile(self._runtime.store, self._runtime.profile)
-                self._profile_is_registered = True
-            self._runtime.store.insert_rows(b"".join(lines))
+            store.insert_rows(b"".join(lines))
+        if parsed.spans:
+            ship_spans(store, parsed.spans)
+        return parsed
 
 
 def rows_of_protobuf(data: bytes, recorder: Recorder) -> ParsedSpans:
@@ -87,7 +90,6 @@ def _spans_in(request: ExportTraceServiceRequest) -> Iterator[tuple[str, str, di
                     "traceId": span.trace_id.hex(),
                     "spanId": span.span_id.hex(),
                     "parentSpanId": span.parent_span_id.hex(),
-                    "flags": span.flags,
                     "startTimeUnixNano": span.start_time_unix_nano,
                     "endTimeUnixNano": span.end_time_unix_nano,
                     "droppedAttributesCount": span.dropped_attributes_count,

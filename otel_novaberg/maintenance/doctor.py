@@ -9,6 +9,7 @@ from datetime import datetime, timedelta
 from itertools import chain
 from pathlib import Path
 
+from otel_novaberg.erase import finish_erasures
 from otel_novaberg.maintenance.check import Check, Status
 from otel_novaberg.maintenance.recording_checks import check_pairs, check_profile_paths, check_silent_nodes
 from otel_novaberg.model.errors import FULL_DISK, StoreError
@@ -86,13 +87,12 @@ def _guarded(check: Callable[[], Check]) -> Check:
 
 
 def _check_erasures(store: Store) -> Check:
-    if unfinished := store.query("doctor/erasures")[0]["unfinished"]:
-        message = (
-            f"Erasures that still run, or broke off: {unfinished}. Those pairs may still have rows, and can get no "
-            "rules."
-        )
-        return Check(Status.WARNING, message, "If none is running, run `otel-novaberg erase` again for each.")
-    return Check(Status.OK, "No erasure has broken off.")
+    """Finish the erasures that broke off, as any command does, and check that none is left."""
+    finish_erasures(store, wait_seconds=_SHIP_SECONDS)
+    if unfinished := len(store.query("erase/unfinished")):
+        found = f"Erasures that have not ended: {unfinished}. Those pairs may still have rows, and can get no rules."
+        return Check(Status.PROBLEM, found, "Unless `erase` is running, run doctor as a user who may delete rows.")
+    return Check(Status.OK, "Each erasure has ended.")
 
 
 def check_volume(location: Location, root: Path) -> Check:

@@ -5,6 +5,7 @@ from typing import Any
 
 from otel_novaberg.model.record import CallStatus, ChoiceValue, Kind, Origin, Outcome, Record, as_text
 
+OWN_SCOPE = "otel_novaberg"  # the name of our tracer
 PREFIX = "novaberg."
 USER_ID = "novaberg.pair.user_id"
 CHARACTER_ID = "novaberg.pair.character_id"

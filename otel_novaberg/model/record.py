@@ -44,6 +44,8 @@ class ThreadPair(Pair):
 NO_PAIR = Pair("", "")  # as the store spells it
 # By `id_source`, as the store spells that. A plain pair has none: it reads both, and both read what it has stored.
 PAIR_TYPES: Mapping[str, type[Pair]] = {"": Pair, "user": UserPair, "thread": ThreadPair}
+# The `id_source` of a span with no user above it. Other rows without a pair may be a user's whose id was not known yet.
+NOBODY = "nobody"
 
 
 def id_source(pair: Pair | None) -> str:

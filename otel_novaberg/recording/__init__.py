@@ -4,7 +4,8 @@ An integration that follows a framework while it runs makes a `Workflow` for eac
 time that it is called. It starts a `NodeSpan` for each step, and within that a `ModelSpan` or `ToolSpan` for each call.
 The integration says what happened; this package finds the turn, resumes pauses, masks, cuts and emits the spans.
 
-An integration that is handed a `FinishedSpan` has the `RecordBuilder` make its records, and returns them.
+An integration that is handed a `FinishedSpan` has the `RecordBuilder` make its record, and leaves the owner to
+`traces`.
 """
 
 from otel_novaberg.profiles.generic import GraphShape
@@ -15,6 +16,7 @@ from otel_novaberg.recording.pauses import AskedCall, Pause
 from otel_novaberg.recording.recorder import Recorder, is_interruption, treat_as_interruption
 from otel_novaberg.recording.runs import Run, TurnSource, Workflow
 from otel_novaberg.recording.span_reader import FinishedSpan, record_of
+from otel_novaberg.store.rows import with_fields
 
 __all__ = [
     "AskedCall",
@@ -34,4 +36,5 @@ __all__ = [
     "is_interruption",
     "record_of",
     "treat_as_interruption",
+    "with_fields",
 ]

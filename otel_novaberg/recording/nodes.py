@@ -31,8 +31,6 @@ class NodeSpan:
         self.recorder = workflow.recorder
         self.node = workflow.node_of(step)  # the profile's name for the step
         self.incomplete = False  # set it if some of the node's values could not be read; the record is marked as cut
-        # All chat text that the node has had at hand. It is never stored, and only tells what an error quotes.
-        self.content: list[object] = []
         number, rerun = run.next_round(step)
         self._counts = {"round": number}
         self.where: RecordContext = RecordContext(
@@ -59,7 +57,7 @@ class NodeSpan:
 
     def note_caught(self, error: BaseException) -> None:
         """Record a failure that the node went round, as by a retry or a fallback."""
-        ending = self.recorder.ending_for_error(error, self.content)
+        ending = self.recorder.ending_for_error(error)
         self.recorder.instant(self.where, Kind.LOG, self.where.step, ending, node=self.node, art=Art.FEHLER)
 
     def end(self, decision: Decision, content: object = None, source: str = "") -> None:
@@ -68,7 +66,7 @@ class NodeSpan:
 
     def end_with_error(self, error: BaseException) -> None:
         """Record the node as failed or interrupted. An interrupted node pauses its run, and runs again on a resume."""
-        ending = self.recorder.ending_for_error(error, self.content)
+        ending = self.recorder.ending_for_error(error)
         if ending.outcome is Outcome.INTERRUPTED:
             self.run.note_interruption(self.where.step, self.where.rerun, asks_a_person=isinstance(error, Exception))
         self.end(ending)
@@ -94,22 +92,20 @@ class _CallSpan:
 class ModelSpan(_CallSpan):
     """One call of a model, which was *offered* these tools."""
 
-    def __init__(self, caller: NodeSpan, model: str, offered: Sequence[str], prompt: object) -> None:
+    def __init__(self, caller: NodeSpan, model: str, offered: Sequence[str]) -> None:
         super().__init__(caller, Kind.MODEL, model)
         self._offered = {TOOL: offered} if offered else {}
-        caller.content.append(prompt)
         caller.recorder.note_tools(offered)
 
-    def end(self, reply: object, input_tokens: int | None, output_tokens: int | None, model: str = "") -> None:
+    def end(self, input_tokens: int | None, output_tokens: int | None, model: str = "") -> None:
         """A count of None means that the model did not say. *model* counts where the request named none."""
-        self.caller.content.append(reply)
         self.caller.add_tokens("input_tokens", input_tokens)
         self.caller.add_tokens("output_tokens", output_tokens)
         self._span.step = self._span.step or model
         self._end(Decision(offered=self._offered), input_tokens=input_tokens, output_tokens=output_tokens)
 
     def end_with_error(self, error: BaseException) -> None:
-        self._end(replace(self.caller.recorder.ending_for_error(error, self.caller.content), offered=self._offered))
+        self._end(replace(self.caller.recorder.ending_for_error(error), offered=self._offered))
 
 
 class ToolSpan(_CallSpan):
@@ -127,19 +123,17 @@ class ToolSpan(_CallSpan):
         self._request = AskedCall(asked.id if asked else call_id, tool, caller.node, caller.where.agent, True)
         self._closes_a_row = self.was_asked_for and (asked is None or asked.tool == tool)
         self._arguments = arguments
-        caller.content.append(arguments)
         caller.recorder.note_tools([tool])
 
     def end(self, result: object) -> None:
-        self.caller.content.append(result)
         self._finish(NO_DECISION, result)
 
     def end_with_failure(self, failure: Failure, result: object = None) -> None:
         """Record an error that the framework handled, and passed on to the model as the tool's *result*."""
-        self._finish(self.caller.recorder.ending_for_failure(failure, self.caller.content), result)
+        self._finish(self.caller.recorder.ending_for_failure(failure), result)
 
     def end_with_error(self, error: BaseException) -> None:
-        ending = self.caller.recorder.ending_for_error(error, self.caller.content)
+        ending = self.caller.recorder.ending_for_error(error)
         if ending.outcome is Outcome.INTERRUPTED and isinstance(error, Exception):
             # The tool asks a person, and is run again from its start once they have answered.
             self.discard()

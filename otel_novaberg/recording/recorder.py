@@ -3,12 +3,11 @@
 import math
 import numbers
 import time
-import weakref
-from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import Any, Protocol
+from typing import Any
 
 from opentelemetry import context
 from opentelemetry.trace import SpanContext
@@ -33,6 +32,7 @@ from otel_novaberg.recording.context import (
 from otel_novaberg.recording.pauses import Pauses
 from otel_novaberg.spool.emitter import SpanEmitter, StartedSpan
 from otel_novaberg.spool.losses import Cause
+from otel_novaberg.spool.store_shipper import SpanSource
 from otel_novaberg.support.error_text import Failure
 from otel_novaberg.support.faults import report
 from otel_novaberg.support.ids import checked_id, checked_pair
@@ -53,12 +53,6 @@ class OpenSpan:
     where: RecordContext
 
 
-class SpanHolder(Protocol):
-    """Holds finished spans back until it knows whose they are."""
-
-    def release(self, pair: Pair | None = None, *, for_good: bool = False) -> None: ...
-
-
 class Recorder:
     """Builds each record and hands it to the emitter. `turn`, `decision` and `record` check a host's own calls."""
 
@@ -70,7 +64,6 @@ class Recorder:
         self.builder = RecordBuilder(profile, settings.limits)
         # Awaited with the pair before an asynchronous run's first node, to load what the nodes will ask for.
         self.before_async_run: Callable[[Pair], Awaitable[None]] | None = None
-        self.holders: weakref.WeakSet[SpanHolder] = weakref.WeakSet()
         self.profiles: dict[str, Profile] = {}  # of the graphs that were instrumented, by fingerprint
         self.tools_seen: set[str] = set()  # that were offered or called in this process, for whichever pair
         self._last_ns = 0
@@ -204,33 +197,26 @@ class Recorder:
         if record := self._build(opened.where, opened.kind, opened.step, decision, fields, strict=False):
             self.emitter.end(opened.started, record, time_ns)
 
-    def ending_for_error(self, error: BaseException, content: Sequence[object] = ()) -> Decision:
-        """Return how *error* ends a span: `interrupted` by a cancellation, a closed stream or a pause, else `failed`.
-
-        *content* is the chat text that the failing code had at hand, which its message may quote.
-        """
+    def ending_for_error(self, error: BaseException) -> Decision:
+        """Return how *error* ends a span: `interrupted` by a cancellation, a closed stream or a pause, or `failed`."""
         if is_interruption(error):
             return Decision(outcome=Outcome.INTERRUPTED)
-        return self.ending_for_failure(Failure.of(error), content)
+        return self.ending_for_failure(Failure.of(error))
 
-    def ending_for_failure(self, failure: Failure, content: Sequence[object] = ()) -> Decision:
-        reason = failure.whole() if self.settings.capture_content else failure.without(content)
+    def ending_for_failure(self, failure: Failure) -> Decision:
+        reason = failure.whole() if self.settings.capture_content else failure.without_private_text()
         return Decision(outcome=Outcome.FAILED, reason=reason, error_type=failure.type)
 
     def note_tools(self, tools: Iterable[str]) -> None:
         if len(self.tools_seen) < _MAX_TOOLS_SEEN:
             self.tools_seen.update(tools)
 
-    def release_held_spans(self, pair: Pair | None = None, *, for_good: bool = False) -> None:
-        """Record the spans that wait for the rest of their trace: all, or those that seem to be of *pair*.
-
-        Unless it is *for_good*, a run that is under way keeps those whose owner it has yet to name.
-        """
-        for holder in list(self.holders):
-            holder.release(pair, for_good=for_good)
+    def watch_running_spans(self, source: SpanSource) -> None:
+        """Have *source* asked for what its running spans say, before each time that the spool is shipped."""
+        if self.emitter.shipper:
+            self.emitter.shipper.span_sources.add(source)
 
     def flush(self, timeout_seconds: float) -> bool:
-        self.release_held_spans()
         return self.emitter.flush(timeout_seconds)
 
     def count_refusal(self, pair: Pair | None, time_ns: int) -> None:

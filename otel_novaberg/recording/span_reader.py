@@ -46,7 +46,6 @@ class FinishedSpan:
     events: Sequence[tuple[str, Mapping[str, Any]]] = ()
     has_error_status: bool = False
     status_message: str = ""
-    is_root: bool = False  # it has no parent, or one in another process
     dropped_attributes: int = 0  # by the sender's own limits
 
     @property
@@ -59,7 +58,8 @@ class FinishedSpan:
             (attributes for name, attributes in reversed(self.events) if name == "exception"), {}
         )
         known = stated if stated not in (None, UNKNOWN_ERROR_TYPE) else raised.get("exception.type")
-        return Failure(str(known or "").rpartition(".")[2], str(raised.get("exception.message") or self.status_message))
+        status = self.attributes.get("http.response.status_code") or self.attributes.get("http.status_code")
+        return Failure.reported(str(known or ""), str(raised.get("exception.message") or self.status_message), status)
 
 
 def record_of(span: FinishedSpan, builder: RecordBuilder, *, capture_content: bool) -> Record:
@@ -76,7 +76,8 @@ def record_of(span: FinishedSpan, builder: RecordBuilder, *, capture_content: bo
                 fields[group] = value
 
     if failure:
-        fields = {"outcome": Outcome.FAILED, "reason": failure.whole() if capture_content else failure.type} | fields
+        reason = failure.whole() if capture_content else failure.without_private_text()
+        fields = {"outcome": Outcome.FAILED, "reason": reason} | fields
     limits = builder.limits
     art = member(Art, fields["art"]) if "art" in fields else None
     decides = art in (None, Art.SWITCH) or "outcome" in fields or groups["choice"]

@@ -110,7 +110,7 @@ class CycleRunner:
             saved = repository.save(store, revised, before, now)
             if shifted is not stored:
                 character.save(store, pair, shifted, now)
-        is_arm = bool(arm_labels(pair)) or any("arm" in turn.labels for turn in turns)
+        is_arm = bool(arm_labels(pair))
         saved += habits.fade_habits(runtime, pair, now, own_only=is_arm)  # an arm's clock may be simulated
         if saved:
             self.on_change(pair if all(rule.pair for rule in saved) else None)

@@ -34,8 +34,7 @@ def _in_time(
     """Give a method the deadline of a call to the store, and keep it from writing across an erasure."""
 
     def bounded(self: "Reflector", /, *args: _P.args, **kwargs: _P.kwargs) -> _Result:
-        with erasures.deriving():
-            return self._runtime.in_time(partial(method, self, *args, **kwargs))
+        return self._runtime.in_time(partial(erasures.deriving()(method), self, *args, **kwargs))
 
     return bounded
 

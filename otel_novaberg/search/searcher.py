@@ -143,7 +143,6 @@ class Searcher:
                 return renderer.unavailable("no_store", self._read(request, lexicon, renderer, with_model=False))
             turn, deadline = running_turn(), time.monotonic() + settings.limits.search_seconds
             asker = Asker(turn_id, turn.conversation_id) if turn and pair and (turn_id := running_id(pair)) else Asker()
-            self._runtime.recorder.release_held_spans(pair)
             log, lexicon = self._reads.run(
                 partial(self._with_names, request, period, pair, asker, deadline), deadline - time.monotonic()
             )

@@ -21,13 +21,14 @@ from opentelemetry.trace import (
     Tracer,
 )
 
-from otel_novaberg.model.attributes import span_name, to_attributes
+from otel_novaberg.model.attributes import OWN_SCOPE, span_name, to_attributes
 from otel_novaberg.model.record import Kind, Outcome, Record, Stamp
 from otel_novaberg.spool.shipper import EXIT_SECONDS, Shipper, close_shippers
 from otel_novaberg.spool.store_shipper import StoreShipper
 from otel_novaberg.support.faults import report
 from otel_novaberg.support.text import encodable
 from otel_novaberg.support.times import duration_ns
+from otel_novaberg.traces.span import Span as ForeignSpan
 
 _UNLIMITED = SpanLimits.UNSET
 _SAMPLED = TraceFlags(TraceFlags.SAMPLED)
@@ -101,6 +102,11 @@ class SpanEmitter:
         if self.shipper:
             self.shipper.submit(stamp, record)
 
+    def store_span(self, span: ForeignSpan) -> None:
+        """Hand another instrumentation's span to the store, which finds its owner and makes its rows."""
+        if self.shipper:
+            self.shipper.submit_span(span)
+
     def flush(self, timeout_seconds: float) -> bool:
         deadline = time.monotonic() + timeout_seconds
         flushed = [shipper.flush(max(deadline - time.monotonic(), 0)) for shipper in self.shippers]
@@ -125,7 +131,7 @@ def _own_tracer(resource: Resource, ids: IdGenerator, processor: SpanProcessor) 
         shutdown_on_exit=False,
     )
     provider.add_span_processor(processor)
-    return provider.get_tracer("otel_novaberg")
+    return provider.get_tracer(OWN_SCOPE)
 
 
 class _SystemIds(IdGenerator):

@@ -10,10 +10,10 @@ from opentelemetry.sdk.trace import ReadableSpan
 from opentelemetry.sdk.util.instrumentation import InstrumentationScope
 from opentelemetry.trace import Link, SpanContext, Status, StatusCode, TraceFlags, TraceState
 
-from otel_novaberg.model.attributes import CHARACTER_ID, USER_ID, to_attributes
+from otel_novaberg.model.attributes import CHARACTER_ID, OWN_SCOPE, USER_ID, to_attributes
 from otel_novaberg.model.record import Kind, Pair, Record
 
-SCOPE = InstrumentationScope("otel_novaberg")
+SCOPE = InstrumentationScope(OWN_SCOPE)
 
 _SAMPLED = TraceFlags(TraceFlags.SAMPLED)
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=str).encode

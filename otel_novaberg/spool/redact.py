@@ -8,6 +8,7 @@ from pathlib import Path
 
 from otel_novaberg.model.record import NO_PAIR, Pair
 from otel_novaberg.spool import segments
+from otel_novaberg.traces.span import Span, is_span_line, split_lines
 
 _NAMES_A_PAIR = re.compile(rb'"user_id": ?("(?:[^"\\]|\\.)*"), ?"character_id": ?("(?:[^"\\]|\\.)*")')
 
@@ -24,6 +25,15 @@ def redact(spool: Path, matches: Callable[[bytes], bool]) -> int:
         if not path.read_bytes().strip():
             path.unlink()
     return lines
+
+
+def move_spans(spool: Path, keep: Callable[[list[Span]], None]) -> None:
+    """Hand the spans in the spool to *keep*, and then overwrite their lines. The caller holds the ship lock."""
+    for segment in segments.segments_in(spool):
+        lines = [line for line in segment.read_bytes().split(b"\n")[:-1] if is_span_line(line)]
+        spans, damaged = split_lines(lines)
+        keep(spans)
+        _redact_file(segment, set(lines).difference(damaged).__contains__, with_tail=False)
 
 
 def _redact_file(path: Path, matches: Callable[[bytes], bool], *, with_tail: bool) -> int:
@@ -45,13 +55,15 @@ def _redact_file(path: Path, matches: Callable[[bytes], bool], *, with_tail: boo
     return redacted
 
 
-def may_be_of_pair(pair: Pair, turn_ids: frozenset[str], line: bytes) -> bool:
-    """Whether *line* may be the pair's. A line without a pair is, if it belongs to one of *turn_ids*."""
-    if (row := segments.parse_line(line)) is not None:
-        if row.get("user_id"):
-            return (row["user_id"], row.get("character_id") or pair.character_id) == pair
-        return _turn_of(row) in turn_ids
-    return not _names_other_pairs_alone(line, pair)
+def may_be_of_pair(pair: Pair, turn_ids: frozenset[str], until_ns: int | None, line: bytes) -> bool:
+    """Whether *line* may be the pair's, from up to a time. A line without a pair is, if it is of one of *turn_ids*."""
+    if (row := segments.parse_line(line)) is None:
+        return not _names_other_pairs_alone(line, pair)
+    if until_ns and isinstance(time_ns := row.get("time_ns"), int) and time_ns > until_ns:
+        return False
+    if row.get("user_id"):
+        return (row["user_id"], row.get("character_id") or pair.character_id) == pair
+    return _turn_of(row) in turn_ids
 
 
 def may_be_of_turn(turn_id: str, pair: Pair | None, line: bytes) -> bool:

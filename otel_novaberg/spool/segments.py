@@ -1,4 +1,4 @@
-"""The spool's files. A segment holds one row a line. It is live while its writer holds its lock, and then sealed."""
+"""The spool's files. A segment has a row or a span in each line. It is live until its writer lets go of its lock."""
 
 import json
 import os
@@ -9,10 +9,10 @@ from pathlib import Path
 from filelock import Timeout
 
 from otel_novaberg.store.location import file_lock, private_folder
-from otel_novaberg.store.rows import FORMAT_VERSION, READABLE_VERSIONS
 
-SEGMENT_SUFFIX = f".v{FORMAT_VERSION}.jsonl"
-_READABLE_SEGMENTS = f"*.v[{''.join(map(str, READABLE_VERSIONS))}].jsonl"
+# Formats 1 and 2 have rows alone. Format 3 also has the spans of `traces.span`.
+SEGMENT_SUFFIX = ".v3.jsonl"
+_READABLE_SEGMENTS = "*.v[123].jsonl"
 PROFILES_FOLDER = "profiles"
 SENT_PROFILE_SUFFIX = ".sent"
 SET_ASIDE_FOLDER = "set-aside"

@@ -2,11 +2,13 @@
 
 import json
 import time
-from collections.abc import Iterator
-from contextlib import suppress
+import weakref
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Protocol
 
 from filelock import BaseFileLock, Timeout
 
@@ -22,14 +24,17 @@ from otel_novaberg.spool.writer import Spool
 from otel_novaberg.store import profiles
 from otel_novaberg.store.connection import QueryFailed
 from otel_novaberg.store.location import Location, write_private
-from otel_novaberg.store.retention import apply_retention_if_due
+from otel_novaberg.store.retention import apply_retention_if_due, retention_days
 from otel_novaberg.store.rows import to_line
 from otel_novaberg.store.store import Store
 from otel_novaberg.support.faults import report
 from otel_novaberg.support.ids import found_pair
 from otel_novaberg.support.times import END_OF_TIME
+from otel_novaberg.traces.publisher import forget_what_the_store_has, opened_tree, publish
+from otel_novaberg.traces.span import Span, line_of, split_lines
+from otel_novaberg.traces.tree import now_seconds
 
-_RETENTION_EVERY_SECONDS = 3600
+_UPKEEP_EVERY_SECONDS = 3600
 _FEW_SEARCHES_BYTES = 64 * KIB
 BATCH_BYTES = 4 * MIB
 WAIT_SECONDS = 60
@@ -38,16 +43,23 @@ WAIT_SECONDS = 60
 _BAD_ROW_CODES = frozenset({6, 25, 26, 27, 32, 33, 38, 41, 53, 69, 70, 72, 117, 130, 131, 321, 349, 407, 467, 469, 563})
 
 
+class SpanSource(Protocol):
+    def spool_running_spans(self) -> None:
+        """Spool what running spans have said since they were last spooled, such as a user who was named late."""
+
+
 class StoreShipper(Shipper):
     """Spools records for the store. `submit` neither waits for the store nor raises."""
 
-    def __init__(self, store: Store, settings: Settings) -> None:
+    def __init__(self, store: Store, settings: Settings, finish_erasures: Callable[[Store], None]) -> None:
         self.store = store
+        self.span_sources: weakref.WeakSet[SpanSource] = weakref.WeakSet()
+        self._finish_erasures = finish_erasures
         # An insert costs ClickHouse about the same for one row as for a thousand. A reader on this machine ships
         # first, so only those who read a server from elsewhere wait for this.
         self.every_seconds = 5 if store.location.server else 10
         self._retention_days = settings.retention_days
-        self._retention_at = float("-inf")
+        self._upkeep_at = float("-inf")
         self._refused_ns = time.time_ns()
         self._stuck = False
         super().__init__(Spool(store.location.spool, settings.limits.spool_bytes))
@@ -60,9 +72,15 @@ class StoreShipper(Shipper):
             self.spool.count_loss(Cause.FAULT, record.pair, stamp.time_ns)
         self.start()
 
+    def submit_span(self, span: Span) -> None:
+        """Spool another instrumentation's span. Whose it is may not be known yet, so a loss may concern any pair."""
+        self.spool.append(line_of(span), None, span.start_ns)
+        self.start()
+
     def holds_only_searches(self) -> bool:
         """Whether all that waits in the spool, from any process, is the spans of a few searches."""
         spool = self.store.location.spool
+        self._spool_running_spans()
         if not self.spool.seal() or segments.waiting_profiles(spool):
             return False
         if segments.backlog_bytes(spool) > _FEW_SEARCHES_BYTES:
@@ -71,16 +89,18 @@ class StoreShipper(Shipper):
             lines = [line for segment in segments.segments_in(spool) for line in segment.read_bytes().splitlines()]
         except OSError:  # shipped in the meantime
             return False
-        return bool(lines) and all((segments.parse_line(line) or {}).get("kind") == Kind.SEARCH for line in lines)
+        kinds = {(segments.parse_line(line) or {}).get("kind") for line in lines}
+        return kinds == {Kind.SEARCH} and not _has_waiting_spans(self.store)
 
     def _ship_once(self, *, waited_for: bool) -> bool:
+        self._spool_running_spans()
         # While nothing can be shipped, sealing at each pass would only make many small files.
         sealed = (waited_for or not self._stuck) and self.spool.seal()
         self._stuck = True
         self.spool.retry()
-        self._apply_retention()
+        self._keep_up()
         try:
-            ship_spool(self.store, with_live=waited_for, wait_seconds=1 if waited_for else 0)
+            ship_spool(self.store, for_a_reader=waited_for, wait_seconds=1 if waited_for else 0)
         except ShipperBusy:
             return False
         self._stuck = False
@@ -88,6 +108,10 @@ class StoreShipper(Shipper):
         if waited_for and sealed:
             self._refused_ns = max(self._refused_ns, _last_refusal_ns(self.store.location.spool))
         return waited_for and sealed
+
+    def _spool_running_spans(self) -> None:
+        for source in list(self.span_sources):
+            source.spool_running_spans()
 
     def _losses(self) -> object:
         return self.spool.dropped, self._refused_ns
@@ -99,16 +123,19 @@ class StoreShipper(Shipper):
     def _disconnect(self) -> None:
         self.store.close()
 
-    def _apply_retention(self) -> None:
-        if time.monotonic() - self._retention_at < _RETENTION_EVERY_SECONDS:
+    def _keep_up(self) -> None:
+        """At the first pass and then each hour: finish erasures that broke off, and apply retention."""
+        if time.monotonic() - self._upkeep_at < _UPKEEP_EVERY_SECONDS:
             return
         try:
+            self._finish_erasures(self.store)
             apply_retention_if_due(self.store, self._retention_days, datetime.now(UTC))
+            prune_span_tree(self.store, self._retention_days or retention_days(self.store))
         except StoreUnavailable:
             raise
         except Exception as error:  # say, a user who may insert but not delete
             report("Retention cannot be applied", error)
-        self._retention_at = time.monotonic()
+        self._upkeep_at = time.monotonic()
 
 
 class ShipperBusy(StoreUnavailable):
@@ -119,7 +146,8 @@ class ShipperBusy(StoreUnavailable):
 class _Contents:
     segment: Path
     sealed: bool
-    lines: bytes
+    lines: bytes  # its rows, and whatever is damaged
+    spans: list[Span]
     modified_ns: int
 
 
@@ -128,25 +156,61 @@ def ship_lock(location: Location) -> BaseFileLock:
     return location.lock("ship")
 
 
-def ship_spool(store: Store, *, with_live: bool = True, wait_seconds: float = WAIT_SECONDS) -> int:
+@contextmanager
+def shipping(location: Location, wait_seconds: float = WAIT_SECONDS) -> Iterator[None]:
+    """Hold the ship lock. A file that cannot be used meanwhile counts as an outage."""
+    try:
+        with ship_lock(location).acquire(timeout=wait_seconds, poll_interval=0.01):
+            yield
+    except Timeout:
+        raise ShipperBusy(f"Another process is still shipping the spool of {location}.") from None
+    except OSError as error:
+        raise StoreUnavailable(f"The spool {location.spool} cannot be shipped: {error}") from None
+
+
+def ship_spool(store: Store, *, for_a_reader: bool = True, wait_seconds: float = WAIT_SECONDS) -> int:
     """Ship what any process has spooled, and return how many rows the store refused.
 
-    *with_live* also sends the segments that are still being written, and leaves them in place.
+    *for_a_reader* also sends the segments that are still being written, and leaves them in place. And it stores the
+    rows that wait for their owner, as things stand.
     """
-    spool = store.location.spool
-    if not segments.segments_in(spool) and not segments.waiting_profiles(spool):
+    spool, tree_file = store.location.spool, store.location.span_tree
+    if not (segments.segments_in(spool) or segments.waiting_profiles(spool) or tree_file.exists()):
         return 0
-    try:
-        with ship_lock(store.location).acquire(timeout=wait_seconds):
-            # Listed before the profiles are, so that no sealed row arrives ahead of its profile.
-            found = {segment: segments.is_sealed(segment) for segment in segments.segments_in(spool)}
-            _register_profiles(store)
-            wanted = {segment: sealed for segment, sealed in found.items() if sealed or with_live}
-            return sum(_ship(store, batch) for batch in _batches(wanted))
-    except Timeout:
-        raise ShipperBusy(f"Another process is still shipping the spool of {store.location}.") from None
-    except OSError as error:
-        raise StoreUnavailable(f"The spool {spool} cannot be shipped: {error}") from None
+    with shipping(store.location, wait_seconds):
+        # Listed before the profiles are, so that no sealed row arrives ahead of its profile.
+        found = {segment: segments.is_sealed(segment) for segment in segments.segments_in(spool)}
+        _register_profiles(store)
+        wanted = {segment: sealed for segment, sealed in found.items() if sealed or for_a_reader}
+        refusals = sum(_ship(store, batch) for batch in _batches(wanted))
+        if tree_file.exists():
+            with opened_tree(store) as tree:
+                publish(store, tree, release=for_a_reader)
+        return refusals
+
+
+def ship_spans(
+    store: Store, spans: list[Span], *, release: bool = False, insert_new: Callable[[bytes], None] | None = None
+) -> int:
+    """Put spans into the tree and store their rows, without the spool. The options and the result are `publish`'s."""
+    with shipping(store.location), opened_tree(store) as tree:
+        store.query("store/ping")  # the tree has no limit, so it takes nothing while the store is down
+        tree.add(spans)
+        return publish(store, tree, release=release, insert_new=insert_new)
+
+
+def prune_span_tree(store: Store, retention_days: int) -> None:
+    if store.location.span_tree.exists():
+        with shipping(store.location), opened_tree(store) as tree:
+            forget_what_the_store_has(store, tree, max(time.time_ns() - retention_days * 86_400 * 10**9, 0))
+
+
+def _has_waiting_spans(store: Store) -> bool:
+    if not store.location.span_tree.exists():
+        return False
+    with suppress(StoreUnavailable), shipping(store.location, 0), opened_tree(store) as tree:
+        return tree.has_work(now_seconds(), with_held=True)
+    return True
 
 
 def _last_refusal_ns(spool: Path) -> int:
@@ -177,9 +241,11 @@ def _batches(wanted: dict[Path, bool]) -> Iterator[list[_Contents]]:
     batch: list[_Contents] = []
     size = 0
     for segment, sealed in wanted.items():
-        lines = segment.read_bytes()
-        batch.append(_Contents(segment, sealed, lines, segment.stat().st_mtime_ns))
-        size += len(lines)
+        data = segment.read_bytes()
+        *whole, tail = data.split(b"\n")
+        spans, others = split_lines(whole)
+        batch.append(_Contents(segment, sealed, b"\n".join([*others, tail]), spans, segment.stat().st_mtime_ns))
+        size += len(data)
         if size >= BATCH_BYTES:
             yield batch
             batch, size = [], 0
@@ -190,6 +256,10 @@ def _batches(wanted: dict[Path, bool]) -> Iterator[list[_Contents]]:
 def _ship(store: Store, batch: list[_Contents]) -> int:
     whole = [part.lines[: part.lines.rfind(b"\n") + 1] for part in batch]
     accepted = _accepts(store, b"".join(whole))
+    if spans := [span for part in batch for span in part.spans]:
+        store.query("store/ping")  # the tree has no limit, so spans stay in the spool while the store is down
+        with opened_tree(store) as tree:
+            tree.add(spans)
     refusals = 0
     for part, lines in zip(batch, whole, strict=True):
         torn, refused = ([], []) if accepted else _store_good_lines(store, lines.split(b"\n"))

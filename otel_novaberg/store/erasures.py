@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from datetime import UTC, datetime
+from functools import lru_cache
 from hashlib import sha256
 
 from otel_novaberg.model.errors import NovabergError
@@ -37,11 +38,17 @@ def check_not_erased(store: Store, pair: Pair) -> None:
     for row in store.query("store/entity_state", entity_type=ENTITY, entity_id=pair_hash(pair)):
         ended = json.loads(row["payload"]).get(ENDED, row["time"].isoformat())
         if ended is None:
-            raise PairErased("This pair is being erased, so nothing is stored. If that broke off, run `erase` again.")
+            raise PairErased("This pair is being erased, so nothing is stored.")
         if datetime.fromisoformat(ended) >= (_reading_since.get() or datetime.now(UTC)):
             raise PairErased("This pair was erased meanwhile, so nothing is stored.")
 
 
+def erased_since(store: Store, time_ns: int) -> dict[str, int]:
+    """Return the hash of each pair that was erased at or after *time_ns*, with the time of its last erasure."""
+    return {row["pair_hash"]: row["erased_ns"] for row in store.query("erase/since", since_ns=time_ns)}
+
+
+@lru_cache(maxsize=1024)
 def pair_hash(pair: Pair) -> str:
     """Return the hash of *pair*, computed as in the view intake_to_raw_spans."""
     return text_hash(":".join(part.encode().hex().upper() for part in pair))

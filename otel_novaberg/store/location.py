@@ -56,9 +56,9 @@ class Location:
         return self.server is not None or self.spool.is_dir() or (self.home / "clickhouse").is_dir()
 
     @property
-    def waiting_spans(self) -> Path:
-        """The folder for spans that came by OTLP ahead of their trace's root."""
-        return self.home / "waiting-spans"
+    def span_tree(self) -> Path:
+        """The file with the recent spans of other instrumentations, which tell each other's owner."""
+        return self.home / "span-tree.sqlite"
 
     @property
     def rules_marker(self) -> Path:

@@ -47,6 +47,11 @@ def to_line(stamp: Stamp, record: Record) -> bytes:
         row["duration_ns"] = stamp.duration_ns
     if stamp.service:
         row["service"] = stamp.service
+    return msgspec.json.encode(with_fields(row, record)) + b"\n"
+
+
+def with_fields(row: dict[str, Any], record: Record) -> dict[str, Any]:
+    """Add the fields of *record* to *row*, and return it."""
     if record.pair:
         row["user_id"], row["character_id"] = record.pair
     values = _plain_values(record)
@@ -54,7 +59,7 @@ def to_line(stamp: Stamp, record: Record) -> bytes:
     for name in _OPTIONAL_NUMBERS:
         if (number := getattr(record, name)) is not None:
             row[name] = number
-    return msgspec.json.encode(row) + b"\n"
+    return row
 
 
 def from_row(row: Mapping[str, Any]) -> tuple[Stamp, Record]:

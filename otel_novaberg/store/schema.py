@@ -9,6 +9,7 @@ from otel_novaberg.model.errors import StoreError, StoreUnavailable
 from otel_novaberg.model.fingerprint import digest
 from otel_novaberg.store import statements
 from otel_novaberg.store.connection import Connection, QueryFailed
+from otel_novaberg.store.owner_repair import FIRST_SCHEMA_WITHOUT_GUESSES, repair_owners
 
 _NO_SCHEMA_YET = (60, 81)  # UNKNOWN_TABLE, UNKNOWN_DATABASE
 _LOCK_SECONDS = 300
@@ -74,6 +75,8 @@ def _apply(connection: Connection, present: SchemaState, wanted: SchemaState) ->
         connection.raw(sql, {"database": connection.database}, in_database=False)
     for path in statements.files_in("migrations"):
         if (version := _version(path.name)) > present.version:
+            if version == FIRST_SCHEMA_WITHOUT_GUESSES:
+                repair_owners(connection)
             connection.raw(statements.render(path, cluster))
             _record_applied(connection, version, "")
     for path in statements.files_in("views"):

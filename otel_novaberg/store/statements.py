@@ -13,6 +13,10 @@ _INCLUDE = re.compile(r"\$\{(\w+/\w+)\}")
 _OPTIONAL_LINE = re.compile(r"^(.*) -- (if|unless) (\w+)\n", re.MULTILINE)
 _COMMENT_LINE = re.compile(r"^ *--.*\n", re.MULTILINE)
 _PARAMETER = re.compile(r"\{(\w+):")
+_ON_EACH_REPLICA = (
+    ("system", "parts", "system.parts"),
+    *(("currentDatabase()", table, table) for table in ("raw_spans", "turn_facts", "events")),
+)
 _PACKAGE = Path(__file__).resolve().parent.parent
 
 
@@ -82,6 +86,11 @@ def render(path: Path, cluster: str | None, database: str = "") -> str:
     """Fill in what differs between deployments. Users' values never pass through here; they are bound."""
     return Template(path.read_text(encoding="utf-8")).safe_substitute(
         on_cluster=f"ON CLUSTER '{cluster}'" if cluster else "",
+        # What an erasure is checked against: each replica's own copy of a table.
+        **{
+            f"all_{name}": f"clusterAllReplicas('{cluster}', {its_database}, {name})" if cluster else plain
+            for its_database, name, plain in _ON_EACH_REPLICA
+        },
         replicated="Replicated" if cluster else "",
         # In a view, ClickHouse qualifies a table by itself, but not a call of another view.
         database=f"`{database}`." if database else "",

@@ -1,47 +1,44 @@
-"""Takes chat text out of an error's message, so that it is not stored by way of a failure."""
+"""Says what went wrong without private text: an error's type, its code, and the words that a programmer wrote.
 
-import dataclasses
+A message may quote a name, an address or a card number, in any encoding, and no pattern finds them all. So nothing is
+taken out of it. Only what stands as a literal in the code that raised it is let in.
+"""
+
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from collections.abc import Set as AbstractSet
-from typing import Any, NamedTuple
+import traceback
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from types import CodeType
+from typing import NamedTuple
 
-from pydantic import BaseModel, ValidationError
-
+from otel_novaberg.support.dotted_paths import value_at
 from otel_novaberg.support.masking import masked
 from otel_novaberg.support.text import encodable
 
 REMOVED = "[…]"
 
 _MAX_MESSAGE_CHARS = 2000
-# With more content than this, nothing can be ruled out in the time that a node may be held up.
-_MAX_CONTENT_CHARS = 4_000_000
-_MAX_CONTENT_VALUES = 200_000
-_MAX_FIELDS = 5
-
-# Such an error quotes its input in a shape of its own, so none of its message is kept.
-_QUOTES_ITS_INPUT = re.compile(r"Validation|Pars(?:e|er|ing)|Decode|ToolInvocation|StructuredOutput")
-# An escape, as repr, JSON or a URL writes it, separates two words.
-_ESCAPE_OR_WORD = re.compile(r"\\(?:u[0-9a-fA-F]{4}|x[0-9a-fA-F]{2}|[nrt])|%[0-9A-F]{2}|([^\W_]+)")
-_REMOVED_TWICE = re.compile(rf"{re.escape(REMOVED)}(?:(?:[\W_]|\\\w{{1,5}}|%\w\w)*?{re.escape(REMOVED)})+")
-_SHORTEST_PART = 4  # of a content's word, as where a quotation is cut off
-_SHORTEST_GLUED = 8  # of a content's word within a longer word of the message
-# Errors are made of these words, and so is any long conversation. They go only as part of a quotation.
-_COMMON_WORDS = frozenset(
-    """a already an and are at available be by call can cannot closed connection could denied does down empty enough
-    error exceeded exist exists expired failed for found from has in invalid is limit missing must no not of on or out
-    rate refused request required server service the time timed timeout to too tool unavailable unknown was with
-    das der die ein eine fehler gefunden ist kein keine nicht und""".split()  # noqa: SIM905
+_MAX_CAUSES = 4
+_TYPE_NAME = re.compile(r"[A-Za-z_]\w{0,79}", re.ASCII)
+# Where the common HTTP clients and the providers' SDKs keep the status of a reply.
+_STATUS_PATHS = ("status_code", "response.status_code", "status", "code", "response.ResponseMetadata.HTTPStatusCode")
+# How their messages begin. A span that tells of an exception has its code nowhere else.
+_CODE_IN_MESSAGE = re.compile(
+    r"(?:HTTP (?:Error )?|Error code: |status_code: |(?:Client|Server) error '|(?=\d+ (?:Client|Server) Error))"
+    r"(?P<status>[45]\d\d)\b|\[Errno (?P<errno>-?\d{1,3})\]",
+    re.ASCII,
 )
+_PLACEHOLDER = re.compile(r"\{[^{}]*\}|%(?:\(\w+\))?[-+#0-9.]*[a-zA-Z]")
+_TWO_LETTERS = re.compile(r"[^\W\d_]{2}")
 
 
 class Failure(NamedTuple):
     """An error, from an exception or from a span that tells of one."""
 
     type: str
-    message: str
-    fields: Sequence[str] = ()  # that a validator refused
-    quotes_its_input: bool = False
+    message: str = ""
+    code: str = ""  # such as "HTTP 503" or "errno 111"
+    raised_in: CodeType | None = None
 
     @classmethod
     def of(cls, error: BaseException) -> "Failure":
@@ -49,95 +46,102 @@ class Failure(NamedTuple):
             message = str(error)
         except Exception:
             message = ""
-        causes = [cause for cause in (error, error.__cause__) if cause is not None]
-        fields = [field for cause in causes if isinstance(cause, ValidationError) for field in _refused_fields(cause)]
-        names = (base.__name__ for cause in causes for base in type(cause).__mro__)
-        return cls(type(error).__name__, message, fields, any(map(_QUOTES_ITS_INPUT.search, names)))
+        return cls(type(error).__name__, message, _code_of(error) or _code_in(message), _raising_code(error))
+
+    @classmethod
+    def reported(cls, type_name: str, message: str, status: object = None) -> "Failure":
+        """Return a failure that is known only as text. A *type_name* that is no name may be anything, and goes."""
+        name = type_name.rpartition(".")[2]
+        code = _http_code(status) or _http_code(type_name) or _code_in(message)
+        return cls(name if _TYPE_NAME.fullmatch(name) else "", message, code)
 
     def whole(self) -> str:
-        """Return the type and the message, without secrets."""
-        return self._with(_bounded(self.message))
+        """Return the type, the code and the message, without secrets."""
+        return self._with(self.message)
 
-    def without(self, content: Sequence[object]) -> str:
-        """Return the type, and the part of the message that repeats none of *content*.
+    def without_private_text(self) -> str:
+        """Return the type, the code, and those parts of the message that the raising code holds as literals."""
+        literals = _literals_of(self.raised_in) if self.raised_in else ()
+        return self._with(_only(literals, self.message[:_MAX_MESSAGE_CHARS]))
 
-        With no *content*, nothing can be ruled out, and only the type is returned.
-        """
-        if not content or (known := _text_of(content)) is None:
-            return self.type
-        if self.quotes_its_input or _QUOTES_ITS_INPUT.search(self.type):
-            return self._with(", ".join(self.fields[:_MAX_FIELDS]))
-        return self._with(_unquoted(_bounded(self.message), known))
-
-    def _with(self, text: str) -> str:
-        return ": ".join(filter(None, (self.type, text)))
+    def _with(self, message: str) -> str:
+        heading = " ".join(filter(None, (self.type, self.code and f"({self.code})")))
+        bounded = masked(encodable(message[: 2 * _MAX_MESSAGE_CHARS]))[:_MAX_MESSAGE_CHARS]
+        return ": ".join(filter(None, (heading, bounded)))
 
 
-def _bounded(message: str) -> str:
-    return masked(encodable(message[: 2 * _MAX_MESSAGE_CHARS]))[:_MAX_MESSAGE_CHARS]
+def _code_of(error: BaseException | None) -> str:
+    """Return the HTTP status or the errno of *error*, or else of what it was raised from."""
+    for _ in range(_MAX_CAUSES):
+        if error is None:
+            break
+        if code := next(filter(None, (_http_code(value_at(error, path)) for path in _STATUS_PATHS)), ""):
+            return code
+        if isinstance(error, OSError) and isinstance(error.errno, int):
+            return f"errno {error.errno}"
+        error = error.__cause__
+    return ""
 
 
-def _refused_fields(error: ValidationError) -> Iterator[str]:
-    """Yield the model's own fields. The name of an extra field, or a key of a mapping, comes from the input."""
-    for mistake in error.errors():
-        if error.title.isidentifier() and mistake["type"] != "extra_forbidden":
-            yield from (str(name) for name in mistake["loc"][:1])
+def _http_code(status: object) -> str:
+    if isinstance(status, str) and re.fullmatch("[0-9]{3}", status):
+        status = int(status)
+    return f"HTTP {status:d}" if isinstance(status, int) and 300 <= status < 600 else ""
 
 
-def _unquoted(message: str, known: str) -> str:
-    """Replace each word of *message* that *known* has too. *known* is lower-case words between single spaces."""
-    words = [found for found in _ESCAPE_OR_WORD.finditer(message) if found[1]]
-    folded = [found[1].casefold() for found in words]
-    quoted = {place for place, word in enumerate(folded) if word not in _COMMON_WORDS and _occurs(word, known)}
-    for start in range(len(words) - 2):
-        if f" {' '.join(folded[start : start + 3])} " in known:
-            quoted.update(range(start, start + 3))
-    for place in sorted(quoted, reverse=True):
-        message = message[: words[place].start()] + REMOVED + message[words[place].end() :]
-    return _REMOVED_TWICE.sub(REMOVED, message)
+def _code_in(message: str) -> str:
+    if not (found := _CODE_IN_MESSAGE.match(message)):
+        return ""
+    return f"HTTP {found['status']}" if found["status"] else f"errno {found['errno']}"
 
 
-def _occurs(word: str, known: str) -> bool:
-    size = _SHORTEST_GLUED if word.isascii() else _SHORTEST_PART  # some scripts have no spaces between words
-    if len(word) > size:
-        return any(word[start : start + size] in known for start in range(len(word) - size + 1))
-    return (word if len(word) >= _SHORTEST_PART or not word.isascii() else f" {word} ") in known
-
-
-def _text_of(content: Iterable[object]) -> str | None:
-    """Return all words in *content*, however it is nested, or None if it is too large or cannot be read."""
-    texts: dict[str, None] = {}
-    chars, waiting = 0, list(content)
-    visited: dict[int, object] = {}  # holds each object, so that its id is not used again
-    try:
-        while waiting:
-            value = waiting.pop()
-            if isinstance(value, bytes):
-                value = value.decode(errors="ignore")
-            if isinstance(value, str | int | float):
-                if (text := str(value)) not in texts:
-                    texts[text], chars = None, chars + len(text)
-            elif id(value) not in visited:
-                visited[id(value)] = value
-                waiting += _parts_of(value)
-            if chars > _MAX_CONTENT_CHARS or len(visited) + len(waiting) > _MAX_CONTENT_VALUES:
-                return None
-    except Exception:  # a container of the host's that fails, or changes, while it is read
+def _raising_code(error: BaseException) -> CodeType | None:
+    """Return the code that raised *error*, unless it was compiled from text at run time, as a model's code is."""
+    frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
+    if not frames:
         return None
-    return f" {' '.join(filter(None, _ESCAPE_OR_WORD.findall(' '.join(texts)))).casefold()} "
+    code = frames[-1].f_code
+    is_of_the_program = frames[-1].f_globals.get("__name__") == "__main__" and code.co_name.isidentifier()
+    return code if is_of_the_program or not code.co_filename.startswith("<") else None
 
 
-def _parts_of(value: Any) -> Iterable[object]:
-    if isinstance(value, Mapping):
-        # A key that is no name, such as a sentence or an address, is content too.
-        return [*value.values(), *(key for key in value if not (isinstance(key, str) and key.isidentifier()))]
-    if isinstance(value, Sequence | AbstractSet):
-        return value
-    if isinstance(value, BaseModel) and hasattr(value, "content") and hasattr(value, "response_metadata"):
-        # A chat message. One that holds an earlier error would blank the same error when it comes again.
-        calls = (*getattr(value, "tool_calls", ()), *getattr(value, "invalid_tool_calls", ()))
-        said = [value.content, getattr(value, "artifact", None), *(call.get("args") for call in calls)]
-        return () if getattr(value, "status", None) == "error" else said
-    if dataclasses.is_dataclass(value):
-        return [getattr(value, field.name, None) for field in dataclasses.fields(value)]
-    return () if callable(value) else list(getattr(value, "__dict__", {}).values())
+@lru_cache(maxsize=256)
+def _literals_of(code: CodeType) -> tuple[str, ...]:
+    """Return the texts in *code*. A template gives the parts between its placeholders."""
+    parts = (part.strip() for text in _texts_in(code.co_consts) for part in (text, *_PLACEHOLDER.split(text)))
+    return tuple({part for part in parts if _TWO_LETTERS.search(part)})
+
+
+def _texts_in(constants: Iterable[object]) -> Iterator[str]:
+    for constant in constants:
+        if isinstance(constant, str):
+            yield constant
+        elif isinstance(constant, tuple):
+            yield from _texts_in(constant)
+
+
+def _only(literals: Iterable[str], message: str) -> str:
+    """Return *message* with a mark in place of all but *literals*, or "" if it holds none of them."""
+    places = sorted(
+        found.span()
+        for literal in literals
+        if literal in message
+        for found in re.finditer(_as_whole_words(literal), message)
+    )
+    kept, position = "", 0
+    for start, end in [*places, (len(message), len(message))] if places else ():
+        kept += _blanked(message[position:start]) + message[max(position, start) : end]
+        position = max(position, end)
+    return kept.strip()
+
+
+def _as_whole_words(literal: str) -> str:
+    """Return a pattern for *literal* that does not match inside a longer word, which would give a part of it away."""
+    before, after = (char.isascii() and char.isalnum() for char in (literal[0], literal[-1]))
+    return r"(?<![A-Za-z0-9])" * before + re.escape(literal) + r"(?![A-Za-z0-9])" * after
+
+
+def _blanked(gap: str) -> str:
+    if not gap.strip():
+        return gap[:1]
+    return " " * gap[0].isspace() + REMOVED + " " * gap[-1].isspace()

@@ -13,7 +13,7 @@ from otel_novaberg.turns.conditions import Condition
 from otel_novaberg.turns.reader import TurnReader
 
 MAX_ROWS = 50
-_FIGURES = ("turns", "failed_turns", "failed_calls")
+_FIGURES = ("turns", "failed_turns", "failed_calls", "turns_without_user")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -12,7 +12,7 @@ from typing import Any, Self
 
 import msgspec
 
-from otel_novaberg.model.record import NO_PAIR, Pair, readable_by
+from otel_novaberg.model.record import Pair, readable_by
 from otel_novaberg.store.connection import NO_SETTINGS, QuerySettings, Row
 from otel_novaberg.store.statements import Fragment
 from otel_novaberg.store.store import Store
@@ -145,8 +145,8 @@ class TurnReader:
         nodes = self._nodes({row["facts"][0]: row["example"] for row in rows})
         verdicts: dict[tuple[Any, ...], Verdict] = {}
         for facts in {tuple(row["facts"]) for row in rows}:
-            digest, fingerprint, quiet_seconds, past_retention = facts
-            known = Facts(self.pair != NO_PAIR, fingerprint, *nodes[digest], quiet_seconds, bool(past_retention))
+            digest, fingerprint, quiet_seconds, past_retention, paired = facts
+            known = Facts(bool(paired), fingerprint, *nodes[digest], quiet_seconds, bool(past_retention))
             verdicts[facts] = judge(known, self.state.profile(fingerprint))
         return [(verdicts[tuple(row["facts"])], row) for row in rows]
 

@@ -1,4 +1,4 @@
-"""Answers `POST /v1/traces`. A request is acknowledged only once its rows are in the store."""
+"""Answers `POST /v1/traces`. A request is acknowledged only once its spans are on disk."""
 
 import anyio
 from google.protobuf.json_format import MessageToJson
@@ -77,7 +77,7 @@ def _success_reply(request: Request, parsed: ParsedSpans) -> Response:
     if parsed.rejected:
         reply.partial_success.rejected_spans = len(parsed.rejected)
         reply.partial_success.error_message = masked(encodable(" ".join(parsed.rejected[:_REASONS_NAMED])))
-    elif 0 < parsed.ignored == len(parsed.steps):
+    elif parsed.has_nothing_for_us:
         # With no span rejected, this is OTLP's way to warn.
         reply.partial_success.error_message = (
             "No span is a GenAI or OpenInference span, or has an attribute novaberg.*."

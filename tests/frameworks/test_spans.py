@@ -9,45 +9,13 @@ from langchain.agents import create_agent
 from openinference.instrumentation.langchain import LangChainInstrumentor
 from opentelemetry.exporter.otlp.proto.common.trace_encoder import encode_spans
 from opentelemetry.sdk.trace import TracerProvider
-from opentelemetry.sdk.trace.export import SimpleSpanProcessor
-from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
-from starlette.testclient import TestClient
 
-from otel_novaberg import Profile
-from otel_novaberg.web.server import create_app
 from tests.frameworks import episodes
 from tests.frameworks.scripted import ADA, HELLO, TOOLS, Scripted
-from tests.spool.support import wait_until
+from tests.traces.support import AGENT, CHAT, TOOL, nest, sender, spans_of
 
 ROWS = "SELECT user_id, conversation_id, agent, tool, status FROM tool_calls ORDER BY time"
 ALL = "SELECT * FROM spans ORDER BY time, span_id"
-AGENT = {"gen_ai.operation.name": "invoke_agent", "gen_ai.agent.name": "desk"}
-TOOL = {"gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": "refund"}
-CHAT = {"gen_ai.operation.name": "chat", "gen_ai.request.model": "gpt-4o"}
-
-
-def spans_of(work):
-    exporter, provider = InMemorySpanExporter(), TracerProvider(shutdown_on_exit=False)
-    provider.add_span_processor(SimpleSpanProcessor(exporter))
-    work(provider)
-    return list(exporter.get_finished_spans())
-
-
-def nest(provider, *levels):
-    """Open a span for each mapping of attributes, each within the one before."""
-    if levels:
-        with provider.get_tracer("shop").start_as_current_span("step", attributes=levels[0]):
-            nest(provider, *levels[1:])
-
-
-def sender(log):
-    client = TestClient(create_app(log.runtime), base_url="http://127.0.0.1")
-
-    def send(*spans):
-        body = encode_spans(spans).SerializeToString()
-        assert client.post("/v1/traces", content=body, headers={"content-type": "application/x-protobuf"}).is_success
-
-    return send
 
 
 @pytest.mark.parametrize(
@@ -90,7 +58,6 @@ def test_spans_may_come_in_any_order_twice_and_to_a_restarted_server(log, sql, s
     assert [tuple(row.values())[:3] for row in sql(ROWS)] == [("ada", "c-1", "desk")] * 3
     assert [row["status"] for row in sql(ROWS)] == ["ok", "failed", "not_run"]
     assert sql("SELECT count() AS calls FROM model_calls") == [{"calls": 4}]
-    assert not list(log.runtime.location.waiting_spans.iterdir())
     assert log.search("Did anything fail?", ("ada", "desk")).status == "found"
 
 
@@ -161,15 +128,6 @@ def test_a_call_is_stored_while_its_run_goes_on_once_its_user_is_known(provider,
         assert calls() == [("refund", "ok", None)]
 
 
-def test_a_trace_whose_root_never_comes_is_stored_after_the_turns_timeout(open_log, calls):
-    tool, agent, _ = spans_of(lambda provider: nest(provider, {}, AGENT | {"user.id": "ada"}, TOOL))
-
-    sender(open_log(Profile(name="quick", turn_timeout_seconds=1)))(tool, agent)
-
-    wait_until(calls)
-    assert calls() == [("refund", "ok", None)]
-
-
 def test_a_request_without_an_agent_stores_nothing(log, provider, sql):
     nest(provider, {"user.id": "ada", "http.route": "/"}, {"db.system": "sqlite"})
 
@@ -201,18 +159,6 @@ def test_a_call_that_we_and_another_instrumentor_saw_counts_once(log, provider, 
 
     counts = "SELECT countIf(kind = 'tool') AS tools, countIf(kind = 'model') AS models, uniqExact(turn_id) AS turns"
     assert sql(f"{counts} FROM spans") == [{"tools": 1, "models": 2, "turns": 1}]
-
-
-@pytest.mark.parametrize(
-    "hidden",
-    [{"input.value": "__REDACTED__"}, {"gen_ai.input.messages": '[{"role": "user", "parts": [{"type": "text"}]}]'}],
-)
-def test_where_the_sender_hides_its_content_only_the_type_of_an_error_stays(log, provider, sql, hidden):
-    span = provider.get_tracer("shop").start_as_current_span("step", attributes=TOOL | hidden | {"user.id": "ada"})
-    with pytest.raises(ValueError, match="Zebra"), span:
-        raise ValueError("no order for Zebra Street")
-
-    assert sql("SELECT error FROM tool_calls") == [{"error": "ValueError"}]
 
 
 def test_a_visitor_in_the_trace_of_a_known_user_stays_a_visitor(log, provider, sql):

@@ -66,3 +66,22 @@ def test_two_halves_of_the_trials_do_not_differ(replayed):
     found = replayed.compare("label.trial=0|1", "label.trial=2|3")
 
     assert (found.a, found.b, found.significant) == (100, 100, [])
+
+
+def test_each_user_finds_their_own_calls_and_no_others(replayed, recorded):
+    assert calls_by_user(replayed, recorded, "langgraph") == tau.calls_by_user(recorded)
+
+
+def test_so_they_do_where_one_trace_serves_all_users_and_names_each_late(log, provider, recorded):
+    tau.replay_as_spans(provider.get_tracer("airline"), recorded)
+
+    assert log.flush(120)
+    assert calls_by_user(log, recorded, "airline") == tau.calls_by_user(recorded)
+    assert log.runtime.store.connection.rows("SELECT count() AS turns FROM turns") == [{"turns": 1341}]
+
+
+def calls_by_user(log, recorded, character):
+    users = {entry["info"]["task"]["user_id"] for entry in recorded.values()}
+    assert len(users) == 34
+    query = {"measure": "calls", "group_by": "tool", "period": "ever"}
+    return {user: log.search(query, (user, character)).groups for user in users}

@@ -19,13 +19,13 @@ def paths_in(folder):
     return [Path(parent, name) for parent, folders, files in os.walk(folder) for name in folders + files]
 
 
-def files_with(text, folder):
-    """Return the files that hold *text* in their name, their bytes, or a compressed block."""
-    found = []
+def files_with(texts, folder):
+    """Return the files that hold a text, or one of several, in their name, their bytes, or a compressed block."""
+    found, wanted = [], [text.encode() for text in ([texts] if isinstance(texts, str) else texts)]
     for path in paths_in(folder):
         with suppress(FileNotFoundError):  # merged away
             data = path.read_bytes() if path.is_file() else b""
-            if any(text.encode() in held for held in (path.name.encode(), data, *_unpacked(data))):
+            if any(text in held for held in (path.name.encode(), data, *_unpacked(data)) for text in wanted):
                 found.append(path.relative_to(folder))
     return found
 

@@ -10,7 +10,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from otel_novaberg import Pair, connect
-from otel_novaberg.maintenance.erase import count_pair, erase
+from otel_novaberg.erase import count_pair, erase
 from otel_novaberg.recording.pauses import Pause, Pauses
 from otel_novaberg.spool.otlp_shipper import OTLP_FOLDER
 from otel_novaberg.spool.segments import LiveSegment

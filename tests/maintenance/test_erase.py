@@ -1,14 +1,15 @@
 """The command `erase`, and the tombstone that it leaves."""
 
 import io
+import itertools
 from datetime import UTC, datetime
 
 import pytest
 
 from otel_novaberg import Pair
-from otel_novaberg.maintenance.doctor import _check_erasures
-from otel_novaberg.maintenance.erase import PAIR_TABLES, erase, erase_turn
+from otel_novaberg.erase import erase, erase_turn
 from otel_novaberg.spool.segments import LiveSegment
+from otel_novaberg.store.erasures import pair_hash
 from otel_novaberg.store.store import Store
 from tests.spool.support import PAIR, leave_segment, location_of, losses_in, numbers_in, row
 
@@ -62,26 +63,49 @@ def test_a_pair_that_the_store_never_had_is_called_so(spool, cli, sql):
     assert numbers_in(sql) == [0, 1, 2, 3]
 
 
-def test_an_erasure_that_broke_off_is_finished_by_the_next(spool, store, sql, monkeypatch):
-    leave_segment(spool, row(4, None), row(5, None, turn_id="another"))
+def break_off(store, monkeypatch, step):
+    """Begin to erase the pair, and die before the statement with this number."""
+    statements, execute = itertools.count(), Store.execute
 
-    def breaking(self, name, **parameters):
-        if parameters["table"] == PAIR_TABLES[-1] and name == "erase/pair":
+    def dying(self, name, **parameters):
+        if next(statements) == step:
             raise KeyboardInterrupt
         execute(self, name, **parameters)
 
-    execute = Store.execute
-    with Store(location_of(store)) as opened:
-        with monkeypatch.context() as patch:
-            patch.setattr(Store, "execute", breaking)
-            with pytest.raises(KeyboardInterrupt):
-                erase(opened, Pair(*PAIR), datetime.now(UTC))
-        assert _check_erasures(opened).status == "warning"
+    with Store(location_of(store)) as opened, monkeypatch.context() as patch:
+        patch.setattr(Store, "execute", dying)
+        with pytest.raises(KeyboardInterrupt):
+            erase(opened, Pair(*PAIR), datetime.now(UTC))
 
-        erase(opened, Pair(*PAIR), datetime.now(UTC))
-        assert _check_erasures(opened).status == "ok"
 
-    assert numbers_in(sql) == [1, 2, 3, 5]
+@pytest.mark.parametrize(("step", "next_process"), [(0, "command"), (2, "doctor"), (3, "agent"), (4, "command")])
+def test_an_erasure_that_broke_off_is_finished_by_the_next_process(
+    spool, store, sql, cli, open_log, monkeypatch, step, next_process
+):
+    leave_segment(spool, row(4, None), row(5, None, turn_id="another"))
+    break_off(store, monkeypatch, step)
+    leave_segment(spool, row(6))
+
+    if next_process == "agent":
+        assert open_log().remember("I ask", "be brief", PAIR).active
+    else:
+        cli("doctor") if next_process == "doctor" else cli("sql", "SELECT 1")
+
+    assert numbers_in(sql) == [1, 2, 3, 5, 6]
+    assert sql("SELECT JSONType(payload, 'ended') AS ended FROM latest_events WHERE entity_type = 'erasure'") == [
+        {"ended": "String"}
+    ]
+
+
+def test_an_erasure_that_still_runs_is_left_alone_and_doctor_names_it(spool, store, sql, cli, monkeypatch):
+    break_off(store, monkeypatch, 0)
+    monkeypatch.setattr("otel_novaberg.maintenance.doctor._SHIP_SECONDS", 0)
+
+    with location_of(store).lock(f"erasing-{pair_hash(Pair(*PAIR))[:16]}"):
+        ran = cli("doctor")
+
+    assert (ran.code, numbers_in(sql)) == (1, [0, 1, 2, 3])
+    assert "Erasures that have not ended: 1" in ran.out
 
 
 @pytest.mark.parametrize(("pair", "left"), [(Pair(*PAIR), [1, 2, 3]), (None, [0, 2, 3])])

@@ -8,7 +8,7 @@ import pytest
 from langgraph.graph import START, StateGraph
 
 from otel_novaberg import NovabergError, Pair
-from otel_novaberg.maintenance.erase import erase
+from otel_novaberg.erase import erase
 from otel_novaberg.model.record import ThreadPair, UserPair
 from tests.reflection.support import ADA, EVEN, record, repeated, support
 

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 import pytest
 
 from otel_novaberg import Pair
-from otel_novaberg.maintenance.erase import erase
+from otel_novaberg.erase import erase
 from tests.novaberg.conftest import PATIENCE_SECONDS, installed
 from tests.steering.conftest import ADA
 

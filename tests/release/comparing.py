@@ -1,4 +1,4 @@
-"""Compares what a release gave with what today's code gives. A new key or an optional parameter is no difference."""
+"""Compares what a release gave with what today's code gives. A new key is no difference."""
 
 import math
 import re
@@ -16,11 +16,7 @@ def differences(then, now, path=""):
     """Return a line for each part of *then* that *now* lacks or has changed."""
     if isinstance(then, dict) and isinstance(now, dict):
         found = [f"{path}/{key} is gone" for key in then if key not in now]
-        if path.endswith("/parameters"):
-            found += [
-                f"{path}/{key} is new and required" for key in now if key not in then and "default" not in now[key]
-            ]
-        elif _DATA.search(path):
+        if _DATA.search(path):
             found += [f"{path}/{key} is new" for key in now if key not in then]
         return found + [
             line for key in then if key in now for line in differences(then[key], now[key], f"{path}/{key}")

@@ -6,11 +6,7 @@ import pytest
 
 from tests.release import reads
 
-FIXTURES = Path(__file__).parents[1] / "fixtures" / "0.1.0"
-
-
-def recorded(name):
-    return json.loads((FIXTURES / name).read_text(encoding="utf-8"))
+FIXTURES = Path(__file__).parents[1] / "fixtures"
 
 
 @pytest.fixture(autouse=True)
@@ -19,9 +15,20 @@ def settings(monkeypatch):
         monkeypatch.setenv(name, value)
 
 
+@pytest.fixture(scope="module", params=["0.1.0", "0.2.0"])
+def release(request):
+    """The folder of a release's fixtures."""
+    return FIXTURES / request.param
+
+
 @pytest.fixture(scope="module")
-def old_store(tmp_path_factory):
+def results(release):
+    return json.loads((release / "results.json").read_text(encoding="utf-8"))
+
+
+@pytest.fixture(scope="module")
+def old_store(release, tmp_path_factory):
     """The release's store, with its unshipped spool. Removing the folder ends its engine."""
-    store = reads.unpacked(FIXTURES, tmp_path_factory.mktemp("release"))
+    store = reads.unpacked(release, tmp_path_factory.mktemp("release"))
     yield store
     shutil.rmtree(store, ignore_errors=True)

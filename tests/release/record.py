@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import shutil
 import socket
 import sys
@@ -13,9 +12,9 @@ from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
 
-import otel_novaberg
 from otel_novaberg import Limits, connect
-from tests.release import history, interface, reads
+from tests.release import history, reads, traces
+from tests.traces.support import sender, spans_of
 
 _SPOOL_BYTES = 9000  # too few for the last turns, so that the spool holds a loss too
 
@@ -23,6 +22,8 @@ _SPOOL_BYTES = 9000  # too few for the last turns, so that the spool holds a los
 def write_store(folder, store):
     with connect(store, history.PROFILE, retention_days=history.RETENTION_DAYS) as log:
         history.record_history(log)
+        traces.record_traces(log)
+        sender(log)(*spans_of(traces.play_without_root))
         assert log.flush(60)
     reads.command(store, "export", folder / "export.jsonl.gz")
     reads.command(store, "intentions", "export", folder / "MEMORY.md", "--user", "ada", "--character", "bot")
@@ -59,17 +60,6 @@ def results(folder, scratch):
     return found
 
 
-def documented_names():
-    """Return the public names, without the methods and properties that the release's manual never mentions."""
-    manual = "".join(page.read_text() for page in Path(otel_novaberg.__file__).parents[1].glob("docs/*.md"))
-    mentioned = set(re.findall(r"[.`](\w+)", manual))
-    names = interface.python_names()
-    for described in names.values():
-        for member in described.get("members", {}).keys() - mentioned:
-            del described["members"][member]
-    return names
-
-
 def write_json(path, value):
     path.write_text(json.dumps(value, indent=1, ensure_ascii=False) + "\n", encoding="utf-8")
 
@@ -85,8 +75,6 @@ def main(folder):
             archive_store(folder, scratch)
         del os.environ["OTEL_SERVICE_NAME"]
         write_json(folder / "results.json", results(folder, scratch))
-        described = {"python": documented_names(), "commands": interface.command_line()}
-        write_json(folder / "interface.json", described | {"spans": interface.span_attributes()})
 
 
 if __name__ == "__main__":

@@ -1,31 +1,38 @@
-"""What release 0.1.0 wrote opens today, and each public read of it gives what that release gave."""
+"""What an earlier release wrote opens today, and each public read of it gives what that release gave."""
 
-import shutil
+import re
 
 import pytest
 
 from tests.release import reads
 from tests.release.comparing import differences
-from tests.release.conftest import FIXTURES, recorded
 
-RESULTS = recorded("results.json")
-
-
-@pytest.mark.parametrize("read", [reads.views, reads.commands, reads.searches, reads.memory, reads.pages])
-def test_a_store_and_its_unshipped_spool_read_the_same(old_store, read):
-    assert not "\n".join(differences(RESULTS[read.__name__], read(old_store)))
+# These users' rows are repaired or taken over, which test_repair.py checks.
+_OF_TRACES = re.compile('"(dee|eve|fay)"')
 
 
-def test_an_export_is_imported_whole(store):
-    assert differences(RESULTS["export"], reads.imported_export(store, FIXTURES / "export.jsonl.gz")) == []
+def test_the_views_of_a_store_and_its_unshipped_spool_have_the_same_rows(old_store, results):
+    then, now = (
+        {
+            view: [row for row in rows if not _OF_TRACES.search(row)]
+            for view, rows in views.items()
+            if view != "retention"
+        }
+        for views in (results["views"], reads.views(old_store))
+    )
+
+    assert not "\n".join(differences(then, now))
 
 
-def test_a_memory_file_a_reflection_and_the_commands_that_write_give_the_same(tmp_path):
-    """These change the store, so they have a copy of their own."""
-    store = reads.unpacked(FIXTURES, tmp_path)
-    try:
-        found = reads.changes(store, FIXTURES / "MEMORY.md", tmp_path)
-    finally:
-        shutil.rmtree(store, ignore_errors=True)
+@pytest.mark.parametrize("read", [reads.commands, reads.searches, reads.memory, reads.pages])
+def test_they_read_the_same(old_store, results, read):
+    assert not "\n".join(differences(results[read.__name__], read(old_store)))
 
-    assert not "\n".join(differences(RESULTS["changes"], found))
+
+def test_an_export_is_imported_whole(store, release, results):
+    assert differences(results["export"], reads.imported_export(store, release / "export.jsonl.gz")) == []
+
+
+def test_a_memory_file_a_reflection_and_the_commands_that_write_give_the_same(old_store, release, results, tmp_path):
+    """These change the store, so they come last."""
+    assert not "\n".join(differences(results["changes"], reads.changes(old_store, release / "MEMORY.md", tmp_path)))

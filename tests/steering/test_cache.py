@@ -144,3 +144,36 @@ def test_the_thread_ends_with_the_log(log):
     log.close()
 
     wait_until(lambda: not thread.is_alive())
+
+
+@pytest.mark.parametrize("on_a_loop", [False, True])
+def test_the_first_turn_after_an_idle_time_has_no_erased_rule_and_each_new_one(log, cli, monkeypatch, on_a_loop):
+    monkeypatch.setattr(cache, "POLL_SECONDS", 600)  # its thread sleeps, as that of an idle worker does
+    monkeypatch.setattr(cache, "FIRST_LOAD_SECONDS", 60)
+    log.remember("I ask about my divorce", "be gentle", ("bob", "nova"))
+    cli("erase", "--user", "bob", "--character", "nova", "--yes")
+    repository.put(log.runtime, ADA, wish("tone", "direkt"))
+    log._steerings._cache._looked_at -= 3600
+
+    def blocks():
+        return [log.steering(pair).prompt_block() for pair in (("bob", "nova"), ADA)]
+
+    async def handler():
+        return blocks()
+
+    erased, new = asyncio.run(handler()) if on_a_loop else blocks()
+
+    assert (erased, "direkt" in new) == ("", True)
+
+
+def test_rules_that_are_too_old_do_not_act_while_a_slow_store_is_asked(log, monkeypatch):
+    monkeypatch.setattr(cache, "POLL_SECONDS", 600)
+    log.remember("I ask", "be gentle", ADA)
+    released, read = threading.Event(), cache.RuleCache._read
+    monkeypatch.setattr(cache.RuleCache, "_read", lambda *given: released.wait(60) and read(*given))
+    monkeypatch.setattr(cache, "FIRST_LOAD_SECONDS", 0.01)
+    log._steerings._cache._looked_at -= 3600
+
+    assert log.steering(ADA).prompt_block() == ""
+    released.set()
+    wait_until(lambda: "be gentle" in log.steering(ADA).prompt_block())

@@ -1,7 +1,7 @@
 """Replays tau-bench's conversations through LangChain's `create_agent`. Their file is not part of the project."""
 
 import json
-from collections import deque
+from collections import Counter, defaultdict, deque
 from typing import Any
 
 from langchain.agents import create_agent
@@ -68,6 +68,30 @@ def replay(log, recorded, only_user=None):
             conversation=thread,
             pair=(config["configurable"]["user_id"], log.runtime.profile.name),
         )
+
+
+def replay_as_spans(tracer, recorded):
+    """Play all conversations as GenAI spans of one batch job. A turn names its user only as it ends."""
+    agent = {"gen_ai.operation.name": "invoke_agent", "gen_ai.agent.name": "airline"}
+    with tracer.start_as_current_span("batch"):
+        for thread, entry in recorded.items():
+            for turn in turns_of(entry["traj"]):
+                with tracer.start_as_current_span("chat", attributes={"session.id": thread}) as chat:
+                    with tracer.start_as_current_span("invoke_agent", attributes=agent):
+                        for name in (message["name"] for message in turn if message["role"] == "tool"):
+                            call = {"gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": name}
+                            tracer.start_span("execute_tool", attributes=call).end()
+                    chat.set_attribute("user.id", entry["info"]["task"]["user_id"])
+
+
+def calls_by_user(recorded):
+    """Count each user's calls of each tool in the file."""
+    counts = defaultdict(Counter)
+    for entry in recorded.values():
+        counts[entry["info"]["task"]["user_id"]].update(
+            each["name"] for each in entry["traj"] if each["role"] == "tool"
+        )
+    return counts
 
 
 def turns_of(messages):

@@ -9,9 +9,9 @@ import typer
 
 from otel_novaberg.cli.options import Options, ReportOptions
 from otel_novaberg.cli.output import counted, local, show, show_json, table, tell, text
+from otel_novaberg.erase import count_pair, erase
 from otel_novaberg.maintenance.check import Check, Status
 from otel_novaberg.maintenance.doctor import examine
-from otel_novaberg.maintenance.erase import count_pair, erase
 from otel_novaberg.maintenance.retention import report_retention
 from otel_novaberg.model.errors import NovabergError, UsageError
 from otel_novaberg.model.record import Pair

@@ -1,5 +1,5 @@
 """Records any framework from its OpenTelemetry GenAI or OpenInference spans.
 
-`mapping` reads one span, `traces` sorts spans into their traces, and `trace` makes a turn of one. The span processor,
-the OTLP receiver and the import all go that way.
+`mapping` reads one span, and `spans` makes it safe to keep. The span processor, the OTLP receiver and the import all go
+that way, and then leave it to `traces` to find the span's owner.
 """

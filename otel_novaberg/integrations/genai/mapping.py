@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from enum import StrEnum
 from typing import Any
 
 import msgspec
@@ -14,6 +13,7 @@ from otel_novaberg.model.record import CallStatus, NotRun, Stamp
 from otel_novaberg.recording import FinishedSpan
 from otel_novaberg.support.dotted_paths import value_at
 from otel_novaberg.support.error_text import Failure
+from otel_novaberg.traces.span import Role
 
 _SPAN_KIND = "openinference.span.kind"
 _USERS = ("user.id", "enduser.id", "enduser.pseudo.id")
@@ -24,21 +24,13 @@ _TOOLS = (names.TOOL_NAME, "tool.name")
 _CALL_IDS = ("gen_ai.tool.call.id", "tool.id", "tool_call.id")
 _INPUT_TOKENS = (names.INPUT_TOKENS, "gen_ai.usage.prompt_tokens", "llm.token_count.prompt")
 _OUTPUT_TOKENS = (names.OUTPUT_TOKENS, "gen_ai.usage.completion_tokens", "llm.token_count.completion")
-_INPUTS = ("gen_ai.tool.call.arguments", "gen_ai.input.messages", "input.value", "pydantic_ai.all_messages")
-_OUTPUTS = ("gen_ai.tool.call.result", "gen_ai.output.messages", "output.value")
-_OTHER_CONTENT = ("gen_ai.system_instructions", "gen_ai.prompt", "gen_ai.completion", "llm.input_m", "llm.output_m")
+_ARGUMENTS = ("gen_ai.tool.call.arguments", "input.value")
+_RESULTS = ("gen_ai.tool.call.result", "output.value")
 _ASKED_TOOL = re.compile(r"(llm\.output_messages\.\d+\.message\.tool_calls\.\d+\.tool_call\.)function\.name")
 _OFFERED_TOOL = re.compile(r"llm\.tools\.\d+\.tool\.json_schema")
 _HAND_OFF = "handoff to "
-
-
-class Role(StrEnum):
-    AGENT = "agent"
-    WORKFLOW = "workflow"
-    MODEL = "model"
-    TOOL = "tool"
-    RECORDED = "recorded"  # we have a record of it already
-    OTHER = "other"  # such as an HTTP request; it may still name the user
+# All that a running span can tell about those below it.
+TELLING_ATTRIBUTES = (*_USERS, *_CONVERSATIONS, *_AGENTS, *_TOOLS, names.OPERATION, _SPAN_KIND)
 
 
 _ROLES = {
@@ -53,11 +45,10 @@ _ROLES = {
 
 
 class Step(msgspec.Struct, kw_only=True):
-    """What we keep of a span until its trace tells whose it is."""
+    """What one span tells, whichever convention it follows. Nothing is masked or cut yet."""
 
     stamp: Stamp
     role: Role = Role.OTHER
-    is_root: bool = False
     name: str = ""  # of the agent, workflow, model or tool
     agent: str = ""
     user: str = ""
@@ -71,16 +62,13 @@ class Step(msgspec.Struct, kw_only=True):
     offered: list[str] = []
     input_tokens: int | None = None
     output_tokens: int | None = None
-    content: dict[str, Any] = {}  # chat text, which is stored only if content is captured
-
-    @property
-    def end_ns(self) -> int:
-        return self.stamp.time_ns + (self.stamp.duration_ns or 0)
+    arguments: Any = None  # of a tool; like its result, they are stored only if content is captured
+    result: Any = None
 
 
 def is_wanted(attribute: str) -> bool:
     """Whether a span with this attribute must be read. Of any other, only its place in the trace matters."""
-    return attribute.startswith((names.PREFIX, "gen_ai.", _SPAN_KIND, *_USERS, *_CONVERSATIONS))
+    return attribute.startswith((names.PREFIX, "gen_ai.", _SPAN_KIND, *_USERS, *_CONVERSATIONS, *_AGENTS))
 
 
 def read_step(span: FinishedSpan) -> Step:
@@ -88,7 +76,6 @@ def read_step(span: FinishedSpan) -> Step:
     step = Step(
         stamp=span.stamp,
         role=_role(span),
-        is_root=span.is_root,
         agent=_text(found, _AGENTS),
         user=_text(found, _USERS),
         conversation=_text(found, _CONVERSATIONS),
@@ -97,16 +84,14 @@ def read_step(span: FinishedSpan) -> Step:
     step.status = CallStatus.FAILED if step.failure else CallStatus.OK
     if step.role in (Role.OTHER, Role.RECORDED):
         return step
-    step.content = {
-        key: value for key, value in found.items() if key.startswith((*_INPUTS, *_OUTPUTS, *_OTHER_CONTENT))
-    }
     if step.role is Role.MODEL:
         _read_model_call(span, step)
     elif step.role is Role.TOOL:
         _read_tool_call(span, step)
     else:
         step.name = step.agent or _text(found, ["gen_ai.workflow.name"]) or _name_after_operation(span)
-        step.agent = step.name if step.role is Role.AGENT else ""
+        # A span's own name is often that of a method or of a model, so it never names the agent.
+        step.agent = step.agent if step.role is Role.AGENT else ""
     if span.scope == "pydantic-ai":
         _read_pydantic_ai(span, step)
     elif span.scope.endswith("openai_agents"):
@@ -114,8 +99,13 @@ def read_step(span: FinishedSpan) -> Step:
     return step
 
 
-def arguments_and_result(step: Step) -> dict[str, Any]:
-    return {"arguments": parsed(_first(step.content, _INPUTS)), "result": parsed(_first(step.content, _OUTPUTS))}
+def early_attributes(name: str, scope: str, parent_scope: str, found: Mapping[str, Any]) -> dict[str, str]:
+    """Return what a running span will say only as it ends.
+
+    OpenInference names an agent of the OpenAI Agents SDK that late. Until then, the span's own name is the agent's.
+    """
+    is_such_an_agent = scope.endswith("openai_agents") and parent_scope == scope and found.get(_SPAN_KIND) == "AGENT"
+    return {"agent.name": name} if is_such_an_agent else {}
 
 
 def parsed(value: Any) -> Any:
@@ -152,10 +142,11 @@ def _read_model_call(span: FinishedSpan, step: Step) -> None:
 def _read_tool_call(span: FinishedSpan, step: Step) -> None:
     step.name = _text(span.attributes, _TOOLS) or _name_after_operation(span)
     step.call_id = _text(span.attributes, _CALL_IDS)
+    step.arguments, step.result = _first(span.attributes, _ARGUMENTS), _first(span.attributes, _RESULTS)
     # OpenInference's LangChain spans end well where the tool paused, or where its error was handled.
     answer = parsed(span.attributes.get("output.value"))
     if value_at(answer, "data.status") == "error" and value_at(answer, "type") == "tool":
-        step.status, step.failure = CallStatus.FAILED, Failure(TOOL_ERROR, "")
+        step.status, step.failure = CallStatus.FAILED, Failure(TOOL_ERROR)
     elif any("GraphInterrupt" in str(told.get("exception.type")) for _, told in span.events):
         step.status, step.failure = CallStatus.WAITING, None
 
@@ -192,12 +183,6 @@ def _read_openai_agents(span: FinishedSpan, step: Step) -> None:
         step.status, step.not_run, step.failure = CallStatus.NOT_RUN, NotRun.REJECTED, None
     elif not step.failure and "output.value" not in span.attributes:
         step.status = CallStatus.UNKNOWN
-
-
-def is_hidden(content: object) -> bool:
-    """Whether the sender kept this content back. An error could then quote text that we have never seen."""
-    parts = [part for message in _items(content) for part in _items(message.get("parts"))]
-    return content == "__REDACTED__" or any(part.get("type") == "text" and "content" not in part for part in parts)
 
 
 def _name_after_operation(span: FinishedSpan) -> str:

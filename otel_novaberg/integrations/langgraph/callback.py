@@ -119,7 +119,7 @@ class RunCallback(BaseCallbackHandler):
             is_structured = "ls_structured_output_format" in (kwargs.get("options") or ())
             offered = [] if is_structured else messages.offered_tools(parameters)
             model = found_id(messages.model_name(metadata or {}, parameters), self._limits)
-            self._models[run_id] = ModelSpan(node.span, model, offered, prompts)
+            self._models[run_id] = ModelSpan(node.span, model, offered)
 
     on_chat_model_start = on_llm_start  # type: ignore[assignment]
 
@@ -129,10 +129,9 @@ class RunCallback(BaseCallbackHandler):
             reply = messages.reply_in(response)
             if messages.is_from_cache(usage := messages.usage_of(response, reply)):
                 call.discard()
-                node.span.content.append(reply)
             else:
                 named = value_at(getattr(reply, "response_metadata", None), "model_name")
-                call.end(reply, *messages.token_counts(usage), found_id(named, self._limits))
+                call.end(*messages.token_counts(usage), found_id(named, self._limits))
             node.ask_for_tools(messages.tool_calls_in(reply))
 
     @never_raises

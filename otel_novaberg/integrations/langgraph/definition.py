@@ -107,7 +107,6 @@ class RunState:
         self.newest = self._input = update_in(graph_input)  # the newest state that a node has seen or returned
         self.overrides_turn_id, self.overrides_pair = definition.overrides_turn_id, definition.overrides_pair
         self.conversation_id = found_id(thread_of(config), definition.settings.limits)
-        self.content = [graph_input]  # with that of its failed nodes: the chat text that the run's error may quote
 
     def find_turn_id(self) -> str:
         found = (found_id(value, self.definition.settings.limits) for value in self._read(self.definition.read_turn_id))

@@ -218,8 +218,7 @@ class _Call:
     @never_raises
     def _end(self, error: BaseException | None) -> None:
         workflow = self.run.workflow
-        content = [self._state.content, self._state.newest]
-        save = self.run.end(NO_DECISION if error is None else workflow.recorder.ending_for_error(error, content))
+        save = self.run.end(NO_DECISION if error is None else workflow.recorder.ending_for_error(error))
         self.save_pause = save and never_raises(save)
         if self.run.pair is None:
             where = "the profile's `pair`" if workflow.profile.pair else "a user_id or thread_id in the config"

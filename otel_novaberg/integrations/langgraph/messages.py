@@ -76,12 +76,15 @@ def handled_failure(output: object) -> Failure | None:
     tool = _tool_that_handled_an_error()
     if error is None and tool is None:
         return None
-    message = str(output if error is None else _field(error, "content"))
+    name = TOOL_ERROR
     if tool is not None and not tool.handle_validation_error:
-        return Failure("ToolException", message)
-    if tool is not None and not tool.handle_tool_error:
-        return Failure("ValidationError", message)
-    return Failure(TOOL_ERROR, message)
+        name = "ToolException"
+    elif tool is not None and not tool.handle_tool_error:
+        name = "ValidationError"
+    # The exception is gone by now, so the tool's own function stands for the code that raised it.
+    function = value_at(tool, "func") or value_at(tool, "coroutine") or value_at(tool, "_run")
+    failure = Failure.reported(name, str(output if error is None else _field(error, "content")))
+    return failure._replace(raised_in=getattr(inspect.unwrap(function), "__code__", None))
 
 
 def _tool_that_handled_an_error() -> Any:

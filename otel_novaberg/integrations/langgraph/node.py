@@ -45,7 +45,6 @@ class RunningNode:
         self.step, self.agent, self.outer = step, agent, outer
         self.namespace = metadata.get("langgraph_checkpoint_ns", "")  # it ends in the id of the task
         self.span: NodeSpan = NodeSpan(run, step, agent, outer.span if outer else None)
-        self.span.content.append(state)
         self.asked_a_model = self.has_inner_nodes = False
         self.called: list[str] = []  # the tools that it called of its own accord
         self.targets: list[str] = []  # of its conditional edges
@@ -103,7 +102,6 @@ class RunningNode:
         self.span.end(decision, changes, source)
 
     def failed(self, error: BaseException) -> None:
-        (self.outer.span if self.outer else self._run_state).content.append(self.span.content)
         self.span.end_with_error(error)
 
     def _read_messages(self, returned: Sequence[Any]) -> bool:

@@ -4,6 +4,7 @@ Rules are held by buckets of users. A bucket without rules needs no read, so a n
 """
 
 import asyncio
+import math
 import os
 import threading
 import time
@@ -23,14 +24,16 @@ from otel_novaberg.reflection.rules import repository
 from otel_novaberg.reflection.rules.intention import Intention, Progress
 from otel_novaberg.runtime import Runtime
 from otel_novaberg.support.faults import report
-from otel_novaberg.support.threads import start_thread
+from otel_novaberg.support.threads import on_event_loop, start_thread
 
 MAX_RULES = 20_000
 FIRST_LOAD_SECONDS = 1.5
 POLL_SECONDS = 3.0
+LATE_SECONDS = 2.0  # once a look at the store is this much overdue, as after an idle time, a reader waits for it
 
 _ARM_LOAD_SECONDS = 60  # an experiment can wait, and one unsteered turn would blur its result
 _IDLE_SECONDS = 600  # after this long without a reader, the store is asked only that often
+_HANGS_SECONDS = 10
 _BUCKETS = 1024
 _BUCKETS_AT_ONCE = 128
 _SHARED = -1
@@ -53,6 +56,7 @@ class RuleCache:
         self._buckets: OrderedDict[int, _Bucket] = OrderedDict()  # the one read last comes last
         self._closed = not runtime.settings.has_store
         self._read_at: float | None = None
+        self._looked_at = -math.inf  # when the store last answered or failed
         self._reset_thread_state()
         _caches.add(self)
 
@@ -64,6 +68,7 @@ class RuleCache:
         self._next_load: Future[None] = _running_future()
         self._stalled = False  # the store failed or was late, so no live turn waits for it
         self._has_failed = False
+        self._asked_at = -math.inf  # when the store was last asked
 
     def start(self) -> None:
         with self._changed:
@@ -77,8 +82,8 @@ class RuleCache:
             if was_idle or not self._thread:
                 self.start()
                 self._changed.notify_all()
-            # On an event loop, only a process's very first load is waited for. `preload` awaits any other.
-            if (seconds := self._ask_for(pair)) and (self._stamps is None or not _is_on_a_loop()):
+            # An event loop waits only for a first load, or the first after an idle time. `preload` awaits the others.
+            if (seconds := self._ask_for(pair)) and (self._is_outdated() or not on_event_loop()):
                 self._stalled |= not self._changed.wait_for(
                     lambda: not self._lacking(pair) or self._closed or self._has_failed, seconds
                 )
@@ -117,8 +122,16 @@ class RuleCache:
     def _is_idle(self) -> bool:
         return self._read_at is None or time.monotonic() - self._read_at > _IDLE_SECONDS
 
+    def _is_outdated(self) -> bool:
+        """Whether a rule in memory may have been stopped or erased long ago. A store that hangs counts as down."""
+        now = time.time()  # a monotonic clock stands still while the machine sleeps
+        hangs = self._looked_at < self._asked_at < now - _HANGS_SECONDS
+        return now - self._looked_at > POLL_SECONDS + LATE_SECONDS and not (hangs or self._closed)
+
     def _lacking(self, pair: Pair) -> set[int]:
         numbers = {_SHARED, _bucket_of(pair)}
+        if self._is_outdated():
+            return numbers
         return {
             number
             for number in numbers
@@ -135,6 +148,8 @@ class RuleCache:
         """Have the thread load what *pair* lacks, and return how long that may be waited for."""
         if self._closed or not self._thread or not (lacking := self._lacking(pair)):
             return 0
+        if self._is_outdated() and self._asked_at <= self._looked_at:
+            self._stalled = self._has_failed = False  # that was long ago
         if not self._stalled and not lacking <= self._wanted:
             self._wanted |= lacking
             self._changed.notify_all()
@@ -155,13 +170,16 @@ class RuleCache:
     def _load(self, wanted: Collection[int]) -> bool:
         """Load the *wanted* buckets, those that have changed, and as many others as there is room for."""
         with self._loading:
+            self._asked_at = time.time()
             try:
                 rows = self._runtime.store.query("reflection/rule_stamps", buckets=_BUCKETS)
                 stamps: dict[int, int | None] = {row["bucket"]: row["stamp"] for row in rows}
                 with self._changed:
                     held = {number: bucket.stamp for number, bucket in self._buckets.items()}
                 stale = [number for number in stamps if held.get(number) != stamps[number]]
-                due = [number for number in stale if number in held or number in wanted or number == _SHARED]
+                known = stamps if self._stamps is None else self._stamps
+                changed = {number for number in stamps if known.get(number) != stamps[number]}
+                due = list(set(stale) & {*held, *wanted, *changed, _SHARED})
                 self._hold(self._read(due, stamps), stamps)
                 ahead = [number for number in stale if number not in due]
                 for start in range(0, len(ahead), _BUCKETS_AT_ONCE):
@@ -204,6 +222,7 @@ class RuleCache:
     def _announce(self, *, failed: bool) -> None:
         with self._changed:
             self._stalled = self._has_failed = failed
+            self._looked_at = time.time()
             done, self._next_load = self._next_load, _running_future()
             self._changed.notify_all()
         done.set_result(None)
@@ -234,13 +253,6 @@ def _running_future() -> Future[None]:
     future: Future[None] = Future()
     future.set_running_or_notify_cancel()
     return future
-
-
-def _is_on_a_loop() -> bool:
-    try:
-        return bool(asyncio.get_running_loop())
-    except RuntimeError:
-        return False
 
 
 def _watch(reference: "weakref.ref[RuleCache]") -> None:

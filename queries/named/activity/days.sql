@@ -2,18 +2,20 @@
 -- With `divide`, the turns before that moment have rows of their own, so that one read serves two periods.
 SELECT
     began < {divide:DateTime64(6, 'UTC')} AS is_before,  -- if divide
-    toDate(began, {zone:String}) AS day, count() AS turns, countIf(has_failed) AS failed_turns, sum(calls) AS failed_calls
+    toDate(began, {zone:String}) AS day, count() AS turns, countIf(has_failed) AS failed_turns, sum(calls) AS failed_calls,
+    countIf(is_nobodys) AS turns_without_user
 FROM
 (
-    SELECT min(at) AS began, max(failed) AS has_failed, sum(failed_calls) AS calls
+    SELECT min(at) AS began, max(failed) AS has_failed, sum(failed_calls) AS calls, max(no_user) AS is_nobodys
     FROM
     (
-        SELECT cityHash64(user_id, character_id, turn_id) AS turn, toDateTime64(started, 6, 'UTC') AS at, false AS failed, 0 AS failed_calls
+        SELECT cityHash64(user_id, character_id, turn_id) AS turn, toDateTime64(started, 6, 'UTC') AS at, false AS failed, 0 AS failed_calls,
+            user_id = '' AS no_user
         FROM turn_facts
         WHERE ${conditions/pair} AND hour >= subtractDays({since:DateTime64(6, 'UTC')}, 1) AND hour < {until:DateTime64(6, 'UTC')}
             AND (user_id, character_id, turn_id) IN (SELECT user_id, character_id, turn_id FROM ${filter})  -- if filter
         UNION ALL
-        SELECT cityHash64(user_id, character_id, turn_id) AS turn, min(time), true, uniqExactIf(span_id, kind IN ('tool', 'model'))
+        SELECT cityHash64(user_id, character_id, turn_id) AS turn, min(time), true, uniqExactIf(span_id, kind IN ('tool', 'model')), any(user_id = '')
         FROM raw_spans
         PREWHERE outcome = 'failed'
         WHERE ${conditions/pair} AND kind != 'search' AND turn_id != ''

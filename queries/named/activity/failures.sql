@@ -2,7 +2,7 @@
 SELECT
     if(kind IN ('tool', 'model'), toString(kind), if(name = '', 'run', 'node')) AS what, name,
     ${conditions/cause} AS cause,
-    count() AS failures, uniqExact(user_id, character_id, turn_id) AS turns, uniqExact(user_id) AS users, max(time) AS last,
+    count() AS failures, uniqExact(user_id, character_id, turn_id) AS turns, uniqExactIf(user_id, user_id != '') AS users, max(time) AS last,
     count() OVER () AS causes
 FROM (${turns/failures})
 GROUP BY what, name, cause

@@ -1,19 +1,19 @@
--- What a pair has in each table. Rows without a pair count if they lie in one of its turns.
+-- What a pair has in each table, on any replica. Rows without a pair count if they lie in one of its turns.
 WITH own_turns AS (
     SELECT turn_id FROM raw_spans
     WHERE user_id = {user_id:String} AND character_id = {character_id:String} AND turn_id != ''
 )
 SELECT
     (
-        SELECT uniqExact(trace_id, span_id, time) FROM raw_spans
+        SELECT uniqExact(trace_id, span_id, time) FROM ${all_raw_spans}
         WHERE (user_id = {user_id:String} AND character_id = {character_id:String})
-            OR (user_id = '' AND turn_id IN own_turns)
+            OR (user_id = '' AND id_source != 'nobody' AND turn_id GLOBAL IN own_turns)
     ) AS spans,
     (
-        SELECT uniqExact(turn_id) FROM turn_facts
+        SELECT uniqExact(turn_id) FROM ${all_turn_facts}
         WHERE user_id = {user_id:String} AND character_id = {character_id:String}
     ) AS turns,
     (
-        SELECT uniqExact(event_id) FROM events
+        SELECT uniqExact(event_id) FROM ${all_events}
         WHERE user_id = {user_id:String} AND character_id = {character_id:String}
     ) AS events

@@ -1,5 +1,5 @@
--- The parts that a mutation or a merge has replaced, and that are still on disk. Reading _state shows those
+-- The parts that a mutation or a merge has replaced, and that are still on a replica's disk. Reading _state shows those
 -- that are just being deleted, too.
-SELECT concat(table, '/', name) AS part
-FROM system.parts
-WHERE database = currentDatabase() AND _state != 'Active' AND table IN {tables:Array(String)}
+SELECT concat(hostName(), '/', table, '/', name) AS part
+FROM ${all_parts}
+WHERE database = {database:String} AND _state != 'Active' AND table IN {tables:Array(String)}

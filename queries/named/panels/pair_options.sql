@@ -5,5 +5,5 @@ SELECT arrayStringConcat(
 FROM turn_facts
 WHERE user_id != ''
 GROUP BY user_id, character_id
-ORDER BY startsWith(user_id, 'exp.'), max(ended) DESC, pair
+ORDER BY max(is_arm), max(ended) DESC, pair
 LIMIT {limit:UInt32}

@@ -17,4 +17,4 @@ WHERE user_id != '' AND service = {project:String} AND started > ifNull(seen_unt
         SELECT user_id, character_id FROM events WHERE entity_type = 'intention'
     )
 GROUP BY user_id, character_id
-HAVING NOT max(mapContains(labels, 'arm'))
+HAVING NOT max(is_arm)

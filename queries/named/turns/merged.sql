@@ -13,7 +13,8 @@ SELECT
         sum(cityHash64(status_ranks.keys, status_ranks.values, signs)),
         max(profile).3,
         if(max(closed), {timeout:Int64}, least({timeout:Int64}, floor({now:DateTime64(6, 'UTC')} - ended)::Int64)),
-        min(of_turn_roh) AND time < {expired_before:DateTime64(6, 'UTC')}
+        min(of_turn_roh) AND time < {expired_before:DateTime64(6, 'UTC')},
+        max(part.user_id != '')
     ) AS facts
 FROM turn_facts AS part
 WHERE ${conditions/pair}

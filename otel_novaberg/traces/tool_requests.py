@@ -1,0 +1,80 @@
+"""Matches the tool calls that models asked for with the spans that tell what came of them."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from otel_novaberg.model.fingerprint import digest
+from otel_novaberg.model.record import CallStatus, Pair
+
+OPEN = (CallStatus.WAITING, CallStatus.UNKNOWN)
+
+_Asker = TypeVar("_Asker")
+
+
+@dataclass(kw_only=True, slots=True)
+class Call:
+    """A tool call, as one span tells of it."""
+
+    pair: Pair | None
+    tool: str
+    id: str  # as the model gave it, if the span has that
+    within: str  # the conversation, or else the trace
+    place: str  # tells it from the other calls that have no id
+
+    @property
+    def stored_id(self) -> str:
+        """The id that ties the rows of one call together, also across turns."""
+        return digest(self.within, self.tool, self.id or self.place)
+
+
+@dataclass(slots=True)
+class _Request(Generic[_Asker]):
+    call: Call
+    asker: _Asker | None
+    status: CallStatus | None = None  # of its newest row
+
+
+class ToolRequests(Generic[_Asker]):
+    """The open requests of one turn. Tell it of the turn's spans in the order in which they ended.
+
+    Unless it *sees_all* of them, it takes a call that it was not told of for one that a model of the turn asked for.
+    """
+
+    def __init__(self, *, sees_all: bool) -> None:
+        self.sees_all = sees_all
+        self._open: defaultdict[tuple[Pair | None, str], list[_Request[_Asker]]] = defaultdict(list)
+        self._early: set[str] = set()  # calls that ended before the streaming model that asked for them
+
+    def ask(self, call: Call, asker: _Asker) -> None:
+        if call.stored_id in self._early:
+            self._early.remove(call.stored_id)
+        else:
+            self._open[call.pair, call.tool].append(_Request(call, asker))
+
+    def answer(self, call: Call, status: CallStatus) -> str:
+        """Note what came of *call*. Return the `call_id` of its row, which is "" if the call has no other row."""
+        requests = self._open[call.pair, call.tool]
+        # A request that has no row yet comes before one that was left open. Only the newest are looked at, so that a
+        # turn full of open calls costs no more for each.
+        fitting = [known for known in requests[-100:] if not call.id or known.call.id in ("", call.id)]
+        request = min(fitting, key=lambda known: (known.status is not None, known.asker is None), default=None)
+        if request is None or (request.asker is None and status in OPEN and not call.id):
+            return self._answer_unasked(call, status)
+        has_one_row = request.status is None and status not in OPEN
+        request.status = status
+        if status not in OPEN:
+            del requests[next(place for place in range(-1, -101, -1) if requests[place] is request)]
+        return "" if has_one_row else request.call.stored_id
+
+    def unanswered(self) -> Iterator[tuple[Call, _Asker]]:
+        for requests in self._open.values() if self.sees_all else ():
+            yield from ((known.call, known.asker) for known in requests if known.asker and known.status is None)
+
+    def _answer_unasked(self, call: Call, status: CallStatus) -> str:
+        if call.id:
+            self._early.add(call.stored_id)
+        if status in OPEN:
+            self._open[call.pair, call.tool].append(_Request(call, None, status))
+        return call.stored_id if status in OPEN or (call.id and self.sees_all) else ""

@@ -1,0 +1,2 @@
+-- Answers if the store is up.
+SELECT 1 AS up

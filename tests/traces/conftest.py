@@ -1,0 +1,1 @@
+from tests.frameworks.conftest import calls, log, provider  # noqa: F401
