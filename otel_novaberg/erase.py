@@ -19,7 +19,7 @@ from otel_novaberg.model.record import NO_PAIR, Pair
 from otel_novaberg.recording.pauses import Pauses
 from otel_novaberg.spool.otlp_shipper import otlp_lock, otlp_spools
 from otel_novaberg.spool.redact import may_be_of_pair, may_be_of_turn, move_spans, redact
-from otel_novaberg.spool.store_shipper import WAIT_SECONDS, ShipperBusy, ship_lock, ship_spool
+from otel_novaberg.spool.store_shipper import WAIT_SECONDS, ShipperBusy, row_inserter, ship_lock, ship_spool
 from otel_novaberg.store import erasures, events
 from otel_novaberg.store.connection import QueryFailed
 from otel_novaberg.store.erasures import pair_hash, text_hash
@@ -70,8 +70,9 @@ def finish_erasures(store: Store, wait_seconds: float = 0) -> None:
 
     One that this machine is still working on is waited for at most *wait_seconds*.
     """
+    unfinished = store.query("erase/unfinished")
     try:
-        for tombstone in store.query("erase/unfinished"):
+        for tombstone in unfinished:
             hashed, began = tombstone["pair_hash"], tombstone["time"]
             with suppress(Timeout), _erasure_lock(store, hashed).acquire(timeout=wait_seconds):
                 if tombstone in store.query("erase/unfinished"):
@@ -93,9 +94,10 @@ def _remove_pair(store: Store, pair: Pair, until: datetime) -> int:
     lines += _redact_otlp_spools(location, is_erased)
     Pauses(location.home).erase(pair)
     _delete_turns(store, [row["turn_id"] for row in store.query("erase/unpaired_turns", **pair._asdict())], NO_PAIR)
+    has_others = store.query("erase/other_character", **pair._asdict())
     with _all_waiting_spans(store) as tree:
         tree.revisit(owners=[pair_hash(pair)], user=pair.user_id)
-        publish(store, tree, release=False, erasing=pair)
+        publish(store, tree, row_inserter(store), release=False, erasing=None if has_others else pair)
     for table in PAIR_TABLES:
         bounds = {"column": _TIME_COLUMNS[table], "until": END_OF_TIME if table == "events" else until}
         store.execute("erase/pair", table=table, pair_hash=pair_hash(pair), **bounds, settings=ON_ALL_REPLICAS)

@@ -46,7 +46,7 @@ def check_output(example, shown, printed):
 def run_python(code, script):
     """The block's comments that begin with `# >` are its output."""
     with redirect_stdout(io.StringIO()) as printed:
-        exec(code, vars(script))
+        exec(compile(code, "example.py", "exec"), vars(script))
     check_output(code, "\n".join(re.findall(r"^ *# ?> ?(.*)", code, re.MULTILINE)), printed.getvalue())
 
 

@@ -13,10 +13,9 @@ from otel_novaberg.model.errors import UsageError
 from otel_novaberg.model.record import Pair, Record, Stamp
 from otel_novaberg.recording import FinishedSpan, RecordBuilder, Recorder, record_of
 from otel_novaberg.support.ids import found_id, found_pair
-from otel_novaberg.support.times import END_OF_TIME, duration_ns
+from otel_novaberg.support.times import END_OF_TIME, END_OF_TIME_NS, duration_ns
 from otel_novaberg.traces.span import Role, Span
 
-_END_OF_TIME_NS = int(END_OF_TIME.timestamp()) * 10**9
 _STATUS_ERROR = (2, "2", "STATUS_CODE_ERROR")
 _VALUE_FIELDS = {f"{name}Value" for name in ("string", "bytes", "bool", "int", "double", "array", "kvlist")}
 _HEX = re.compile(r"[0-9a-fA-F]+")
@@ -141,7 +140,7 @@ def _id(span: Mapping[str, Any], key: str, digits: int) -> int:
 
 def _time_ns(span: Mapping[str, Any], key: str) -> int:
     time_ns = _integer(span.get(key), key)
-    if not 0 < time_ns < _END_OF_TIME_NS:
+    if not 0 < time_ns < END_OF_TIME_NS:
         raise UsageError(f"Its {key} must lie between 1970 and {END_OF_TIME.year}, but is {time_ns}.")
     return time_ns
 

@@ -59,6 +59,8 @@ def may_be_of_pair(pair: Pair, turn_ids: frozenset[str], until_ns: int | None, l
     """Whether *line* may be the pair's, from up to a time. A line without a pair is, if it is of one of *turn_ids*."""
     if (row := segments.parse_line(line)) is None:
         return not _names_other_pairs_alone(line, pair)
+    if is_span_line(line):
+        return not split_lines([line])[0]  # a span that cannot be read can never be told to be another's
     if until_ns and isinstance(time_ns := row.get("time_ns"), int) and time_ns > until_ns:
         return False
     if row.get("user_id"):

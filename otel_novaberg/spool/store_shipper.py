@@ -185,7 +185,7 @@ def ship_spool(store: Store, *, for_a_reader: bool = True, wait_seconds: float =
         refusals = sum(_ship(store, batch) for batch in _batches(wanted))
         if tree_file.exists():
             with opened_tree(store) as tree:
-                publish(store, tree, release=for_a_reader)
+                publish(store, tree, row_inserter(store), release=for_a_reader)
         return refusals
 
 
@@ -196,7 +196,18 @@ def ship_spans(
     with shipping(store.location), opened_tree(store) as tree:
         store.query("store/ping")  # the tree has no limit, so it takes nothing while the store is down
         tree.add(spans)
-        return publish(store, tree, release=release, insert_new=insert_new)
+        return publish(store, tree, row_inserter(store), release=release, insert_new=insert_new)
+
+
+def row_inserter(store: Store) -> Callable[[bytes], None]:
+    """Return a function that stores rows. One that the store refuses is set aside, or it would hold up all others."""
+
+    def insert(lines: bytes) -> None:
+        if not _accepts(store, lines):
+            part = _Contents(Path(f"{digest(lines.decode())}.jsonl"), True, lines, [], time.time_ns())
+            _set_aside(store, part, Cause.REFUSED, _store_good_lines(store, lines.split(b"\n"))[1])
+
+    return insert
 
 
 def prune_span_tree(store: Store, retention_days: int) -> None:

@@ -12,7 +12,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from otel_novaberg.model.errors import UsageError
 from otel_novaberg.model.record import Record, Stamp
-from otel_novaberg.support.times import END_OF_TIME
+from otel_novaberg.support.times import END_OF_TIME_NS
 
 FORMAT_VERSION = 2
 # Each later format only adds fields, so one reader takes them all.
@@ -26,7 +26,6 @@ _PLAIN_FIELDS = (
 )
 # Left out only where they are None, since zero is a value.
 _OPTIONAL_NUMBERS = ("confidence", "input_tokens", "output_tokens")
-_END_NS = int(END_OF_TIME.timestamp()) * 10**9
 _COUNTS = ("round", "cut", "lost", "input_tokens", "output_tokens")
 _ID_DIGITS = {"trace_id": 32, "span_id": 16, "parent_span_id": 16}
 _OTHER_FIELDS = ("time_ns", "duration_ns", "service", "user_id", "character_id")
@@ -75,7 +74,7 @@ def from_row(row: Mapping[str, Any]) -> tuple[Stamp, Record]:
     except ValidationError as error:
         mistake = error.errors()[0]
         raise UsageError(f"{mistake['loc'][1]}: {mistake['msg']}") from None
-    if not 0 < stamp.time_ns <= stamp.time_ns + (stamp.duration_ns or 0) < _END_NS:
+    if not 0 < stamp.time_ns <= stamp.time_ns + (stamp.duration_ns or 0) < END_OF_TIME_NS:
         raise UsageError("time_ns or duration_ns is out of range")
     for name in _COUNTS:
         if not 0 <= (getattr(record, name) or 0) < 2**32:

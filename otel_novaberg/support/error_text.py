@@ -5,9 +5,11 @@ taken out of it. Only what stands as a literal in the code that raised it is let
 """
 
 import re
+import sys
 import traceback
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
+from http import HTTPStatus
 from types import CodeType
 from typing import NamedTuple
 
@@ -19,13 +21,14 @@ REMOVED = "[…]"
 
 _MAX_MESSAGE_CHARS = 2000
 _MAX_CAUSES = 4
-_TYPE_NAME = re.compile(r"[A-Za-z_]\w{0,79}", re.ASCII)
+_TYPE_NAME = re.compile(r"[A-Za-z_][\w-]{0,79}", re.ASCII)
 # Where the common HTTP clients and the providers' SDKs keep the status of a reply.
 _STATUS_PATHS = ("status_code", "response.status_code", "status", "code", "response.ResponseMetadata.HTTPStatusCode")
 # How their messages begin. A span that tells of an exception has its code nowhere else.
 _CODE_IN_MESSAGE = re.compile(
-    r"(?:HTTP (?:Error )?|Error code: |status_code: |(?:Client|Server) error '|(?=\d+ (?:Client|Server) Error))"
-    r"(?P<status>[45]\d\d)\b|\[Errno (?P<errno>-?\d{1,3})\]",
+    r"(?:\w+: )?(?:(?:HTTP (?:Error )?|Error code: |status_code: |(?:Client|Server) error '"
+    rf"|(?=\d+ (?:Client Error|Server Error|{'|'.join(re.escape(status.phrase) for status in HTTPStatus)})))"
+    r"(?P<status>[45]\d\d)\b|\[Errno (?P<errno>-?\d{1,3})\])",
     re.ASCII,
 )
 _PLACEHOLDER = re.compile(r"\{[^{}]*\}|%(?:\(\w+\))?[-+#0-9.]*[a-zA-Z]")
@@ -101,7 +104,7 @@ def _raising_code(error: BaseException) -> CodeType | None:
     if not frames:
         return None
     code = frames[-1].f_code
-    is_of_the_program = frames[-1].f_globals.get("__name__") == "__main__" and code.co_name.isidentifier()
+    is_of_the_program = frames[-1].f_globals is vars(sys.modules["__main__"]) and code.co_name.isidentifier()
     return code if is_of_the_program or not code.co_filename.startswith("<") else None
 
 
@@ -142,6 +145,6 @@ def _as_whole_words(literal: str) -> str:
 
 
 def _blanked(gap: str) -> str:
-    if not gap.strip():
-        return gap[:1]
+    if len(gap) <= 3 and not gap.strip(" '\":,.()"):
+        return gap
     return " " * gap[0].isspace() + REMOVED + " " * gap[-1].isspace()

@@ -7,6 +7,7 @@ from otel_novaberg.model.errors import UsageError
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 # Well inside what DateTime64 and a signed 64-bit count of nanoseconds can hold.
 END_OF_TIME = datetime(2200, 1, 1, tzinfo=UTC)
+END_OF_TIME_NS = int(END_OF_TIME.timestamp()) * 10**9
 TICK_NS = 1000  # the store's resolution
 _MICROSECOND = timedelta(microseconds=1)
 

@@ -36,6 +36,7 @@ def opened_tree(store: Store) -> Iterator[SpanTree]:
 def publish(
     store: Store,
     tree: SpanTree,
+    insert: Callable[[bytes], None],
     *,
     release: bool,
     insert_new: Callable[[bytes], None] | None = None,
@@ -44,7 +45,7 @@ def publish(
     """Store the rows of the spans that are due, and return how many spans were left out as their pair is erased.
 
     With *release*, rows that wait for their owner are stored as things stand, and replaced if that changes.
-    *insert_new* takes the rows that replace none, in place of the store.
+    *insert_new* takes the rows that replace none, in place of *insert*.
     """
     now = now_seconds()
     walk = Walk(tree, partial(erased_since, store), now, release=release, erasing=erasing)
@@ -55,19 +56,19 @@ def publish(
             remove_rows(store.connection, outdated)
             tree.note_deleted(len(outdated))
         for new, updates in tree.unsent():
-            for insert, lines in ((insert_new or store.insert_rows, new), (store.insert_rows, updates)):
-                if lines:
-                    insert(lines)
+            if new:
+                (insert_new or insert)(new)
+            if updates:
+                insert(updates)
     tree.forget_expired(now)
     return walk.erased_spans
 
 
 def forget_what_the_store_has(store: Store, tree: SpanTree, expired_before_ns: int) -> None:
-    """Take out of the tree what retention has deleted, and what was erased from another machine."""
+    """Take out of the tree what retention has deleted. What another machine has erased goes with the next `publish`."""
     tree.forget_ended_before(expired_before_ns)
     if erased := erased_since(store, (now_seconds() - KEEP_WORK_SECONDS) * 10**9):
         tree.revisit(owners=list(erased))
-        publish(store, tree, release=False)
 
 
 def _loss_until(time_ns: int) -> bytes:

@@ -265,18 +265,12 @@ class SpanTree:
         self._run("UPDATE spans SET due = :now WHERE due > :now AND is_held", now=now)
 
     def revisit(self, *, owners: Sequence[str], user: str | None = None) -> None:
-        """Make the spans due that belong to the pairs with these hashes, or that name *user*."""
+        """Make the spans due that belong to the pairs with these hashes, or that may name *user*."""
         self._run(
-            """
-            UPDATE spans SET due = :now
-            WHERE owner IN (SELECT value FROM json_each(:owners)) OR (:user IS NOT NULL AND :user IN (
-                json_extract(body, '$.user'), json_extract(body, '$.conversation'),
-                json_extract(body, '$.given.pair[0]')
-            ))
-            """,
+            "UPDATE spans SET due = :now WHERE owner IN (SELECT value FROM json_each(:owners)) OR instr(body, :user)",
             now=now_seconds(),
             owners=owners,
-            user=user,
+            user=user and msgspec.json.encode(user).decode(),
         )
 
     def outdated(self, limit: int) -> list[RowKey]:

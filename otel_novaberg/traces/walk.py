@@ -37,7 +37,7 @@ class _Open:
 class Walk:
     """One pass over the spans that are due. With *release*, no row waits for its owner any longer.
 
-    *erasing* is a pair that is being erased right now. Its user is also taken from spans that have no work below them.
+    *erasing* is a user's last pair, which is being erased. That user also goes from spans with no work below them.
     """
 
     def __init__(
@@ -186,14 +186,16 @@ class Walk:
         span, erased = here.entry.span, here.erased
         user = span.given.pair[0] if span.given and span.given.pair else span.user
         named = user or span.conversation
-        if self._erasing and self._erasing.user_id == named and span.role not in WORK:
+        if self._erasing and self._erasing.user_id in (named, here.visit.owner.user) and span.role not in WORK:
             erased = {self._erasing: time.time_ns()} | erased
         if is_erased:
             span = msgspec.structs.replace(span, row={}, name="", call_id="", asked_for=[], chose=[], verdicts=[])
-        if not erased or (user in here.users if user else here.users):
+        mark = {pair.character_id: until for pair, until in erased.items() if pair.user_id == named != ""}
+        # Without its user, the span would let one who is named further up show through.
+        is_needed = (user in here.users or not mark) if user else bool(here.users)
+        if not erased or is_needed:
             return span if is_erased else None
-        mark = span.erased | {pair.character_id: until for pair, until in erased.items() if pair.user_id == named != ""}
-        return msgspec.structs.replace(span, user="", conversation="", given=None, row={}, erased=mark)
+        return msgspec.structs.replace(span, user="", conversation="", given=None, row={}, erased=span.erased | mark)
 
 
 def _as_stored(row: Row) -> StoredRow:

@@ -95,6 +95,7 @@ def test_an_error_that_the_framework_handled_keeps_the_tools_own_words(log, call
     ("attributes", "error"),
     [
         ({"error.type": "Timeout", "http.response.status_code": 504}, "Timeout (HTTP 504)"),
+        ({"error.type": "card-declined"}, "card-declined"),
         ({"error.type": "503"}, "(HTTP 503)"),
         ({"error.type": "no account for Ada of Elm Street"}, None),
     ],

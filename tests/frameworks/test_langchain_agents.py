@@ -196,7 +196,7 @@ def test_a_chain_that_falls_back_leaves_its_failure_once(log, sql):
 
     assert sql("SELECT outcome, reason FROM records ORDER BY time") == [
         {"outcome": "decided", "reason": None},
-        {"outcome": "failed", "reason": "OutputParserException"},
+        {"outcome": "failed", "reason": "OutputParserException: Invalid json output: […]"},
     ]
 
 

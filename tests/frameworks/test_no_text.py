@@ -82,7 +82,7 @@ def test_a_marker_in_every_message_argument_and_error_is_stored_only_on_request(
     assert [bool(on_disk), *(MARK.lower() in place.lower() for place in places)] == [capture] * 3
     assert not any(MARK in record.getMessage() for record in caplog.records if record.name.startswith("otel_novaberg"))
     assert any(
-        "the relay is down" in row["error"]
+        "the relay is down" in (row["error"] or "")
         for row in sql("SELECT error FROM tool_calls WHERE status = 'failed'", folder_store)
     )
 

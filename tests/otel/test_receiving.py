@@ -126,8 +126,8 @@ def test_status_codes(down, body, headers, status):
         assert Status.FromString(reply.content).message if headers == PROTOBUF else reply.json()["message"]
 
 
-def test_spans_that_are_not_ours_earn_a_warning_and_no_rejection(down):
-    reply = poster(down)(json=json_request(json_span(attributes={"http.route": "/"})))
+def test_spans_that_are_not_ours_earn_a_warning_and_no_rejection(log):
+    reply = poster(log)(json=json_request(json_span(attributes={"http.route": "/"})))
 
     assert reply.json() == {
         "partialSuccess": {"errorMessage": "No span is a GenAI or OpenInference span, or has an attribute novaberg.*."}

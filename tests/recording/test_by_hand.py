@@ -127,5 +127,5 @@ def test_the_hosts_error_passes_through_a_turn(log, sql):
         raise KeyError("mood")
 
     assert sql("SELECT kind, outcome, reason FROM spans") == [
-        {"kind": "turn", "outcome": "failed", "reason": "KeyError"}
+        {"kind": "turn", "outcome": "failed", "reason": "KeyError: 'mood'"}
     ]

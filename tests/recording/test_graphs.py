@@ -144,7 +144,7 @@ def test_a_failing_node_is_recorded_and_its_error_reaches_the_host(captured):
 
     assert [(record.node, record.outcome, record.reason) for record in captured.records] == [
         ("first", "decided", ""),
-        ("second", "failed", "ZeroDivisionError: division by zero"),
+        ("second", "failed", "ZeroDivisionError"),
     ]
 
 

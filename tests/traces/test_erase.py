@@ -1,6 +1,7 @@
 """`erase` reaches the spans that wait for their owner, and takes only the pair's."""
 
 import pytest
+from opentelemetry import trace
 
 from otel_novaberg import connect
 from tests.maintenance.disk import files_with
@@ -66,10 +67,23 @@ def test_no_byte_stays_in_store_tree_or_a_running_writers_segment(folder_store, 
         spans_of(batch, processor := log.span_processor())
         assert log.flush(60)
         spans_of(batch, processor)
-        spans_of(lambda provider: nest(provider, USER, {"db.system": "sqlite"}), processor)
+        spans_of(lambda provider: nest(provider, USER, {"session.id": f"chat-of-{ERASED}"}), processor)
         assert files_with(ERASED, folder_store)
 
         assert erase(cli, "--store", folder_store).code == 0
 
         assert not files_with(ERASED, folder_store)
         assert log.search({"where": [{"tool": "refund"}]}, ("bob", "desk")).matches == 2
+
+
+def test_a_user_who_is_named_further_up_keeps_their_later_calls(log, provider, cli, sql):
+    with span(provider, {"user.id": "admin"}):
+        nest(provider, AGENT, TOOL)
+        with span(provider, {"user.id": "bob"}) as of_bob:
+            nest(provider, USER, AGENT, TOOL)
+    erase(cli)
+
+    with trace.use_span(of_bob):
+        nest(provider, AGENT, TOOL)
+
+    assert sql("SELECT user_id FROM tool_calls ORDER BY time") == [{"user_id": "admin"}, {"user_id": "bob"}]

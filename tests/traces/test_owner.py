@@ -1,6 +1,8 @@
 """Whose a span is, case by case: its turn, its agent, and what happens while the spans above it are missing."""
 
+import enum
 import json
+import time
 
 import agents
 import pytest
@@ -230,3 +232,18 @@ def test_capture_has_the_decisions_of_spans():
         spans_of(lambda provider: nest(provider, ADA, AGENT, TOOL), log.span_processor())
 
         assert [(record.node, record.pair) for record in log.decisions()] == [("desk", ("ada", "desk"))]
+
+
+@pytest.mark.parametrize(("given", "stored"), [(enum.StrEnum("User", ["bob"]).bob, "bob"), (42, "42"), (4.5, "4.5")])
+def test_a_user_id_of_any_type_shields_its_calls_from_a_user_further_up(provider, sql, given, stored):
+    nest(provider, ADA, {"user.id": given}, AGENT, TOOL)
+
+    assert owners(sql) == [(stored, "desk")]
+
+
+@pytest.mark.expects_fault("makes no record")
+def test_a_call_with_an_impossible_time_is_counted_as_lost_and_one_with_a_float_is_stored(log, provider, sql, calls):
+    for start in (0, time.time() * 1e9):
+        provider.get_tracer("shop").start_span("call", attributes=TOOL | ADA, start_time=start).end()
+
+    assert (len(calls()), sql("SELECT records FROM losses")) == (1, [{"records": 1}])

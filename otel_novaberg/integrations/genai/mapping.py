@@ -194,7 +194,9 @@ def _first(found: Mapping[str, Any], keys: Iterable[str]) -> Any:
 
 
 def _text(found: Mapping[str, Any], keys: Iterable[str]) -> str:
-    return str(value) if type(value := _first(found, keys)) in (str, int) else ""
+    """Return a name or an id. One that is no text is spelled out, or that of a span further up would stand in."""
+    value = _first(found, keys)
+    return "" if value is None else str.__str__(value) if isinstance(value, str) else json.dumps(value, default=str)
 
 
 def _count(found: Mapping[str, Any], keys: Iterable[str]) -> int | None:

@@ -11,15 +11,18 @@ from opentelemetry.sdk.trace import ReadableSpan, Span, SpanProcessor
 from otel_novaberg.integrations.genai.mapping import TELLING_ATTRIBUTES, Step, early_attributes, read_step
 from otel_novaberg.integrations.genai.spans import ended_span, running_span
 from otel_novaberg.model.attributes import CHARACTER_ID, USER_ID, is_record
+from otel_novaberg.model.errors import UsageError
 from otel_novaberg.model.record import Kind, Stamp
 from otel_novaberg.recording import FinishedSpan, RecordContext, Recorder, current_record_context, record_of
 from otel_novaberg.support.faults import never_raises, report
 from otel_novaberg.support.ids import checked_pair, found_id, found_pair
-from otel_novaberg.support.times import duration_ns
+from otel_novaberg.support.times import END_OF_TIME_NS, TICK_NS, duration_ns
 from otel_novaberg.traces.span import WORK, Role
 
 # A running span is spooled again with a call below it after this long, as a full spool or an erasure may have taken it.
 _SPOOL_AGAIN_SECONDS = 1
+# Above these, a late attribute is spooled when the spool is next shipped. So depth does not raise the cost of a span.
+_LEVELS_READ_AGAIN = 16
 
 
 @dataclass(slots=True)
@@ -76,9 +79,8 @@ class GenAISpanProcessor(SpanProcessor):
             report("A span of your provider makes no record; it is counted as lost", error)
             attributes = span.attributes or {}
             pair = found_pair(attributes.get(USER_ID), attributes.get(CHARACTER_ID), recorder.settings.limits)
-            recorder.count_refusal(pair, span.start_time or time.time_ns())
+            recorder.count_refusal(pair, time.time_ns())
 
-    @never_raises
     def spool_running_spans(self) -> None:
         for running in list(self._running.values()):
             if running.told is not None:
@@ -89,14 +91,15 @@ class GenAISpanProcessor(SpanProcessor):
         return self._recorder.flush(timeout_millis / 1000)
 
     def _spool_those_above(self, below: _Running, *, again: bool) -> None:
-        too_old = time.monotonic() - _SPOOL_AGAIN_SECONDS
-        while above := below.parent:
+        too_old, depth = time.monotonic() - _SPOOL_AGAIN_SECONDS, 0
+        while (above := below.parent) and (depth < _LEVELS_READ_AGAIN or above.told is None):
             if above.has_ended:
                 below.parent = above.parent  # so that a chain of spans that outlive their parents stays short
             else:
                 self._spool_if_changed(above, even_so=again and above.told_at < too_old)
-                below = above
+                below, depth = above, depth + 1
 
+    @never_raises
     def _spool_if_changed(self, running: _Running, *, even_so: bool = False) -> None:
         if (span := running.span()) is None:
             return
@@ -125,12 +128,15 @@ class GenAISpanProcessor(SpanProcessor):
 
     def _stamp(self, span: ReadableSpan) -> Stamp:
         assert span.context is not None
+        start_ns, end_ns = int(span.start_time or 0), int(span.end_time or 0)
+        if not (start_ns >= TICK_NS and max(start_ns, end_ns) < END_OF_TIME_NS):
+            raise UsageError("Its times do not lie between 1970 and 2200.")
         return Stamp(
             trace_id=span.context.trace_id,
             span_id=span.context.span_id,
             parent_span_id=span.parent.span_id if span.parent else 0,
-            time_ns=span.start_time or 0,
-            duration_ns=duration_ns(span.start_time or 0, span.end_time or 0),
+            time_ns=start_ns,
+            duration_ns=duration_ns(start_ns, end_ns),
             service=found_id(str(span.resource.attributes.get(SERVICE_NAME, "")), self._recorder.settings.limits),
         )
 
