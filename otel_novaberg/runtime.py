@@ -24,7 +24,7 @@ from otel_novaberg.store.location import locate
 from otel_novaberg.store.profiles import chosen_profile
 from otel_novaberg.store.store import Store
 from otel_novaberg.support.language_model import LanguageModel
-from otel_novaberg.support.parallel import Bounded
+from otel_novaberg.support.parallel import within
 
 UNNAMED_SERVICE = "unknown_service"  # as OpenTelemetry calls it
 
@@ -48,7 +48,6 @@ class Runtime:
         self.emitter = emitter or SpanEmitter(self.shipper, otlp_shipper(settings) if records else None)
         self.service_name = self.emitter.service
         self.project = _project_of(self.service_name)  # whose habits the scope `project` means
-        self._calls = Bounded("call")
         self.recorder = Recorder(self.emitter, profile, settings, Pauses(self.location.home))
         for shipper in self.emitter.shippers:
             # An instrumented graph holds the recorder, so shipping goes on for as long as anything can record.
@@ -79,7 +78,7 @@ class Runtime:
             return work()
 
         try:
-            return self._calls.run(partial(contextvars.copy_context().run, after_erasures), seconds)
+            return within(seconds, partial(contextvars.copy_context().run, after_erasures))
         except TimeoutError:
             raise StoreUnavailable(
                 f"The store {self.location} did not answer within {seconds} s. A change may still be made when it does."

@@ -1,11 +1,10 @@
 """`checked` wraps a judge in a contract, and returns a node function for LangGraph or any other orchestrator."""
 
 import asyncio
-import contextvars
 import inspect
 import sys
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Future
 from dataclasses import replace
 from importlib import import_module
 from typing import Any, NoReturn, Required, TypedDict, TypeVar, Unpack, overload
@@ -26,6 +25,7 @@ from otel_novaberg.recording.context import running_pair
 from otel_novaberg.runtime import HasRuntime, Runtime
 from otel_novaberg.support.dotted_paths import MISSING, value_at
 from otel_novaberg.support.ids import checked_id, found_pair
+from otel_novaberg.support.parallel import off_the_loop
 
 CASE_KEY = "case_id"
 _Outcome = TypeVar("_Outcome")
@@ -186,12 +186,10 @@ async def _run_in_thread(spec: StepSpec, work: Callable[[StepSpec], _Outcome]) -
 
     bridged = replace(spec, judge=blocking(spec.judge), act=spec.act and blocking(spec.act))
     # The loop's own pool could deadlock, as the judges that these threads wait for need it too.
-    pool = ThreadPoolExecutor(1, thread_name_prefix="otel-novaberg-step")
     try:
-        return await loop.run_in_executor(pool, contextvars.copy_context().run, work, bridged)
+        return await off_the_loop(lambda: work(bridged))
     finally:
         cancelled.set_result(None)
-        pool.shutdown(wait=False)
 
 
 def _interrupt_or_raise(held: Held) -> NoReturn:

@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from collections import OrderedDict, defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
@@ -21,6 +21,7 @@ from otel_novaberg.store import events, profiles
 from otel_novaberg.store.events import Event
 from otel_novaberg.store.rows import to_line
 from otel_novaberg.store.store import Store
+from otel_novaberg.support.parallel import in_background
 from otel_novaberg.support.times import EPOCH, unix_ns
 
 BATCH_BYTES = 12 * MIB
@@ -96,7 +97,6 @@ class RowLoader:
         self._matched: OrderedDict[int, str] = OrderedDict()  # a bridged row's span id, and the file's row for it
         self._batch: list[Incoming] = []
         self._batch_bytes = 0
-        self._worker = ThreadPoolExecutor(1, "otel-novaberg-import")
         self._storing: Future[None] | None = None
 
     def add(self, row: Incoming) -> None:
@@ -107,15 +107,14 @@ class RowLoader:
 
     def finish(self) -> None:
         """Store what is left, and wait for it."""
-        with self._worker:
-            self._submit_batch()
-            self._wait()
+        self._submit_batch()
+        self._wait()
 
     def _submit_batch(self) -> None:
         batch, self._batch, self._batch_bytes = self._batch, [], 0
         self._wait()
         if batch:
-            self._storing = self._worker.submit(self._load, batch)
+            self._storing = in_background(lambda: self._load(batch))
 
     def _wait(self) -> None:
         storing, self._storing = self._storing, None

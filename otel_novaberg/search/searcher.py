@@ -29,7 +29,7 @@ from otel_novaberg.search.request import SearchRequest, request_of, typed_query,
 from otel_novaberg.search.wording import Wording
 from otel_novaberg.store.connection import QueryFailed, Row
 from otel_novaberg.support.faults import report
-from otel_novaberg.support.parallel import Bounded
+from otel_novaberg.support.parallel import within
 
 if TYPE_CHECKING:
     from langchain_core.tools import BaseTool
@@ -54,7 +54,6 @@ class Searcher:
         self._profile = profile or runtime.profile
         self._intentions = intentions
         self._clock = clock
-        self._reads = Bounded("search")
         self._lexicon_of = lru_cache(maxsize=16)(lambda catalog: Lexicon(self._profile, catalog))
         self._of_the_profile = Catalog.of(self._profile)
 
@@ -97,7 +96,7 @@ class Searcher:
             return shared
         seconds = self._runtime.settings.limits.search_seconds
         try:
-            return self._reads.run(
+            return (lambda work, seconds: within(seconds, work))(
                 lambda: self._open(pair, Asker(), time.monotonic() + seconds).with_recorded_names(shared), seconds
             )
         except (TimeoutError, StoreError) as error:
@@ -143,14 +142,14 @@ class Searcher:
                 return renderer.unavailable("no_store", self._read(request, lexicon, renderer, with_model=False))
             turn, deadline = running_turn(), time.monotonic() + settings.limits.search_seconds
             asker = Asker(turn_id, turn.conversation_id) if turn and pair and (turn_id := running_id(pair)) else Asker()
-            log, lexicon = self._reads.run(
+            log, lexicon = (lambda work, seconds: within(seconds, work))(
                 partial(self._with_names, request, period, pair, asker, deadline), deadline - time.monotonic()
             )
             began = time.monotonic()
             query = self._read(request, lexicon, renderer, with_model=True)
             log.deadline += time.monotonic() - began  # a model has a deadline of its own
             renderer = self._renderer(query.language, pair, now)
-            answer = self._reads.run(
+            answer = (lambda work, seconds: within(seconds, work))(
                 partial(self._look_up, log, query, lexicon.catalog, renderer), log.deadline - time.monotonic()
             )
             return replace(answer, catalog=lexicon.catalog)

@@ -1,27 +1,26 @@
-"""Loads the SQL of `queries/`."""
+"""Loads the SQL of `queries/`. A named statement is a Jinja template that only chooses between lines of SQL.
+
+Values never pass through a template. They are bound, as `{name:Type}`.
+"""
 
 import re
 from collections.abc import Mapping, Sequence
-from functools import cache, lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from string import Template
 from typing import NamedTuple
 
+import jinja2
+
 from otel_novaberg.support.times import END_OF_TIME, EPOCH
 
-_INCLUDE = re.compile(r"\$\{(\w+/\w+)\}")
-_OPTIONAL_LINE = re.compile(r"^(.*) -- (if|unless) (\w+)\n", re.MULTILINE)
 _COMMENT_LINE = re.compile(r"^ *--.*\n", re.MULTILINE)
 _PARAMETER = re.compile(r"\{(\w+):")
-_ON_EACH_REPLICA = (
-    ("system", "parts", "system.parts"),
-    *(("currentDatabase()", table, table) for table in ("raw_spans", "turn_facts", "events")),
-)
 _PACKAGE = Path(__file__).resolve().parent.parent
 
 
 class Fragment(NamedTuple):
-    """An expression with its bound values. Given as a parameter, it is put in where a statement says `${name}`."""
+    """An expression with its bound values. Given as a parameter, it is put in where a statement says `{{ name }}`."""
 
     sql: str
     parameters: Mapping[str, object]
@@ -49,52 +48,59 @@ def files_in(group: str) -> list[Path]:
     return sorted((resource_folder("queries") / group).glob("*.sql"))
 
 
-@cache
-def _text(name: str, cluster: str | None) -> str:
-    return render(resource_folder("queries") / "named" / f"{name}.sql", cluster)
-
-
-def named(name: str, cluster: str | None, given: frozenset[str] = frozenset()) -> str:
-    """Return `queries/named/<name>.sql`. Where it says `${area/name}`, that statement is put in.
-
-    A line that ends in `-- if name` is kept only where that name is *given*, and `-- unless name` where it is not:
-    ClickHouse takes about a millisecond to plan each condition, even one that is constant.
-    """
-    statement = _OPTIONAL_LINE.sub(
-        lambda line: f"{line[1]}\n" if (line[3] in given) == (line[2] == "if") else "", _text(name, cluster)
-    )
-    return _INCLUDE.sub(lambda found: f"\n{named(found[1], cluster, given)}", statement)
+def named(name: str, cluster: str | None) -> str:
+    """Return `queries/named/<name>.sql`, for a statement that has no optional lines."""
+    return prepared(name, cluster, {})[0]
 
 
 def prepared(name: str, cluster: str | None, parameters: Mapping[str, object]) -> tuple[str, dict[str, object]]:
-    """Return a named statement without its comments, and those of *parameters* that it binds. Set ones are given."""
-    statement, bound = _prepared(name, cluster, frozenset(name for name, value in parameters.items() if value))
-    values = {name: value for name, value in parameters.items() if name in bound}
-    for key, part in parameters.items():
-        if isinstance(part, Fragment) and (place := f"${{{key}}}") in statement:
-            statement, values = statement.replace(place, part.sql), values | dict(part.parameters)
-    return statement, values
+    """Return a named statement, and those of *parameters* that it binds.
 
-
-@lru_cache(maxsize=512)
-def _prepared(name: str, cluster: str | None, given: frozenset[str]) -> tuple[str, frozenset[str]]:
-    statement = _COMMENT_LINE.sub("", named(name, cluster, given))
-    return statement, frozenset(_PARAMETER.findall(statement))
+    The template sees the SQL of a `Fragment`, and of any other parameter only whether it is set. It uses that to leave
+    lines out, as ClickHouse takes about a millisecond to plan each condition, even one that is constant.
+    """
+    values = dict(parameters)
+    for part in parameters.values():
+        values |= part.parameters if isinstance(part, Fragment) else {}
+    seen = {key: value.sql if isinstance(value, Fragment) else True for key, value in parameters.items() if value}
+    statement, bound = _rendered(name, cluster, frozenset(seen.items()))
+    return statement, {key: value for key, value in values.items() if key in bound}
 
 
 def render(path: Path, cluster: str | None, database: str = "") -> str:
-    """Fill in what differs between deployments. Users' values never pass through here; they are bound."""
+    """Return a migration or a view, with what differs between deployments filled in."""
     return Template(path.read_text(encoding="utf-8")).safe_substitute(
-        on_cluster=f"ON CLUSTER '{cluster}'" if cluster else "",
-        # What an erasure is checked against: each replica's own copy of a table.
-        **{
-            f"all_{name}": f"clusterAllReplicas('{cluster}', {its_database}, {name})" if cluster else plain
-            for its_database, name, plain in _ON_EACH_REPLICA
-        },
-        replicated="Replicated" if cluster else "",
+        _of_the_deployment(cluster),
         # In a view, ClickHouse qualifies a table by itself, but not a call of another view.
         database=f"`{database}`." if database else "",
-        all=2**32 - 1,
-        earliest=f"'{EPOCH:%F %T}'",
-        latest=f"'{END_OF_TIME:%F %T}'",
     )
+
+
+def _read_template(file_name: str) -> str:
+    return _COMMENT_LINE.sub("", (resource_folder("queries") / "named" / file_name).read_text(encoding="utf-8"))
+
+
+_templates = jinja2.Environment(loader=jinja2.FunctionLoader(_read_template))
+
+
+@lru_cache(maxsize=512)
+def _rendered(name: str, cluster: str | None, seen: frozenset[tuple[str, str | bool]]) -> tuple[str, frozenset[str]]:
+    helpers = {"on_each_replica": partial(_on_each_replica, cluster)}
+    text = _templates.get_template(f"{name}.sql").render(_of_the_deployment(cluster) | helpers | dict(seen))
+    statement = "".join(line for line in text.splitlines(keepends=True) if line.strip())
+    return statement, frozenset(_PARAMETER.findall(statement))
+
+
+def _of_the_deployment(cluster: str | None) -> dict[str, object]:
+    return {
+        "on_cluster": f"ON CLUSTER '{cluster}'" if cluster else "",
+        "replicated": "Replicated" if cluster else "",
+        "all": 2**32 - 1,
+        "earliest": f"'{EPOCH:%F %T}'",
+        "latest": f"'{END_OF_TIME:%F %T}'",
+    }
+
+
+def _on_each_replica(cluster: str | None, table: str) -> str:
+    database, _, name = table.rpartition(".")
+    return f"clusterAllReplicas('{cluster}', {database or 'currentDatabase()'}, {name})" if cluster else table

@@ -42,7 +42,7 @@ class Store:
         return [_with_typed_choice(row) for row in rows] if rows and "json_keys" in rows[0] else rows
 
     def execute(self, name: str, /, *, settings: QuerySettings = NO_SETTINGS, **parameters: object) -> None:
-        self.connection.raw(statements.named(name, self.location.cluster), parameters, settings)
+        self.connection.raw(*statements.prepared(name, self.location.cluster, parameters), settings)
 
     def insert(self, table: str, json_lines: bytes) -> None:
         self.connection.insert(table, json_lines)

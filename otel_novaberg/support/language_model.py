@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 from otel_novaberg.model.errors import UsageError
 from otel_novaberg.support.faults import report
-from otel_novaberg.support.parallel import Bounded
+from otel_novaberg.support.parallel import within
 
 _Checked = TypeVar("_Checked")
 _ATTEMPTS = 2
@@ -18,7 +18,6 @@ class LanguageModel:
         if not (hasattr(model, "with_structured_output") or callable(model)):
             raise UsageError("model= is a LangChain chat model, or a function (prompt, json_schema) -> dict.")
         self._model = model
-        self._calls = Bounded("model")
 
     def typed_call(
         self, prompt: str, schema: dict[str, Any], check: Callable[[Mapping[str, Any]], _Checked], seconds: float
@@ -41,9 +40,9 @@ class LanguageModel:
             return None
 
         try:
-            return self._calls.run(attempts, seconds)
+            return within(seconds, attempts)
         except Exception as error:
-            report("The model gave no typed call, so the rules read the text", error)
+            report("The model gave no typed call", error)
             return None
 
     def _ask(self, prompt: str, schema: dict[str, Any]) -> object:

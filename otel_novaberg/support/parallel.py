@@ -2,16 +2,18 @@
 
 import asyncio
 import contextvars
+import os
 import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future
+from functools import cache
 from typing import TypeVar
 
 from otel_novaberg.support.threads import start_thread
 
 _Result = TypeVar("_Result")
-_MAX_THREADS = 32
+_MAX_THREADS = 96
 
 
 def in_background(work: Callable[[], _Result], name: str = "worker") -> Future[_Result]:
@@ -22,7 +24,7 @@ def in_background(work: Callable[[], _Result], name: str = "worker") -> Future[_
     def run() -> None:
         try:
             result.set_result(work())
-        except Exception as error:
+        except BaseException as error:
             result.set_exception(error)
 
     if not start_thread(name, run):
@@ -30,21 +32,20 @@ def in_background(work: Callable[[], _Result], name: str = "worker") -> Future[_
     return result
 
 
-class Bounded:
-    """Runs work that may hang, and leaves it at a deadline. Work that hangs keeps its thread, so those are limited."""
+def within(seconds: float, work: Callable[[], _Result]) -> _Result:
+    """Return the result of *work*, or raise `TimeoutError` and leave it running."""
+    deadline, threads = time.monotonic() + seconds, _free_threads(os.getpid())
+    if not threads.acquire(timeout=max(seconds, 0)):
+        raise TimeoutError
+    result = in_background(work)
+    result.add_done_callback(lambda _: threads.release())
+    return result.result(max(deadline - time.monotonic(), 0))
 
-    def __init__(self, name: str) -> None:
-        self._name = name
-        self._threads = threading.BoundedSemaphore(_MAX_THREADS)
 
-    def run(self, work: Callable[[], _Result], seconds: float) -> _Result:
-        """Return the result of *work*, or raise `TimeoutError`."""
-        deadline = time.monotonic() + seconds
-        if not self._threads.acquire(timeout=max(seconds, 0)):
-            raise TimeoutError
-        result = in_background(work, self._name)
-        result.add_done_callback(lambda _: self._threads.release())
-        return result.result(max(deadline - time.monotonic(), 0))
+@cache
+def _free_threads(process_id: int) -> threading.Semaphore:
+    """Work that hangs keeps its thread, so those are limited. A forked process has none of its parent's."""
+    return threading.Semaphore(_MAX_THREADS)
 
 
 async def off_the_loop(work: Callable[[], _Result]) -> _Result:

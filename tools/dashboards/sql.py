@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from otel_novaberg.store import statements
 
 _PARAMETER = re.compile(r"\{(\w+):[^{}]+\}")
-_COMMENT = re.compile(r"^ *--.*\n", re.MULTILINE)
 
 
 def _variable(name: str) -> str:
@@ -40,8 +39,8 @@ _IN_GRAFANA = {
 
 def grafana_sql(name: str, columns: Sequence[str] = (), *, where: str = "", in_order: bool = False) -> str:
     """Return `queries/named/<name>.sql`. A panel may pick *columns* and rows from it, but computes nothing."""
-    given = frozenset(["all_users", "failed_only"] if name.startswith("activity/") else [])
-    statement = _COMMENT.sub("", statements.named(name, None, given)).strip()
+    given = dict.fromkeys(["all_users", "failed_only"], name.startswith("activity/"))
+    statement = statements.prepared(name, None, given)[0].strip()
     statement = _PARAMETER.sub(lambda found: _IN_GRAFANA[found[1]], statement)
     if columns:
         statement = f"SELECT {', '.join(columns)}\nFROM\n(\n{textwrap.indent(statement, '    ')}\n) AS source"

@@ -1,7 +1,7 @@
 """What every page shares: the pair and period that its address names, and its error pages."""
 
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
@@ -32,7 +32,6 @@ _PAIRS_LISTED = 30
 _RECENT = "30d"
 _CATCH_UP_SECONDS = 1.5
 _MAX_FORM_BYTES = 64 * 1024
-_QUERIES_AT_ONCE = 4
 QUERY_SETTINGS = {"max_execution_time": 30}
 _HEADERS = {
     # No script runs here at all, and nothing comes from another host.
@@ -127,10 +126,8 @@ class Visit:
 
     def panels(self, *names: str, **parameters: object) -> dict[str, list[Row]]:
         """Run the queries `panels/<name>` side by side, and return their rows by name."""
-        with ThreadPoolExecutor(_QUERIES_AT_ONCE) as pool:
-            return dict(
-                zip(names, pool.map(lambda name: self.rows(f"panels/{name}", **parameters), names), strict=True)
-            )
+        reads = {name: in_background(partial(self.rows, f"panels/{name}", **parameters)) for name in names}
+        return {name: read.result() for name, read in reads.items()}
 
     def render(self, template: str, status: int = 200, /, **values: object) -> Response:
         zone = self.runtime.settings.zone

@@ -1,5 +1,5 @@
 -- For each tool and each model: its calls by what came of them, how long they took, and their tokens.
-WITH ${conditions/call_status} AS ending
+WITH {% include "conditions/call_status.sql" %} AS ending
 SELECT
     toString(kind) AS called, toString(step) AS name,
     count() AS calls,
@@ -11,9 +11,11 @@ SELECT
     count(input_tokens) AS with_tokens, sum(input_tokens) AS tokens_in, sum(output_tokens) AS tokens_out
 FROM raw_spans FINAL
 PREWHERE kind IN ('tool', 'model')
-WHERE ${conditions/pair} AND time >= {since:DateTime64(6, 'UTC')} AND time < {until:DateTime64(6, 'UTC')}
-    AND (ending IN ('ok', 'failed', 'not_run') OR ${conditions/is_current})
-    AND (user_id, character_id, turn_id) IN (SELECT user_id, character_id, turn_id FROM ${filter})  -- if filter
+WHERE {% include "conditions/pair.sql" %} AND time >= {since:DateTime64(6, 'UTC')} AND time < {until:DateTime64(6, 'UTC')}
+    AND (ending IN ('ok', 'failed', 'not_run') OR {% include "conditions/is_current.sql" %})
+{% if filter %}
+    AND (user_id, character_id, turn_id) IN (SELECT user_id, character_id, turn_id FROM {{ filter }})
+{% endif %}
 GROUP BY called, name
 ORDER BY called DESC, failed DESC, calls DESC, name
 LIMIT {limit:UInt32} BY called

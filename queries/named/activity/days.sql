@@ -1,7 +1,9 @@
 -- For each day: its turns, those of them in which anything failed, and their failed calls of tools and models.
 -- With `divide`, the turns before that moment have rows of their own, so that one read serves two periods.
 SELECT
-    began < {divide:DateTime64(6, 'UTC')} AS is_before,  -- if divide
+{% if divide %}
+    began < {divide:DateTime64(6, 'UTC')} AS is_before,
+{% endif %}
     toDate(began, {zone:String}) AS day, count() AS turns, countIf(has_failed) AS failed_turns, sum(calls) AS failed_calls,
     countIf(is_nobodys) AS turns_without_user
 FROM
@@ -12,20 +14,26 @@ FROM
         SELECT cityHash64(user_id, character_id, turn_id) AS turn, toDateTime64(started, 6, 'UTC') AS at, false AS failed, 0 AS failed_calls,
             user_id = '' AS no_user
         FROM turn_facts
-        WHERE ${conditions/pair} AND hour >= subtractDays({since:DateTime64(6, 'UTC')}, 1) AND hour < {until:DateTime64(6, 'UTC')}
-            AND (user_id, character_id, turn_id) IN (SELECT user_id, character_id, turn_id FROM ${filter})  -- if filter
+        WHERE {% include "conditions/pair.sql" %} AND hour >= subtractDays({since:DateTime64(6, 'UTC')}, 1) AND hour < {until:DateTime64(6, 'UTC')}
+{% if filter %}
+            AND (user_id, character_id, turn_id) IN (SELECT user_id, character_id, turn_id FROM {{ filter }})
+{% endif %}
         UNION ALL
         SELECT cityHash64(user_id, character_id, turn_id) AS turn, min(time), true, uniqExactIf(span_id, kind IN ('tool', 'model')), any(user_id = '')
         FROM raw_spans
         PREWHERE outcome = 'failed'
-        WHERE ${conditions/pair} AND kind != 'search' AND turn_id != ''
+        WHERE {% include "conditions/pair.sql" %} AND kind != 'search' AND turn_id != ''
             AND time >= {since:DateTime64(6, 'UTC')} AND time < addDays({until:DateTime64(6, 'UTC')}, 1)
-            AND (user_id, character_id, turn_id) IN (SELECT user_id, character_id, turn_id FROM ${filter})  -- if filter
+{% if filter %}
+            AND (user_id, character_id, turn_id) IN (SELECT user_id, character_id, turn_id FROM {{ filter }})
+{% endif %}
         GROUP BY turn
     )
     GROUP BY turn
     HAVING began >= {since:DateTime64(6, 'UTC')} AND began < {until:DateTime64(6, 'UTC')}
 )
 GROUP BY day
-    , is_before  -- if divide
+{% if divide %}
+    , is_before
+{% endif %}
 ORDER BY day

@@ -1,10 +1,10 @@
 -- The failures of a period by what failed and why, the commonest first.
 SELECT
     if(kind IN ('tool', 'model'), toString(kind), if(name = '', 'run', 'node')) AS what, name,
-    ${conditions/cause} AS cause,
+    {% include "conditions/cause.sql" %} AS cause,
     count() AS failures, uniqExact(user_id, character_id, turn_id) AS turns, uniqExactIf(user_id, user_id != '') AS users, max(time) AS last,
     count() OVER () AS causes
-FROM (${turns/failures})
+FROM ({% include "turns/failures.sql" %})
 GROUP BY what, name, cause
 ORDER BY failures DESC, name, cause
 LIMIT {limit:UInt32}

@@ -5,11 +5,13 @@ SELECT
 FROM
 (
     SELECT name, value, count() AS given, count(number) AS numbers, ifNull(sum(number), 0) AS total
-    FROM (${conditions/scores})
+    FROM ({% include "conditions/scores.sql" %})
     WHERE scored < {until:DateTime64(6, 'UTC')}
-        AND (user_id, character_id, turn_id, conversation) IN (  -- if filter
-            SELECT arrayJoin([(user_id, character_id, turn_id, ''), (user_id, character_id, '', conversation)]) FROM ${filter}  -- if filter
-        )  -- if filter
+{% if filter %}
+        AND (user_id, character_id, turn_id, conversation) IN (
+            SELECT arrayJoin([(user_id, character_id, turn_id, ''), (user_id, character_id, '', conversation)]) FROM {{ filter }}
+        )
+{% endif %}
     GROUP BY name, value
 )
 GROUP BY name

@@ -14,14 +14,14 @@ FROM
             -- The turns of the units with the lowest, a middling and the highest hash.
             arrayDistinct([argMin(turn, unit), argMin(turn, toInt64(unit)), argMax(turn, unit)]) AS turns,
             mapValues(avgMapIf(map(unit, chosen_number + own_number), isFinite(chosen_number + own_number))) AS means
-        FROM (${compare/choices}) AS choices
+        FROM ({% include "compare/choices.sql" %}) AS choices
         -- A turn comes once to meet its choices, and once, meeting none, for each of its other features.
         RIGHT JOIN
         (
             SELECT
-                ${side_a} + 2 * ${side_b} AS side, unit, turn, toLowCardinality(item.1) AS own, item.2 AS own_number,
+                {{ side_a }} + 2 * {{ side_b }} AS side, unit, turn, toLowCardinality(item.1) AS own, item.2 AS own_number,
                 if(item.1 = '', turn, 0) AS meets
-            FROM (${compare/units})
+            FROM ({% include "compare/units.sql" %})
             ARRAY JOIN arrayPushBack(arrayFilter(feature -> feature.1 != '' AND NOT isInfinite(feature.2), features), ('', 0.0)) AS item
             WHERE side IN (1, 2) OR (side = 3 AND item.1 = 'unit')
         ) AS turns ON chosen_in = meets

@@ -8,7 +8,7 @@ arrayDistinct(arrayFlatten(arrayMap(
         if(row.3 = 'fallback', concat('event\tfallback\t', row.2), '')
     ],
     groupUniqArrayIf(
-        (toString(kind), ${conditions/failed_name}, toString(outcome), toString(${conditions/call_status})),
+        (toString(kind), {% include "conditions/failed_name.sql" %}, toString(outcome), toString({% include "conditions/call_status.sql" %})),
         kind IN ('tool', 'model') OR outcome IN ('failed', 'fallback')
     )
 ))) AS happenings,

@@ -15,6 +15,6 @@ FROM
         user_id, character_id, turn_id, happenings, has_decisions, milliseconds, tokens, scores, marks AS own_marks,
         conversation = '' OR dateDiff('second', min(began) OVER whole, max(began) OVER whole) > 86400 AS is_day,
         cityHash64(user_id, character_id, if(is_day, toString(toDate(began, {zone:String})), conversation), is_day) AS unit
-    FROM (${turns/marked})
+    FROM ({% include "turns/marked.sql" %})
     WINDOW whole AS (PARTITION BY cityHash64(user_id, character_id, conversation))
 )

@@ -1,2 +1,2 @@
 -- The mark of a row that is a failure with this name and cause.
-2 * (outcome = 'failed' AND ${conditions/failed_name} = {name:String} AND ${conditions/cause} = {cause:String})
+2 * (outcome = 'failed' AND {% include "conditions/failed_name.sql" %} = {name:String} AND {% include "conditions/cause.sql" %} = {cause:String})

@@ -1,2 +1,2 @@
 -- A row of a call that no later row of that call has replaced.
-span_id NOT IN (${conditions/superseded})
+span_id NOT IN ({% include "conditions/superseded.sql" %})

@@ -9,14 +9,14 @@ FROM
 (
     SELECT user_id, character_id, turn_id, conversation_id, step, time, span_id, choice, json_keys
     FROM raw_spans
-    WHERE ${conditions/pair} AND kind = 'score' AND time >= {since:DateTime64(6, 'UTC')}
+    WHERE {% include "conditions/pair.sql" %} AND kind = 'score' AND time >= {since:DateTime64(6, 'UTC')}
 ) AS score
 LEFT JOIN
 (
     -- A score under the id of a trace is for the pair's turn in that trace, if it has just one.
     SELECT user_id AS of_user, character_id AS of_character, left(turn_id, 32) AS trace, any(turn_id) AS only_turn
     FROM turn_facts
-    WHERE ${conditions/pair} AND match(turn_id, '^[0-9a-f]{32}(-[0-9a-f]{16})?$')
+    WHERE {% include "conditions/pair.sql" %} AND match(turn_id, '^[0-9a-f]{32}(-[0-9a-f]{16})?$')
         AND hour >= subtractDays({since:DateTime64(6, 'UTC')}, 1)
     GROUP BY of_user, of_character, trace
     HAVING uniqExact(turn_id) = 1 AND only_turn != trace

@@ -3,5 +3,5 @@ SELECT arrayJoin(arrayFilter(
     row -> row.3, arrayPopBack(arraySort(groupUniqArray((time, span_id, status = 'unknown' OR outcome = 'interrupted'))))
 )).2 AS superseded
 FROM raw_spans
-WHERE ${conditions/pair} AND kind = 'tool' AND (call_id != '' OR status = '') AND time >= {since:DateTime64(6, 'UTC')}
+WHERE {% include "conditions/pair.sql" %} AND kind = 'tool' AND (call_id != '' OR status = '') AND time >= {since:DateTime64(6, 'UTC')}
 GROUP BY user_id, character_id, if(call_id != '', call_id, concat(turn_id, step))

@@ -3,7 +3,7 @@ SELECT node, count() AS turns, countIf(NOT has(missing, node)) AS recorded
 FROM
 (
     SELECT arrayJoin(expected) AS node, missing
-    FROM turns_in(since = {since:DateTime64(6, 'UTC')}, until = ${latest})
+    FROM turns_in(since = {since:DateTime64(6, 'UTC')}, until = {{ latest }})
     WHERE conversation AND NOT open AND NOT expired
     ORDER BY time DESC
     LIMIT {turns:UInt32} BY node

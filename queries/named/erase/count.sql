@@ -5,15 +5,15 @@ WITH own_turns AS (
 )
 SELECT
     (
-        SELECT uniqExact(trace_id, span_id, time) FROM ${all_raw_spans}
+        SELECT uniqExact(trace_id, span_id, time) FROM {{ on_each_replica("raw_spans") }}
         WHERE (user_id = {user_id:String} AND character_id = {character_id:String})
             OR (user_id = '' AND id_source != 'nobody' AND turn_id GLOBAL IN own_turns)
     ) AS spans,
     (
-        SELECT uniqExact(turn_id) FROM ${all_turn_facts}
+        SELECT uniqExact(turn_id) FROM {{ on_each_replica("turn_facts") }}
         WHERE user_id = {user_id:String} AND character_id = {character_id:String}
     ) AS turns,
     (
-        SELECT uniqExact(event_id) FROM ${all_events}
+        SELECT uniqExact(event_id) FROM {{ on_each_replica("events") }}
         WHERE user_id = {user_id:String} AND character_id = {character_id:String}
     ) AS events

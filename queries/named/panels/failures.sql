@@ -2,6 +2,6 @@
 WITH nullIf(reason, '') AS why
 SELECT time, turn_id, if(node = '' AND name = '', 'whole run', node) AS node, outcome, span_id,
     leftUTF8(if(kind IN ('tool', 'model'), concat(name, ': ', ifNull(why, concat('the ', kind, ' failed'))), coalesce(why, nullIf(entry, ''))), 300) AS cause
-FROM (${turns/failures})
+FROM ({% include "turns/failures.sql" %})
 ORDER BY time DESC, span_id
 LIMIT {limit:UInt32}

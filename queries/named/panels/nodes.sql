@@ -15,6 +15,6 @@ SELECT
 FROM raw_spans AS record FINAL
 WHERE user_id = {user_id:String} AND character_id = {character_id:String}
     AND time >= {since:DateTime64(6, 'UTC')} AND time < {until:DateTime64(6, 'UTC')}
-    AND (is_record OR (outcome = 'failed' AND span_id IN (SELECT span_id FROM (${turns/failures}))))
+    AND (is_record OR (outcome = 'failed' AND span_id IN (SELECT span_id FROM ({% include "turns/failures.sql" %}))))
 GROUP BY GROUPING SETS ((record.node), ())
 ORDER BY node IS NOT NULL, p95_ms DESC, node

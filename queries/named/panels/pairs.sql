@@ -11,8 +11,12 @@ FROM
     SELECT DISTINCT user_id, character_id, NULL, false FROM events WHERE user_id != ''
 )
 WHERE true
-    AND user_id = {user:String}  -- if names_user
-    AND character_id = {character:String}  -- if names_character
+{% if names_user %}
+    AND user_id = {user:String}
+{% endif %}
+{% if names_character %}
+    AND character_id = {character:String}
+{% endif %}
 GROUP BY user_id, character_id
 ORDER BY max(is_arm), user_id = '', last_active DESC, user_id, character_id
 LIMIT {limit:UInt32}

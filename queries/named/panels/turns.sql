@@ -1,7 +1,7 @@
 -- One page of a pair's turns, newest first. An empty path stands for any.
 WITH (
     SELECT groupUniqArrayMap(map(turn_id, if(name = '', 'whole run', name)))
-    FROM (${turns/failures})
+    FROM ({% include "turns/failures.sql" %})
     WHERE outcome = 'failed'
 ) AS failures
 SELECT

@@ -7,6 +7,6 @@ SELECT
         NULL
     ) AS objection
 FROM raw_spans FINAL
-WHERE ${conditions/pair} AND kind IN ('decision', 'log') AND time >= {since:DateTime64(6, 'UTC')}
+WHERE {% include "conditions/pair.sql" %} AND kind IN ('decision', 'log') AND time >= {since:DateTime64(6, 'UTC')}
     AND side = 'agent' AND (notEmpty(offered) OR objection IS NOT NULL)
 ORDER BY time

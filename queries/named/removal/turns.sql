@@ -2,4 +2,4 @@
 SELECT DISTINCT hex(sipHash128(toString(user_id), toString(character_id), turn_id)) AS turn
 FROM raw_spans
 WHERE time BETWEEN fromUnixTimestamp64Micro({first_us:Int64}) AND fromUnixTimestamp64Micro({last_us:Int64})
-    AND ${removal/identity} IN {identities:Array(String)}
+    AND {% include "removal/identity.sql" %} IN {identities:Array(String)}

@@ -7,11 +7,11 @@ FROM
 (
     SELECT
         *,
-        {users:Array(String)}[indexOf({identities:Array(String)}, ${removal/identity})] AS new_user,
-        {characters:Array(String)}[indexOf({identities:Array(String)}, ${removal/identity})] AS new_character
+        {users:Array(String)}[indexOf({identities:Array(String)}, {% include "removal/identity.sql" %})] AS new_user,
+        {characters:Array(String)}[indexOf({identities:Array(String)}, {% include "removal/identity.sql" %})] AS new_character
     FROM raw_spans FINAL
     WHERE time BETWEEN fromUnixTimestamp64Micro({first_us:Int64}) AND fromUnixTimestamp64Micro({last_us:Int64})
-        AND ${removal/identity} IN {identities:Array(String)}
+        AND {% include "removal/identity.sql" %} IN {identities:Array(String)}
 ) AS moved
 LEFT JOIN
 (

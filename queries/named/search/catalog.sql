@@ -21,7 +21,7 @@ FROM
         time, kind, node, step, side, source, agent, choice, json_keys, unchosen.keys AS unchosen_keys, offered, profile,
         cut, conversation_id != '' AS in_conversation
     FROM raw_spans
-    WHERE ${conditions/pair} AND kind IN ('decision', 'log', 'tool', 'model')
+    WHERE {% include "conditions/pair.sql" %} AND kind IN ('decision', 'log', 'tool', 'model')
     ORDER BY time DESC
     LIMIT 20000
 )

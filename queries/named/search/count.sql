@@ -1,2 +1,2 @@
 -- How many rows bear on a search.
-SELECT count() AS rows FROM (${search/candidates})
+SELECT count() AS rows FROM ({% include "search/candidates.sql" %})

@@ -3,6 +3,8 @@
 SELECT arraySum(groupUniqArray((trace_id, span_id, lost)).3) AS records
 FROM raw_spans
 WHERE kind = 'loss'
-    AND user_id IN ({user_id:String}, '') AND character_id IN ({character_id:String}, '')  -- unless all_users
+{% if not all_users %}
+    AND user_id IN ({user_id:String}, '') AND character_id IN ({character_id:String}, '')
+{% endif %}
     AND time < {until:DateTime64(6, 'UTC')}
     AND addMicroseconds(time, intDiv(ifNull(duration_ns, 0), 1000)) >= {since:DateTime64(6, 'UTC')}

@@ -4,14 +4,25 @@ SELECT
     facts, any(turn_id) AS example, count() AS turns,
     groupArrayIf({listed:UInt64})(
         tuple(
-            user_id, character_id,  -- if all_users
-            conversation, toUnixTimestamp64Micro(time), toUnixTimestamp64Micro(ended),  -- if with_conversation
+{% if all_users %}
+            user_id, character_id,
+{% endif %}
+{% if with_conversation %}
+            conversation, toUnixTimestamp64Micro(time), toUnixTimestamp64Micro(ended),
+{% endif %}
             turn_id
         ),
-        turn_id IN (SELECT turn_id FROM (${search/candidates}))  -- if sparse
-        true  -- unless sparse
+{% if sparse %}
+        turn_id IN (SELECT turn_id FROM ({% include "search/candidates.sql" %}))
+{% else %}
+        true
+{% endif %}
     ) AS listed
-FROM (${turns/merged})
-WHERE cityHash64(turn_id) % {parts:UInt32} = {part:UInt32}  -- if parts_of_turns
-WHERE cityHash64(conversation) % {parts:UInt32} = {part:UInt32}  -- if parts_of_conversations
+FROM ({% include "turns/merged.sql" %})
+{% if parts_of_turns %}
+WHERE cityHash64(turn_id) % {parts:UInt32} = {part:UInt32}
+{% endif %}
+{% if parts_of_conversations %}
+WHERE cityHash64(conversation) % {parts:UInt32} = {part:UInt32}
+{% endif %}
 GROUP BY facts

@@ -1,2 +1,2 @@
 -- Runs before there is a database to run in.
-CREATE DATABASE IF NOT EXISTS {database:Identifier} ${on_cluster}
+CREATE DATABASE IF NOT EXISTS {database:Identifier} {{ on_cluster }}

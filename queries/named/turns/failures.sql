@@ -1,14 +1,23 @@
 -- The failures and fallbacks of a period, each once. A run or a turn that failed counts only where nothing in it did.
 SELECT
     user_id, character_id, turn_id, time, span_id, kind, node, outcome, reason, error_type,
-    if(kind = 'log', leftUTF8(content, 300), '') AS entry,  -- unless names_only
-    ${conditions/failed_name} AS name
+{% if not names_only %}
+    if(kind = 'log', leftUTF8(content, 300), '') AS entry,
+{% endif %}
+    {% include "conditions/failed_name.sql" %} AS name
 FROM raw_spans
-PREWHERE outcome IN ('failed', 'fallback')  -- unless failed_only
-PREWHERE outcome = 'failed'  -- if failed_only
-WHERE ${conditions/pair} AND time >= {since:DateTime64(6, 'UTC')} AND time < {until:DateTime64(6, 'UTC')}
+{% if not failed_only %}
+PREWHERE outcome IN ('failed', 'fallback')
+{% else %}
+PREWHERE outcome = 'failed'
+{% endif %}
+WHERE {% include "conditions/pair.sql" %} AND time >= {since:DateTime64(6, 'UTC')} AND time < {until:DateTime64(6, 'UTC')}
     AND kind != 'search'
-    AND turn_id IN {turn_ids:Array(String)}  -- if turn_ids
-    AND (user_id, character_id, turn_id) IN (SELECT user_id, character_id, turn_id FROM ${filter})  -- if filter
+{% if turn_ids %}
+    AND turn_id IN {turn_ids:Array(String)}
+{% endif %}
+{% if filter %}
+    AND (user_id, character_id, turn_id) IN (SELECT user_id, character_id, turn_id FROM {{ filter }})
+{% endif %}
 QUALIFY indexOf(['run', 'turn'], kind) = min(indexOf(['run', 'turn'], kind)) OVER (PARTITION BY user_id, character_id, turn_id, outcome)
 LIMIT 1 BY user_id, character_id, time, span_id

@@ -1,2 +1,2 @@
 -- The turns that meet some conditions.
-SELECT user_id, character_id, turn_id, conversation FROM (${turns/marked}) WHERE ${holds}
+SELECT user_id, character_id, turn_id, conversation FROM ({% include "turns/marked.sql" %}) WHERE {{ holds }}

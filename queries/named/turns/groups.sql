@@ -4,9 +4,15 @@ SELECT
     cityHash64(facts) AS facts_id,
     sumMap([toDate(time, {zone:String})], [1]) AS by_day,
     max(time) AS newest,
-    arraySlice(arrayReverseSort(groupArray((time, turn_id, ended, labels  -- if listed
-        , user_id, character_id  -- if listed_with_owners
-    ))), 1, {listed:UInt32}) AS newest_turns,  -- if listed
+{% if listed %}
+    arraySlice(arrayReverseSort(groupArray((time, turn_id, ended, labels
+{% endif %}
+{% if listed_with_owners %}
+        , user_id, character_id
+{% endif %}
+{% if listed %}
+    ))), 1, {listed:UInt32}) AS newest_turns,
+{% endif %}
     any(turn_id) AS example
-FROM (${turns/merged})
+FROM ({% include "turns/merged.sql" %})
 GROUP BY facts

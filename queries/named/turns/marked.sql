@@ -2,23 +2,33 @@
 -- about, 1 if it has one, and 2 if it meets it. With `with_features`, also all that `compare` looks at.
 SELECT
     own_rows.*,
-    arrayConcat(own.scores, shared.scores) AS scores,  -- if with_scores
-    arrayConcat(row_marks, ${turn_marks}) AS marks
+{% if with_scores %}
+    arrayConcat(own.scores, shared.scores) AS scores,
+{% endif %}
+    arrayConcat(row_marks, {{ turn_marks }}) AS marks
 FROM
 (
     SELECT
         user_id, character_id, turn_id, max(conversation_id) AS conversation, min(time) AS began,
-        ${compare/features},  -- if with_features
-        minForEach(arrayMap(mark -> if(mark = 2, toFloat64(time), inf), ${row_marks})) AS first_times,  -- if with_order
-        maxForEach(arrayMap(mark -> if(mark = 2, toFloat64(time), -inf), ${row_marks})) AS last_times,  -- if with_order
-        maxForEach(${row_marks}) AS row_marks
+{% if with_features %}
+        {% include "compare/features.sql" %},
+{% endif %}
+{% if with_order %}
+        minForEach(arrayMap(mark -> if(mark = 2, toFloat64(time), inf), {{ row_marks }})) AS first_times,
+        maxForEach(arrayMap(mark -> if(mark = 2, toFloat64(time), -inf), {{ row_marks }})) AS last_times,
+{% endif %}
+        maxForEach({{ row_marks }}) AS row_marks
     FROM raw_spans
-    WHERE ${conditions/pair} AND time >= {since:DateTime64(6, 'UTC')} AND time < {until:DateTime64(6, 'UTC')}
+    WHERE {% include "conditions/pair.sql" %} AND time >= {since:DateTime64(6, 'UTC')} AND time < {until:DateTime64(6, 'UTC')}
         AND turn_id != '' AND kind NOT IN ('score', 'search', 'loss')
-        AND has(${row_marks}, 2)  -- if only_matches
+{% if only_matches %}
+        AND has({{ row_marks }}, 2)
+{% endif %}
     GROUP BY user_id, character_id, turn_id
 ) AS own_rows
-LEFT JOIN (${turns/scores}) AS own  -- if with_scores
-    ON (own.of_user, own.of_character, own.of_turn, own.of_conversation) = (user_id, character_id, turn_id, '')  -- if with_scores
-LEFT JOIN (${turns/scores}) AS shared  -- if with_scores
-    ON (shared.of_user, shared.of_character, shared.of_turn, shared.of_conversation) = (user_id, character_id, '', conversation)  -- if with_scores
+{% if with_scores %}
+LEFT JOIN ({% include "turns/scores.sql" %}) AS own
+    ON (own.of_user, own.of_character, own.of_turn, own.of_conversation) = (user_id, character_id, turn_id, '')
+LEFT JOIN ({% include "turns/scores.sql" %}) AS shared
+    ON (shared.of_user, shared.of_character, shared.of_turn, shared.of_conversation) = (user_id, character_id, '', conversation)
+{% endif %}

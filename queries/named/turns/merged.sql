@@ -2,13 +2,21 @@
 -- `facts` is all that `judge` reads, and most turns share theirs with many others. Merging a turn's nodes would take
 -- most of the time, so a digest stands for them, which nodes.sql spells out.
 SELECT
-    user_id, character_id,  -- if all_users
+{% if all_users %}
+    user_id, character_id,
+{% endif %}
     turn_id,
-    max(part.conversation_id) AS conversation,  -- if with_conversation
+{% if with_conversation %}
+    max(part.conversation_id) AS conversation,
+{% endif %}
     min(started) AS time,
     max(part.ended) AS ended,
-    maxMap(status_ranks) AS ranks, groupUniqArrayArray(signs) AS conditions_met,  -- if with_nodes
-    maxMap(part.labels) AS labels,  -- if with_labels
+{% if with_nodes %}
+    maxMap(status_ranks) AS ranks, groupUniqArrayArray(signs) AS conditions_met,
+{% endif %}
+{% if with_labels %}
+    maxMap(part.labels) AS labels,
+{% endif %}
     (
         sum(cityHash64(status_ranks.keys, status_ranks.values, signs)),
         max(profile).3,
@@ -17,11 +25,19 @@ SELECT
         max(part.user_id != '')
     ) AS facts
 FROM turn_facts AS part
-WHERE ${conditions/pair}
+WHERE {% include "conditions/pair.sql" %}
     AND hour BETWEEN {first_hour:DateTime64(6, 'UTC')} AND {last_hour:DateTime64(6, 'UTC')}
-    AND turn_id IN {turn_ids:Array(String)}  -- if turn_ids
-    AND (user_id, character_id, turn_id) IN (SELECT user_id, character_id, turn_id FROM ${filter})  -- if filter
+{% if turn_ids %}
+    AND turn_id IN {turn_ids:Array(String)}
+{% endif %}
+{% if filter %}
+    AND (user_id, character_id, turn_id) IN (SELECT user_id, character_id, turn_id FROM {{ filter }})
+{% endif %}
 GROUP BY turn_id
-    , user_id, character_id  -- if all_users
+{% if all_users %}
+    , user_id, character_id
+{% endif %}
 HAVING time >= {since:DateTime64(6, 'UTC')} AND time < {until:DateTime64(6, 'UTC')}
-    AND max(part.conversation_id) = {conversation_id:String}  -- if conversation_id
+{% if conversation_id %}
+    AND max(part.conversation_id) = {conversation_id:String}
+{% endif %}

@@ -3,7 +3,7 @@ SELECT count() AS rows, minOrNull(hour) AS since, maxOrNull(toDateTime64(ended, 
 FROM
 (
     SELECT hour, ended FROM turn_facts
-    WHERE ${conditions/pair} AND hour < {until:DateTime64(6, 'UTC')}
+    WHERE {% include "conditions/pair.sql" %} AND hour < {until:DateTime64(6, 'UTC')}
     ORDER BY hour DESC
     LIMIT {limit:UInt32}
 )

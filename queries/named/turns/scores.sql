@@ -2,5 +2,5 @@
 SELECT
     user_id AS of_user, character_id AS of_character, turn_id AS of_turn, conversation AS of_conversation,
     groupArray((name, value, number)) AS scores
-FROM (${conditions/scores})
+FROM ({% include "conditions/scores.sql" %})
 GROUP BY user_id, character_id, turn_id, conversation
