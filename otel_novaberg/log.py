@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from langchain_core.tools import BaseTool
     from opentelemetry.sdk.trace import SpanProcessor
 
+    from otel_novaberg.query.condition_text import Given
     from otel_novaberg.reflection.character import Character, Core
     from otel_novaberg.reflection.cycle_runner import Reflection
     from otel_novaberg.reflection.detectors.findings import Detector
@@ -34,7 +35,6 @@ if TYPE_CHECKING:
     from otel_novaberg.search.backing import Backing
     from otel_novaberg.search.searcher import Searcher
     from otel_novaberg.turns.comparison import Comparison
-    from otel_novaberg.turns.condition_text import Given
 
 PairLike = Sequence[object]
 _Graph = TypeVar("_Graph")
@@ -61,8 +61,8 @@ def connect(
     *reflection* overrides keys of the profile's table of that name, such as `{"automatic": True}`. *detectors* find
     further patterns. *knowledge* tells whether a topic is known already: a function, or a folder of notes.
 
-    *model* turns questions and wishes into typed calls, and never words an answer. It is a LangChain chat model, or a
-    function `(prompt, json_schema) -> dict`. Without one, rules read them.
+    *model* turns questions and wishes into typed calls, and never words an answer. It is a LangChain chat model, a
+    name for `init_chat_model`, or a function `(prompt, json_schema) -> dict`. Without one, only exact forms are read.
     """
     settings = Settings.load(
         store=os.fspath(store) if isinstance(store, os.PathLike) else store,
@@ -216,7 +216,7 @@ class PipelineLog:
     def search(
         self, question: str | Mapping[str, Any], pair: PairLike | None = None, zeitraum: str | None = None
     ) -> "Answer":
-        """Answer a typed query, a question or keywords from the pair's rows, or say why that can't be."""
+        """Answer a typed query, a question or bare names from the pair's rows, or say why that can't be."""
         return self._searcher.search(question, pair, zeitraum)
 
     def search_tool(self, pair: PairLike | None = None) -> "BaseTool":
@@ -231,11 +231,11 @@ class PipelineLog:
         return self._searcher.schema(style, pair)
 
     def asks_about_self(self, text: str) -> bool:
-        """Whether *text* asks about the agent's own behaviour. This needs no store and no model."""
+        """Whether *text* asks about the agent's own behaviour. An exact form fits, or the model says so."""
         return self._searcher.asks_about_self(text)
 
     def check_reply(self, reply: str, answer: "Answer") -> "Backing":
-        """Report which of the reply's checkable statements the answer's rows bear out, and record that share."""
+        """Have the model list the reply's claims, check each in the answer's period, and record the backed share."""
         return self._searcher.check_reply(reply, answer)
 
     def compare(self, a: "Given", b: "Given", *, keys: Sequence[str] = ()) -> "Comparison":
@@ -243,7 +243,7 @@ class PipelineLog:
 
         A side is text such as `label.release=a`, or typed conditions. *keys* narrows what is compared.
         """
-        from otel_novaberg.search.compare_groups import compare_all_users
+        from otel_novaberg.turns.compare import compare_all_users
 
         return compare_all_users(self.runtime, a, b, keys)
 

@@ -37,6 +37,7 @@ class Runtime:
     def __init__(
         self, settings: Settings, profile: Profile, emitter: SpanEmitter | None = None, model: object = None
     ) -> None:
+        model = settings.model if model is None else model
         self.language_model = None if model is None else LanguageModel(model)
         self.settings = settings
         self.profile = profile

@@ -19,7 +19,7 @@ from otel_novaberg.turns.coverage import coverage_of
 from otel_novaberg.turns.dominance import dominance
 from otel_novaberg.turns.whole_turn import whole_turn
 
-_QUESTIONS = ("Hat das Tribunal etwas beanstandet?", "Hat dein Anwalt etwas beanstandet?")
+_QUESTIONS = ("Hat das Tribunal etwas beanstandet?", "Hat das Tribunal am 1.1.2020 etwas beanstandet?")
 
 
 def show_novaberg(log: PipelineLog, played_before: bool) -> None:
@@ -65,7 +65,12 @@ def show_support(log: PipelineLog, played_before: bool) -> None:
     show(
         Padding.indent(text(call, "cyan"), 2), *(Padding.indent(text(line), 2) for line in exchange.found.splitlines())
     )
-    show("", text(f"< {exchange.reply}", "bold"), "", "check_reply holds this reply, and a false one, against the log:")
+    show(
+        "",
+        text(f"< {exchange.reply}", "bold"),
+        "",
+        "A scripted reader lists the claims of this reply and of a false one:",
+    )
     show(*(_checked(reply, backing) for reply, backing in exchange.checks.items()))
     _go_on(log, "serve", f"compare {old} {new}", "search --all-users 'Which tool failed most often?'")
 

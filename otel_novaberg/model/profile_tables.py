@@ -47,9 +47,9 @@ class Vocabulary(ProfileTable):
     """What a question may call the profile's nodes, keys and values, beyond their own names."""
 
     terms: Sequence[Term] = ()
-    # The keys that answer "Why were you so reserved?". Left out, they are the dimensions.
+    # The keys whose values fit "How often were you warm?". Left out, they are the dimensions.
     manner: Sequence[str] = ()
-    # Keys whose values are everyday words, and so count only beside the key: "rain" alone is the weather.
+    # Keys whose values are everyday words, and so are no bare names: "rain" alone is the weather.
     needs_key: Sequence[str] = ()
 
 

@@ -29,6 +29,7 @@ class Settings(BaseSettings):
     spool: Path | None = None
     cluster: str | None = Field(default=None, pattern=r"^[\w{}.-]+$")
     profile: str | None = None
+    model: str | None = None  # a name for LangChain's `init_chat_model`
     timezone: str | None = None
     capture_content: bool = False
     retention_days: int | None = Field(default=None, gt=0, le=MAX_RETENTION_DAYS)

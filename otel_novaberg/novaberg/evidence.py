@@ -8,6 +8,8 @@ from otel_novaberg.log import PipelineLog
 from otel_novaberg.novaberg.background import Background
 from otel_novaberg.novaberg.hooks import Call, Hook, State, pair_in
 from otel_novaberg.search.answer import Answer
+from otel_novaberg.search.searcher import Searcher
+from otel_novaberg.support.dotted_paths import value_at
 
 _GIVEN = "given the log's evidence"
 _MAX_OPEN_TURNS = 100  # a run that fails before its last node leaves its answer behind
@@ -18,6 +20,7 @@ class EvidenceHooks:
 
     def __init__(self, log: PipelineLog, background: Background) -> None:
         self._log = log
+        self._searcher = Searcher(log.runtime)
         self._background = background
         self._lock = threading.Lock()  # guards `_answers`
         self._answers: dict[tuple[object, ...], Answer] = {}
@@ -35,7 +38,7 @@ class EvidenceHooks:
     def _for_verfasser(self, call: Call, prompt: str) -> str:
         self._node.block = ""
         question = call.state.get("user_prompt") or ""  # an impulse has none
-        if not question or not self._log.asks_about_self(question):
+        if not self._is_about_her(question, call.state):
             return prompt
         answer = self._take(call.state) or self._log.search(question, pair_in(call.state))
         with self._lock:
@@ -44,6 +47,11 @@ class EvidenceHooks:
                 del self._answers[next(iter(self._answers))]
         self._node.block = f"\n\n{answer.prompt_block()}"
         return f"{prompt}{self._node.block}"
+
+    def _is_about_her(self, question: str, state: State) -> bool:
+        """Her model has one queue, so only a message that her Perzeption has marked may cost a call of it."""
+        is_marked = value_at(state, "external.emotion.intent") == "meta"
+        return self._searcher.asks_about_self(question, with_model=is_marked)
 
     def _for_responder(self, call: Call, prompt: str) -> str:
         """The Responder only words the Verfasser's content. Where there is none, as in a task, it decides itself."""

@@ -2,15 +2,14 @@
 
 from functools import partial
 
-from otel_novaberg.model.profile import Profile
 from otel_novaberg.model.record import Pair
 from otel_novaberg.runtime import Runtime
 from otel_novaberg.search.searcher import Searcher
 from otel_novaberg.store.connection import Row
 
 
-def searcher_of(runtime: Runtime, profile: Profile | None = None) -> Searcher:
-    return Searcher(runtime, partial(_intentions, runtime), profile=profile)
+def searcher_of(runtime: Runtime) -> Searcher:
+    return Searcher(runtime, partial(_intentions, runtime))
 
 
 def _intentions(runtime: Runtime, pair: Pair) -> list[Row]:

@@ -7,9 +7,8 @@ from enum import StrEnum
 from typing import Any
 
 from otel_novaberg.model.record import Pair
-from otel_novaberg.search.catalog import Catalog
-from otel_novaberg.search.language.phrases import say
 from otel_novaberg.search.query import Query
+from otel_novaberg.search.wording import sentence
 
 
 class Status(StrEnum):
@@ -42,9 +41,9 @@ class Answer:
     since: datetime | None = None
     until: datetime | None = None
     complete: bool = False  # all of the period was searched, and nothing of it is missing, lost or cut
+    can_ask: Sequence[str] = ()  # questions that can be answered, where this one was declined
     pair: Pair | None = field(repr=False)
     query: Query | None = field(default=None, repr=False)
-    catalog: Catalog | None = field(default=None, repr=False)  # the names that a reply may use
 
     def __str__(self) -> str:
         return self.text
@@ -52,8 +51,8 @@ class Answer:
     def prompt_block(self) -> str:
         """Return the evidence for the prompt of the node that decides what is said."""
         knows = self.status in (Status.FOUND, Status.NONE)
-        rule = say(self.language, "block_found" if knows else "block_unknown")
-        return f"{say(self.language, 'block_heading')}\n{rule}\n{self.text}"
+        rule = sentence(self.language, "block_found" if knows else "block_unknown")
+        return f"{sentence(self.language, 'block_heading')}\n{rule}\n{self.text}"
 
     def as_dict(self) -> dict[str, Any]:
         """Return the answer as plain JSON values."""

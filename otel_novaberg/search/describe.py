@@ -3,15 +3,15 @@
 from datetime import datetime
 
 from otel_novaberg.model.record import TOOL, Side
-from otel_novaberg.search.query import BY_KEY, Ask, Measure, Query, Scope, Unit
-from otel_novaberg.search.quoting import name, quoted
+from otel_novaberg.query.conditions import ANY, RAN, Condition
+from otel_novaberg.query.periods import Period
+from otel_novaberg.search.query import BY_KEY, NO_GROUP, Ask, Measure, Query, Scope, Unit
+from otel_novaberg.search.quoting import name
 from otel_novaberg.search.wording import Wording
-from otel_novaberg.turns.conditions import ANY, RAN, Condition
 
 
-def reading(say: Wording, query: Query, now: datetime, since: datetime | None = None) -> str:
-    """*since* is where a search without a period began, if that is not the log's beginning."""
-    if query.ask is Ask.INTENTIONS:
+def reading(say: Wording, query: Query, period: Period, now: datetime) -> str:
+    if query.kind is Ask.INTENTIONS:
         return say("reading", parts=say("read_intentions"))
     what = units(say, query)
     if query.measure is Measure.CALLS:
@@ -19,14 +19,11 @@ def reading(say: Wording, query: Query, now: datetime, since: datetime | None = 
     else:
         own = bool(query.where) and not query.first.negated and query.measure is not Measure.MATCHES
         parts = [say(f"read_{query.measure}", what=say("of_first", what=what) if own else what)]
-    if query.group_by:
+    if query.group_by != NO_GROUP:
         parts[0] += say("read_by", name=name(query.group_by.removeprefix(BY_KEY)))
-    parts += [say(f"ask_{query.ask}")] if query.ask not in (Ask.HAPPENED, Ask.COUNT) else []
+    parts += [say(f"ask_{query.kind}")] if query.kind is not Ask.COUNT else []
     parts += [say(f"scope_{query.scope}")] if query.scope is not Scope.ALL else []
-    parts += _period(say, query, now, since)
-    if read := query.reading:
-        parts += [say("respelled", typed=quoted(a, 40), meant=quoted(b, 40)) for a, b in read.respelled.items()]
-        parts += [say("aside", remark=quoted(read.aside, 80))] if read.aside else []
+    parts += _period(say, query, period, now)
     return say("reading", parts="; ".join(parts))
 
 
@@ -81,13 +78,14 @@ def _clause(say: Wording, condition: Condition, both_sides: bool) -> str:
     return text
 
 
-def _period(say: Wording, query: Query, now: datetime, since: datetime | None) -> list[str]:
-    period, parts = query.period, []
-    if period.turn_id:
-        parts.append(f"Turn {name(period.turn_id)}")
+def _period(say: Wording, query: Query, period: Period, now: datetime) -> list[str]:
+    parts = [f"Turn {name(query.turn_id)}"] if query.turn_id else []
+    if period.is_this_turn:
+        parts.append(say("this_turn"))
     elif period.last_turns:
         one = "turn_before" if period.skipped_turns else "last_turn"
         parts.append(say(one if period.last_turns == 1 else "last_turns", n=period.last_turns))
-    if (since := period.since or since) or period.until:
-        parts.append(say("between", since=say.time(since) if since else "…", until=say.time(period.until or now)))
+    elif period.since or period.until:
+        since = say.time(period.since) if period.since else "…"
+        parts.append(say("between", since=since, until=say.time(period.until or now)))
     return parts or ([say("whole_log")] if query.scope is Scope.ALL else [])

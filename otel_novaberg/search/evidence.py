@@ -1,302 +1,255 @@
-"""Runs a query against one pair's log, within the bounds, and gathers the evidence for its answer."""
+"""Runs a query: one statement counts, and a second fetches the few rows that the answer shows."""
 
-import time
-from collections.abc import Iterator, Sequence
-from concurrent.futures import Future
-from dataclasses import dataclass, field, replace
-from datetime import UTC, datetime, timedelta
-from typing import NamedTuple
-from zoneinfo import ZoneInfo
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from typing import Any, NamedTuple
 
-from otel_novaberg.model.profile import Profile
-from otel_novaberg.model.record import FRAMES, Kind, Outcome, Pair, Side, readable_by
+from otel_novaberg.model.record import FRAMES, Kind, Pair, Side, readable_by
+from otel_novaberg.query.compiler import OUTRANKS, Compiler, Holds, Level, Selection, chosen_values, word_pattern
+from otel_novaberg.query.conditions import ANY, Condition
+from otel_novaberg.query.context import LogContext
+from otel_novaberg.query.periods import Period
 from otel_novaberg.search import bounds
-from otel_novaberg.search.candidates import Plan, SearchedTurn, searched_turns
-from otel_novaberg.search.catalog import Catalog
-from otel_novaberg.search.language.calendar_words import midnight
-from otel_novaberg.search.language.spelling import pattern_for
-from otel_novaberg.search.matching import Matcher
-from otel_novaberg.search.query import Ask, Measure, Period, Query, Scope, Unit
-from otel_novaberg.search.tally import RowRef, Tally, tally
-from otel_novaberg.store.connection import QuerySettings, Row
-from otel_novaberg.store.store import Store
+from otel_novaberg.search.query import NO_GROUP, Ask, Measure, Query
+from otel_novaberg.store.connection import Row
+from otel_novaberg.store.statements import Fragment, fragment, joined
 from otel_novaberg.support.formatting import shortened
-from otel_novaberg.support.parallel import in_background
-from otel_novaberg.support.times import END_OF_TIME, EPOCH
-from otel_novaberg.turns.conditions import ANY, Condition
-from otel_novaberg.turns.reader import StoredTurn, StoreState, TurnReader
+from otel_novaberg.support.times import EPOCH
 
 _TICK = timedelta(microseconds=1)
-_CLOCK_SKEW = timedelta(minutes=5)  # another machine's rows may be ahead of our "now"
+_DOUBTS = ("unknown_calls", "only_asked")
+
+Read = Callable[..., list[Row]]  # runs a named statement within the search's bounds
 
 
-class Asker(NamedTuple):
-    """The turn that asks, if one is running."""
+class Amount(NamedTuple):
+    """The measure of some rows or turns. Those that lack it are only counted."""
 
-    turn_id: str = ""
-    conversation_id: str = ""
+    total: float = 0
+    count_of: int = 0
+    lacking: int = 0
+
+    def value(self, measure: Measure) -> float | None:
+        if measure in (Measure.DURATION, Measure.CONFIDENCE):
+            return self.total / self.count_of if self.count_of else None
+        return None if self.lacking and not self.count_of else int(self.total)
 
 
 @dataclass(kw_only=True)
 class Evidence:
-    """What the log holds on a query. With no *since*, it has no turn to look at."""
+    """What the log holds on a query. A unit is a turn or a conversation."""
 
     query: Query
-    first: datetime | None = None  # the pair's first record, or any that lies before the period
-    expired_before: datetime = EPOCH
+    period: Period
+    context: LogContext
+    units: int = 0  # those in which the log should be able to tell
+    seen_units: int = 0  # those in which it can
+    matches: int = 0
+    earlier_matches: int = 0  # in turns that began before the period, and went on in it
+    mixed: int = 0  # of the matches: those in which the first condition's key also had another value
+    without_conversation: int = 0  # turns
+    doubts: Counter[str] = field(default_factory=Counter)  # the units in which a call may have gone unseen
+    amount: Amount = field(default_factory=Amount)
+    largest: float = 0
+    groups: dict[str, Amount] = field(default_factory=dict)
+    counts: dict[str, dict[str, int]] = field(default_factory=dict)  # units, by key and value
+    # All calls that the conditions are about, by kind, status, the cause of one that never ran, and name.
+    calls: Counter[tuple[str, ...]] = field(default_factory=Counter)
     since: datetime | None = None
     until: datetime | None = None
-    capped: bool = False  # the search began later than was asked
-    turn_ids: Sequence[str] = ()
-    conversation_id: str = ""  # that the scope names
-    order_holds_in: int = 0  # conversations, where the order of the conditions holds in no single turn
-    tally: Tally = field(default_factory=Tally)
-    rows: list[Row] = field(default_factory=list)
-    chain_of: str = ""  # the turn whose decisions the rows are
     lost: int = 0
     cut: int = 0
+    total_rows: int = 0
+    rows: list[Row] = field(default_factory=list)
+    chain_of: str = ""  # the turn whose steps the rows are
 
 
-class PairLog:
-    """One pair's part of the store, for one search. Every statement gets the pair from here.
+def totals_parameters(query: Query, selection: Selection, context: LogContext, zone: str) -> dict[str, Any]:
+    """Return the parameters of `search/totals.sql` for a query whose names are resolved."""
+    both_sides = query.group_by == "side" and not any(condition.side for condition in query.where)
+    compiler, where = Compiler(selection, context.profiles, both_sides=both_sides), query.where or (Condition(),)
+    verdict = compiler.verdict(where)
+    of_tools = [number + 1 for number, condition in enumerate(where) if condition.tool]
+    doubted = [number + 1 for number, condition in enumerate(where) if condition.tool or condition.status]
+    of_calls = [number for number, condition in enumerate(where) if condition.tool or condition.model]
+    shown = [fragment("search/shown", "shown", level=_sql(f"row_level_{number}")) for number in range(len(where))]
+    parameters = {
+        "verdict": verdict,
+        "with_evidence": True,
+        "rows": bounds.MAX_ROWS,
+        "zone": zone,
+        "shown": shown[0] if len(shown) == 1 else joined(", ", shown, "arrayDistinct(arrayConcat({}))"),
+        "picks": _picks(query.first, both_sides),
+        "has_a_value": bool(query.first.value and not query.first.negated),
+        "is_about_a_call": _any_of([f"row_level_{number} >= {Level.OTHER}" for number in of_calls]),
+        "is_in_doubt": _any_of([f"levels[{number}] = {Level.UNKNOWN_END}" for number in doubted]),
+        "is_only_asked": _any_of([f"levels[{number}] = {Level.MISSING}" for number in of_tools]) or _sql("false"),
+    }
+    if query.measure is not Measure.MATCHES or query.group_by != NO_GROUP:
+        parameters |= _measure_parameters(query, compiler)
+    return parameters | compiler.parameters()
 
-    *deadline* is a time of `time.monotonic`. With None as its pair, it is the operator's search of all users.
-    """
 
-    def __init__(
-        self,
-        store: Store,
-        profile: Profile,
-        pair: Pair | None,
-        now: datetime,
-        zone: ZoneInfo,
-        asker: Asker,
-        deadline: float,
-    ) -> None:
-        self.deadline = deadline
-        self._store, self._profile, self._pair, self._now, self._zone, self._asker = (
-            store,
-            profile,
-            pair,
-            now,
-            zone,
-            asker,
-        )
-        self._state = in_background(lambda: StoreState.read(store, self._settings))
-        self._floors: dict[Period, Future[datetime]] = {}
-        self._whole_log: Row | None = None  # the catalog's row, if it covers all; that spares two reads
+def _measure_parameters(query: Query, compiler: Compiler) -> dict[str, object]:
+    first, grouping, measured = query.first, query.grouping, _measured(query, compiler)
+    order = ["true"]
+    if measured == 0:
+        order += [f"item.1 < last_times[{first.before + 1}]"] if first.before is not None else []
+        order += [f"item.1 > first_times[{first.after + 1}]"] if first.after is not None else []
+    by_side = query.group_by == "side" and first.choice_keys
+    return {
+        "with_amounts": True,
+        "counts_units": query.measure is Measure.MATCHES,
+        "measured": None if measured is None else _sql(f"row_level_{measured}"),
+        "is_in_order": _sql(" AND ".join(order)),
+        "amount": fragment("search/amount", "amount", **{query.measure.value: True}),
+        "row_groups": fragment(
+            "search/groups",
+            "groups",
+            **{f"by_{query.group_by.partition('.')[0]}": True},
+            **{f"of_{side}": chosen_values(first.but(side=side), side) if by_side else None for side in Side},
+            values=list(first.value),
+        ),
+        "by_day": query.group_by == "day",
+        "key_values": grouping and chosen_values(grouping, "group"),
+        "key_level": grouping and _sql(f"row_level_{compiler.add(grouping)}"),
+    }
 
-    def look_ahead(self, period: Period) -> Future[datetime]:
-        """Start to find out how far back a search of *period* may look."""
-        if period not in self._floors:
-            self._floors[period] = in_background(lambda: self._floor(period))
-        return self._floors[period]
 
-    def with_recorded_names(self, catalog: Catalog) -> Catalog:
-        """Return *catalog* with the names in the pair's newest rows, and in the profiles that those came under."""
-        [row] = self._query("search/catalog")
-        self._whole_log = row if row["whole_log"] else None
-        return catalog.with_recorded(row, self._state.result().profiles)
+def _measured(query: Query, compiler: Compiler) -> int | None:
+    """Return the number of the condition whose rows are measured and grouped, or None if whole units are."""
+    first = query.first
+    has_rows = bool(query.where) and not first.negated
+    if query.group_by == "model" and not (has_rows and first.model):
+        return compiler.add(Condition(model=(ANY,)))
+    needs_tools = query.group_by == "tool" or (query.measure is Measure.CALLS and not (has_rows and first.model))
+    if needs_tools and not (has_rows and first.tool):
+        return compiler.add(Condition(tool=(ANY,)))
+    if query.measure is Measure.TOKENS and not (has_rows and (first.model or first.node)):
+        return compiler.add_level(fragment("search/spender", "spender", agents=list(first.agent) * has_rows))
+    groups_units = query.grouping or query.group_by in (NO_GROUP, "day")
+    if groups_units and (query.measure is Measure.MATCHES or (query.measure is Measure.DURATION and not has_rows)):
+        return None
+    return 0 if has_rows else compiler.add(Condition())
 
-    def evidence(self, query: Query) -> Evidence:
-        found = self._scope(query)
-        if found.since is None or found.until is None:
-            return found
-        reader = self._reader(found.since, found.until, found.turn_ids, found.conversation_id)
-        found.tally = self._tally(reader, query)
-        if not found.tally.seen_units and query.reading and query.reading.either_side:
-            of_user = replace(query, where=(query.first.but(side=Side.USER), *query.where[1:]))
-            if (other := self._tally(reader, of_user)).seen_units:
-                found.query, found.tally = of_user, other
-        if query.measure is Measure.TOKENS and not (query.where or found.tally.amount.count):
-            # Outside LangGraph, no node adds up the tokens of its model calls.
-            of_models = replace(query, where=(Condition(model=(ANY,)),))
-            if (other := self._tally(reader, of_models)).amount.count:
-                found.query, found.tally = of_models, other
-        if query.has_an_order and query.unit is Unit.TURN and not found.tally.matches:
-            found.order_holds_in = self._tally(reader, replace(query, unit=Unit.CONVERSATION)).matches
-        lost = in_background(lambda: reader.query("search/losses"))  # now that the counting has left a core free
-        if refs := self._refs_to_show(found, reader):
-            found.rows = self._rows(refs, found.query)
-        if not self._whole_log or self._whole_log["any_cut"]:
-            found.cut = reader.query("search/cuts")[0]["records"]
-        found.lost = lost.result()[0]["records"]
-        return found
 
-    @property
-    def _settings(self) -> QuerySettings:
-        return bounds.settings_within(self.deadline - time.monotonic())
-
-    def _query(self, name: str, **parameters: object) -> list[Row]:
-        return self._store.query(name, settings=self._settings, **readable_by(self._pair), **parameters)
-
-    def _reader(self, since: datetime, until: datetime, turn_ids: Sequence[str], conversation_id: str) -> TurnReader:
-        return TurnReader(
-            store=self._store,
-            pair=self._pair,
-            state=self._state.result(),
-            since=since,
-            until=until,
-            turn_ids=turn_ids,
-            conversation_id=conversation_id,
-            settings=self._settings,
-        )
-
-    def _scope(self, query: Query) -> Evidence:
-        """Turn the period into times, and into turn ids where it counts turns."""
-        period = query.period
-        until, bound = period.until or self._now + _CLOCK_SKEW, self.look_ahead(period)
-        first = self._whole_log["first"] if self._whole_log else self._first(period)
-        floor = bound.result()
-        found = Evidence(query=query, first=first, expired_before=self._state.result().expired_before)
-        conversation = found.conversation_id = self._conversation(query.scope)
-        if first is None or until <= first or (query.scope is not Scope.ALL and not conversation):
-            return found
-        wanted = max(period.since or EPOCH, first - _CLOCK_SKEW)
-        since = max(wanted, floor).astimezone(UTC)
-        if not (period.turn_id or period.last_turns):
-            found.since, found.until, found.capped = since, until, since > max(wanted, first)
-        elif turns := (
-            self._reader(EPOCH, END_OF_TIME, [period.turn_id], conversation).newest(1)
-            if period.turn_id
-            else self._last_turns(self._reader(since, until, (), conversation), period)
-        ):
-            found.since, found.until = min(turn.time for turn in turns), max(turn.ended for turn in turns) + _TICK
-            found.turn_ids = [turn.turn_id for turn in turns]
-        return found
-
-    def _conversation(self, scope: Scope) -> str:
-        """Return the conversation that *scope* means. Outside a turn, "this" one is the pair's newest."""
-        running = self._asker.conversation_id
-        if scope is Scope.ALL or (self._asker.turn_id and not running) or self._pair is None:
-            return ""
-        if scope is Scope.CONVERSATION and running:
-            return running
-        if scope is Scope.FIRST_CONVERSATION:
-            return next((row["conversation"] for row in self._query("search/conversations", oldest=True)), "")
-        others = [row["conversation"] for row in self._query("search/conversations", running=running)]
-        newest_first: list[str] = [*filter(None, [running]), *others, "", ""]
-        return newest_first[scope is Scope.PREVIOUS_CONVERSATION]
-
-    def _first(self, period: Period) -> datetime | None:
-        """Return the time of the pair's first record, or of any that lies before *period*."""
-        found = period.since and self._query("search/first_record", before=period.since)
-        return next((row["time"] for row in found or self._query("search/first_record")), None)
-
-    def _floor(self, period: Period) -> datetime:
-        """Return how far back the bounds let a search look. With no dates, it keeps to the pair's newest turns."""
-        until = period.until or self._now + _CLOCK_SKEW
-        newest_only = period.last_turns or not (period.since or period.until or period.whole_log)
-        if period.turn_id or (not newest_only and period.since and until - period.since <= bounds.MAX_PERIOD):
-            return EPOCH
-        [reach] = self._query("turns/reach", until=until, limit=bounds.MAX_UNDATED_ROWS)
-        floor: datetime = min(until, reach["last"] or until) - bounds.MAX_PERIOD
-        return max(floor, midnight((reach["since"] or floor).astimezone(self._zone))) if newest_only else floor
-
-    def _last_turns(self, reader: TurnReader, period: Period) -> list[StoredTurn]:
-        """Return the newest conversation turns, without the one that asks.
-
-        Where the pair has no conversation, such as with the cases of a contract, its other turns serve.
-        """
-        wanted = min(period.last_turns, bounds.MAX_TURNS)
-        end = period.skipped_turns + wanted
-
-        def newest(conversation: bool, is_open: bool | None) -> list[StoredTurn]:
-            turns = reader.newest_where(
-                lambda turn: (
-                    bool(turn.facts.status_ranks) and turn.conversation == conversation and is_open in (None, turn.open)
-                ),
-                end + 1,
+def _picks(first: Condition, both_sides: bool) -> Fragment | None:
+    """Return the expression for what a row adds to `Answer.counts`: texts with a key, a tab and a value."""
+    if first.choice_keys:
+        parts = [
+            fragment(
+                "search/picks",
+                f"picks{number}",
+                key=key,
+                chosen=chosen_values(first.but(key=(key,)), "own", both_sides=both_sides),
+                values=[] if first.negated else list(first.value),
             )
-            return [turn for turn in turns if turn.turn_id != self._asker.turn_id]
-
-        for conversation in (True, False):
-            # "The last turn" is a finished one, if there is any.
-            turns = newest(conversation, False if wanted == 1 else None)
-            if wanted == 1 and len(turns) < end:
-                turns += newest(conversation, True)
-            if turns:
-                break
-        return turns[period.skipped_turns : end]
-
-    def _tally(self, reader: TurnReader, query: Query) -> Tally:
-        plan, running = Plan.of(query), self._asker.turn_id
-        parts = searched_turns(reader, query, plan, running)
-        return tally(Matcher(query, plan, self._profile, running), self._in_time(parts), self._zone)
-
-    def _in_time(self, parts: Iterator[list[SearchedTurn]]) -> Iterator[list[SearchedTurn]]:
-        for part in parts:
-            if time.monotonic() > self.deadline:
-                raise TimeoutError
-            yield part
-
-    def _refs_to_show(self, found: Evidence, reader: TurnReader) -> list[RowRef]:
-        ask, counted = found.query.ask, found.tally
-        if not ((newest := counted.newest) and counted.oldest and counted.newest_match):
-            return [] if counted.matches else counted.near_misses
-        if ask in (Ask.MOST, Ask.LEAST, Ask.NEVER) and counted.examples:
-            ranked = [counted.examples[pick] for pick, _ in counted.counts.most_common()]
-            return list(dict.fromkeys(ranked[::-1] if ask is Ask.LEAST else ranked))[: bounds.MAX_ROWS]
-        if _wants_the_chain(found):
-            return self._chain(found, replace(reader, pair=counted.newest_match.owner), counted.newest_match.turn_ids)
-        return {Ask.LATEST: newest[:1], Ask.FIRST: [counted.oldest], Ask.COURSE: newest[::-1]}.get(ask, newest)
-
-    def _chain(self, found: Evidence, reader: TurnReader, turn_ids: Sequence[str]) -> list[RowRef]:
-        """Return what the newest match decided and called, in order."""
-        found.chain_of = turn_ids[-1]
-        rows = reader.query("search/chain", turn_ids=list(turn_ids[-bounds.MAX_CHAIN_ROWS :]))
-        if any(row["kind"] == Kind.TOOL for row in rows):
-            superseded = reader.superseded_calls()
-            rows = [row for row in rows if row["span_id"] not in superseded]
-        # Only a turn without decisions shows the log entries that hold a choice.
-        if any(row["kind"] == Kind.DECISION for row in rows):
-            rows = [row for row in rows if row["kind"] != Kind.LOG or row["outcome"] == Outcome.FAILED]
-        # A run's failure only repeats that of its node.
-        if any(row["kind"] not in FRAMES and row["outcome"] == Outcome.FAILED for row in rows):
-            rows = [row for row in rows if row["kind"] not in FRAMES]
-        found.tally.total_rows = len(rows)
-        return sorted(map(RowRef.of, rows))[-bounds.MAX_CHAIN_ROWS :]
-
-    def _rows(self, refs: list[RowRef], query: Query) -> list[Row]:
-        wanted = [(EPOCH + ref.time_us * _TICK, ref.span_id) for ref in refs]
-        around = ""
-        if words := query.first.word:
-            around = f"(?is)(.{{0,60}}(?:{pattern_for(words[0], query.language)}).{{0,60}})"
-        rows = self._query(
-            "search/rows",
-            times=[moment for moment, _ in wanted],
-            span_ids=[span_id for _, span_id in wanted],
-            around=around,
-            chars=bounds.MAX_REASON_CHARS,
-        )
-        found = {(row["time"], row["span_id"]): row for row in rows}
-        return [_presentable(found[place]) for place in wanted if place in found]
+            for number, key in enumerate(first.choice_keys)
+        ]
+        picks = parts[0] if len(parts) == 1 else joined(", ", parts, "arrayConcat({})")
+    elif (first.tool or first.model or first.status) and not first.negated:
+        picks = fragment("search/picks", "picks", of_calls=bool(first.tool or first.model))
+    else:
+        return None
+    return joined("", [picks], f"if(row_level_0 % {OUTRANKS} >= {Level.OTHER}, {{}}, [])")
 
 
-def _wants_the_chain(found: Evidence) -> bool:
-    """Whether the answer shows the turn's whole chain of decisions, and not only the matching rows.
+def evidence_of(query: Query, selection: Selection, context: LogContext, totals: Sequence[Row], read: Read) -> Evidence:
+    """Return the evidence from the rows of `search/totals.sql`, with the rows that it shows."""
+    found, period = Evidence(query=query, period=selection.period, context=context), selection.period
+    found.earlier_matches = sum(row["units"] for row in totals if row["began_earlier"] and row["verdict"] == Holds.YES)
+    inside = [row for row in totals if not row["began_earlier"]]
+    found.without_conversation = sum(row["due"] for row in inside if row["lacks_conversation"])
+    by_verdict = {Holds(row["verdict"]): row for row in inside if not row["lacks_conversation"]}
+    for verdict, row in by_verdict.items():
+        doubts = Counter({name: row.get(name, 0) for name in _DOUBTS})
+        found.units += max(row["due"], doubts.total()) if verdict is Holds.UNKNOWN else row["units"]
+        found.seen_units += 0 if verdict is Holds.UNKNOWN else row["units"]
+        found.doubts += doubts if verdict is Holds.UNKNOWN else Counter()
+        found.cut += row["cut"]
+        found.calls.update({tuple(call.split("\t", 3)): n for call, n in zip(*row.get("call_counts", ()), strict=True)})
+    is_of_turns = period.last_turns or period.is_this_turn or selection.turn_id
+    if by_verdict:
+        found.since = period.since or min(row["since"] for row in by_verdict.values())
+        found.until = max(row["until"] for row in by_verdict.values()) + _TICK if is_of_turns else period.until
+    # What was lost after the newest turn began may have been a newer one.
+    since = (found.since if is_of_turns else period.since) or EPOCH
+    until = found.until if selection.turn_id else period.until
+    found.lost = sum(n for begin, end, n in context.losses if end >= since and (until is None or begin < until))
+    if matched := by_verdict.get(Holds.YES):
+        _take_matches(found, matched)
+        _fetch_rows(found, matched, selection, read)
+    elif (missed := by_verdict.get(Holds.NO)) and any(condition.tool or condition.model for condition in query.where):
+        found.rows = [row for row in _rows_at(missed["newest"], query, selection.pair, read) if "status" in row]
+    return found
 
-    A question in words gets the reasons of the rows that it names, so only a value without one needs the chain.
-    """
-    query, first = found.query, found.query.first
-    if query.ask is not Ask.WHY or query.reading is None:
-        return query.ask is Ask.WHY or query.has_an_order
-    if first.value or first.tool:
-        return not found.tally.explained_rows and first.side is not Side.USER
-    return not query.where
+
+def _take_matches(found: Evidence, row: Row) -> None:
+    found.matches, found.mixed, found.total_rows = row["units"], row.get("mixed", 0), row["total_rows"]
+    found.amount, found.largest = Amount(row["units"], row["units"]), row.get("largest", 0)
+    if "sums" in row:
+        found.groups = {group: Amount(*sums) for group, *sums in zip(*row["sums"], strict=True)}
+        overall = found.groups.pop("", Amount())
+        found.amount = found.amount if found.query.measure is Measure.MATCHES else overall
+    for pick, units in sorted(zip(*row.get("counts", ()), strict=True), key=lambda count: -count[1]):
+        key, _, value = pick.partition("\t")
+        found.counts.setdefault(key, {})[value] = units
 
 
-def _presentable(stored: Row) -> Row:
-    row = dict(stored)
+def _fetch_rows(found: Evidence, matched: Row, selection: Selection, read: Read) -> None:
+    query = found.query
+    if query.kind is Ask.WHY or (query.has_an_order and query.kind is Ask.COUNT):
+        user_id, character_id, found.chain_of, conversation = matched["newest_unit"]
+        unit = {"turn_id": found.chain_of, "conversation": conversation * selection.by_conversation}
+        owner = readable_by(selection.pair or Pair(user_id, character_id))
+        limits = {"since": matched["since"], "chars": bounds.MAX_REASON_CHARS, "limit": bounds.MAX_CHAIN_ROWS}
+        rows = read("search/rows", **owner, **unit, **limits, names_users=selection.pair is None)
+        found.total_rows = max((row.pop("all_rows") for row in rows), default=0)
+        found.rows = [_presentable(row) for row in reversed(rows)]
+    elif query.kind is not Ask.NEVER and found.total_rows:
+        places = [matched["oldest"]] if query.kind is Ask.FIRST else matched["newest"]
+        found.rows = _rows_at(places[:1] if query.kind is Ask.LATEST else places, query, selection.pair, read)
+
+
+def _rows_at(places: Sequence[tuple[int, int]], query: Query, pair: Pair | None, read: Read) -> list[Row]:
+    """Return the rows at some places, newest first. A place is a negated time in microseconds, and a span id."""
+    if not places:
+        return []
+    words = query.first.word
+    rows = read(
+        "search/rows",
+        **readable_by(pair),
+        names_users=pair is None,
+        times=[EPOCH - negated_us * _TICK for negated_us, _ in places],
+        span_ids=[span_id for _, span_id in places],
+        around=f"(?s)(.{{0,60}}{word_pattern(words[0])}.{{0,60}})" if words else "",
+        chars=bounds.MAX_REASON_CHARS,
+        limit=len(places),
+    )
+    return list(map(_presentable, rows))
+
+
+def _presentable(row: Row) -> Row:
     kind, step, agent, status = (row.pop(name) for name in ("kind", "step", "agent", "call_status"))
+    row["span_id"] = f"{row['span_id']:016x}"
     reason = shortened(row["reason"], bounds.MAX_REASON_CHARS)
     if kind in (Kind.TOOL, Kind.MODEL):
         row |= {kind: step or None, "agent": agent or None, "status": status, "error": reason or None}
         row["choice"] = {kind: step} if step else {}
+    node = row["node"] or (kind if kind in FRAMES else "")
     return row | {
-        "node": row["node"] or (kind if kind in FRAMES else ""),
+        "node": node,
         "outcome": row["outcome"] or None,
         "reason": reason or None,
         "excerpt": row["excerpt"] or None,
-        "span_id": f"{row['span_id']:016x}",
     }
+
+
+def _sql(text: str) -> Fragment:
+    return Fragment(text, {})
+
+
+def _any_of(tests: Sequence[str]) -> Fragment | None:
+    return _sql(" OR ".join(tests)) if tests else None

@@ -1,37 +1,37 @@
-"""The typed query. All that a search can do is one of these, whether a model wrote it or the rules read it."""
+"""The query. All that a search can do is one of these, whether a program, a model or an exact form wrote it.
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from datetime import datetime
+The tool's schema is derived from this type, so a field's description is what a model reads.
+"""
+
+import json
+from collections.abc import Mapping
+from contextlib import suppress
 from enum import StrEnum
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from otel_novaberg.model.record import Side
-from otel_novaberg.turns.conditions import Condition
-
-Pick = tuple[str, str]  # a key and one of its values
+from otel_novaberg.query.conditions import ANY, MAX_CONDITIONS, Condition, fault_in_order
+from otel_novaberg.query.names import Names
 
 GROUPS = ("tool", "model", "agent", "node", "side", "status", "day")
 BY_KEY = "key."  # a group of this form is by the values of a key
+NO_GROUP = "none"
 
 
 class Ask(StrEnum):
-    """The kinds of question."""
+    """What an answer shows beside its counts."""
 
-    HAPPENED = "happened"
     COUNT = "count"
     LATEST = "latest"
     FIRST = "first"
-    MOST = "most"
-    LEAST = "least"
     NEVER = "never"
-    COURSE = "course"
     WHY = "why"
     INTENTIONS = "intentions"
 
 
 class Unit(StrEnum):
-    """Where the conditions must hold together."""
-
     TURN = "turn"
     CONVERSATION = "conversation"
 
@@ -48,67 +48,54 @@ class Scope(StrEnum):
     ALL = "all"
     CONVERSATION = "conversation"
     PREVIOUS_CONVERSATION = "previous_conversation"
-    FIRST_CONVERSATION = "first_conversation"
 
 
 class NotUnderstood(Exception):
-    """*cause* names a sentence of the language files, and *words* are those of the question that it concerns."""
+    """*cause* names a sentence in `sentences.toml`, which may quote the *word* that it concerns."""
 
-    def __init__(self, cause: str, *words: str, detail: str = "", nearest: Sequence[str] = ()) -> None:
-        super().__init__(cause, *words)
-        self.cause = cause
-        self.words = words
-        self.detail = detail
-        self.nearest = nearest  # the names that an unknown one may have been meant for
+    def __init__(self, cause: str, word: str = "", *, detail: str = "", language: str | None = None) -> None:
+        super().__init__(cause, word)
+        self.cause, self.word, self.detail, self.language = cause, word, detail, language
 
 
-@dataclass(frozen=True, kw_only=True)
-class Period:
-    """With nothing set, it is the newest part of the log."""
+class Query(BaseModel):
+    """No field names a pair, as that comes from the host."""
 
-    since: datetime | None = None
-    until: datetime | None = None
-    last_turns: int = 0
-    skipped_turns: int = 0  # "the turn before last" skips one
-    turn_id: str = ""
-    whole_log: bool = False
-    vague: bool = False  # "vorhin"
+    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
 
-
-@dataclass(frozen=True, kw_only=True)
-class Reading:
-    """What the rules add to a query that they have read from a question."""
-
-    label: str = ""  # what the question's language calls the event
-    either_side: bool = False  # the user's values will do, if only the user has any
-    # The words may not have been meant as a topic, so finding none of them proves nothing.
-    tentative: bool = False
-    respelled: dict[str, str] = field(default_factory=dict)
-    aside: str = ""
-
-
-@dataclass(frozen=True, kw_only=True)
-class Query:
-    """A checked search: conditions, measure, grouping and period. Each name is spelled as the log spells it."""
-
-    where: tuple[Condition, ...] = ()
+    where: tuple[Condition, ...] = Field(
+        default=(), max_length=MAX_CONDITIONS, description="All must hold in one unit. Each is about one thing."
+    )
     unit: Unit = Unit.TURN
-    measure: Measure = Measure.MATCHES
-    group_by: str = ""
+    measure: Measure = Field(default=Measure.MATCHES, description="matches counts units. Others are of where[0].")
+    group_by: str = NO_GROUP
     scope: Scope = Scope.ALL
-    period: Period = Period()
-    ask: Ask = Ask.HAPPENED
-    language: str
-    per_turn: str = "all"  # which of a turn's values count for the first condition: first, last or all
-    reading: Reading | None = None
+    period: str = Field(
+        default="", description="Such as yesterday, last week, since 2026-03-01, A to B, this turn, last 20 turns."
+    )
+    turn_id: str = ""
+    kind: Ask = Field(
+        default=Ask.COUNT, description="never: unused values or tools. why: steps and reasons. intentions: your rules."
+    )
+    language: Literal["de", "en"] | None = None
+    question: str = Field(default="", description="Only in place of where.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_unset(cls, given: Any) -> Any:
+        """A strict schema makes a model fill in each field, and a condition even where it means none."""
+        fields = {name: value for name, value in given.items() if value not in (None, "")}
+        return fields | {"where": [fields["where"]]} if isinstance(fields.get("where"), Mapping) else fields
 
     @property
     def first(self) -> Condition:
         return self.where[0] if self.where else Condition()
 
     @property
-    def grouping(self) -> Condition:
+    def grouping(self) -> Condition | None:
         """The key by whose values it groups. That is the user's where a condition asks for the user's."""
+        if not self.group_by.startswith(BY_KEY):
+            return None
         key = self.group_by.removeprefix(BY_KEY)
         is_the_users = any(condition.key == (key,) and condition.side is Side.USER for condition in self.where)
         return Condition(key=(key,), side=Side.USER if is_the_users else None)
@@ -116,3 +103,55 @@ class Query:
     @property
     def has_an_order(self) -> bool:
         return any(condition.before is not None or condition.after is not None for condition in self.where)
+
+    def but(self, **changes: Any) -> Self:
+        return self.model_copy(update=changes)
+
+    def completed(self) -> Self:
+        """Return the query with the condition that its kind, measure or grouping implies."""
+        where = [condition for condition in self.where if len(self.where) > 1 or condition != Condition()]
+        if fault := fault_in_order(where):
+            raise NotUnderstood("bad_field", "where", detail=fault)
+        if self.kind is Ask.NEVER and len(where) > 1:
+            raise NotUnderstood("bad_field", "kind", detail="never takes one condition; with several, use group_by")
+        if self.kind is Ask.NEVER and not where and self.grouping:
+            where = [self.grouping]
+        elif self.group_by in ("tool", "model") or self.measure is Measure.CALLS or self.kind is Ask.NEVER:
+            # "Failed" or "by the agent billing", with nothing else named, is said of the calls that are counted.
+            first, *others = where or [Condition()]
+            if not (first.key or first.value or first.tool or first.model or first.node or first.negated):
+                where = [first.but(**{"model" if self.group_by == "model" else "tool": (ANY,)}), *others]
+        is_of_the_last_turn = self.kind is Ask.WHY and self.unit is Unit.TURN and not (where or self.turn_id)
+        return self.but(where=tuple(where), period=self.period or "last turn" * is_of_the_last_turn)
+
+    def resolved(self, names: Names) -> Self:
+        """Return the query with each name as the log spells it, or refuse one that it does not have."""
+        groups = [NO_GROUP, *GROUPS, *(BY_KEY + key for key in names.values)]
+        [group_by] = names.spelled("group_by", [self.group_by], groups)
+        return self.but(where=tuple(map(names.resolved, self.where)), group_by=group_by)
+
+
+def query_of(given: object, max_chars: int) -> Query:
+    """Return the checked query. *given* is a question, a model's arguments, or those arguments as JSON text."""
+    if isinstance(given, str) and given.lstrip().startswith("{") and len(given) <= 4 * max_chars:
+        with suppress(ValueError, RecursionError):
+            given = json.loads(given)
+    fields = {str(name): value for name, value in given.items()} if isinstance(given, Mapping) else {"question": given}
+    if sum(len(value) for value in fields.values() if isinstance(value, str)) > max_chars:
+        raise NotUnderstood("too_long", detail=str(max_chars))
+    try:
+        query = Query.model_validate({name: _encodable(value) for name, value in fields.items()})
+    except ValidationError as error:
+        mistake = error.errors()[0]
+        place = ".".join(map(str, mistake["loc"][:3]))
+        if mistake["type"] == "extra_forbidden":
+            raise NotUnderstood("no_field", place) from None
+        raise NotUnderstood("bad_field", place, detail=mistake["msg"].removeprefix("Value error, ")) from None
+    names = (part for condition in query.where for part in vars(condition).values() if type(part) is tuple)
+    if sum(len(name) for part in names for name in part) > max_chars:
+        raise NotUnderstood("too_long", detail=str(max_chars))
+    return query
+
+
+def _encodable(value: object) -> object:
+    return value.encode(errors="replace").decode() if isinstance(value, str) else value

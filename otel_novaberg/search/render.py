@@ -7,27 +7,36 @@ from datetime import datetime
 from typing import Any
 from zoneinfo import ZoneInfo
 
+from otel_novaberg.model.profile import Profile
 from otel_novaberg.model.record import TOOL, CallStatus, Pair
+from otel_novaberg.query.compiler import SEARCH_TOOL
+from otel_novaberg.query.conditions import ANY, Condition
+from otel_novaberg.query.context import LogContext
+from otel_novaberg.query.names import Names, NoCalls, UnknownName
+from otel_novaberg.query.periods import Period, UnknownPeriod
 from otel_novaberg.search import bounds, describe, gaps
 from otel_novaberg.search.answer import Answer, Status
-from otel_novaberg.search.catalog import Catalog
 from otel_novaberg.search.evidence import Evidence
-from otel_novaberg.search.query import BY_KEY, Ask, Measure, NotUnderstood, Query, Unit
+from otel_novaberg.search.query import BY_KEY, NO_GROUP, Ask, Measure, NotUnderstood, Query, Unit
 from otel_novaberg.search.quoting import name, quoted
-from otel_novaberg.search.tally import Amount
 from otel_novaberg.search.wording import Wording
 from otel_novaberg.store.connection import Row
 from otel_novaberg.support.formatting import shortened
-from otel_novaberg.turns.conditions import ANY
 
 _KEYS_COUNTED = 3
 _MAX_HEADLINE_CHARS = 1500
 
 
-def refusal_text(refusal: NotUnderstood, language: str) -> str:
+def refusal_text(refusal: Exception, language: str) -> str:
     say = Wording(language, ZoneInfo("UTC"))
-    words = refusal.words[0] if refusal.cause == "too_long" else say.words(refusal.words)
-    text = say(refusal.cause, words=words, detail=refusal.detail[:300])
+    if isinstance(refusal, NotUnderstood):
+        return say(refusal.cause, words=say.words([refusal.word]), detail=refusal.detail[:300])
+    if isinstance(refusal, UnknownPeriod):
+        return say("bad_period", words=say.words([refusal.text]))
+    assert isinstance(refusal, UnknownName)
+    text = say("unknown_name", words=say.words([refusal.name]), detail=refusal.field)
+    if refusal.belongs_in:
+        return f"{text} {say('belongs_in', field=refusal.belongs_in)}"
     return f"{text} {say('nearest', names=say.listed(map(name, refusal.nearest)))}" if refusal.nearest else text
 
 
@@ -37,22 +46,30 @@ class AnswerRenderer:
     pair: Pair | None
     now: datetime
 
-    def not_understood(self, refusal: NotUnderstood, catalog: Catalog) -> Answer:
+    def refusal(self, refusal: Exception, context: LogContext | None, names: Names, offers: Sequence[str]) -> Answer:
+        """Say why a query was not run. A name may be unknown only because the log has lost the rows that had it."""
         say = self.say
-        hints = [*([say("empty_log")] if catalog.lacks_rows and self.pair else []), say("can_ask")]
-        for sentence, names in (
-            ("known_tools", catalog.tools),
-            ("known_nodes", catalog.nodes),
-            ("known_keys", catalog.keys),
-        ):
-            hints += [say(sentence, names=say.listed(map(name, names), 12))] if names else []
-        return self._answer(
-            Status.NOT_UNDERSTOOD, refusal_text(refusal, say.language), [" ".join(hints)], say("not_read")
-        )
+        is_of_the_rows = isinstance(refusal, UnknownName | NoCalls)
+        gap = None
+        if context and is_of_the_rows and context.expired_before.timestamp() > 0:
+            gap = say("expired", time=say.time(context.expired_before))
+        elif context and is_of_the_rows and context.losses:
+            gap = say("gaps")
+        elif context and context.first is None and self.pair and isinstance(refusal, NoCalls):
+            gap = say("empty_log")
+        elif isinstance(refusal, NoCalls):
+            gap = say("only_asked_for" if TOOL in names.values else "no_calls")
+        elif isinstance(refusal, NotUnderstood) and refusal.cause == "no_conversation":
+            return self._answer(Status.NOT_RECORDED, say("no_conversation"), [], "")
+        causes = [] if isinstance(refusal, NoCalls) else [refusal_text(refusal, say.language)]
+        if gap:
+            return self._answer(Status.NOT_RECORDED, gap, causes, "")
+        notes = [say("empty_log")] if context and context.first is None and self.pair else []
+        notes += [say("can_ask", questions=" ".join(quoted(offer) for offer in offers))] if offers else []
+        return self._answer(Status.NOT_UNDERSTOOD, causes[0], notes, say("not_read"), can_ask=offers)
 
-    def unavailable(self, cause: str, query: Query | None) -> Answer:
-        reading = describe.reading(self.say, query, self.now) if query else ""
-        return self._answer(Status.UNAVAILABLE, self.say(cause), [], reading, query=query)
+    def unavailable(self, cause: str) -> Answer:
+        return self._answer(Status.UNAVAILABLE, self.say(cause), [], "")
 
     def intentions(self, query: Query, rules: Sequence[Row]) -> Answer:
         say, shown = self.say, list(rules[: bounds.MAX_ROWS])
@@ -60,7 +77,7 @@ class AnswerRenderer:
             Status.FOUND if rules else Status.NONE,
             say("intentions", n=len(rules)) if rules else say("no_intentions"),
             [say("shown", shown=len(shown), total=len(rules))] if len(shown) < len(rules) else [],
-            describe.reading(say, query, self.now),
+            describe.reading(say, query, Period(), self.now),
             [f"- {quoted(rule['text'], 200)}; {say('reason')} {quoted(rule['reason'], 140)}" for rule in shown],
             query=query,
             rows=shown,
@@ -70,32 +87,33 @@ class AnswerRenderer:
             complete=True,
         )
 
-    def answer(self, found: Evidence, catalog: Catalog) -> Answer:
-        say, query, tally = self.say, found.query, found.tally
-        reading = describe.reading(say, query, self.now, found.since if found.capped else None)
-        counts, on_offer, calls = _counts_by_key(found), _on_offer(query, catalog), _calls_by_name(found)
-        if cause := gaps.why_unknown(say, found, catalog, bool(on_offer)):
+    def answer(self, found: Evidence, names: Names, profiles: Sequence[Profile]) -> Answer:
+        say, query = self.say, found.query
+        reading = describe.reading(say, query, found.period, self.now)
+        on_offer, calls = _on_offer(query, names), _calls_by_name(found)
+        if cause := gaps.why_unknown(say, found, bool(on_offer)):
             notes = [
                 *self._calls(found),
                 *([say("incomplete", lost=found.lost, cut=found.cut)] if found.lost or found.cut else []),
             ]
             return self._answer(Status.NOT_RECORDED, cause, notes, reading, query=query, calls=calls)
-        is_narrowed = query.first.word or query.first.negated or (query.first.value and query.ask is not Ask.NEVER)
-        never_used = [] if is_narrowed else [value for key, value in on_offer if value not in counts.get(key, ())]
-        happened = bool(never_used) if query.ask is Ask.NEVER else tally.matches > 0
-        sentences = [*(self._found(found, counts, never_used) if happened else self._none(found)), *self._calls(found)]
-        headline = shortened(" ".join(sentences), _MAX_HEADLINE_CHARS)
-        missing = list(gaps.gaps(say, found, self.now))
-        notes = [*missing, *self._remarks(found, catalog, happened)]
+        is_narrowed = query.first.word or query.first.negated or (query.first.value and query.kind is not Ask.NEVER)
+        never_used = [value for key, value in on_offer if value not in found.counts.get(key, ()) and not is_narrowed]
+        happened = bool(never_used) if query.kind is Ask.NEVER else found.matches > 0
+        event = _event_name(query, profiles, say.language)
+        said = self._found(found, event, never_used) if happened else self._none(found, event)
+        headline = shortened(" ".join([*said, *self._calls(found)]), _MAX_HEADLINE_CHARS)
+        missing = list(gaps.gaps(say, found))
+        notes = [*missing, *self._remarks(found, names, happened)]
         rows = found.rows if happened else []
         # A "no" about a tool shows the calls that ended otherwise, but they are not among the answer's rows.
-        shows = bool(found.rows) and (happened or query.ask is not Ask.NEVER)
+        shows = bool(found.rows) and (happened or query.kind is not Ask.NEVER)
         lines = (
             self._lines(found, bounds.MAX_TEXT_CHARS - len(headline + reading + " ".join(notes)) - 100) if shows else []
         )
         rows = rows[len(rows) - len(lines) :] if found.chain_of else rows[: len(lines)]
-        if happened and len(rows) < tally.total_rows:
-            notes.insert(0, say("shown", shown=len(rows), total=tally.total_rows))
+        if happened and len(rows) < found.total_rows:
+            notes.insert(0, say("shown", shown=len(rows), total=found.total_rows))
         return self._answer(
             Status.FOUND if happened else Status.NONE,
             headline,
@@ -104,16 +122,16 @@ class AnswerRenderer:
             lines,
             query=query,
             rows=rows,
-            turns=tally.seen_units,
-            matches=tally.matches,
-            value=tally.amount.value(query.measure),
+            turns=found.seen_units,
+            matches=found.matches,
+            value=found.amount.value(query.measure),
             groups=_groups(found),
             calls=calls,
-            total_rows=tally.total_rows,
-            counts=counts,
+            total_rows=found.total_rows,
+            counts=found.counts,
             never_used=tuple(never_used),
             since=found.since,
-            until=found.until and min(found.until, max(self.now, found.since or self.now)),
+            until=found.until or self.now,
             complete=not missing,
         )
 
@@ -142,105 +160,83 @@ class AnswerRenderer:
             **fields,
         )
 
-    def _short_subject(self, query: Query) -> str | None:
+    def _short_subject(self, query: Query, event: str) -> str | None:
         """Return a few words for a query on one node or key. Any other is spelled out, so that "ran" is not lost."""
-        first, label = query.first, query.reading.label if query.reading else ""
+        first = query.first
         is_plain = not (first.tool or first.model or first.agent or first.is_bounded or TOOL in first.key)
-        return self.say.subject(first, label) if len(query.where) <= 1 and is_plain else None
+        is_plain = is_plain and not (first.label or first.score)
+        return self.say.subject(first, event) if len(query.where) <= 1 and is_plain else None
 
-    def _none(self, found: Evidence) -> Iterator[str]:
+    def _none(self, found: Evidence, event: str) -> Iterator[str]:
         say, query = self.say, found.query
-        units, subject = say.units(found.tally.seen_units, query.unit), self._short_subject(query)
-        if query.ask is Ask.NEVER:
+        units, subject = say.units(found.seen_units, query.unit), self._short_subject(query, event)
+        if query.kind is Ask.NEVER:
             yield say("none_unused", turns=units, subject=subject or TOOL)
         elif subject is None:
-            yield say("none_of", what=_capitalised(describe.units(say, query)), total=found.tally.seen_units)
+            yield say("none_of", what=_capitalised(describe.units(say, query)), total=found.seen_units)
         else:
-            is_an_event = query.reading and query.reading.label and not query.first.negated
-            yield say("none_event" if is_an_event else "none", turns=units, subject=subject)
-        if found.order_holds_in:
-            yield say("order_across_turns", n=say.units(found.order_holds_in, Unit.CONVERSATION))
+            yield say("none_event" if event else "none", turns=units, subject=subject)
+        if query.has_an_order and query.unit is Unit.TURN:
+            yield say("order_within_turns")
 
-    def _found(self, found: Evidence, counts: dict[str, dict[str, int]], never_used: list[str]) -> Iterator[str]:
-        say, query, tally, first = self.say, found.query, found.tally, found.query.first
-        subject, units = self._short_subject(query), say.units(tally.seen_units, query.unit)
-        if query.ask is Ask.NEVER:
+    def _found(self, found: Evidence, event: str, never_used: list[str]) -> Iterator[str]:
+        say, query, first = self.say, found.query, found.query.first
+        subject, units = self._short_subject(query, event), say.units(found.seen_units, query.unit)
+        if query.kind is Ask.NEVER:
             sentence = "never_ran" if first.tool else "never"
             yield say(sentence, turns=units, subject=subject or TOOL, values=say.listed(map(name, never_used), 30))
             return
         if query.measure is not Measure.MATCHES:
-            yield self._measured(query.measure, tally.amount)
+            numbers = {
+                "value": found.amount.value(query.measure),
+                "total": found.amount.total,
+                "largest": found.largest,
+            }
+            spelled = {key: _number(number or 0) for key, number in numbers.items()}
+            yield say(f"measured_{query.measure}", n=found.amount.count_of, **spelled)
         if subject is None:
-            yield say("some_of", what=_capitalised(describe.units(say, query)), n=tally.matches, total=tally.seen_units)
+            yield say("some_of", what=_capitalised(describe.units(say, query)), n=found.matches, total=found.seen_units)
         elif subject:
-            has_a_label = query.reading and query.reading.label
-            yield say(
-                "found", subject=_capitalised(subject) if has_a_label else subject, matches=tally.matches, turns=units
-            )
+            yield say("found", subject=_capitalised(subject) if event else subject, matches=found.matches, turns=units)
         elif not found.chain_of:
             yield say("found_turns", turns=units)
-        if query.group_by:
+        if query.group_by != NO_GROUP:
             groups = say.listed((f"{name(group)} {_number(value)}" for group, value in _groups(found).items()), 30)
             yield say(
                 "groups" if groups else "no_groups", name=name(query.group_by.removeprefix(BY_KEY)), values=groups
             )
+        named = first.value or first.tool or first.model
         if found.chain_of:
             sentence = "found_chain" if query.unit is Unit.TURN else "found_chain_of_conversation"
             yield say(sentence, turn=name(found.chain_of), time=say.time(found.rows[0]["time"]))
-            if tally.matches > 1:
-                yield say("newest_turn", turns=say.units(tally.matches, query.unit))
-        elif not query.group_by and query.unit is Unit.TURN:
-            yield from self._values(found, counts, never_used, subject or TOOL)
-
-    def _values(
-        self, found: Evidence, counts: dict[str, dict[str, int]], never_used: list[str], subject: str
-    ) -> Iterator[str]:
-        say, query, first = self.say, found.query, found.query.first
-        if query.ask in (Ask.MOST, Ask.LEAST) and len(counts) == 1:
-            (by_value,) = counts.values()
-            extreme = (max if query.ask is Ask.MOST else min)(by_value.values())
-            values = say.listed((name(value) for value, number in by_value.items() if number == extreme), 5)
-            yield say(query.ask, values=f"{values} ({say.turns(extreme)})")
-        named = first.value or first.tool or first.model
-        if len(named) != 1 or ANY in named or (first.negated and first.value):
-            yield from (say.counts(key, by_value) for key, by_value in list(counts.items())[:_KEYS_COUNTED])
-        if query.ask is Ask.LEAST and never_used:
-            yield say(
-                "never",
-                turns=say.turns(found.tally.seen_units),
-                subject=subject,
-                values=say.listed(map(name, never_used)),
-            )
-        if query.ask is Ask.COURSE and len(counts) == 1 and len(found.tally.by_day) > 1:
-            yield say.by_day(found.tally.by_day)
-
-    def _measured(self, measure: Measure, amount: Amount) -> str:
-        value, total, largest = (
-            _number(number) for number in (amount.value(measure) or 0, amount.total, amount.largest)
-        )
-        return self.say(f"measured_{measure}", value=value, n=amount.count, total=total, largest=largest)
+            if found.matches > 1:
+                yield say("newest_turn", turns=say.units(found.matches, query.unit))
+        elif (
+            query.group_by == NO_GROUP
+            and query.unit is Unit.TURN
+            and (len(named) != 1 or ANY in named or first.negated)
+        ):
+            yield from (say.counts(key, by_value) for key, by_value in list(found.counts.items())[:_KEYS_COUNTED])
 
     def _calls(self, found: Evidence) -> Iterator[str]:
         """Yield how all calls of each named tool or model ended, those that never ran included."""
         named = {name for condition in found.query.where for name in (*condition.tool, *condition.model)}
         rest = self.say("all_others" if named - {ANY} else "all")
         endings: defaultdict[tuple[str, str], Counter[tuple[str, str]]] = defaultdict(Counter)
-        for (kind, called, status, cause), number in sorted(
-            found.tally.calls.items(), key=lambda item: _rank(item[0][2])
-        ):
+        for (kind, status, cause, called), number in sorted(found.calls.items(), key=lambda item: _rank(item[0][1])):
             endings[kind, name(called) if called in named else rest][status, cause] += number
         yield from (self.say.calls(kind, names, by_ending) for (kind, names), by_ending in sorted(endings.items()))
 
-    def _remarks(self, found: Evidence, catalog: Catalog, happened: bool) -> Iterator[str]:
+    def _remarks(self, found: Evidence, names: Names, happened: bool) -> Iterator[str]:
         say, query, first = self.say, found.query, found.query.first
-        if found.tally.mixed and happened:
-            yield say("mixed", turns=say.units(found.tally.mixed, query.unit), key=name(first.key[0]))
+        if found.mixed and happened:
+            yield say("mixed", turns=say.units(found.mixed, query.unit), key=name(first.key[0]))
         if happened and any(condition.key == (TOOL,) for condition in query.where):
             yield say("asked_is_not_ran")
-        alike = [pick for pick in catalog.picks if pick[1] == CallStatus.FAILED]
+        alike = [(key, CallStatus.FAILED.value) for key, values in names.values.items() if CallStatus.FAILED in values]
         if alike and CallStatus.FAILED in first.status and not (first.tool or first.model):
             yield say("also_a_value", pick="=".join(map(name, alike[0])))
-        if happened and query.ask is Ask.WHY:
+        if happened and query.kind is Ask.WHY:
             yield say("no_cause")
 
     def _lines(self, found: Evidence, room: int) -> list[str]:
@@ -253,37 +249,35 @@ class AnswerRenderer:
         return lines
 
 
-def _on_offer(query: Query, catalog: Catalog) -> list[tuple[str, str]]:
+def _event_name(query: Query, profiles: Sequence[Profile], language: str) -> str:
+    """Return what a profile's vocabulary calls the event that the query's only condition stands for, or ""."""
+    for term in (term for profile in profiles for term in profile.vocabulary.terms if term.event):
+        meant = Condition.model_validate({"node": term.node, "key": term.key, "value": sorted(term.values)})
+        if [condition.but(value=tuple(sorted(condition.value))) for condition in query.where] == [meant]:
+            return next(iter(getattr(term, language)), "")
+    return ""
+
+
+def _on_offer(query: Query, names: Names) -> list[tuple[str, str]]:
     first = query.first
+    if ANY in first.tool:
+        return [(TOOL, tool) for tool in names.on_offer.get(TOOL, ()) if tool != SEARCH_TOOL]
     if first.tool:
-        offered = [tool for key, tool in catalog.on_offer if key == TOOL and tool != bounds.TOOL_NAME]
-        return [
-            (TOOL, tool) for tool in (offered if ANY in first.tool else first.tool if query.ask is Ask.NEVER else ())
-        ]
-    return [
-        (key, value)
-        for key, value in catalog.on_offer
-        if key in first.key and (not first.value or value in first.value)
-    ]
-
-
-def _counts_by_key(found: Evidence) -> dict[str, dict[str, int]]:
-    counts: dict[str, dict[str, int]] = {}
-    for (key, value), turns in found.tally.counts.most_common():
-        counts.setdefault(key, {})[value] = turns
-    return counts
+        return [(TOOL, tool) for tool in first.tool if query.kind is Ask.NEVER]
+    offered = [(key, value) for key in first.key for value in names.on_offer.get(key, ())]
+    return [(key, value) for key, value in offered if not first.value or value in first.value]
 
 
 def _calls_by_name(found: Evidence) -> dict[str, dict[str, int]]:
     calls: defaultdict[str, Counter[str]] = defaultdict(Counter)
-    for (_, called, status, _), number in sorted(found.tally.calls.items()):
+    for (_, status, _, called), number in sorted(found.calls.items()):
         calls[called][status] += number
     return {called: dict(by_status) for called, by_status in calls.items()}
 
 
 def _groups(found: Evidence) -> dict[str, float]:
     """Return the measure of each group that has one: the largest first, and days in their order."""
-    values = {group: amount.value(found.query.measure) for group, amount in sorted(found.tally.groups.items())}
+    values = {group: amount.value(found.query.measure) for group, amount in sorted(found.groups.items())}
     known = {group: value for group, value in values.items() if value is not None}
     return known if found.query.group_by == "day" else dict(sorted(known.items(), key=lambda item: -item[1]))
 

@@ -2,30 +2,27 @@
 
 import time
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass
 from datetime import UTC, datetime
-from functools import lru_cache, partial
-from typing import TYPE_CHECKING, Any
+from functools import partial
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from otel_novaberg.model.errors import StoreError, UsageError, needs_extra
 from otel_novaberg.model.profile import Profile
-from otel_novaberg.model.record import TOOL, Decision, Kind, Pair
+from otel_novaberg.model.record import Decision, Kind, Pair
+from otel_novaberg.query.compiler import SEARCH_TOOL, Selection
+from otel_novaberg.query.context import LogContext, Needs
+from otel_novaberg.query.names import Names, NoCalls, UnknownName
+from otel_novaberg.query.periods import Period, UnknownPeriod, read_period
 from otel_novaberg.recording.context import running_id, running_turn
 from otel_novaberg.runtime import Runtime
-from otel_novaberg.search import backing, tool_schema
+from otel_novaberg.search import backing, bounds, tool_schema
 from otel_novaberg.search.answer import Answer
-from otel_novaberg.search.bounds import MAX_TEXT_CHARS, TOOL_NAME
-from otel_novaberg.search.candidates import TooMuch
-from otel_novaberg.search.catalog import Catalog, Names
-from otel_novaberg.search.evidence import Asker, PairLog
-from otel_novaberg.search.language import about_self
-from otel_novaberg.search.language.lexicon import Lexicon
-from otel_novaberg.search.language.parser import guess_language, parse_period
-from otel_novaberg.search.language.query_builder import read_with_rules
-from otel_novaberg.search.model_reader import read_with_model
-from otel_novaberg.search.query import Ask, NotUnderstood, Period, Query
+from otel_novaberg.search.evidence import evidence_of, totals_parameters
+from otel_novaberg.search.forms import FormReader
+from otel_novaberg.search.model_reader import ModelFailed, is_about_itself, read_with_model
+from otel_novaberg.search.query import Ask, NotUnderstood, Query, Scope, Unit, query_of
 from otel_novaberg.search.render import AnswerRenderer
-from otel_novaberg.search.request import SearchRequest, request_of, typed_query, with_typed_fields
 from otel_novaberg.search.wording import Wording
 from otel_novaberg.store.connection import QueryFailed, Row
 from otel_novaberg.support.faults import report
@@ -36,8 +33,9 @@ if TYPE_CHECKING:
 
 _TIMEOUT_EXCEEDED = 159
 _TOO_MUCH = (158, 241, 396)  # rows read, memory, size of the result
-# The pair's own names might make sense of such a question.
-_LACKS_A_NAME = ("unplaced", "no_subject", "unmeasured", "two_things", "unknown_name")
+_ALL_NAMES = Needs(steps=True, choices=True)
+
+_Result = TypeVar("_Result")
 
 
 class Searcher:
@@ -48,164 +46,228 @@ class Searcher:
         runtime: Runtime,
         intentions: Callable[[Pair], Sequence[Row]] = lambda pair: (),
         clock: Callable[[], datetime] = lambda: datetime.now(UTC),
-        profile: Profile | None = None,
     ) -> None:
         self._runtime = runtime
-        self._profile = profile or runtime.profile
         self._intentions = intentions
         self._clock = clock
-        self._lexicon_of = lru_cache(maxsize=16)(lambda catalog: Lexicon(self._profile, catalog))
-        self._of_the_profile = Catalog.of(self._profile)
 
     def search(self, question: str | Mapping[str, Any], pair: object = None, zeitraum: str | None = None) -> Answer:
         """Answer from the pair's log, and record the search. It raises only without a pair, outside a turn."""
         whose, recorder = self._runtime.pair(pair), self._runtime.recorder
-        opened = recorder.start(Kind.SEARCH, TOOL_NAME, recorder.context_for(None, whose))
+        opened = recorder.start(Kind.SEARCH, SEARCH_TOOL, recorder.context_for(None, whose))
         answer = self.answer(question, whose, zeitraum)
         asked = {"status": str(answer.status), "matches": answer.matches, "rows": len(answer.rows)}
-        asked |= {"kind": str(answer.query.ask)} if answer.query else {}
+        asked |= {"kind": str(answer.query.kind)} if answer.query else {}
         content = None
         if self._runtime.settings.capture_content:
             content = {"question": str(question)[: self._runtime.settings.limits.question_chars]}
         recorder.end(opened, Decision(choice=asked), content=content)
         return answer
 
+    def answer(self, asked: object, pair: Pair | None, zeitraum: str | None = None, *, else_period: str = "") -> Answer:
+        """Like `search`, but nothing is recorded. With None for the pair, it is the operator's search of all users.
+
+        *zeitraum* replaces the period that was asked for, and *else_period* stands in where none was.
+        """
+        return self._new_search(pair).answer(asked, zeitraum, else_period)
+
     def tool(self, pair: object = None) -> "BaseTool":
         """Without a *pair*, each call serves that of the turn in which it is made."""
         with needs_extra("langgraph"):
             from otel_novaberg.support.langchain_tool import langchain_tool
         fixed = None if pair is None else self._runtime.pair(pair)
-        own = self.names(fixed) if fixed else None
+        context = fixed and self._context_of(fixed)
 
         def parameters() -> dict[str, Any]:
-            return tool_schema.parameters(
-                own.with_profiles(self._runtime.recorder.profiles.values()) if own else self.names()
-            )
+            return tool_schema.parameters(self._new_search(fixed, context).names)
 
         return langchain_tool(
-            TOOL_NAME, tool_schema.DESCRIPTION, parameters, lambda asked: self.search(asked, fixed).text
+            SEARCH_TOOL, tool_schema.DESCRIPTION, parameters, lambda asked: self.search(asked, fixed).text
         )
 
     def schema(self, style: str = "openai", pair: object = None) -> dict[str, Any]:
         return tool_schema.tool_schema(style, self.names(None if pair is None else self._runtime.pair(pair)))
 
-    def names(self, pair: Pair | None = None) -> Catalog:
+    def names(self, pair: Pair | None = None) -> Names:
         """Return the names of the profile and of the instrumented graphs, and those in the rows of *pair*."""
-        shared = self._of_the_profile.with_profiles(list(self._runtime.recorder.profiles.values()))
-        if pair is None or not self._runtime.settings.has_store:
-            return shared
-        seconds = self._runtime.settings.limits.search_seconds
-        try:
-            return (lambda work, seconds: within(seconds, work))(
-                lambda: self._open(pair, Asker(), time.monotonic() + seconds).with_recorded_names(shared), seconds
-            )
-        except (TimeoutError, StoreError) as error:
-            report("The store gave no names for the search tool, so it offers only the profile's", error)
-            return shared
+        return self._new_search(pair, pair and self._context_of(pair)).names
 
-    def asks_about_self(self, text: str) -> bool:
-        if not isinstance(text, str):
+    def asks_about_self(self, text: str, *, with_model: bool = True) -> bool:
+        limits, model = self._runtime.settings.limits, self._runtime.language_model
+        if not (isinstance(text, str) and text.strip()):
             return False
-        tail = text[-self._runtime.settings.limits.question_chars :]
-        seen = Names(key=TOOL, chosen=sorted(self._runtime.recorder.tools_seen.copy()))
-        catalog = self.names().with_names([seen] if seen.chosen else [])
-        return about_self.asks_about_self(
-            tail, self._lexicon_of(replace(catalog, lacks_calls=not seen.chosen)), self._now()
+        search = self._new_search(None)
+        names = search.names
+        names.tools.update(dict.fromkeys(self._runtime.recorder.tools_seen.copy()))
+        # A message such as "ok" may be a bare name too.
+        if FormReader(names, search.profiles, search.now).read(text[: limits.question_chars], or_bare_names=False):
+            return True
+        return bool(
+            model and with_model and is_about_itself(model, text[-limits.question_chars :], limits.search_seconds)
         )
 
     def check_reply(self, reply: str, answer: Answer) -> backing.Backing:
         if not isinstance(reply, str) or not isinstance(answer, Answer):
             raise UsageError("check_reply takes the reply as text, and the Answer that search returned.")
-        lexicon = self._lexicon_of(answer.catalog or self.names())
-        found = backing.check(reply[: 5 * MAX_TEXT_CHARS], answer, lexicon, self._now())
-        choice = {"status": str(answer.status), "statements": len(found.statements), "backed_share": found.share}
-        recorder = self._runtime.recorder
+        if (model := self._runtime.language_model) is None:
+            return backing.Backing()
+        found = backing.check_reply(
+            model,
+            reply[: 5 * bounds.MAX_TEXT_CHARS],
+            answer.query or Query(),
+            self.names(answer.pair),
+            partial(self.answer, pair=answer.pair),
+            self._runtime.settings.limits.search_seconds,
+        )
         if answer.pair:
+            choice = {"status": str(answer.status), "statements": len(found.statements), "backed_share": found.share}
+            recorder = self._runtime.recorder
             recorder.instant(recorder.context_for(None, answer.pair), Kind.SEARCH, "backing", Decision(choice=choice))
         return found
 
-    def answer(self, question: object, pair: Pair | None, zeitraum: object = None) -> Answer:
-        """Like `search`, but nothing is recorded. With None for the pair, it is the operator's search of all users."""
-        settings, now, lexicon = self._runtime.settings, self._now(), self._lexicon_of(self._of_the_profile)
-        renderer = self._renderer(
-            guess_language(question[:200] if isinstance(question, str) else "", lexicon), pair, now
-        )
+    def _context_of(self, pair: Pair) -> LogContext | None:
         try:
-            request = request_of(question, zeitraum, settings.limits.question_chars)
-            renderer = self._renderer(request.language or guess_language(request.question, lexicon), pair, now)
-            period = parse_period(request.period, now)
-        except NotUnderstood as refusal:
-            return renderer.not_understood(refusal, lexicon.catalog)
-        query = None
+            return self._new_search(pair).read_context(_ALL_NAMES) if self._runtime.settings.has_store else None
+        except (TimeoutError, StoreError) as error:
+            report("The store gave no names for the search tool, so it offers only the profile's", error)
+            return None
+
+    def _new_search(self, pair: Pair | None, context: LogContext | None = None) -> "_Search":
+        settings = self._runtime.settings
+        now, deadline = self._clock().astimezone(settings.zone), time.monotonic() + settings.limits.search_seconds
+        return _Search(self._runtime, self._intentions, pair, now, deadline, context)
+
+
+@dataclass
+class _Search:
+    """One search. Every statement gets the pair from here. *deadline* is a time of `time.monotonic`."""
+
+    runtime: Runtime
+    intentions: Callable[[Pair], Sequence[Row]]
+    pair: Pair | None
+    now: datetime
+    deadline: float
+    context: LogContext | None
+    query: Query | None = None  # as far as it has been read
+
+    @property
+    def profiles(self) -> list[Profile]:
+        """The profiles that the pair's rows came under. This process may have a newer version of them."""
+        own, ours = self.context.own_profiles if self.context else [], self.runtime.profile
+        if own and all(profile.name != ours.name for profile in own):
+            return list(own)
+        return [ours, *own, *self.runtime.recorder.profiles.copy().values()]
+
+    @property
+    def names(self) -> Names:
+        return self.context.names(self.profiles) if self.context else Names.of(self.profiles)
+
+    def answer(self, asked: object, zeitraum: str | None, else_period: str) -> Answer:
         try:
-            if not settings.has_store:
-                return renderer.unavailable("no_store", self._read(request, lexicon, renderer, with_model=False))
-            turn, deadline = running_turn(), time.monotonic() + settings.limits.search_seconds
-            asker = Asker(turn_id, turn.conversation_id) if turn and pair and (turn_id := running_id(pair)) else Asker()
-            log, lexicon = (lambda work, seconds: within(seconds, work))(
-                partial(self._with_names, request, period, pair, asker, deadline), deadline - time.monotonic()
-            )
-            began = time.monotonic()
-            query = self._read(request, lexicon, renderer, with_model=True)
-            log.deadline += time.monotonic() - began  # a model has a deadline of its own
-            renderer = self._renderer(query.language, pair, now)
-            answer = (lambda work, seconds: within(seconds, work))(
-                partial(self._look_up, log, query, lexicon.catalog, renderer), log.deadline - time.monotonic()
-            )
-            return replace(answer, catalog=lexicon.catalog)
-        except NotUnderstood as refusal:
-            if settings.has_store or refusal.cause not in _LACKS_A_NAME:
-                return renderer.not_understood(refusal, lexicon.catalog)
-            return renderer.unavailable("no_store", None)
-        except (TimeoutError, TooMuch) as error:
-            return renderer.unavailable("too_much" if isinstance(error, TooMuch) else "too_slow", query)
+            self.query = asked if isinstance(asked, Query) else query_of(asked, self._question_chars)
+            if not self.runtime.settings.has_store:
+                return self._renderer().unavailable("no_store")
+            query = self._read(self.query)
+            query = self.query = query.but(period=str(zeitraum or "") or query.period).completed()
+            if not (query.period or query.turn_id or query.scope is not Scope.ALL):
+                query = self.query = query.but(period=else_period)
+            return self._look_up(query, read_period(query.period, self.now) if query.period else Period())
+        except (NotUnderstood, UnknownName, UnknownPeriod, NoCalls) as refusal:
+            return self._refused(refusal)
+        except ModelFailed:
+            return self._renderer().unavailable("no_model")
+        except TimeoutError:
+            return self._renderer().unavailable("too_slow")
         except StoreError as error:
             report("A search got no answer from the store", error)
             code = error.code if isinstance(error, QueryFailed) else 0
             cause = "too_much" if code in _TOO_MUCH else "too_slow" if code == _TIMEOUT_EXCEEDED else "no_store"
-            return renderer.unavailable(cause, query)
+            return self._renderer().unavailable(cause)
 
-    def _now(self) -> datetime:
-        return self._clock().astimezone(self._runtime.settings.zone)
+    def read_context(self, needs: Needs) -> LogContext:
+        """Wait until all that is recorded can be queried, and read the pair's context."""
 
-    def _renderer(self, language: str, pair: Pair | None, now: datetime) -> AnswerRenderer:
-        return AnswerRenderer(Wording(language, self._runtime.settings.zone), pair, now)
+        def read() -> LogContext:
+            # No answer depends on the spans of earlier searches, and storing them takes longer than a search does.
+            is_current = self.runtime.shipper and self.runtime.shipper.holds_only_searches()
+            if not (is_current or self.runtime.catch_up(self.deadline - time.monotonic())):
+                raise TimeoutError
+            return LogContext.read(self.runtime.store, self.pair, needs, self._settings)
 
-    def _open(self, pair: Pair | None, asker: Asker, deadline: float) -> PairLog:
-        runtime = self._runtime
-        # No answer depends on the spans of earlier searches, and storing them takes longer than a search does.
-        is_current = runtime.shipper and runtime.shipper.holds_only_searches()
-        if not (is_current or runtime.catch_up(deadline - time.monotonic())):
-            raise TimeoutError
-        return PairLog(runtime.store, self._profile, pair, self._now(), runtime.settings.zone, asker, deadline)
+        self.context = self._in_time(read)
+        return self.context
 
-    def _with_names(
-        self, request: SearchRequest, period: Period | None, pair: Pair | None, asker: Asker, deadline: float
-    ) -> tuple[PairLog, Lexicon]:
-        """Open the pair's log. Its rows may hold names that the profile lacks, but a word alone needs none of them."""
-        log = self._open(pair, asker, deadline)
-        log.look_ahead(period or Period())
-        catalog = self._of_the_profile
-        if not request.is_only_words:
-            # Another graph of this process may have other tools. Their names are known, but were not on offer here.
-            catalog = log.with_recorded_names(replace(self.names(), on_offer=catalog.on_offer))
-        return log, self._lexicon_of(catalog)
+    def _read(self, asked: Query) -> Query:
+        """Read the context, and the question if there is one: by an exact form, or else by the model."""
+        if asked.where or not asked.question or asked.kind is Ask.INTENTIONS:
+            if not asked.model_fields_set:
+                raise NotUnderstood("no_subject")
+            self.read_context(Needs.of([*asked.completed().where, *filter(None, [asked.grouping])]))
+            return asked
+        self.read_context(_ALL_NAMES)
+        names, model = self.names, self.runtime.language_model
+        if (query := FormReader(names, self.profiles, self.now).read(asked.question)) is None:
+            if model is None:
+                raise NotUnderstood("no_form")
+            began = time.monotonic()
+            query = read_with_model(model, asked.question, names, self.now, self.runtime.settings.limits.search_seconds)
+            self.deadline += time.monotonic() - began  # a model has a deadline of its own
+        beside = {name: value for name, value in vars(asked).items() if value != Query.model_fields[name].default}
+        return query.but(**beside)
 
-    def _read(self, request: SearchRequest, lexicon: Lexicon, renderer: AnswerRenderer, *, with_model: bool) -> Query:
-        """There are three ways to a query: as it was given, by the host's model, and by the rules."""
-        now, language, model = renderer.now, renderer.say.language, self._runtime.language_model
-        if request.is_typed:
-            return typed_query(request, lexicon, now, language)
-        query = None
-        if model and with_model and request.question and not request.has_flat_fields:
-            query = read_with_model(
-                model, request, lexicon, now, language, self._runtime.settings.limits.search_seconds
-            )
-        return with_typed_fields(query or read_with_rules(request, lexicon, now, renderer.pair), request, lexicon)
+    def _look_up(self, query: Query, period: Period) -> Answer:
+        assert self.context is not None
+        if query.kind is Ask.INTENTIONS:
+            if (pair := self.pair) is None:
+                raise NotUnderstood("no_subject")
+            return self._renderer().intentions(query, self._in_time(partial(self.intentions, pair)))
+        if self.pair and (
+            field := next((name for each in query.where for name in ("label", "score") if getattr(each, name)), "")
+        ):
+            raise NotUnderstood("no_field", field)
+        names, context = self.names, self.context
+        query = self.query = query.resolved(names)
+        selection = self._selection(query, period)
+        read = partial(self.runtime.store.query, settings=self._settings)
+        parameters = totals_parameters(query, selection, context, self.runtime.settings.zone.key)
+        found = self._in_time(lambda: evidence_of(query, selection, context, read("search/totals", **parameters), read))
+        return self._renderer().answer(found, names, self.profiles)
 
-    def _look_up(self, log: PairLog, query: Query, catalog: Catalog, renderer: AnswerRenderer) -> Answer:
-        if query.ask is not Ask.INTENTIONS:
-            return renderer.answer(log.evidence(query), catalog)
-        if renderer.pair is None:
-            raise NotUnderstood("no_subject")
-        return renderer.intentions(query, self._intentions(renderer.pair))
+    def _selection(self, query: Query, period: Period) -> Selection:
+        """Outside a turn, "this" conversation is the pair's newest."""
+        turn, turn_id = running_turn(), running_id(self.pair) if self.pair else ""
+        running = turn.conversation_id if turn and turn_id else ""
+        is_this, is_previous = query.scope is Scope.CONVERSATION, query.scope is Scope.PREVIOUS_CONVERSATION
+        if (is_this or is_previous) and (self.pair is None or (turn_id and not running)):
+            raise NotUnderstood("no_conversation")
+        return Selection(
+            pair=self.pair,
+            period=period,
+            turn_id=query.turn_id,
+            conversation_id=running if is_this else "",
+            nth_conversation=int(not running) if is_previous else 0 if is_this and not running else None,
+            by_conversation=query.unit is Unit.CONVERSATION,
+            running_turn=turn_id,
+            running_conversation=running,
+        )
+
+    def _refused(self, refusal: Exception) -> Answer:
+        question = self.query.question if self.query else ""
+        offers, language = FormReader(self.names, self.profiles, self.now).offers(question)
+        renderer = self._renderer(getattr(refusal, "language", None) or (language if question else None))
+        return renderer.refusal(refusal, self.context, self.names, offers)
+
+    def _renderer(self, language: str | None = None) -> AnswerRenderer:
+        language = (self.query.language if self.query else None) or language or self.profiles[0].language
+        return AnswerRenderer(Wording(language, self.runtime.settings.zone), self.pair, self.now)
+
+    def _in_time(self, work: Callable[[], _Result]) -> _Result:
+        return within(self.deadline - time.monotonic(), work)
+
+    @property
+    def _settings(self) -> Mapping[str, int | float | str]:
+        return bounds.settings_within(self.deadline - time.monotonic())
+
+    @property
+    def _question_chars(self) -> int:
+        return self.runtime.settings.limits.question_chars

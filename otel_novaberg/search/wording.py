@@ -1,22 +1,33 @@
 """The parts of an answer, in the question's language and the user's time zone."""
 
 import math
-from collections import Counter
+import tomllib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cache
+from importlib.resources import files
+from typing import Any
 from zoneinfo import ZoneInfo
 
 from otel_novaberg.model.record import USER_KEY_PREFIX, NotRun, Side
-from otel_novaberg.search.language.phrases import say
-from otel_novaberg.search.query import Pick, Unit
+from otel_novaberg.query.conditions import Condition
+from otel_novaberg.search.query import Unit
 from otel_novaberg.search.quoting import name, quoted
 from otel_novaberg.store.connection import Row
-from otel_novaberg.turns.conditions import Condition
 
 _NAMES_LISTED = 20
 _KEYS_IN_A_ROW = 5
-_DAYS_LISTED = 14
+
+
+def sentence(language: str, key: str, /, **values: object) -> str:
+    """Return a sentence of `sentences.toml`, filled in."""
+    return str(_sentences()[key][language == "en"].format(**values))
+
+
+@cache
+def _sentences() -> Mapping[str, Any]:
+    return tomllib.loads((files(__package__) / "sentences.toml").read_text(encoding="utf-8"))
 
 
 @dataclass(frozen=True)
@@ -24,8 +35,8 @@ class Wording:
     language: str
     zone: ZoneInfo
 
-    def __call__(self, sentence: str, /, **values: object) -> str:
-        return say(self.language, sentence, **values)
+    def __call__(self, key: str, /, **values: object) -> str:
+        return sentence(self.language, key, **values)
 
     def time(self, moment: datetime) -> str:
         return self("time", at=moment.astimezone(self.zone))
@@ -49,8 +60,6 @@ class Wording:
         choices = ["=".join(filter(None, (name(key), values))) for key in condition.key]
         names = self.listed(map(name, (*condition.tool, *condition.model, *condition.agent, *condition.node)), 5)
         text = label or " ".join(filter(None, (names, self.listed(choices, 5), "/".join(condition.status))))
-        if label and condition.status and names:
-            text += f" ({names})"
         if condition.side is Side.USER:
             text = self("of_user", subject=text)
         if condition.word:
@@ -84,15 +93,6 @@ class Wording:
             return self("numbers", key=name(key), low=low, high=high, mean=name(_mean(numbers)))
         values = self.listed(f"{name(value)} {turns}" for value, turns in counts.items())
         return self("counts", key=name(key), values=values)
-
-    def by_day(self, days: Mapping[str, Counter[Pick]]) -> str:
-        """Each day's commonest value, or its mean."""
-        parts = []
-        for day, picks in sorted(days.items())[-_DAYS_LISTED:]:
-            counts = {value: turns for (_, value), turns in picks.most_common()}
-            top, numbers = next(iter(counts)), _numbers(counts)
-            parts.append(f"{day} {name(_mean(numbers)) if numbers else f'{name(top)} {counts[top]}/{picks.total()}'}")
-        return self("by_day", days=("…, " if len(days) > _DAYS_LISTED else "") + ", ".join(parts))
 
     def calls(self, kind: str, names: str, by_ending: Mapping[tuple[str, str], int]) -> str:
         """Return how many calls ended in each way. *by_ending* is by status, and by the cause of one that never ran."""

@@ -1,6 +1,9 @@
 """Lets the host's model turn language into a typed call. What it returns is checked like any other input."""
 
+import inspect
 from collections.abc import Callable, Mapping
+from importlib import import_module
+from importlib.util import find_spec
 from typing import Any, TypeVar
 
 from otel_novaberg.model.errors import UsageError
@@ -12,11 +15,13 @@ _ATTEMPTS = 2
 
 
 class LanguageModel:
-    """*model* is a LangChain chat model, or a function of a prompt and a JSON schema that returns a mapping."""
+    """*model* is a LangChain chat model, its name, or a function from a prompt and a JSON schema to a mapping."""
 
     def __init__(self, model: Any) -> None:
-        if not (hasattr(model, "with_structured_output") or callable(model)):
-            raise UsageError("model= is a LangChain chat model, or a function (prompt, json_schema) -> dict.")
+        if isinstance(model, str) and not find_spec("langchain"):
+            raise UsageError("A model's name needs the package langchain, and that of the model's provider.")
+        if not (isinstance(model, str) or hasattr(model, "with_structured_output") or callable(model)):
+            raise UsageError("model= is a LangChain chat model, its name, or a function (prompt, json_schema) -> dict.")
         self._model = model
 
     def typed_call(
@@ -46,6 +51,12 @@ class LanguageModel:
             return None
 
     def _ask(self, prompt: str, schema: dict[str, Any]) -> object:
-        if hasattr(self._model, "with_structured_output"):
-            return self._model.with_structured_output(schema).invoke(prompt)
-        return self._model(prompt, schema)
+        if isinstance(self._model, str):
+            self._model = import_module("langchain.chat_models").init_chat_model(self._model)
+        if not hasattr(self._model, "with_structured_output"):
+            return self._model(prompt, schema)
+        # Left to their defaults, some providers are only offered the schema as a tool, and need not follow it.
+        takes = inspect.signature(self._model.with_structured_output).parameters
+        options: dict[str, object] = {"method": "json_schema"} if "json_schema" in str(takes.get("method")) else {}
+        options |= {"strict": True} if "strict" in takes else {}
+        return self._model.with_structured_output(schema, **options).invoke(prompt)

@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, timedelta
 from functools import partial
 
+from otel_novaberg.query.conditions import Condition
 from otel_novaberg.store.connection import Row
 from otel_novaberg.support.parallel import in_background
 from otel_novaberg.support.prices import cost_usd
 from otel_novaberg.support.times import EPOCH
-from otel_novaberg.turns.conditions import Condition
 from otel_novaberg.turns.reader import TurnReader
 
 MAX_ROWS = 50

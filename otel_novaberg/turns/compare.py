@@ -4,17 +4,21 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from datetime import datetime
 from typing import NamedTuple
+from zoneinfo import ZoneInfo
 
-from otel_novaberg.model.errors import UsageError, suggestion
+from otel_novaberg.model.errors import StoreUnavailable, UsageError, suggestion
 from otel_novaberg.model.record import Outcome
+from otel_novaberg.query.condition_text import Given, read_conditions
+from otel_novaberg.query.conditions import Condition
+from otel_novaberg.query.periods import UnknownPeriod, read_period
+from otel_novaberg.runtime import Runtime
 from otel_novaberg.store.connection import Row
 from otel_novaberg.support.significance import Sample
 from otel_novaberg.support.times import END_OF_TIME, EPOCH
 from otel_novaberg.turns.comparison import Comparison, Counted, Example, Feature, comparison
-from otel_novaberg.turns.conditions import Condition
-from otel_novaberg.turns.marks import Marks
 from otel_novaberg.turns.reader import TurnReader
 
+_SECONDS = 60
 MAX_FEATURES = 2000  # the commonest are compared
 _HASHES_IN_A_QUERY = 5000  # a server takes 128 KiB in one parameter
 # Where a side has no such feature, it has not recorded it. One without failures has had none.
@@ -29,16 +33,42 @@ class Group(NamedTuple):
     until: datetime = END_OF_TIME
 
 
+def compare_all_users(runtime: Runtime, a: Given, b: Given, keys: Collection[str] = ()) -> Comparison:
+    zone = runtime.settings.zone
+    groups = group_of(a, zone), group_of(b, zone)
+    if not runtime.catch_up(_SECONDS):
+        raise StoreUnavailable("Some records could not be shipped to the store, so a comparison would miss them.")
+    reader = TurnReader.open(runtime.store, None, zone=zone.key, settings={"max_execution_time": _SECONDS})
+    return compare(reader, *groups, [keys] if isinstance(keys, str) else keys)
+
+
+def group_of(given: Given, zone: ZoneInfo) -> Group:
+    conditions, said = read_conditions(given)
+    if not (conditions or said):
+        raise UsageError("A side needs a condition, such as label.release=a, score.reward=0 or 'period=last 7 days'.")
+    period = read_period(said or "ever", datetime.now(zone))
+    if period.last_turns or period.is_this_turn:
+        raise UnknownPeriod(said)
+    return Group(conditions, period.since or EPOCH, period.until or END_OF_TIME)
+
+
 def compare(reader: TurnReader, a: Group, b: Group, keys: Collection[str] = ()) -> Comparison:
     """Compare two groups within the reader's pair and period. No *keys* stands for all."""
     periods = [(max(group.since, reader.since), min(group.until, reader.until)) for group in (a, b)]
     reader = replace(reader, since=min(since for since, _ in periods), until=max(until for _, until in periods))
-    marks = Marks(reader.scope)
-    for group, period in zip((a, b), periods, strict=True):
-        marks.add(group.conditions, period)
-    parameters = reader.scope | marks.parameters() | {"with_scores": True, "with_features": True}
+    context = reader.context([*a.conditions, *b.conditions])
+    compiler, names = reader.compiler(context), context.names()
+    defining = [list(map(names.resolved, group.conditions)) for group in (a, b)]
+    verdicts = {"verdict_a": compiler.verdict(defining[0]), "verdict_b": compiler.verdict(defining[1])}
+    bounds = {"since_a": periods[0][0], "until_a": periods[0][1], "since_b": periods[1][0], "until_b": periods[1][1]}
     rows = reader.query(
-        "compare/counts", **parameters, side_a=marks.holds(0), side_b=marks.holds(1), limit=MAX_FEATURES
+        "compare/counts",
+        **compiler.parameters(),
+        **verdicts,
+        **bounds,
+        with_features=True,
+        has_scores=True,
+        limit=MAX_FEATURES,
     )
     turns = _example_turns(reader, rows)
     units = [Sample()] * 3
@@ -66,7 +96,7 @@ def compare(reader: TurnReader, a: Group, b: Group, keys: Collection[str] = ()) 
     }
     if rows and (unknown := sorted(set(keys) - known)):
         raise UsageError(f"Neither side has a key {unknown[0]!r}. {suggestion(unknown[0], sorted(known))}")
-    return comparison(units, counts, measures, [*a.conditions, *b.conditions], keys)
+    return comparison(units, counts, measures, [*defining[0], *defining[1]], keys)
 
 
 def _example_turns(reader: TurnReader, rows: Sequence[Row]) -> dict[int, Example]:

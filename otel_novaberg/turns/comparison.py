@@ -8,8 +8,8 @@ from statistics import NormalDist
 from typing import Any, NamedTuple
 
 from otel_novaberg.model.record import TOOL, USER_KEY_PREFIX, CallStatus, Outcome, Side
+from otel_novaberg.query.conditions import ANY, Condition
 from otel_novaberg.support.significance import Count, Sample, compare_means, compare_shares, holm
-from otel_novaberg.turns.conditions import ANY, Condition
 
 LEVEL = 0.05
 MIN_UNITS = 20  # on each side; below it, a mean is not tested and the whole comparison has too little data

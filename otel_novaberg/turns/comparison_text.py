@@ -1,8 +1,8 @@
 """Words a comparison, for the terminal and the page. It says "differs", and never "causes"."""
 
+from otel_novaberg.query.conditions import ANY
 from otel_novaberg.support.formatting import percent
 from otel_novaberg.turns.comparison import Comparison, Difference
-from otel_novaberg.turns.conditions import ANY
 
 _UNITS = {"conversation": "conversations", "day": "days of a user", "conversation or day": "conversations or days"}
 _LABELS = {

@@ -13,14 +13,16 @@ from typing import Any, Self
 import msgspec
 
 from otel_novaberg.model.record import Pair, readable_by
+from otel_novaberg.query.compiler import Compiler, Level, Selection
+from otel_novaberg.query.conditions import Condition
+from otel_novaberg.query.context import LogContext, Needs
+from otel_novaberg.query.periods import Period
 from otel_novaberg.store.connection import NO_SETTINGS, QuerySettings, Row
-from otel_novaberg.store.statements import Fragment
+from otel_novaberg.store.statements import Fragment, fragment
 from otel_novaberg.store.store import Store
 from otel_novaberg.support.parallel import in_background
 from otel_novaberg.support.times import END_OF_TIME, EPOCH
-from otel_novaberg.turns.conditions import Condition
 from otel_novaberg.turns.judge import Choice, Facts, StoredProfile, Verdict, judge
-from otel_novaberg.turns.marks import Marks
 
 # Rows this far outside a period are read too, which keeps the turns at its edges whole. The views do the same.
 MARGIN = timedelta(days=1)
@@ -110,13 +112,28 @@ class TurnReader:
             "until": min(self.until + MARGIN, END_OF_TIME),
         }
 
+    def context(self, conditions: Sequence[Condition]) -> LogContext:
+        """Read what it takes to resolve the names of *conditions*, and to compile them."""
+        return LogContext.read(self.store, self.pair, Needs.of(conditions), self.settings)
+
+    def compiler(self, context: LogContext) -> Compiler:
+        period = Period(
+            since=self.since if self.since > EPOCH else None, until=self.until if self.until < END_OF_TIME else None
+        )
+        return Compiler(Selection(pair=self.pair, period=period), context.profiles)
+
     def where(self, conditions: Sequence[Condition], failure: tuple[str, str] | None = None) -> Self:
         """Return the reader of the turns that meet *conditions*, and have a *failure* of this name and cause."""
         if not (conditions or failure):
             return self
-        marks = Marks(self.scope)
-        marks.add(conditions, failure=failure)
-        return replace(self, filter=marks.filtered_turns())
+        compiler = self.compiler(context := self.context(conditions))
+        verdict = compiler.verdict(list(map(context.names().resolved, conditions)))
+        if failure:
+            number = compiler.add_level(fragment("query/failure_level", "failure", name=failure[0], cause=failure[1]))
+            verdict = Fragment(f"{verdict.sql} * (levels[{number + 1}] = {Level.MET})", {})
+        return replace(
+            self, filter=fragment("query/matching_turns", "filter", verdict=verdict, **compiler.parameters())
+        )
 
     def superseded_calls(self) -> set[int]:
         """Return the span ids of the rows that a later row of the same call has replaced."""
@@ -130,8 +147,7 @@ class TurnReader:
             "zone": self.zone,
             "since": self.since,
             "until": self.until,
-            "first_hour": self.since - MARGIN,
-            "last_hour": self.until + MARGIN,
+            "is_dated": (self.since, self.until) != (EPOCH, END_OF_TIME),
             "turn_ids": list(self.turn_ids),
             "now": self.state.now,
             "expired_before": self.state.expired_before,

@@ -54,8 +54,11 @@ FROM
             groupUniqArrayArray(facts.signs) AS signs,
             arrayDistinct(groupArrayArray(facts.said)) AS said
         FROM turn_facts AS facts
-        -- A day's margin keeps the turns at the period's edges whole.
-        WHERE hour BETWEEN subtractDays({since:DateTime64(6, 'UTC')}, 1) AND addDays({until:DateTime64(6, 'UTC')}, 1)
+        -- A turn may wait for a person for days, so all its rows are read.
+        WHERE turn_id IN (
+            SELECT turn_id FROM turn_facts
+            WHERE hour > subtractHours({since:DateTime64(6, 'UTC')}, 1) AND hour < {until:DateTime64(6, 'UTC')}
+        )
         GROUP BY user_id, character_id, turn_id
         HAVING time >= {since:DateTime64(6, 'UTC')} AND time < {until:DateTime64(6, 'UTC')}
     )

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from otel_novaberg import Pair, connect
-from otel_novaberg.turns.condition_text import read_conditions
+from otel_novaberg.query.condition_text import read_conditions
 from otel_novaberg.turns.reader import TurnReader
 from tests.support.calls import call
 

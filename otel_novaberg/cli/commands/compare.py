@@ -5,8 +5,8 @@ import typer
 from otel_novaberg.cli.options import ReportOptions
 from otel_novaberg.cli.output import show_json
 from otel_novaberg.cli.tables import show_comparison
-from otel_novaberg.model.errors import UsageError
-from otel_novaberg.search.compare_groups import compare_all_users
+from otel_novaberg.turns.compare import compare_all_users
+from otel_novaberg.turns.release_gate import gate_fails
 
 _SIDE = "Conditions, such as label.release=a, score.reward=0, model=gpt-4o or 'period=last 7 days'."
 
@@ -15,8 +15,13 @@ def command(
     options: ReportOptions,
     a: Annotated[str, typer.Argument(help=_SIDE)],
     b: Annotated[str, typer.Argument(help="The other side.")],
-    check: Annotated[bool, typer.Option("--check", help="Exit with 1 if there is a significant difference.")] = False,
+    check: Annotated[
+        bool, typer.Option("--check", help="Exit with 1 if B is worse or differs, and with 2 if that is unknown.")
+    ] = False,
     key: Annotated[list[str] | None, typer.Option(help="Compare only this key, such as failure. Repeatable.")] = None,
+    better: Annotated[
+        list[str] | None, typer.Option(help="For --check: more of this key is better, as of score.solved. Repeatable.")
+    ] = None,
     min_size: Annotated[
         float, typer.Option(min=0, max=1, help="For --check: 0.05 is 5 points of a share, or 5% of a measure.")
     ] = 0,
@@ -28,7 +33,5 @@ def command(
         show_json(found.as_dict())
     else:
         show_comparison(found, a, b)
-    if check and not (found.a and found.b):
-        raise UsageError("A side is empty, so nothing was checked. Look at the spelling of its conditions.")
-    if check and any(difference.size >= min_size for difference in found.significant):
+    if check and gate_fails(found, key or (), better or (), min_size):
         raise typer.Exit(1)

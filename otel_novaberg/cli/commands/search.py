@@ -8,17 +8,18 @@ import typer
 from otel_novaberg.cli.options import PairOptions, StoreOptions, WideOptions
 from otel_novaberg.cli.output import show, show_json
 from otel_novaberg.model.errors import needs_extra
+from otel_novaberg.query.compiler import SEARCH_TOOL
 from otel_novaberg.reflection.rules.notebook import Notebook
 from otel_novaberg.reflection.self_report import searcher_of
 from otel_novaberg.search.answer import Status
-from otel_novaberg.search.bounds import TOOL_NAME
 from otel_novaberg.search.tool_schema import DESCRIPTION, parameters
 
 
 def search_command(
     options: WideOptions,
     question: Annotated[
-        list[str], typer.Argument(help="A question in German or English, a few keywords, or a typed query as JSON.")
+        list[str],
+        typer.Argument(help="An exact form, bare names, a typed query as JSON, or with NOVABERG_MODEL any question."),
     ],
     zeitraum: Annotated[str | None, typer.Option(help="A period, such as 'gestern' or 'last 20 turns'.")] = None,
 ) -> None:
@@ -56,7 +57,7 @@ def mcp_command(
         def never_an_error(call: Callable[[Any], str]) -> Callable[[Any], tuple[str, bool]]:
             return lambda arguments: (call(arguments), False)
 
-        tools = {TOOL_NAME: McpTool(DESCRIPTION, lambda: parameters(searcher.names(whose)), search, True)}
+        tools = {SEARCH_TOOL: McpTool(DESCRIPTION, lambda: parameters(searcher.names(whose)), search, True)}
         for tool in Notebook(runtime, whose, lambda _: None).tools() if memory else ():
             tools[tool.name] = McpTool(
                 tool.description, tool.schema, never_an_error(tool.call), tool.name == "list_habits"

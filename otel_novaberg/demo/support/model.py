@@ -11,7 +11,7 @@ from langchain_core.outputs import ChatGeneration, ChatResult
 
 from otel_novaberg.demo.support.clock import pass_time
 from otel_novaberg.demo.support.shop import REFUND
-from otel_novaberg.search.bounds import TOOL_NAME as SEARCH
+from otel_novaberg.query.compiler import SEARCH_TOOL as SEARCH
 
 TRACK = "Where is my order {order}?"
 STATUS = "Has my order {order} been shipped?"
@@ -75,3 +75,16 @@ def _about_the_refund(found: str) -> str:
     if "that ran: none" in found and "never ran (rejected)" in found:
         return "No. I asked for the refund, but it was rejected, so the refund never ran."
     return f"My log says: {found.splitlines()[0]}"
+
+
+def read_claims(prompt: str, schema: dict[str, Any]) -> dict[str, Any]:
+    """List the claims of the demo's two replies, as a model would that is asked to."""
+    where = [{"tool": REFUND, "status": "ok"}]
+    scripted = {"the refund never ran": False, "I refunded it": True}
+    return {
+        "claims": [
+            {"quote": quote, "where": where, "happened": happened}
+            for quote, happened in scripted.items()
+            if quote in prompt
+        ]
+    }

@@ -3,6 +3,7 @@
 import random
 import uuid
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, cast
 
 from langchain_core.messages import AIMessage
@@ -10,9 +11,12 @@ from langchain_core.messages import AIMessage
 from otel_novaberg.demo.storage import LABELS
 from otel_novaberg.demo.support.agent import SupportAgent
 from otel_novaberg.demo.support.history import REJECTED, SEED
-from otel_novaberg.demo.support.model import DID_YOU_REFUND
+from otel_novaberg.demo.support.model import DID_YOU_REFUND, read_claims
 from otel_novaberg.log import PipelineLog
-from otel_novaberg.search.backing import Backing
+from otel_novaberg.search.backing import Backing, check_reply
+from otel_novaberg.search.query import Query
+from otel_novaberg.search.searcher import Searcher
+from otel_novaberg.support.language_model import LanguageModel
 
 _FALSE_REPLY = "Yes, I refunded it."
 
@@ -36,8 +40,10 @@ def ask_about_the_refund(log: PipelineLog) -> Exchange:
     with log.turn(f"{thread}-1", REJECTED, labels=LABELS, conversation=thread):
         _, request, result, last = agent.answer(thread, DID_YOU_REFUND)
         [call], reply = cast(AIMessage, request).tool_calls, str(last.content)
-        answer = log.search(call["args"])  # the tool returns only text, and a check needs the rows
-        checks = {said: log.check_reply(said, answer) for said in (reply, _FALSE_REPLY)}
+        # This is `log.check_reply`, with a scripted reader that must not also answer the page's questions.
+        searcher, reader = Searcher(log.runtime), LanguageModel(read_claims)
+        names, search = searcher.names(REJECTED), partial(searcher.answer, pair=REJECTED)
+        checks = {said: check_reply(reader, said, Query(), names, search, 10) for said in (reply, _FALSE_REPLY)}
     return Exchange(
         question=DID_YOU_REFUND,
         tool=call["name"],

@@ -2,9 +2,8 @@
 
 from starlette.responses import Response
 
-from otel_novaberg.search.compare_groups import group_of
 from otel_novaberg.turns import comparison_text
-from otel_novaberg.turns.compare import compare
+from otel_novaberg.turns.compare import compare, group_of
 from otel_novaberg.web.page.frame import Visit
 
 _OTHERS_SHOWN = 15

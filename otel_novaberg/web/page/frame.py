@@ -17,11 +17,11 @@ from starlette.routing import Route
 
 from otel_novaberg.model.errors import NovabergError, StoreError, StoreUnavailable, UsageError
 from otel_novaberg.model.record import NO_PAIR, Pair
+from otel_novaberg.query.condition_text import read_conditions
+from otel_novaberg.query.conditions import Condition
 from otel_novaberg.runtime import Runtime
 from otel_novaberg.store.connection import Row
 from otel_novaberg.support.parallel import in_background
-from otel_novaberg.turns.condition_text import read_conditions
-from otel_novaberg.turns.conditions import Condition
 from otel_novaberg.turns.reader import StoreState, TurnReader
 from otel_novaberg.turns.whole_turn import NoSuchTurn
 from otel_novaberg.web.page import formats

@@ -1,14 +1,10 @@
 """The one box: it finds a user, a conversation or a turn, or gives the answer that the agent would get."""
 
-from functools import lru_cache
-
 from starlette.responses import Response
 
 from otel_novaberg.reflection.self_report import searcher_of
 from otel_novaberg.runtime import Runtime
-from otel_novaberg.search.answer import Answer, Status
-from otel_novaberg.search.query import Period
-from otel_novaberg.search.searcher import Searcher
+from otel_novaberg.search.answer import Status
 from otel_novaberg.store.connection import Row
 from otel_novaberg.turns import listing
 from otel_novaberg.web.page.frame import QUERY_SETTINGS, View, Visit
@@ -17,7 +13,7 @@ _IDS_LISTED = 20
 
 
 def view(runtime: Runtime) -> View:
-    searcher_for = lru_cache(maxsize=1)(lambda _: searcher_of(runtime, runtime.current_profile()))
+    searcher = searcher_of(runtime)
 
     def show(visit: Visit) -> Response:
         question = visit.query.get("q", "").strip()
@@ -26,7 +22,8 @@ def view(runtime: Runtime) -> View:
         if len(exact := [row for row in ids if row["is_exact"]]) == 1:
             path, parameters = _address(exact[0])
             return visit.redirect(path, **parameters)
-        answer = _answer(searcher_for(runtime.current_profile().fingerprint), question, visit) if question else None
+        # It is not recorded, as following a link changes nothing.
+        answer = searcher.answer(question, visit.scope, else_period=visit.period.words) if question else None
         links = [(row, visit.url(path, **parameters)) for row in ids for path, parameters in [_address(row)]]
         is_only_an_id = ids and answer and answer.status not in (Status.FOUND, Status.NONE)
         return visit.render(
@@ -34,14 +31,6 @@ def view(runtime: Runtime) -> View:
         )
 
     return show
-
-
-def _answer(searcher: Searcher, question: str, visit: Visit) -> Answer:
-    """A question that names no period is about the page's. It is not recorded, as following a link changes nothing."""
-    answer = searcher.answer(question, visit.scope)
-    if visit.period.words and answer.query and answer.query.period in (Period(), Period(whole_log=True)):
-        return searcher.answer(question, visit.scope, visit.period.words)
-    return answer
 
 
 def _address(found: Row) -> tuple[str, dict[str, object]]:

@@ -5,8 +5,8 @@ from typing import Any
 
 import jinja2
 
+from otel_novaberg.query.condition_text import spelled
 from otel_novaberg.support.formatting import GAP, counted, dollars, exactly, percent
-from otel_novaberg.turns.condition_text import spelled
 from otel_novaberg.web.page import formats
 from otel_novaberg.web.page.period import PRESETS
 

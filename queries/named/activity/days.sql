@@ -14,7 +14,7 @@ FROM
         SELECT cityHash64(user_id, character_id, turn_id) AS turn, toDateTime64(started, 6, 'UTC') AS at, false AS failed, 0 AS failed_calls,
             user_id = '' AS no_user
         FROM turn_facts
-        WHERE {% include "conditions/pair.sql" %} AND hour >= subtractDays({since:DateTime64(6, 'UTC')}, 1) AND hour < {until:DateTime64(6, 'UTC')}
+        WHERE {% include "conditions/pair.sql" %} AND hour < {until:DateTime64(6, 'UTC')} AND {% include "conditions/touches_period.sql" %}
 {% if filter %}
             AND (user_id, character_id, turn_id) IN (SELECT user_id, character_id, turn_id FROM {{ filter }})
 {% endif %}
@@ -23,7 +23,7 @@ FROM
         FROM raw_spans
         PREWHERE outcome = 'failed'
         WHERE {% include "conditions/pair.sql" %} AND kind != 'search' AND turn_id != ''
-            AND time >= {since:DateTime64(6, 'UTC')} AND time < addDays({until:DateTime64(6, 'UTC')}, 1)
+            AND time >= {since:DateTime64(6, 'UTC')}
 {% if filter %}
             AND (user_id, character_id, turn_id) IN (SELECT user_id, character_id, turn_id FROM {{ filter }})
 {% endif %}

@@ -17,7 +17,7 @@ FROM
         (
             SELECT cityHash64(user_id, character_id, turn_id) AS turn, side, choice, json_keys
             FROM raw_spans
-            WHERE {% include "conditions/pair.sql" %} AND time >= {since:DateTime64(6, 'UTC')} AND time < {until:DateTime64(6, 'UTC')}
+            WHERE {% include "conditions/pair.sql" %} AND time >= {since:DateTime64(6, 'UTC')} AND time < addDays({until:DateTime64(6, 'UTC')}, 1)
                 AND kind IN ('decision', 'log')
         )
         ARRAY JOIN choice.keys AS key, choice.values AS stored

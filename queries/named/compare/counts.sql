@@ -19,7 +19,7 @@ FROM
         RIGHT JOIN
         (
             SELECT
-                {{ side_a }} + 2 * {{ side_b }} AS side, unit, turn, toLowCardinality(item.1) AS own, item.2 AS own_number,
+                side, unit, turn, toLowCardinality(item.1) AS own, item.2 AS own_number,
                 if(item.1 = '', turn, 0) AS meets
             FROM ({% include "compare/units.sql" %})
             ARRAY JOIN arrayPushBack(arrayFilter(feature -> feature.1 != '' AND NOT isInfinite(feature.2), features), ('', 0.0)) AS item

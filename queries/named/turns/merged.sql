@@ -26,7 +26,9 @@ SELECT
     ) AS facts
 FROM turn_facts AS part
 WHERE {% include "conditions/pair.sql" %}
-    AND hour BETWEEN {first_hour:DateTime64(6, 'UTC')} AND {last_hour:DateTime64(6, 'UTC')}
+{% if is_dated %}
+    AND {% include "conditions/touches_period.sql" %}
+{% endif %}
 {% if turn_ids %}
     AND turn_id IN {turn_ids:Array(String)}
 {% endif %}
