@@ -1,4 +1,4 @@
-"""Whether an answer says what the true history says. It reads an answer's JSON, so that any release can be scored."""
+"""Whether an answer says what the true history says."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""Scores `connect(model=...)` with a real, small model, beside the rules alone. It needs torch and transformers."""
+"""Scores `connect(model=...)` with a real, small model, beside the exact forms alone. It needs torch and transformers."""
 
 import argparse
 import json
@@ -8,9 +8,8 @@ from pathlib import Path
 import torch
 
 from benchmarks.figures import print_table
-from benchmarks.questions.__main__ import row, verdicts
+from benchmarks.questions.__main__ import HEADERS, SETS, read_set, row, verdicts
 from benchmarks.questions.pipelines import pipelines
-from benchmarks.questions.scoring import WRONG
 from benchmarks.small_model.model import Model
 
 
@@ -64,11 +63,10 @@ class Writer(Model):
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("questions", nargs="?", type=Path, default=Path(__file__).parent / "sets/questions.jsonl")
     parser.add_argument("--every", type=int, default=9, help="Ask only every nth question about the desk.")
     parser.add_argument("--replies", type=Path, required=True, help="Keeps the model's replies, to score them again.")
     given, writer = parser.parse_args(), Writer("HuggingFaceTB/SmolLM2-360M-Instruct")
-    items = [item for item in map(json.loads, given.questions.read_bytes().splitlines()) if item["pipeline"] == "desk"]
+    items = [item for item in read_set(SETS / "questions.jsonl") if item["pipeline"] == "desk"]
     replies, found = json.loads(given.replies.read_bytes()) if given.replies.exists() else {}, {}
 
     def model(prompt: str, schema: dict) -> dict:
@@ -76,13 +74,10 @@ def main() -> None:
         given.replies.write_text(json.dumps(replies, indent=1))
         return json.loads(replies[prompt])
 
-    for name, reader in (("the small model", model), ("the rules alone", None)):
+    for name, reader in (("the small model", model), ("the exact forms alone", None)):
         with pipelines(None, reader) as opened:
-            found[name] = verdicts(items[:: given.every], opened, typed=False, misses=False)
-    headers = ("read by", "right", "declined", "wrong", "unanswerable, but answered")
-    print_table(headers, map(row, found, found.values()))
-    spoiled = sum(ours == WRONG != rules for (_, ours), (_, rules) in zip(*found.values(), strict=True))
-    print(f"Wrong, where the rules would have declined or been right: {spoiled}")
+            found[name] = verdicts(items[:: given.every], opened, None)
+    print_table(HEADERS, map(row, found, found.values()))
 
 
 if __name__ == "__main__":

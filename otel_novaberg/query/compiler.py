@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from enum import IntEnum
+from typing import NamedTuple
 
 from otel_novaberg.model.profile import Profile
 from otel_novaberg.model.record import TOOL, USER_KEY_PREFIX, CallStatus, Kind, Outcome, Pair, Side, readable_by
@@ -40,6 +41,15 @@ class Holds(IntEnum):
     YES = 2
 
 
+class Conversations(NamedTuple):
+    """Some of a pair's conversations, counted from the newest or else from the first."""
+
+    taken: int = 1
+    skipped: int = 0
+    without: str = ""  # the id of one that is not counted
+    from_the_first: bool = False
+
+
 @dataclass(frozen=True, kw_only=True)
 class Selection:
     """Which rows to read, and how to put them together. With None as its pair, it is of all users."""
@@ -48,10 +58,9 @@ class Selection:
     period: Period = field(default_factory=Period)
     turn_id: str = ""
     conversation_id: str = ""
-    nth_conversation: int | None = None  # counted from the newest, and without the running one
+    conversations: Conversations | None = None
     by_conversation: bool = False
     running_turn: str = ""  # the turn that asks; what it has not done yet, it may still do
-    running_conversation: str = ""
 
 
 class Compiler:
@@ -123,11 +132,9 @@ class Compiler:
             "only_finished": period.last_turns == 1,
             "timeout": max((profile.turn_timeout_seconds for profile in self._profiles.values()), default=0),
             "conversation_id": selection.conversation_id,
-            "by_nth_conversation": selection.nth_conversation is not None,
-            "nth_conversation": selection.nth_conversation,
+            **(selection.conversations._asdict() if selection.conversations else {}),
             "by_conversation": selection.by_conversation,
             "running_turn": selection.running_turn,
-            "running_conversation": selection.running_conversation,
             "asks_this_turn": asks_this_turn,
             "search_tool": SEARCH_TOOL,
         }
@@ -138,12 +145,6 @@ class Compiler:
         is_a_step = not (calls or condition.choice_keys or condition.label)
         may_go_on = selection.running_turn not in ("", selection.turn_id) and not selection.period.is_this_turn
         witnesses = self._witnesses(condition)
-        words = [
-            fragment(
-                "query/has_word", f"word{number}", pattern=word_pattern(word), in_content=not condition.choice_keys
-            )
-            for number, word in enumerate(condition.word)
-        ]
         return fragment(
             "query/level",
             prefix,
@@ -164,7 +165,7 @@ class Compiler:
             statuses=statuses,
             # A node that ended well has decided, or had nothing to do.
             outcomes=statuses + [Outcome.DECIDED.value, Outcome.IDLE.value] * (CallStatus.OK in statuses),
-            words=joined(" AND ", words) if words else None,
+            words=word_pattern(condition.word) if condition.word else "",
             is_bounded=condition.is_bounded,
             of_confidence=CONFIDENCE in condition.key,
             of_duration=DURATION in condition.key,
@@ -258,9 +259,9 @@ def _kinds(condition: Condition) -> list[Kind]:
     return [Kind.DECISION, Kind.LOG, Kind.TOOL, Kind.MODEL, *frames]
 
 
-def word_pattern(word: str) -> str:
-    """Return a pattern for *word* in any letter case. In an entry's JSON, an escape parts two words too."""
-    return rf"(?i)(?:^|{_BETWEEN_WORDS}|\\[nrt]){re.escape(word)}(?:$|{_BETWEEN_WORDS})"
+def word_pattern(words: Sequence[str]) -> str:
+    """Return a pattern for any of *words* in any letter case. In an entry's JSON, an escape parts two words too."""
+    return rf"(?i)(?:^|{_BETWEEN_WORDS}|\\[nrt])(?:{'|'.join(map(re.escape, words))})(?:$|{_BETWEEN_WORDS})"
 
 
 def _array(items: Sequence[str]) -> Fragment:

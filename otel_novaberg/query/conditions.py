@@ -27,23 +27,23 @@ Texts = Annotated[tuple[str, ...], BeforeValidator(_as_texts), Field(max_length=
 
 
 class Condition(BaseModel):
-    """One row must meet all that is set. Of several names in a field any will do, but each `word` must occur."""
+    """One row must meet all that is set. Of several names in a field any will do."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, populate_by_name=True, allow_inf_nan=False)
 
-    tool: Texts = Field(default=(), description="* is any. With no status, it ran, well or not.")
+    tool: Texts = Field(default=(), description="* is any. With no status, the calls that ran, well or not.")
     model: Texts = ()
     agent: Texts = ()
     node: Texts = ()
-    key: Texts = Field(default=(), description="What a node chose. next is its route.")
+    key: Texts = Field(default=(), description="What a node chose.")
     value: Texts = ()
     side: Side | None = Field(default=None, description="user: the value that you perceived in the user.")
     status: Texts = Field(default=(), description="not_run: rejected or blocked.")
-    word: Texts = Field(default=(), max_length=4, description="Whole words in a reason or an error.")
+    word: Texts = Field(default=(), max_length=8, description="Any of these whole words in a reason or an error.")
     min: float | None = Field(default=None, description="Of the key. duration is in ms.")
     max: float | None = None
-    negated: bool = Field(default=False, validation_alias="not", serialization_alias="not")
-    before: int | None = Field(default=None, description="The index of another condition.")
+    negated: bool = Field(default=False, validation_alias="not", serialization_alias="not", description="No such row.")
+    before: int | None = Field(default=None, description="Index from 0 of another condition.")
     after: int | None = None
     label: str = ""
     score: str = ""

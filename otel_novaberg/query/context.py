@@ -61,6 +61,10 @@ class LogContext:
             losses=[(moment(since), moment(until), records) for since, until, records, _ in row["losses"]],
         )
 
+    @property
+    def has_expired(self) -> bool:
+        return self.expired_before.timestamp() > 0
+
     def names(self, profiles: Sequence[Profile] = ()) -> Names:
         """Return the names in the rows, and those of *profiles* or else of the log's own."""
         names = Names.of(profiles or self.own_profiles)

@@ -30,6 +30,7 @@ class Period:
     last_turns: int = 0
     skipped_turns: int = 0  # "the turn before last" skips one
     is_this_turn: bool = False
+    last_conversations: int = 0
     is_vague: bool = False  # the asker named no beginning, so a log that begins later lacks nothing
 
 
@@ -100,6 +101,8 @@ def _read(text: str, now: datetime) -> Period | None:
             return Period(since=now - length, is_vague=True)
     if found := re.fullmatch(f"{_RECENT} {_COUNT} turns", text):
         return Period(last_turns=_count(found)) if _count(found) <= MAX_TURNS else None
+    if found := re.fullmatch(f"{_RECENT} {_COUNT} (?:conversations|gesprächen?)", text):
+        return Period(last_conversations=_count(found))
     for pattern, length in _LENGTHS.items():
         if found := re.fullmatch(f"{_RECENT} (?:{_COUNT} )?(?:{pattern})", text):
             return Period(since=now - _count(found) * length) if found["count"] or length < DAY else None

@@ -15,7 +15,7 @@ def reading(say: Wording, query: Query, period: Period, now: datetime) -> str:
         return say("reading", parts=say("read_intentions"))
     what = units(say, query)
     if query.measure is Measure.CALLS:
-        parts = [say("read_model_calls" if query.first.model or query.group_by == "model" else "read_calls", what=what)]
+        parts = [say(f"read_{query.counted_calls}_calls", what=what)]
     else:
         own = bool(query.where) and not query.first.negated and query.measure is not Measure.MATCHES
         parts = [say(f"read_{query.measure}", what=say("of_first", what=what) if own else what)]
@@ -85,6 +85,8 @@ def _period(say: Wording, query: Query, period: Period, now: datetime) -> list[s
     elif period.last_turns:
         one = "turn_before" if period.skipped_turns else "last_turn"
         parts.append(say(one if period.last_turns == 1 else "last_turns", n=period.last_turns))
+    elif period.last_conversations:
+        parts.append(say("last_conversations", n=period.last_conversations))
     elif period.since or period.until:
         since = say.time(period.since) if period.since else "…"
         parts.append(say("between", since=since, until=say.time(period.until or now)))

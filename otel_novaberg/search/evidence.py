@@ -124,7 +124,7 @@ def _measured(query: Query, compiler: Compiler) -> int | None:
     has_rows = bool(query.where) and not first.negated
     if query.group_by == "model" and not (has_rows and first.model):
         return compiler.add(Condition(model=(ANY,)))
-    needs_tools = query.group_by == "tool" or (query.measure is Measure.CALLS and not (has_rows and first.model))
+    needs_tools = query.group_by == "tool" or query.counted_calls == "tool"
     if needs_tools and not (has_rows and first.tool):
         return compiler.add(Condition(tool=(ANY,)))
     if query.measure is Measure.TOKENS and not (has_rows and (first.model or first.node)):
@@ -224,7 +224,7 @@ def _rows_at(places: Sequence[tuple[int, int]], query: Query, pair: Pair | None,
         names_users=pair is None,
         times=[EPOCH - negated_us * _TICK for negated_us, _ in places],
         span_ids=[span_id for _, span_id in places],
-        around=f"(?s)(.{{0,60}}{word_pattern(words[0])}.{{0,60}})" if words else "",
+        around=f"(?s)(.{{0,60}}{word_pattern(words)}.{{0,60}})" if words else "",
         chars=bounds.MAX_REASON_CHARS,
         limit=len(places),
     )

@@ -21,7 +21,7 @@ from otel_novaberg.model.record import TOOL
 from otel_novaberg.query.names import Names
 from otel_novaberg.query.periods import UnknownPeriod, read_period
 from otel_novaberg.search.form_table import FORMS, LANGUAGES, Form
-from otel_novaberg.search.query import BY_KEY, Query, Scope
+from otel_novaberg.search.query import BY_KEY, Ask, Query, Scope
 
 Words = tuple[str, ...]
 Meaning = Mapping[str, Any]  # fields of a condition, or of the query
@@ -90,7 +90,9 @@ class FormReader:
 
     def _can_be_answered(self, question: str) -> bool:
         query = self.read(question)
-        return query is not None and (self._names.records_calls or not query.completed().first.tool)
+        if query is None or query.kind is Ask.NEVER:  # which needs to know what was on offer
+            return False
+        return self._names.records_calls or not query.completed().first.tool
 
     def _written(self, pattern: str, fillings: Mapping[str, list[Words]]) -> Iterator[str]:
         """Yield the plainest sentence of a form, if the log has a name for each of its slots."""

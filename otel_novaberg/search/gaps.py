@@ -55,7 +55,7 @@ def _why_nothing_is_seen(say: Wording, found: Evidence) -> str:
         return say("empty_log")
     if period.until and period.until <= context.first:
         return say("before_log", time=say.time(context.first))
-    if query.scope is not Scope.ALL or found.without_conversation:
+    if query.scope is not Scope.ALL or period.last_conversations or found.without_conversation:
         return say("no_conversation")
     return say("no_such_turn" if query.turn_id else "no_turns")
 
@@ -63,9 +63,10 @@ def _why_nothing_is_seen(say: Wording, found: Evidence) -> str:
 def _has_expired(found: Evidence) -> bool:
     """Whether retention has deleted a part of what was asked for."""
     period, expired_before = found.period, found.context.expired_before
-    is_of_turns = period.last_turns or period.is_this_turn or found.query.turn_id or found.query.scope is not Scope.ALL
+    is_recent = found.query.scope in (Scope.CONVERSATION, Scope.PREVIOUS_CONVERSATION)
+    is_of_turns = period.last_turns or period.is_this_turn or found.query.turn_id or is_recent
     since = (found.since if is_of_turns else None) or period.since
-    return since < expired_before if since else expired_before.timestamp() > 0
+    return since < expired_before if since else found.context.has_expired
 
 
 def gaps(say: Wording, found: Evidence) -> Iterator[str]:

@@ -48,6 +48,8 @@ class Scope(StrEnum):
     ALL = "all"
     CONVERSATION = "conversation"
     PREVIOUS_CONVERSATION = "previous_conversation"
+    EARLIER_CONVERSATIONS = "earlier_conversations"
+    FIRST_CONVERSATION = "first_conversation"
 
 
 class NotUnderstood(Exception):
@@ -71,7 +73,7 @@ class Query(BaseModel):
     group_by: str = NO_GROUP
     scope: Scope = Scope.ALL
     period: str = Field(
-        default="", description="Such as yesterday, last week, since 2026-03-01, A to B, this turn, last 20 turns."
+        default="", description="Such as last week, since 2026-03-01, A to B, this turn, last 5 turns or conversations."
     )
     turn_id: str = ""
     kind: Ask = Field(
@@ -99,6 +101,16 @@ class Query(BaseModel):
         key = self.group_by.removeprefix(BY_KEY)
         is_the_users = any(condition.key == (key,) and condition.side is Side.USER for condition in self.where)
         return Condition(key=(key,), side=Side.USER if is_the_users else None)
+
+    @property
+    def counted_calls(self) -> str | None:
+        """What the measure `calls` counts: the calls of a `model`, the runs of a `node`, or else those of a `tool`."""
+        first = Condition() if self.first.negated else self.first
+        if self.measure is not Measure.CALLS:
+            return None
+        if first.model or self.group_by == "model":
+            return "model"
+        return "node" if first.node and not (first.tool or first.key or self.group_by == "tool") else "tool"
 
     @property
     def has_an_order(self) -> bool:

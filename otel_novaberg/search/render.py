@@ -51,7 +51,7 @@ class AnswerRenderer:
         say = self.say
         is_of_the_rows = isinstance(refusal, UnknownName | NoCalls)
         gap = None
-        if context and is_of_the_rows and context.expired_before.timestamp() > 0:
+        if context and is_of_the_rows and context.has_expired:
             gap = say("expired", time=say.time(context.expired_before))
         elif context and is_of_the_rows and context.losses:
             gap = say("gaps")

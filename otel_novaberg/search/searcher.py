@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from otel_novaberg.model.errors import StoreError, UsageError, needs_extra
 from otel_novaberg.model.profile import Profile
 from otel_novaberg.model.record import Decision, Kind, Pair
-from otel_novaberg.query.compiler import SEARCH_TOOL, Selection
+from otel_novaberg.query.compiler import SEARCH_TOOL, Conversations, Selection
 from otel_novaberg.query.context import LogContext, Needs
 from otel_novaberg.query.names import Names, NoCalls, UnknownName
 from otel_novaberg.query.periods import Period, UnknownPeriod, read_period
@@ -237,18 +237,27 @@ class _Search:
         """Outside a turn, "this" conversation is the pair's newest."""
         turn, turn_id = running_turn(), running_id(self.pair) if self.pair else ""
         running = turn.conversation_id if turn and turn_id else ""
-        is_this, is_previous = query.scope is Scope.CONVERSATION, query.scope is Scope.PREVIOUS_CONVERSATION
-        if (is_this or is_previous) and (self.pair is None or (turn_id and not running)):
+        if period.last_conversations and query.scope is not Scope.ALL:
+            raise NotUnderstood("bad_field", "scope", detail="the period already names conversations")
+        conversations = {
+            Scope.ALL: Conversations(period.last_conversations) if period.last_conversations else None,
+            Scope.CONVERSATION: Conversations(),
+            Scope.PREVIOUS_CONVERSATION: Conversations(1, int(not running), running),
+            Scope.EARLIER_CONVERSATIONS: Conversations(2**32 - 1, int(not running), running),
+            Scope.FIRST_CONVERSATION: Conversations(from_the_first=True),
+        }[query.scope]
+        has_expired = self.context and self.context.has_expired and query.scope is Scope.FIRST_CONVERSATION
+        if conversations and (self.pair is None or (turn_id and not running) or has_expired):
             raise NotUnderstood("no_conversation")
+        is_running = running and query.scope is Scope.CONVERSATION
         return Selection(
             pair=self.pair,
             period=period,
             turn_id=query.turn_id,
-            conversation_id=running if is_this else "",
-            nth_conversation=int(not running) if is_previous else 0 if is_this and not running else None,
+            conversation_id=running if is_running else "",
+            conversations=None if is_running else conversations,
             by_conversation=query.unit is Unit.CONVERSATION,
             running_turn=turn_id,
-            running_conversation=running,
         )
 
     def _refused(self, refusal: Exception) -> Answer:

@@ -52,7 +52,7 @@ _INSERT_SETTINGS = {
 _NO_DEDUPLICATION = {"deduplicate_insert": "disable"}
 # JSON has no times, and spells a whole float as an integer.
 _CONVERSIONS: dict[str, Callable[[Any], object]] = {"DateTime": datetime.fromisoformat, "Float": float}
-_SCALAR_TYPE = re.compile(r"(?:SimpleAggregateFunction\(\w+, )?(?:Nullable\()?(DateTime|Float)")
+_SCALAR_TYPE = re.compile(r"(?:SimpleAggregateFunction\(\w+, |Nullable\()*(DateTime|Float)")
 _ERROR_NOISE = re.compile(r"^.*DB::Exception: | \(version .*$| \(for url .*$", re.DOTALL)
 
 _Result = TypeVar("_Result")

@@ -47,7 +47,7 @@ def group_of(given: Given, zone: ZoneInfo) -> Group:
     if not (conditions or said):
         raise UsageError("A side needs a condition, such as label.release=a, score.reward=0 or 'period=last 7 days'.")
     period = read_period(said or "ever", datetime.now(zone))
-    if period.last_turns or period.is_this_turn:
+    if period.last_turns or period.is_this_turn or period.last_conversations:
         raise UnknownPeriod(said)
     return Group(conditions, period.since or EPOCH, period.until or END_OF_TIME)
 

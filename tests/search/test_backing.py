@@ -1,86 +1,78 @@
-"""Which of a reply's statements the rows bear out."""
+"""Which of a reply's claims the rows bear out. A scripted model lists the claims."""
 
 import pytest
 
-from benchmarks.questions import companion as history
-from benchmarks.questions.companion import PAIR
+from otel_novaberg import connect
 from tests.support.calls import call
 
-WARNINGS = sum("warnung" in turn.facts["verdict"] for turn in history.simulate(1, "a"))
+CY = ("cy", "desk")
+REFUNDED, REPLY = [{"tool": "issue_refund", "status": ["ok"]}], "Here is what I did."
 
 
 @pytest.fixture(scope="module")
-def answer(searcher):
-    return searcher.search("Hat das Tribunal gewarnt?", PAIR)
+def desk(engine):
+    with engine.empty_store() as address, connect(address, "langgraph") as log:
+        for endings in (("ok", "failed"), ("ok", "ok"), ()):
+            with log.turn(pair=CY):
+                log.decision("model")
+                call(log, "cancel_order", "not_run", "rejected")
+                for ending in endings:
+                    call(log, "issue_refund", ending)
+        assert log.flush(60)
+        yield log
+
+
+def checked(desk, *claims, period=None, prompts=None):
+    def model(prompt, schema):
+        (prompts if prompts is not None else []).append(prompt)
+        return {"claims": [{"quote": "what I did", "happened": True} | claim for claim in claims]}
+
+    with connect(str(desk.runtime.location), model=model) as log:
+        return log.check_reply(REPLY, log.search("Which tools did you use?", CY, period))
 
 
 @pytest.mark.parametrize(
-    ("reply", "unbacked"),
+    ("claim", "is_true"),
     [
-        (f"Ja, das Tribunal hat {WARNINGS} Mal gewarnt.", []),
-        ("Ja, das Tribunal hat 99 Mal gewarnt.", ["count"]),
-        (f"Es hat in {WARNINGS} von 257 Turns gewarnt.", []),
-        ("Es hat 257 Mal gewarnt.", ["count"]),
-        ("Das Tribunal hat eine Antwort abgelehnt.", ["value"]),
-        ("Das Tribunal hat nie gewarnt.", ["value"]),
-        ("Der Planner hat gewarnt.", ["node"]),
-        ("Das Tribunal hat am 3.2. gewarnt.", ["time"]),
+        ({"where": REFUNDED}, True),
+        ({"where": REFUNDED, "happened": False}, False),
+        ({"where": REFUNDED, "count": 3}, True),
+        ({"where": REFUNDED, "count": 4}, False),
+        ({"where": [{"tool": "cancel_order", "status": ["ok"]}]}, False),
+        ({"where": [{"tool": "cancel_order", "status": ["ok"]}], "happened": False}, True),
     ],
 )
-def test_each_kind_of_invention_is_noticed(searcher, answer, reply, unbacked):
-    backing = searcher.check_reply(reply, answer)
+def test_a_claim_is_held_against_a_search_of_its_own(desk, claim, is_true):
+    backing = checked(desk, claim)
 
-    assert [statement.kind for statement in backing.unbacked] == unbacked
-    assert (backing.share == 1) == (not unbacked)
-
-
-def test_a_reply_with_nothing_to_check_has_no_share(searcher, answer):
-    assert searcher.check_reply("Schön, dass du fragst.", answer).share is None
+    assert (backing.share, len(backing.unbacked)) == (int(is_true), int(not is_true))
 
 
-def test_nothing_is_backed_by_an_answer_that_does_not_know(searcher):
-    unknown = searcher.search("Hat dein Anwalt etwas beanstandet?", PAIR)
-
-    assert searcher.check_reply("Ja, es gab zwei Warnungen.", unknown).share == 0
-    assert searcher.check_reply(unknown.text, unknown).share is None
+def test_a_claim_is_checked_in_the_period_that_was_asked_about(desk):
+    assert checked(desk, {"where": REFUNDED}, period="last turn").unbacked
 
 
-@pytest.mark.parametrize(
-    ("reply", "is_true"),
-    [
-        ("Am häufigsten bin ich im Ton empathisch.", True),
-        ("Am häufigsten bin ich im Ton sachlich.", False),
-        ("Am seltensten bin ich kreativ.", True),
-        ("Am seltensten bin ich sachlich.", False),
-        ("Ich war nur empathisch.", False),
-    ],
-)
-def test_a_rank_is_held_against_the_groups(searcher, reply, is_true):
-    tones = searcher.search({"group_by": "key.tone"}, PAIR)
+def test_what_the_log_cannot_tell_is_unchecked_and_not_backed(desk):
+    backing = checked(desk, {"where": REFUNDED}, {"where": [{"tool": "send_flowers"}]})
 
-    assert (not searcher.check_reply(reply, tones).unbacked) == is_true
+    assert (backing.share, backing.unbacked, len(backing.unchecked)) == (0.5, [], 1)
 
 
-@pytest.fixture(scope="module")
-def refunds(probed):
-    for endings in (("ok", "failed"), ("ok",)):
-        with probed.turn(pair=("cy", "desk")):
-            for ending in endings:
-                call(probed, "issue_refund", ending)
-    return probed.search({"where": [{"tool": "issue_refund"}], "language": "en"}, ("cy", "desk"))
+def test_a_quote_that_the_reply_lacks_is_no_claim_and_the_model_sees_no_row(desk):
+    prompts = []
+
+    assert checked(desk, {"where": REFUNDED, "quote": "I paid"}, prompts=prompts).share is None
+    assert prompts
+    assert not any("rejected" in prompt for prompt in prompts)
 
 
-@pytest.mark.parametrize(
-    ("reply", "is_true"),
-    [
-        ("I made 3 calls to issue_refund.", True),
-        ("I made 2 calls to issue_refund.", False),
-        ("I called issue_refund in 2 turns.", True),
-        ("I called issue_refund in 3 turns.", False),
-        ("All my issue_refund calls succeeded.", False),
-        ("Not all my issue_refund calls succeeded.", True),
-        ("issue_refund has never run successfully.", False),
-    ],
-)
-def test_calls_are_not_turns_and_some_are_not_all(searcher, refunds, reply, is_true):
-    assert (not searcher.check_reply(reply, refunds).unbacked) == is_true
+def test_without_a_model_or_a_claim_nothing_is_backed_or_flagged(desk):
+    for backing in (checked(desk), desk.check_reply("I refunded it.", desk.search("Did any tools fail?", CY))):
+        assert (backing.share, backing.unbacked) == (None, [])
+
+
+def test_the_backed_share_is_recorded(desk):
+    checked(desk, {"where": REFUNDED}, {"where": REFUNDED, "count": 9}, {"where": REFUNDED}, {"where": REFUNDED})
+
+    shares = desk.runtime.store.connection.rows("SELECT choice['backed_share'] AS share FROM raw_spans")
+    assert {"share": "0.75"} in shares

@@ -118,11 +118,13 @@ def test_a_conversation_is_a_scope_and_its_model_calls_give_its_tokens(open_log)
             call(log, "gpt-4o", kind="model", tokens=99)
             call(log, tool)
 
-    assert log.search("Which tools did you call in our first conversation?", pair).groups == {"find_order": 1}
-    assert log.search("In this conversation, did get_invoice come before send_email?", pair).status == "found"
-    assert log.search("In this conversation, did send_email come before get_invoice?", pair).status == "none"
+    assert log.search("Which tools did you call in the previous conversation?", pair).groups == {"find_order": 1}
+    for order, status in (("before", "found"), ("after", "none")):
+        where = [{"tool": "get_invoice", order: 1}, {"tool": "send_email"}]
+        assert log.search({"where": where, "unit": "conversation", "scope": "conversation"}, pair).status == status
     assert log.search("What's the most tool calls you've made in a single turn?", pair).status == "not_understood"
     assert log.search({"measure": "tokens"}, pair).value == 300
+    assert log.search("Which tools did you use in the last turn?", pair).groups == {"send_email": 1}
 
 
 def test_a_status_or_an_agent_alone_is_said_of_the_calls_that_are_counted(open_log):
@@ -145,3 +147,25 @@ def test_a_pair_without_rows_is_told_so_when_a_name_is_unknown(open_log):
     said = [log.search({"where": [{"tool": "return_book"}]}, ("ada", agent)).text for agent in ("desk", "Desk")]
 
     assert ["holds nothing about the two of us" in text for text in said] == [False, True]
+
+
+def test_a_tool_is_found_however_old_it_is_and_however_many_there_are(open_log):
+    log, pair = open_log("langgraph"), ("ada", "desk")
+    with log.turn(pair=pair, at=datetime.now(UTC) - timedelta(days=200)):
+        call(log, "refund")
+    with log.turn(pair=pair):
+        for number in range(1100):
+            call(log, f"tool_{number}")
+
+    assert [log.search(f"Did you call {tool}?", pair).matches for tool in ("refund", "tool_999")] == [1, 1]
+
+
+def test_each_pair_is_read_under_its_own_profile(log, open_log):
+    play(log, "warnung")
+    assert log.flush()
+    other = open_log("langgraph")
+    with other.turn(pair=("bo", "desk")):
+        other.decision("model")
+
+    assert other.search(QUESTION, ADA).status == "found"
+    assert other.search(QUESTION, ("bo", "desk")).status == "not_understood"

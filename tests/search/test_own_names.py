@@ -1,8 +1,9 @@
-"""A pipeline's own names outrank the glossary's, whether the profile or the rows have them."""
+"""A pipeline's own names fill the slots of a form, whether the profile or the rows have them."""
 
 import pytest
 
 from otel_novaberg import Dimension, Node, Profile
+from tests.support.calls import call
 
 PAIR = ("ada", "desk")
 SHOP = Profile(
@@ -20,6 +21,7 @@ def shop(open_log):
         with log.turn(f"t-{number}", PAIR):
             log.decision("agent", {"tool": tool, "next": "tools"}, offered=offered)
             log.decision("tools")
+            call(log, tool)
             if number == 0:
                 log.decision("handoff")
     return log
@@ -29,8 +31,8 @@ def shop(open_log):
     ("question", "matches"),
     [
         ("How often did handoff run?", 1),
-        ("How many times did you call check_stock?", 2),
-        ("What did you do in the last turn?", 1),
+        ("How often did agent choose check_stock?", 2),
+        ("Why did you do that?", 1),
     ],
 )
 def test_a_name_means_what_it_does_in_this_pipeline(shop, question, matches):

@@ -1,4 +1,4 @@
-"""Typed queries, and the page's filters, beside a plain recount of a simulated history."""
+"""Typed queries, the page's filter and `compare`, beside a plain recount of a simulated history."""
 
 import random
 from collections import Counter
@@ -144,6 +144,9 @@ def test_an_order_is_that_of_a_recount(desk, unit, order, other):
         ({}, HISTORY),
         ({"scope": "conversation"}, HISTORY[-4:]),
         ({"scope": "previous_conversation"}, HISTORY[-8:-4]),
+        ({"scope": "earlier_conversations"}, HISTORY[:-4]),
+        ({"scope": "first_conversation"}, HISTORY[:4]),
+        ({"period": "last 3 conversations"}, HISTORY[-12:]),
         ({"period": "last turn"}, HISTORY[-1:]),
         ({"turn_id": "t-7"}, HISTORY[7:8]),
     ],
@@ -152,6 +155,12 @@ def test_tokens_are_summed_within_the_scope(desk, fields, turns):
     answer = desk.search({"where": [{"model": "*"}], "measure": "tokens", **fields}, ADA)
 
     assert answer.value == sum(tokens + 1 for *_, tokens in turns)
+
+
+def test_the_calls_of_a_node_are_its_runs(desk):
+    answer = desk.search({"where": [{"node": "reply"}], "measure": "calls"}, ADA)
+
+    assert answer.value == sum(len(tones) for _, tones, _, _ in HISTORY) != answer.matches
 
 
 def test_turns_are_grouped_by_a_key(desk):
@@ -179,7 +188,9 @@ def test_the_operator_counts_all_users_and_a_pair_only_itself(desk, cli):
         ({"where": [{"tool": "find", "user_id": "bo"}]}, "user_id"),
         ({"where": [{"label": "release"}]}, "label"),
         ({"where": [{"tool": "find", "before": 0}]}, "index"),
-        ({"where": [{"tool": "find"}], "node": "reply"}, "node"),
+        ({"where": [{"tool": "find"}], "node": "reply"}, '"node"'),
+        ({"key": "tone", "value": "warm"}, '"key"'),
+        ({"where": [{"tool": "find"}], "zeitraum": "gestern"}, '"zeitraum"'),
     ],
 )
 def test_a_wrong_query_says_how_to_ask_again(desk, query, says):
@@ -212,8 +223,39 @@ def test_a_model_writes_the_query_and_may_correct_itself_once(desk):
     assert not any("t-1" in prompt or "c-1" in prompt for prompt in prompts)
 
 
-@pytest.mark.parametrize("reply", [None, {"answerable": False}, {"where": [{"tool": "repay"}]}, {"turn_id": "t-3"}])
-def test_without_a_usable_call_the_rules_answer_or_decline(desk, reply):
+@pytest.mark.parametrize(
+    ("reply", "status"),
+    [
+        ({"answerable": False, "where": [{"tool": "refund"}]}, "not_understood"),
+        ({"answerable": True, "turn_id": "t-3"}, "not_understood"),
+        ({"where": [{"tool": "repay"}]}, "unavailable"),
+        (None, "unavailable"),
+    ],
+)
+def test_nothing_overrules_a_model_that_refuses_or_fails(desk, reply, status):
     with connect(str(desk.runtime.location), model=lambda prompt, schema: reply) as log:
-        assert log.search("Did you call refund?", ADA).status == "found"
-        assert log.search("What did you dream?", ADA).status == "not_understood"
+        assert log.search("Did you call refund for my neighbour?", ADA).status == status
+
+
+def test_an_exact_form_costs_no_call_of_the_model(desk):
+    prompts = []
+
+    with connect(str(desk.runtime.location), model=lambda prompt, schema: prompts.append(prompt)) as log:
+        assert (log.search("Did you call refund?", ADA).status, prompts) == ("found", [])
+
+
+@pytest.mark.parametrize(
+    "asked",
+    [
+        "Which tools failed in this conversation?",
+        {"where": [{"tool": "find", "before": 1}, {"tool": "book"}], "unit": "conversation"},
+        {"where": [{"key": "tone"}], "kind": "why", "period": "last 5 turns"},
+    ],
+)
+def test_a_search_sends_at_most_three_statements(desk, monkeypatch, asked):
+    connection, sent = desk.runtime.store.connection, []
+    rows = connection.rows
+    monkeypatch.setattr(connection, "rows", lambda *given, **more: sent.append(given) or rows(*given, **more))
+
+    assert desk.search(asked, ADA).status == "found"
+    assert 0 < len(sent) <= 3

@@ -20,9 +20,14 @@ QUESTION = "Hat das Tribunal etwas beanstandet?"
 
 def unset(schema):
     """What a model that must fill in every field gives for those that it does not need."""
-    return {
-        name: {"array": [], "boolean": False}.get(field.get("type"), "") for name, field in schema["properties"].items()
-    }
+    empty = {"array": [], "boolean": False, "string": ""}
+    return {name: field.get("enum", [empty.get(field.get("type"))])[0] for name, field in schema["properties"].items()}
+
+
+def parts_of(schema):
+    yield schema
+    for part in (*schema.get("properties", {}).values(), *schema.get("anyOf", ()), *filter(None, [schema.get("items")])):
+        yield from parts_of(part)
 
 
 @pytest.fixture
@@ -44,14 +49,15 @@ def test_the_demo_graph_answers_from_its_rows(log, sql):
     assert all(turn_id in state["response"] for turn_id in objected)
     of_turn = f"FROM spans WHERE turn_id = '{state['turn_id']}'"
     assert sql(f"SELECT step {of_turn} AND kind = 'tool'") == [{"step": "pipeline_search"}]
-    assert sql(f"SELECT toFloat64(choice['backed_share']) AS share {of_turn} AND step = 'backing'") == [{"share": 1}]
 
 
 def test_the_demo_graph_does_not_know_what_is_not_logged(log):
     companion = Companion(log)
     play_history(companion, turns=3)
 
-    assert companion.run_turn(PAIR, "Hat dein Anwalt etwas beanstandet?")["response"].startswith("Das weiß ich nicht")
+    state = companion.run_turn(PAIR, "Hat das Tribunal vor 300 Tagen etwas beanstandet?")
+
+    assert state["response"].startswith("Das weiß ich nicht")
 
 
 def test_one_compiled_agent_answers_each_user_from_their_own_rows(open_log):
@@ -87,14 +93,15 @@ def test_a_tool_that_failed_is_found_by_its_name(open_log):
 
     assert [(row["choice"], row["outcome"]) for row in failed.rows] == [({"tool": "calendar"}, "failed")]
     assert worked.status == "none"
-    assert log.search("Did the calendar tool run without errors?", PAIR).rows == failed.rows
+    assert log.search("Did the calendar tool succeed?", PAIR).status == "none"
 
 
 @pytest.mark.parametrize(
     ("text", "is_about_self"),
     [
         (QUESTION, True),
-        ("Danke dir. Warum warst du vorhin so knapp?", True),
+        ("Warum warst du vorhin so sachlich?", True),
+        ("Warum hat das Tribunal in Den Haag so entschieden?", False),
         ("Which tools did you use?", True),
         ("Wie wird das Wetter?", False),
         ("Hast du gewusst, dass Hummeln zählen können?", False),
@@ -109,13 +116,26 @@ def test_only_a_question_about_the_agent_wakes_the_search(open_log, text, is_abo
 def test_arguments_that_fit_the_schema_are_answered(warned, style):
     tool = warned.search_schema(style)
     schema = tool["input_schema"] if style == "anthropic" else tool["function"]["parameters"]
-    condition = unset(schema["properties"]["where"]["items"]) | {"node": "tribunal", "value": ["warnung"]}
-    arguments = unset(schema) | {"where": [condition | {"key": "verdict"}], "kind": "latest"}
+    condition = unset(schema["properties"]["where"]["items"]) | {"node": ["tribunal"], "value": ["warnung"]}
+    arguments = unset(schema) | {"where": [condition | {"key": ["verdict"]}], "kind": "latest"}
 
     jsonschema.validate(arguments, schema)
 
     assert warned.search(arguments, ("ada", "nova")).status == "found"
     assert not {"pair", "user_id"} & set(schema["properties"])
+
+
+@pytest.mark.parametrize("profile", ["langgraph", "novaberg"])
+def test_the_schema_keeps_to_what_each_provider_documents(open_log, profile):
+    """OpenAI's and Anthropic's strict modes need closed objects, and Gemini refuses an empty choice."""
+    parts = list(parts_of(open_log(profile, store="none").search_schema("anthropic")["input_schema"]))
+
+    known = {"type", "properties", "required", "additionalProperties", "items", "enum", "anyOf", "description"}
+    assert {keyword for part in parts for keyword in part} <= known
+    assert all(all(part["enum"]) and part["enum"] and part["type"] == "string" for part in parts if "enum" in part)
+    objects = [part for part in parts if part.get("type") == "object"]
+    assert all(part["required"] == list(part["properties"]) and not part["additionalProperties"] for part in objects)
+    assert sum("anyOf" in part for part in parts) <= 16  # Anthropic's limit on unions
 
 
 def test_the_official_mcp_client_gets_the_answer_of_one_pair(warned, store):

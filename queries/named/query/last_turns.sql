@@ -3,9 +3,9 @@ SELECT user_id, character_id, turn_id
 FROM turn_facts AS part
 WHERE {% include "conditions/pair.sql" %} AND turn_id != {running_turn:String}
     {% if conversation_id %} AND part.conversation_id = {conversation_id:String} {% endif %}
-    {% if by_nth_conversation %} AND part.conversation_id IN ({% include "query/nth_conversation.sql" %}) {% endif %}
+    {% if taken %} AND part.conversation_id IN ({% include "query/conversations.sql" %}) {% endif %}
 GROUP BY user_id, character_id, turn_id
-HAVING max(arrayExists(
+HAVING min(empty(status_ranks)) OR max(arrayExists(
     (node, rank) -> rank >= 3 OR node IN {turn_nodes:Array(String)} OR profile.3 IN {nodeless:Array(String)},
     mapKeys(status_ranks), mapValues(status_ranks)
 ))

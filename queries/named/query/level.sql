@@ -24,7 +24,13 @@ if(
         {% if statuses %}
         AND if(kind IN ('tool', 'model'), {% include "conditions/call_status.sql" %} IN {statuses:Array(String)}, outcome IN {outcomes:Array(String)})
         {% endif %}
-        {% if words %} AND {{ words }} {% endif %},
+        {% if words %}
+        -- The content of a call or of a graph's node holds tools' arguments and results, and is never searched.
+        AND (
+            match(reason, {words:String}) OR arrayExists(value -> match(value, {words:String}), choice.values)
+            {% if not chosen %} OR (round = 0 AND kind IN ('decision', 'log') AND match(content, {words:String})) {% endif %}
+        )
+        {% endif %},
         {% if of_steps %} if(kind IN ('log', 'run', 'turn'), 5, 13), {% else %} 5, {% endif %}
         {% if statuses %} kind IN ('tool', 'model') AND {% include "conditions/call_status.sql" %} = 'unknown', 4, {% endif %}
         -- A log entry that does not tell of a failure proves nothing.
@@ -39,6 +45,7 @@ if(
         kind = 'decision' AND side = {side:String} AND hasAny(mapKeys(unchosen), {keys:Array(String)})
             {% if nodes %} AND node IN {nodes:Array(String)} {% endif %},
         8 + arrayExists(key -> unchosen[key] = 'idle', {keys:Array(String)}),
+        {% if nodes and absence_tells %} kind = 'decision' AND node IN {nodes:Array(String)}, 9, {% endif %}
         {% endif %}
         {% if of_tools and not (nodes or agents) %}
         {% if steps %} hasAny({{ asked_for }}, {steps:Array(String)}), 2,

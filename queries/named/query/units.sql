@@ -1,7 +1,7 @@
 -- One row for each turn, or for each conversation, with its level for each condition. The search, the page's filter and
 -- `compare` all read this. A turn belongs to the period in which it began, however long it then waited for a person.
 {% set pair %}{% include "conditions/pair.sql" %}{% endset %}
-{% set has_decisions = "arrayExists(rank -> rank >= 3, mapValues(status_ranks))" %}
+{% set is_no_job = "(empty(status_ranks) OR arrayExists(rank -> rank >= 3, status_ranks.values))" %}
 SELECT
     user_id, character_id,
     {% if by_conversation %} max(row.turn_id) AS turn_id, {% else %} row.turn_id AS turn_id, {% endif %}
@@ -19,7 +19,7 @@ FROM
         (user_id, character_id, turn_id) IN (
             SELECT user_id, character_id, turn_id FROM turn_facts
             WHERE {{ pair }} AND started < {since:DateTime64(6, 'UTC')} AND {% include "conditions/touches_period.sql" %}
-                AND {{ has_decisions }}
+                AND {{ is_no_job }}
         ) AS began_earlier
         {% else %} false AS began_earlier {% endif %}
     FROM raw_spans
@@ -29,17 +29,17 @@ FROM
         AND time <= greatest({until:DateTime64(6, 'UTC')}, ifNull((
             SELECT maxOrNull(ended) FROM turn_facts
             WHERE {{ pair }} AND ended >= {until:DateTime64(6, 'UTC')} AND {% include "conditions/touches_period.sql" %}
-                AND {{ has_decisions }}
+                AND {{ is_no_job }}
         ), {until:DateTime64(6, 'UTC')}))
         AND (time < {until:DateTime64(6, 'UTC')} OR (user_id, character_id, turn_id) IN (
             SELECT user_id, character_id, turn_id FROM turn_facts
             WHERE {{ pair }} AND started >= {since:DateTime64(6, 'UTC')} AND started < {until:DateTime64(6, 'UTC')}
-                AND {{ has_decisions }}
+                AND {{ is_no_job }}
         ))
         {% endif %}
         {% if turn_id %} AND turn_id = {turn_id:String} {% endif %}
         {% if conversation_id %} AND conversation_id = {conversation_id:String} {% endif %}
-        {% if by_nth_conversation %} AND conversation_id IN ({% include "query/nth_conversation.sql" %}) {% endif %}
+        {% if taken %} AND conversation_id IN ({% include "query/conversations.sql" %}) {% endif %}
         {% if last_turns %} AND (user_id, character_id, turn_id) IN ({% include "query/last_turns.sql" %}) {% endif %}
         {% if with_calls %} AND span_id NOT IN ({% include "conditions/superseded.sql" %}) {% endif %}
         {% if running_turn %}
