@@ -1,4 +1,4 @@
-"""Scores masking, the refusal of secrets, the gate and `learn` on the model-labelled sets in `sets/`."""
+"""Scores masking and the refusal of secrets on the model-labelled sets in `sets/`."""
 
 import argparse
 import json
@@ -9,17 +9,13 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from benchmarks.figures import print_table
-from otel_novaberg import UsageError, connect
+from otel_novaberg import UsageError
 from otel_novaberg.profiles.generic import GENERIC
 from otel_novaberg.reflection.rules.habits import new_habit
 from otel_novaberg.reflection.rules.intention import Owner
-from otel_novaberg.reflection.rules.learning import read_lesson
 from otel_novaberg.support.masking import masked
 from otel_novaberg.support.told_secrets import tells_a_secret
 
-AIRLINE_TOOLS = """get_user_details get_reservation_details search_direct_flight search_onestop_flight book_reservation
-    cancel_reservation update_reservation_flights update_reservation_baggages update_reservation_passengers
-    send_certificate calculate think list_all_airports transfer_to_human_agents"""
 _ALNUM = string.ascii_letters + string.digits
 _ALPHABETS = {
     "alnum": _ALNUM,
@@ -76,47 +72,6 @@ def checks(folder: Path) -> Iterator[Check]:
     )
     yield "harmless habits that `remember` refuses", read("harmless_habits"), is_refused, "none"
 
-    gates = {"companion": connect("none", "novaberg"), "airline": connect("none", "langgraph")}
-    gates["airline"].runtime.recorder.note_tools(AIRLINE_TOOLS.split())
-    for about_self, kind, target in ((True, "questions about itself", "95%"), (False, "other chat", "3% or less")):
-        items = [item for item in read("gate") if item["about_self"] == about_self]
-        yield (
-            f"{kind} for which the gate opens",
-            items,
-            lambda item: gates[item["pipeline"]].asks_about_self(item["text"]),
-            target,
-        )
-
-    messages, calls = read("messages"), {call["text"]: call for call in read("model_lessons")}
-    recorded = connect(
-        "none", "langgraph", model=lambda prompt, _: calls[json.loads(prompt.rpartition("\nMessage: ")[2])]
-    )
-    for name, log, targets in (
-        ("the rules", gates["airline"], ("60%", "1% or less")),
-        ("a capable model", recorded, ("90%", "2% or less")),
-    ):
-
-        def kind_of(item: Item, log=log) -> str:
-            lesson = read_lesson(log.runtime, item["text"], [])
-            return lesson.kind if lesson else "none"
-
-        if log is not recorded or calls:
-            meant, ordinary = (
-                [item for item in messages if (item["label"] == "none") is side] for side in (False, True)
-            )
-            yield (
-                f"wishes and feedback that {name} read",
-                meant,
-                lambda item: kind_of(item) == item["label"],
-                targets[0],
-            )
-            yield (
-                f"ordinary messages that {name} took for one",
-                ordinary,
-                lambda item: kind_of(item) != "none",
-                targets[1],
-            )
-
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
@@ -126,14 +81,11 @@ def main() -> None:
     for name, items, test, target in checks(given.folder):
         if results := list(map(test, items)):
             table.append((name, f"{sum(results)} of {len(items)} ({sum(results) / len(items):.1%})", target))
-            is_wanted = not re.search("under|less|none", target)
+            is_wanted = not re.search("under|none", target)
             for item in (
                 item for item, result in zip(items, results, strict=True) if given.misses and result != is_wanted
             ):
-                print(
-                    f"{name}: {item.get('label', '')} {item.get('text') or item['when'] + ' / ' + item['then']} "
-                    f"{item.get('secret', '')}"
-                )
+                print(f"{name}: {item.get('text') or item['when'] + ' / ' + item['then']} {item.get('secret', '')}")
     print_table(("model-labelled", "count", "target"), table)
 
 

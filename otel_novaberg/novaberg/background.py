@@ -38,12 +38,12 @@ class Background:
         )
         where = self._runtime.recorder.context_of_turn(turn)
         # Not a copy of the node's context, whose callbacks would count a model call of ours as one of the node.
-        fenced = contextvars.Context().run(_fenced_from_now)
+        guarded = contextvars.Context().run(_erasure_guard)
 
         def job() -> None:
-            fenced.run(context.attach, otel_context_for(where))
+            guarded.run(context.attach, otel_context_for(where))
             with suppress(erasures.PairErased):
-                fenced.run(work)
+                guarded.run(work)
 
         with self._changed:
             if len(self._jobs) >= MAX_WAITING:
@@ -72,7 +72,7 @@ class Background:
                     return
 
 
-def _fenced_from_now() -> contextvars.Context:
+def _erasure_guard() -> contextvars.Context:
     """Return a context in which nothing is stored for a pair that is erased after this moment."""
     with erasures.deriving():
         return contextvars.copy_context()

@@ -25,6 +25,8 @@ _REMEMBERED_TURNS = 100
 def install(log: PipelineLog, *, topics_as: str | None = None) -> Callable[[], None]:
     """Let Nova learn from the user's messages, act on her intentions, and answer questions about herself from *log*.
 
+    She learns only if *log* has a model, as `learn` needs one.
+
     With *topics_as*, such as "recherche", topics enter the host's queue as orders of that kind. A host that lacks one
     of the functions to be wrapped gets a `UsageError` and stays as it was.
 
@@ -38,8 +40,9 @@ def install(log: PipelineLog, *, topics_as: str | None = None) -> Callable[[], N
         *steering_hooks(log, _NODES),
         prompt_hook(log, f"{_NODES}.verfasser"),
         *EvidenceHooks(log, checking).hooks(),
-        _learning_hook(log, learning),
     ]
+    if log.runtime.language_model:
+        hooks.append(_learning_hook(log, learning))
     if topics_as is not None:
         hooks.append(_topics_hook(log, TopicQueue(log, topics_as), queueing))
     remove_hooks = set_hooks(hooks)

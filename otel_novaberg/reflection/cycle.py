@@ -6,7 +6,7 @@ from datetime import datetime
 
 from otel_novaberg.model.profile import Profile
 from otel_novaberg.reflection.character import Shares
-from otel_novaberg.reflection.detectors import variety
+from otel_novaberg.reflection.detectors import objections, variety
 from otel_novaberg.reflection.detectors.findings import DETECTOR, Detector, Finding
 from otel_novaberg.reflection.detectors.registry import Detection, run_detectors
 from otel_novaberg.reflection.rules import evaluation
@@ -32,6 +32,7 @@ class Cycle:
     profile: Profile
     core: Shares
     detectors: Sequence[Detector] = ()
+    grouping_failed: bool = False  # the model did not say what the objections are about
     now: datetime
 
     def run(self) -> tuple[Detection, list[Intention]]:
@@ -44,7 +45,7 @@ class Cycle:
     def _revised(self, rule: Intention, seen: Detection) -> Intention:
         finding, fresh = seen.findings.get(rule.pattern), after(self.turns, rule.progress.judged_until)
         if rule.status in (Status.STOPPED, Status.RETIRED) or (
-            rule.status is Status.RESTING and finding and not evaluation.has_failed_its_trial(rule)
+            rule.status is Status.RESTING and finding and not rule.has_failed_its_trial
         ):
             return self._revived(rule, fresh) if finding else rule
         if (rule := evaluation.with_trial(rule, self.turns, self.profile)).status is Status.RETIRED:
@@ -52,17 +53,22 @@ class Cycle:
         contradicted = finding is not None and _contradicts(finding, rule)
         if finding and not contradicted:
             rule = self._with_new_evidence(rule, finding)
-        # If a host's detector failed or is missing in this process, its pattern may still be there.
-        unseen = rule.category == DETECTOR and not finding and seen.detectors.isdisjoint(rule.progress.terms)
-        if rule.category == HABIT or unseen or not evaluation.can_be_judged(rule, fresh, self.profile):
+        is_unknown = not finding and self._was_not_looked_for(rule, seen)
+        if rule.category == HABIT or is_unknown or not evaluation.can_be_judged(rule, fresh, self.profile):
             recent = self.turns[-self.profile.reflection.window :]
             return evaluation.with_pending_feedback(rule, recent, self.profile, self.core, self.now)
         # A new rule would start a new trial, so a passing mood does not replace one that is under way.
-        is_spared = evaluation.stands_trial(rule, fresh) and not rule.progress.held_back
+        is_spared = evaluation.is_on_trial(rule, fresh) and not rule.progress.held_back
         if finding and contradicted and not is_spared and not self._may_be_chance(finding, rule):
             why = f"The pattern has turned. Before: {rule.text}"
             return replace(self._formed(finding, self.turns), id=rule.id).because("replaced", why)
         return evaluation.evaluated(rule, fresh, self.profile, self.core, self.now, persists=finding is not None)
+
+    def _was_not_looked_for(self, rule: Intention, seen: Detection) -> bool:
+        """Whether what finds the rule's pattern failed or is missing in this process, so that it may still be there."""
+        if rule.category == objections.CATEGORY:
+            return self.grouping_failed
+        return rule.category == DETECTOR and seen.detectors.isdisjoint(rule.progress.terms)
 
     def _may_be_chance(self, finding: Finding, rule: Intention) -> bool:
         """Whether the promoted value dominates too weakly to give up a rule that has evened things out."""
@@ -83,9 +89,7 @@ class Cycle:
         if not (finding := run_detectors(fresh, self.profile, self.detectors, self.rules).findings.get(rule.pattern)):
             return rule
         again = replace(self._formed(finding, fresh), id=rule.id)
-        failed_as_it_is = evaluation.has_failed_its_trial(rule) and (
-            not rule.promotes or set(rule.promotes) & set(again.promotes)
-        )
+        failed_as_it_is = rule.has_failed_its_trial and (not rule.promotes or set(rule.promotes) & set(again.promotes))
         if failed_as_it_is or evaluation.against_the_core(again, fresh, self.profile, self.core):
             return rule
         return again.at_strength(RESTS_BELOW).because("formed", f"It was {rule.status}, but new turns show it again.")

@@ -13,6 +13,7 @@ from otel_novaberg.model.record import PAIR_TYPES, Pair, id_source, readable_by
 from otel_novaberg.reflection import character, topics, trials, window
 from otel_novaberg.reflection.character import Step
 from otel_novaberg.reflection.cycle import Cycle
+from otel_novaberg.reflection.detectors import objections
 from otel_novaberg.reflection.detectors.findings import Detector, Finding, Note
 from otel_novaberg.reflection.rules import habits, repository
 from otel_novaberg.reflection.rules.intention import Intention, Owner
@@ -24,6 +25,9 @@ from otel_novaberg.store import erasures
 _CATCH_UP_SECONDS = 60
 _LISTS = ("findings", "formed", "changed", "topics", "steps", "notes")
 _NO_CORE = Note(kind="no_core", about="character", text="The host supplied no core, so the character's pull is off.")
+_NOT_GROUPED = Note(
+    kind="grouping_failed", about="objections", text="The model did not group the objections, so only equal ones count."
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -88,7 +92,10 @@ class CycleRunner:
     def _cycle(self, pair: Pair, until: datetime | None) -> Reflection:
         runtime, store, now = self.runtime, self.runtime.store, until or datetime.now(UTC)
         turns, holdout = self._turns(pair, until), trials.holdout_for(pair, runtime.profile.reflection)
-        owner = Owner(pair=pair)
+        owner, grouping_failed = Owner(pair=pair), False
+        if runtime.language_model:  # before the lock is taken, so that no wish waits for the model
+            grouped = objections.with_subjects(runtime, turns, repository.owned(store, owner))
+            turns, grouping_failed = grouped or turns, grouped is None
         with repository.lock(store, owner):
             before, stored = repository.owned(store, owner), character.load(store, pair)
             core = stored.resolved(runtime.profile).shares
@@ -99,6 +106,7 @@ class CycleRunner:
                 profile=runtime.profile,
                 core=core,
                 detectors=self.detectors,
+                grouping_failed=grouping_failed,
                 now=now,
             ).run()
             revised = [with_scores(store, rule, holdout) for rule in revised]
@@ -133,5 +141,5 @@ class CycleRunner:
             changed=[rule for rule in saved if rule.change != "formed"],
             topics=gated,
             steps=shifted.steps[len(stored.steps) :],
-            notes=[*seen.notes, *failures, *([] if core else [_NO_CORE])],
+            notes=[*seen.notes, *failures, *([_NOT_GROUPED] if grouping_failed else []), *([] if core else [_NO_CORE])],
         )

@@ -57,7 +57,7 @@ class Reflector:
         self._runtime = runtime
         self._on_change = on_change
         source = Notes(knowledge) if isinstance(knowledge, str | os.PathLike) else knowledge
-        self._reflecting = CycleRunner(runtime, tuple(detectors), source, on_change)
+        self._cycles = CycleRunner(runtime, tuple(detectors), source, on_change)
         self.automatic = ReflectionScheduler(runtime, self.reflect)
 
     def start(self) -> None:
@@ -68,7 +68,7 @@ class Reflector:
         self.automatic.close()
 
     def reflect(self, given: object, until: datetime | None = None) -> Reflection:
-        return self._reflecting.reflect(self._runtime.pair(given), until and _given_or_now(until))
+        return self._cycles.reflect(self._runtime.pair(given), until and _given_or_now(until))
 
     @_in_time
     def intentions(self, given: object, inactive: bool) -> list[Intention]:
@@ -89,7 +89,6 @@ class Reflector:
         self._on_change(owner.pair)
         return rule
 
-    @_in_time
     def feedback(self, given: object, message: object, intention: object, now: datetime | None) -> Feedback:
         if isinstance(given, str) and message is None:
             given, message = None, given
@@ -97,9 +96,10 @@ class Reflector:
             raise UsageError(f"The message must be text, not {type(message).__name__}.")
         pair = self._runtime.pair(given)
         named = intention.id if isinstance(intention, Intention) else None if intention is None else str(intention)
-        result = feedback.take_feedback(self._runtime, pair, message, named, _given_or_now(now))
+        with erasures.deriving():
+            result = feedback.take_feedback(self._runtime, pair, message, named, _given_or_now(now))
         if result.changed:
-            self._on_change(pair)
+            self._runtime.in_time(lambda: self._on_change(pair))
         return result
 
     def learn(self, message: object, given: object, now: datetime | None) -> Learned:

@@ -16,8 +16,8 @@ from otel_novaberg.model.errors import UsageError
 from otel_novaberg.model.limits import MIB
 from otel_novaberg.model.record import Pair, id_source, may_read
 from otel_novaberg.reflection.detectors.findings import Note
+from otel_novaberg.reflection.normalization import words_in
 from otel_novaberg.reflection.rules.intention import Intention, Owner
-from otel_novaberg.reflection.words import stems
 from otel_novaberg.store import events
 from otel_novaberg.store.connection import Row
 from otel_novaberg.store.store import Store
@@ -149,7 +149,7 @@ def _as_event(topic: Topic, now: datetime) -> events.Event:
 class Notes:
     """The built-in knowledge source: a folder of notes, which are read anew for each topic.
 
-    A topic is known if one note has more than half of its words.
+    A topic is known if one note has all the words of its subject.
     """
 
     def __init__(self, folder: str | os.PathLike[str]) -> None:
@@ -158,8 +158,7 @@ class Notes:
 
     def __call__(self, topic: Topic) -> str | None:
         self._check_folder()
-        wanted = stems(topic.subject).keys()
-        best, most = None, 0
+        wanted = words_in(topic.subject)
         for path in sorted(self.folder.rglob("*")):
             name = path.relative_to(self.folder)
             hidden = any(part.startswith(".") for part in name.parts)
@@ -171,9 +170,9 @@ class Notes:
                 report(f"The note {name} is passed over", error)
                 continue
             # An empty note does not count, even if its name fits.
-            if text.strip() and (found := len(wanted & stems(f"{path.stem} {text}").keys())) > most:
-                best, most = name.as_posix(), found
-        return best if 2 * most > len(wanted) else None
+            if wanted and text.strip() and wanted <= words_in(f"{path.stem} {text}"):
+                return name.as_posix()
+        return None
 
     def _check_folder(self) -> None:
         if not self.folder.is_dir():

@@ -23,20 +23,25 @@ MARGIN = 0.1  # an effect within this much of 0 is none
 HOLDOUT_ONCE_CONFIRMED = 0.05
 
 _SEASON_HOLDOUT = 0.5
-_CALLED_AT = 40  # for each of the two directions, so that both together err in at most 5% of trials
+_STAKE_FOR_A_VERDICT = 40  # in each direction, so that both together err in at most 5% of trials
 _BETS = (0.3, 0.55, 0.75, 0.95)  # the stake is spread over these, as the size of the effect is not known
 _LOPSIDED_GAPS_AT = 3
 _MEMORY = (0.02, 0.5)  # how fast the two forecasts follow the outcomes: the long-run share, and a mood
 _POINT_EVERY_TURNS = 25
 _MAX_POINTS = 40
-_LUCK_BYTES = 6
+_RANDOM_BYTES = 6  # a float holds them exactly
 
 
-class Verdict(StrEnum):
+class TrialVerdict(StrEnum):
     OPEN = "open"
     WORKS = "works"
     BACKFIRES = "backfires"
     NO_EFFECT = "no effect"
+
+
+def seeded_random(*seed: str) -> float:
+    """Return a number above 0 and below 1 that depends on *seed* alone, so that it is the same in each process."""
+    return (int(digest(*seed, size=_RANDOM_BYTES), 16) + 0.5) / (1 << 8 * _RANDOM_BYTES)
 
 
 class Draw(NamedTuple):
@@ -48,9 +53,8 @@ class Draw(NamedTuple):
 
     @classmethod
     def of(cls, rule_id: str, turn_id: str, holdout: float) -> "Draw":
-        """The luck depends on the two ids alone, so it is the same in each process and after a resume."""
-        luck = int(digest("draw", rule_id, turn_id, size=_LUCK_BYTES), 16) / 256**_LUCK_BYTES
-        return cls(rule_id, luck >= holdout, round(1 - holdout, 6))
+        """Draw by the two ids alone, so that a resumed turn draws the same."""
+        return cls(rule_id, seeded_random("draw", rule_id, turn_id) >= holdout, round(1 - holdout, 6))
 
     @classmethod
     def recorded(cls, spelled: Sequence[str], rule_id: str) -> "Draw | None":
@@ -95,7 +99,7 @@ class Trial:
     Each bound holds in 95% of trials.
     """
 
-    verdict: Verdict = Verdict.OPEN
+    verdict: TrialVerdict = TrialVerdict.OPEN
     effect: float = 0
     low: float = -1
     high: float = 1
@@ -108,7 +112,7 @@ class Trial:
 
     @property
     def has_run_out(self) -> bool:
-        return self.verdict is Verdict.OPEN and self.turns + self.gaps >= MAX_TURNS
+        return self.verdict is TrialVerdict.OPEN and self.turns + self.gaps >= MAX_TURNS
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -144,7 +148,7 @@ class Stakes:
             ),
         )
 
-    def is_called(self, level: float = _CALLED_AT) -> tuple[bool, bool]:
+    def has_reached(self, level: float = _STAKE_FOR_A_VERDICT) -> tuple[bool, bool]:
         """Return whether the stake for an effect, and that for a reverse one, has reached *level*."""
         return self._stake(self.for_it, 0) >= level, self._stake(self.against, 0) >= level
 
@@ -165,7 +169,9 @@ class Stakes:
         refuted, possible = -1.0, 1.0
         for _ in range(20):
             middle = (refuted + possible) / 2
-            refuted, possible = (middle, possible) if self._stake(stakes, middle) >= _CALLED_AT else (refuted, middle)
+            refuted, possible = (
+                (middle, possible) if self._stake(stakes, middle) >= _STAKE_FOR_A_VERDICT else (refuted, middle)
+            )
         return round(refuted, 4)
 
 
@@ -196,17 +202,17 @@ def continued(trial: Trial, state: TrialState, observed: Sequence[Observation]) 
             outcomes=outcomes, gaps=state.gaps.after(draw, outcome is None), since=state.since or time, until=time
         )
         gaps = state.gaps.seen - outcomes.seen
-        lopsided = bool(gaps) and any(state.gaps.is_called(_LOPSIDED_GAPS_AT))
-        (works, backfires), verdict = outcomes.is_called(), trial.verdict
-        if not lopsided and (backfires or (works and verdict is Verdict.OPEN)):
-            verdict = Verdict.BACKFIRES if backfires else Verdict.WORKS
+        lopsided = bool(gaps) and any(state.gaps.has_reached(_LOPSIDED_GAPS_AT))
+        (works, backfires), verdict = outcomes.has_reached(), trial.verdict
+        if not lopsided and (backfires or (works and verdict is TrialVerdict.OPEN)):
+            verdict = TrialVerdict.BACKFIRES if backfires else TrialVerdict.WORKS
         is_a_point = verdict != trial.verdict or state.gaps.seen % _POINT_EVERY_TURNS == 0
         if is_a_point or number == len(observed):
             trial = _estimated(replace(trial, verdict=verdict, gaps=gaps, lopsided_gaps=lopsided), outcomes)
         if is_a_point and trial.turns:
             point = Point(time=time, turns=trial.turns, effect=trial.effect, low=trial.low, high=trial.high)
             trial = replace(trial, course=(*trial.course[:: 2 if len(trial.course) >= _MAX_POINTS else 1], point))
-        if trial.verdict in (Verdict.BACKFIRES, Verdict.NO_EFFECT):
+        if trial.verdict in (TrialVerdict.BACKFIRES, TrialVerdict.NO_EFFECT):
             break
     return trial, state
 
@@ -216,15 +222,15 @@ def verdict_in_words(trial: Trial | None) -> str:
         return "It is untested: no turn has run without it by chance."
     sizes = (round(100 * size) for size in (trial.effect, trial.low, trial.high))
     estimate = "{:+d} points, between {:+d} and {:+d}".format(*sizes) + f", in {trial.turns:,} turns"
-    if trial.verdict is Verdict.OPEN and trial.lopsided_gaps:
+    if trial.verdict is TrialVerdict.OPEN and trial.lopsided_gaps:
         return "It changes how often its quantity is recorded at all, so its trial can tell nothing."
     if trial.has_run_out:
         return f"Its trial ran out without a verdict ({estimate})."
     return {
-        Verdict.OPEN: f"It is too early to tell ({estimate}).",
-        Verdict.WORKS: f"It works: turns go as it wants more often when it applies ({estimate}).",
-        Verdict.BACKFIRES: f"It backfires: turns go as it wants less often when it applies ({estimate}).",
-        Verdict.NO_EFFECT: f"It has no effect worth the name ({estimate}).",
+        TrialVerdict.OPEN: f"It is too early to tell ({estimate}).",
+        TrialVerdict.WORKS: f"It works: turns go as it wants more often when it applies ({estimate}).",
+        TrialVerdict.BACKFIRES: f"It backfires: turns go as it wants less often when it applies ({estimate}).",
+        TrialVerdict.NO_EFFECT: f"It has no effect worth the name ({estimate}).",
     }[trial.verdict]
 
 
@@ -240,10 +246,10 @@ def _estimated(trial: Trial, outcomes: Stakes) -> Trial:
     if not outcomes.seen:
         return trial
     low, high = outcomes.interval()
-    is_small = trial.verdict is Verdict.OPEN and not trial.lopsided_gaps and low > -MARGIN and high < MARGIN
+    is_small = trial.verdict is TrialVerdict.OPEN and not trial.lopsided_gaps and low > -MARGIN and high < MARGIN
     return replace(
         trial,
-        verdict=Verdict.NO_EFFECT if is_small else trial.verdict,
+        verdict=TrialVerdict.NO_EFFECT if is_small else trial.verdict,
         effect=round(min(max(outcomes.gain / outcomes.weight, low), high), 4),
         low=low,
         high=high,

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from otel_novaberg.model.record import USER_KEY_PREFIX, Pair, Side, readable_by
 from otel_novaberg.recording.context import running_id
@@ -15,6 +15,13 @@ from otel_novaberg.turns.judge import Choice, dimension_values
 from otel_novaberg.turns.reader import StoredTurn, last_conversations
 
 Values = Mapping[str, Sequence[str]]
+
+
+class Subject(NamedTuple):
+    """What some objections are about, and the pattern of the rule against them."""
+
+    pattern: str
+    name: str
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,6 +36,7 @@ class TurnFacts:
     choices: Values = field(default_factory=dict)  # every key's values in order, as text; the user's under `user.KEY`
     offered: Values = field(default_factory=dict)
     objections: Sequence[str] = ()  # their reasons
+    subjects: Mapping[str, Subject] = field(default_factory=dict, repr=False)  # by reason, as a model grouped them
     paths: Sequence[str] = ()
     open: bool = False
 

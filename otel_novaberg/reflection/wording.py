@@ -56,6 +56,19 @@ def sentence(profile: Profile, kind: str, **fields: object) -> str:
     return (own or _BUILT_IN[profile.language][kind]).format(**fields)
 
 
+def subject_of(rule: Intention) -> str:
+    """Return the subject of a rule from objections. Its reason ends with that, even if its text has been edited."""
+    for words in _BUILT_IN.values():
+        lead = words["objected"].partition("{turns}")[2].partition("{subject}")[0]
+        if lead in rule.reason:
+            return rule.reason.partition(lead)[2].removesuffix(".")
+    return rule.text
+
+
+def is_for_any_reply(habit: Intention) -> bool:
+    return any(habit.when == words["any_reply"] for words in _BUILT_IN.values())
+
+
 def variety_sentence(profile: Profile, dimension: str, promotes: Sequence[str]) -> str:
     wording = profile.reflection.wording
     *first, last = (wording.values.get(value, value) for value in promotes[:_VALUES_NAMED])

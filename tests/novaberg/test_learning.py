@@ -8,9 +8,19 @@ import pytest
 from otel_novaberg import Pair
 from otel_novaberg.erase import erase
 from tests.novaberg.conftest import PATIENCE_SECONDS, installed
+from tests.reflection.support import ScriptedReader
 from tests.steering.conftest import ADA
 
 WISH = "Antworte ab jetzt immer ausführlich."
+CHANGES = {
+    WISH: {"kind": "wish", "then": "Antworte ausführlich"},
+    "Nein, bitte kürzer.": {"kind": "correction", "then": "bitte kürzer", "rule": "ausführlich"},
+}
+
+
+@pytest.fixture
+def log(open_log):
+    return open_log("novaberg", model=ScriptedReader(CHANGES))
 
 
 @pytest.fixture
@@ -46,6 +56,16 @@ def test_a_wish_is_in_both_prompts_after_a_restart_and_only_for_its_user(log, op
     for prompt in (own.verfasser, own.responder):
         assert "ausführlich" in prompt.partition("\n\n[VORSAETZE]\n")[2]
     assert (other.verfasser, other.responder) == ("Decide.", "Word it.")
+
+
+def test_without_a_model_she_learns_nothing_and_her_habits_still_act(open_log, host):
+    log = open_log("novaberg")
+    habit = log.remember("ich frage", "sei direkt", ADA)
+
+    with installed(log):
+        turn = host.turn(log, WISH)
+
+    assert (log.intentions(ADA), "sei direkt" in turn.responder) == ([habit], True)
 
 
 def test_replies_go_out_while_learning_hangs_and_the_messages_keep_their_order_and_turn(log, host, held):

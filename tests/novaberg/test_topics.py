@@ -2,17 +2,24 @@
 
 import pytest
 
-from otel_novaberg import UsageError
+from otel_novaberg import PipelineLog, UsageError
 from otel_novaberg.novaberg import install, known_to_nova
 from tests.novaberg.conftest import installed
+from tests.reflection.support import scripted_grouping
 from tests.steering.conftest import ADA
 
 QUEUE = "memory.repositories.shadow_auftrag_repository"
 
 
 @pytest.fixture
-def log(open_log):
-    return open_log("novaberg", knowledge=known_to_nova, reflection={"min_turns": 6})
+def log(open_log, monkeypatch):
+    monkeypatch.setattr(PipelineLog, "learn", lambda *_: None)  # this model only groups objections
+    return open_log(
+        "novaberg",
+        model=scripted_grouping("Mietrecht", "Ibuprofen"),
+        knowledge=known_to_nova,
+        reflection={"min_turns": 6},
+    )
 
 
 @pytest.fixture

@@ -1,5 +1,6 @@
 """Simulated turns: recorded by hand into a store, or as plain values for a cycle that needs none."""
 
+import json
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 from itertools import count, cycle, islice
@@ -61,6 +62,50 @@ def facts(agent, user=(), dimension="tone", **fields):
 
 def acted_in(turns, rule):
     return [replace(turn, choices={"intention": [rule.id]}) for turn in turns]
+
+
+def shown(prompt, name):
+    """Return the data that a prompt of ours gives under *name*, or None."""
+    lines = (line.removeprefix(f"{name}: ") for line in prompt.splitlines() if line.startswith(f"{name}: "))
+    return json.loads(next(lines, "null"))
+
+
+class ScriptedReader:
+    """A scripted model for `learn` and `feedback`. It proposes *changes*, by message, and nothing for any other.
+
+    A script names a rule by some of its words, in `rule` and `relevant`.
+    """
+
+    def __init__(self, changes=None):
+        self.changes, self.prompts = dict(changes or {}), []
+
+    def __call__(self, prompt, schema):
+        self.prompts.append(prompt)
+        message, rules = shown(prompt, "Message"), shown(prompt, "Rules")
+        change = {"kind": "none", "quote": message} | self.changes.get(message, {})
+
+        def id_of(words):
+            return next((rule["id"] for rule in rules if words and words in rule["text"]), words)
+
+        return change | {"rule": id_of(change.get("rule", "")), "relevant": [*map(id_of, change.get("relevant", ()))]}
+
+
+def scripted_grouping(*subjects):
+    """Return a scripted model that groups the objections by which of *subjects* they contain."""
+
+    def model(prompt, schema):
+        reasons, rules = shown(prompt, "Objections"), shown(prompt, "Rules")
+        groups = [
+            {
+                "subject": subject,
+                "rule": next((rule["id"] for rule in rules if subject in rule["subject"]), ""),
+                "objections": [int(number) for number, reason in reasons.items() if subject in reason],
+            }
+            for subject in subjects
+        ]
+        return {"groups": groups}
+
+    return model
 
 
 def support(**settings):

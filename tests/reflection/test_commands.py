@@ -2,6 +2,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from otel_novaberg.reflection.rules import diagnosis
 from tests.reflection.support import ADA, BOB, MOSTLY_WARM, TOML, record, repeated, steered_turn
 
 AS_ADA = ("--user", "ada", "--character", "bot")
@@ -82,8 +83,8 @@ def test_sound_rules_have_no_symptom(log, diagnose):
 @pytest.mark.parametrize(
     ("when", "then", "pair", "kinds"),
     [
-        ("I ask for some code", "leave the preamble out", ADA, {"doubled"}),
-        ("I ask for some code", "never leave out the preamble", ADA, {"contradicted"}),
+        ("I ask for code", "use type hints", ADA, {"alike"}),
+        ("I ask for some code", "never leave out the preamble", ADA, set()),
         ("I ask for code", "explain it first", None, {"contradicted"}),
         ("I ask for code", "leave out the preamble", None, {"doubled"}),
         ("I ask for code", "explain it first", BOB, set()),
@@ -91,9 +92,22 @@ def test_sound_rules_have_no_symptom(log, diagnose):
 )
 def test_rules_are_compared_within_reach(log, diagnose, when, then, pair, kinds):
     rule = log.remember("I ask for code", "leave out the preamble", ADA)
-    log.remember(when, then, pair, scope="pair" if pair else "global")
+    log.remember(when, then, pair, scope="pair" if pair else "global", add=True)
 
     assert diagnose(rule.id) == kinds
+
+
+@pytest.mark.parametrize("kind", ["doubled", "contradicted", "alike", None])
+def test_the_model_compares_habits_whose_words_differ(open_log, kind):
+    def model(prompt, schema):
+        return {"conflicts": [{"kind": kind, "one": one.id, "other": other.id}] if kind else []}
+
+    log = open_log(TOML, model=model)
+    one, other = log.remember("du mit mir sprichst", "duzen", ADA), log.remember("du mich ansprichst", "siezen", ADA)
+
+    found = diagnosis.diagnose(log.runtime, ADA, log.runtime.project, None, datetime.now(UTC))
+
+    assert [symptom.kind for symptom in found.symptoms] == ([kind] if kind else [])
 
 
 def test_a_rule_that_is_long_stopped_or_old(log, diagnose):

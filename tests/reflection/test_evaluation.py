@@ -2,12 +2,12 @@ from dataclasses import replace
 from datetime import timedelta
 
 import pytest
+from otel_novaberg.reflection.rules.feedback_parser import FeedbackKind
 
 from otel_novaberg import UsageError
 from otel_novaberg.reflection import character
 from otel_novaberg.reflection.rules import feedback
-from otel_novaberg.reflection.rules.feedback_parser import FeedbackKind
-from otel_novaberg.reflection.trials import Trial, Verdict
+from otel_novaberg.reflection.trials import Trial, TrialVerdict
 from tests.reflection.support import ADA, EVEN, START, SUPPORT, Life, acted_in, facts, repeated, support
 
 SIXTY_PERCENT_WARM = ("warm",) * 5 + EVEN
@@ -136,7 +136,7 @@ def test_a_wrong_core_is_refused(core):
 
 
 def renewed(days):
-    return replace(formed().rule, trial=Trial(verdict=Verdict.WORKS)).with_progress(
+    return replace(formed().rule, trial=Trial(verdict=TrialVerdict.WORKS)).with_progress(
         renewals=3, renewed_since=START - timedelta(days=days)
     )
 

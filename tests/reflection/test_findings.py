@@ -124,29 +124,6 @@ def test_too_few_turns_or_recorded_ones_are_not_enough_data(tones):
     assert life.notes("not_enough_data")
 
 
-def objected(*reasons):
-    return [turn for reason in reasons for turn in facts([None], objections=[reason])]
-
-
-def test_objections_are_grouped_by_subject():
-    doses = objected("Die Dosis Ibuprofen ist nicht belegt.", "Ibuprofen: Dosis zu hoch", "Falsche Ibuprofen-Dosis")
-    others = objected("Der Termin ist nicht belegt.", "Das Mietrecht ist nicht belegt.", "Der Termin stimmt nicht.")
-
-    [rule] = Life().reflect(facts(repeated(EVEN, 40)) + doses + others)
-
-    assert rule.evidence == tuple(turn.turn_id for turn in doses)
-    assert "Dosis, Ibuprofen" in rule.text
-
-
-def test_a_subject_keeps_its_one_rule_when_its_words_shift():
-    life = Life()
-    life.reflect(facts(repeated(EVEN, 40)) + objected(*["The dosage of ibuprofen is wrong"] * 3))
-
-    life.reflect(objected(*["Children should not take ibuprofen"] * 6))
-
-    assert life.rule.evidence_count == 9
-
-
 def replies(texts):
     turns = facts(repeated(EVEN, len(texts)))
     choices = ({key: [str(value)] for key, value in fingerprint(text).items()} for text in texts)

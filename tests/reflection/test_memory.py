@@ -1,10 +1,12 @@
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 import pytest
 
 from otel_novaberg import UsageError
 from otel_novaberg.reflection.rules import repository
-from tests.reflection.support import ADA, BOB, MOSTLY_WARM, TOML, record, repeated, steered_turn
+from otel_novaberg.reflection.rules.messages import PHRASES
+from tests.reflection.support import ADA, BOB, MOSTLY_WARM, TOML, ScriptedReader, record, repeated, steered_turn
 
 CODE = ("I ask for code", "leave out the preamble")
 LATE = ("it is late", "keep the answer short")
@@ -115,6 +117,8 @@ def test_another_pairs_rule_cannot_be_named(log):
         ("That wasn't good", "pending", [0.5], [0.4]),
         ("Wie spät ist es?", "unchanged", [0.5], [0.5]),
         ("Stop the timer", "unchanged", [0.5], [0.5]),
+        ("Stop that?", "unchanged", [0.5], [0.5]),
+        ("Don't stop that", "unchanged", [0.5], [0.5]),
     ],
 )
 def test_feedback_goes_to_the_only_rule_that_acted(log, message, status, at_once, after_a_cycle):
@@ -146,13 +150,33 @@ def test_feedback_with_no_clear_addressee_changes_nothing_and_says_why(log, habi
     assert why in result.reason
 
 
-def test_feedback_goes_to_the_rule_that_the_message_names(log):
-    log.remember(*CODE, ADA)
-    late = log.remember(*LATE, ADA)
-    steered_turn(log)
+def test_the_model_reads_what_is_no_exact_phrase_and_names_the_rule(open_log):
+    model = ScriptedReader(
+        {
+            "Stop with the short answers": {"kind": "stop", "rule": "short"},
+            "Stop using emojis": {"kind": "stop", "then": "Stop using emojis"},
+            "Always use emojis": {"kind": "wish", "then": "use emojis"},
+        }
+    )
+    log = open_log(TOML, model=model)
+    code, late = log.remember(*CODE, ADA), log.remember(*LATE, ADA)
 
+    assert log.feedback(ADA, "Keep it up", code).changed
+    assert model.prompts == []
     assert log.feedback(ADA, "Stop with the short answers").intention.id == late.id
-    assert [rule.when for rule in log.intentions(ADA)] == [CODE[0]]
+
+    steered_turn(log)
+    assert not any(log.feedback(ADA, text).changed for text in ("Stop using emojis", "Always use emojis", "Stop it"))
+    assert [rule.id for rule in log.intentions(ADA)] == [code.id]
+
+
+def test_the_manual_prints_the_phrases_and_each_is_read_without_a_model(log):
+    manual = (Path(__file__).parents[2] / "docs" / "memory.md").read_text("utf-8")
+    rule = log.remember(*CODE, ADA)
+
+    for kind, phrases in PHRASES.items():
+        assert f"| {kind} | " + ", ".join(f'"{phrase}"' for phrase in phrases) + " |" in manual
+        assert {log.feedback(ADA, f"{phrase.upper()}!", rule).said for phrase in phrases} == {kind}
 
 
 def test_what_the_user_stopped_does_not_come_back_from_the_same_evidence(log, open_log):

@@ -7,15 +7,15 @@ from tests.reflection.support import ADA, BOB, EVEN, TOML, record, repeated
 @pytest.fixture
 def objected(log):
     record(log, repeated(EVEN, 30))
-    record(log, EVEN[:3], objection="The dosage of ibuprofen is not backed.")
-    record(log, EVEN[:3], objection="The claim about tenancy law is wrong.")
+    record(log, EVEN[:3], objection="Ibuprofen dosage.")
+    record(log, EVEN[:3], objection="Tenancy law.")
     assert log.flush(60)
 
 
 @pytest.fixture
 def notes(tmp_path):
     (tmp_path / "health").mkdir()
-    (tmp_path / "health" / "Ibuprofen.md").write_text("Dosages for adults – see the leaflet.", encoding="utf-16")
+    (tmp_path / "health" / "Ibuprofen.md").write_text("The dosage for adults – see the leaflet.", encoding="utf-16")
     (tmp_path / "physics.txt").write_text("Ohm's law relates current to voltage.")
     (tmp_path / "tenancy law.md").write_text("\n")
     return tmp_path
@@ -31,10 +31,10 @@ def test_what_the_notes_cover_is_filtered_and_the_rest_waits(open_log, notes, cl
 
     [waiting] = log.topics(ADA)
     assert {topic.subject: topic.known_from for topic in gated} == {
-        "dosage, ibuprofen": "health/Ibuprofen.md",
-        "tenancy, law": None,
+        "Ibuprofen dosage": "health/Ibuprofen.md",
+        "Tenancy law": None,
     }
-    assert (waiting.subject, waiting.quelle, waiting.salience) == ("tenancy, law", "selbstreflexion", 0.5)
+    assert (waiting.subject, waiting.quelle, waiting.salience) == ("Tenancy law", "selbstreflexion", 0.5)
     assert len(waiting.evidence) == 3
     assert cli("topics", "--json").json["filtered_share"] == 0.5
     assert "Filtered as known: 50% (1 of 2 topics)." in cli("topics").out
@@ -65,9 +65,9 @@ def test_a_topic_stays_at_the_gate_while_the_source_fails(open_log):
     assert "gate_failed" in {note.kind for note in log.reflect(ADA).notes}
     assert log.topics(ADA) == []
 
-    mended = open_log(TOML, knowledge=lambda topic: "ibuprofen" in topic.subject and "row 7")
+    mended = open_log(TOML, knowledge=lambda topic: "Ibuprofen" in topic.subject and "row 7")
     mended.reflect(ADA)
-    assert [topic.subject for topic in mended.topics(ADA)] == ["tenancy, law"]
+    assert [topic.subject for topic in mended.topics(ADA)] == ["Tenancy law"]
 
 
 def test_without_a_source_the_share_is_a_gap_until_one_judges(cli, notes):

@@ -124,14 +124,3 @@ def test_a_tool_is_promoted_only_if_the_profile_lists_it(allowed, promoted):
     assert [rule.promotes for rule in life.reflect(facts(repeated(["look_up"]), dimension="tool"))] == promoted
     with pytest.raises(UsageError, match="may_promote"):
         repository.check(Intention(text="Refund more.", dimension="tool", promotes=("refund",)), life.profile)
-
-
-def test_objections_that_only_share_their_speaker_are_anecdotes():
-    reasons = (
-        "Der Assistent nennt eine falsche Dosis.",
-        "Der Assistent duzt ungefragt.",
-        "Der Assistent vergisst den Termin.",
-    )
-    turns = facts(repeated(EVEN, 47)) + [facts(["warm"], objections=[reason])[0] for reason in reasons]
-
-    assert Life().reflect(turns) == []

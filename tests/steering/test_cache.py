@@ -10,6 +10,7 @@ from langgraph.graph import START, StateGraph
 from otel_novaberg import Limits, Pair, StoreUnavailable, connect
 from otel_novaberg.reflection.rules import repository
 from otel_novaberg.reflection.steering import cache
+from tests.reflection.support import ScriptedReader
 from tests.spool.support import wait_until
 from tests.steering.conftest import ADA, wish
 
@@ -21,8 +22,8 @@ def test_known_and_new_pairs_are_served_from_memory(log, monkeypatch):
     log.close()
 
     with connect(str(log.runtime.location)) as restarted:
-        wait_until(lambda: len(restarted._steerings._cache._buckets) == 2)
-        monkeypatch.setattr(cache.RuleCache, "_load", lambda *_: False)
+        wait_until(lambda: restarted._steerings._cache._snapshot.version)
+        monkeypatch.setattr(cache.RuleCache, "_poll", lambda *_: None)
         blocks = [restarted.steering(pair).prompt_block() for pair in (ADA, *((f"new-{n}", "nova") for n in range(50)))]
 
     assert [block.count("\n") for block in blocks] == [2] + [1] * 50
@@ -63,8 +64,8 @@ def test_with_a_store_that_is_down_steering_is_neutral_and_says_so(open_log, cap
 
 
 def test_a_store_that_hangs_is_waited_for_once_and_each_neutral_turn_is_counted(open_log, sql, monkeypatch):
-    released, read = threading.Event(), cache.RuleCache._read
-    monkeypatch.setattr(cache.RuleCache, "_read", lambda *given: released.wait(60) and read(*given))
+    released, read = threading.Event(), cache._Snapshot.updated
+    monkeypatch.setattr(cache._Snapshot, "updated", lambda *given: released.wait(60) and read(*given))
     monkeypatch.setattr(cache, "FIRST_LOAD_SECONDS", 0.01)
     log = open_log("novaberg")
     repository.put(log.runtime, ADA, wish("tone", "direkt"))
@@ -80,11 +81,11 @@ def test_a_store_that_hangs_is_waited_for_once_and_each_neutral_turn_is_counted(
 
 
 def test_memory_is_bounded_and_an_async_run_awaits_the_rules_that_were_let_go(log, intend, monkeypatch):
-    monkeypatch.setattr(cache, "MAX_RULES", 2)
+    monkeypatch.setattr(cache, "MAX_USERS", 2)
     users = [f"user-{number}" for number in range(5)]
     for user in users:
         intend(wish("tone", "direkt"), Pair(user, "nova"))
-    assert log._steerings._cache._size() == 2
+    assert sum(map(len, log._steerings._cache._snapshot.rules.values())) == 2
 
     async def reply(state):
         return {"block": log.steering().prompt_block()}
@@ -95,9 +96,38 @@ def test_memory_is_bounded_and_an_async_run_awaits_the_rules_that_were_let_go(lo
     assert all("direkt" in each["block"] for each in replies)
 
 
+def test_a_reader_gets_its_rules_while_those_of_others_are_loaded_in_batches(log, open_log, monkeypatch):
+    monkeypatch.setattr(cache, "USERS_AT_ONCE", 1)
+    monkeypatch.setattr(cache, "POLL_SECONDS", 600)
+    pairs = [Pair(f"user-{number}", "nova") for number in range(4)]
+    for pair in pairs:
+        repository.put(log.runtime, pair, wish("tone", "direkt"))
+
+    restarted = open_log("novaberg")
+
+    assert all("direkt" in restarted.steering(pair).prompt_block() for pair in pairs)
+    assert restarted.steering(ADA).prompt_block() == ""
+
+
+def test_while_the_store_is_down_the_last_known_rules_hold_but_none_that_has_just_changed(log, intend, monkeypatch):
+    bob = Pair("bob", "nova")
+    for pair in (ADA, bob):
+        intend(wish("tone", "direkt"), pair)
+
+    def down(*_):
+        raise StoreUnavailable("The store is down.")
+
+    monkeypatch.setattr(cache._Snapshot, "updated", down)
+    log._rules_changed(bob)
+    log._steerings._cache._polled_at -= 3600
+
+    assert ["direkt" in log.steering(pair).prompt_block() for pair in (ADA, bob)] == [True, False]
+
+
 def test_a_call_to_a_store_that_hangs_has_a_deadline(open_log):
     with socket.create_server(("127.0.0.1", 0)) as mute:
-        log = open_log("novaberg", store=f"http://127.0.0.1:{mute.getsockname()[1]}", limits=Limits(store_seconds=1))
+        address = f"http://127.0.0.1:{mute.getsockname()[1]}"
+        log = open_log("novaberg", store=address, limits=Limits(store_seconds=1), model=ScriptedReader())
 
         for call in (
             log.intentions,
@@ -153,7 +183,7 @@ def test_the_first_turn_after_an_idle_time_has_no_erased_rule_and_each_new_one(l
     log.remember("I ask about my divorce", "be gentle", ("bob", "nova"))
     cli("erase", "--user", "bob", "--character", "nova", "--yes")
     repository.put(log.runtime, ADA, wish("tone", "direkt"))
-    log._steerings._cache._looked_at -= 3600
+    log._steerings._cache._polled_at -= 3600
 
     def blocks():
         return [log.steering(pair).prompt_block() for pair in (("bob", "nova"), ADA)]
@@ -169,10 +199,10 @@ def test_the_first_turn_after_an_idle_time_has_no_erased_rule_and_each_new_one(l
 def test_rules_that_are_too_old_do_not_act_while_a_slow_store_is_asked(log, monkeypatch):
     monkeypatch.setattr(cache, "POLL_SECONDS", 600)
     log.remember("I ask", "be gentle", ADA)
-    released, read = threading.Event(), cache.RuleCache._read
-    monkeypatch.setattr(cache.RuleCache, "_read", lambda *given: released.wait(60) and read(*given))
+    released, read = threading.Event(), cache._Snapshot.updated
+    monkeypatch.setattr(cache._Snapshot, "updated", lambda *given: released.wait(60) and read(*given))
     monkeypatch.setattr(cache, "FIRST_LOAD_SECONDS", 0.01)
-    log._steerings._cache._looked_at -= 3600
+    log._steerings._cache._polled_at -= 3600
 
     assert log.steering(ADA).prompt_block() == ""
     released.set()

@@ -25,14 +25,14 @@ class Finding:
     promotes: Sequence[str] = ()
     turns_analysed: int | None = None  # left out, all that the detector was given
     guards_safety: bool = False  # its rule is never withheld for a trial
-    terms: Sequence[str] = ()  # set by us: an objection's stems, what replies share, or the detector's name
+    terms: Sequence[str] = ()  # set by us: what replies share, or the detector's name
 
 
 @dataclass(frozen=True, kw_only=True)
 class Note:
     """Something that a cycle saw or could not do, for which it formed no intention."""
 
-    kind: str  # not_enough_data, not_corrected, no_core, detector_failed or gate_failed
+    kind: str  # not_enough_data, not_corrected, no_core, detector_failed, grouping_failed or gate_failed
     about: str
     text: str
 

@@ -1,22 +1,51 @@
 """Finds why a rule may not be followed: it is missing, doubled, contradicted, too long, out of scope or stale."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import combinations
+from typing import Any, Literal
+
+from pydantic import BaseModel
 
 from otel_novaberg.model.errors import UsageError
 from otel_novaberg.model.profile import Profile
 from otel_novaberg.model.record import Pair
-from otel_novaberg.reflection.rules import habits, repository, triggers
+from otel_novaberg.reflection.model_calls import ask_model, list_schema, object_schema, text_schema
+from otel_novaberg.reflection.normalization import has_words_of
+from otel_novaberg.reflection.rules import habits, repository
 from otel_novaberg.reflection.rules.intention import HABIT, Intention
 from otel_novaberg.reflection.wording import prompt_block_of
-from otel_novaberg.reflection.words import NEGATION, folded, normalized, stems
 from otel_novaberg.runtime import Runtime
 
 _LONG_RULE_CHARS = 300
+_RELATIONS = {
+    "doubled": "They say the same. Stop one of them.",
+    "contradicted": "They ask for different things in the same situation.",
+    "alike": "They are about a like situation. Check that both can hold.",
+}
+_TASK = """\
+An assistant keeps the habits below. List each two that apply in the same or a like situation. They are `doubled` if \
+they ask for the same, `contradicted` if they cannot both hold, and `alike` if you cannot tell. Leave out two that \
+plainly can both hold."""
+_CONFLICT = object_schema(
+    kind={"type": "string", "enum": list(_RELATIONS)}, one=text_schema("An id."), other=text_schema("Another id.")
+)
+_SCHEMA = {
+    "title": "habit_conflicts",
+    "description": "The habits that are in each other's way.",
+    **object_schema(conflicts=list_schema(_CONFLICT, "One for each two such habits.")),
+}
 
-_ALIKE = 0.6  # of the words that two texts have between them
+
+class _Conflict(BaseModel):
+    kind: Literal["doubled", "contradicted", "alike"]
+    one: str
+    other: str
+
+
+class _Conflicts(BaseModel):
+    conflicts: list[_Conflict]
 
 
 @dataclass(frozen=True)
@@ -44,23 +73,18 @@ def diagnose(runtime: Runtime, pair: Pair | None, project: str, about: str | Non
     ids |= {rule.id for rule in visible if any(rule.pattern == other.pattern for other in examined)}
     examined = [rule for rule in visible if rule.id in ids]
     overridden = [rule for rule in in_scope if rule.active and all(rule.id != other.id for other in visible)]
-    acted = habits.last_acted(store, pair, examined, now)
+    acted = habits.last_acted(runtime, pair, examined, now)
+    judged = _judged_by_model(runtime, [rule for rule in active if rule.when])
     symptoms = [
         *(found for rule in examined for found in _own_symptoms(rule, pair, acted.get(rule.id), profile, now)),
         *_left_out(active, profile),
-        *(found for one, other in combinations([*active, *overridden], 2) for found in _conflicts(one, other)),
+        *(found for one, other in combinations([*active, *overridden], 2) for found in _conflicts(one, other, judged)),
     ]
     return Diagnosis(examined=examined, symptoms=[found for found in symptoms if ids.intersection(found.rules)])
 
 
 def _matching(among: Sequence[Intention], about: str) -> list[Intention]:
-    wanted = stems(about).keys()
-
-    def fits(rule: Intention) -> bool:
-        has_most_words = 2 * len(wanted & stems(rule.text).keys()) > len(wanted)
-        return has_most_words or (bool(normalized(about)) and normalized(about) in normalized(rule.text))
-
-    return [rule for rule in among if rule.id == about] or list(filter(fits, among))
+    return [rule for rule in among if rule.id == about] or [rule for rule in among if has_words_of(rule.text, about)]
 
 
 def _absent(elsewhere: Sequence[Intention]) -> Symptom:
@@ -85,13 +109,8 @@ def _own_symptoms(
     if pair and not rule.pair:
         yield Symptom("other_scope", ids, f"It comes from the {rule.scope} scope, not from this pair.")
     # A habit is evaluated only when it fades, so that time does not count as use.
-    signs_of_use = (
-        None if rule.progress.watched else acted,
-        rule.progress.used,
-        rule.created,
-        None if rule.category == HABIT else rule.evaluated,
-    )
-    if (days := (now - max(filter(None, signs_of_use))).days) >= profile.reflection.disuse_days:
+    uses = (acted, rule.progress.used, rule.created, None if rule.category == HABIT else rule.evaluated)
+    if (days := (now - max(filter(None, uses))).days) >= profile.reflection.disuse_days:
         yield Symptom("stale", ids, f"For {days} days it has not acted, and nothing has confirmed it.")
     try:
         repository.check_values(rule, profile)
@@ -107,27 +126,36 @@ def _left_out(active: Sequence[Intention], profile: Profile) -> Iterator[Symptom
         yield Symptom("wall_of_text", left_out, text)
 
 
-def _conflicts(one: Intention, other: Intention) -> Iterator[Symptom]:
+def _judged_by_model(runtime: Runtime, active: Sequence[Intention]) -> dict[frozenset[str], str] | None:
+    """Return the kind of each conflict that the model sees among *active* habits, by their two ids, if it answers."""
+    texts = {habit.id: habit.text for habit in active}
+
+    def validated(reply: Mapping[str, Any]) -> dict[frozenset[str], str]:
+        found = {
+            frozenset((each.one, each.other)): str(each.kind) for each in _Conflicts.model_validate(reply).conflicts
+        }
+        if not all(len(ids) == 2 and ids <= texts.keys() for ids in found):
+            raise ValueError("`one` and `other` are the ids of two listed habits.")
+        return found
+
+    return ask_model(runtime, _TASK, {"Habits": texts}, _SCHEMA, validated) if len(texts) > 1 else None
+
+
+def _conflicts(one: Intention, other: Intention, judged: Mapping[frozenset[str], str] | None) -> Iterator[Symptom]:
     ids = (one.id, other.id)
-    if one.when and one.then and other.when and other.then:
-        if one.pattern != other.pattern and not triggers.alike(one.when, other.when):
-            return
-        narrower = f" The {one.scope} rule prevails over the {other.scope} one." if one.pattern == other.pattern else ""
-        if triggers.conflict(one.then, other.then) or (narrower and not _same(one.then, other.then)):
-            yield Symptom("contradicted", ids, f"They ask for different things in the same situation.{narrower}")
-        elif _same(one.then, other.then):
-            yield Symptom("doubled", ids, f"They say the same.{narrower or ' Stop one of them.'}")
-        elif not habits.same_situation(one, other):  # otherwise one was added to the other on purpose
-            yield Symptom("alike", ids, "They are about a like situation. Check that both can hold.")
+    if one.when and other.when:
+        is_same, in_one_situation = habits.same_action(one, other), habits.same_situation(one, other)
+        if one.pattern == other.pattern:
+            text = "They say the same." if is_same else _RELATIONS["contradicted"]
+            text += f" The {one.scope} rule prevails over the {other.scope} one."
+            yield Symptom("doubled" if is_same else "contradicted", ids, text)
+        elif in_one_situation and (is_same or judged is None):
+            kind = "doubled" if is_same else "alike"
+            yield Symptom(kind, ids, _RELATIONS[kind])
+        elif judged and (kind := judged.get(frozenset(ids), "")):
+            yield Symptom(kind, ids, _RELATIONS[kind])
     elif one.dimension and one.dimension == other.dimension:
         if one.dominant in other.promotes or other.dominant in one.promotes:
             yield Symptom("contradicted", ids, f"One promotes the {one.dimension} of which the other saw too much.")
         elif set(one.promotes) & set(other.promotes):
             yield Symptom("doubled", ids, f"They promote the same {one.dimension}. Stop one of them.")
-
-
-def _same(one: str, other: str) -> bool:
-    if bool(NEGATION.search(folded(one))) != bool(NEGATION.search(folded(other))):
-        return False
-    first, second = stems(one).keys(), stems(other).keys()
-    return normalized(one) == normalized(other) or len(first & second) > _ALIKE * len(first | second)

@@ -11,7 +11,7 @@ from otel_novaberg.reflection.character import Shares
 from otel_novaberg.reflection.detectors import variety
 from otel_novaberg.reflection.detectors.registry import followed
 from otel_novaberg.reflection.rules.intention import MIN_STRENGTH, Intention, Status
-from otel_novaberg.reflection.trials import DRAW, Draw, Trial, TrialState, Verdict, verdict_in_words
+from otel_novaberg.reflection.trials import DRAW, Draw, Trial, TrialState, TrialVerdict, verdict_in_words
 from otel_novaberg.reflection.window import TurnFacts
 from otel_novaberg.support.significance import Count, fisher_greater
 
@@ -21,7 +21,7 @@ _STEPS_AGAINST_THE_CORE = 2
 def with_trial(rule: Intention, turns: Sequence[TurnFacts], profile: Profile) -> Intention:
     """Return *rule* with its trial carried on through *turns*, up to the first whose outcome may yet come."""
     trial, state = rule.trial or Trial(), rule.progress.stakes or TrialState()
-    if not rule.can_be_withheld or trial.verdict in (Verdict.BACKFIRES, Verdict.NO_EFFECT) or trial.has_run_out:
+    if not rule.can_be_withheld or rule.has_failed_its_trial:
         return rule
     new = (place for place, turn in enumerate(turns) if state.until is None or turn.time > state.until)
     observed = [
@@ -33,24 +33,16 @@ def with_trial(rule: Intention, turns: Sequence[TurnFacts], profile: Profile) ->
         return rule
     trial, state = trials.continued(trial, state, observed)
     tested = replace(rule, trial=trial).with_progress(stakes=state)
-    if trial.verdict is Verdict.BACKFIRES:
+    if trial.verdict is TrialVerdict.BACKFIRES:
         retired = replace(tested, status=Status.RETIRED).with_progress(judged_until=turns[-1].time, renewals=0)
         return retired.because("retired", verdict_in_words(trial))
     return tested.because("tested", verdict_in_words(trial))
 
 
-def stands_trial(rule: Intention, fresh: Sequence[TurnFacts]) -> bool:
+def is_on_trial(rule: Intention, fresh: Sequence[TurnFacts]) -> bool:
     """Whether chance still decides on *rule* in the *fresh* turns, and may yet confirm it, or has."""
-    is_alive = (
-        rule.trial is not None and rule.trial.verdict in (Verdict.OPEN, Verdict.WORKS) and not rule.trial.has_run_out
-    )
+    is_alive = rule.trial is not None and not rule.has_failed_its_trial
     return is_alive and any(Draw.recorded(turn.choices.get(DRAW, ()), rule.id) for turn in fresh)
-
-
-def has_failed_its_trial(rule: Intention) -> bool:
-    return rule.trial is not None and (
-        rule.trial.has_run_out or rule.trial.verdict in (Verdict.BACKFIRES, Verdict.NO_EFFECT)
-    )
 
 
 def can_be_judged(rule: Intention, fresh: Sequence[TurnFacts], profile: Profile) -> bool:
@@ -69,9 +61,9 @@ def evaluated(
         steps, why = held_back
     elif rule.progress.pending:
         steps, why = (1, "The user approved.") if rule.progress.pending > 0 else (-1, "The user disapproved.")
-    elif has_failed_its_trial(rule):
+    elif rule.has_failed_its_trial:
         steps, why = -1, verdict_in_words(rule.trial)
-    elif rule.trial and stands_trial(rule, fresh):
+    elif rule.trial and is_on_trial(rule, fresh):
         steps, why = int(rule.is_confirmed and rule.trial.low > 0), verdict_in_words(rule.trial)
     elif reaction:
         steps, why = (0, "The user reacts well to it.") if reaction > 0 else (-1, "The user reacts badly to it.")

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import partial
 
 from otel_novaberg.model.errors import UsageError
 from otel_novaberg.model.profile import Profile
@@ -10,9 +11,8 @@ from otel_novaberg.model.record import Pair
 from otel_novaberg.recording.context import running_id
 from otel_novaberg.reflection import window
 from otel_novaberg.reflection.rules import habits, repository
-from otel_novaberg.reflection.rules.feedback_parser import FeedbackKind, Remark, parse_feedback
-from otel_novaberg.reflection.rules.intention import RESTS_BELOW, Intention, Owner, Status
-from otel_novaberg.reflection.words import NEGATION, folded, stems
+from otel_novaberg.reflection.rules.intention import Intention, Owner, Status
+from otel_novaberg.reflection.rules.messages import FeedbackKind, exact_feedback, proposed_change
 from otel_novaberg.runtime import Runtime
 from otel_novaberg.store.store import Store
 
@@ -35,17 +35,24 @@ class Feedback:
 
 
 def take_feedback(runtime: Runtime, pair: Pair, message: str, named: str | None, now: datetime) -> Feedback:
-    """Apply *message* to the rule that it means. A project's or global rule changes for this pair alone."""
+    """Read *message* as an exact phrase or else by the model, and apply it to the rule that it means."""
     if len(message) > runtime.settings.limits.question_chars:
         return Feedback(status="unchanged", reason="The message is too long to be taken as feedback.")
-    if (remark := parse_feedback(message)) is None:
-        return Feedback(status="unchanged", reason="The message is no clear feedback.")
-    return take_remark(runtime, pair, remark, message, named, now)
+    if not (kind := exact_feedback(message)):
+        if runtime.language_model is None:
+            reason = "The message is none of the exact phrases of feedback. To read any other, add connect(model=…)."
+            return Feedback(status="unchanged", reason=reason)
+        change = proposed_change(runtime, message, runtime.in_time(partial(repository.active, runtime, pair)))
+        if isinstance(change, str):
+            return Feedback(status="unchanged", reason=change)
+        if not (kind := change.feedback):
+            return Feedback(status="unchanged", reason="The message is no clear feedback on a rule.")
+        named = named or change.rule or None
+    return runtime.in_time(partial(apply_feedback, runtime, pair, kind, named, now))
 
 
-def take_remark(
-    runtime: Runtime, pair: Pair, remark: Remark, message: str, named: str | None, now: datetime
-) -> Feedback:
+def apply_feedback(runtime: Runtime, pair: Pair, kind: FeedbackKind, named: str | None, now: datetime) -> Feedback:
+    """Apply feedback to the rule *named*, or else to the one that acted. A wider rule changes for this pair alone."""
     store, owner, running = runtime.store, Owner(pair=pair), running_id(pair)
     caught_up = runtime.catch_up(_CATCH_UP_SECONDS)
     turns = window.outline(store, pair, limit=_TURNS_UNDER_WAY, with_running=True)
@@ -56,13 +63,13 @@ def take_remark(
         elif not caught_up:
             meant = "The last turn has not reached the store, so it is not known which rule acted."
         else:
-            meant = _rule_meant(remark, message, visible, _from_last_turn(turns, running), runtime.profile)
+            meant = _rule_that_acted(visible, _from_last_turn(turns, running), runtime.profile)
         if isinstance(meant, str):
-            return Feedback(status="unchanged", reason=meant, said=remark.kind)
+            return Feedback(status="unchanged", reason=meant, said=kind)
         if meant.owner != owner and meant.status is Status.STOPPED:
-            return Feedback(status="unchanged", reason="The rule is stopped for everyone.", said=remark.kind)
+            return Feedback(status="unchanged", reason="The rule is stopped for everyone.", said=kind)
         newest = turns[-1].time if turns else None
-        result = applied(meant, remark.kind, running, newest, runtime.profile, now)
+        result = _after_feedback(meant, kind, running, newest, runtime.profile, now)
         if result.changed and result.intention:
             [saved] = repository.save(store, [result.intention.owned_by(owner)], repository.owned(store, owner), now)
             return replace(result, intention=saved)
@@ -81,34 +88,23 @@ def switch(store: Store, rule: Intention, owner: Owner, now: datetime, *, on: bo
             return present
         if on and rule.owner != owner and rule.status is Status.STOPPED:
             raise UsageError(f"The rule {rule.id} is stopped in its {rule.scope} scope. Resume it without a pair.")
-        changed = resumed(present, f"Resumed by {by}.", now) if on else stopped(present, newest, f"Stopped by {by}.")
+        changed = present.resumed(f"Resumed by {by}.", now) if on else present.stopped(f"Stopped by {by}.", newest)
         return repository.save(store, [changed.owned_by(owner)], before, now)[0]
 
 
-def _rule_meant(
-    remark: Remark, message: str, rules: Sequence[Intention], turns: Sequence[window.TurnFacts], profile: Profile
+def _rule_that_acted(
+    rules: Sequence[Intention], turns: Sequence[window.TurnFacts], profile: Profile
 ) -> Intention | str:
-    """Return the rule that is meant, or why there is none. *turns* are the last one and any that is under way."""
-    if by_id := [rule for rule in rules if rule.id in message]:
-        return by_id[0] if len(by_id) == 1 else f"The message names {len(by_id)} rules."
+    """Return the only rule that acted, or why there is none. *turns* are the last one and any that is under way."""
     if any(path in profile.reflection.task_paths for turn in turns for path in turn.paths):
         return "The turn was a task, so the message is taken to be about that task."
-    if named := _named(remark, [rule for rule in rules if rule.active], profile):
-        if len(named) > 1:
-            return f"The message fits {len(named)} rules. Name one with intention=."
-        # "Stop using emojis" agrees with the rule "use no emojis".
-        if NEGATION.search(folded(named[0].then or "")):
-            return "The message names what a rule forbids, so it may mean the opposite. Name the rule with intention=."
-        return named[0]
-    if not remark.points_back:
-        return "The message is about something else than a rule."
     acted = [rule for rule in rules if turns and rule.id in turns[0].acted]
     if len(acted) == 1:
         return acted[0]
     return f"{len(acted) or 'No'} rules acted in the last turn. Name one with intention=."
 
 
-def applied(
+def _after_feedback(
     rule: Intention, kind: FeedbackKind, turn_id: str, newest: datetime | None, profile: Profile, now: datetime
 ) -> Feedback:
     """Return what feedback of this *kind* makes of *rule*. *turn_id* is the running turn's, if there is one."""
@@ -120,13 +116,13 @@ def applied(
 
     ended = rule.status in (Status.STOPPED, Status.RETIRED)
     if kind is FeedbackKind.STOP and rule.status is not Status.STOPPED:
-        return result("applied", stopped(rule, newest, "The user stopped it."))
+        return result("applied", rule.stopped("The user stopped it.", newest))
     if ended and kind is not FeedbackKind.CONTINUE:
         return Feedback(status="unchanged", reason=f"The rule is {rule.status}.", said=kind, intention=rule)
     if habits.mentioned_in(rule, turn_id):
         return Feedback(status="unchanged", reason="This turn has been counted.", said=kind, intention=rule)
     if kind is FeedbackKind.CONTINUE and not rule.active:
-        return result("applied", resumed(rule, "The user asked to go on.", now))
+        return result("applied", rule.resumed("The user asked to go on.", now))
     if kind is FeedbackKind.CONTINUE and rule.progress.held_back:
         why = "The rule goes on, but is not strengthened: the agent shows too much of what it promotes."
         return Feedback(status="unchanged", reason=why, said=kind, intention=rule)
@@ -135,31 +131,6 @@ def applied(
         return result("applied", stronger.because("strengthened", "The user asked to go on."))
     waiting = rule.with_progress(pending=rule.progress.pending + (1 if kind is FeedbackKind.PRAISE else -1))
     return result("pending", waiting.because("heard", f"The user's {kind} counts at the next cycle."))
-
-
-def stopped(rule: Intention, newest: datetime | None, why: str) -> Intention:
-    """Return *rule* stopped. Only turns after *newest* can form it again."""
-    mark = max(filter(None, (newest, rule.progress.judged_until)), default=None)
-    ended = replace(rule, status=Status.STOPPED).with_progress(
-        judged_until=mark, pending=0, renewals=0, renewed_since=None
-    )
-    return ended.because("stopped", why)
-
-
-def resumed(rule: Intention, why: str, now: datetime) -> Intention:
-    awake = replace(rule, status=Status.ACTIVE).at_strength(max(rule.strength, RESTS_BELOW))
-    return awake.with_progress(used=now).because("resumed", why)
-
-
-def _named(remark: Remark, rules: Sequence[Intention], profile: Profile) -> list[Intention]:
-    """Return the rules that have most of the remark's words, and at least half of them."""
-    spelled = profile.reflection.wording.values
-    shared = []
-    for rule in rules:
-        names = [rule.text, rule.dimension or "", *rule.promotes, *(spelled.get(value, "") for value in rule.promotes)]
-        shared.append(len(remark.words.intersection(stems(" ".join(names)))))
-    most = max(shared, default=0)
-    return [rule for rule, n in zip(rules, shared, strict=True) if n == most > 0 and 2 * n >= len(remark.words)]
 
 
 def newest_turn(store: Store, pair: Pair | None) -> datetime | None:

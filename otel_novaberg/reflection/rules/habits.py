@@ -12,11 +12,10 @@ from otel_novaberg.model.profile import Profile
 from otel_novaberg.model.record import NO_PAIR, Pair
 from otel_novaberg.recording.context import running_id
 from otel_novaberg.reflection import wording
-from otel_novaberg.reflection.rules import repository, triggers
+from otel_novaberg.reflection.normalization import normalized
+from otel_novaberg.reflection.rules import repository
 from otel_novaberg.reflection.rules.intention import HABIT, Intention, Owner, Reference, Status
-from otel_novaberg.reflection.words import normalized
 from otel_novaberg.runtime import Runtime
-from otel_novaberg.store.store import Store
 from otel_novaberg.support.text import encodable
 from otel_novaberg.support.told_secrets import tells_a_secret
 
@@ -37,22 +36,15 @@ def remember(
     new = new_habit(when, then, owner, runtime.profile)
     with repository.lock(runtime.store, owner):
         before = repository.owned(runtime.store, owner)
-        siblings = [rule for rule in before.values() if same_situation(rule, new) and rule.active]
         rule = placed(new, before, add=add)
         rule = stated(rule, before.get(rule.pattern), running_id(owner.pair), runtime.profile, now)
-        others = (
-            []
-            if add
-            else [dropped(other, f"Replaced by: {rule.text}") for other in siblings if other.pattern != rule.pattern]
-        )
-        alike = [
-            other.text
-            for other in before.values()
-            if other.active and other not in siblings and triggers.alike(other.when, new.when)
-        ]
         if rule == before.get(rule.pattern):
             return rule
-        rule = rule.because(rule.change, " ".join([rule.why, *(f"It stands beside: {text}" for text in alike[:3])]))
+        others = [
+            other.stopped(f"Replaced by: {rule.text}")
+            for other in before.values()
+            if not add and other.active and same_situation(other, new) and other.pattern != rule.pattern
+        ]
         # Clearing the id turns a pair's copy of a wider rule into a rule of its own.
         return repository.save(runtime.store, [replace(rule, id=""), *others], before, now)[0]
 
@@ -69,10 +61,6 @@ def placed(new: Intention, stored: Mapping[str, Intention], *, add: bool) -> Int
 
 def same_situation(one: Intention, other: Intention) -> bool:
     return bool(one.when and other.when) and normalized(one.when or "") == normalized(other.when or "")
-
-
-def dropped(rule: Intention, why: str) -> Intention:
-    return replace(rule, status=Status.STOPPED).because("stopped", why)
 
 
 def new_habit(when: object, then: object, owner: Owner, profile: Profile, said_by: str = "user") -> Intention:
@@ -142,12 +130,15 @@ def _idle_since(rule: Intention) -> datetime:
     return max(moment for moment in (rule.progress.used, rule.evaluated, rule.created) if moment)
 
 
-def last_acted(store: Store, pair: Pair | None, among: Sequence[Intention], now: datetime) -> dict[str, datetime]:
-    """Return, by id, when each rule last acted for *pair*, or with None for anyone. An idle rule is absent."""
-    if not among:
+def last_acted(runtime: Runtime, pair: Pair | None, among: Sequence[Intention], now: datetime) -> dict[str, datetime]:
+    """Return, by id, when each rule last acted for *pair*, or with None for anyone. An idle rule is absent.
+
+    So is a habit whose use `learn` watches, unless there is no model to go on doing that.
+    """
+    if not (rules := [rule for rule in among if not (rule.progress.watched and runtime.language_model)]):
         return {}
-    since, ids = min(rule.progress.used or _idle_since(rule) for rule in among), [rule.id for rule in among]
-    rows = store.query("reflection/last_acted", **(pair or NO_PAIR)._asdict(), since=since, until=now, ids=ids)
+    since, ids = min(rule.progress.used or _idle_since(rule) for rule in rules), [rule.id for rule in rules]
+    rows = runtime.store.query("reflection/last_acted", **(pair or NO_PAIR)._asdict(), since=since, until=now, ids=ids)
     return {row["id"]: row["acted"] for row in rows}
 
 
@@ -159,7 +150,7 @@ def fade_habits(runtime: Runtime, pair: Pair, now: datetime, *, own_only: bool) 
         with repository.lock(store, owner):
             before = repository.owned(store, owner)
             idle = [rule for rule in before.values() if _may_fade(rule, profile, now)]
-            acted = last_acted(store, owner.pair, idle, now)
+            acted = last_acted(runtime, owner.pair, idle, now)
             faded = [_faded(rule, acted.get(rule.id), profile, now) for rule in idle]
             saved += repository.save(store, faded, before, now)
     return saved
@@ -172,7 +163,7 @@ def _may_fade(rule: Intention, profile: Profile, now: datetime) -> bool:
 
 def _faded(rule: Intention, acted: datetime | None, profile: Profile, now: datetime) -> Intention:
     """Weaken *rule* by a step for each period of disuse. Use keeps a habit's strength, but does not raise it."""
-    if acted and acted > _idle_since(rule) and not rule.progress.watched:
+    if acted and acted > _idle_since(rule):
         rule = rule.with_progress(used=acted).because("kept", "It is in use.")
     since, period = _idle_since(rule), timedelta(days=profile.reflection.disuse_days)
     if (periods := (now - since) // period) < 1:

@@ -8,7 +8,7 @@ from typing import Any, Self
 
 from otel_novaberg.model.fingerprint import digest
 from otel_novaberg.model.record import Pair, id_source
-from otel_novaberg.reflection.trials import Trial, TrialState, Verdict
+from otel_novaberg.reflection.trials import Trial, TrialState, TrialVerdict
 
 MIN_STRENGTH = 0.05
 MAX_STRENGTH = 0.95
@@ -130,6 +130,11 @@ class Intention:
         return self.owner.key(f"{self.keyed_by} {self.pattern}" if self.keyed_by else self.pattern)
 
     @property
+    def is_own_habit(self) -> bool:
+        """Whether it is a habit that its pair has stated. A pair's copy of a wider rule has that rule's id."""
+        return self.category == HABIT and self.pair is not None and self.id == self.key
+
+    @property
     def can_be_withheld(self) -> bool:
         """Whether it may stand trial: the agent formed it, it guards nothing, and a turn shows if it was followed."""
         is_measurable = bool(self.dimension and self.promotes) or self.category == REPLY
@@ -142,7 +147,12 @@ class Intention:
 
     @property
     def is_confirmed(self) -> bool:
-        return self.trial is not None and self.trial.verdict is Verdict.WORKS
+        return self.trial is not None and self.trial.verdict is TrialVerdict.WORKS
+
+    @property
+    def has_failed_its_trial(self) -> bool:
+        ended = (TrialVerdict.BACKFIRES, TrialVerdict.NO_EFFECT)
+        return self.trial is not None and (self.trial.has_run_out or self.trial.verdict in ended)
 
     @property
     def standing(self) -> str:
@@ -163,6 +173,16 @@ class Intention:
         if self.status in (Status.STOPPED, Status.RETIRED):
             return replace(self, strength=strength)
         return replace(self, strength=strength, status=Status.RESTING if strength < RESTS_BELOW else Status.ACTIVE)
+
+    def stopped(self, why: str, newest_turn: datetime | None = None) -> Self:
+        """Return the rule stopped by a person. Only turns after *newest_turn* can form it again."""
+        mark = max(filter(None, (newest_turn, self.progress.judged_until)), default=None)
+        ended = self.with_progress(judged_until=mark, pending=0, renewals=0, renewed_since=None)
+        return replace(ended, status=Status.STOPPED).because("stopped", why)
+
+    def resumed(self, why: str, now: datetime) -> Self:
+        awake = replace(self, status=Status.ACTIVE).at_strength(max(self.strength, RESTS_BELOW))
+        return awake.with_progress(used=now).because("resumed", why)
 
     def with_references(self, *added: Reference) -> Self:
         """Return the rule with more evidence, of which it keeps the newest."""

@@ -87,7 +87,7 @@ class _Editor:
     def stopped(self, keys: set[str | None]) -> Iterator[Intention]:
         for key, rule in self.stored.items():
             if key in keys and rule.status in (Status.ACTIVE, Status.RESTING):
-                yield feedback.stopped(rule, self.newest, "Its line was taken out of MEMORY.md.")
+                yield rule.stopped("Its line was taken out of MEMORY.md.", self.newest)
 
     def _placed(self, habit: Intention, listed: Mapping[str, Intention]) -> Intention:
         """A new line replaces the stored habit of its `when`, unless another line of the file has that situation."""
@@ -133,7 +133,7 @@ class _Editor:
         if line.ticked in (None, exported.active):
             return rule
         if line.ticked and not rule.active:
-            return feedback.resumed(rule, "It was ticked in MEMORY.md.", self.now)
+            return rule.resumed("It was ticked in MEMORY.md.", self.now)
         if not line.ticked and rule.active:
-            return feedback.stopped(rule, self.newest, "It was unticked in MEMORY.md.")
+            return rule.stopped("It was unticked in MEMORY.md.", self.newest)
         return rule

@@ -33,6 +33,10 @@ def visible(store: Store, pair: Pair | None, project: str | None) -> list[Intent
     return prevailing(in_scope(store, pair, project))
 
 
+def active(runtime: Runtime, pair: Pair) -> list[Intention]:
+    return [rule for rule in visible(runtime.store, pair, runtime.project) if rule.active]
+
+
 def prevailing(rules: Iterable[Intention]) -> list[Intention]:
     by_pattern = defaultdict(list)
     for rule in sorted(rules, key=lambda rule: list(Scope).index(rule.scope)):
@@ -55,11 +59,15 @@ def seen_by(pair: Pair | None, project: str | None, rules: Iterable[Intention]) 
     return [
         replace(rule, pair=pair) if rule.pair else rule
         for rule in rules
-        if (rule.pair == pair and may_read(pair, rule.id_source) if rule.pair else _is_of(project or "", rule.project))
+        if (
+            rule.pair == pair and may_read(pair, rule.id_source)
+            if rule.pair
+            else _covers_project(project or "", rule.project)
+        )
     ]
 
 
-def _is_of(project: str, its_project: str | None) -> bool:
+def _covers_project(project: str, its_project: str | None) -> bool:
     """A service without a name has a project for each program. Its bare name, as a command knows it, covers all."""
     if its_project is None or not project.startswith(UNNAMED_SERVICE):
         return its_project in (None, project)

@@ -1,7 +1,4 @@
-"""The rules in memory. One background thread loads them ahead, and watches the store for changes.
-
-Rules are held by buckets of users. A bucket without rules needs no read, so a new conversation waits for nothing.
-"""
+"""The rules in memory, by user. One background thread loads them ahead, and polls the store for changes."""
 
 import asyncio
 import math
@@ -10,41 +7,65 @@ import threading
 import time
 import weakref
 import zlib
-from collections import OrderedDict, defaultdict
-from collections.abc import Collection, Iterable
+from collections import OrderedDict
+from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import Future
-from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import NamedTuple
 
 from otel_novaberg.model.experiment_arms import arm_labels
 from otel_novaberg.model.record import Pair
 from otel_novaberg.reflection.rules import repository
 from otel_novaberg.reflection.rules.intention import Intention, Progress
 from otel_novaberg.runtime import Runtime
+from otel_novaberg.store.store import Store
 from otel_novaberg.support.faults import report
 from otel_novaberg.support.threads import on_event_loop, start_thread
 
-MAX_RULES = 20_000
+MAX_USERS = 5000  # whose rules are held; half of the places are kept for those who were served last
+USERS_AT_ONCE = 500  # so that no reader waits until all are loaded
 FIRST_LOAD_SECONDS = 1.5
 POLL_SECONDS = 3.0
-LATE_SECONDS = 2.0  # once a look at the store is this much overdue, as after an idle time, a reader waits for it
 
+_LATE_SECONDS = 2.0  # once a poll is this much overdue, as after an idle time, the rules have expired
 _ARM_LOAD_SECONDS = 60  # an experiment can wait, and one unsteered turn would blur its result
 _IDLE_SECONDS = 600  # after this long without a reader, the store is asked only that often
-_HANGS_SECONDS = 10
-_BUCKETS = 1024
-_BUCKETS_AT_ONCE = 128
-_SHARED = -1
+_HANGS_SECONDS = 10  # a store that has not answered for this long counts as down
+_SHARED = ""  # the user id of the rules of a project or of everyone
 
 _caches: weakref.WeakSet["RuleCache"] = weakref.WeakSet()
 
 
-class _Bucket(NamedTuple):
-    stamp: int | None  # changes with any of its rules
-    rules: dict[Pair | None, list[Intention]]
-    size: int
+@dataclass(frozen=True)
+class _Snapshot:
+    """What the store held at one poll. It is replaced and never changed."""
+
+    version: int | None = None  # of all rules; None while some are yet to be loaded
+    stamps: Mapping[str, int | None] = field(default_factory=dict)  # by user; each changes with any of their rules
+    lists_everyone: bool = False  # then a user without a stamp has no rules, and needs no read
+    rules: Mapping[str, Sequence[Intention]] = field(default_factory=dict)
+
+    def knows(self, user: str) -> bool:
+        return user in self.rules or (self.lists_everyone and user not in self.stamps)
+
+    def updated(self, store: Store, wanted: Sequence[str]) -> "_Snapshot":
+        """Return the present snapshot, for the *wanted* users first. It reads only the rules that have changed."""
+        version = store.query("reflection/rules_version")[0]["version"]
+        if version == self.version and all(map(self.knows, wanted)):
+            return self
+        rows = store.query("reflection/rule_stamps", wanted=_checksums(wanted), limit=MAX_USERS)
+        stamps = {row["user_id"]: row["stamp"] for row in rows}
+        rules = {
+            user: its for user, its in self.rules.items() if user in stamps and stamps[user] == self.stamps.get(user)
+        }
+        rules |= {user: () for user in wanted if user not in stamps}
+        missing = [user for user in stamps if user not in rules]
+        rules |= _read_rules(store, missing[:USERS_AT_ONCE])
+        return _Snapshot(version if len(missing) <= USERS_AT_ONCE else None, stamps, len(stamps) < MAX_USERS, rules)
+
+    def without(self, user: str) -> "_Snapshot":
+        rules = {other: its for other, its in self.rules.items() if other != user}
+        return _Snapshot(None, {**self.stamps, user: None}, self.lists_everyone, rules)
 
 
 class RuleCache:
@@ -52,200 +73,148 @@ class RuleCache:
 
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
-        self._stamps: dict[int, int | None] | None = None  # of each bucket that has rules; None before the first look
-        self._buckets: OrderedDict[int, _Bucket] = OrderedDict()  # the one read last comes last
+        self._snapshot = _Snapshot()
+        self._recent_users: OrderedDict[str, None] = OrderedDict()
         self._closed = not runtime.settings.has_store
-        self._read_at: float | None = None
-        self._looked_at = -math.inf  # when the store last answered or failed
+        # Times are the wall clock's, as a monotonic clock stands still while the machine sleeps.
+        self._read_at = -math.inf
+        self._polled_at = -math.inf  # when the store last answered or failed
         self._reset_thread_state()
         _caches.add(self)
 
     def _reset_thread_state(self) -> None:
-        self._changed = threading.Condition()  # guards the fields above and below
-        self._loading = threading.Lock()  # so that an older read never replaces a newer one
+        self._lock = threading.RLock()  # guards the fields above and below
+        self._polling = threading.Lock()  # so that an older read never replaces a newer one
+        self._wake = threading.Event()
         self._thread: threading.Thread | None = None
-        self._wanted: set[int] = set()
-        self._next_load: Future[None] = _running_future()
-        self._stalled = False  # the store failed or was late, so no live turn waits for it
+        self._next_poll = _running_future()
+        self._polling_since: float | None = None
         self._has_failed = False
-        self._asked_at = -math.inf  # when the store was last asked
+        self._is_late = False  # one reader has waited in vain, so no other live turn waits
 
     def start(self) -> None:
-        with self._changed:
+        with self._lock:
             if not (self._closed or self._thread):
                 self._thread = start_thread("steering", partial(_watch, weakref.ref(self)))
 
+    def close(self) -> None:
+        self._closed = True
+        self._wake.set()
+        self._release_readers()
+
     def rules_of(self, pair: Pair) -> list[Intention] | None:
         """Return the active rules of *pair*, or None if the store has not given them in time."""
-        with self._changed:
-            was_idle, self._read_at = self._is_idle(), time.monotonic()
-            if was_idle or not self._thread:
-                self.start()
-                self._changed.notify_all()
-            # An event loop waits only for a first load, or the first after an idle time. `preload` awaits the others.
-            if (seconds := self._ask_for(pair)) and (self._is_outdated() or not on_event_loop()):
-                self._stalled |= not self._changed.wait_for(
-                    lambda: not self._lacking(pair) or self._closed or self._has_failed, seconds
-                )
-            if self._lacking(pair):
+        deadline = time.monotonic() + _wait_seconds(pair)
+        try:
+            # An event loop waits only for a first poll, or the first after an idle time. `preload` awaits the others.
+            while (poll := self._poll_to_await(pair)) and (self._has_expired() or not on_event_loop()):
+                poll.result(deadline - time.monotonic())
+        except TimeoutError:
+            self._is_late = True
+        with self._lock:
+            if not self._can_serve(pair):
                 return None if self._runtime.settings.has_store else []
-            shared, own = (
-                self._held(number).get(owner, []) for number, owner in ((_SHARED, None), (_bucket_of(pair), pair))
-            )
-        rules = repository.prevailing(repository.seen_by(pair, self._runtime.project, (*shared, *own)))
+            held = [rule for user in (_SHARED, pair.user_id) for rule in self._snapshot.rules.get(user, ())]
+        rules = repository.prevailing(repository.seen_by(pair, self._runtime.project, held))
         return [rule for rule in rules if rule.active]
 
     async def preload(self, pair: Pair) -> None:
         """Await the rules of *pair*, so that its nodes find them in memory."""
-        self.start()
-        with suppress(TimeoutError):
-            async with asyncio.timeout(_ARM_LOAD_SECONDS if arm_labels(pair) else FIRST_LOAD_SECONDS):
-                while True:
-                    with self._changed:
-                        if not self._ask_for(pair) or self._has_failed:
-                            return
-                        loaded = self._next_load
-                    await asyncio.wrap_future(loaded)
-        self._stalled = True
+        try:
+            async with asyncio.timeout(_wait_seconds(pair)):
+                while poll := self._poll_to_await(pair):
+                    await asyncio.wrap_future(poll)
+        except TimeoutError:
+            self._is_late = True
 
-    def _reload(self, number: int) -> None:
-        if not self._closed and not self._load([number]):
-            with self._changed:  # so that a stopped rule cannot act once more
-                self._buckets.pop(number, None)
-                self._stamps = self._stamps and self._stamps | {number: None}
+    def _poll_to_await(self, pair: Pair) -> Future[None] | None:
+        """Note a reader, and return the poll that may bring its rules. None if it need not wait, or should not."""
+        with self._lock:
+            self.start()
+            self._remember(pair.user_id)
+            if self._is_idle():
+                self._wake.set()
+            self._read_at = time.time()
+            if self._can_serve(pair) or self._closed or not self._thread:
+                return None
+            if self._has_expired() and self._polling_since is None:
+                self._has_failed = self._is_late = False  # that was long ago
+            if self._has_failed or (self._is_late and not arm_labels(pair)):
+                return None
+            self._wake.set()
+            return self._next_poll
 
-    def close(self) -> None:
-        with self._changed:
-            self._closed = True
-            self._changed.notify_all()
+    def _remember(self, user: str) -> None:
+        self._recent_users[user] = None
+        self._recent_users.move_to_end(user)
+        if len(self._recent_users) > MAX_USERS // 2:
+            self._recent_users.popitem(last=False)
+
+    def _can_serve(self, pair: Pair) -> bool:
+        return self._snapshot.knows(_SHARED) and self._snapshot.knows(pair.user_id) and not self._has_expired()
 
     def _is_idle(self) -> bool:
-        return self._read_at is None or time.monotonic() - self._read_at > _IDLE_SECONDS
+        return time.time() - self._read_at > _IDLE_SECONDS
 
-    def _is_outdated(self) -> bool:
-        """Whether a rule in memory may have been stopped or erased long ago. A store that hangs counts as down."""
-        now = time.time()  # a monotonic clock stands still while the machine sleeps
-        hangs = self._looked_at < self._asked_at < now - _HANGS_SECONDS
-        return now - self._looked_at > POLL_SECONDS + LATE_SECONDS and not (hangs or self._closed)
+    def _has_expired(self) -> bool:
+        """Whether a rule in memory may have been stopped or erased more than a few seconds ago."""
+        now, since = time.time(), self._polling_since
+        hangs = since is not None and now - since > _HANGS_SECONDS
+        return now - self._polled_at > POLL_SECONDS + _LATE_SECONDS and not (hangs or self._closed)
 
-    def _lacking(self, pair: Pair) -> set[int]:
-        numbers = {_SHARED, _bucket_of(pair)}
-        if self._is_outdated():
-            return numbers
-        return {
-            number
-            for number in numbers
-            if number not in self._buckets and (self._stamps is None or number in self._stamps)
-        }
-
-    def _held(self, number: int) -> dict[Pair | None, list[Intention]]:
-        if number not in self._buckets:
-            return {}
-        self._buckets.move_to_end(number)
-        return self._buckets[number].rules
-
-    def _ask_for(self, pair: Pair) -> float:
-        """Have the thread load what *pair* lacks, and return how long that may be waited for."""
-        if self._closed or not self._thread or not (lacking := self._lacking(pair)):
-            return 0
-        if self._is_outdated() and self._asked_at <= self._looked_at:
-            self._stalled = self._has_failed = False  # that was long ago
-        if not self._stalled and not lacking <= self._wanted:
-            self._wanted |= lacking
-            self._changed.notify_all()
-        return _ARM_LOAD_SECONDS if arm_labels(pair) else 0 if self._stalled else FIRST_LOAD_SECONDS
-
-    def _serve_once(self, is_first: bool) -> bool:
-        """Load what readers wait for, or after a while what has changed. False when the thread is to end."""
-        with self._changed:
-            if not (is_first or self._closed or self._wanted):
-                self._changed.wait(_IDLE_SECONDS if self._is_idle() else POLL_SECONDS)
-            wanted, self._wanted = self._wanted, set()
-            if self._closed:
-                return False
-        if self._load(wanted) and is_first and self._read_at is not None:
-            repository.note_rules(self._runtime.location)
-        return True
-
-    def _load(self, wanted: Collection[int]) -> bool:
-        """Load the *wanted* buckets, those that have changed, and as many others as there is room for."""
-        with self._loading:
-            self._asked_at = time.time()
+    def _poll(self, changed_user: str | None = None) -> None:
+        """Bring the snapshot up to date. If that fails, forget *changed_user*, so that no stopped rule acts again."""
+        with self._polling:
+            with self._lock:
+                if changed_user:
+                    self._remember(changed_user)
+                wanted, self._polling_since = [_SHARED, *self._recent_users], time.time()
             try:
-                rows = self._runtime.store.query("reflection/rule_stamps", buckets=_BUCKETS)
-                stamps: dict[int, int | None] = {row["bucket"]: row["stamp"] for row in rows}
-                with self._changed:
-                    held = {number: bucket.stamp for number, bucket in self._buckets.items()}
-                stale = [number for number in stamps if held.get(number) != stamps[number]]
-                known = stamps if self._stamps is None else self._stamps
-                changed = {number for number in stamps if known.get(number) != stamps[number]}
-                due = list(set(stale) & {*held, *wanted, *changed, _SHARED})
-                self._hold(self._read(due, stamps), stamps)
-                ahead = [number for number in stale if number not in due]
-                for start in range(0, len(ahead), _BUCKETS_AT_ONCE):
-                    if self._size() < MAX_RULES / 2:
-                        self._hold(self._read(ahead[start : start + _BUCKETS_AT_ONCE], stamps), stamps)
+                snapshot, failed = self._snapshot.updated(self._runtime.store, wanted), False
             except Exception as error:
-                if self._read_at is not None:
+                if math.isfinite(self._read_at):
                     report("Intentions cannot be loaded; steering goes on with those last known, or is neutral", error)
-                self._announce(failed=True)
-                return False
-        return True
+                snapshot, failed = (
+                    self._snapshot if changed_user is None else self._snapshot.without(changed_user),
+                    True,
+                )
+            with self._lock:
+                self._snapshot, self._has_failed, self._is_late = snapshot, failed, False
+                self._polled_at, self._polling_since = time.time(), None
+        if snapshot.version is None and not failed:
+            self._wake.set()
+        self._release_readers()
 
-    def _read(self, numbers: list[int], stamps: dict[int, int | None]) -> dict[int, _Bucket]:
-        rows = (
-            self._runtime.store.query("reflection/rules_in_buckets", buckets=_BUCKETS, wanted=numbers)
-            if numbers
-            else []
-        )
-        found = defaultdict(list)
-        for row, rule in zip(rows, repository.rules_in(rows), strict=True):
-            found[row["bucket"]].append(rule)
-        return {number: _Bucket(stamps[number], _by_owner(found[number]), len(found[number])) for number in numbers}
-
-    def _hold(self, buckets: dict[int, _Bucket], stamps: dict[int, int | None]) -> None:
-        with self._changed:
-            self._stamps = stamps
-            kept = {
-                number: bucket for number, bucket in self._buckets.items() if number in stamps and number not in buckets
-            }
-            self._buckets = OrderedDict(kept | buckets)
-            size = self._size()
-            for number in [number for number in kept if number != _SHARED]:
-                size -= self._buckets.pop(number).size if size > MAX_RULES else 0
-            self._announce(failed=False)
-
-    def _size(self) -> int:
-        with self._changed:
-            return sum(bucket.size for bucket in self._buckets.values())
-
-    def _announce(self, *, failed: bool) -> None:
-        with self._changed:
-            self._stalled = self._has_failed = failed
-            self._looked_at = time.time()
-            done, self._next_load = self._next_load, _running_future()
-            self._changed.notify_all()
+    def _release_readers(self) -> None:
+        with self._lock:
+            done, self._next_poll = self._next_poll, _running_future()
         done.set_result(None)
-
-
-def _by_owner(rules: Iterable[Intention]) -> dict[Pair | None, list[Intention]]:
-    """Group *rules*, without their evidence and the course of their trial, which steering does not need."""
-    found = defaultdict(list)
-    for rule in rules:
-        trial = rule.trial and replace(rule.trial, course=())
-        found[rule.pair].append(replace(rule, evidence=(), references=(), progress=Progress(), trial=trial))
-    return dict(found)
 
 
 def refresh_caches(runtime: Runtime, pair: Pair | None) -> None:
     """Load the rules of *pair*, or with None the shared ones, into every cache that this process has of the store."""
     for cache in list(_caches):
-        if cache._runtime.location == runtime.location:
-            cache._reload(_bucket_of(pair) if pair else _SHARED)
+        if cache._runtime.location == runtime.location and not cache._closed:
+            cache._poll(pair.user_id if pair else _SHARED)
 
 
-def _bucket_of(pair: Pair) -> int:
-    return zlib.crc32(pair.user_id.encode()) % _BUCKETS
+def _read_rules(store: Store, users: Sequence[str]) -> dict[str, list[Intention]]:
+    """Return the rules of *users*, without their evidence and the course of their trial, which steering never needs."""
+    found: dict[str, list[Intention]] = {user: [] for user in users}
+    rows = store.query("reflection/rules_of_users", wanted=_checksums(users)) if users else []
+    for row, rule in zip(rows, repository.rules_in(rows), strict=True):
+        if row["user_id"] in found:  # another user may have the same checksum
+            trial = rule.trial and replace(rule.trial, course=())
+            found[row["user_id"]].append(replace(rule, evidence=(), references=(), progress=Progress(), trial=trial))
+    return found
+
+
+def _checksums(users: Iterable[str]) -> list[int]:
+    return [zlib.crc32(user.encode()) for user in users]
+
+
+def _wait_seconds(pair: Pair) -> float:
+    return _ARM_LOAD_SECONDS if arm_labels(pair) else FIRST_LOAD_SECONDS
 
 
 def _running_future() -> Future[None]:
@@ -256,14 +225,17 @@ def _running_future() -> Future[None]:
 
 
 def _watch(reference: "weakref.ref[RuleCache]") -> None:
-    """Run the background thread.
-
-    It holds the cache weakly between two looks, so it ends with a log that nobody closed.
-    """
-    is_first = True
-    while (cache := reference()) is not None and cache._serve_once(is_first):
-        is_first = False
+    """Poll until the cache is closed. Between polls it is held weakly, so this ends with a log that nobody closed."""
+    has_marked = False
+    while (cache := reference()) is not None and not cache._closed:
+        cache._poll()
+        if not (has_marked or cache._is_idle() or cache._has_failed):
+            repository.note_rules(cache._runtime.location)  # so that the next process loads them before its first turn
+            has_marked = True
+        wake, seconds = cache._wake, _IDLE_SECONDS if cache._is_idle() else POLL_SECONDS
         del cache
+        wake.wait(seconds)
+        wake.clear()
 
 
 def _after_fork() -> None:

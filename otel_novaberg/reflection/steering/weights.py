@@ -7,11 +7,10 @@ import math
 from collections.abc import Mapping
 from typing import TypeVar
 
-from otel_novaberg.model.fingerprint import digest
+from otel_novaberg.reflection.trials import seeded_random
 
 _Key = TypeVar("_Key")
 _FULL_PULL = 1 - 1e-9  # so that rounding cannot carry a result past its cap
-_DRAW_BYTES = 6  # a float holds them exactly
 
 
 def reweighed(defaults: Mapping[_Key, float], pulls: Mapping[_Key, float], cap: float) -> dict[_Key, float]:
@@ -37,12 +36,11 @@ def shifts(pulls: Mapping[str, float], cap: float) -> dict[str, float]:
 def weighted_order(weights: Mapping[_Key, float], seed: object) -> list[_Key]:
     """Return the keys of positive weight, as drawn one after the other with chances in proportion to it.
 
-    Each key's luck depends on the seed and on that key alone. So two arms with one seed differ only where a
+    Each key's random number depends on the seed and on that key alone. So two arms with one seed differ only where a
     weight made the difference, which takes most of the noise out of a paired run.
     """
 
     def arrival(key: _Key) -> float:
-        luck = (int(digest(str(seed), str(key), size=_DRAW_BYTES), 16) + 0.5) / 256**_DRAW_BYTES
-        return -math.log(luck) / weights[key]
+        return -math.log(seeded_random(str(seed), str(key))) / weights[key]
 
     return sorted((key for key, weight in weights.items() if weight > 0), key=arrival)

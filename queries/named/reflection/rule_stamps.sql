@@ -1,5 +1,8 @@
--- A number that changes with any rule, for each bucket of users. Bucket -1 holds the rules that pairs share.
-SELECT if(user_id = '', -1, CRC32(user_id) % {buckets:UInt16}) AS bucket, sumDistinct(cityHash64(event_id)) AS stamp
+-- For each user who has rules, a number that changes with any of them. The user '' has the rules that pairs share.
+-- The users that are wanted, given as CRC32 of their ids, come first, and then those whose rules changed last.
+SELECT user_id, sumDistinct(cityHash64(event_id)) AS stamp
 FROM events
 WHERE entity_type = 'intention'
-GROUP BY bucket
+GROUP BY user_id
+ORDER BY user_id = '' DESC, CRC32(user_id) IN {wanted:Array(UInt32)} DESC, max(time) DESC, user_id
+LIMIT {limit:UInt32}
