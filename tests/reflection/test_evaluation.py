@@ -2,11 +2,11 @@ from dataclasses import replace
 from datetime import timedelta
 
 import pytest
-from otel_novaberg.reflection.rules.feedback_parser import FeedbackKind
 
 from otel_novaberg import UsageError
 from otel_novaberg.reflection import character
 from otel_novaberg.reflection.rules import feedback
+from otel_novaberg.reflection.rules.messages import FeedbackKind
 from otel_novaberg.reflection.trials import Trial, TrialVerdict
 from tests.reflection.support import ADA, EVEN, START, SUPPORT, Life, acted_in, facts, repeated, support
 
@@ -21,7 +21,7 @@ def formed(**options):
 
 
 def say(life, said):
-    result = feedback.applied(life.rule, said, "", life.turns[-1].time, life.profile, START)
+    result = feedback.after_feedback(life.rule, said, "", life.turns[-1].time, life.profile, START)
     life.rule = result.intention
     return result
 

@@ -69,7 +69,7 @@ def apply_feedback(runtime: Runtime, pair: Pair, kind: FeedbackKind, named: str 
         if meant.owner != owner and meant.status is Status.STOPPED:
             return Feedback(status="unchanged", reason="The rule is stopped for everyone.", said=kind)
         newest = turns[-1].time if turns else None
-        result = _after_feedback(meant, kind, running, newest, runtime.profile, now)
+        result = after_feedback(meant, kind, running, newest, runtime.profile, now)
         if result.changed and result.intention:
             [saved] = repository.save(store, [result.intention.owned_by(owner)], repository.owned(store, owner), now)
             return replace(result, intention=saved)
@@ -104,7 +104,7 @@ def _rule_that_acted(
     return f"{len(acted) or 'No'} rules acted in the last turn. Name one with intention=."
 
 
-def _after_feedback(
+def after_feedback(
     rule: Intention, kind: FeedbackKind, turn_id: str, newest: datetime | None, profile: Profile, now: datetime
 ) -> Feedback:
     """Return what feedback of this *kind* makes of *rule*. *turn_id* is the running turn's, if there is one."""
