@@ -274,7 +274,7 @@ class PipelineLog:
     def learn(self, message: object, pair: PairLike | None = None, *, now: datetime | None = None) -> "Learned":
         """Read one message of the user for a standing wish, a correction, approval or "stop that", and apply it.
 
-        *message* is text or a LangChain message. It is not stored. The result says what changed, or why nothing did.
+        It needs a model. *message* is text or a LangChain message, and is not stored. The result says what changed.
         """
         return self._reflector.learn(message, pair, now)
 

@@ -10,7 +10,7 @@ Item = dict[str, Any]
 def judged(item: Item, answer: dict[str, Any] | None, reading: str = "", among: list[str] | None = None) -> str:
     """The caller says beforehand how it will read the answer.
 
-    *reading* is `no_if_found`, `least`, `sum`, or `first_is_more`, and *among* names the groups that it looks at.
+    *reading* is `no_if_found`, `least`, `sum`, `how_many`, or `first_is_more`. *among* names the groups to look at.
     """
     is_answered = answer is not None and answer["status"] in ("found", "none")
     if item["type"] == "unanswerable":
@@ -29,6 +29,8 @@ def _says(item: Item, answer: dict[str, Any], reading: str, among: list[str] | N
             return (groups.get(among[0], 0) > groups.get(among[1], 0)) == truth
         case "number" if reading == "sum":
             return sum(groups.values()) == truth
+        case "number" if reading == "how_many":
+            return len(groups) == truth
         case "yes_no":
             return ((answer["status"] == "found") != (reading == "no_if_found")) == truth
         case "number":

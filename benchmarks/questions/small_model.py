@@ -1,4 +1,4 @@
-"""Scores `connect(model=...)` with a real, small model, beside the exact forms alone. It needs torch and transformers."""
+"""Scores `connect(model=...)` with a real, small model. It needs torch and transformers."""
 
 import argparse
 import json

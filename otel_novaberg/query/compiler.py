@@ -149,7 +149,7 @@ class Compiler:
             "query/level",
             prefix,
             kinds=[kind.value for kind in _kinds(condition)],
-            is_any_turn=condition.but(negated=False) == Condition(),
+            is_any_turn=condition.is_empty,
             of_tools=bool(condition.tool),
             of_models=bool(condition.model),
             of_steps=is_a_step,
@@ -173,7 +173,7 @@ class Compiler:
             asked_for=chosen_values(Condition(key=(TOOL,)), prefix) if condition.tool else None,
             absence_tells=_absence_tells(condition) or bool(witnesses),
             witnesses=witnesses,
-            is_due=self._is_due(condition.node, prefix) if not calls else None,
+            is_due=self._is_due(condition.node, prefix, bool(witnesses)) if not calls else None,
             running_turn=selection.running_turn * may_go_on,
             search_tool=SEARCH_TOOL,
             **self._turn_nodes,
@@ -201,13 +201,15 @@ class Compiler:
         fitting = (term for term in terms if term.node in condition.node and term.key in (condition.key or [None]))
         return sorted({term.witness for term in fitting if term.witness})
 
-    def _is_due(self, nodes: Sequence[str], prefix: str) -> Fragment | None:
-        """Return the test for a row which shows that its turn's path needs one of *nodes*."""
+    def _is_due(self, nodes: Sequence[str], prefix: str, has_witness: bool) -> Fragment | None:
+        """Return the test for a row whose turn needs one of *nodes*, or in which one may have run unrecorded."""
         always, signs = [], []
         for fingerprint, profile in sorted(self._profiles.items()):
             needing = [path for path in profile.paths.values() if not set(nodes).isdisjoint(path.nodes)]
             is_on_each_path = len(needing) == len(profile.paths) > 0
-            if is_on_each_path or (not profile.paths and any(node in profile.nodes for node in nodes)):
+            own = [profile.nodes[node] for node in nodes if node in profile.nodes]
+            may_be_silent = any(not (node.coverage or has_witness) or not profile.paths for node in own)
+            if is_on_each_path or may_be_silent:
                 always.append(fingerprint)
             else:
                 signs += [f"{fingerprint} {sign}" for path in needing for sign in path.when]
@@ -249,11 +251,7 @@ def _absence_tells(condition: Condition) -> bool:
 def _kinds(condition: Condition) -> list[Kind]:
     if condition.tool or condition.model:
         return [Kind.TOOL if condition.tool else Kind.MODEL]
-    if (
-        condition.node
-        or condition.key
-        or not (condition.status or condition.word or condition.label or condition.agent)
-    ):
+    if condition.node or condition.key or condition.side:
         return [Kind.DECISION, Kind.LOG]
     frames = [] if condition.agent else [Kind.RUN, Kind.TURN]
     return [Kind.DECISION, Kind.LOG, Kind.TOOL, Kind.MODEL, *frames]

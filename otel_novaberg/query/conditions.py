@@ -85,6 +85,10 @@ class Condition(BaseModel):
         return tuple(key for key in self.key if key not in (CONFIDENCE, DURATION))
 
     @property
+    def is_empty(self) -> bool:
+        return self.but(negated=False) == Condition()
+
+    @property
     def is_bounded(self) -> bool:
         return self.min is not None or self.max is not None
 

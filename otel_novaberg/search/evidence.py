@@ -172,7 +172,8 @@ def evidence_of(query: Query, selection: Selection, context: LogContext, totals:
         found.calls.update({tuple(call.split("\t", 3)): n for call, n in zip(*row.get("call_counts", ()), strict=True)})
     is_of_turns = period.last_turns or period.is_this_turn or selection.turn_id
     if by_verdict:
-        found.since = period.since or min(row["since"] for row in by_verdict.values())
+        earliest = min(row["since"] for row in by_verdict.values())
+        found.since = max(period.since or earliest, min(earliest, context.first or earliest))
         found.until = max(row["until"] for row in by_verdict.values()) + _TICK if is_of_turns else period.until
     # What was lost after the newest turn began may have been a newer one.
     since = (found.since if is_of_turns else period.since) or EPOCH

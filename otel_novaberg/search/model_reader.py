@@ -23,7 +23,8 @@ In the query, "you" is the assistant. The log: {{description}}
 
 Set `answerable` to false if the log cannot hold the answer, if the text is an order and no question, or if it names a \
 tool, node or value that the schema does not have. Other words for the same thing are fine, but never take a thing \
-that is only similar, and never drop a part of the question. To try a tool is to call it with any status. `language` is the question's. Today is {{today}}.
+that is only similar, and never drop a part of the question. To try a tool is to call it with any status. \
+`language` is the question's. Today is {{today}}.
 {{values}}
 {_AS_DATA}"""
 _GATE_PROMPT = f"""\

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -112,7 +112,7 @@ class AnswerRenderer:
             self._lines(found, bounds.MAX_TEXT_CHARS - len(headline + reading + " ".join(notes)) - 100) if shows else []
         )
         rows = rows[len(rows) - len(lines) :] if found.chain_of else rows[: len(lines)]
-        if happened and len(rows) < found.total_rows:
+        if rows and len(rows) < found.total_rows:
             notes.insert(0, say("shown", shown=len(rows), total=found.total_rows))
         return self._answer(
             Status.FOUND if happened else Status.NONE,
@@ -130,8 +130,8 @@ class AnswerRenderer:
             total_rows=found.total_rows,
             counts=found.counts,
             never_used=tuple(never_used),
-            since=found.since,
-            until=found.until or self.now,
+            since=found.since and found.since.astimezone(UTC),
+            until=(found.until or self.now).astimezone(UTC),
             complete=not missing,
         )
 

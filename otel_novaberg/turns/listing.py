@@ -41,8 +41,8 @@ def turn_page(
     wanted = [group for group in groups if is_wanted(group.verdict)]
     skipped = {group.facts_id for group in groups} - {group.facts_id for group in wanted}
     if troubled:
-        calm = [group.facts_id for group in wanted if not any(_troubles(group.verdict).values())]
-        found = reader.turns("turns/troubled", limit=limit, offset=offset, skipped=list(skipped), calm=calm)
+        untroubled = [group.facts_id for group in wanted if not any(_troubles(group.verdict).values())]
+        found = reader.turns("turns/troubled", limit=limit, offset=offset, skipped=list(skipped), untroubled=untroubled)
         return groups, [turn for turn, _ in found], found[0][1]["all_turns"] if found else 0
     if offset:
         turns = reader.newest(limit, offset=offset, skipped=skipped)

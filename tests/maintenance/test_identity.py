@@ -48,7 +48,9 @@ def test_a_thread_never_reads_what_a_user_of_its_id_stored_but_an_explicit_pair_
         if state.get("last"):
             log.remember("I order coffee", f"as {state['who']} likes it")
         return (
-            {"seen": log.steering().prompt_block() + log.search({"word": "person"}).text} if state.get("last") else {}
+            {"seen": log.steering().prompt_block() + log.search({"where": {"word": "person"}}).text}
+            if state.get("last")
+            else {}
         )
 
     graph = log.instrument(StateGraph(dict).add_node(reply).add_edge(START, "reply").compile())
@@ -68,7 +70,7 @@ def test_a_thread_never_reads_what_a_user_of_its_id_stored_but_an_explicit_pair_
         False,
         False,
     ]
-    assert log.search({"word": "person"}, ("7", "support")).matches == 38
+    assert log.search({"where": {"word": "person"}}, ("7", "support")).matches == 38
 
 
 @pytest.mark.parametrize("seed", range(2))
@@ -119,5 +121,11 @@ def test_under_random_interleavings_no_pair_reads_anothers_rows_and_nothing_eras
         talk(name)
         log.reflect(Pair(*pairs[name]))
     for name, pair in pairs.items():
-        read = str([log.intentions(pair, inactive=True), log.topics(pair), log.search({"key": "verdict"}, pair).rows])
+        read = str(
+            [
+                log.intentions(pair, inactive=True),
+                log.topics(pair),
+                log.search({"where": {"key": "verdict"}}, pair).rows,
+            ]
+        )
         assert [other for other in pairs if other in read] == [name]

@@ -7,10 +7,16 @@ from otel_novaberg.novaberg import install
 from otel_novaberg.novaberg.steering import steer, steered_prompt
 from tests.novaberg.conftest import installed
 from tests.steering.conftest import ADA
+from tests.support.claims import read_objections
 
 EVIDENCE = "[SELBSTAUSKUNFT]"
 RESOLVED = "Was hast du dir vorgenommen?"
 OBJECTED = "Hat das Tribunal etwas beanstandet?"
+
+
+@pytest.fixture
+def log(open_log):
+    return open_log("novaberg", model=read_objections)
 
 
 @pytest.fixture

@@ -13,6 +13,7 @@ from otel_novaberg.model.record import Pair
 from otel_novaberg.reflection.rules import repository
 from otel_novaberg.spool.losses import Cause, Loss
 from tests.support.calls import call
+from tests.support.claims import read_objections
 
 AWKWARD = Pair("o'brien\\", "a/b%2F, {c} $d")
 AWKWARD_OPTION = "o'brien\\/a%2Fb%252F, {c} $d"  # as Grafana lists that pair
@@ -31,8 +32,9 @@ def fill(store, turns=40):
                 log.reflect(PAIR, now=at + timedelta(minutes=1))
 
         play_history(companion, turns=turns, after_turn=reflect_now_and_then)
-        answer = log.search("Hat das Tribunal etwas beanstandet?", PAIR)
-        log.check_reply("Das Tribunal hat gewarnt, und zwar 99 Mal.", answer)
+        with connect(store, "novaberg", model=read_objections) as checker:
+            answer = checker.search("Hat das Tribunal etwas beanstandet?", PAIR)
+            checker.check_reply("Das Tribunal hat gewarnt, und zwar 99 Mal.", answer)
         _play_an_experiment(log, companion)
         _record_turns_with_gaps(log)
         _play_a_trial(store)

@@ -76,7 +76,8 @@ def test_a_filter_lives_in_the_address(visit):
     page = visit("/", period="all", where="label.release=b and score.solved=false")
 
     assert (page.figures["Turns"], page.figures["Failed calls"]) == ("2", "1")
-    assert [row[1] for row in visit("/turns", where="not model=gpt-4o").table()] == ["user-00", "user-07"]
+    # The turn that crashed has no call of any model, which does not prove that it made none.
+    assert [row[1] for row in visit("/turns", where="not model=gpt-4o").table()] == ["user-00"]
     assert visit("/turns", where="colour=red").status == 400
 
 

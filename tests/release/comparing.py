@@ -3,6 +3,7 @@
 import math
 import re
 from collections import Counter
+from datetime import datetime, timedelta
 
 # The keys of these mappings are recorded values, so a new one is a changed result.
 _DATA = re.compile(r"/(choice|unchosen|\w*counts(/\w+)?)$")
@@ -23,6 +24,9 @@ def differences(then, now, path=""):
         ]
     if path.endswith("/reading") and isinstance(now, str):
         return []
+    if path.endswith(("/since", "/until")) and then and now:  # 0.2.0 began five minutes before the log
+        is_close = abs(datetime.fromisoformat(then) - datetime.fromisoformat(now)) <= timedelta(minutes=5)
+        return [] if is_close else [f"{path} was {then!r}, and is {now!r}"]
     if _WORDING.search(path) and re.search(r"^/search |: .*\(|^/without a store", path):
         old, new = (
             Counter(_FIGURES_AND_ROWS.findall(_REREAD.sub("", "\n".join([text] if isinstance(text, str) else text))))

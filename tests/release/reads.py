@@ -31,22 +31,23 @@ VIEWS = {
 SETTINGS = {"NOVABERG_TIMEZONE": "Europe/Berlin", "NOVABERG_LIMITS__SEARCH_SECONDS": "120"}
 ANSWER_FIELDS = "status text rows matches turns total_rows counts never_used since until complete"
 
+# Answers are compared by their place, so a question may be put as today's release wants it.
 # A period has its year or counts turns. "Yesterday" would mean another day at each run.
 QUESTIONS = [
     (ADA, "Was there an objection?", None),
     (ADA, "Gab es einen Einwand?", "vom 28.3.2025 bis 31.3.2025"),
     (ADA, "How often were you warm?", "last 20 turns"),
     (ADA, "Wie oft warst du warm?", "am 30.3.2025"),
-    (ADA, "Wann warst du zuletzt direct?", "März 2025"),
-    (ADA, {"kind": "first", "node": "escalate"}, "March 2025"),
-    (ADA, "Which tool did you use most?", "last 50 turns"),
-    (ADA, {"kind": "least", "key": "tone", "side": "user", "language": "de"}, "letzte 40 Turns"),
-    (ADA, "Welchen Ton nutzt du nie?", "letzte 85 Turns"),
-    (ADA, "How did my tone develop?", "March 2025"),
+    (ADA, {"where": [{"key": "tone", "value": "direct"}], "kind": "latest", "language": "de"}, "März 2025"),
+    (ADA, {"where": [{"node": "escalate"}], "kind": "first"}, "March 2025"),
+    (ADA, {"where": [{"key": "tool"}]}, "last 50 turns"),
+    (ADA, {"where": [{"key": "tone", "side": "user"}], "language": "de"}, "letzte 40 Turns"),
+    (ADA, "Welchen tone nutzt du nie?", "letzte 85 Turns"),
+    (ADA, {"where": [{"key": "tone", "side": "user"}]}, "March 2025"),
     (ADA, "Warum hast du das gesagt?", None),
     (ADA, {"kind": "why", "turn_id": "ada-4"}, None),
     (ADA, "Did the word receipt come up?", "March 2025"),
-    (ADA, {"node": "reply", "value": "fallback", "kind": "count"}, "last 85 turns"),
+    (ADA, {"where": [{"node": "reply", "status": "fallback"}]}, "last 85 turns"),
     (ADA, "archive", "last 10 turns"),
     (ADA, "Gab es einen Einwand?", "am 1.2.2025"),
     (ADA, "Was hast du geträumt?", None),

@@ -2,7 +2,7 @@
 
 import pytest
 
-from otel_novaberg import Dimension, Node, Profile
+from otel_novaberg import Dimension, Node, Profile, TurnPath
 from tests.support.calls import call
 
 PAIR = ("ada", "desk")
@@ -44,3 +44,13 @@ def test_a_name_means_what_it_does_in_this_pipeline(shop, question, matches):
 def test_a_node_called_tools_does_not_hide_the_tools(shop):
     assert shop.search("Which tools did you use?", PAIR).counts == {"tool": {"check_stock": 2, "issue_refund": 1}}
     assert shop.search("Which tool did you never use?", PAIR).never_used == ("cancel_order",)
+
+
+def test_a_node_that_need_not_record_is_never_said_not_to_have_run(open_log):
+    nodes = {"agent": Node(), "escalate": Node(), "archive": Node(coverage=False)}
+    paths = {"default": TurnPath(nodes=("agent",)), "hard": TurnPath(nodes=("agent", "escalate"), when=("agent.hard",))}
+    log = open_log(Profile(name="desk", nodes=nodes, paths=paths))
+    with log.turn(pair=PAIR):
+        log.decision("agent")
+
+    assert [log.search(f"Did {node} run?", PAIR).status for node in ("escalate", "archive")] == ["none", "not_recorded"]

@@ -31,7 +31,8 @@ if(
             {% if not chosen %} OR (round = 0 AND kind IN ('decision', 'log') AND match(content, {words:String})) {% endif %}
         )
         {% endif %},
-        {% if of_steps %} if(kind IN ('log', 'run', 'turn'), 5, 13), {% else %} 5, {% endif %}
+        {% if is_any_turn %} if(kind = 'decision', 13, 5),
+        {% elif of_steps %} if(kind IN ('log', 'run', 'turn'), 5, 13), {% else %} 5, {% endif %}
         {% if statuses %} kind IN ('tool', 'model') AND {% include "conditions/call_status.sql" %} = 'unknown', 4, {% endif %}
         -- A log entry that does not tell of a failure proves nothing.
         {% if statuses and of_steps %} kind IN ('log', 'run', 'turn'), 0, {% endif %}
