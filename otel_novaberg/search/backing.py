@@ -89,9 +89,10 @@ def check_reply(
         measure = Measure.CALLS if (first.tool or first.model) and not first.negated else Measure.MATCHES
         within = {"period": asked.period, "scope": asked.scope, "turn_id": asked.turn_id, "unit": asked.unit}
         found = search(Query(where=claim.where, measure=measure).but(**within))
-        if found.status in (Status.FOUND, Status.NONE):
+        may_mean_turns = claim.count == found.matches != found.value
+        if found.status in (Status.FOUND, Status.NONE) and not may_mean_turns:
             is_true = (found.status is Status.FOUND) == claim.happened
-            statements.append(Statement(claim.quote, is_true and claim.count in (None, found.matches, found.value)))
+            statements.append(Statement(claim.quote, is_true and claim.count in (None, found.value)))
         else:
             unchecked.append(Statement(claim.quote, False))
     return Backing(statements, unchecked)
