@@ -31,6 +31,19 @@ NO_DATA_HINT = "Record with connect(), run `otel-novaberg import FILE`, or try `
 _PAIRS_NAMED = 8
 
 
+def _validate_encoding(name: str | None) -> str | None:
+    try:
+        "".encode(name or "utf-8")
+    except (LookupError, UnicodeError):
+        raise UsageError(f"--encoding {name} is not known. Use a name such as cp1252, mac-roman or cp850.") from None
+    return name
+
+
+Encoding = Annotated[
+    str | None, typer.Option(callback=_validate_encoding, help="For a file that is not Unicode, such as cp1252.")
+]
+
+
 @dataclass
 class StoreOptions:
     store: Annotated[

@@ -18,9 +18,9 @@ _MAX_FILE_BYTES = 32 * MIB
 _EXPECTED = 'Turns are a list of texts for each persona, such as {"ada": ["Hello", "How are you?"]}'
 
 
-def scripts_from(source: ScriptSource) -> dict[str, list[str]]:
+def scripts_from(source: ScriptSource, encoding: str | None = None) -> dict[str, list[str]]:
     """Return the turns of a mapping, or of a JSON or TOML file that holds one."""
-    found = _read(Path(source)) if isinstance(source, str | os.PathLike) else source
+    found = _read(Path(source), encoding) if isinstance(source, str | os.PathLike) else source
     if not isinstance(found, Mapping) or not found:
         raise UsageError(f"{_EXPECTED}.")
     for persona, texts in found.items():
@@ -34,11 +34,11 @@ def scripts_from(source: ScriptSource) -> dict[str, list[str]]:
     return {persona: list(texts) for persona, texts in found.items()}
 
 
-def _read(path: Path) -> object:
+def _read(path: Path, encoding: str | None) -> object:
     suffix = path.suffix.lower()
     if suffix not in (".json", ".toml"):
         raise UsageError(f"{path} is neither a .json nor a .toml file. {_EXPECTED}.")
-    text = read_text(path, _MAX_FILE_BYTES)
+    text = read_text(path, _MAX_FILE_BYTES, encoding=encoding)
     try:
         return json.loads(text, object_pairs_hook=_without_repeated_keys) if suffix == ".json" else tomllib.loads(text)
     except (ValueError, RecursionError) as error:

@@ -108,17 +108,17 @@ def _whole_rows(text: LineReader, layout: Layout) -> Iterator[tuple[int, str | B
                     held.append(line)
                 size += len(line)
                 if line.count('"') % 2:
-                    yield start, text.within_limit("".join(held))
+                    yield start, text.validated(start, "".join(held))
                     held.clear()
                 continue
-            yield start, text.within_limit("".join(held))
+            yield start, text.validated(start, "".join(held))
             held.clear()
         if isinstance(line, str) and line.count('"') % 2:
             held, start, size = [line], number, len(line)
         else:
             yield number, line
     if held:
-        yield start, text.within_limit("".join(held))
+        yield start, text.validated(start, "".join(held))
 
 
 def _splitter(text: LineReader, layout: Layout) -> Callable[[str], list[str]]:

@@ -23,7 +23,7 @@ from otel_novaberg.profiles.novaberg import NOVABERG
 from otel_novaberg.runtime import Runtime
 from otel_novaberg.store.retention import retention_days
 from otel_novaberg.support.masking import masked
-from otel_novaberg.support.text import ENCODING_NAMES, encodable
+from otel_novaberg.support.text import encodable
 
 STANDARD_INPUT = "-"
 
@@ -50,6 +50,7 @@ def import_files(
     names: Sequence[str],
     *,
     rejects: Path | None,
+    encoding: str | None,
     profile_is_chosen: bool,
     progress: Callable[[str, int], None],
 ) -> ImportSummary:
@@ -60,13 +61,12 @@ def import_files(
     """
     summary = ImportSummary()
     host_profile = runtime.profile if profile_is_chosen or runtime.profile.name == NOVABERG.name else NOVABERG
-    spans = SpanLoader(
-        runtime.store, summary, partial(_due_before, runtime)
-    )  # a trace's spans may lie in several files
+    # One loader serves all files, as a trace's spans may lie in several.
+    spans = SpanLoader(runtime.store, summary, partial(_due_before, runtime))
     with closing(_Rejects(summary, rejects)) as rejected:
         for name in names:
             with nullcontext(sys.stdin.buffer) if name == STANDARD_INPUT else Path(name).open("rb") as file:
-                _FileImport(runtime, host_profile, name, summary, rejected, spans).run(file, progress)
+                _FileImport(runtime, host_profile, name, summary, rejected, spans).run(file, encoding, progress)
     spans.finish()
     summary.rejected += summary.erased
     summary.retention_days = _retention_days(runtime)
@@ -97,10 +97,10 @@ class _FileImport:
         self._export_is_open = False
         self._export_lines = 0
 
-    def run(self, file: BinaryIO, progress: Callable[[str, int], None]) -> None:
+    def run(self, file: BinaryIO, encoding: str | None, progress: Callable[[str, int], None]) -> None:
         try:
             with self._loaders:
-                self._read(LineReader(file, self._runtime.settings.limits.import_line_bytes), progress)
+                self._read(LineReader(file, self._runtime.settings.limits.import_line_bytes, encoding), progress)
             if self._export_is_open:
                 raise UnreadableFile("is an export that lacks its last line. It was probably cut short.")
         except UnreadableFile as error:
@@ -115,7 +115,7 @@ class _FileImport:
             rows, take = json_reader.json_rows(text), self._take_object
         else:
             raise UnreadableFile(
-                f"is in no known format or encoding. Import reads {_KNOWN_FORMATS}, in {ENCODING_NAMES}; "
+                f"is in no known format or encoding. Import reads {_KNOWN_FORMATS}, in Unicode or as --encoding says; "
                 f"a CSV header is {','.join(COLUMNS)}."
             )
         count = 0

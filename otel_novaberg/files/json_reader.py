@@ -75,7 +75,7 @@ def _objects(text: LineReader, *, skip: int) -> Iterator[tuple[int, str | BadRow
         number, position = number + gap[0].count("\n"), gap.end()
         closed = closed or "]" in gap[0]
         if end := _end_of_value(buffer, position, ended):
-            yield number, text.decode_row(buffer[position:end])
+            yield number, text.validated(number, buffer[position:end])
             number, position, closed = number + buffer.count("\n", position, end), end, not in_array
         elif ended:
             break

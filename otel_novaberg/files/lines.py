@@ -8,15 +8,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import BinaryIO, cast
 
-from otel_novaberg.model.errors import NovabergError, UsageError
-from otel_novaberg.support.text import decode, detect_encoding
+from otel_novaberg.model.errors import NovabergError
+from otel_novaberg.support.text import ENCODING_ADVICE, codec_for
 
 HEAD_BYTES = 256 * 1024
 
 # Each system call restarts another thread's wait for the interpreter, so small reads starve the one that stores.
 _READ_BYTES = 2 * 1024 * 1024
-# Enough to show a byte order mark or UTF-16, and too few for a damaged row to hide either.
-_FIRST_BYTES = 128
 _GZIP = b"\x1f\x8b"
 _OTHER_FORMATS = {
     b"PK\x03\x04": "a zip archive or an Excel workbook. Unpack it, or save the sheet as CSV",
@@ -27,8 +25,16 @@ _OTHER_FORMATS = {
     b"\x28\xb5\x2f\xfd": "packed with zstd. Unpack it, or use gzip",
 }
 _SHOWN_CHARS = 1000
-# UTF-16 with an odd number of bytes is the only damage that cannot be carried on to its row.
-_CUT_SHORT = "ends in the middle of a character. It was probably cut short."
+_AS_SURROGATES = "otel_novaberg.as_surrogates"
+
+
+def _as_surrogates(error: UnicodeError) -> tuple[str, int]:
+    """Carry undecodable bytes on to their row. Python's `surrogateescape` does the same, but fails on UTF-16."""
+    assert isinstance(error, UnicodeDecodeError)
+    return "".join(chr(0xDC00 + byte) for byte in error.object[error.start : error.end]), error.end
+
+
+codecs.register_error(_AS_SURROGATES, _as_surrogates)
 
 
 class UnreadableFile(NovabergError):
@@ -44,13 +50,9 @@ class BadRow:
 
 
 class LineReader:
-    """Reads *file* once, from start to end, so that a pipe works too. `head` is the text at its start.
+    """Reads *file* once, from start to end, so that a pipe works too. `head` is the text at its start."""
 
-    A file has one encoding. Unless its first bytes show Unicode, the first row that is not ASCII settles it,
-    however late that row comes. Each row is decoded by itself, so a damaged one costs no other.
-    """
-
-    def __init__(self, file: BinaryIO, line_bytes: int) -> None:
+    def __init__(self, file: BinaryIO, line_bytes: int, encoding: str | None = None) -> None:
         self.line_bytes = line_bytes
         head = file.read(HEAD_BYTES)
         if head.startswith(_GZIP):
@@ -59,54 +61,42 @@ class LineReader:
         for magic, what in _OTHER_FORMATS.items():
             if head.startswith(magic):
                 raise UnreadableFile(f"is {what}.")
-        found = detect_encoding(head[:_FIRST_BYTES]) or ""
-        self._encoding = found if found.startswith("utf") else None
-        # Both handlers carry what they cannot decode on to `decode_row`, unchanged.
-        self._codec = self._encoding or "ascii", "surrogatepass" if found.startswith("utf-16") else "surrogateescape"
-        decoder = codecs.getincrementaldecoder(self._codec[0])(self._codec[1])
-        self.head = io.IncrementalNewlineDecoder(decoder, translate=True).decode(head)
-        self._stream = io.TextIOWrapper(io.BufferedReader(_RewoundFile(head, file)), *self._codec)
+        self._codec = codec_for(head, encoding)
+        self._codec_is_assumed = not encoding and self._codec == "utf-8"
+        try:
+            self.head = io.TextIOWrapper(io.BytesIO(head), self._codec, _AS_SURROGATES).read()
+        except UnicodeError:
+            raise UnreadableFile(f"is not valid {self._codec.upper()}. {ENCODING_ADVICE}") from None
+        self._stream = io.TextIOWrapper(io.BufferedReader(_RewoundFile(head, file)), self._codec, _AS_SURROGATES)
 
     def lines(self) -> Iterator[tuple[int, str | BadRow]]:
         """Yield each line with its number. Every kind of line end has become a line feed."""
         read, limit = self._stream.readline, self.line_bytes
         number = 0
-        try:
-            while line := read(limit + 1):
-                number += 1
-                if len(line) <= limit and line.isascii():
-                    yield number, line
-                    continue
-                yield number, self.decode_row(line)
-                while not line.endswith("\n") and (line := read(HEAD_BYTES)):
-                    pass  # the rest of a line that is too long
-        except UnicodeDecodeError:
-            raise UnreadableFile(_CUT_SHORT) from None
+        while line := read(limit + 1):
+            number += 1
+            yield number, line if len(line) <= limit and line.isascii() else self.validated(number, line)
+            while not line.endswith("\n") and (line := read(HEAD_BYTES)):
+                pass  # the rest of a line that is too long
 
     def read(self, chars: int) -> str:
-        """Return more of the file, whatever its lines. Pass each row in it to `decode_row`."""
-        try:
-            return self._stream.read(chars)
-        except UnicodeDecodeError:
-            raise UnreadableFile(_CUT_SHORT) from None
+        """Return more of the file, whatever its lines. Pass each row in it to `validated`."""
+        return self._stream.read(chars)
 
-    def decode_row(self, raw: str) -> str | BadRow:
-        """Return a row from `read` as the text that was meant, unless it is damaged or too long."""
-        if len(raw) - raw.endswith("\n") > self.line_bytes:
-            return self.too_long(raw)
-        if raw.isascii():
-            return raw
-        data = raw.encode(*self._codec)
-        encoding = self._encoding or detect_encoding(data)
-        try:
-            text = decode(data, encoding)
-        except UsageError as error:
-            return BadRow(data.decode(encoding or "ascii", "backslashreplace"), f"it is {error}")
-        self._encoding = encoding
-        return self.within_limit(text)
+    def validated(self, number: int, row: str) -> str | BadRow:
+        """Return the *row* that starts in line *number*, unless it is damaged or too long.
 
-    def within_limit(self, text: str) -> str | BadRow:
-        return self.too_long(text) if len(text.encode()) - text.endswith("\n") > self.line_bytes else text
+        If no earlier row has shown the encoding to be right, damage ends the file: a later row of another encoding
+        might decode by chance, and be stored garbled.
+        """
+        try:
+            size = len(row.encode())
+        except UnicodeEncodeError:
+            if self._codec_is_assumed:
+                raise UnreadableFile(f"is not valid UTF-8 in line {number}. {ENCODING_ADVICE}") from None
+            return BadRow(row, f"it is not valid {self._codec.upper()}")
+        self._codec_is_assumed &= row.isascii()
+        return self.too_long(row) if size - row.endswith("\n") > self.line_bytes else row
 
     def too_long(self, text: str) -> BadRow:
         limit = f"{self.line_bytes:,} bytes (NOVABERG_LIMITS__IMPORT_LINE_BYTES)"

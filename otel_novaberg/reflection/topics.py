@@ -152,7 +152,8 @@ class Notes:
     A topic is known if one note has more than half of its words.
     """
 
-    def __init__(self, folder: str | os.PathLike[str]) -> None:
+    def __init__(self, folder: str | os.PathLike[str], encoding: str | None = None) -> None:
+        self._encoding = encoding
         self.folder = Path(folder).expanduser().absolute()
         self._check_folder()
 
@@ -166,7 +167,7 @@ class Notes:
             if hidden or path.suffix.lower() not in _NOTE_SUFFIXES or not path.is_file():
                 continue
             try:
-                text = read_text(path, _NOTE_BYTES, truncate=True)
+                text = read_text(path, _NOTE_BYTES, truncate=True, encoding=self._encoding)
             except UsageError as error:
                 report(f"The note {name} is passed over", error)
                 continue

@@ -115,10 +115,9 @@ def test_the_sample_has_its_rate_and_follows_its_seed():
         f"{LINE}\n{LINE}".encode(),
         f"{LINE}\r\n\r\n{LINE}\r\n".encode("utf-8-sig"),
         f"{LINE}\r\n{LINE}\r\n".encode("utf-16"),
-        f"{LINE}\r\n{LINE}\r\n".encode("cp1252"),
         json.dumps([json.loads(LINE)] * 2, indent=2).encode(),
     ],
-    ids=["plain", "notepad", "powershell", "ansi", "array"],
+    ids=["plain", "notepad", "powershell", "array"],
 )
 def test_an_eval_set_is_read_as_people_save_it(tmp_path, saved):
     (path := tmp_path / "examples.jsonl").write_bytes(saved)

@@ -11,13 +11,13 @@ _JSON, _TOML = '{\r\n"zoë": ["Grüß dich"]}\r\n', '"zoë" = ["Grüß dich"]\r'
 def test_a_file_is_read_as_editors_save_it(tmp_path, name, text, encoding):
     (tmp_path / name).write_bytes(text.encode(encoding))
 
-    assert scripts_from(tmp_path / name) == {"zoë": ["Grüß dich"]}
+    assert scripts_from(tmp_path / name, encoding) == {"zoë": ["Grüß dich"]}
 
 
 @pytest.mark.parametrize(
     ("name", "data", "message"),
     [
-        ("t.json", _JSON.encode("utf-32"), "not plain text"),
+        ("t.json", _JSON.encode("cp1252"), "not valid UTF-8"),
         ("t.json", b'{"ada": ["a"], "ada": ["b"]}', "'ada' is there twice"),
         ("t.json", b'{"ada": ["a",]}', "line 1"),
         ("t.json", b'{"ada": ["a", 2]}', "turn 2 of 'ada' is no text"),

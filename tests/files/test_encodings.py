@@ -1,10 +1,8 @@
-"""Every reader takes UTF-8, UTF-16 and Windows-1252 as the text that was meant, and names what it cannot read."""
+"""Every reader takes Unicode as it is and any other encoding by name, and says what it cannot read."""
 
 import gzip
 import io
 import json
-import subprocess
-import sys
 
 import pytest
 
@@ -12,7 +10,9 @@ from otel_novaberg import UsageError
 from otel_novaberg.support.text import read_text
 from tests.files.samples import as_csv, as_jsonl, entry
 
-ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
+UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
+# How a file was saved, and what --encoding says. A byte order mark counts for more than the flag.
+SAVED_AND_NAMED = [*((saved, None) for saved in UNICODE), ("cp1252",) * 2, ("utf-8-sig", "cp1252"), ("utf-16", "utf-8")]
 TEXTS = [
     'name = "Büro"\n',
     '{"ada": ["ä"]}',
@@ -33,97 +33,114 @@ def stored_places(sql):
     return [json.loads(row["content"])["ort"] for row in rows]
 
 
-@pytest.mark.parametrize("encoding", ENCODINGS)
-def test_a_file_gives_the_text_that_was_saved(file, encoding):
-    assert [read_text(file(text.encode(encoding)), 10**6) for text in TEXTS] == TEXTS
+def flag(encoding):
+    return ("--encoding", encoding) if encoding else ()
+
+
+@pytest.mark.parametrize(("saved", "named"), SAVED_AND_NAMED)
+def test_a_file_gives_the_text_that_was_saved(file, saved, named):
+    assert [read_text(file(text.encode(saved)), 10**7, encoding=named) for text in TEXTS] == TEXTS
 
 
 @pytest.mark.parametrize(
     ("data", "cause"),
     [
-        ("Größe\n".encode() + "Köln\n".encode("cp1252"), "in a mix of UTF-8 and another encoding"),
+        ("Köln".encode("cp1252"), "not valid UTF-8"),
+        ("Größe\n".encode() + "Köln\n".encode("cp1252"), "not valid UTF-8"),
         ("Größe für".encode()[:-2], "not valid UTF-8"),
-        ("\ufeffGröße ".encode() + b"\xff", "in a mix of UTF-8 and another encoding"),
         ("Größe".encode("utf-16")[:-1], "not valid UTF-16"),
-        ("Größe \ud83e!".encode("utf-16", "surrogatepass"), "not plain text"),
-        ("Größe".encode("utf-32"), "not plain text in UTF-8, UTF-16 or Windows-1252"),
-        (gzip.compress(b"name = 1", mtime=0), "not plain text"),
-        ("Die Tür ist zu".encode("cp850"), "not valid CP1252"),
+        ("Größe \ud83e!".encode("utf-16", "surrogatepass"), "not valid UTF-16"),
+        (gzip.compress(b"name = 1", mtime=0), "not valid UTF-8"),
+        (b"name\0\0", "not plain text"),
     ],
-    ids=["mixed", "cut", "marked", "cut UTF-16", "half an emoji", "UTF-32", "gzip", "DOS"],
+    ids=["Windows-1252", "mixed", "cut", "cut UTF-16", "half an emoji", "gzip", "binary"],
 )
-def test_a_file_that_cannot_be_decoded_is_refused_with_the_cause(file, data, cause):
-    with pytest.raises(UsageError, match=f"notes.txt is {cause}.* Save it as UTF-8"):
+def test_a_refusal_names_the_cause_and_the_flag_only_where_there_is_one(file, data, cause):
+    with pytest.raises(UsageError, match=rf"notes.txt is {cause}\. Save it as UTF-8\.$"):
         read_text(file(data, "notes.txt"), 1000)
+    with pytest.raises(UsageError, match=f"notes.txt is {cause}.* --encoding cp1252"):
+        read_text(file(data, "notes.txt"), 1000, encoding="utf-8")
 
 
 def test_a_file_may_be_truncated_in_the_middle_of_a_character(file):
     assert read_text(file("Größe für"), 9, truncate=True) == "Größe f"
 
 
-@pytest.mark.parametrize("encoding", ENCODINGS)
-def test_an_import_stores_the_text_that_was_saved(cli, file, sql, encoding):
+@pytest.mark.parametrize(("saved", "named"), SAVED_AND_NAMED)
+def test_an_import_stores_the_text_that_was_saved(cli, file, sql, saved, named):
     names = ["Ulm", "Köln", "weiß…", "„Straße“ 5 €"]
 
-    cli("import", file(as_csv(places(*names)).encode(encoding)))
+    cli("import", file(as_csv(places(*names)).encode(saved)), *flag(named))
 
     assert stored_places(sql) == names
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
 @pytest.mark.parametrize("spell", [as_csv, lambda rows: json.dumps(rows, ensure_ascii=False)], ids=["CSV", "array"])
-def test_the_first_umlaut_may_come_megabytes_into_a_pipe(cli, sql, monkeypatch, encoding, spell):
+def test_an_import_stops_where_the_encoding_shows_to_be_wrong_and_goes_on_with_the_flag(cli, sql, monkeypatch, spell):
+    """In Windows-1252, `weiß…` is valid UTF-8 by chance, and would be stored as other text."""
     plain = [entry(0, inhalt={"text": "x " * 25_000})] * 60
-    data = spell(plain + places("Köln", "Gießen")).encode(encoding)
-    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(data)))
+    data = spell(plain + places("Ulm", "Köln", "weiß…")).encode("cp1252")
 
-    assert cli("import", "-", "--json").json["rejected"] == 0
-    assert stored_places(sql) == ["Köln", "Gießen"]
+    def piped(*arguments):
+        monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(data)))
+        return cli("import", "-", *arguments)
+
+    stopped = piped()
+    assert (stopped.code, stored_places(sql)) == (1, ["Ulm"])
+    assert f"is not valid UTF-8 in line {63 if spell is as_csv else 1}." in stopped.err
+    assert "--encoding cp1252" in stopped.err
+    assert piped("--encoding", "cp1252").code == 0
+    assert stored_places(sql) == ["Ulm", "Köln", "weiß…"]
 
 
 @pytest.mark.parametrize(
-    ("encoding", "damage", "cause"),
-    [
-        ("utf-8", b"\xf6", "it is not valid UTF-8"),
-        ("cp1252", "ö".encode(), "it is in a mix of UTF-8 and another encoding"),
-        ("utf-16", "\ud83e".encode("utf-16-le", "surrogatepass"), "it is not valid UTF-16"),
-    ],
+    ("saved", "named", "damage"),
+    [("utf-8", None, b"\xf6"), ("cp1252", "cp1252", b"\x81"), ("utf-16", None, b"\x3e\xd8")],
     ids=["UTF-8", "Windows-1252", "UTF-16"],
 )
-def test_a_row_in_another_encoding_is_rejected_alone(cli, file, sql, encoding, damage, cause):
-    placeholder = "#".encode(encoding).removeprefix("".encode(encoding))
-    data = as_jsonl(places("Köln", "G#rlitz", "Gießen")).encode(encoding).replace(placeholder, damage)
+def test_a_damaged_row_is_rejected_alone(cli, file, sql, saved, named, damage):
+    placeholder = "#".encode(saved).removeprefix("".encode(saved))
+    data = as_jsonl(places("Köln", "G#rlitz", "Gießen")).encode(saved).replace(placeholder, damage)
 
-    problems = cli("import", file(data), "--json").json["problems"]
+    problems = cli("import", file(data), *flag(named), "--json").json["problems"]
 
-    assert [(problem["line"], problem["cause"]) for problem in problems] == [(2, cause)]
+    assert [(problem["line"], problem["cause"]) for problem in problems] == [(2, f"it is not valid {saved.upper()}")]
     assert stored_places(sql) == ["Köln", "Gießen"]
 
 
-def test_a_damaged_first_row_does_not_settle_the_encoding(cli, file, sql):
+def test_with_the_encoding_named_a_damaged_first_row_costs_no_other(cli, file, sql):
     data = as_jsonl(places("Köln #", "Gießen")).encode().replace(b"#", b"\xff")
 
-    assert cli("import", file(data), "--json").json["rejected"] == 1
+    assert cli("import", file(data), "--encoding", "utf-8", "--json").json["rejected"] == 1
     assert stored_places(sql) == ["Gießen"]
 
 
 def test_utf_16_that_was_cut_short_keeps_its_whole_rows(cli, file, sql):
     ran = cli("import", file(as_jsonl(places("Köln", "Gießen")).encode("utf-16")[:-9]))
 
-    assert (ran.code, "ends in the middle of a character" in ran.err) == (1, True)
+    assert "line 2: it is not valid UTF-16" in ran.err
     assert stored_places(sql) == ["Köln"]
 
 
-def test_an_agent_that_only_records_does_not_load_the_detector(file, store):
-    agent = """
-import sys
-from otel_novaberg import connect
-with connect(sys.argv[1], sys.argv[2]) as log, log.turn("t-1", ("ada", "nova")):
-    log.decision("reply", {"tone": "förmlich"})
-print("chardet" in sys.modules)
-"""
-    profile = file('name = "shop"\n[nodes.reply]\n', "shop.toml")
+@pytest.mark.parametrize(
+    ("name", "code", "message"), [("ansi-ish", 2, "is not known"), ("hex", 2, "is not known"), ("utf-16", 1, "UTF-16")]
+)
+def test_an_encoding_that_cannot_be_right_is_refused(cli, file, name, code, message):
+    ran = cli("import", file(as_csv()), "--encoding", name)
 
-    done = subprocess.run([sys.executable, "-c", agent, store, profile], capture_output=True, text=True, check=True)
+    assert (ran.code, message in ran.err) == (code, True)
 
-    assert done.stdout == "False\n"
+
+def test_a_memory_file_is_read_with_the_flag(cli, file):
+    path = file("- When I yawn, then grüß kurz.\n".encode("cp1252"), "MEMORY.md")
+    command = ("intentions", "import", path, "--user", "ada", "--character", "nova", "--json")
+
+    assert "--encoding cp1252" in cli(*command).err
+    assert "grüß kurz" in cli(*command, "--encoding", "cp1252").json["changed"][0]["then"]
+
+
+def test_an_experiments_turns_are_read_with_the_flag(cli, file):
+    command = ("experiment", file('{"zoë": []}'.encode("cp1252"), "turns.json"), "--demo")
+
+    assert "--encoding cp1252" in cli(*command).err
+    assert "'zoë' has no such list" in cli(*command, "--encoding", "cp1252").err

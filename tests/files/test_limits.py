@@ -4,7 +4,6 @@ import json
 import subprocess
 import sys
 import tracemalloc
-from functools import partial
 from pathlib import Path
 
 import pytest
@@ -69,15 +68,15 @@ def test_input_past_a_limit_is_refused_within_the_caps(tmp_path):
     assert (done.returncode, done.stderr) == (0, "")
 
 
-@pytest.mark.parametrize("spell", [as_csv, partial(json.dumps, ensure_ascii=False)], ids=["CSV", "array"])
+@pytest.mark.parametrize("spell", [as_csv, json.dumps], ids=["CSV", "array"])
 def test_ten_times_the_rows_need_no_more_memory(cli, file, monkeypatch, spell):
     monkeypatch.setattr(loader, "BATCH_BYTES", 2**20)
 
     def saved(numbers):
-        """Rows of 9 KB in Windows-1252. Only the last has an umlaut, and one in 50 has a secret to mask."""
-        values = {"werte": ["x " * 120] * 37}
+        """Rows of 9 KB, of which one in 50 has a secret to mask."""
+        values = {"werte": ["x " * 1100] * 4}
         rows = [entry(number, inhalt=values if number % 50 else values | {"password": "x"}) for number in numbers]
-        return file(spell([*rows[:-1], rows[-1] | {"quelle": "Köln"}]).encode("cp1252"))
+        return file(spell(rows))
 
     cli("import", saved([0]))  # loads the command's modules
     peaks = []

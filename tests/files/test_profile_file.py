@@ -19,13 +19,18 @@ values = ["warm", "förmlich"]
 """
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 @pytest.mark.parametrize("line_end", ["\r\n", "\r"])
 def test_an_editor_s_way_of_saving_changes_nothing(file, encoding, line_end):
     saved = read_profile(file(PROFILE.replace("\n", line_end).encode(encoding), "saved.toml"))
 
     assert saved.fingerprint == read_profile(file(PROFILE, "clean.toml")).fingerprint
     assert saved.name == "Büro"
+
+
+def test_a_profile_that_is_not_unicode_is_refused(file):
+    with pytest.raises(UsageError, match=r"p.toml is not valid UTF-8\. Save it as UTF-8"):
+        read_profile(file(PROFILE.encode("cp1252"), "p.toml"))
 
 
 def test_an_umlaut_in_two_characters_is_the_same_value(file):

@@ -35,9 +35,7 @@ def with_printed_content():
 
 
 SAVED = {
-    "German Excel": ("sep=;\r\n" + as_csv(GERMAN, delimiter=";", lineterminator="\r\n") + ";;;;;;;;;\r\n").encode(
-        "cp1252"
-    ),
+    "German Excel": "sep=;\r\n" + as_csv(GERMAN, delimiter=";", lineterminator="\r\n") + ";;;;;;;;;\r\n",
     "Excel UTF-8": as_csv(delimiter=";").encode("utf-8-sig"),
     "Excel Unicode text": as_csv(delimiter="\t").encode("utf-16"),
     "title rows": "Export, Juli,,\n\n" + CLEAN,

@@ -135,7 +135,6 @@ def wrapped(text):
     [
         lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"),
         lambda text: text.encode("utf-16"),
-        lambda text: text.encode("cp1252"),
         lambda text: text.replace("- [", "* [").replace(", then", ",\u00a0then").encode(),
         lambda text: wrapped(text).encode(),
     ],

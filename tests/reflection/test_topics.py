@@ -70,6 +70,15 @@ def test_a_topic_stays_at_the_gate_while_the_source_fails(open_log):
     assert [topic.subject for topic in mended.topics(ADA)] == ["tenancy, law"]
 
 
+def test_a_note_that_is_not_unicode_is_read_with_the_flag(cli, notes, caplog):
+    (notes / "tenancy law.md").write_text("Kündigung", encoding="cp1252")
+
+    cli("reflect", "--notes", notes, "--encoding", "cp1252")
+
+    assert cli("topics", "--json").json["filtered_share"] == 1
+    assert "passed over" not in caplog.text
+
+
 def test_without_a_source_the_share_is_a_gap_until_one_judges(cli, notes):
     cli("reflect")
     assert [cli("topics", "--json").json[key] for key in ("proposed", "filtered_share")] == [2, None]

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from rich.table import Table
 
-from otel_novaberg.cli.options import ReportOptions, StoreOptions
+from otel_novaberg.cli.options import Encoding, ReportOptions, StoreOptions
 from otel_novaberg.cli.output import counted, local, show, show_json, table, tell
 from otel_novaberg.log import PipelineLog
 from otel_novaberg.model.errors import NovabergError, UsageError
@@ -49,6 +49,7 @@ def command(
         str | None, typer.Option(help="The arms' character id. Default: the store's only one.")
     ] = None,
     name: Annotated[str | None, typer.Option(help="What to call the result.")] = None,
+    encoding: Encoding = "utf-8",
     demo: Annotated[
         bool, typer.Option("--demo", help="Run on the demo's simulated pipeline. Only --store keeps it.")
     ] = False,
@@ -63,6 +64,7 @@ def command(
         raise UsageError(f"An experiment needs turns, a pipeline and an intention. {_HINT}")
     from otel_novaberg.experiments import experiment  # needs an extra, which the help must not
     from otel_novaberg.experiments.host import load_function
+    from otel_novaberg.experiments.scripts import scripts_from
 
     if demo:
         from otel_novaberg.demo import PAIR, Companion, script
@@ -82,7 +84,7 @@ def command(
                 report = experiment(
                     log,
                     run_turn or Companion(log).run_turn,
-                    turns or script.experiment_turns(),
+                    scripts_from(turns, encoding) if turns else script.experiment_turns(),
                     str(intention),
                     quantity=quantity,
                     strength=strength,

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from otel_novaberg.cli.options import ReportOptions
+from otel_novaberg.cli.options import Encoding, ReportOptions
 from otel_novaberg.cli.output import counted, show, show_json, tell
 from otel_novaberg.files.importer import STANDARD_INPUT, check_paths, import_files
 from otel_novaberg.files.loader import ImportSummary
@@ -24,6 +24,7 @@ def command(
     rejects: Annotated[
         Path | None, typer.Option(dir_okay=False, help="Add bad rows to this file. Default: FILE.rejects.jsonl.")
     ] = None,
+    encoding: Encoding = None,
 ) -> None:
     """Read Novaberg's pipeline_log (CSV or JSON), OTLP/JSON, or an export. Importing twice doubles nothing."""
     if not files and sys.stdin.isatty():
@@ -32,7 +33,9 @@ def command(
     check_paths(names, rejects)
     with options.opened(create=True) as runtime:
         chosen = bool(options.profile or runtime.settings.profile)
-        summary = import_files(runtime, names, rejects=rejects, profile_is_chosen=chosen, progress=_progress())
+        summary = import_files(
+            runtime, names, rejects=rejects, encoding=encoding, profile_is_chosen=chosen, progress=_progress()
+        )
     for message in _remarks(summary):
         tell(message)
     if options.as_json:

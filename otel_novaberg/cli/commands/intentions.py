@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from otel_novaberg.cli import intention_tables
-from otel_novaberg.cli.options import Options
+from otel_novaberg.cli.options import Encoding, Options
 from otel_novaberg.cli.output import counted, show, show_json, tell
 from otel_novaberg.model.errors import UsageError
 from otel_novaberg.model.record import Pair
@@ -47,6 +47,7 @@ def command(
     project: Annotated[
         str | None, typer.Option(help="The service whose rules apply. Default: that of the pair's last turn.")
     ] = None,
+    encoding: Encoding = "utf-8",
 ) -> None:
     """List, stop, resume and diagnose the agent's rules, or edit them as a MEMORY.md."""
     if action in _NEEDS and not target:
@@ -57,7 +58,7 @@ def command(
         if action in _OF_ONE_RULE:
             return _one_rule(runtime, options, action, target or "", project)
         if action is Action.IMPORT:
-            return _import(runtime, options, Path(target or ""), project)
+            return _import(runtime, options, Path(target or ""), project, encoding)
         pair, project = _pair_and_project(runtime, options, project)
         if action is Action.LIST:
             return _list(runtime, pair, project, everything=everything, as_json=options.as_json)
@@ -127,8 +128,8 @@ def _export(runtime: Runtime, pair: Pair | None, project: str, target: str, *, a
         show_json({"file": str(path), "rules": len(found)})
 
 
-def _import(runtime: Runtime, options: Options, path: Path, project: str | None) -> None:
-    named, file = options.named_pair(), memory_file.read(path)
+def _import(runtime: Runtime, options: Options, path: Path, project: str | None, encoding: str | None) -> None:
+    named, file = options.named_pair(), memory_file.read(path, encoding)
     if file.export and not file.export.is_for(named, project):
         raise UsageError(f"{path} is another pair's or project's. To copy its habits, delete its last line.")
     if file.export:

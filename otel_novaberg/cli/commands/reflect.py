@@ -4,10 +4,11 @@ from typing import Annotated
 import typer
 
 from otel_novaberg.cli import intention_tables
-from otel_novaberg.cli.options import Options
+from otel_novaberg.cli.options import Encoding, Options
 from otel_novaberg.cli.output import show_json
 from otel_novaberg.reflection.reflector import Reflector
 from otel_novaberg.reflection.rules import repository
+from otel_novaberg.reflection.topics import Notes
 
 
 def command(
@@ -15,10 +16,12 @@ def command(
     notes: Annotated[
         Path | None, typer.Option(metavar="FOLDER", help="Filter the topics that these notes cover as known.")
     ] = None,
+    encoding: Encoding = "utf-8",
 ) -> None:
     """Find what recurs in a pair's turns, and form and evaluate intentions."""
     with options.opened() as runtime:
-        cycle = Reflector(runtime, knowledge=notes).reflect(options.required_pair(runtime.store))
+        knowledge = Notes(notes, encoding) if notes else None
+        cycle = Reflector(runtime, knowledge=knowledge).reflect(options.required_pair(runtime.store))
     if options.as_json:
         show_json(vars(cycle) | {key: [*map(repository.as_json, getattr(cycle, key))] for key in ("formed", "changed")})
     else:

@@ -115,9 +115,9 @@ def write(path: Path, data: bytes) -> None:
     path.write_bytes(data)
 
 
-def read(path: Path) -> MemoryFile:
+def read(path: Path, encoding: str | None = None) -> MemoryFile:
     lines, prose, export, scope = [], [], None, None
-    for number, block in _blocks(read_text(path, MAX_BYTES)):
+    for number, block in _blocks(read_text(path, MAX_BYTES, encoding=encoding)):
         if block.startswith(_FOOTER):
             export = _export(block, number)
         elif heading := _HEADING.match(block):
