@@ -1,5 +1,6 @@
 """Each test gets a store of its own, on the real engine, and fails if a fault is swallowed while it runs."""
 
+import gc
 import json
 import os
 import re
@@ -24,6 +25,8 @@ from tests.support.stores import SharedEngine
 HOST_FILES = Path(os.environ.get("NOVABERG_HOST_FILES") or Path(__file__).parents[2] / "shared" / "host")
 _STARTUP = Path(__file__).parent / "support" / "startup"
 _FAULTS = pytest.StashKey()
+_MEMORY_FOLDER = Path("/dev/shm")
+_MEMORY_NEEDED_BYTES = 2 * 2**30
 # One worker runs each of these, and they start first, so that no worker ends alone with a long one.
 # The pages and the dashboards go together, because they read the same simulated history.
 _LONG_GROUPS = [
@@ -41,12 +44,27 @@ _LONG_GROUPS = [
 
 def pytest_configure(config):
     """Have this process, and each that it starts, write the faults that it swallows to one file."""
+    _keep_temporary_files_in_memory(config)
     config.addinivalue_line("markers", "expects_fault(pattern): the test must cause a swallowed fault that matches")
     faults = config.stash[_FAULTS] = tempfile.NamedTemporaryFile("r", prefix="faults-")  # noqa: SIM115
     config.add_cleanup(faults.close)
     os.environ["TEST_FAULTS_FILE"] = faults.name
     os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(_STARTUP), os.environ.get("PYTHONPATH")]))
     runpy.run_path(str(_STARTUP / "sitecustomize.py"))
+
+
+def _keep_temporary_files_in_memory(config):
+    """The store syncs each write, which takes a fifth of a test's time on a disk. TMPDIR chooses another folder."""
+    if "TMPDIR" in os.environ or not os.access(_MEMORY_FOLDER, os.W_OK):
+        return
+    if shutil.disk_usage(_MEMORY_FOLDER).free >= _MEMORY_NEEDED_BYTES:
+        folder = os.environ["TMPDIR"] = tempfile.tempdir = tempfile.mkdtemp(prefix="tests-", dir=_MEMORY_FOLDER)
+        config.add_cleanup(lambda: shutil.rmtree(folder, ignore_errors=True))
+
+
+def pytest_collection_finish():
+    """Spare each later garbage collection the frameworks that the test modules have imported."""
+    gc.freeze()
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -163,22 +181,33 @@ def log(open_log):
     return open_log("novaberg")
 
 
+@pytest.fixture(scope="session")
+def shared_stores(engine):
+    """The open stores on the shared engine. Opening one costs as much as several queries."""
+    stores = {}
+    yield stores
+    for opened in stores.values():
+        opened.close()
+
+
 @pytest.fixture
-def sql(store):
+def sql(store, shared_stores):
     """Rows of a query, after all that is spooled has been shipped."""
-    stores = {}  # opening a store costs as much as a query, so each is opened once
+    own_stores = {}
 
     def rows(query, address=store):
-        if address not in stores:
-            stores[address] = Store(locate(Settings.load(store=address)))
+        location = locate(Settings.load(store=address))
+        stores = shared_stores if address == store else own_stores
+        if (key := (address, location.spool, location.cluster)) not in stores:
+            stores[key] = Store(location)
         for thread in threading.enumerate():
             if thread.name.endswith("spool"):  # an event loop leaves its first write to such a thread
                 thread.join()
-        ship_spool(stores[address])
-        return stores[address].connection.rows(query)
+        ship_spool(stores[key])
+        return stores[key].connection.rows(query)
 
     yield rows
-    for opened in stores.values():
+    for opened in own_stores.values():
         opened.close()
 
 

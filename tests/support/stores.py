@@ -66,7 +66,8 @@ class SharedEngine:
     def __enter__(self):
         self._owner = Connection(locate(Settings(store=self.url or str(self._folder), spool=self._folder)))
         # Its open connection also keeps the engine from leaving.
-        self._owner.raw("SELECT 1", in_database=False)
+        version = self._owner.raw("SELECT version()", in_database=False).decode()
+        assert version.startswith(os.environ.get("TEST_CLICKHOUSE_RELEASE", "")), version
         if not self.url:
             self._relay = Relay(lambda: embedded._connect(self._folder / SOCKET_FILE, None))
             self.url = f"http://127.0.0.1:{self._relay.port}"

@@ -7,6 +7,7 @@ import json
 import logging
 import os
 import resource
+import sys
 import traceback
 
 _FILE = os.environ["TEST_FAULTS_FILE"]
@@ -32,3 +33,7 @@ def _copy_fault(record):
 # A filter, because a handler would keep Python from printing the warnings of a process that has none.
 for _name in ("otel_novaberg", "opentelemetry.context"):
     logging.getLogger(_name).addFilter(_copy_fault)
+
+# Old releases of chDB need pyarrow, which the engine keeps them from importing. So they are imported before it starts.
+if os.environ.get("TEST_CLICKHOUSE_RELEASE") and "otel_novaberg.store.engine" in sys.orig_argv:
+    import chdb  # noqa: F401
