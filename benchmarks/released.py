@@ -3,7 +3,7 @@
 import subprocess
 from pathlib import Path
 
-VERSION, COMMIT = "0.1.0", "227756a"
+VERSION, COMMIT = "0.2.0", "65641c4"
 CHECKOUT = Path(__file__).resolve().parents[1]
 
 

@@ -24,7 +24,13 @@ OURS, OURS_LARGE, OURS_DOWN = "otel-novaberg", "otel-novaberg, 2 MB state", "ote
 RELEASED = f"otel-novaberg {released.VERSION}"
 NONE, NONE_LARGE, BARE, CHEAPEST = "none", "none, 2 MB state", "one bare span", "OpenLLMetry, content off"
 PEERS = {BARE: "bare_span", CHEAPEST: "openllmetry", "OpenInference": "openinference", "Langfuse": "langfuse"}
-TARGETS = [(OURS, CHEAPEST, 0.5), (OURS, BARE, 1.5), (OURS_LARGE, OURS, 1.2), (OURS_DOWN, OURS, 1.2)]
+TARGETS = [
+    (OURS, RELEASED, 1.05),
+    (OURS, CHEAPEST, 0.5),
+    (OURS, BARE, 1.5),
+    (OURS_LARGE, OURS, 1.2),
+    (OURS_DOWN, OURS, 1.2),
+]
 
 received: Counter[str] = Counter()
 
@@ -86,9 +92,6 @@ def report(results: dict[str, list[Round]], engine_seconds: float) -> None:
         found = ratios(added[name], added[beside])
         judged = f"at most {most}: {verdict(statistics.median(found) <= most)}" if most else ""
         rows.append((name, beside, spread(found), judged))
-    found = ratios(added[OURS], added[RELEASED])
-    # No worse within the spread: the first quartile is not above 1.
-    rows.append((OURS, RELEASED, spread(found), f"no worse: {verdict(statistics.quantiles(found)[0] <= 1)}"))
     print_table(("what", "beside", "ratio", "target"), rows)
     heavy = results[OURS][-1].heavy_modules
     print(f"Memory under 60 MB, with no chDB or pandas loaded: {verdict(megabytes[OURS] < 60 and not heavy)}.")
