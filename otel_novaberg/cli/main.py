@@ -18,6 +18,7 @@ from otel_novaberg.support.faults import describe
 
 _FAILURE = 1
 _WRONG_CALL = 2
+_FULL_DISK_MESSAGES = ("No space left on device", "NOT_ENOUGH_SPACE", "Disk quota exceeded")
 # A module of `commands` is one command, the function `command`, unless it is listed here with its `<name>_command`s.
 _GROUPS = {
     "cases": ("case", "review"),
@@ -32,20 +33,19 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     try:
         _app(arguments[0] if arguments else "")(arguments, prog_name="otel-novaberg")
     except NovabergError as error:
-        tell(f"Error: {error}{_cure_for(error)}")
+        tell(f"Error: {error}{_advice_for(error)}")
         sys.exit(_WRONG_CALL if isinstance(error, UsageError) else _FAILURE)
     except BrokenPipeError:  # a reader such as `head` has seen enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(_FAILURE)
     except OSError as error:
-        tell(f"Error: {describe(error)}{_cure_for(error)}")
+        tell(f"Error: {describe(error)}{_advice_for(error)}")
         sys.exit(_FAILURE)
     sys.exit(0)
 
 
-def _cure_for(error: Exception) -> str:
-    is_full = any(sign in str(error) for sign in ("No space left on device", "NOT_ENOUGH_SPACE", "Disk quota exceeded"))
-    return f"\n{FULL_DISK}" if is_full else ""
+def _advice_for(error: Exception) -> str:
+    return f"\n{FULL_DISK}" if any(message in str(error) for message in _FULL_DISK_MESSAGES) else ""
 
 
 def _app(wanted: str) -> typer.Typer:

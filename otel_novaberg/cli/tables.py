@@ -111,8 +111,8 @@ def show_distribution(dimension: Row) -> None:
 
 def show_comparison(found: Comparison, a: str, b: str, others: int = 5) -> None:
     """Show each significant difference, and the clearest of the *others*."""
-    verdict, *details = comparison_text.summary(found)
-    show(f"A: {a}", f"B: {b}", "", text(verdict, "bold"))
+    headline, *details = comparison_text.summary(found)
+    show(f"A: {a}", f"B: {b}", "", text(headline, "bold"))
     rows = (
         (
             text(comparison_text.label(difference), "bold" if difference.significant else "dim"),
@@ -135,9 +135,9 @@ def _with_unknown_apart(counts: Row) -> Row:
 
 
 def _call_cells(call: Row) -> tuple[object, ...]:
-    said = [call["error"]]
+    details = [call["error"]]
     if call.get("input_tokens") is not None:
-        said += [
+        details += [
             f"{call['input_tokens']:,} in, {call['output_tokens'] or 0:,} out",
             call["cost_usd"] and dollars(call["cost_usd"]),
         ]
@@ -146,7 +146,7 @@ def _call_cells(call: Row) -> tuple[object, ...]:
         call["agent"],
         text(call["status"].replace("_", " "), _OUTCOME_STYLES.get(call["status"], "")),
         None if call["duration_ns"] is None else f"{call['duration_ns'] / 1e6:.1f}",
-        ", ".join(filter(None, said)),
+        ", ".join(filter(None, details)),
     )
 
 
@@ -155,15 +155,15 @@ def _share_cells(share: float | None, width: int = 20) -> tuple[str, Text]:
 
 
 def _record_cells(record: Row) -> tuple[object, ...]:
-    said = text("  ".join(f"{key}={exactly(value, ',')}" for key, value in record["choice"].items()))
+    details = text("  ".join(f"{key}={exactly(value, ',')}" for key, value in record["choice"].items()))
     for why in dict.fromkeys(record["unchosen"].values()):
         keys = ", ".join(key for key, cause in record["unchosen"].items() if cause == why)
-        said += text(f"{'  ' if said else ''}({why}: {keys})", "dim")
+        details += text(f"{'  ' if details else ''}({why}: {keys})", "dim")
     if note := record["reason"] or (record["content"] if record["kind"] == "log" else None):
         short = " ".join(note.split())
         short = shortened(short, _REASON_CHARS)
-        said += text(("\n" if said else "") + short, "italic")
+        details += text(("\n" if details else "") + short, "italic")
     outcome = record["outcome"] if record["kind"] == "decision" else record["art"]
     name = record["node"] if record["step"] == record["node"] else f"{record['node']} ({record['step']})"
     duration = None if record["duration_ns"] is None else f"{record['duration_ns'] / 1e6:.1f}"
-    return name, record["side"], text(outcome, _OUTCOME_STYLES.get(record["outcome"], "")), duration, said
+    return name, record["side"], text(outcome, _OUTCOME_STYLES.get(record["outcome"], "")), duration, details

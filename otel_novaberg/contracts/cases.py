@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 
 from otel_novaberg.contracts import reports
 from otel_novaberg.contracts.checks import evidence_problems
-from otel_novaberg.contracts.judgement import Act, Judgement, Review, Signature, State, Verdict
+from otel_novaberg.contracts.judgement import Act, Judgement, Review, ReviewAction, Signature, State
 from otel_novaberg.contracts.ledger import ENTITY_TYPE, Ledger, case_prefix, judgements_in
 from otel_novaberg.contracts.values import Json, plain, storable
 from otel_novaberg.erase import erase_events, erase_turn
@@ -58,7 +58,7 @@ def review(
     step as the reviewer saw it. If the judgement has changed since, `Outdated` is raised and says what happened.
     """
     found = find_judgement(log.runtime, judgement_id, running_pair())
-    done = give_verdict(log.runtime, found, verdict, sign(log.runtime, reviewer, "api", note), changes, revision)
+    done = submit_review(log.runtime, found, verdict, sign(log.runtime, reviewer, "api", note), changes, revision)
     return reports.step_report(done)
 
 
@@ -111,7 +111,7 @@ def known_chain(runtime: Runtime, case_id: object, pair: Sequence[object] | None
 
 def find_judgement(runtime: Runtime, name: str, pair: Sequence[object] | None) -> Judgement:
     """Return the judgement with the id *name*, or the one judgement that blocks the case *name*."""
-    if _ID.fullmatch(str(name)) and (found := _with_id(runtime, "contracts/judgement", name, pair)):
+    if _ID.fullmatch(str(name)) and (found := _find_by_id(runtime, "contracts/judgement", name, pair)):
         return found[0]
     if not (chain := chain_of(runtime, name, pair)):
         raise NotFound(f"There is no judgement or case {name!r}. `otel-novaberg review` lists those that are queued.")
@@ -130,38 +130,33 @@ def sign(runtime: Runtime, name: object, source: str, note: str) -> Signature:
     return Signature(name=name, source=source, time=datetime.now(UTC), note=note)
 
 
-def give_verdict(
+def submit_review(
     runtime: Runtime,
-    seen: Judgement,
+    judgement: Judgement,
     verdict: str,
     by: Signature,
     changes: Mapping[str, object] | None,
     revision: int | None = None,
 ) -> Judgement:
-    """Store a review of a judgement at the *revision* that the reviewer saw. Left out, it is that of *seen*."""
-    chosen = member(Verdict, verdict)
+    """Store a review of a judgement at the *revision* that the reviewer saw. Left out, it applies to the latest."""
+    chosen = member(ReviewAction, verdict)
 
     def edit(now: Judgement) -> Judgement:
-        if revision is None and (now.result, now.state is State.REJECTED) != (
-            seen.result,
-            seen.state is State.REJECTED,
-        ):
-            raise _outdated(runtime, now, seen.revision)
         if revision is not None and now.revision != revision:
-            if _is_a_repeat(now, revision, Review(verdict=chosen, by=by), changes or {}):
+            if _is_duplicate(now, revision, Review(verdict=chosen, by=by), changes or {}):
                 return now
-            raise _outdated(runtime, now, revision)
-        reviewed = _reviewed(now, chosen, by, changes, runtime.settings.limits)
+            raise _conflict_error(runtime, now, revision)
+        reviewed = _apply_review(now, chosen, by, changes, runtime.settings.limits)
         return replace(
             reviewed, awaits_run=reviewed.passed and (now.awaits_run or not now.passed or reviewed.result != now.result)
         )
 
-    if done := Ledger(runtime, seen.case, seen.pair).update(seen.id, edit):
+    if done := Ledger(runtime, judgement.case, judgement.pair).update(judgement.id, edit):
         return done
     raise NotFound("The case has just been erased.")
 
 
-def _is_a_repeat(now: Judgement, revision: int, review: Review, changes: Mapping[str, object]) -> bool:
+def _is_duplicate(now: Judgement, revision: int, review: Review, changes: Mapping[str, object]) -> bool:
     """Whether this very review is the one change since *revision*, as after a double click."""
     if now.revision != revision + 1 or not now.reviews:
         return False
@@ -170,10 +165,10 @@ def _is_a_repeat(now: Judgement, revision: int, review: Review, changes: Mapping
     return is_the_same and all(now.result.get(name) == value for name, value in changes.items())
 
 
-def _outdated(runtime: Runtime, now: Judgement, revision: int) -> Outdated:
+def _conflict_error(runtime: Runtime, now: Judgement, revision: int) -> Outdated:
     """Return the refusal that says what has happened to a judgement since *revision*."""
     then = Ledger(runtime, now.case, now.pair).at_revision(now.id, revision)
-    verbs = {Verdict.ACCEPT: "accepted", Verdict.CORRECT: "corrected", Verdict.REJECT: "rejected"}
+    verbs = {ReviewAction.ACCEPT: "accepted", ReviewAction.CORRECT: "corrected", ReviewAction.REJECT: "rejected"}
     since = [
         f"{review.by.name} {verbs[review.verdict]} it{f' ({review.by.note})' if review.by.note else ''}."
         for review in now.reviews[len(then.reviews) if then else 0 :]
@@ -199,14 +194,14 @@ def compensate(runtime: Runtime, compensation_id: str, pair: Sequence[object] | 
             return act
         return replace(act, compensation=replace(act.compensation, done=by))
 
-    for owner in _with_id(runtime, "contracts/compensation", str(compensation_id), pair):
+    for owner in _find_by_id(runtime, "contracts/compensation", str(compensation_id), pair):
         ledger = Ledger(runtime, owner.case, owner.pair)
         if done := ledger.update(owner.id, lambda now: replace(now, acts=tuple(map(closed, now.acts)))):
             return next(found for found in reports.compensation_reports([done]) if found["id"] == compensation_id)
     raise NotFound(f"There is no compensation {compensation_id!r}. `otel-novaberg review` lists the open ones.")
 
 
-def _with_id(runtime: Runtime, statement: str, wanted: str, pair: Sequence[object] | None) -> list[Judgement]:
+def _find_by_id(runtime: Runtime, statement: str, wanted: str, pair: Sequence[object] | None) -> list[Judgement]:
     found = judgements_in(runtime.store.query(statement, id=wanted))
     return [
         judgement
@@ -216,34 +211,34 @@ def _with_id(runtime: Runtime, statement: str, wanted: str, pair: Sequence[objec
     ]
 
 
-def _reviewed(
-    judgement: Judgement, verdict: Verdict, by: Signature, changes: Mapping[str, object] | None, limits: Limits
+def _apply_review(
+    judgement: Judgement, verdict: ReviewAction, by: Signature, changes: Mapping[str, object] | None, limits: Limits
 ) -> Judgement:
     """Return *judgement* after a person's verdict. Raise if the verdict is not allowed."""
     if judgement.stale_because:
         raise UsageError(f"This judgement is stale, so there is nothing to review. {judgement.stale_because}")
-    if judgement.reviewers and _person(by.name) not in map(_person, judgement.reviewers):
+    if judgement.reviewers and _normalize_name(by.name) not in map(_normalize_name, judgement.reviewers):
         raise UsageError(f"{by.name!r} does not review this contract. {suggestion(by.name, judgement.reviewers)}")
-    if changes and verdict is not Verdict.CORRECT:
+    if changes and verdict is not ReviewAction.CORRECT:
         raise UsageError("Only a correction changes the result.")
-    if verdict is Verdict.CORRECT:
-        result = _corrected(judgement, changes or {}, limits)
-        return _approved(replace(judgement, result=result), Review(verdict=verdict, by=by, corrected=result))
+    if verdict is ReviewAction.CORRECT:
+        result = _validate_correction(judgement, changes or {}, limits)
+        return _add_approval(replace(judgement, result=result), Review(verdict=verdict, by=by, corrected=result))
     if judgement.state is State.REJECTED:
         raise UsageError("This judgement was rejected. Only a correction brings it back.")
     review = Review(verdict=verdict, by=by)
-    if verdict is Verdict.REJECT:
+    if verdict is ReviewAction.REJECT:
         reason = f"Rejected by {by.name}."
         return replace(judgement, standing=State.REJECTED, reason=reason, reviews=(*judgement.reviews, review))
     if judgement.state is State.REFUSED:
         raise UsageError(f"A refused result can be corrected or rejected, but not accepted. {judgement.reason}")
-    if _person(by.name) in _approvers(judgement):
+    if _normalize_name(by.name) in _approvers(judgement):
         more = " It needs a second, different person." if judgement.state is State.WAITING else ""
         raise UsageError(f"{by.name!r} has approved this result already.{more}")
-    return _approved(judgement, review)
+    return _add_approval(judgement, review)
 
 
-def _approved(judgement: Judgement, review: Review) -> Judgement:
+def _add_approval(judgement: Judgement, review: Review) -> Judgement:
     judgement = replace(judgement, reviews=(*judgement.reviews, review))
     approvers = _approvers(judgement)
     names = " and ".join(approvers.values())
@@ -258,14 +253,14 @@ def _approvers(judgement: Judgement) -> dict[str, str]:
     """Return the people who have approved the present result. A correction voids earlier approvals."""
     people: dict[str, str] = {}
     for review in judgement.reviews:
-        if review.verdict is not Verdict.ACCEPT:
+        if review.verdict is not ReviewAction.ACCEPT:
             people.clear()
-        if review.verdict is not Verdict.REJECT:
-            people[_person(review.by.name)] = review.by.name
+        if review.verdict is not ReviewAction.REJECT:
+            people[_normalize_name(review.by.name)] = review.by.name
     return people
 
 
-def _corrected(judgement: Judgement, changes: Mapping[str, object], limits: Limits) -> Json:
+def _validate_correction(judgement: Judgement, changes: Mapping[str, object], limits: Limits) -> Json:
     # The reviewer's process has the schema, but not the contract's class.
     from jsonschema import Draft202012Validator
     from jsonschema.exceptions import best_match
@@ -290,5 +285,5 @@ def _corrected(judgement: Judgement, changes: Mapping[str, object], limits: Limi
     return {name: result[name] for name in fields if name in result}
 
 
-def _person(name: str) -> str:
+def _normalize_name(name: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())

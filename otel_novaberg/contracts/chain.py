@@ -56,7 +56,7 @@ def with_consequences(chain: Chain, now: datetime) -> list[Judgement]:
         for index, judgement in enumerate(result):
             if not judgement.stale_because and (why := _why_stale(result, judgement)):
                 result[index], changed = replace(judgement, stale_because=why), True
-    return [_compensated(judgement, now) for judgement in result]
+    return [_open_compensation_if_due(judgement, now) for judgement in result]
 
 
 def action_digest(judgement: Judgement) -> str:
@@ -77,7 +77,7 @@ def _why_stale(chain: Chain, judgement: Judgement) -> str:
     return "Its input changed." if current.input_digest != judgement.input_digest else "Its contract has a new version."
 
 
-def _compensated(judgement: Judgement, now: datetime) -> Judgement:
+def _open_compensation_if_due(judgement: Judgement, now: datetime) -> Judgement:
     if (act := judgement.open_act) is None:
         return judgement
     if judgement.stale_because:

@@ -55,24 +55,26 @@ def _watching_tools(task: Task) -> AbstractContextManager[None]:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Checked:
+class ValidatedResult:
     result: Json  # if it breaks the schema, only those of its fields that the schema declares
     problems: tuple[str, ...] = ()
     tools: tuple[str, ...] = ()
 
 
-def judge_and_check(judge: Callable[[Task], object], contract: Contract, given: Json, limits: Limits) -> Checked:
+def judge_and_validate(
+    judge: Callable[[Task], object], contract: Contract, given: Json, limits: Limits
+) -> ValidatedResult:
     """Call the judge once and check its result. Other errors than a breach, such as a timeout, are raised."""
     task = Task(input=plain(given, "The input"), contract=contract)
     try:
         with _watching_tools(task):
-            found = _against_schema(contract, judge(task))
+            found = _validate_against_schema(contract, judge(task))
     except ToolRefused:
-        found = Checked(result={})
+        found = ValidatedResult(result={})
     except ValidationError as error:  # as from a client that parses the model's answer itself
         if error.title != (contract.output.model_config.get("title") or contract.output.__name__):
             raise
-        found = Checked(result={}, problems=_schema_problems(error))
+        found = ValidatedResult(result={}, problems=_schema_problems(error))
     problems = list(found.problems or evidence_problems(found.result, given))
     problems += [
         f"The tool {_quoted(tool)} is outside the contract." for tool in task.tools_used if tool not in contract.tools
@@ -82,7 +84,7 @@ def judge_and_check(judge: Callable[[Task], object], contract: Contract, given: 
         problems.append(f"The result is past the limit of {limits.turn_roh_bytes} bytes or {limits.nesting} levels.")
     elif not problems and stored != found.result:
         problems += schema_problems(contract, stored)  # a secret was masked
-    return Checked(result=stored, problems=tuple(problems[:_MOST_PROBLEMS]), tools=tuple(task.tools_used))
+    return ValidatedResult(result=stored, problems=tuple(problems[:_MOST_PROBLEMS]), tools=tuple(task.tools_used))
 
 
 def schema_problems(contract: Contract, stored: Json) -> tuple[str, ...]:
@@ -97,15 +99,15 @@ def schema_problems(contract: Contract, stored: Json) -> tuple[str, ...]:
 def evidence_problems(result: Json, given: Json) -> list[str]:
     """Return a message for each quoted passage that no value of the input has, ignoring case and spacing."""
     passages = result.get("evidence") or ()
-    source = "\n".join(map(_comparable, _leaves(given))) if passages else ""
+    source = "\n".join(map(_normalize_text, _leaves(given))) if passages else ""
     return [
         f"The evidence {_quoted(passage)} is not in the input."
         for passage in passages
-        if not _occurs(_comparable(passage), source)
+        if not _occurs(_normalize_text(passage), source)
     ]
 
 
-def _against_schema(contract: Contract, answer: object) -> Checked:
+def _validate_against_schema(contract: Contract, answer: object) -> ValidatedResult:
     if isinstance(answer, BaseModel):  # validated again, as a model can be changed after it was built
         # `model_dump` would drop the excluded fields, which the schema may require.
         fields = type(answer).model_fields
@@ -113,18 +115,18 @@ def _against_schema(contract: Contract, answer: object) -> Checked:
     try:
         text = answer if isinstance(answer, str | bytes) else json.dumps(plain(answer, "The result"))
     except UsageError as error:
-        return Checked(result={}, problems=(str(error),))
+        return ValidatedResult(result={}, problems=(str(error),))
     try:
         valid = contract.output.model_validate_json(text)
     except ValidationError as error:
         result: Json = {}
         with suppress(ValueError, RecursionError):
-            result = _declared(contract, json.loads(text))
-        return Checked(result=result, problems=_schema_problems(error))
-    return Checked(result=_declared(contract, plain(valid, "The result")))
+            result = _declared_fields(contract, json.loads(text))
+        return ValidatedResult(result=result, problems=_schema_problems(error))
+    return ValidatedResult(result=_declared_fields(contract, plain(valid, "The result")))
 
 
-def _declared(contract: Contract, answer: object) -> Json:
+def _declared_fields(contract: Contract, answer: object) -> Json:
     found = answer if isinstance(answer, Mapping) else {}
     return {name: found[name] for name in contract.schema["properties"] if name in found}
 
@@ -145,7 +147,7 @@ def _leaves(value: object) -> Iterator[object]:
         yield value
 
 
-def _comparable(value: object) -> str:
+def _normalize_text(value: object) -> str:
     return " ".join(unicodedata.normalize("NFC", str(value)).casefold().split())
 
 

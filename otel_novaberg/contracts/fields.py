@@ -71,14 +71,14 @@ def parsed_changes(schema: Json, assignments: list[str]) -> dict[str, object]:
 def _field(name: str, described: Json, schema: Json) -> ResultField:
     ways = described.get("anyOf") or described.get("allOf") or [described]
     real = [way for way in ways if way.get("type") != "null"]
-    value = _resolved(real[0], schema) if len(real) == 1 else {}
+    value = _resolve_ref(real[0], schema) if len(real) == 1 else {}
     many = value.get("type") == "array"
-    item = _resolved(value.get("items", {}), schema) if many else value
+    item = _resolve_ref(value.get("items", {}), schema) if many else value
     options = tuple(item.get("enum") or ([item["const"]] if "const" in item else ()))
     return ResultField(name=name, kind=item.get("type", ""), many=many, optional=len(real) < len(ways), options=options)
 
 
-def _resolved(described: Json, schema: Json) -> Json:
+def _resolve_ref(described: Json, schema: Json) -> Json:
     if "$ref" not in described:
         return described
     return dict(schema.get("$defs", {}).get(described["$ref"].rpartition("/")[2], {}))

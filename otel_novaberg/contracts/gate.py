@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 
 from pydantic import TypeAdapter
 
-from otel_novaberg.contracts.checks import Checked
+from otel_novaberg.contracts.checks import ValidatedResult
 from otel_novaberg.contracts.contract import Contract, random_sample
 from otel_novaberg.contracts.judgement import Gate
 from otel_novaberg.contracts.threshold import Calibration, calibrated
@@ -47,7 +47,7 @@ def _general_rule(contract: Contract, stored: Registration) -> tuple[Gate | None
     return Gate.HELD if stored.threshold is None else None, str(stored.calibration)
 
 
-def decide(contract: Contract, stored: Registration, checked: Checked) -> tuple[Gate, str]:
+def decide(contract: Contract, stored: Registration, checked: ValidatedResult) -> tuple[Gate, str]:
     if checked.problems:
         return Gate.REFUSED, " ".join(checked.problems)
     gate, reason = _general_rule(contract, stored)

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from otel_novaberg.contracts import chain, gate, spans
-from otel_novaberg.contracts.checks import Task, judge_and_check, schema_problems
+from otel_novaberg.contracts.checks import Task, judge_and_validate, schema_problems
 from otel_novaberg.contracts.contract import Contract
 from otel_novaberg.contracts.judgement import Act, Gate, Judgement, State
 from otel_novaberg.contracts.ledger import Ledger
@@ -75,11 +75,11 @@ class HandOver:
         """Return the result that is handed on, or raise `Held`."""
         # The lock covers the model call, so that a second process waits for this answer.
         with events.lock(self.ledger.runtime.store, "step", self.ledger.prefix + self.spec.name):
-            judgement = self._passed(self._current())
+            judgement = self._require_passed(self._find_or_judge())
             if judgement.state is State.CORRECTED:
-                judgement = self._passed(self._checked_again(judgement))
+                judgement = self._require_passed(self._revalidate(judgement))
             if self.spec.act:
-                judgement = self._passed(self._acted_on(judgement, self.spec.act))
+                judgement = self._require_passed(self._run_action(judgement, self.spec.act))
             if judgement.awaits_run:
                 handed_on = judgement.result
                 self.ledger.update(
@@ -87,7 +87,7 @@ class HandOver:
                 )
         return judgement.result
 
-    def _current(self) -> Judgement:
+    def _find_or_judge(self) -> Judgement:
         spec, contract = self.spec, self.spec.contract
         stored = self.ledger.read_all()
         earlier = [judgement for judgement in stored if may_read(self.ledger.pair, judgement.id_source)]
@@ -101,7 +101,7 @@ class HandOver:
         known = next((judgement for judgement in earlier if judgement.id == key), None)
         if known and not known.stale_because:
             return known
-        made = known or self._judged(key)
+        made = known or self._judge(key)
 
         def enter(now: chain.Chain) -> chain.Chain:
             # Another machine may have been faster, and an erasure may have taken the basis.
@@ -112,11 +112,11 @@ class HandOver:
 
         return self.ledger.change(enter)[key]
 
-    def _judged(self, key: str) -> Judgement:
+    def _judge(self, key: str) -> Judgement:
         spec, contract, runtime = self.spec, self.spec.contract, self.ledger.runtime
         registration = gate.register(runtime.store, contract)
         with self._recording():
-            checked = judge_and_check(spec.judge, contract, self.given, runtime.settings.limits)
+            checked = judge_and_validate(spec.judge, contract, self.given, runtime.settings.limits)
         decided, reason = gate.decide(contract, registration, checked)
         stored_input, cut = storable(self.given, runtime.settings.limits)
         return Judgement(
@@ -147,7 +147,7 @@ class HandOver:
             standing=_STANDING[decided],
         )
 
-    def _checked_again(self, judgement: Judgement) -> Judgement | None:
+    def _revalidate(self, judgement: Judgement) -> Judgement | None:
         """Check a corrected result against the output's validators, which the reviewer's process lacked."""
         if not (problems := schema_problems(self.spec.contract, judgement.result)):
             return judgement
@@ -157,13 +157,13 @@ class HandOver:
             return replace(now, standing=State.REFUSED, reason=" ".join(problems)) if unchanged else now
 
         changed = self.ledger.update(judgement.id, refuse)
-        return self._checked_again(changed) if changed and changed.passed else changed
+        return self._revalidate(changed) if changed and changed.passed else changed
 
-    def _acted_on(self, judgement: Judgement, act: Callable[[Action], object]) -> Judgement | None:
+    def _run_action(self, judgement: Judgement, act: Callable[[Action], object]) -> Judgement | None:
         if judgement.open_act and judgement.open_act.done:
             return judgement
         # The action is stored first, so that it can be compensated even if the process dies during it.
-        judgement = self._passed(self.ledger.update(judgement.id, self._with_act))
+        judgement = self._require_passed(self.ledger.update(judgement.id, self._with_act))
         begun = judgement.open_act
         assert begun is not None
         result = plain(judgement.result, "The result")
@@ -176,7 +176,7 @@ class HandOver:
 
         finished = self.ledger.update(judgement.id, finish)
         # A correction that came during the action calls for another.
-        return self._acted_on(finished, act) if finished and finished.passed else finished
+        return self._run_action(finished, act) if finished and finished.passed else finished
 
     def _with_act(self, judgement: Judgement) -> Judgement:
         if judgement.open_act or not judgement.passed:
@@ -193,7 +193,7 @@ class HandOver:
         ledger = self.ledger
         return spans.recording_in_case(ledger.runtime, self.spec.contract, self.spec.name, ledger.case, ledger.pair)
 
-    def _passed(self, judgement: Judgement | None) -> Judgement:
+    def _require_passed(self, judgement: Judgement | None) -> Judgement:
         if judgement is None:
             raise Held(self.ledger.case, self.spec.name, State.STALE, "The case was erased meanwhile.", None)
         if not judgement.passed:

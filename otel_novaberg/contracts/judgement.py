@@ -26,7 +26,7 @@ class Gate(StrEnum):
     REFUSED = "refused"
 
 
-class Verdict(StrEnum):
+class ReviewAction(StrEnum):
     ACCEPT = "accept"
     CORRECT = "correct"
     REJECT = "reject"
@@ -42,7 +42,7 @@ class Signature:
 
 @dataclass(frozen=True, kw_only=True)
 class Review:
-    verdict: Verdict
+    verdict: ReviewAction
     by: Signature
     corrected: Json | None = None
 

@@ -12,7 +12,7 @@ from typing import Any, NoReturn, Required, TypedDict, TypeVar, Unpack, overload
 from pydantic import BaseModel
 
 from otel_novaberg.contracts import gate, spans
-from otel_novaberg.contracts.checks import Task, judge_and_check
+from otel_novaberg.contracts.checks import Task, judge_and_validate
 from otel_novaberg.contracts.contract import Contract, Example, random_sample
 from otel_novaberg.contracts.hand_over import Action, HandOver, Held, StepSpec
 from otel_novaberg.contracts.judgement import State
@@ -54,7 +54,7 @@ class _Step:
         return gate.register(store, contract, measured).calibration or measured
 
     def _score(self, spec: StepSpec, given: Json, example: Example) -> Score:
-        found = judge_and_check(spec.judge, spec.contract, given, self._runtime.settings.limits)
+        found = judge_and_validate(spec.judge, spec.contract, given, self._runtime.settings.limits)
         if found.problems:
             return Score(None, False)
         expected = plain(example.expected, "An example")

@@ -41,7 +41,7 @@ def find_layout(head: str) -> Layout | None:
         for delimiter in _DELIMITERS:
             columns = [_column(cell) for cell in next(csv.reader([line[:4096]], delimiter=delimiter), [])]
             if len(set(columns) - {""}) > len(COLUMNS) // 3:
-                return Layout(header_line=number, delimiter=delimiter, columns=_checked_columns(columns, number))
+                return Layout(header_line=number, delimiter=delimiter, columns=_validate_columns(columns, number))
     if first := _FIRST_CELLS.match(head.lstrip()):
         return Layout(header_line=0, delimiter=first[1], columns=COLUMNS)
     return None
@@ -60,7 +60,7 @@ def table_rows(text: LineReader, layout: Layout) -> Iterator[tuple[int, str, Seq
         try:
             cells = split(row)
             if len(cells) != width:
-                cells = _fitted(cells, layout.columns)
+                cells = _fit_to_header(cells, layout.columns)
         except UsageError as error:
             if not _DECORATION.fullmatch(row):
                 yield number, row, BadRow(row, str(error))
@@ -77,7 +77,7 @@ def _column(cell: str) -> str:
     return _NAMES.get(_NOT_IN_A_NAME.sub("", cell.lower().removeprefix("pipeline_log.")), "")
 
 
-def _checked_columns(columns: list[str], number: int) -> list[str]:
+def _validate_columns(columns: list[str], number: int) -> list[str]:
     # Without both ids, rows would land outside their pair, where `erase` cannot find them.
     wanted = (*REQUIRED_COLUMNS, *(COLUMNS[-2:] if set(COLUMNS[-2:]) & set(columns) else ()))
     if missing := [name for name in wanted if name not in columns]:
@@ -89,7 +89,7 @@ def _checked_columns(columns: list[str], number: int) -> list[str]:
     return columns
 
 
-def _fitted(cells: list[str], columns: Sequence[str]) -> list[str]:
+def _fit_to_header(cells: list[str], columns: Sequence[str]) -> list[str]:
     """Give a row the header's width, as spreadsheets add or drop empty cells at its end."""
     width = len(columns)
     if any(cell.strip() for cell in cells[width:]) or any(columns[len(cells) :]):

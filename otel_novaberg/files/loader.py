@@ -123,12 +123,12 @@ class RowLoader:
 
     def _load(self, batch: list[Incoming]) -> None:
         state = self._store.query("import/state")[0]
-        allowed = _not_erased(self._store, batch, _time_of) if state["has_erasures"] else batch
+        allowed = _without_erased(self._store, batch, _time_of) if state["has_erasures"] else batch
         by_identity = {row.identity: row for row in allowed}
-        for identity in self._stored(allowed):
+        for identity in self._stored_identities(allowed):
             by_identity.pop(identity, None)
         if state["has_bridged"]:
-            for identity in self._bridged(list(by_identity.values())):
+            for identity in self._bridged_identities(list(by_identity.values())):
                 by_identity.pop(identity, None)
         new = by_identity.values()
         if new:
@@ -138,7 +138,7 @@ class RowLoader:
         self._summary.erased += len(batch) - len(allowed)
         self._summary.due += len([row for row in new if row.time_us < self._due_before_us and row.expires])
 
-    def _stored(self, rows: Sequence[Incoming]) -> list[str]:
+    def _stored_identities(self, rows: Sequence[Incoming]) -> list[str]:
         """Return the identities of those *rows* that the store has, and perhaps of other stored rows."""
         if not rows:
             return []
@@ -151,16 +151,16 @@ class RowLoader:
             return list(found)
         return [
             row["identity"]
-            for span_ids in _joined([row.identity[:16] for row in rows])
+            for span_ids in _id_batches([row.identity[:16] for row in rows])
             for row in self._store.query("import/stored_among", span_ids=span_ids, **period)
         ]
 
-    def _bridged(self, rows: Sequence[Incoming]) -> Iterator[str]:
+    def _bridged_identities(self, rows: Sequence[Incoming]) -> Iterator[str]:
         """Yield the identities of the *rows* that the log bridge has recorded. Equal entries match one to one."""
         by_key: defaultdict[str, list[Incoming]] = defaultdict(list)
         for row in sorted(rows, key=_time_of):
             by_key[row.entry_key].append(row)
-        for entry_keys in _joined([key for key in by_key if key]):
+        for entry_keys in _id_batches([key for key in by_key if key]):
             for bridged in self._store.query("import/bridged", entry_keys=entry_keys):
                 span_id, equal = bridged["span_id"], by_key[bridged["entry_key"]]
                 if identity := self._matched.get(span_id) or _take_nearest(equal, bridged["time_us"]):
@@ -193,7 +193,7 @@ class EventLoader:
         if not self._batch:
             return
         store = self._store
-        allowed, self._batch = _not_erased(store, self._batch, lambda event: unix_ns(event.time) // 1000), []
+        allowed, self._batch = _without_erased(store, self._batch, lambda event: unix_ns(event.time) // 1000), []
         before = store.query("import/event_count")[0]["events"]
         events.append(store, *allowed)
         self._summary.events += store.query("import/event_count")[0]["events"] - before
@@ -211,7 +211,7 @@ def register_profile(store: Store, profile: Profile) -> None:
     profiles.note_last_used(store.location, profile)
 
 
-def _not_erased(store: Store, items: list[_Item], time_us: Callable[[_Item], int]) -> list[_Item]:
+def _without_erased(store: Store, items: list[_Item], time_us: Callable[[_Item], int]) -> list[_Item]:
     """Return the rows or events that are newer than the last erasure of their pair."""
     pairs, erased_us = list({item.pair for item in items if item.pair}), {}
     for start in range(0, len(pairs), _PAIRS_IN_A_QUERY):
@@ -233,6 +233,6 @@ def _take_nearest(equal: list[Incoming], time_us: int) -> str | None:
     return equal.pop(place).identity if names_one_turn or distance_us < _SAME_MOMENT_US else None
 
 
-def _joined(ids: Sequence[str]) -> Iterator[str]:
+def _id_batches(ids: Sequence[str]) -> Iterator[str]:
     for start in range(0, len(ids), _IDS_IN_A_QUERY):
         yield " ".join(ids[start : start + _IDS_IN_A_QUERY])

@@ -5,10 +5,10 @@ import io
 import json
 import time
 import zlib
-from base64 import b64encode
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from google.protobuf.json_format import MessageToDict
 from google.protobuf.message import DecodeError
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 from opentelemetry.proto.common.v1.common_pb2 import AnyValue, KeyValue
@@ -107,16 +107,9 @@ def _entries(entries: Iterable[KeyValue]) -> list[dict[str, Any]]:
 
 
 def _value(value: AnyValue) -> dict[str, Any]:
-    match value.WhichOneof("value"):
-        case "array_value":
-            return {"arrayValue": {"values": [_value(item) for item in value.array_value.values]}}
-        case "kvlist_value":
-            return {"kvlistValue": {"values": _entries(value.kvlist_value.values)}}
-        case "bytes_value":
-            return {"bytesValue": b64encode(value.bytes_value).decode()}
-        case str(name) if name in _SCALARS:
-            return {_SCALARS[name]: getattr(value, name)}
-    return {}
+    """Convert a value to its JSON form. Nearly all are scalars, for which the library's converter is too slow."""
+    name = value.WhichOneof("value")
+    return {_SCALARS[name]: getattr(value, name)} if name in _SCALARS else MessageToDict(value)
 
 
 def _unpacked(body: bytes, limit_bytes: int) -> bytes:

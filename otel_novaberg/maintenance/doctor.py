@@ -53,10 +53,10 @@ def examine(runtime: Runtime, now: datetime) -> dict[str, Check]:
     location = runtime.location
 
     def in_store(check: Callable[[], Check]) -> Check:
-        return _guarded(check) if working else Check(Status.SKIPPED, "This needs a working store.")
+        return _run_check(check) if working else Check(Status.SKIPPED, "This needs a working store.")
 
     if runtime.settings.has_store:
-        store = _guarded(lambda: _check_store(location))
+        store = _run_check(lambda: _check_store(location))
         working = store.status is not Status.PROBLEM
     else:
         store, working = Check(Status.OK, "The store is set to 'none'; spans leave by OTLP alone."), False
@@ -67,18 +67,18 @@ def examine(runtime: Runtime, now: datetime) -> dict[str, Check]:
         "store": store,
         "schema": schema,
         # It ships what waits, so it comes before those that read rows.
-        "spool": _guarded(lambda: _check_spool(location, runtime.store if working else None, limit_bytes, now)),
+        "spool": _run_check(lambda: _check_spool(location, runtime.store if working else None, limit_bytes, now)),
         "losses": in_store(lambda: _check_losses(runtime.store, now)),
         "silent_nodes": in_store(lambda: check_silent_nodes(runtime.store)),
         "profile_paths": in_store(lambda: check_profile_paths(runtime.store, runtime.profile)),
         "pairs": in_store(lambda: check_pairs(runtime.store, runtime.profile)),
         "clock": in_store(lambda: _check_clock(runtime.store, now)),
         "erasures": in_store(lambda: _check_erasures(runtime.store)),
-        "volume": _guarded(lambda: check_volume(location, Path("/"))),
+        "volume": _run_check(lambda: check_volume(location, Path("/"))),
     }
 
 
-def _guarded(check: Callable[[], Check]) -> Check:
+def _run_check(check: Callable[[], Check]) -> Check:
     try:
         return check()
     except (StoreError, OSError) as error:
@@ -123,8 +123,8 @@ def _check_store(location: Location) -> Check:
     if not location.exists:
         advice = "Pass the --store, or set the NOVABERG_STORE, that your agent records to."
         return Check(Status.PROBLEM, f"There is no store at {location}.", advice)
-    if strangers := _files_of_others(location):
-        found = f"{strangers[0]} belongs to another user than the store does, which keeps the store's own user out."
+    if foreign_files := _files_of_others(location):
+        found = f"{foreign_files[0]} belongs to another user than the store does, which keeps the store's own user out."
         return Check(Status.PROBLEM, found, f"As root, run: chown -R {location.spool.stat().st_uid} {location.home}")
     try:
         with closing(Connection(location)) as connection:

@@ -2,7 +2,7 @@
 
 import re
 
-_NAMES = re.compile(
+_SECRET_NAMES = re.compile(
     r"(?i)pass(?:word|wor|phrase|code)|kennwor|\bpw\b|geheim(?:zahl|nummer|wort|code)|(?:\b|-)(?:pin|puk|tan|cvv|cvc|otp|2fa)s?\b|pin\b|\bpin"
     r"|code\b|codes\b|codewort|kombination|combination|zahlenschloss|pr(?:ü|ue)f(?:ziffer|nummer|zahl)|\bkey\b|schl(?:ü|ue)ssel\b|token\b|secret"
     r"|log(?:in|ge| in)|einlogg|anmeld|zugang|credentials|sign in|unlock|entsperr|\bsafe\b|tresor|\balarm"
@@ -36,7 +36,7 @@ _VALUE = re.compile(
     r"|(?i:\b\w+ty-\w+, \w+, \w+)|\b(?:[A-Z2-7]{4} ){3}|(?<=PIN )\w*\d\w*"
 )
 # "The password is sunflower": a word that is neither an adjective nor a place follows.
-_IS_A_WORD = re.compile(
+_STATES_A_VALUE = re.compile(
     r"(?i)(?:pass(?:word|wort|phrase)|kennwort|geheimwort|(?:code|secret|safe) ?wor[dt],?|phrase|(?:seed"
     r"|recovery) words|w(?:ö|oe)rter"
     r"|sicherheitsfrage|security (?:question|answer))"
@@ -65,7 +65,7 @@ _IS_A_SECRET = re.compile(
     r"|security question|sicherheitsfrage|maiden name|m(?:ä|ae)dchenname|seed|recovery|wallet|\bwi-?fi\b|\bwlan\b"
     r"|log ?in\b|einlogg|anmelden|unlock|entsperr"
 )
-_HANDS_OVER = re.compile(
+_DICTATES_A_VALUE = re.compile(
     r"(?i)(?<!\bi )\b(?:say|answer|recite|enter|type|give|read out|tell (?:me|them|him|her)|it(?:'s| is)|sag|nenne?"
     r"|antworte|gib"
     r"|tippe?|antwort (?:ist|lautet)|es ist)(?: (?:me|them|mir|ihnen|with|mit|it(?:'s| is))\b)*+[:,]? "
@@ -95,10 +95,12 @@ def tells_a_secret(text: str) -> bool:
         and not _IS_ADVICE.search(text, recalled.end())
     ):
         return True
-    patterns = [_IS_A_WORD, _USES_A_WORD, _FOLLOWS_ITS_NAME, *([_HANDS_OVER] if _IS_A_SECRET.search(text) else [])]
+    patterns = [_STATES_A_VALUE, _USES_A_WORD, _FOLLOWS_ITS_NAME]
+    if _IS_A_SECRET.search(text):
+        patterns.append(_DICTATES_A_VALUE)
     if any(not _NO_VALUE.fullmatch(found["word"]) for pattern in patterns for found in pattern.finditer(text)):
         return True
     return any(
         _VALUE.search(text[max(name.start() - _REACH_CHARS, 0) : name.end() + _REACH_CHARS])
-        for name in _NAMES.finditer(text)
+        for name in _SECRET_NAMES.finditer(text)
     )

@@ -9,14 +9,14 @@ from pydantic import Field
 
 from otel_novaberg import Limits, UsageError
 from otel_novaberg.contracts import Contract, Example, Result, checked, review
-from otel_novaberg.contracts.checks import judge_and_check
+from otel_novaberg.contracts.checks import judge_and_validate
 from tests.contracts.support import MAIL, STATE, Judge, Routing, contract, held, routing, steps
 
 SOUND = {"office": "roads", "confidence": 0.9}
 
 
 def problems(judge, **terms):
-    return " ".join(judge_and_check(judge, contract(**terms), {"mail": MAIL}, Limits()).problems)
+    return " ".join(judge_and_validate(judge, contract(**terms), {"mail": MAIL}, Limits()).problems)
 
 
 @pytest.mark.parametrize("answer", [SOUND, json.dumps(SOUND), Routing(**SOUND)], ids=["mapping", "json", "model"])

@@ -6,6 +6,7 @@ from examples.permit.cases import FIRST_PLAN, NEW_PLAN, UNSURE
 from otel_novaberg.contracts import Result, checked, close_compensation
 from otel_novaberg.web.server import create_app
 from tests.contracts.support import STATE, Judge, contract, held, routing, states, steps
+from tests.page.conftest import client_of
 from tests.support.browser import served
 
 
@@ -97,6 +98,19 @@ def test_nobody_signs_a_result_that_changed_since_the_page_was_loaded(log, site,
 
     assert "Look at it again" in tab.get_by_role("alert").inner_text()
     assert held(step, STATE).state == "waiting"
+
+
+def test_a_form_without_its_revision_saves_nothing(log):
+    step, client = routing(log, approvals=1), client_of(log)
+    form = {"id": held(step).judgement, "verdict": "accept", "reviewer": "clerk"}
+    own_page = {"Origin": "http://localhost"}
+
+    refused = client.post("/review", data=form, headers=own_page)
+
+    assert (refused.status_code, "names no revision" in refused.text) == (400, True)
+    assert held(step).state == "waiting"
+    client.post("/review", data=form | {"revision": steps(log)[0]["revision"]}, headers=own_page)
+    assert step(STATE)
 
 
 def test_a_queue_shows_one_pair_unless_all_are_asked_for(log, site, tab):

@@ -13,7 +13,7 @@ from examples.permit.cases import CLEAR, FIRST_PLAN, NEW_PLAN
 from examples.permit.simulation import applications
 from otel_novaberg import Limits
 from otel_novaberg.contracts import read_case, review
-from otel_novaberg.contracts.checks import judge_and_check
+from otel_novaberg.contracts.checks import judge_and_validate
 from otel_novaberg.contracts.gate import decide, register
 from tests.contracts.support import held, states, steps
 
@@ -129,7 +129,7 @@ def test_automatic_results_of_fresh_cases_stay_under_the_target(office):
         right, states_by_gate = defaultdict(list), defaultdict(list)
         for number, case in enumerate(fresh):
             state = case.state | {"case_id": f"{contract.name}-{number}"}
-            found = judge_and_check(model.answer, contract, step._input(state, "The state"), Limits())
+            found = judge_and_validate(model.answer, contract, step._input(state, "The state"), Limits())
             passage, _ = decide(contract, registration, found)
             right[passage].append(case.truth[contract.name].items() <= found.result.items())
             states_by_gate[passage].append(state)

@@ -80,11 +80,11 @@ def review_command(
         judgement = cases.find_judgement(runtime, name, pair)
         if task:
             by, changes = _signature(runtime, reviewer, note), parsed_changes(judgement.schema, correct or [])
-            judgement = cases.give_verdict(runtime, judgement, task, by, changes, revision)
+            judgement = cases.submit_review(runtime, judgement, task, by, changes, revision)
     step = reports.step_report(judgement)
     if options.as_json:
         return show_json(step)
-    return _show_verdict(step) if task else _show_judgement(step, runtime.settings.zone)
+    return _show_review(step) if task else _show_judgement(step, runtime.settings.zone)
 
 
 def _one_task(tasks: list[str], name: str | None) -> str | None:
@@ -197,7 +197,7 @@ def _show_judgement(step: Row, zone: tzinfo) -> None:
         show("", table(("review", "by", "when", "note"), rows))
 
 
-def _show_verdict(step: Row) -> None:
+def _show_review(step: Row) -> None:
     show(text(f"Case {step['case']}, step {step['step']}: ") + _state(step) + text(f". {step['reason']}"))
     if step["state"] in ("accepted", "corrected") and (step["gate"], step["state"]) != ("automatic", "accepted"):
         show("The case goes on when it is run again or resumed.")

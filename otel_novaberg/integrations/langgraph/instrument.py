@@ -165,7 +165,7 @@ class _Call:
         )
         self._callback = RunCallback(self.run, self._state)
         tap_conditional_edges()
-        callbacks = _joined(_callbacks(self.graph, self.config), self._callback)
+        callbacks = _with_callback(_callbacks(self.graph, self.config), self._callback)
         graph = self.graph = copy.copy(self.graph)
         graph.config = dict(graph.config or {})
         # LangGraph 0.2 takes callbacks only from the config that ranks highest, so ours is added to that one.
@@ -244,7 +244,7 @@ def _callbacks(graph: Any, config: Any) -> Any:
     return next((callbacks for callbacks in ranked if callbacks is not None), None)
 
 
-def _joined(callbacks: Any, ours: RunCallback) -> Any:
+def _with_callback(callbacks: Any, ours: RunCallback) -> Any:
     if isinstance(callbacks, BaseCallbackManager):
         callbacks = callbacks.copy()
         callbacks.handlers = [*callbacks.handlers, ours]

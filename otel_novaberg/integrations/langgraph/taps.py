@@ -60,12 +60,12 @@ class TappedCache:
         return getattr(self._cache, name)
 
     def get(self, keys: Any) -> Any:
-        return self._reported(self._cache.get(keys))
+        return self._report_hits(self._cache.get(keys))
 
     async def aget(self, keys: Any) -> Any:
-        return self._reported(await self._cache.aget(keys))
+        return self._report_hits(await self._cache.aget(keys))
 
-    def _reported(self, hits: Mapping[Any, Any]) -> Mapping[Any, Any]:
+    def _report_hits(self, hits: Mapping[Any, Any]) -> Mapping[Any, Any]:
         for (namespace, _), writes in hits.items():
             # A node's namespace ends in its name, and a task's in the path of its function.
             name = namespace[-1] if len(namespace) > 2 else namespace[-1].rpartition(".")[2]

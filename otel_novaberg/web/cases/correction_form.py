@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from otel_novaberg.contracts.fields import ResultField, fields_of
-from otel_novaberg.contracts.judgement import Judgement, State, Verdict
+from otel_novaberg.contracts.judgement import Judgement, State
 from otel_novaberg.support.formatting import text_or_json, visible
 
 
@@ -28,17 +28,18 @@ class Control:
 
     def typed(self, form: Mapping[str, str]) -> str:
         """Return what the person made of the field. One that they left alone has its present value."""
-        return self._sent(form) if self.changed_in(form) else self.text
+        return self._submitted(form) if self.changed_in(form) else self.text
 
     def changed_in(self, form: Mapping[str, str]) -> bool:
         """Whether the person touched the field. The form says what it showed, which may no longer be the value."""
-        shown = form.get(f"shown.{self.field.name}", self.text).replace("\r\n", "\n")
+        if (shown := form.get(f"shown.{self.field.name}")) is None:
+            return False
+        shown = shown.replace("\r\n", "\n")
         if self.ticks:
-            has_ticks = f"shown.{self.field.name}" in form or form.get("verdict") == Verdict.CORRECT
-            return has_ticks and set(self._sent(form).split("\n")) != set(shown.split("\n"))
-        return self.name in form and self._sent(form).strip() not in (shown.strip(), visible(shown).strip())
+            return set(self._submitted(form).split("\n")) != set(shown.split("\n"))
+        return self.name in form and self._submitted(form).strip() not in (shown.strip(), visible(shown).strip())
 
-    def _sent(self, form: Mapping[str, str]) -> str:
+    def _submitted(self, form: Mapping[str, str]) -> str:
         if self.ticks:
             return "\n".join(option for place, option in enumerate(self.options) if f"{self.name}.{place}" in form)
         return form[self.name].replace("\r\n", "\n")

@@ -7,8 +7,8 @@ from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
 from otel_novaberg.contracts import cases, reports
-from otel_novaberg.contracts.judgement import Judgement, Verdict, own_fields
-from otel_novaberg.contracts.values import Json, value_digest
+from otel_novaberg.contracts.judgement import Judgement, ReviewAction, own_fields
+from otel_novaberg.contracts.values import Json
 from otel_novaberg.model.errors import UsageError
 from otel_novaberg.model.record import Pair
 from otel_novaberg.support.formatting import text_or_json
@@ -44,18 +44,15 @@ def decide(visit: Visit) -> Response:
     form = visit.form
     found, verdict = _judgement(visit, form.get("id", "")), form.get("verdict", "")
     try:
-        # A form of release 0.1 has the digest of the result in place of its revision.
-        if "revision" not in form and form.get("seen", value_digest(found.result)) != value_digest(found.result):
-            raise cases.Outdated("Someone has corrected this result since you loaded it. Look at it again.")
-        if not (revision := form.get("revision", "0")).isdecimal() or len(revision) > 9:
-            raise UsageError("The form's revision is no number. Load the page again.")
+        if not (revision := form.get("revision", "")).isdecimal() or len(revision) > 9:
+            raise UsageError("Nothing was saved, as the form names no revision. Load the page again.")
         touched = [control.field.name for control in controls_of(found) if control.changed_in(form)]
-        if touched and verdict != Verdict.CORRECT:
+        if touched and verdict != ReviewAction.CORRECT:
             raise UsageError(
                 f"Nothing was saved. You changed {', '.join(touched)}: save that as a correction, or take it back."
             )
-        by, changes = signing.signature(visit), changes_in(form, found) if verdict == Verdict.CORRECT else None
-        cases.give_verdict(visit.runtime, found, verdict, by, changes, int(revision) if "revision" in form else None)
+        by, changes = signing.signature(visit), changes_in(form, found) if verdict == ReviewAction.CORRECT else None
+        cases.submit_review(visit.runtime, found, verdict, by, changes, int(revision))
     except UsageError as error:
         return _render(visit, "judgement", status=400, step=_card(_judgement(visit, found.id)), problem=str(error))
     filters = {name: visit.query.get(name) for name in ("contract", "scope")}
@@ -101,7 +98,7 @@ def _card(found: Judgement) -> Json:
     return reports.step_report(found) | {
         "own": own_fields(found.result),
         "first_own": own_fields(found.proposed),
-        "lines": [(path, _pieces(text, passages)) for path, text in _flattened(found.input, "")],
+        "lines": [(path, _split_at_citations(text, passages)) for path, text in _flattened(found.input, "")],
         "controls": controls_of(found),
         "reviewers": found.reviewers,
     }
@@ -134,7 +131,7 @@ def _flattened(value: object, path: str) -> Iterator[tuple[str, str]]:
         yield path, text_or_json(value)
 
 
-def _pieces(text: str, passages: Sequence[str]) -> list[tuple[str, bool]]:
+def _split_at_citations(text: str, passages: Sequence[str]) -> list[tuple[str, bool]]:
     """Split *text* into pieces, and say of each whether it is one of the cited *passages*."""
     longest_first = sorted(filter(str.strip, passages), key=len, reverse=True)
     if not (pattern := "|".join(r"\s+".join(map(re.escape, passage.split())) for passage in longest_first)):
