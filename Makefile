@@ -3,15 +3,26 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --no-compile --constraint constraints.txt
+PYTEST := -m pytest --numprocesses auto --maxprocesses 4 --dist loadgroup --no-loadscope-reorder --quiet
+OLDEST := .venv-oldest
+PRINT_SITE := import site; print(site.getsitepackages()[0])
+GRAFANA := $(VENV)/grafana
+GRAFANA_TYPES := alerting barchart dashboard expr gauge stat statushistory table timeseries
 
-.PHONY: demo test lint format bench dashboards constraints
+# Together these run the migrations, the views and the named statements.
+SQL_TESTS := @@
+
+.PHONY: demo test test-oldest lint format bench dashboards constraints
 
 demo: $(VENV)/.demo
 	$(BIN)/otel-novaberg demo --example support
 
 # The tests start dozens of interpreters. Without bytecode, each would compile all that it imports.
-test: $(VENV)/.dev
-	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadgroup --no-loadscope-reorder --quiet
+test: $(VENV)/.dev $(if $(shell command -v npm),$(GRAFANA)/.schemas)
+	PYTHONDONTWRITEBYTECODE= $(BIN)/python $(PYTEST)
+
+test-oldest: $(OLDEST)/.chdb
+	PYTHONDONTWRITEBYTECODE= TEST_CLICKHOUSE_RELEASE=25.8 $(OLDEST)/bin/python $(PYTEST) $(SQL_TESTS)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
@@ -47,4 +58,22 @@ $(VENV)/.demo: pyproject.toml constraints.txt $(VENV)/.pip
 
 $(VENV)/.dev: pyproject.toml constraints.txt $(VENV)/.pip
 	$(INSTALL) --editable '.[all]' --group dev
+	@touch $@
+
+# chdb 4.0.2 has ClickHouse 25.8. All other packages come from the first environment, which this one sees after its own.
+$(OLDEST)/.chdb: $(VENV)/.dev
+	$(PYTHON) -m venv --clear $(OLDEST)
+	$(OLDEST)/bin/pip install --quiet --disable-pip-version-check --no-compile --no-deps chdb==4.0.2
+	echo "import site; site.addsitedir('$$($(BIN)/python -c '$(PRINT_SITE)')')" \
+		> "$$($(OLDEST)/bin/python -c '$(PRINT_SITE)')/development.pth"
+	@touch $@
+
+# Grafana publishes its schemas as the types of its SDK for TypeScript. This turns them into JSON Schemas for the tests.
+$(GRAFANA)/.schemas: Makefile $(VENV)/.pip
+	npm install --silent --no-audit --no-fund --ignore-scripts --prefix $(GRAFANA) \
+		@grafana/grafana-foundation-sdk@0.0.21 ts-json-schema-generator@2.4.0 typescript@5.9.3
+	cd $(GRAFANA) && for part in $(GRAFANA_TYPES); do \
+		node_modules/.bin/ts-json-schema-generator --no-type-check --out $$part.json $$([ $$part != dashboard ] || echo --type Dashboard) \
+			--path node_modules/@grafana/grafana-foundation-sdk/dist/$$part/types.gen.d.ts || exit 1; \
+	done
 	@touch $@

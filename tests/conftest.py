@@ -154,6 +154,16 @@ def store(engine):
         yield address
 
 
+@pytest.fixture(scope="session")
+def history(engine):
+    """The address of a simulated store that the tests of the page and the dashboards share. They only read it."""
+    from tests.page.history import fill  # needs extras that the tests of recording run without
+
+    with engine.empty_store() as address:
+        fill(address)
+        yield address
+
+
 @pytest.fixture
 def folder_store(tmp_path):
     """An empty store with an engine process of its own. Removing the folder ends that process."""

@@ -16,11 +16,17 @@ from grafana_foundation_sdk.cog.plugins import register_default_plugins
 from grafana_foundation_sdk.models.dashboard import Dashboard
 from pydantic import TypeAdapter
 
-from tests.dashboards.grafana import ALERTS, DASHBOARDS, FOLDER, panels_of
+from tests.dashboards.grafana import ALERTS, DASHBOARDS, FOLDER
+from tests.support.tools import unavailable
 from tools.dashboards.files import generated
 
 pytestmark = pytest.mark.filterwarnings("ignore:Prefer using dashboardv2")
 each_dashboard = pytest.mark.parametrize("name", DASHBOARDS)
+each_mistake = pytest.mark.parametrize(
+    ("right", "wrong"),
+    [('"graphMode": "none"', '"graphMode": "nothing"'), ('"graphMode"', '"graphmode"'), ('"h": 4', '"h": "low"')],
+)
+SCHEMAS = Path(os.environ.get("GRAFANA_SCHEMAS") or Path(__file__).parents[2] / ".venv" / "grafana")
 
 
 def test_the_files_are_what_the_generator_writes():
@@ -62,42 +68,50 @@ def test_a_dashboard_fits_the_models_of_grafanas_schema(name):
     check_against_models(DASHBOARDS[name])
 
 
-@pytest.mark.parametrize(
-    ("right", "wrong"),
-    [('"graphMode": "none"', '"graphMode": "nothing"'), ('"graphMode"', '"graphmode"'), ('"h": 4', '"h": "low"')],
-)
+@each_mistake
 def test_a_mistake_does_not_fit_them(right, wrong):
     with pytest.raises((AssertionError, ValueError)):
         check_against_models(json.loads(json.dumps(DASHBOARDS["overview"]).replace(right, wrong)))
 
 
-def as_meant(node):
-    """These files spell "any value" as an object with any keys, and "either" as "exactly one"."""
-    if (node.get("type"), node.get("additionalProperties")) == ("object", {}):
-        return {}
-    return {"anyOf" if key == "oneOf" else key: value for key, value in node.items()}
+@cache
+def validator_for(file, definition):
+    if not (path := SCHEMAS / f"{file}.json").is_file():
+        unavailable(f"There is no {path}. `make test` writes Grafana's schemas there, and needs npm for it")
+    schema = json.loads(path.read_text("utf-8"))
+    schema["definitions"]["Dataquery"] = {"type": "object"}  # each data source has fields of its own in a query
+    return jsonschema.Draft7Validator(schema | {"$ref": f"#/definitions/{definition}"})
 
 
-def check_against_schema(value, file, definition):
-    if not (folder := os.environ.get("GRAFANA_SCHEMAS")):
-        pytest.skip("GRAFANA_SCHEMAS does not name the folder jsonschema/ of grafana-foundation-sdk's repository")
-    schema = json.loads((Path(folder) / f"{file}.jsonschema.json").read_text("utf-8"), object_hook=as_meant)
-    jsonschema.Draft7Validator(schema | {"$ref": f"#/definitions/{definition}"}).validate(value)
+def check_against_schemas(dashboard):
+    validator_for("dashboard", "Dashboard").validate(dashboard)
+    for panel in (panel for panel in dashboard["panels"] if panel["type"] != "row"):
+        file = panel["type"].replace("-", "")
+        if "options" in panel:
+            validator_for(file, "Options").validate(panel["options"])
+        if "custom" in panel["fieldConfig"]["defaults"]:
+            validator_for(file, "FieldConfig").validate(panel["fieldConfig"]["defaults"]["custom"])
 
 
-def test_the_files_fit_grafanas_published_json_schemas():
-    for name, dashboard in DASHBOARDS.items():
-        check_against_schema(dashboard, "dashboard", "Dashboard")
-        for panel in panels_of(name).values():
-            file = panel["type"].replace("-", "")
-            if "options" in panel:
-                check_against_schema(panel["options"], file, "Options")
-            if "custom" in panel["fieldConfig"]["defaults"]:
-                check_against_schema(panel["fieldConfig"]["defaults"]["custom"], file, "FieldConfig")
-    for rule in ALERTS.values():
-        for query in rule["data"]:
-            check_against_schema(query, "alerting", "Query")
-        check_against_schema(rule["data"][1]["model"], "expr", "TypeThreshold")
+@each_dashboard
+def test_a_dashboard_fits_grafanas_published_schemas(name):
+    check_against_schemas(DASHBOARDS[name])
+
+
+@each_mistake
+def test_a_mistake_does_not_fit_those(right, wrong):
+    with pytest.raises(jsonschema.ValidationError):
+        check_against_schemas(json.loads(json.dumps(DASHBOARDS["overview"]).replace(right, wrong)))
+
+
+@pytest.mark.parametrize("uid", ALERTS)
+def test_an_alert_fits_grafanas_published_schemas(uid):
+    queries = ALERTS[uid]["data"]
+
+    for query in queries:
+        validator_for("alerting", "Query").validate(query)
+    validator_for("expr", "TypeThreshold").validate(queries[1]["model"])
+    assert not validator_for("expr", "TypeThreshold").is_valid(queries[0]["model"])
 
 
 @each_dashboard

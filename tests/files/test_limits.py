@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from otel_novaberg import Limits
-from otel_novaberg.files import loader
+from otel_novaberg.files import lines, loader
 from tests.files.samples import as_csv, as_jsonl, entry, read
 
 CAPPED = """
@@ -70,17 +70,18 @@ def test_input_past_a_limit_is_refused_within_the_caps(tmp_path):
 
 @pytest.mark.parametrize("spell", [as_csv, json.dumps], ids=["CSV", "array"])
 def test_ten_times_the_rows_need_no_more_memory(cli, file, monkeypatch, spell):
-    monkeypatch.setattr(loader, "BATCH_BYTES", 2**20)
+    monkeypatch.setattr(loader, "BATCH_BYTES", 2**18)
+    monkeypatch.setattr(lines, "_READ_BYTES", 2**18)
 
     def saved(numbers):
         """Rows of 9 KB, of which one in 50 has a secret to mask."""
-        values = {"werte": ["x " * 1100] * 4}
+        values = {"werte": ["x " * 120] * 37}
         rows = [entry(number, inhalt=values if number % 50 else values | {"password": "x"}) for number in numbers]
         return file(spell(rows))
 
     cli("import", saved([0]))  # loads the command's modules
     peaks = []
-    for numbers in (range(1, 201), range(1000, 3000)):
+    for numbers in (range(1, 81), range(1000, 1800)):
         path = saved(numbers)
         tracemalloc.start()
         imported = cli("import", path, "--json").json["imported"]

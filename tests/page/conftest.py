@@ -3,7 +3,6 @@ from starlette.testclient import TestClient
 
 from otel_novaberg import connect
 from otel_novaberg.web.server import create_app
-from tests.page.history import history  # noqa: F401
 from tests.page.reading import Page
 
 
@@ -22,7 +21,7 @@ def visitor_of(log):
 
 
 @pytest.fixture(scope="module")
-def history_log(history):  # noqa: F811
+def history_log(history):
     with connect(history, "novaberg") as log:
         yield log
 

@@ -3,8 +3,6 @@
 import time
 from datetime import UTC, datetime, timedelta
 
-import pytest
-
 from otel_novaberg import Intention, connect
 from otel_novaberg.demo import PAIR, Companion, play_history
 from otel_novaberg.demo.script import LINES
@@ -80,11 +78,3 @@ def _record_turns_with_gaps(log):
                 log.decision("tribunal", {"verdict": "warnung", MARKUP: MARKUP}, reason=MARKUP)
                 log.decision("router", outcome="failed", reason=MARKUP)
     log.remember(MARKUP, MARKUP, AWKWARD)
-
-
-@pytest.fixture(scope="session")
-def history(engine):
-    """The address of that store. Tests only read it."""
-    with engine.empty_store() as address:
-        fill(address)
-        yield address

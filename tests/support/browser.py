@@ -1,6 +1,5 @@
 """Headless Chromium, and the server on a loopback port for it to visit."""
 
-import os
 import shutil
 import socket
 import threading
@@ -10,8 +9,19 @@ from importlib.util import find_spec
 import pytest
 import uvicorn
 
+from tests.support.tools import unavailable
+
 _NAMES = ("chromium", "chromium-browser", "google-chrome")
-_QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+_QUIET = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+    # The address bar's hidden pages take more than half of a window's CPU time. This replaces Playwright's own list.
+    "--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup,WebUIOmniboxFullPopup,DestroyProfileOnBrowserClose,"
+    "HttpsUpgrades,MediaRouter,NetworkTimeServiceQuerying,OptimizationHints,PaintHolding,PreconnectToSearch,Translate",
+]
 
 
 @contextmanager
@@ -33,9 +43,7 @@ def served(app):
 def browser():
     program = next(filter(None, map(shutil.which, _NAMES)), None)
     if not (program and find_spec("playwright")):
-        # A run that guards the main branch must not pass by leaving the browser out.
-        give_up = pytest.fail if os.environ.get("CI", "").lower() in ("1", "true") else pytest.skip
-        give_up("Browser tests need the package playwright, and Chromium on PATH")
+        unavailable("Browser tests need the package playwright, and Chromium on PATH")
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as driver, driver.chromium.launch(executable_path=program, args=_QUIET) as opened:

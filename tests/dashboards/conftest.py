@@ -1,1 +1,0 @@
-from tests.page.history import history  # noqa: F401
