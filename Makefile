@@ -10,7 +10,18 @@ GRAFANA := $(VENV)/grafana
 GRAFANA_TYPES := alerting barchart dashboard expr gauge stat statushistory table timeseries
 
 # Together these run the migrations, the views and the named statements.
-SQL_TESTS := @@
+SQL_TESTS := tests/search tests/turns tests/traces tests/dashboards/test_queries.py tests/page/test_pages.py \
+	tests/store/test_schema.py tests/store/test_owner_repair.py tests/otel/test_collector.py \
+	tests/contracts/test_commands.py tests/experiments/test_commands.py tests/reflection/test_commands.py \
+	tests/files/test_bridge.py tests/files/test_export.py tests/files/test_import.py \
+	tests/maintenance/test_doctor.py tests/maintenance/test_erase.py \
+	tests/cli/test_demo.py::test_the_demo_keeps_out_of_a_store_with_real_data \
+	tests/experiments/test_paired.py::test_personas_that_served_for_calibration_never_count_as_validation \
+	tests/maintenance/test_identity.py::test_a_write_that_an_erasure_overtakes_is_taken_back \
+	tests/maintenance/test_upkeep.py::test_pairs_that_cannot_have_a_finding_cost_no_cycle_and_no_file \
+	tests/page/test_all_users.py
+# ClickHouse 25.8 gives the same rows here, but does not use a filter on the view to skip the other users.
+SQL_TESTS += --deselect tests/turns/test_recount.py::test_a_pairs_dominance_reads_no_other_pairs_turns
 
 .PHONY: demo test test-oldest lint format bench dashboards constraints
 

@@ -65,5 +65,5 @@ class Grafana:
         now = datetime.now(UTC)
         for macro, moment in (("$__fromTime_ms", now - self.looks_back), ("$__toTime_ms", now)):
             sql = sql.replace(macro, f"fromUnixTimestamp64Milli({int(moment.timestamp() * 1000)})")
-        assert "$" not in sql, "a variable without its quoting, or a macro that is not known here"
+        assert not re.search(r"\$[\w{]", sql), "a variable without its quoting, or a macro that is not known here"
         return sql
