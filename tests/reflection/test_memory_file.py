@@ -173,7 +173,7 @@ def test_a_users_words_stay_words(tmp_path_factory, when, then, name):
 
 @pytest.mark.parametrize(
     ("data", "cause"),
-    [(b"", "no rule"), (b"\0\1", "plain text"), (b" " * 5 * 2**20, "limit")],
+    [(b"", "no rule"), (b"ELF\0\1", "plain text"), (b" " * 5 * 2**20, "limit")],
     ids=["empty", "binary", "huge"],
 )
 def test_what_is_no_memory_file_is_refused(tmp_path, data, cause):
