@@ -3,7 +3,17 @@
 import subprocess
 import sys
 
-SPEED = ("overhead", "long_traces", "crowd", "small_deployment", "reading", "queries", "import_speed", "sizing")
+SPEED = (
+    "overhead",
+    "long_traces",
+    "crowd",
+    "small_deployment",
+    "reading",
+    "search_cost",
+    "queries",
+    "import_speed",
+    "sizing",
+)
 ACCURACY = ("questions", "language", "comparisons", "trials")
 
 for name in (*SPEED, *ACCURACY):

@@ -24,12 +24,12 @@ QUESTIONS = (
     "Welche Strategie nutzt du am häufigsten?",
     "Warum hast du das gesagt?",
     "Did anything go wrong in the last 7 days?",
-    "Which emotions did you never show?",
+    "Which emotion did you never show?",
     "How often did the planner run?",
 )
 SEARCH, IN_A_ROW, AFTER_A_TURN = "a search", "a search right after another", "a search right after a turn"
 PAGES = {"the overview page": "/", "the repertoire page": "/repertoire", "the turns page": "/turns"}
-TARGETS = {SEARCH: 5, IN_A_ROW: None, AFTER_A_TURN: None} | dict.fromkeys(PAGES, 4)
+TARGETS = {SEARCH: 3, IN_A_ROW: None, AFTER_A_TURN: None} | dict.fromkeys(PAGES, 2)
 
 
 def ask(pipe: Connection, package: Path, store: Path) -> None:
@@ -37,7 +37,7 @@ def ask(pipe: Connection, package: Path, store: Path) -> None:
     sys.path.insert(0, str(package))
     from otel_novaberg import connect
 
-    with connect(store) as log:
+    with connect(store, "novaberg") as log:
         while case := pipe.recv():
             seconds = 0.0
             for question in QUESTIONS:

@@ -17,7 +17,7 @@ def sql(name: str) -> str:
     return (Path(__file__).parent / "sql" / f"{name}.sql").read_text(encoding="utf-8")
 
 
-def fill(log: PipelineLog, spans: int, pairs: int) -> None:
+def fill(log: PipelineLog, spans: int, pairs: int, *, with_collector: bool = True) -> None:
     play_history(Companion(log, steered=False), turns=_TEMPLATES)
     log.flush(120)
     engine = log.runtime.store.connection
@@ -34,7 +34,8 @@ def fill(log: PipelineLog, spans: int, pairs: int) -> None:
     for first in range(0, turns, at_once):
         engine.raw(sql("fill"), shape | {"first": first, "turns": min(at_once, turns - first)})
         stretch = {"since": start + first * gap, "until": start + (first + at_once) * gap}
-        engine.raw(sql("collector_fill"), stretch, many_days)
+        if with_collector:
+            engine.raw(sql("collector_fill"), stretch, many_days)
     # Both layouts at their best: one part for each partition.
     for table in (*tables, "collector"):
         engine.raw(f"OPTIMIZE TABLE {table} FINAL", settings={"optimize_skip_merged_partitions": 1})

@@ -64,7 +64,7 @@ def _their_dominance(asking: Asking) -> object:
 
 
 def _our_search(asking: Asking) -> object:
-    return asking.log.search({"word": asking.word}, asking.pair, "last 7 days").status == "found"
+    return asking.log.search({"where": [{"word": asking.word}]}, asking.pair, "last 7 days").status == "found"
 
 
 def _their_search(asking: Asking) -> object:

@@ -25,7 +25,9 @@ class Needs:
     labels: bool = False
 
     @classmethod
-    def of(cls, conditions: Sequence[Condition]) -> Self:
+    def of(cls, conditions: Sequence[Condition], declared: Names | None = None) -> Self:
+        """Return what *conditions* need beyond the names that a profile has *declared*."""
+        conditions = [condition for condition in conditions if not (declared and declared.declares(condition))]
         return cls(
             steps=any(each.tool or each.model or each.agent or each.node or each.score for each in conditions),
             choices=any(each.choice_keys or (each.value and not (each.label or each.score)) for each in conditions),

@@ -103,6 +103,13 @@ class Names:
             score="".join(self.spelled("score", [condition.score], self.scores)) if condition.score else "",
         )
 
+    def declares(self, condition: Condition) -> bool:
+        """Whether *condition* names only nodes, and keys with what is on offer for them, that are spelled as here."""
+        offered = {value for key in condition.choice_keys for value in self.on_offer.get(key, ())}
+        has_keys = set(condition.choice_keys) <= self.on_offer.keys() and set(condition.value) <= offered
+        of_rows = condition.tool or condition.model or condition.agent or condition.label or condition.score
+        return has_keys and set(condition.node) <= self.nodes.keys() and not of_rows
+
     def spelled(self, kind: str, names: Iterable[str], known: Collection[str]) -> tuple[str, ...]:
         found: list[str] = []
         for name in names:

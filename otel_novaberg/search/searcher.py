@@ -199,14 +199,18 @@ class _Search:
 
     def _read(self, asked: Query) -> Query:
         """Read the context, and the question if there is one: by an exact form, or else by the model."""
-        if asked.where or not asked.question or asked.kind is Ask.INTENTIONS:
-            if not asked.model_fields_set:
-                raise NotUnderstood("no_subject")
-            self.read_context(Needs.of([*asked.completed().where, *filter(None, [asked.grouping])]))
-            return asked
-        self.read_context(_ALL_NAMES)
-        names, model = self.names, self.runtime.language_model
-        if (query := FormReader(names, self.profiles, self.now).read(asked.question)) is None:
+        if not asked.model_fields_set:
+            raise NotUnderstood("no_subject")
+        # The names in a pair's rows take a read of its whole log. Those that this process's profile has spare it.
+        query = self._without_a_model(asked)
+        self.read_context(needs := self._needs(query))
+        if query is None or self.profiles[0] is not self.runtime.profile:
+            query = self._without_a_model(asked)
+            if needs not in (_ALL_NAMES, self._needs(query)):
+                self.read_context(_ALL_NAMES)
+                query = self._without_a_model(asked)
+        if query is None:
+            names, model = self.names, self.runtime.language_model
             if model is None:
                 raise NotUnderstood("no_form")
             began = time.monotonic()
@@ -214,6 +218,16 @@ class _Search:
             self.deadline += time.monotonic() - began  # a model has a deadline of its own
         beside = {name: value for name, value in vars(asked).items() if value != Query.model_fields[name].default}
         return query.but(**beside)
+
+    def _without_a_model(self, asked: Query) -> Query | None:
+        if asked.where or not asked.question or asked.kind is Ask.INTENTIONS:
+            return asked
+        return FormReader(self.names, self.profiles, self.now).read(asked.question)
+
+    def _needs(self, query: Query | None) -> Needs:
+        if query is None:
+            return _ALL_NAMES
+        return Needs.of([*query.completed().where, *filter(None, [query.grouping])], Names.of(self.profiles))
 
     def _look_up(self, query: Query, period: Period) -> Answer:
         assert self.context is not None

@@ -21,8 +21,6 @@ WITH (
                 ) AS sort
             FROM turn_facts
             WHERE user_id = {user:String} AND character_id = {character:String}
-                AND hour >= subtractDays({since:DateTime64(6, 'UTC')}, 1)
-                AND hour <= addDays({until:DateTime64(6, 'UTC')}, 1)
             GROUP BY turn_id
             HAVING time >= {since:DateTime64(6, 'UTC')} AND time < {until:DateTime64(6, 'UTC')}
         )

@@ -53,7 +53,9 @@ def test_a_claim_is_checked_in_the_period_that_was_asked_about(desk):
 
 
 def test_what_the_log_cannot_tell_is_unchecked_and_not_backed(desk):
-    backing = checked(desk, {"where": REFUNDED}, {"where": [{"tool": "send_flowers"}]}, {"where": []}, {"where": REFUNDED, "count": 2})
+    backing = checked(
+        desk, {"where": REFUNDED}, {"where": [{"tool": "send_flowers"}]}, {"where": []}, {"where": REFUNDED, "count": 2}
+    )
 
     assert (backing.share, backing.unbacked, len(backing.unchecked)) == (0.25, [], 3)
 

@@ -8,13 +8,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from otel_novaberg import Pair, connect
+from otel_novaberg import Pair, UsageError, connect
 from otel_novaberg.query.condition_text import read_conditions
 from otel_novaberg.turns.reader import TurnReader
 from tests.support.calls import call
 
 ADA, BO = Pair("ada", "desk"), Pair("bo", "desk")
 TOOLS, TONES, STATUSES = ("find", "book", "refund"), ("warm", "plain", "curt"), ("ok", "ok", "failed", "not_run")
+ERRORS = {"find": "The guest complained.", "book": "A complaint came in.", "refund": "Declined"}
 
 
 def simulated(seed):
@@ -48,7 +49,7 @@ def desk(engine):
                     for tone in tones:
                         log.decision("reply", {"tone": tone})
                     for tool, status, agent in calls:
-                        call(log, tool, status, agent=agent)
+                        call(log, tool, status, ERRORS[tool] if status == "failed" else None, agent=agent)
         assert log.flush(60)
         yield log
 
@@ -61,8 +62,15 @@ of_a_tool = st.fixed_dictionaries(
     {"tool": st.sampled_from([*TOOLS, "*"])},
     optional={"status": some(STATUSES[1:]), "agent": st.just("billing"), "not": st.booleans()},
 )
-of_a_tone = st.fixed_dictionaries({"key": st.just("tone"), "value": some(TONES)}, optional={"not": st.booleans()})
-conditions = st.lists(of_a_tool | of_a_tone, min_size=1, max_size=3)
+of_a_word = st.fixed_dictionaries({"tool": st.just("*"), "word": some(("complained", "complain", "DECLINED"))})
+of_a_tone = st.fixed_dictionaries(
+    {"key": st.just("tone"), "value": some((*TONES, "Warm"))}, optional={"not": st.booleans()}
+)
+conditions = st.lists(of_a_tool | of_a_tone | of_a_word, min_size=1, max_size=3)
+
+
+def has_a_word(text, words):
+    return any(word.lower() in text.lower().rstrip(".").split() for word in words)
 
 
 def matching_calls(condition, turns):
@@ -73,6 +81,7 @@ def matching_calls(condition, turns):
         if condition["tool"] in (tool, "*")
         and status in condition.get("status", ("ok", "failed"))
         and condition.get("agent", agent) == agent
+        and ("word" not in condition or (status == "failed" and has_a_word(ERRORS[tool], condition["word"])))
     ]
 
 
@@ -80,31 +89,57 @@ def holds(condition, turns):
     if "tool" in condition:
         return bool(matching_calls(condition, turns)) != condition.get("not", False)
     tones = {tone for _, tones, _, _ in turns for tone in tones}
-    return bool(tones) and tones.isdisjoint(condition["value"]) == condition.get("not", False)
+    return bool(tones) and tones.isdisjoint(map(str.lower, condition["value"])) == condition.get("not", False)
 
 
-def units(unit):
-    return [[turn] for turn in HISTORY] if unit == "turn" else [HISTORY[start : start + 4] for start in range(0, 60, 4)]
+def units(unit, history=HISTORY):
+    return [[turn] for turn in history] if unit == "turn" else [history[start : start + 4] for start in range(0, 60, 4)]
 
 
-@settings(max_examples=60, derandomize=True, deadline=None)
-@given(conditions, st.sampled_from(["turn", "conversation"]))
-def test_matches_are_those_of_a_recount(desk, where, unit):
-    expected = sum(all(holds(condition, turns) for condition in where) for turns in units(unit))
-
-    answer = desk.search({"where": where, "unit": unit}, ADA)
-
-    assert (answer.status, answer.matches) == ("found" if expected else "none", expected), answer.text
+def as_text(condition):
+    names = {field: "|".join(given) if isinstance(given, list) else given for field, given in condition.items()}
+    return "not " * names.pop("not", False) + ",".join(f"{field}={given}" for field, given in names.items())
 
 
-@settings(max_examples=25, derandomize=True, deadline=None)
+@settings(max_examples=40, derandomize=True, deadline=None)
 @given(conditions)
-def test_a_filter_of_the_page_keeps_the_turns_that_the_search_counts(desk, where):
-    reader = TurnReader.open(desk.runtime.store, ADA).where(read_conditions(where)[0])
+def test_the_search_the_filter_and_compare_find_the_turns_of_a_recount(desk, where):
+    def recount(unit, history=HISTORY):
+        return [n for n, turns in enumerate(units(unit, history)) if all(holds(each, turns) for each in where)]
 
-    expected = {f"t-{number}" for number, turn in enumerate(HISTORY) if all(holds(each, [turn]) for each in where)}
+    text = " and ".join(map(as_text, where))
 
-    assert {turn.turn_id for turn in reader.newest(100)} == expected
+    by_turn, by_conversation = (desk.search({"where": where, "unit": unit}, ADA) for unit in ("turn", "conversation"))
+    filtered = TurnReader.open(desk.runtime.store, ADA).where(read_conditions(text)[0]).newest(100)
+    compared = desk.compare(text, "model=*")
+
+    assert (by_turn.matches, by_conversation.matches) == (len(recount("turn")), len(recount("conversation")))
+    assert by_turn.status == ("found" if recount("turn") else "not_recorded" if "word=" in text else "none")
+    assert {turn.turn_id for turn in filtered} == {f"t-{number}" for number in recount("turn")}
+    assert compared.a + compared.both == len(recount("conversation") + recount("conversation", simulated(2)))
+
+
+@pytest.mark.parametrize(
+    ("text", "meant"),
+    [
+        ("tool=refund,status!=ok", [{"tool": "refund", "status": ["failed", "not_run"]}]),
+        ("Tool=REFUND AND not key.tone='warm'", [{"tool": "refund"}, {"key": "tone", "value": ["warm"], "not": True}]),
+        ('tool = "find" and status=Failed', [{"tool": "find"}, {"tool": "*", "status": ["failed"]}]),
+    ],
+)
+def test_a_filter_as_people_type_it_keeps_the_turns_that_they_mean(desk, text, meant):
+    filtered = TurnReader.open(desk.runtime.store, ADA).where(read_conditions(text)[0]).newest(100)
+
+    assert len(filtered) == sum(all(holds(each, [turn]) for each in meant) for turn in HISTORY) > 0
+
+
+@pytest.mark.parametrize(
+    ("text", "says"),
+    [("tool=find or tool=book", r"refund\|cancel"), ("tool=refunds", "refund"), ("key.tonne=warm", "tone")],
+)
+def test_any_other_filter_is_refused_with_its_cause_or_the_nearest_name(desk, text, says):
+    with pytest.raises(UsageError, match=says):
+        TurnReader.open(desk.runtime.store, ADA).where(read_conditions(text)[0])
 
 
 @settings(max_examples=30, derandomize=True, deadline=None)

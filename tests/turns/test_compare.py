@@ -132,6 +132,22 @@ def test_a_release_can_be_gated(shop, cli, options, code):
     assert cli("compare", A, B, "--check", *options, "--store", shop.runtime.location).code == code
 
 
+@pytest.mark.parametrize(
+    ("sides", "options", "code"),
+    [
+        ((B, A), ("--key", "failure"), 0),
+        ((B, A), ("--key", "score.solved"), 1),
+        ((B, A), ("--key", "score.solved", "--better", "score.solved"), 0),
+        ((A, B), ("--key", "score.solved", "--better", "score.solved"), 1),
+        ((A, B), ("--key", "tone", "--key", "voice"), 2),
+        ((A, f"{A} and status=failed"), ("--key", "tone"), 2),
+        ((f"{A} and status=failed", B), ("--key", "tone"), 2),
+    ],
+)
+def test_the_gate_passes_an_improvement_and_nothing_that_it_could_not_check(shop, cli, sides, options, code):
+    assert cli("compare", *sides, "--check", *options, "--store", shop.runtime.location).code == code
+
+
 def test_the_command_says_differs_and_an_empty_side_passes_no_check(shop, cli):
     store = ("--store", shop.runtime.location)
 
