@@ -165,7 +165,7 @@ class Compiler:
             statuses=statuses,
             # A node that ended well has decided, or had nothing to do.
             outcomes=statuses + [Outcome.DECIDED.value, Outcome.IDLE.value] * (CallStatus.OK in statuses),
-            words=word_pattern(condition.word) if condition.word else "",
+            words=_word_pattern(condition.word) if condition.word else "",
             is_bounded=condition.is_bounded,
             of_confidence=CONFIDENCE in condition.key,
             of_duration=DURATION in condition.key,
@@ -257,7 +257,7 @@ def _kinds(condition: Condition) -> list[Kind]:
     return [Kind.DECISION, Kind.LOG, Kind.TOOL, Kind.MODEL, *frames]
 
 
-def word_pattern(words: Sequence[str]) -> str:
+def _word_pattern(words: Sequence[str]) -> str:
     """Return a pattern for any of *words* in any letter case. In an entry's JSON, an escape parts two words too."""
     return rf"(?i)(?:^|{_BETWEEN_WORDS}|\\[nrt])(?:{'|'.join(map(re.escape, words))})(?:$|{_BETWEEN_WORDS})"
 

@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
 from otel_novaberg.model.record import FRAMES, Kind, Pair, Side, readable_by
-from otel_novaberg.query.compiler import OUTRANKS, Compiler, Holds, Level, Selection, chosen_values, word_pattern
+from otel_novaberg.query.compiler import OUTRANKS, Compiler, Holds, Level, Selection, chosen_values
 from otel_novaberg.query.conditions import ANY, Condition
 from otel_novaberg.query.context import LogContext
 from otel_novaberg.query.periods import Period
@@ -218,14 +218,13 @@ def _rows_at(places: Sequence[tuple[int, int]], query: Query, pair: Pair | None,
     """Return the rows at some places, newest first. A place is a negated time in microseconds, and a span id."""
     if not places:
         return []
-    words = query.first.word
     rows = read(
         "search/rows",
         **readable_by(pair),
         names_users=pair is None,
         times=[EPOCH - negated_us * _TICK for negated_us, _ in places],
         span_ids=[span_id for _, span_id in places],
-        around=f"(?s)(.{{0,60}}{word_pattern(words)}.{{0,60}})" if words else "",
+        words=list(query.first.word),
         chars=bounds.MAX_REASON_CHARS,
         limit=len(places),
     )

@@ -56,8 +56,7 @@ def compare(reader: TurnReader, a: Group, b: Group, keys: Collection[str] = ()) 
     """Compare two groups within the reader's pair and period. No *keys* stands for all."""
     periods = [(max(group.since, reader.since), min(group.until, reader.until)) for group in (a, b)]
     reader = replace(reader, since=min(since for since, _ in periods), until=max(until for _, until in periods))
-    context = reader.context([*a.conditions, *b.conditions])
-    compiler, names = reader.compiler(context), context.names()
+    compiler, names = reader.compiler([*a.conditions, *b.conditions])
     defining = [list(map(names.resolved, group.conditions)) for group in (a, b)]
     verdicts = {"verdict_a": compiler.verdict(defining[0]), "verdict_b": compiler.verdict(defining[1])}
     bounds = {"since_a": periods[0][0], "until_a": periods[0][1], "since_b": periods[1][0], "until_b": periods[1][1]}
@@ -67,7 +66,7 @@ def compare(reader: TurnReader, a: Group, b: Group, keys: Collection[str] = ()) 
         **verdicts,
         **bounds,
         with_features=True,
-        has_scores=True,
+        has_scores=bool(reader.query("compare/any_score")),
         limit=MAX_FEATURES,
     )
     turns = _example_turns(reader, rows)

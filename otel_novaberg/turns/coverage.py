@@ -7,7 +7,7 @@ from datetime import date
 from otel_novaberg.model.record import Pair
 from otel_novaberg.store.connection import Row
 from otel_novaberg.store.store import Store
-from otel_novaberg.turns.judge import Verdict
+from otel_novaberg.turns.judge import JudgedTurn
 from otel_novaberg.turns.reader import TurnGroup, TurnReader
 
 STATUSES = ("decided", "logged", "idle", "fallback", "failed", "interrupted", "missing", "pending", "not_on_path")
@@ -58,7 +58,7 @@ def coverage_by_day(groups: Iterable[TurnGroup]) -> dict[tuple[str, date], Row]:
     return {place: cell | {"expected": cell["recorded"] + cell["missing"]} for place, cell in cells.items()}
 
 
-def is_listed(verdict: Verdict) -> bool:
+def is_listed(verdict: JudgedTurn) -> bool:
     """Whether a turn is shown and counted. Without a pair, no turn is a conversation, so each of those is."""
     return verdict.conversation or not verdict.facts.paired
 

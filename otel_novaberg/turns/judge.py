@@ -50,8 +50,8 @@ class Facts(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Verdict:
-    """The verdict on a turn. One that lies on no path, such as a background job, is no conversation."""
+class JudgedTurn:
+    """What its profile makes of a turn. One that lies on no path, such as a background job, is no conversation."""
 
     facts: Facts
     profile: StoredProfile
@@ -102,7 +102,7 @@ class Verdict:
         return "not_on_path" if node not in self.expected else "pending" if self.open else "missing"
 
 
-def judge(facts: Facts, profile: StoredProfile) -> Verdict:
+def judge(facts: Facts, profile: StoredProfile) -> JudgedTurn:
     """Return the verdict on a turn. It lies on each path whose conditions it meets, and needs the nodes of them all."""
     ran = facts.status_ranks
     # A profile that names no nodes takes those that the turn has.
@@ -117,7 +117,7 @@ def judge(facts: Facts, profile: StoredProfile) -> Verdict:
     is_open = facts.quiet_seconds < profile.turn_timeout_seconds
     # An open turn may still get its rows, and an expired one has lost them.
     missing = [] if is_open or facts.past_retention else [node for node in expected if node not in ran]
-    return Verdict(
+    return JudgedTurn(
         facts=facts, profile=profile, paths=taken, open=is_open, nodes=nodes, expected=expected, missing=missing
     )
 

@@ -8,7 +8,7 @@ from otel_novaberg.model.record import NO_PAIR, Pair, Side
 from otel_novaberg.store.connection import NO_SETTINGS, QuerySettings, Row
 from otel_novaberg.store.store import Store
 from otel_novaberg.turns.coverage import is_listed
-from otel_novaberg.turns.judge import Verdict, dimension_values
+from otel_novaberg.turns.judge import JudgedTurn, dimension_values
 from otel_novaberg.turns.reader import MARGIN, StoredTurn, TurnGroup, TurnReader
 
 _DIMENSIONS_LISTED = 3
@@ -30,7 +30,7 @@ def turn_page(
     limit: int,
     offset: int = 0,
     *,
-    is_wanted: Callable[[Verdict], bool] = is_listed,
+    is_wanted: Callable[[JudgedTurn], bool] = is_listed,
     troubled: bool = False,
 ) -> tuple[list[TurnGroup], list[StoredTurn], int]:
     """Return the period's groups, one page of turns, newest first, and how many turns there are on all pages.
@@ -91,7 +91,7 @@ def find(store: Store, text: str, limit: int, settings: QuerySettings = NO_SETTI
     return store.query("turns/find", settings=settings, text=text, limit=limit)
 
 
-def node_counts(verdict: Verdict) -> Row:
+def node_counts(verdict: JudgedTurn) -> Row:
     return {"recorded": len(verdict.recorded), "needed": len(verdict.expected)}
 
 
@@ -110,7 +110,7 @@ def summary_of(turn: StoredTurn) -> Row:
     }
 
 
-def _troubles(verdict: Verdict) -> Row:
+def _troubles(verdict: JudgedTurn) -> Row:
     return {
         "missing": verdict.missing,
         "failed": verdict.nodes_with("failed"),

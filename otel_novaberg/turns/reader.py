@@ -16,13 +16,14 @@ from otel_novaberg.model.record import Pair, readable_by
 from otel_novaberg.query.compiler import Compiler, Level, Selection
 from otel_novaberg.query.conditions import Condition
 from otel_novaberg.query.context import LogContext, Needs
+from otel_novaberg.query.names import Names
 from otel_novaberg.query.periods import Period
 from otel_novaberg.store.connection import NO_SETTINGS, QuerySettings, Row
 from otel_novaberg.store.statements import Fragment, fragment
 from otel_novaberg.store.store import Store
 from otel_novaberg.support.parallel import in_background
 from otel_novaberg.support.times import END_OF_TIME, EPOCH
-from otel_novaberg.turns.judge import Choice, Facts, StoredProfile, Verdict, judge
+from otel_novaberg.turns.judge import Choice, Facts, JudgedTurn, StoredProfile, judge
 
 # Rows this far outside a period are read too, which keeps the turns at its edges whole. The views do the same.
 MARGIN = timedelta(days=1)
@@ -62,7 +63,7 @@ class StoredTurn:
     time: datetime
     ended: datetime
     labels: Mapping[str, str]
-    verdict: Verdict
+    verdict: JudgedTurn
     facts_id: int
     pair: Pair
 
@@ -71,7 +72,7 @@ class StoredTurn:
 class TurnGroup:
     """The turns of a period that share their facts, and so their verdict."""
 
-    verdict: Verdict
+    verdict: JudgedTurn
     facts_id: int
     by_day: Mapping[date, int]
     newest: datetime
@@ -112,22 +113,21 @@ class TurnReader:
             "until": min(self.until + MARGIN, END_OF_TIME),
         }
 
-    def context(self, conditions: Sequence[Condition]) -> LogContext:
-        """Read what it takes to resolve the names of *conditions*, and to compile them."""
-        return LogContext.read(self.store, self.pair, Needs.of(conditions), self.settings)
-
-    def compiler(self, context: LogContext) -> Compiler:
-        period = Period(
-            since=self.since if self.since > EPOCH else None, until=self.until if self.until < END_OF_TIME else None
-        )
-        return Compiler(Selection(pair=self.pair, period=period), context.profiles)
+    def compiler(self, conditions: Sequence[Condition]) -> tuple[Compiler, Names]:
+        """Return the compiler for this pair and period, and the names to hold *conditions* against."""
+        since, until = self.since if self.since > EPOCH else None, self.until if self.until < END_OF_TIME else None
+        selection = Selection(pair=self.pair, period=Period(since=since, until=until))
+        if not conditions:
+            return Compiler(selection, {}), Names()
+        context = LogContext.read(self.store, self.pair, Needs.of(conditions), self.settings)
+        return Compiler(selection, context.profiles), context.names()
 
     def where(self, conditions: Sequence[Condition], failure: tuple[str, str] | None = None) -> Self:
         """Return the reader of the turns that meet *conditions*, and have a *failure* of this name and cause."""
         if not (conditions or failure):
             return self
-        compiler = self.compiler(context := self.context(conditions))
-        verdict = compiler.verdict(list(map(context.names().resolved, conditions)))
+        compiler, names = self.compiler(conditions)
+        verdict = compiler.verdict(list(map(names.resolved, conditions)))
         if failure:
             number = compiler.add_level(fragment("query/failure_level", "failure", name=failure[0], cause=failure[1]))
             verdict = Fragment(f"{verdict.sql} * (levels[{number + 1}] = {Level.MET})", {})
@@ -155,11 +155,11 @@ class TurnReader:
         }
         return self.store.query(name, settings=self.settings, **shared | parameters)
 
-    def judged(self, name: str, /, **parameters: object) -> list[tuple[Verdict, Row]]:
+    def judged(self, name: str, /, **parameters: object) -> list[tuple[JudgedTurn, Row]]:
         """Run a statement that gives `facts` and the id of an `example` turn, and return each row with its verdict."""
         rows = self.query(name, **parameters)
         nodes = self._nodes({row["facts"][0]: row["example"] for row in rows})
-        verdicts: dict[tuple[Any, ...], Verdict] = {}
+        verdicts: dict[tuple[Any, ...], JudgedTurn] = {}
         for facts in {tuple(row["facts"]) for row in rows}:
             digest, fingerprint, quiet_seconds, past_retention, paired = facts
             known = Facts(bool(paired), fingerprint, *nodes[digest], quiet_seconds, bool(past_retention))
@@ -218,7 +218,7 @@ class TurnReader:
         """Return turns newest first, without those whose `facts_id` is *skipped*."""
         return [turn for turn, _ in self.turns("turns/newest", limit=limit, offset=offset, skipped=list(skipped))]
 
-    def newest_where(self, wanted: Callable[[Verdict], bool], limit: int) -> list[StoredTurn]:
+    def newest_where(self, wanted: Callable[[JudgedTurn], bool], limit: int) -> list[StoredTurn]:
         """Return the newest turns with a *wanted* verdict. A second read skips the facts that the first has refused."""
         skipped: set[int] = set()
         while True:

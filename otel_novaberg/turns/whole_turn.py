@@ -41,7 +41,8 @@ class WholeTurn:
     def scores(self) -> list[Row]:
         """Return the turn's own scores, and those of its conversation."""
         whose = {"turn_id": self.turn.turn_id, "conversation": self.conversation_id}
-        return self.reader.query("turns/own_scores", **whose, since=self.turn.time - timedelta(days=1))
+        since, is_below_a_root = self.turn.time - timedelta(days=1), self.turn.turn_id[32:33] == "-"
+        return self.reader.query("turns/own_scores", **whose, since=since, ids_are_plain=not is_below_a_root)
 
     def error(self) -> str | None:
         """Return the error that ended a run of the turn, or the turn itself."""

@@ -8,7 +8,7 @@ from otel_novaberg.model.errors import UsageError
 from otel_novaberg.model.record import IDLE_HOOK, Kind, Pair
 from otel_novaberg.support.parallel import in_background
 from otel_novaberg.turns import coverage, listing
-from otel_novaberg.turns.judge import Verdict
+from otel_novaberg.turns.judge import JudgedTurn
 from otel_novaberg.turns.whole_turn import NoSuchTurn, owners, whole_turn
 from otel_novaberg.web.page.frame import QUERY_SETTINGS, Visit
 from otel_novaberg.web.page.waterfall import waterfall
@@ -27,7 +27,7 @@ def show_list(visit: Visit) -> Response:
     reader = replace(reader, conversation_id=query.get("conversation", "")).where(visit.conditions, failure)
     path, is_narrowed = query.get("path", ""), bool(reader.filter or reader.conversation_id or visit.all_users)
 
-    def is_wanted(verdict: Verdict) -> bool:
+    def is_wanted(verdict: JudgedTurn) -> bool:
         """A number that leads here counts background jobs too. `only` leaves out the turns that took further paths."""
         if path:
             return path == verdict.path or (path in verdict.paths and not query.get("only"))

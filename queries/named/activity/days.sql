@@ -14,7 +14,7 @@ FROM
         SELECT cityHash64(user_id, character_id, turn_id) AS turn, toDateTime64(started, 6, 'UTC') AS at, false AS failed, 0 AS failed_calls,
             user_id = '' AS no_user
         FROM turn_facts
-        WHERE {% include "conditions/pair.sql" %} AND hour < {until:DateTime64(6, 'UTC')} AND {% include "conditions/touches_period.sql" %}
+        WHERE {% include "conditions/pair.sql" %} {% include "conditions/no_second_turn.sql" %} AND hour < {until:DateTime64(6, 'UTC')} AND {% include "conditions/touches_period.sql" %}
 {% if filter %}
             AND (user_id, character_id, turn_id) IN (SELECT user_id, character_id, turn_id FROM {{ filter }})
 {% endif %}
@@ -22,7 +22,7 @@ FROM
         SELECT cityHash64(user_id, character_id, turn_id) AS turn, min(time), true, uniqExactIf(span_id, kind IN ('tool', 'model')), any(user_id = '')
         FROM raw_spans
         PREWHERE outcome = 'failed'
-        WHERE {% include "conditions/pair.sql" %} AND kind != 'search' AND turn_id != ''
+        WHERE {% include "conditions/pair.sql" %} {% include "conditions/no_second_turn.sql" %} AND kind != 'search' AND turn_id != ''
             AND time >= {since:DateTime64(6, 'UTC')}
 {% if filter %}
             AND (user_id, character_id, turn_id) IN (SELECT user_id, character_id, turn_id FROM {{ filter }})

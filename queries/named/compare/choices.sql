@@ -17,8 +17,8 @@ FROM
         (
             SELECT cityHash64(user_id, character_id, turn_id) AS turn, side, choice, json_keys
             FROM raw_spans
-            WHERE {% include "conditions/pair.sql" %} AND time >= {since:DateTime64(6, 'UTC')} AND time < addDays({until:DateTime64(6, 'UTC')}, 1)
-                AND kind IN ('decision', 'log')
+            WHERE {% include "conditions/pair.sql" %} AND time >= {since:DateTime64(6, 'UTC')} AND kind IN ('decision', 'log')
+                {% if has_end %} AND time <= {% include "query/last_row_time.sql" %} {% endif %}
         )
         ARRAY JOIN choice.keys AS key, choice.values AS stored
         GROUP BY side, key, stored, is_json

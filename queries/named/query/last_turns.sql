@@ -1,7 +1,7 @@
 -- The newest turns of a conversation, without the one that asks. "The last turn" is a finished one, if there is any.
 SELECT user_id, character_id, turn_id
 FROM turn_facts AS part
-WHERE {% include "conditions/pair.sql" %} AND turn_id != {running_turn:String}
+WHERE {% include "conditions/pair.sql" %} {% include "conditions/no_second_turn.sql" %} AND turn_id != {running_turn:String}
     {% if conversation_id %} AND part.conversation_id = {conversation_id:String} {% endif %}
     {% if taken %} AND part.conversation_id IN ({% include "query/conversations.sql" %}) {% endif %}
 GROUP BY user_id, character_id, turn_id

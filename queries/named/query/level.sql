@@ -26,10 +26,10 @@ if(
         {% endif %}
         {% if words %}
         -- The content of a call or of a graph's node holds tools' arguments and results, and is never searched.
-        AND (
-            match(reason, {words:String}) OR arrayExists(value -> match(value, {words:String}), choice.values)
-            {% if not chosen %} OR (round = 0 AND kind IN ('decision', 'log') AND match(content, {words:String})) {% endif %}
-        )
+        AND match(concat(
+            reason, '\n', arrayStringConcat(choice.values, '\n')
+            {% if not chosen %}, '\n', if(round = 0 AND kind IN ('decision', 'log'), content, '') {% endif %}
+        ), {words:String})
         {% endif %},
         {% if is_any_turn %} if(kind = 'decision', 13, 5),
         {% elif of_steps %} if(kind IN ('log', 'run', 'turn'), 5, 13), {% else %} 5, {% endif %}

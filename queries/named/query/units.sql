@@ -1,7 +1,6 @@
 -- One row for each turn, or for each conversation, with its level for each condition. The search, the page's filter and
 -- `compare` all read this. A turn belongs to the period in which it began, however long it then waited for a person.
 {% set pair %}{% include "conditions/pair.sql" %}{% endset %}
-{% set is_no_job = "(empty(status_ranks) OR arrayExists(rank -> rank >= 3, status_ranks.values))" %}
 SELECT
     user_id, character_id,
     {% if by_conversation %} max(row.turn_id) AS turn_id, {% else %} row.turn_id AS turn_id, {% endif %}
@@ -18,23 +17,21 @@ FROM
         {% if has_start %}
         (user_id, character_id, turn_id) IN (
             SELECT user_id, character_id, turn_id FROM turn_facts
-            WHERE {{ pair }} AND started < {since:DateTime64(6, 'UTC')} AND {% include "conditions/touches_period.sql" %}
-                AND {{ is_no_job }}
+            WHERE {{ pair }} AND hour < {since:DateTime64(6, 'UTC')} AND started < {since:DateTime64(6, 'UTC')}
+                AND {% include "conditions/touches_period.sql" %}
+                AND {% include "query/is_no_job.sql" %}
         ) AS began_earlier
         {% else %} false AS began_earlier {% endif %}
     FROM raw_spans
-    WHERE {{ pair }} AND kind NOT IN ('score', 'search', 'loss')
+    WHERE {{ pair }} {% include "conditions/no_second_turn.sql" %} AND kind NOT IN ('score', 'search', 'loss')
         {% if has_start %} AND time >= {since:DateTime64(6, 'UTC')} {% endif %}
         {% if has_end %}
-        AND time <= greatest({until:DateTime64(6, 'UTC')}, ifNull((
-            SELECT maxOrNull(ended) FROM turn_facts
-            WHERE {{ pair }} AND ended >= {until:DateTime64(6, 'UTC')} AND {% include "conditions/touches_period.sql" %}
-                AND {{ is_no_job }}
-        ), {until:DateTime64(6, 'UTC')}))
+        AND time <= {% include "query/last_row_time.sql" %}
         AND (time < {until:DateTime64(6, 'UTC')} OR (user_id, character_id, turn_id) IN (
             SELECT user_id, character_id, turn_id FROM turn_facts
-            WHERE {{ pair }} AND started >= {since:DateTime64(6, 'UTC')} AND started < {until:DateTime64(6, 'UTC')}
-                AND {{ is_no_job }}
+            WHERE {{ pair }} AND hour > subtractHours({since:DateTime64(6, 'UTC')}, 1) AND hour < {until:DateTime64(6, 'UTC')}
+                AND started < {until:DateTime64(6, 'UTC')}
+                AND {% include "query/is_no_job.sql" %}
         ))
         {% endif %}
         {% if turn_id %} AND turn_id = {turn_id:String} {% endif %}

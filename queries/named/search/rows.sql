@@ -1,9 +1,14 @@
 -- The rows that an answer shows: those of some times and span ids, or all that one turn or conversation did.
 -- Of an entry's content, only the part around a word comes.
+{% if words %}
+WITH
+    if(multiSearchAnyCaseInsensitiveUTF8(row.reason, {words:Array(String)}), row.reason, if(round = 0 AND kind IN ('decision', 'log'), content, '')) AS searched,
+    multiSearchFirstPositionCaseInsensitiveUTF8(searched, {words:Array(String)}) AS place
+{% endif %}
 SELECT
     turn_id, time, node, side, outcome, choice, json_keys, leftUTF8(row.reason, {chars:UInt32} + 1) AS reason,
-    {% if around %}
-    extract(if(match(row.reason, {around:String}), row.reason, if(round = 0 AND kind != 'tool', content, '')), {around:String}) AS excerpt,
+    {% if words %}
+    if(place = 0, '', substringUTF8(searched, greatest(1, place - 60), 140)) AS excerpt,
     {% else %} '' AS excerpt, {% endif %}
     {% if names_users %} user_id, character_id, {% endif %}
     kind, step, agent, {% include "conditions/call_status.sql" %} AS call_status, span_id

@@ -11,7 +11,7 @@ PREWHERE outcome IN ('failed', 'fallback')
 {% else %}
 PREWHERE outcome = 'failed'
 {% endif %}
-WHERE {% include "conditions/pair.sql" %} AND time >= {since:DateTime64(6, 'UTC')} AND time < {until:DateTime64(6, 'UTC')}
+WHERE {% include "conditions/pair.sql" %} {% include "conditions/no_second_turn.sql" %} AND time >= {since:DateTime64(6, 'UTC')} AND time < {until:DateTime64(6, 'UTC')}
     AND kind != 'search'
 {% if turn_ids %}
     AND turn_id IN {turn_ids:Array(String)}

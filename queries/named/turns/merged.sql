@@ -25,8 +25,8 @@ SELECT
         max(part.user_id != '')
     ) AS facts
 FROM turn_facts AS part
-WHERE {% include "conditions/pair.sql" %}
-{% if is_dated %}
+WHERE {% include "conditions/pair.sql" %} {% include "conditions/no_second_turn.sql" %}
+{% if is_dated and not turn_ids %}
     AND {% include "conditions/touches_period.sql" %}
 {% endif %}
 {% if turn_ids %}
