@@ -30,7 +30,10 @@ class Needs:
         conditions = [condition for condition in conditions if not (declared and declared.declares(condition))]
         return cls(
             steps=any(each.tool or each.model or each.agent or each.node or each.score for each in conditions),
-            choices=any(each.choice_keys or (each.value and not (each.label or each.score)) for each in conditions),
+            # The tools that were on offer or asked for are values of the key `tool`.
+            choices=any(
+                each.tool or each.choice_keys or (each.value and not (each.label or each.score)) for each in conditions
+            ),
             labels=any(each.label for each in conditions),
         )
 

@@ -11,7 +11,7 @@ from contextlib import suppress
 from datetime import datetime
 from difflib import SequenceMatcher
 from functools import cache
-from itertools import product
+from itertools import islice, product
 from typing import Any
 
 from pydantic import ValidationError
@@ -71,22 +71,15 @@ class FormReader:
         queries = set(filter(None, fits))
         return queries.pop() if len(queries) == 1 else None
 
-    def offers(self, question: str) -> tuple[list[str], str]:
-        """Return up to three questions that can be answered, those most like *question* first, and their language."""
+    def offers(self, question: str, language: str) -> list[str]:
+        """Return up to three questions that can be answered, those most like *question* first."""
         asked = " ".join(words := _words(question[:200]))
         fillings = {
             slot: sorted(known, key=lambda name: name[0] not in words)[:1] for slot, known in self._slots.items()
         }
-        written = [
-            (text, language)
-            for form in FORMS
-            for language in LANGUAGES
-            for text in self._written(getattr(form, language), fillings)
-        ]
-        written.sort(key=lambda each: -SequenceMatcher(None, asked, each[0].casefold()).ratio())
-        language = written[0][1] if asked else self._language
-        fitting = (text for text, its in written if its == language and self._can_be_answered(text))
-        return [text for text, _ in zip(fitting, range(_OFFERED), strict=False)], language
+        written = [text for form in FORMS for text in self._written(getattr(form, language), fillings)]
+        written.sort(key=lambda text: -SequenceMatcher(None, asked, text.casefold()).ratio())
+        return list(islice(filter(self._can_be_answered, written), _OFFERED))
 
     def _can_be_answered(self, question: str) -> bool:
         query = self.read(question)

@@ -276,8 +276,8 @@ class _Search:
 
     def _refused(self, refusal: Exception) -> Answer:
         question = self.query.question if self.query else ""
-        offers, language = FormReader(self.names, self.profiles, self.now).offers(question)
-        renderer = self._renderer(getattr(refusal, "language", None) or (language if question else None))
+        renderer = self._renderer(getattr(refusal, "language", None))
+        offers = FormReader(self.names, self.profiles, self.now).offers(question, renderer.say.language)
         return renderer.refusal(refusal, self.context, self.names, offers)
 
     def _renderer(self, language: str | None = None) -> AnswerRenderer:

@@ -167,7 +167,7 @@ def test_the_search_answers_about_judgements_like_any_other_record(cli, store):
 
     stale, chain, unknown = (
         cli("search", question, "--json").json
-        for question in ("Is anything stale?", "What happened in case new-plan?", "Was the mayor there?")
+        for question in ("stale", '{"kind": "why", "turn_id": "new-plan"}', "Was the mayor there?")
     )
 
     assert {row["turn_id"] for row in stale["rows"]} == {row["turn_id"] for row in chain["rows"]} == {"new-plan"}

@@ -24,7 +24,9 @@ def differences(then, now, path=""):
         ]
     if path.endswith("/reading") and isinstance(now, str):
         return []
-    if path.endswith(("/since", "/until")) and then and now:  # 0.2.0 began five minutes before the log
+    if (
+        path.endswith(("/since", "/until")) and then and now and "now" not in (then, now)
+    ):  # 0.2.0 began five minutes before the log
         is_close = abs(datetime.fromisoformat(then) - datetime.fromisoformat(now)) <= timedelta(minutes=5)
         return [] if is_close else [f"{path} was {then!r}, and is {now!r}"]
     if _WORDING.search(path) and re.search(r"^/search |: .*\(|^/without a store", path):

@@ -33,7 +33,7 @@ with log.turn("t-0", pair):
     log.decision("reply", {"tone": "warm"})
 threading.Thread(target=record).start()
 for _ in sys.stdin:
-    print(log.search("How often were you warm?", pair).status, flush=True)
+    print(log.search("How often did reply choose warm?", pair).status, flush=True)
 done.set()
 """
 
@@ -66,7 +66,7 @@ def test_the_old_engine_is_replaced_both_releases_go_on_and_nothing_is_lost(olde
         old_engine = engine()
 
         with connect(folder_store) as log:
-            assert log.search("How often were you warm?", PAIR).status == "found"
+            assert log.search("How often did reply choose warm?", PAIR).status == "found"
             new_engine = engine()
             # Each program that connects puts its own release's views in place, under the one that is running.
             assert old_agents_answer() == "found"
@@ -84,7 +84,7 @@ def test_the_old_engine_is_replaced_both_releases_go_on_and_nothing_is_lost(olde
                 folder_store,
             ]
             assert json.loads(subprocess.run(old_command, check=True, **old).stdout)["turn_id"] == "t-0"
-            assert log.search("How often were you warm?", PAIR).status == "found"
+            assert log.search("How often did reply choose warm?", PAIR).status == "found"
 
         last_number, flushed = agent.communicate()[0].split()
 
