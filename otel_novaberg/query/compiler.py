@@ -33,6 +33,10 @@ class Level(IntEnum):
     MET = 5
 
 
+# What a turn's level counts for in its conversation. Another turn's row does not make up for one that is missing.
+_IN_A_CONVERSATION = str([(Level.UNKNOWN_END if level is Level.MISSING else level).value for level in Level])
+
+
 class Holds(IntEnum):
     """Whether conditions hold. Of several, the lowest counts."""
 
@@ -118,12 +122,16 @@ class Compiler:
         asks_this_turn = period.is_this_turn or selection.turn_id == selection.running_turn
         columns = [joined("", [level], f"{{}} AS row_level_{number}") for number, level in enumerate(self._levels)]
         is_met = [f"row_level_{number} % {OUTRANKS} = {Level.MET}" for number in numbers]
+        level = f"max({{}}) % {OUTRANKS}"
+        if selection.by_conversation:
+            level = f"arrayMax(level -> {_IN_A_CONVERSATION}[level % {OUTRANKS} + 1], maxMap([row.turn_id], [{{}}]).2)"
         return {
             **self._scope,
             **self._flags,
             **self._turn_nodes,
             "row_levels": joined(", ", columns, "{}") if columns else None,
-            "levels": _array([f"max(row_level_{number}) % {OUTRANKS}" for number in numbers]),
+            "levels": _array([level.format(f"row_level_{number}") for number in numbers]),
+            "in_a_conversation": Fragment(_IN_A_CONVERSATION, {}),
             "first_times": _array([f"min(if({met}, toFloat64(time), inf))" for met in is_met]),
             "last_times": _array([f"max(if({met}, toFloat64(time), -inf))" for met in is_met]),
             "turn_id": selection.running_turn if period.is_this_turn else selection.turn_id,

@@ -36,7 +36,10 @@ def read_conditions(given: Given) -> tuple[list[Condition], str]:
             raise UsageError("Conditions are joined by `and`. For either of two names, write tool=refund|cancel.")
         typed = [_fields(text) for text in _split(given, rf"(?i)\s+and{_BEFORE_A_CONDITION}") if text.strip()]
     else:
-        typed = [dict(fields) for fields in ([given] if isinstance(given, Mapping) else given)]
+        listed = [given] if isinstance(given, Mapping) else given
+        if not all(isinstance(fields, Mapping) for fields in listed):
+            raise UsageError("Conditions are one text, a mapping, or a list of mappings.")
+        typed = [dict(fields) for fields in listed]
     periods = [str(fields.pop(PERIOD)) for fields in typed if PERIOD in fields]
     if len(periods) > 1 or len(typed) > MAX_CONDITIONS:
         raise UsageError(f"Give at most {MAX_CONDITIONS} conditions, and at most one period among them.")
@@ -60,7 +63,7 @@ def spelled(**fields: object) -> str:
 
 def _fields(text: str) -> dict[str, object]:
     text, negations = re.subn(r"(?i)^\s*not\s+", "", text)
-    if text.strip().startswith(f"{PERIOD}=") and not negations:
+    if text.strip().lower().startswith(f"{PERIOD}=") and not negations:
         return {PERIOD: _unquoted(text.partition("=")[2])}
     fields: dict[str, object] = {}
     for part in (parts := _split(text, ",")):
@@ -73,7 +76,9 @@ def _fields(text: str) -> dict[str, object]:
         if name in (CONFIDENCE, DURATION):
             prefix, own = "key", name
         if own and prefix in _PREFIXES:
-            fields[prefix], name = own, "value"
+            if fields.setdefault(prefix, own) != own:
+                raise UsageError(f"{text.strip()[:60]!r} has two of {prefix}. Part two conditions by `and`.")
+            name = "value"
         elif name == PERIOD:
             raise UsageError("A period stands alone and cannot be negated, as in tool=refund and period=last 7 days.")
         elif name not in (*_FIELDS, "score"):  # `score=solved` asks for that score with any value

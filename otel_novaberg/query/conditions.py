@@ -72,6 +72,8 @@ class Condition(BaseModel):
             raise ValueError(f"{unknown[0][:40]!r} is no status; use one of {', '.join(STATUSES)}")
         if sum(map(bool, (self.tool, self.model, self.choice_keys, self.label, self.score))) > 1:
             raise ValueError("tool, model, key, label and score each need a condition of their own")
+        if self.score and (self.node or self.agent or self.status or self.word or self.key or self.side):
+            raise ValueError("a score needs a condition of its own")
         if self.value and (self.tool or self.model or self.key != self.choice_keys):
             raise ValueError("value goes with the key of a choice; a tool's arguments and result are not recorded")
         if self.is_bounded and not (self.key or self.score):

@@ -78,7 +78,7 @@ class FormReader:
             slot: sorted(known, key=lambda name: name[0] not in words)[:1] for slot, known in self._slots.items()
         }
         written = [text for form in FORMS for text in self._written(getattr(form, language), fillings)]
-        written.sort(key=lambda text: -SequenceMatcher(None, asked, text.casefold()).ratio())
+        written.sort(key=lambda text: -SequenceMatcher(None, asked, text.lower()).ratio())
         return list(islice(filter(self._can_be_answered, written), _OFFERED))
 
     def _can_be_answered(self, question: str) -> bool:
@@ -180,7 +180,7 @@ class FormReader:
 
 
 def _words(text: str) -> Words:
-    return tuple(unicodedata.normalize("NFC", text).casefold().strip().rstrip("?!").split())
+    return tuple(unicodedata.normalize("NFC", text).lower().strip().rstrip("?!").split())
 
 
 @cache

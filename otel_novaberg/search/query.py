@@ -9,9 +9,8 @@ from contextlib import suppress
 from enum import StrEnum
 from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
-from otel_novaberg.model.record import Side
 from otel_novaberg.query.conditions import ANY, MAX_CONDITIONS, Condition, fault_in_order
 from otel_novaberg.query.names import Names
 
@@ -85,9 +84,14 @@ class Query(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _without_unset(cls, given: Any) -> Any:
-        """A strict schema makes a model fill in each field, and a condition even where it means none."""
+        """A strict schema makes a model fill in each field."""
         fields = {name: value for name, value in given.items() if value not in (None, "")}
         return fields | {"where": [fields["where"]]} if isinstance(fields.get("where"), Mapping) else fields
+
+    @field_validator("where")
+    @classmethod
+    def _without_blank_conditions(cls, where: tuple[Condition, ...]) -> tuple[Condition, ...]:
+        return () if set(where) == {Condition()} else where
 
     @property
     def first(self) -> Condition:
@@ -95,12 +99,12 @@ class Query(BaseModel):
 
     @property
     def grouping(self) -> Condition | None:
-        """The key by whose values it groups. That is the user's where a condition asks for the user's."""
+        """The key by whose values it groups. It has the side and the node of a condition on that key."""
         if not self.group_by.startswith(BY_KEY):
             return None
         key = self.group_by.removeprefix(BY_KEY)
-        is_the_users = any(condition.key == (key,) and condition.side is Side.USER for condition in self.where)
-        return Condition(key=(key,), side=Side.USER if is_the_users else None)
+        own = next((condition for condition in self.where if condition.key == (key,)), Condition())
+        return Condition(key=(key,), side=own.side, node=own.node)
 
     @property
     def counted_calls(self) -> str | None:
@@ -121,11 +125,15 @@ class Query(BaseModel):
 
     def completed(self) -> Self:
         """Return the query with the condition that its kind, measure or grouping implies."""
-        where = [condition for condition in self.where if len(self.where) > 1 or condition != Condition()]
+        where = list(self.where)
         if fault := fault_in_order(where):
             raise NotUnderstood("bad_field", "where", detail=fault)
-        if self.kind is Ask.NEVER and len(where) > 1:
-            raise NotUnderstood("bad_field", "kind", detail="never takes one condition; with several, use group_by")
+        if self.kind is Ask.NEVER and (len(where) > 1 or self.first.word or self.first.negated):
+            raise NotUnderstood("bad_field", "kind", detail="never takes one condition, without word and not")
+        if self.measure is Measure.TOKENS and self.group_by == "tool":
+            raise NotUnderstood("bad_field", "group_by", detail="a tool has no tokens")
+        if self.measure is not Measure.MATCHES and self.unit is Unit.CONVERSATION and self.grouping:
+            raise NotUnderstood("bad_field", "unit", detail="a measure is split by a key only in turns")
         if self.kind is Ask.NEVER and not where and self.grouping:
             where = [self.grouping]
         elif self.group_by in ("tool", "model") or self.measure is Measure.CALLS or self.kind is Ask.NEVER:

@@ -95,7 +95,8 @@ def compare(reader: TurnReader, a: Group, b: Group, keys: Collection[str] = ()) 
     }
     if rows and (unknown := sorted(set(keys) - known)):
         raise UsageError(f"Neither side has a key {unknown[0]!r}. {suggestion(unknown[0], sorted(known))}")
-    return comparison(units, counts, measures, [*defining[0], *defining[1]], keys)
+    # A condition that both sides have makes no difference between them.
+    return comparison(units, counts, measures, list(set(defining[0]) ^ set(defining[1])), keys)
 
 
 def _example_turns(reader: TurnReader, rows: Sequence[Row]) -> dict[int, Example]:

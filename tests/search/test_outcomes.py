@@ -169,3 +169,43 @@ def test_each_pair_is_read_under_its_own_profile(log, open_log):
 
     assert other.search(QUESTION, ADA).status == "found"
     assert other.search(QUESTION, ("bo", "desk")).status == "not_understood"
+
+
+def test_a_blank_condition_of_a_strict_schema_does_not_hide_the_question(log):
+    play(log, "ok")
+
+    assert log.search({"question": QUESTION, "where": [{"tool": [], "side": "agent"}]}, ADA).status == "none"
+
+
+def test_a_bound_holds_for_a_chosen_confidence_and_is_unknown_without_one(open_log):
+    log = open_log("langgraph")
+    for user, choice in (("ada", {"confidence": 0.95}), ("bo", {})):
+        with log.turn(pair=(user, "desk")):
+            log.decision("triage", choice)
+    sure = {"where": [{"key": "confidence", "min": 0.9}]}
+
+    assert [log.search(sure, (user, "desk")).status for user in ("ada", "bo")] == ["found", "not_recorded"]
+
+
+def test_a_doubt_in_one_turn_is_a_doubt_in_its_conversation(open_log):
+    log, pair = open_log("langgraph"), ("ada", "desk")
+    with log.turn(pair=pair, conversation="chat"):
+        log.decision("model", {"tool": ["refund"]})
+    with log.turn(pair=pair, conversation="chat"):
+        call(log, "refund", "failed")
+
+    answer = log.search({"where": [{"tool": "refund", "status": "ok"}], "unit": "conversation"}, pair)
+
+    assert answer.status == "not_recorded"
+
+
+def test_groups_by_a_key_keep_to_the_node_and_a_word_keeps_its_letters(open_log):
+    log, pair = open_log("langgraph"), ("ada", "desk")
+    with log.turn(pair=pair):
+        log.decision("triage", {"queue": "billing"}, reason="Die Straße ist gesperrt")
+        log.decision("review", {"queue": "legal"})
+
+    grouped = log.search({"where": [{"node": "triage", "key": "queue"}], "group_by": "key.queue"}, pair)
+
+    assert grouped.groups == {"billing": 1}
+    assert log.search("Kam das Wort Straße vor?", pair).status == "found"

@@ -225,6 +225,9 @@ def test_the_operator_counts_all_users_and_a_pair_only_itself(desk, cli):
         ({"where": [{"tool": "find", "before": 0}]}, "index"),
         ({"where": [{"tool": "find"}], "node": "reply"}, '"node"'),
         ({"key": "tone", "value": "warm"}, '"key"'),
+        ({"measure": "tokens", "group_by": "tool"}, "no tokens"),
+        ({"where": [{"key": "tone", "word": "late"}], "kind": "never"}, "without word"),
+        ({"measure": "tokens", "group_by": "key.tone", "unit": "conversation"}, "only in turns"),
         ({"where": [{"tool": "find"}], "zeitraum": "gestern"}, '"zeitraum"'),
     ],
 )

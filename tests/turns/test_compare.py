@@ -49,6 +49,12 @@ def test_a_planted_regression_is_found_by_conversation(shop):
     assert {len(each.examples) for each in found.differences if each.value is None} == {0}
 
 
+def test_a_condition_that_both_sides_share_hides_no_finding(shop):
+    found = shop.compare(f"{A} and tool=pay", f"{B} and tool=pay", keys=["failure"])
+
+    assert [each.value for each in found.significant] == ["pay"]
+
+
 def test_a_key_that_one_side_lacks_is_a_gap_and_what_defines_the_sides_is_no_finding(shop):
     assert shop.compare(A, B).gaps == {"voice": "a"}
     assert "tone" not in {each.key for each in shop.compare("key.tone=warm", "key.tone=plain").differences}
@@ -165,7 +171,19 @@ def test_the_command_says_differs_and_an_empty_side_passes_no_check(shop, cli):
 
 
 @pytest.mark.parametrize(
-    "side", ["", "release", "relase=a", "status=broken", "period=soon", "tool=a,model=b", 'word="\\q"']
+    "side",
+    [
+        "",
+        "release",
+        "relase=a",
+        "status=broken",
+        "period=soon",
+        "tool=a,model=b",
+        'word="\\q"',
+        [A],
+        "score.solved=true,status=failed",
+        "duration>=0,key.tone=warm",
+    ],
 )
 def test_a_side_that_cannot_be_read_is_refused(shop, side):
     with pytest.raises(UsageError):

@@ -24,7 +24,8 @@ FROM
     FROM
     (
         SELECT
-            user_id, character_id, turn_id, began, happenings, has_decisions, milliseconds, tokens, levels AS own_levels,
+            user_id, character_id, turn_id, began, happenings, has_decisions, milliseconds, tokens,
+            arrayMap(level -> {{ in_a_conversation }}[level + 1], levels) AS own_levels,
             {% if with_order %} first_times AS own_first_times, last_times AS own_last_times, {% endif %}
             {% if has_scores %} arrayConcat(own.scores, shared.scores) AS scores, {% endif %}
             conversation = '' OR dateDiff('second', min(began) OVER whole, max(began) OVER whole) > 86400 AS is_day,

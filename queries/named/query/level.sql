@@ -1,4 +1,9 @@
 -- What one row says on a condition, as a `Level` of the compiler. 8 is added where the row outranks others.
+{% set measured %}
+-- A node may have chosen a key of that name.
+{% if of_confidence %} coalesce(toFloat64OrNull(choice['confidence']), confidence)
+{% else %} coalesce(toFloat64OrNull(choice['duration']), duration_ns / 1e6) {% endif %}
+{% endset %}
 if(
     -- Is the condition about this row?
     kind IN {kinds:Array(String)}
@@ -19,8 +24,7 @@ if(
         {% if is_bounded and chosen %}
         AND arrayExists(value -> ifNull(toFloat64OrNull(value) BETWEEN {low:Float64} AND {high:Float64}, false), {{ chosen }})
         {% endif %}
-        {% if of_confidence %} AND ifNull(confidence BETWEEN {low:Float64} AND {high:Float64}, false) {% endif %}
-        {% if of_duration %} AND ifNull(duration_ns / 1e6 BETWEEN {low:Float64} AND {high:Float64}, false) {% endif %}
+        {% if of_confidence or of_duration %} AND ifNull({{ measured }} BETWEEN {low:Float64} AND {high:Float64}, false) {% endif %}
         {% if statuses %}
         AND if(kind IN ('tool', 'model'), {% include "conditions/call_status.sql" %} IN {statuses:Array(String)}, outcome IN {outcomes:Array(String)})
         {% endif %}
@@ -34,6 +38,7 @@ if(
         {% if is_any_turn %} if(kind = 'decision', 13, 5),
         {% elif of_steps %} if(kind IN ('log', 'run', 'turn'), 5, 13), {% else %} 5, {% endif %}
         {% if statuses %} kind IN ('tool', 'model') AND {% include "conditions/call_status.sql" %} = 'unknown', 4, {% endif %}
+        {% if (of_confidence or of_duration) and not of_tools %} {{ measured }} IS NULL, 2, {% endif %}
         -- A log entry that does not tell of a failure proves nothing.
         {% if statuses and of_steps %} kind IN ('log', 'run', 'turn'), 0, {% endif %}
         3
