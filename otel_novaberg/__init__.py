@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from otel_novaberg.model.errors import NovabergError, StoreError, StoreUnavailable, UsageError
     from otel_novaberg.model.fingerprint import fingerprint
     from otel_novaberg.model.limits import Limits
-    from otel_novaberg.model.profile import Dimension, Node, NodeRun, Profile, TurnPath
+    from otel_novaberg.model.profile import Action, Dimension, Node, NodeRun, Profile, TurnPath
     from otel_novaberg.model.profile_tables import Term, Vocabulary
     from otel_novaberg.model.record import Art, Decision, Pair
     from otel_novaberg.reflection.detectors.findings import Finding
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from otel_novaberg.search.answer import Answer
 
 __all__ = [
+    "Action",
     "Answer",
     "Art",
     "Decision",

@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 from otel_novaberg.integrations.langgraph import LabelSource, PairSource, TurnIdSource
 from otel_novaberg.model.errors import needs_extra
 from otel_novaberg.model.limits import Limits
+from otel_novaberg.model.profile import Action
 from otel_novaberg.model.record import Decision, Pair
 from otel_novaberg.model.settings import Settings
-from otel_novaberg.profiles.loading import ProfileSource, with_reflection_settings
+from otel_novaberg.profiles.loading import ProfileSource, with_actions, with_reflection_settings
 from otel_novaberg.runtime import Runtime
 from otel_novaberg.store.profiles import chosen_profile, note_last_used
 from otel_novaberg.support.faults import report
@@ -52,6 +53,7 @@ def connect(
     detectors: Sequence["Detector"] = (),
     knowledge: "Knowledge | str | os.PathLike[str] | None" = None,
     model: object = None,
+    actions: Mapping[str, Action] | None = None,
 ) -> "PipelineLog":
     """Open the log. This does not wait for the store, and works while the store is down.
 
@@ -63,6 +65,8 @@ def connect(
 
     *model* turns questions and wishes into typed calls, and never words an answer. It is a LangChain chat model, a
     name for `init_chat_model`, or a function `(prompt, json_schema) -> dict`. Without one, only exact forms are read.
+
+    *actions* declares the tools that change something, by name.
     """
     settings = Settings.load(
         store=os.fspath(store) if isinstance(store, os.PathLike) else store,
@@ -71,7 +75,7 @@ def connect(
         timezone=timezone,
         limits=limits,
     )
-    chosen = chosen_profile(settings, profile)
+    chosen = with_actions(chosen_profile(settings, profile), actions)
     return PipelineLog(
         Runtime(settings, with_reflection_settings(chosen, reflection), model=model), detectors, knowledge
     )

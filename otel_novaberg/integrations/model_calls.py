@@ -4,8 +4,6 @@ from collections.abc import Iterable
 
 from otel_novaberg.support.dotted_paths import value_at
 
-TOOL_ERROR = "tool_error"  # the type of a failure that a tool reports without raising
-
 
 def tool_names(definitions: Iterable[object]) -> list[str]:
     """Return the names of tools that are defined in the shapes of the common providers."""

@@ -71,6 +71,22 @@ class Dimension(ProfileTable):
         return self
 
 
+class Action(ProfileTable):
+    """A tool that changes something.
+
+    *about* names the arguments, or the fields `result.…`, that hold a call's subject. *succeeded* takes a result and
+    says whether it is a success, in place of the default reading.
+    """
+
+    about: Sequence[str] = ()
+    succeeded: Callable[[Any], object] | None = Field(default=None, exclude=True)
+
+    @field_validator("about", mode="before")
+    @classmethod
+    def _one_is_a_list(cls, about: object) -> object:
+        return (about,) if isinstance(about, str) else about
+
+
 class Profile(ProfileTable):
     """All that the recorder and the views know of one pipeline."""
 
@@ -84,6 +100,7 @@ class Profile(ProfileTable):
     nodes: Mapping[str, Node] = {}
     paths: Mapping[str, TurnPath] = {}
     dimensions: Mapping[str, Dimension] = {}
+    actions: Mapping[str, Action] = {}
     vocabulary: Vocabulary = Vocabulary()
     reflection: ReflectionSettings = ReflectionSettings()
     # Finds choices in the content of a log entry: (art, node, content).
@@ -139,7 +156,9 @@ class Profile(ProfileTable):
     def definition(self) -> str:
         """The profile as JSON, without its code."""
         has_code = bool(self.read_entry) or any(node.read for node in self.nodes.values())
-        return json.dumps(self.model_dump(mode="json") | {"has_code": has_code}, ensure_ascii=False)
+        # A profile without actions keeps the fingerprint that it had before there were any.
+        fields = self.model_dump(mode="json", exclude=None if self.actions else {"actions"})
+        return json.dumps(fields | {"has_code": has_code}, ensure_ascii=False)
 
     @cached_property
     def fingerprint(self) -> str:

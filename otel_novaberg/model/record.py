@@ -18,6 +18,7 @@ TOOL = "tool"
 NEXT = "next"
 # A score has its name as its step, and its value under this key of its choice.
 SCORE_VALUE = "value"
+TOOL_ERROR = "tool_error"  # the type of a failure that a tool reports without raising
 # The `source` of a step that a framework adds around the agent's own, such as a middleware's hook, if it did nothing.
 IDLE_HOOK = "idle_hook"
 
@@ -124,6 +125,14 @@ class CallStatus(StrEnum):
     UNKNOWN = "unknown"
 
 
+class Evidence(StrEnum):
+    """How we know of a call. A row of release 0.2.0 or earlier has none, and its result was never read."""
+
+    DECLARED = "declared"  # our own hook saw it, and the operator has declared its tool as an action
+    OBSERVED = "observed"  # our own hook saw it
+    REPORTED = "reported"  # we only have another's span, which may have been sampled, and may not tell
+
+
 class NotRun(StrEnum):
     """Why a call that a model asked for never ran."""
 
@@ -205,6 +214,10 @@ class Record:
     status: CallStatus | None = None
     call_id: str = ""  # set where a call has several spans, such as its pause and its run
     id_source: str = ""  # a key of PAIR_TYPES
+    evidence: Evidence | None = None  # of a call, and of any other row that is made from another's span
+    about: Sequence[str] = ()  # the subjects of an action's call
+    provider: str = ""  # of a model, as in the GenAI conventions
+    cached_tokens: int | None = None  # those of the input tokens that the provider read from its cache
 
 
 @dataclass(kw_only=True, slots=True)

@@ -38,8 +38,18 @@ def restore_profile(definition: str) -> Profile:
     """Return the profile that a store kept. A definition holds no code, so one that needs code is found by name."""
     data = json.loads(definition)
     if data.pop("has_code") and (profile := _named(data["name"])):
-        return with_reflection_settings(profile, data["reflection"])
+        return with_reflection_settings(with_actions(profile, data.get("actions")), data["reflection"])
     return validated(data, "The store's last profile")
+
+
+def with_actions(profile: Profile, actions: Mapping[str, object] | None) -> Profile:
+    """Return *profile* with further *actions*, which replace those of the same name."""
+    if actions is None:
+        return profile
+    if not isinstance(actions, Mapping):
+        raise UsageError("actions= is a mapping, such as {'refund': Action(about='order_id')}.")
+    fields = {name: getattr(profile, name) for name in Profile.model_fields}
+    return validated(fields | {"actions": {**profile.actions, **actions}}, "connect()")
 
 
 def with_reflection_settings(profile: Profile, changes: Mapping[str, object] | None) -> Profile:

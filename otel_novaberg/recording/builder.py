@@ -48,9 +48,13 @@ class RecordBuilder:
         content: object = None,
         labels: Mapping[str, object] | None = None,
         source: object = None,
+        about: Mapping[str, object] | None = None,
         **fields: Any,
     ) -> Record:
-        """Return the record for *step*. *fields* are further fields of `Record`, and are taken as they are."""
+        """Return the record for *step*. *about* has a call's subjects, by where each was found.
+
+        *fields* are further fields of `Record`, and are taken as they are.
+        """
         if art is Art.TURN_ROH and not fields.get("pair"):
             raise UsageError("A turn_roh record needs a pair.")
         budget = self.limits.turn_roh_bytes if art is Art.TURN_ROH else self.limits.record_bytes
@@ -74,6 +78,7 @@ class RecordBuilder:
             side=member(Side, decision.side) if decision.side else declared.side if declared else Side.AGENT,
             outcome=_outcome(kind, art, decision.outcome or failed_call, choice, unchosen),
             error_type=cleaner.text(decision.error_type, SHORT_BYTES) if decision.error_type else "",
+            about=_subjects(cleaner, about) if about else (),
             choice=choice,
             unchosen=unchosen,
             offered=offered,
@@ -106,6 +111,10 @@ class RecordBuilder:
         if isinstance(value, list):
             return [self.profile.canonical_value(key, item) for item in value]
         return self.profile.canonical_value(key, value)
+
+
+def _subjects(cleaner: Cleaner, about: Mapping[str, object]) -> list[str]:
+    return list(dict.fromkeys(text for value in cleaner.choices(about).values() for text in _as_texts(value)))
 
 
 def _unchosen(cleaner: Cleaner, unchosen: Mapping[str, str], choice: Mapping[str, object]) -> dict[str, str]:

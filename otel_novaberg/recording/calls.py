@@ -72,4 +72,7 @@ class ToolRequests:
 
     def _record(self, call: AskedCall, status: CallStatus, ending: Decision, call_id: str) -> None:
         where = replace(self._where, agent=call.agent)
-        self._recorder.instant(where, Kind.TOOL, call.tool, ending, node=call.node, status=status, call_id=call_id)
+        known = {"evidence": self._recorder.evidence_for(call.tool), "about": {"about": call.about}}
+        self._recorder.instant(
+            where, Kind.TOOL, call.tool, ending, node=call.node, status=status, call_id=call_id, **known
+        )

@@ -25,6 +25,7 @@ class AskedCall(NamedTuple):
     node: str
     agent: str
     watched: bool  # the integration would see the tool run
+    about: Sequence[str] = ()  # its subjects, masked and cut
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -15,7 +15,18 @@ from opentelemetry.trace import SpanContext
 from otel_novaberg.model.errors import UsageError
 from otel_novaberg.model.fingerprint import digest
 from otel_novaberg.model.profile import Profile
-from otel_novaberg.model.record import NO_DECISION, SCORE_VALUE, Art, Decision, Kind, Outcome, Pair, Record, member
+from otel_novaberg.model.record import (
+    NO_DECISION,
+    SCORE_VALUE,
+    Art,
+    Decision,
+    Evidence,
+    Kind,
+    Outcome,
+    Pair,
+    Record,
+    member,
+)
 from otel_novaberg.model.settings import Settings
 from otel_novaberg.recording.builder import RecordBuilder
 from otel_novaberg.recording.cleaning import SHORT_BYTES
@@ -207,6 +218,10 @@ class Recorder:
         reason = failure.whole() if self.settings.capture_content else failure.without_private_text()
         return Decision(outcome=Outcome.FAILED, reason=reason, error_type=failure.type)
 
+    def evidence_for(self, tool: str) -> Evidence:
+        """Return the grade of a call of *tool* that our own hook has seen."""
+        return Evidence.DECLARED if tool in self.profile.actions else Evidence.OBSERVED
+
     def note_tools(self, tools: Iterable[str]) -> None:
         if len(self.tools_seen) < _MAX_TOOLS_SEEN:
             self.tools_seen.update(tools)
@@ -246,7 +261,7 @@ class Recorder:
             if strict and isinstance(error, UsageError):
                 raise
             report(f"The values of {step or kind!r} cannot be read; it is recorded without them", error)
-        fields.update(content=None, labels=None, source=None, cut=1)
+        fields.update(content=None, labels=None, source=None, about=None, cut=1)
         try:
             return where.builder.build(kind, step, **fields)
         except Exception as error:

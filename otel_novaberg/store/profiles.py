@@ -56,7 +56,9 @@ def chosen_profile(settings: Settings, source: ProfileSource | None) -> Profile:
     if (wanted := settings.profile if source is None else source) is not None:
         return load_profile(wanted)
     location = locate(settings)
-    return noted_profile(location) or (_last_used_on_server(location) if location.server else None) or GENERIC
+    last = noted_profile(location) or (_last_used_on_server(location) if location.server else None) or GENERIC
+    # A stored action lacks its function `succeeded`, and another program's tools are not this one's.
+    return last.replace(actions={}) if last.actions else last
 
 
 def _last_used_on_server(location: Location) -> Profile | None:

@@ -14,7 +14,7 @@ from otel_novaberg.model.errors import UsageError
 from otel_novaberg.model.record import Record, Stamp
 from otel_novaberg.support.times import END_OF_TIME_NS
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 # Each later format only adds fields, so one reader takes them all.
 READABLE_VERSIONS = range(1, FORMAT_VERSION + 1)
 
@@ -23,10 +23,11 @@ _PLAIN_FIELDS = (
     *("turn_id", "kind", "art", "node", "step", "side", "outcome", "choice", "unchosen", "offered", "reason"),
     *("labels", "profile", "round", "source", "content", "closes_turn", "cut", "lost", "origin", "entry_key"),
     *("conversation_id", "agent", "error_type", "status", "call_id", "id_source"),
+    *("evidence", "about", "provider"),
 )
 # Left out only where they are None, since zero is a value.
-_OPTIONAL_NUMBERS = ("confidence", "input_tokens", "output_tokens")
-_COUNTS = ("round", "cut", "lost", "input_tokens", "output_tokens")
+_OPTIONAL_NUMBERS = ("confidence", "input_tokens", "output_tokens", "cached_tokens")
+_COUNTS = ("round", "cut", "lost", "input_tokens", "output_tokens", "cached_tokens")
 _ID_DIGITS = {"trace_id": 32, "span_id": 16, "parent_span_id": 16}
 _OTHER_FIELDS = ("time_ns", "duration_ns", "service", "user_id", "character_id")
 _FIELDS = {*_PLAIN_FIELDS, *_OPTIONAL_NUMBERS, *_ID_DIGITS, *_OTHER_FIELDS}

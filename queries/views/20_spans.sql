@@ -15,5 +15,6 @@ SELECT
     input_tokens, output_tokens, closes_turn, cut, lost, origin, entry_key,
     conversation_id, agent,
     nullIf(raw.error_type, '') AS error_type,
-    call_id, status
+    call_id, status,
+    nullIf(raw.evidence, '') AS evidence, about, nullIf(raw.provider, '') AS provider, cached_tokens
 FROM raw_spans AS raw FINAL

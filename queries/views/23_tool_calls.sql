@@ -3,12 +3,13 @@
 CREATE OR REPLACE VIEW tool_calls ${on_cluster} AS
 SELECT
     time, turn_id, conversation_id, user_id, character_id,
-    nullIf(call.agent, '') AS agent, nullIf(call.node, '') AS node, tool, status, error, error_type, duration_ns, labels
+    nullIf(call.agent, '') AS agent, nullIf(call.node, '') AS node, tool, status, error, error_type, duration_ns, labels,
+    about, evidence
 FROM
 (
     SELECT
         time, turn_id, conversation_id, user_id, character_id, agent, node, step AS tool, reason AS error, error_type,
-        labels,
+        labels, about, evidence,
         -- Row format 1 has no status. Its span of a tool ended well, failed, or was cut off at an unknown point.
         multiIf(span.status != '', span.status, outcome IS NULL, 'ok', outcome = 'failed', 'failed', 'unknown') AS status,
         if(status IN ('ok', 'failed'), span.duration_ns, NULL) AS duration_ns,

@@ -7,9 +7,9 @@ from typing import Any
 
 import msgspec
 
-from otel_novaberg.integrations.model_calls import TOOL_ERROR, token_count, tool_names
+from otel_novaberg.integrations.model_calls import token_count, tool_names
 from otel_novaberg.model import attributes as names
-from otel_novaberg.model.record import CallStatus, NotRun, Stamp
+from otel_novaberg.model.record import TOOL_ERROR, CallStatus, NotRun, Stamp
 from otel_novaberg.recording import FinishedSpan
 from otel_novaberg.support.dotted_paths import value_at
 from otel_novaberg.support.error_text import Failure

@@ -5,7 +5,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from otel_novaberg.integrations.langgraph.state import listed, update_in
-from otel_novaberg.integrations.model_calls import TOOL_ERROR, token_count, tool_names
+from otel_novaberg.integrations.model_calls import token_count, tool_names
+from otel_novaberg.model.record import TOOL_ERROR
 from otel_novaberg.support.dotted_paths import value_at
 from otel_novaberg.support.error_text import Failure
 

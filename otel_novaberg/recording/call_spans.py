@@ -1,0 +1,144 @@
+"""The spans of calls that our own hook sees. An integration says what happened, and all judgement is made here."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from otel_novaberg.model.record import NO_DECISION, TOOL, CallStatus, Decision, Evidence, Kind, NotRun, Outcome
+from otel_novaberg.recording.context import RecordContext
+from otel_novaberg.recording.nodes import NodeSpan
+from otel_novaberg.recording.pauses import AskedCall
+from otel_novaberg.recording.recorder import Recorder
+from otel_novaberg.recording.results import read_result, subjects_of
+from otel_novaberg.support.error_text import Failure
+from otel_novaberg.support.faults import report
+
+_STATUS_BY_OUTCOME: dict[str | None, CallStatus] = {
+    None: CallStatus.OK,
+    Outcome.FAILED: CallStatus.FAILED,
+    Outcome.INTERRUPTED: CallStatus.UNKNOWN,
+}
+
+
+class _CallSpan:
+    def __init__(self, recorder: Recorder, where: RecordContext, node: str, kind: Kind, name: str) -> None:
+        self._recorder, self._node = recorder, node
+        self._span = recorder.start(kind, name, where)
+        self._call = (kind, name)
+        where.open_calls.append(self._call)
+
+    def discard(self) -> None:
+        """Record nothing, as for a reply that came from a cache."""
+        self._span.where.open_calls.remove(self._call)
+
+    def _end(self, ending: Decision, status: CallStatus | None = None, **fields: Any) -> None:
+        self.discard()
+        self._recorder.end(
+            self._span, ending, node=self._node, status=status or _STATUS_BY_OUTCOME[ending.outcome], **fields
+        )
+
+
+class ModelSpan(_CallSpan):
+    """One call of a *provider*'s model, which was *offered* these tools."""
+
+    def __init__(self, caller: NodeSpan, model: str, offered: Sequence[str], provider: str = "") -> None:
+        super().__init__(caller.recorder, caller.where, caller.node, Kind.MODEL, model)
+        self.caller = caller
+        self._offered = {TOOL: offered} if offered else {}
+        self._known = {"evidence": Evidence.OBSERVED, "provider": provider}
+        caller.recorder.note_tools(offered)
+
+    def end(
+        self, input_tokens: int | None, output_tokens: int | None, model: str = "", cached_tokens: int | None = None
+    ) -> None:
+        """A count of None means that the model did not say. *model* counts where the request named none."""
+        self.caller.add_tokens("input_tokens", input_tokens)
+        self.caller.add_tokens("output_tokens", output_tokens)
+        self._span.step = self._span.step or model
+        tokens = {"input_tokens": input_tokens, "output_tokens": output_tokens, "cached_tokens": cached_tokens}
+        self._end(Decision(offered=self._offered), None, **tokens, **self._known)
+
+    def end_with_error(self, error: BaseException) -> None:
+        self._end(replace(self._recorder.ending_for_error(error), offered=self._offered), None, **self._known)
+
+
+class ToolCall(_CallSpan):
+    """One attempt to run a tool. Its arguments and result are stored only if content is captured."""
+
+    def __init__(self, recorder: Recorder, where: RecordContext, node: str, tool: str, arguments: object) -> None:
+        super().__init__(recorder, where, node, Kind.TOOL, tool)
+        self.tool, self._arguments = tool, arguments
+        self._action = recorder.profile.actions.get(tool)
+        # A tool may change its arguments, so the subjects among them are read now.
+        self._about = subjects_of(self._action, arguments) if self._action else {}
+
+    def end(self, result: object) -> None:
+        """Read what the tool returned, and record what came of it."""
+        try:
+            status, failure = read_result(result, self.tool, self._action)
+            if self._action:
+                later = subjects_of(self._action, None, result)
+                self._about = {path: before or later[path] for path, before in self._about.items()}
+        except Exception as error:
+            report(f"The result of {self.tool!r} cannot be read, so what came of the call is unknown", error)
+            status, failure = CallStatus.UNKNOWN, None
+        self._finish(self._recorder.ending_for_failure(failure) if failure else NO_DECISION, status, result)
+
+    def end_with_failure(self, failure: Failure, result: object = None) -> None:
+        """Record an error that the framework handled, and passed on to the model as the tool's *result*."""
+        self._finish(self._recorder.ending_for_failure(failure), None, result)
+
+    def end_with_error(self, error: BaseException) -> None:
+        self._finish(self._recorder.ending_for_error(error))
+
+    def never_ran(self, cause: NotRun | None) -> None:
+        """Record that the call was stopped on its way to the tool."""
+        self._finish(Decision(reason=cause), CallStatus.NOT_RUN)
+
+    def _stored_id(self) -> str:
+        return ""
+
+    def _finish(self, ending: Decision, status: CallStatus | None = None, result: object = None) -> None:
+        captures = self._recorder.settings.capture_content
+        self._end(
+            ending,
+            status,
+            content={"arguments": self._arguments, "result": result} if captures else None,
+            call_id=self._stored_id(),
+            evidence=self._recorder.evidence_for(self.tool),
+            about=self._about,
+        )
+
+
+class ToolSpan(ToolCall):
+    """A tool call within a run, which settles the model's request for it."""
+
+    def __init__(self, caller: NodeSpan, tool: str, call_id: str, arguments: object) -> None:
+        requests = caller.run.requests
+        is_known = bool(call_id) and requests.knows(call_id)
+        asked = requests.take(call_id, tool)
+        if asked and asked.tool != tool:
+            requests.never_started(asked._replace(watched=True), NotRun.REPLACED)
+        super().__init__(caller.recorder, caller.where, caller.node, tool, arguments)
+        self.caller = caller
+        # A resumed run may carry out what a model asked for in another process, which left no pause here.
+        self.was_asked_for = asked is not None or is_known or (caller.run.resumes and bool(call_id))
+        self._request = AskedCall(asked.id if asked else call_id, tool, caller.node, caller.where.agent, True)
+        self._closes_a_row = self.was_asked_for and (asked is None or asked.tool == tool)
+        caller.recorder.note_tools([tool])
+
+    def end_with_error(self, error: BaseException) -> None:
+        ending = self._recorder.ending_for_error(error)
+        if ending.outcome is Outcome.INTERRUPTED and isinstance(error, Exception):
+            self.wait_for_a_person()
+        else:
+            self._finish(ending)
+
+    def wait_for_a_person(self) -> None:
+        """Give the call back to the run's requests. It is run again from its start once they have answered."""
+        self.discard()
+        about = self.caller.subjects(self.tool, self._arguments)
+        self.caller.run.requests.add(self._request._replace(about=about), by_a_model=False)
+
+    def _stored_id(self) -> str:
+        return self.caller.run.requests.stored_id(self._request) if self._closes_a_row else ""

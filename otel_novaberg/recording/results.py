@@ -1,0 +1,130 @@
+"""Reads what a tool returned: whether it is a success, and what the call was about. The result itself is not kept."""
+
+import inspect
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+import msgspec
+
+from otel_novaberg.model.profile import Action
+from otel_novaberg.model.record import TOOL_ERROR, CallStatus
+from otel_novaberg.support.dotted_paths import value_at
+from otel_novaberg.support.error_text import Failure
+from otel_novaberg.support.faults import report
+
+RESULT_PREFIX = "result."
+
+_BEGINS_WITH_ERROR = re.compile(r"\s*error(?![\w-])", re.IGNORECASE)
+_BEGINS_AN_OBJECT = re.compile(r"\s*\{")
+
+
+class Reading(NamedTuple):
+    status: CallStatus
+    failure: Failure | None = None
+
+
+class _TopLevel(msgspec.Struct):
+    """The fields that the default reading looks at. Decoding only these builds nothing else of a large result."""
+
+    ok: Any = None
+    success: Any = None
+    error: Any = None
+    status: Any = None
+    status_code: Any = None
+    is_error: Any = msgspec.field(default=None, name="isError")
+
+
+_SUCCESS = Reading(CallStatus.OK)
+_read_top_level = msgspec.json.Decoder(_TopLevel).decode
+
+
+def read_result(result: object, tool: str = "", action: Action | None = None) -> Reading:
+    """Return what came of a call that returned *result*. An error that the framework has marked is always one."""
+    content = _content_of(result)
+    if _is_marked_as_error(result):
+        return _failed(content)
+    if action is None or action.succeeded is None:
+        return _by_default(content)
+    try:
+        has_succeeded = action.succeeded(_parsed(content))
+        if inspect.iscoroutine(has_succeeded):
+            has_succeeded.close()
+            raise TypeError("it must not be async")
+        return _SUCCESS if has_succeeded else _failed(content)
+    except Exception as error:
+        report(f"The function `succeeded` of {tool!r} failed, so what came of such a call is unknown", error)
+        return Reading(CallStatus.UNKNOWN)
+
+
+def subjects_of(action: Action | None, arguments: object, result: object = None) -> dict[str, object]:
+    """Return a call's subjects by where each was found. Only a scalar or a list of them can be one."""
+    found: dict[str, object] = {}
+    for path in action.about if action else ():
+        holder = _content_of(result) if path.startswith(RESULT_PREFIX) else arguments
+        value = value_at(_parsed(holder), path.removeprefix(RESULT_PREFIX))
+        items = value if isinstance(value, list | tuple | set) else [value]
+        found[path] = [item for item in items if not (isinstance(item, Mapping | list) or _has_fields(item))]
+    return found
+
+
+def _by_default(content: object) -> Reading:
+    fields = content
+    if isinstance(content, str):
+        if _BEGINS_WITH_ERROR.match(content):
+            return _failed(content)
+        fields = None
+        with suppress(ValueError, RecursionError):
+            fields = _read_top_level(content) if _BEGINS_AN_OBJECT.match(content) else None
+    if fields is None or isinstance(fields, int | float | list | tuple | bytes):
+        return _SUCCESS
+    ok, success, error, code = (value_at(fields, name) for name in ("ok", "success", "error", "status_code"))
+    if isinstance(code, int) and code >= 400:
+        return _failed(content, code)
+    has_an_error = isinstance(error, str | int | Mapping | list | BaseException) or _has_fields(error)
+    is_failure = ok is False or success is False or (has_an_error and bool(error)) or _is_marked_as_error(fields)
+    return _failed(content) if is_failure or _is_error(value_at(fields, "status")) else _SUCCESS
+
+
+def _failed(content: object, code: int | None = None) -> Reading:
+    """The message is stored only where content is captured, so nothing of it is taken for a code."""
+    message = content if isinstance(content, str) else ""
+    return Reading(CallStatus.FAILED, Failure(TOOL_ERROR, message, f"HTTP {code}" if code and code < 600 else ""))
+
+
+def _is_marked_as_error(result: object) -> bool:
+    """Whether it is MCP's result with `isError`, or LangChain's message with the status `error`."""
+    fields = _fields_of(result)
+    if isinstance(result, _TopLevel):
+        return result.is_error is True
+    is_marked = fields.get("isError") is True or fields.get("is_error") is True
+    return is_marked or ("tool_call_id" in fields and _is_error(fields.get("status")))
+
+
+def _is_error(status: object) -> bool:
+    return isinstance(status, str) and status == "error"
+
+
+def _content_of(result: object) -> object:
+    """Return what a message of LangChain or a result of MCP carries. A single block of text is that text."""
+    fields = _fields_of(result)
+    is_an_envelope = "content" in fields and not fields.keys().isdisjoint(("tool_call_id", "isError", "is_error"))
+    content = fields["content"] if is_an_envelope else result
+    block = _fields_of(content[0] if isinstance(content, list) and len(content) == 1 else content)
+    is_text = isinstance(kind := block.get("type"), str) and kind == "text" and isinstance(block.get("text"), str)
+    return block["text"] if is_text else content
+
+
+def _fields_of(value: object) -> Mapping[str, Any]:
+    return value if isinstance(value, dict) else getattr(value, "__dict__", {})
+
+
+def _has_fields(value: object) -> bool:
+    return hasattr(value, "model_dump") or hasattr(value, "__dataclass_fields__")
+
+
+def _parsed(value: object) -> object:
+    with suppress(ValueError, RecursionError):
+        return msgspec.json.decode(value) if isinstance(value, str) else value
+    return value
