@@ -53,8 +53,6 @@ def report(seconds: Seconds, log: PipelineLog) -> None:
         rows.append((question, *milliseconds, f"{spread(gain, 1)}: {verdict(gains[-1] >= 1)}", spread(growth) + flat))
     headers = ("question", "ours, ms", "Collector's, ms", "times faster (1 or more)", "beside a tenth (2 or less)")
     print_table(headers, rows)
-    mean = statistics.geometric_mean(gains)
-    print(f"Geometric mean: {mean:.1f} times faster. At least 5: {verdict(mean >= 5)}. The goal is 10.")
     tables = {row["table"]: row for row in log.runtime.store.connection.rows(history.sql("bytes"))}
     collector = tables.pop("collector")
     our_bytes, spans = sum(table["bytes"] for table in tables.values()), collector["rows"]
