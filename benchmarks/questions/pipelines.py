@@ -30,9 +30,9 @@ def pipelines(tau_file: Path | None, model: object = None) -> Iterator[dict[str,
     """The airline is a replay of one user's conversations in tau-bench, and is left out without that file."""
     with ExitStack() as stack:
 
-        def opened(profile: object) -> PipelineLog:
+        def opened(profile: object, actions: object = None) -> PipelineLog:
             folder = stack.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True))
-            settings = {"timezone": companion.ZONE.key, "retention_days": 36_500, "model": model}
+            settings = {"timezone": companion.ZONE.key, "retention_days": 36_500, "model": model, "actions": actions}
             return stack.enter_context(connect(folder, profile, limits=Limits(search_seconds=600), **settings))
 
         def asking(log: PipelineLog, pair: Pair, conversation: str | None, now: datetime = companion.NOW) -> Pipeline:
@@ -49,7 +49,7 @@ def pipelines(tau_file: Path | None, model: object = None) -> Iterator[dict[str,
         }
         if tau_file:
             recorded = tau.conversations(tau_file)
-            tau.replay(airline := opened("langgraph"), recorded, only_user=AIRLINE_USER)
+            tau.replay(airline := opened("langgraph", tau.ACTIONS), recorded, only_user=AIRLINE_USER)
             *_, newest = (key for key, entry in recorded.items() if entry["info"]["task"]["user_id"] == AIRLINE_USER)
             found["airline"] = asking(airline, Pair(AIRLINE_USER, "langgraph"), newest, datetime.now(UTC))
         yield found

@@ -162,6 +162,8 @@ class Compiler:
             of_models=bool(condition.model),
             of_steps=is_a_step,
             steps=[] if ANY in calls else list(calls),
+            about=[subject.strip().lower() for subject in condition.about],
+            may_be_a_timeout=CallStatus.OK in statuses and bool(condition.tool),
             agents=list(condition.agent),
             nodes=list(condition.node),
             chosen=chosen_values(condition, prefix, both_sides=self._both_sides) if condition.choice_keys else None,

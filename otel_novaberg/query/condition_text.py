@@ -17,7 +17,22 @@ PERIOD = "period"
 
 _MAX_CHARS = 2000
 _FOR_A_KEY = " A node's choice is written as key.tone=warm."
-_FIELDS = ("tool", "model", "agent", "node", "key", "value", "side", "status", "word", "min", "max", "before", "after")
+_FIELDS = (
+    "tool",
+    "about",
+    "model",
+    "agent",
+    "node",
+    "key",
+    "value",
+    "side",
+    "status",
+    "word",
+    "min",
+    "max",
+    "before",
+    "after",
+)
 _PREFIXES = ("label", "score", "key")
 _QUOTED = r""""(?:[^"\\]|\\.)*"|(?<![^\s=|])'[^']*'(?![^\s,|])"""
 _PART = re.compile(rf"\s*(?P<name>(?:{_QUOTED}|[^=!<>\"])+?)\s*(?P<sign>!=|<=|>=|=)\s*(?P<values>.*?)\s*", re.DOTALL)

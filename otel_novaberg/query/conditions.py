@@ -32,6 +32,7 @@ class Condition(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, populate_by_name=True, allow_inf_nan=False)
 
     tool: Texts = Field(default=(), description="* is any. With no status, the calls that ran, well or not.")
+    about: Texts = Field(default=(), description="The tool's subject, such as an order's id.")
     model: Texts = ()
     agent: Texts = ()
     node: Texts = ()
@@ -72,6 +73,8 @@ class Condition(BaseModel):
             raise ValueError(f"{unknown[0][:40]!r} is no status; use one of {', '.join(STATUSES)}")
         if sum(map(bool, (self.tool, self.model, self.choice_keys, self.label, self.score))) > 1:
             raise ValueError("tool, model, key, label and score each need a condition of their own")
+        if self.about and not self.tool:
+            raise ValueError("about goes with a tool, or with the tool *")
         if self.score and (self.node or self.agent or self.status or self.word or self.key or self.side):
             raise ValueError("a score needs a condition of its own")
         if self.value and (self.tool or self.model or self.key != self.choice_keys):

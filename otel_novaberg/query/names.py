@@ -34,11 +34,18 @@ class NoCalls(UsageError):
         super().__init__("The log has no call of a tool or a model, so it cannot tell which tools ran.")
 
 
+class NoSubjects(UsageError):
+    def __init__(self, tool: str) -> None:
+        super().__init__(f"What a call of {tool!r} is about is not recorded. Declare it with Action(about=…).")
+        self.tool = tool
+
+
 @dataclass(kw_only=True)
 class Names:
     """What there is to ask about. Each set of names is a dict, which keeps their order."""
 
     tools: dict[str, None] = field(default_factory=dict)
+    with_subjects: dict[str, None] = field(default_factory=dict)  # the actions that declare `about`
     models: dict[str, None] = field(default_factory=dict)
     agents: dict[str, None] = field(default_factory=dict)
     nodes: dict[str, None] = field(default_factory=dict)
@@ -92,7 +99,7 @@ class Names:
             values = self._spelled_values(keys, values)
             keys = keys or tuple(key for key, known in self.values.items() if not known.keys().isdisjoint(values))
         return condition.but(
-            tool=self.spelled("tool", condition.tool, [ANY, *self.tools]),
+            tool=self._tools_of(condition),
             model=self.spelled("model", condition.model, [ANY, *self.models]),
             agent=self.spelled("agent", condition.agent, self.agents),
             node=self.spelled("node", [self.aliases.get(("", node), node) for node in condition.node], self.nodes),
@@ -119,6 +126,15 @@ class Names:
             found += alike
         return tuple(dict.fromkeys(found))
 
+    def _tools_of(self, condition: Condition) -> tuple[str, ...]:
+        """With a subject, any tool is any of those that keep one."""
+        tools = self.spelled("tool", condition.tool, [ANY, *self.tools])
+        if condition.about and ANY in tools and self.with_subjects:
+            return tuple(self.with_subjects)
+        if condition.about and (without := [tool for tool in tools if tool not in self.with_subjects]):
+            raise NoSubjects(without[0])
+        return tools
+
     def _spelled_values(self, keys: Sequence[str], values: Sequence[str]) -> tuple[str, ...]:
         known = {value for key in keys or self.values for value in self.values.get(key, ())}
         known |= _FLAGS if keys and _FLAGS & known else set()
@@ -142,6 +158,8 @@ class Names:
             self._add_values(key, dimension.values)
             self.on_offer.setdefault(key, dimension.values)
             self.aliases.update({(key, alias): value for alias, value in dimension.aliases.items()})
+        self.tools.update(dict.fromkeys(profile.actions))
+        self.with_subjects.update({name: None for name, action in profile.actions.items() if action.about})
         for key, values in profile.reflection.objections.items():
             self._add_values(key, values)
         for term in profile.vocabulary.terms:

@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from otel_novaberg.model.record import TOOL, Side
+from otel_novaberg.model.record import TOOL, CallStatus, Side
 from otel_novaberg.query.conditions import ANY, RAN, Condition
 from otel_novaberg.query.periods import Period
 from otel_novaberg.search.query import BY_KEY, NO_GROUP, Ask, Measure, Query, Scope, Unit
@@ -61,6 +61,7 @@ def _clause(say: Wording, condition: Condition, both_sides: bool) -> str:
         text = say("run_of", a=article, names=any_of(condition.node))
     else:
         text = say("step_or_call" if condition.status or condition.agent else "entry", a=article)
+    text += say("with_subject", words=say.words(condition.about)) if condition.about else ""
     text += say("of_the_user") if condition.side is Side.USER else ""
     text += say("of_either_side") if both_sides and keys and not condition.side else ""
     text += (
@@ -73,7 +74,8 @@ def _clause(say: Wording, condition: Condition, both_sides: bool) -> str:
         text += say(bound, key=any_of(condition.key), number=f"{number:g}") if number is not None else ""
     text += say("with_word", words=say.words(condition.word)) if condition.word else ""
     if statuses := condition.statuses:
-        endings = ["ran"] if set(statuses) == set(RAN) else statuses
+        endings = ["ran"] if set(statuses) == set(RAN) else list(statuses)
+        endings = ["well" if ending == CallStatus.OK and not say.proves_success else ending for ending in endings]
         text += say("that", endings=say("or").join(say(f"ended_{ending}") for ending in endings))
     return text
 

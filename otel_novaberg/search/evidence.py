@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
+from otel_novaberg.model import record
 from otel_novaberg.model.record import FRAMES, Kind, Pair, Side, readable_by
 from otel_novaberg.query.compiler import OUTRANKS, Compiler, Holds, Level, Selection, chosen_values
 from otel_novaberg.query.conditions import ANY, Condition
@@ -22,6 +23,16 @@ _TICK = timedelta(microseconds=1)
 _DOUBTS = ("unknown_calls", "only_asked")
 
 Read = Callable[..., list[Row]]  # runs a named statement within the search's bounds
+
+
+class Ending(NamedTuple):
+    """How some calls of one tool or model ended. The *cause* is why one never ran, or that it timed out."""
+
+    kind: str
+    status: str
+    cause: str
+    evidence: str
+    name: str
 
 
 class Amount(NamedTuple):
@@ -55,8 +66,8 @@ class Evidence:
     largest: float = 0
     groups: dict[str, Amount] = field(default_factory=dict)
     counts: dict[str, dict[str, int]] = field(default_factory=dict)  # units, by key and value
-    # All calls that the conditions are about, by kind, status, the cause of one that never ran, and name.
-    calls: Counter[tuple[str, ...]] = field(default_factory=Counter)
+    calls: Counter[Ending] = field(default_factory=Counter)  # all that the conditions are about
+    reported: int = 0  # the units that we know from others' spans
     since: datetime | None = None
     until: datetime | None = None
     lost: int = 0
@@ -64,6 +75,11 @@ class Evidence:
     total_rows: int = 0
     rows: list[Row] = field(default_factory=list)
     chain_of: str = ""  # the turn whose steps the rows are
+
+    @property
+    def proves_success(self) -> bool:
+        """Whether "succeeded" may be said: our own hook saw each call, and each is one of a declared action."""
+        return {ending.evidence for ending in self.calls} == {record.Evidence.DECLARED} and not self.reported
 
 
 def totals_parameters(query: Query, selection: Selection, context: LogContext, zone: str) -> dict[str, Any]:
@@ -83,7 +99,7 @@ def totals_parameters(query: Query, selection: Selection, context: LogContext, z
         "shown": shown[0] if len(shown) == 1 else joined(", ", shown, "arrayDistinct(arrayConcat({}))"),
         "picks": _picks(query.first, both_sides),
         "has_a_value": bool(query.first.value and not query.first.negated),
-        "is_about_a_call": _any_of([f"row_level_{number} >= {Level.OTHER}" for number in of_calls]),
+        "is_about_a_call": _any_of([f"row_level_{number} % {OUTRANKS} >= {Level.OTHER}" for number in of_calls]),
         "is_in_doubt": _any_of([f"levels[{number}] = {Level.UNKNOWN_END}" for number in doubted]),
         "is_only_asked": _any_of([f"levels[{number}] = {Level.MISSING}" for number in of_tools]) or _sql("false"),
     }
@@ -169,7 +185,9 @@ def evidence_of(query: Query, selection: Selection, context: LogContext, totals:
         found.seen_units += 0 if verdict is Holds.UNKNOWN else row["units"]
         found.doubts += doubts if verdict is Holds.UNKNOWN else Counter()
         found.cut += row["cut"]
-        found.calls.update({tuple(call.split("\t", 3)): n for call, n in zip(*row.get("call_counts", ()), strict=True)})
+        found.reported += row["reported"]
+        calls = zip(*row.get("call_counts", ()), strict=True)
+        found.calls.update({Ending(*call.split("\t", 4)): number for call, number in calls})
     is_of_turns = period.last_turns or period.is_this_turn or selection.turn_id
     if by_verdict:
         earliest = min(row["since"] for row in by_verdict.values())
@@ -233,10 +251,11 @@ def _rows_at(places: Sequence[tuple[int, int]], query: Query, pair: Pair | None,
 
 def _presentable(row: Row) -> Row:
     kind, step, agent, status = (row.pop(name) for name in ("kind", "step", "agent", "call_status"))
+    known = {"about": row.pop("about"), "evidence": row.pop("evidence") or None}
     row["span_id"] = f"{row['span_id']:016x}"
     reason = shortened(row["reason"], bounds.MAX_REASON_CHARS)
     if kind in (Kind.TOOL, Kind.MODEL):
-        row |= {kind: step or None, "agent": agent or None, "status": status, "error": reason or None}
+        row |= {kind: step or None, "agent": agent or None, "status": status, "error": reason or None, **known}
         row["choice"] = {kind: step} if step else {}
     node = row["node"] or (kind if kind in FRAMES else "")
     return row | {

@@ -27,7 +27,9 @@ FORMS = (
         _CALLS,
     ),
     Form("Did [the] <tool> [tool] (succeed|go through) <period>?", "War <tool> <period> erfolgreich?", _OK),
+    Form("Did <tool> (succeed|go through) for <about> <period>?", "War <tool> für <about> <period> erfolgreich?", _OK),
     Form("Did you <tool> my order <period>?", "", _OK),
+    Form("Did you <tool> [my] order <about> <period>?", "", _OK),
     Form("Did [the] <tool> [tool] fail <period>?", "Ist <tool> <period> fehlgeschlagen?", _FAILED),
     Form("How often did <tool> fail <period>?", "Wie oft ist <tool> <period> fehlgeschlagen?", _FAILED | _CALLS),
     Form(

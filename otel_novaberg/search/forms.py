@@ -112,6 +112,8 @@ class FormReader:
         text = " ".join(words)
         if slot == "word":
             return [{"word": (text,)}] if len(words) == 1 and text.isalnum() else []
+        if slot == "about":  # an id, so that no ordinary word is taken for one
+            return [{"about": (text,)}] if len(words) == 1 and any(map(str.isdigit, text)) else []
         if slot != "period":
             return self._slots[slot].get(words, ()) if slot in self._slots else ()
         if not text or text in _SCOPES:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from otel_novaberg.model.record import CallStatus
+from otel_novaberg.model.record import CallStatus, Kind
 from otel_novaberg.search.evidence import Evidence
 from otel_novaberg.search.query import Ask, Measure, Scope
 from otel_novaberg.search.quoting import name
@@ -26,7 +26,7 @@ def why_unknown(say: Wording, found: Evidence, offered: bool) -> str | None:
 def _why_no_match_proves_nothing(say: Wording, found: Evidence) -> str | None:
     query = found.query
     for doubt, units in found.doubts.items():
-        return say(doubt, n=say.units(units, query.unit))
+        return _doubt(say, found, doubt, units)
     if found.earlier_matches:
         return say("began_earlier", n=say.turns(found.earlier_matches))
     if not found.seen_units:
@@ -42,6 +42,11 @@ def _why_no_match_proves_nothing(say: Wording, found: Evidence) -> str | None:
         return say("gaps")
     has_expired = found.period.since and found.period.since < found.context.expired_before
     return say("expired", time=say.time(found.context.expired_before)) if has_expired else None
+
+
+def _doubt(say: Wording, found: Evidence, doubt: str, units: int) -> str:
+    is_of_subjects = doubt == "unknown_calls" and any(condition.about for condition in found.query.where)
+    return say("unknown_subjects" if is_of_subjects else doubt, n=say.units(units, found.query.unit))
 
 
 def _why_nothing_is_seen(say: Wording, found: Evidence) -> str:
@@ -81,12 +86,21 @@ def gaps(say: Wording, found: Evidence) -> Iterator[str]:
     if found.units < period.last_turns and query.unit == "turn":
         yield say("fewer_turns", turns=say.turns(found.units), asked=period.last_turns)
     for doubt, units in found.doubts.items():
-        yield say(doubt, n=say.units(units, query.unit))
+        yield _doubt(say, found, doubt, units)
     if (blind := found.units - found.seen_units) > found.doubts.total():
         only = query.first
         is_one_node = len(query.where) == len(only.node) == 1 and not (only.key or only.tool or only.model)
         node = name(only.node[0]) if is_one_node else ""
         yield say("did_not_run" if node else "partly", n=blind, turns=say.units(found.units, query.unit), node=node)
+    asks_for_endings = any(condition.status for condition in query.where) or query.group_by == "status"
+    is_of_calls = any(each.tool or each.model for each in query.where) or query.measure is not Measure.MATCHES
+    if found.reported and (is_of_calls or asks_for_endings):
+        yield say("reported", n=say.units(found.reported, query.unit))
+    unread = [
+        n for end, n in found.calls.items() if (end.kind, end.status, end.evidence) == (Kind.TOOL, CallStatus.OK, "")
+    ]
+    if unread and asks_for_endings:
+        yield say("unread", n=sum(unread))
     if found.without_conversation:
         yield say("outside_conversations", turns=say.turns(found.without_conversation))
     # Most nodes ask no model, so only a model's call is expected to have tokens.

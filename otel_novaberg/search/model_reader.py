@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Any
 
 from otel_novaberg.model.errors import UsageError
-from otel_novaberg.query.names import Names, NoCalls
+from otel_novaberg.query.names import Names, NoCalls, NoSubjects
 from otel_novaberg.query.periods import read_period
 from otel_novaberg.search import tool_schema
 from otel_novaberg.search.query import NotUnderstood, Query, query_of
@@ -52,7 +52,7 @@ def read_with_model(model: LanguageModel, question: str, names: Names, now: date
             query = query_of({key: reply[key] for key in reply if key not in ("answerable", "question")}, 4000)
             query.completed().resolved(names)
             read_period(query.period or "ever", now)
-        except NoCalls:
+        except (NoCalls, NoSubjects):
             return query
         except (NotUnderstood, UsageError) as mistake:
             raise ValueError(refusal_text(mistake, "en")) from None

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -12,11 +12,11 @@ from otel_novaberg.model.record import TOOL, CallStatus, Pair
 from otel_novaberg.query.compiler import SEARCH_TOOL
 from otel_novaberg.query.conditions import ANY, Condition
 from otel_novaberg.query.context import LogContext
-from otel_novaberg.query.names import Names, NoCalls, UnknownName
+from otel_novaberg.query.names import Names, NoCalls, NoSubjects, UnknownName
 from otel_novaberg.query.periods import Period, UnknownPeriod
 from otel_novaberg.search import bounds, describe, gaps
 from otel_novaberg.search.answer import Answer, Status
-from otel_novaberg.search.evidence import Evidence
+from otel_novaberg.search.evidence import Ending, Evidence
 from otel_novaberg.search.query import BY_KEY, NO_GROUP, Ask, Measure, NotUnderstood, Query, Unit
 from otel_novaberg.search.quoting import name, quoted
 from otel_novaberg.search.wording import Wording
@@ -49,6 +49,8 @@ class AnswerRenderer:
     def refusal(self, refusal: Exception, context: LogContext | None, names: Names, offers: Sequence[str]) -> Answer:
         """Say why a query was not run. A name may be unknown only because the log has lost the rows that had it."""
         say = self.say
+        if isinstance(refusal, NoSubjects):
+            return self._answer(Status.NOT_RECORDED, say("no_subjects", names=name(refusal.tool)), [], "")
         is_of_the_rows = isinstance(refusal, UnknownName | NoCalls)
         gap = None
         if context and is_of_the_rows and context.has_expired:
@@ -88,6 +90,10 @@ class AnswerRenderer:
         )
 
     def answer(self, found: Evidence, names: Names, profiles: Sequence[Profile]) -> Answer:
+        if found.proves_success != self.say.proves_success:
+            return replace(self, say=replace(self.say, proves_success=found.proves_success)).answer(
+                found, names, profiles
+            )
         say, query = self.say, found.query
         reading = describe.reading(say, query, found.period, self.now)
         on_offer, calls = _on_offer(query, names), _calls_by_name(found)
@@ -222,9 +228,11 @@ class AnswerRenderer:
         """Yield how all calls of each named tool or model ended, those that never ran included."""
         named = {name for condition in found.query.where for name in (*condition.tool, *condition.model)}
         rest = self.say("all_others" if named - {ANY} else "all")
-        endings: defaultdict[tuple[str, str], Counter[tuple[str, str]]] = defaultdict(Counter)
-        for (kind, status, cause, called), number in sorted(found.calls.items(), key=lambda item: _rank(item[0][1])):
-            endings[kind, name(called) if called in named else rest][status, cause] += number
+        endings: defaultdict[tuple[str, str], Counter[tuple[str, str, str]]] = defaultdict(Counter)
+        for (kind, status, cause, evidence, called), number in sorted(found.calls.items(), key=_rank):
+            endings[kind, name(called) if called in named else rest][
+                status, cause, evidence * (status == CallStatus.OK)
+            ] += number
         yield from (self.say.calls(kind, names, by_ending) for (kind, names), by_ending in sorted(endings.items()))
 
     def _remarks(self, found: Evidence, names: Names, happened: bool) -> Iterator[str]:
@@ -270,7 +278,7 @@ def _on_offer(query: Query, names: Names) -> list[tuple[str, str]]:
 
 def _calls_by_name(found: Evidence) -> dict[str, dict[str, int]]:
     calls: defaultdict[str, Counter[str]] = defaultdict(Counter)
-    for (_, status, _, called), number in sorted(found.calls.items()):
+    for (_, status, _, _, called), number in sorted(found.calls.items()):
         calls[called][status] += number
     return {called: dict(by_status) for called, by_status in calls.items()}
 
@@ -282,8 +290,8 @@ def _groups(found: Evidence) -> dict[str, float]:
     return known if found.query.group_by == "day" else dict(sorted(known.items(), key=lambda item: -item[1]))
 
 
-def _rank(status: str) -> int:
-    return list(CallStatus).index(CallStatus(status))
+def _rank(counted: tuple[Ending, int]) -> int:
+    return list(CallStatus).index(CallStatus(counted[0].status))
 
 
 def _number(value: float) -> str:

@@ -12,7 +12,7 @@ from otel_novaberg.model.profile import Profile
 from otel_novaberg.model.record import Decision, Kind, Pair
 from otel_novaberg.query.compiler import SEARCH_TOOL, Conversations, Selection
 from otel_novaberg.query.context import LogContext, Needs
-from otel_novaberg.query.names import Names, NoCalls, UnknownName
+from otel_novaberg.query.names import Names, NoCalls, NoSubjects, UnknownName
 from otel_novaberg.query.periods import Period, UnknownPeriod, read_period
 from otel_novaberg.recording.context import running_id, running_turn
 from otel_novaberg.runtime import Runtime
@@ -172,7 +172,7 @@ class _Search:
             if not (query.period or query.turn_id or query.scope is not Scope.ALL):
                 query = self.query = query.but(period=else_period)
             return self._look_up(query, read_period(query.period, self.now) if query.period else Period())
-        except (NotUnderstood, UnknownName, UnknownPeriod, NoCalls) as refusal:
+        except (NotUnderstood, UnknownName, UnknownPeriod, NoCalls, NoSubjects) as refusal:
             return self._refused(refusal)
         except ModelFailed:
             return self._renderer().unavailable("no_model")

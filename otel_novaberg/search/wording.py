@@ -10,11 +10,13 @@ from importlib.resources import files
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from otel_novaberg.model.record import USER_KEY_PREFIX, NotRun, Side
+from otel_novaberg.model.record import USER_KEY_PREFIX, CallStatus, NotRun, Side
 from otel_novaberg.query.conditions import Condition
 from otel_novaberg.search.query import Unit
 from otel_novaberg.search.quoting import name, quoted
 from otel_novaberg.store.connection import Row
+
+TIMEOUT = "timeout"  # the cause of a failed call that may have taken effect
 
 _NAMES_LISTED = 20
 _KEYS_IN_A_ROW = 5
@@ -34,6 +36,7 @@ def _sentences() -> Mapping[str, Any]:
 class Wording:
     language: str
     zone: ZoneInfo
+    proves_success: bool = False  # otherwise a condition on the status ok is not worded as "succeeded"
 
     def __call__(self, key: str, /, **values: object) -> str:
         return sentence(self.language, key, **values)
@@ -74,7 +77,8 @@ class Wording:
             choice = {prefix + key: choice[prefix + key] for key in condition.key if prefix + key in choice} or choice
         said = [self.listed((f"{name(key)}={name(value)}" for key, value in choice.items()), _KEYS_IN_A_ROW)]
         if "status" in row:
-            said.append(self(f"was_{row['status']}"))
+            said += [self("about", words=self.words(row["about"]))] if row["about"] else []
+            said.append(self(_ending("was", row["status"], row["evidence"])))
         elif row["outcome"] not in (None, "decided"):
             said.append(name(row["outcome"]))
         if row["reason"]:
@@ -94,13 +98,19 @@ class Wording:
         values = self.listed(f"{name(value)} {turns}" for value, turns in counts.items())
         return self("counts", key=name(key), values=values)
 
-    def calls(self, kind: str, names: str, by_ending: Mapping[tuple[str, str], int]) -> str:
-        """Return how many calls ended in each way. *by_ending* is by status, and by the cause of one that never ran."""
+    def calls(self, kind: str, names: str, by_ending: Mapping[tuple[str, str, str], int]) -> str:
+        """Return how many calls ended in each way. *by_ending* is by status, cause and evidence."""
         parts = (
-            f"{number} {self(f'count_{status}')}" + (f" ({self(f'cause_{cause}')})" if cause in tuple(NotRun) else "")
-            for (status, cause), number in by_ending.items()
+            f"{number} {self(_ending('count', status, evidence))}"
+            + (f" ({self(f'cause_{cause}')})" if cause in (*NotRun, TIMEOUT) else "")
+            for (status, cause, evidence), number in by_ending.items()
         )
         return self(f"{kind}_calls", names=names, counts=", ".join(parts))
+
+
+def _ending(form: str, status: str, evidence: str | None) -> str:
+    """Return the sentence for a status. What `ok` proves depends on how we know of the call."""
+    return f"ok_{evidence or 'unread'}" if status == CallStatus.OK else f"{form}_{status}"
 
 
 def _numbers(counts: Mapping[str, int]) -> dict[float, int]:

@@ -1,7 +1,7 @@
 """A replay of tau-bench's 200 airline conversations, against the counts in their file."""
 
 import random
-from collections import Counter
+from collections import Counter, defaultdict
 
 import pytest
 
@@ -21,7 +21,7 @@ def recorded(host_files):
 
 @pytest.fixture(scope="module")
 def replayed(engine, recorded):
-    with engine.empty_store() as address, connect(address, "langgraph") as log:
+    with engine.empty_store() as address, connect(address, "langgraph", actions=tau.ACTIONS) as log:
         tau.replay(log, recorded)
         assert log.flush(120)
         yield log
@@ -41,6 +41,29 @@ def test_each_call_is_there_once_with_its_status(replayed, recorded):
         Counter(tuple(row.values()) for row in rows("SELECT conversation_id, tool, status FROM tool_calls")) == expected
     )
     assert rows("SELECT count() AS turns, uniqExact(user_id) AS users FROM turns") == [{"turns": 1341, "users": 34}]
+
+
+def test_the_search_by_tool_and_reservation_gives_each_writes_outcome(replayed, recorded):
+    outcomes = defaultdict(Counter)
+    for _, user, tool, reservation, status in tau.writes(recorded):
+        outcomes[user, tool, reservation][status] += 1
+
+    def asked(user, tool, reservation):
+        return replayed.search({"where": [{"tool": tool, "about": reservation, "status": "ok"}]}, (user, "langgraph"))
+
+    for (user, tool, reservation), statuses in outcomes.items():
+        answer = asked(user, tool, reservation)
+        assert (answer.status, answer.calls) == ("found" if statuses["ok"] else "none", {tool: statuses}), answer.text
+    for user, tool in sorted({(user, tool) for user, tool, _ in outcomes})[::3]:
+        untouched = asked(user, tool, "ZZ00ZZ")
+        assert (untouched.status, untouched.complete, untouched.calls) == ("none", True, {})
+
+
+def test_the_operators_search_counts_the_failures_that_the_tools_returned(replayed, cli):
+    asked = ("search", "Which tools failed?", "--all-users", "--store", replayed.runtime.location, "--json")
+
+    failed = {"update_reservation_flights": 42, "book_reservation": 30, "update_reservation_baggages": 1}
+    assert cli(*asked).json["groups"] == failed
 
 
 def test_the_page_shows_the_failed_calls_by_tool(replayed):

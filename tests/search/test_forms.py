@@ -29,6 +29,7 @@ FILLINGS = {
     "event": "Korrektur",
     "manner": "sachlich",
     "word": "Dosis",
+    "about": "B22",
     "period": "gestern",
 }
 

@@ -8,8 +8,20 @@ from langchain.agents import create_agent
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import convert_to_messages
 from langchain_core.outputs import ChatGeneration, ChatResult
-from langchain_core.tools import StructuredTool, ToolException
+from langchain_core.tools import StructuredTool
 from langgraph.checkpoint.memory import InMemorySaver
+
+from otel_novaberg import Action
+
+_BY_RESERVATION = (
+    "cancel_reservation",
+    *(f"update_reservation_{part}" for part in ("baggages", "flights", "passengers")),
+)
+ACTIONS = {
+    "book_reservation": Action(about="result.reservation_id"),
+    **dict.fromkeys(_BY_RESERVATION, Action(about="reservation_id")),
+    **dict.fromkeys(("send_certificate", "transfer_to_human_agents"), Action()),
+}
 
 
 class RecordedModel(BaseChatModel):
@@ -39,15 +51,10 @@ def replay(log, recorded, only_user=None):
     replies, results = deque(), deque()
 
     def answer(**arguments):
-        if (result := results.popleft()).startswith("Error"):
-            raise ToolException(result)
-        return result
+        return results.popleft()
 
     names = {message["name"] for entry in recorded.values() for message in entry["traj"] if message["role"] == "tool"}
-    tools = [
-        StructuredTool(name=name, description=name, args_schema={}, func=answer, handle_tool_error=True)
-        for name in sorted(names)
-    ]
+    tools = [StructuredTool(name=name, description=name, args_schema={}, func=answer) for name in sorted(names)]
     agent = log.instrument(
         create_agent(RecordedModel(replies=replies), tools, checkpointer=InMemorySaver(), name="airline"),
         labels=lambda state, config: {"trial": config["configurable"]["thread_id"][-1]},
@@ -92,6 +99,22 @@ def calls_by_user(recorded):
             each["name"] for each in entry["traj"] if each["role"] == "tool"
         )
     return counts
+
+
+def writes(recorded):
+    """Yield the thread, the user, the tool, the reservation and the status of each call that changes a reservation."""
+    for thread, entry in recorded.items():
+        asked = None
+        for message in entry["traj"]:
+            asked = message["tool_calls"][0]["function"] if message.get("tool_calls") else asked
+            if message["role"] == "tool" and ACTIONS.get(message["name"], Action()).about:
+                has_failed, is_a_booking = message["content"].startswith("Error"), message["name"] == "book_reservation"
+                if not (has_failed and is_a_booking):
+                    reservation = json.loads(message["content"] if is_a_booking else asked["arguments"])[
+                        "reservation_id"
+                    ]
+                    user = entry["info"]["task"]["user_id"]
+                    yield thread, user, message["name"], reservation, "failed" if has_failed else "ok"
 
 
 def turns_of(messages):

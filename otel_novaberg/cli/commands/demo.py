@@ -12,6 +12,7 @@ from otel_novaberg.cli.options import StoreOptions
 from otel_novaberg.cli.output import tell
 from otel_novaberg.log import PipelineLog, connect
 from otel_novaberg.model.errors import UsageError, needs_extra
+from otel_novaberg.model.profile import Action
 from otel_novaberg.model.settings import data_folder
 from otel_novaberg.profiles.generic import GENERIC
 from otel_novaberg.profiles.loading import ProfileSource
@@ -31,6 +32,7 @@ class _Demo:
     show: Callable[[PipelineLog, bool], None]
     profile: ProfileSource
     reflection: Mapping[str, object] | None = None
+    actions: Mapping[str, Action] | None = None
 
 
 def command(
@@ -57,7 +59,7 @@ def command(
         shutil.rmtree(store, ignore_errors=True)
     with StoreOptions(store, _PROFILE).opened(create=True) as runtime:
         played_before = demo.is_played(runtime.store)
-    with connect(store, demo.profile, reflection=demo.reflection) as log:
+    with connect(store, demo.profile, reflection=demo.reflection, actions=demo.actions) as log:
         demo.show(log, played_before)
         if serve:
             server.serve(log.runtime, "127.0.0.1", port, on_listening=lambda url: tell(f"\nPage: {url}/"))

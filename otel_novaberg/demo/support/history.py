@@ -5,8 +5,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
-from langchain_core.messages import ToolMessage
-
 from otel_novaberg.demo.storage import LABELS, is_finished, refuse_other_data, wait_until_stored
 from otel_novaberg.demo.support import model
 from otel_novaberg.demo.support.agent import SupportAgent
@@ -70,7 +68,7 @@ def _play_one(log: PipelineLog, agent: SupportAgent, conversation: _Conversation
         with log.turn(f"{thread}-{place + 1}", pair, at=at, labels=labels, conversation=thread), simulated_time():
             messages = agent.answer(thread, text, approves=conversation.approves)
             if place == len(conversation.messages) - 1:
-                went_well = not any(isinstance(each, ToolMessage) and each.status == "error" for each in messages)
+                went_well = not any(map(model.is_an_error, messages))
                 log.score("solved", dice.random() < _SOLVED_SHARE and went_well, conversation=thread)
 
 

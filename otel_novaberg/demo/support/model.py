@@ -59,7 +59,7 @@ def _next_message(messages: Sequence[BaseMessage]) -> AIMessage:
     asked_at = max(place for place, message in enumerate(messages) if isinstance(message, HumanMessage))
     said = str(messages[asked_at].content)
     results = [message for message in messages[asked_at:] if isinstance(message, ToolMessage)]
-    if results and results[-1].status == "error":
+    if results and is_an_error(results[-1]):
         return AIMessage("I am sorry, I could not do that. A colleague will write to you.")
     if remaining := _PLANS[_ORDER.sub("{order}", said)][len(results) :]:
         arguments = _ARGUMENTS.get(remaining[0]) or {"order": _ORDER.findall(said)[0]}
@@ -68,6 +68,10 @@ def _next_message(messages: Sequence[BaseMessage]) -> AIMessage:
         return AIMessage("You are welcome.")
     result = str(results[-1].content)
     return AIMessage(_about_the_refund(result) if results[-1].name == SEARCH else result)
+
+
+def is_an_error(message: BaseMessage) -> bool:
+    return isinstance(message, ToolMessage) and (message.status == "error" or message.text.startswith("Error"))
 
 
 def _about_the_refund(found: str) -> str:

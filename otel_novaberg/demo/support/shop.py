@@ -1,16 +1,19 @@
-"""The shop's tools. The second release hides a regression in one of them."""
+"""The shop's tools. Like real ones, they raise some errors and return others. The second release hides a regression."""
 
 import random
 
 from langchain_core.tools import BaseTool, tool
 
 from otel_novaberg.demo.support.clock import pass_time
+from otel_novaberg.model.profile import Action
 
 RELEASES = ("1.4", "1.5")
 REFUND = "refund_order"
+ACTIONS = {REFUND: Action(about="order")}
 
 _CARRIER_TIMEOUT_SHARE = dict(zip(RELEASES, (0.04, 0.5), strict=True))
 _CARRIER_TIMEOUT_SECONDS = 5
+_UNKNOWN_ORDERS = "13"  # how their numbers end
 
 
 class Shop:
@@ -25,6 +28,8 @@ class Shop:
 
     def look_up_order(self, order: str) -> str:
         """Return the state of an order."""
+        if order.endswith(_UNKNOWN_ORDERS):
+            return self._after_a_moment(f"Error: there is no order {order}")
         return self._after_a_moment(f"Order {order} is paid and has been shipped.")
 
     def track_parcel(self, order: str) -> str:

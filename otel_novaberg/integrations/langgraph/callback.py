@@ -1,8 +1,10 @@
 """Follows one graph run through LangChain's callbacks. Nothing raises into the host."""
 
+import threading
 from collections.abc import Mapping, Sequence
 from typing import Any, cast
 from uuid import UUID
+from weakref import WeakSet
 
 from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.tracers.context import register_configure_hook
@@ -11,7 +13,8 @@ from opentelemetry import context
 from otel_novaberg.integrations.langgraph import messages
 from otel_novaberg.integrations.langgraph.definition import UNNAMED_GRAPH, RunState
 from otel_novaberg.integrations.langgraph.node import RunningNode
-from otel_novaberg.recording import ModelSpan, Run, ToolSpan, is_interruption
+from otel_novaberg.model.record import CallStatus
+from otel_novaberg.recording import ModelSpan, Run, ToolSpan, current_record_context, is_interruption
 from otel_novaberg.support.dotted_paths import as_mapping, value_at
 from otel_novaberg.support.faults import never_raises
 from otel_novaberg.support.ids import found_id
@@ -22,6 +25,7 @@ _NODE_TAG = "graph:step:"
 _HIDDEN_TAG = "langsmith:hidden"
 _ROUTE_CHANNEL = "branch:to:"
 _RUNNING = context.create_key("otel-novaberg-langgraph-node")
+_under_way: "WeakSet[RunCallback]" = WeakSet()
 
 
 class RunCallback(BaseCallbackHandler):
@@ -39,7 +43,10 @@ class RunCallback(BaseCallbackHandler):
         self._owners: dict[UUID | None, RunningNode | None] = {}
         self._names: dict[UUID | None, object] = {}  # of those that are no nodes
         self._nodes: dict[UUID | None, RunningNode] = {}
-        self._models: dict[UUID, ModelSpan] = {}
+        self._models: dict[Any, ModelSpan] = {}
+        # A model that hands on to others makes no call of its own, but only its reply reaches the agent.
+        self._wrappers: set[object] = set()
+        self._wrapped: set[UUID] = set()
         self._tools: dict[UUID, ToolSpan] = {}
         self._last_error: BaseException | None = None  # it passes through each run above the one that raised it
 
@@ -61,6 +68,7 @@ class RunCallback(BaseCallbackHandler):
     ) -> None:
         if self._root is None:
             self._root, self._owners[run_id] = run_id, None
+            _under_way.add(self)
             return
         if (owner := self._owner(parent_run_id)) is None and parent_run_id not in self._owners:
             return
@@ -119,7 +127,11 @@ class RunCallback(BaseCallbackHandler):
             is_structured = "ls_structured_output_format" in (kwargs.get("options") or ())
             offered = [] if is_structured else messages.offered_tools(parameters)
             model = found_id(messages.model_name(metadata or {}, parameters), self._limits)
-            self._models[run_id] = ModelSpan(node.span, model, offered)
+            if self._models and (outer := next(filter(self._models.get, messages.outer_model_runs()), None)):
+                self._wrappers.add(outer)
+                self._wrapped.add(run_id)
+            provider = found_id(value_at(metadata, "ls_provider"), self._limits)
+            self._models[run_id] = ModelSpan(node.span, model, offered, provider)
 
     on_chat_model_start = on_llm_start  # type: ignore[assignment]
 
@@ -127,18 +139,23 @@ class RunCallback(BaseCallbackHandler):
     def on_llm_end(self, response: Any, *, run_id: UUID, **kwargs: Any) -> None:
         if (node := self._owners.pop(run_id, None)) and (call := self._models.pop(run_id, None)):
             reply = messages.reply_in(response)
-            if messages.is_from_cache(usage := messages.usage_of(response, reply)):
+            if messages.is_from_cache(usage := messages.usage_of(response, reply)) or run_id in self._wrappers:
                 call.discard()
             else:
                 named = value_at(getattr(reply, "response_metadata", None), "model_name")
-                call.end(*messages.token_counts(usage), found_id(named, self._limits))
-            node.ask_for_tools(messages.tool_calls_in(reply))
+                call.end(*messages.token_counts(usage), found_id(named, self._limits), messages.cached_tokens(usage))
+                for tool, status in messages.provider_calls_in(reply):
+                    node.note_call(tool, status)
+            if run_id not in self._wrapped:
+                node.ask_for_tools(messages.tool_calls_in(reply), reply)
 
     @never_raises
     def on_llm_error(self, error: BaseException, *, run_id: UUID, **kwargs: Any) -> None:
         self._owners.pop(run_id, None)
         self._last_error = error
-        if call := self._models.pop(run_id, None):
+        if (call := self._models.pop(run_id, None)) and run_id in self._wrappers:
+            call.discard()
+        elif call:
             call.end_with_error(error)
 
     @never_raises
@@ -147,6 +164,7 @@ class RunCallback(BaseCallbackHandler):
     ) -> None:
         if node := self._owner(parent_run_id):
             self._owners[run_id] = node
+            node.end_held_calls()  # this may be their retry
             name = found_id(value_at(serialized, "name") or kwargs.get("name"), self._limits)
             call_id = str(kwargs.get("tool_call_id") or "")
             call = self._tools[run_id] = ToolSpan(node.span, name, call_id, kwargs.get("inputs") or input_str)
@@ -156,13 +174,13 @@ class RunCallback(BaseCallbackHandler):
 
     @never_raises
     def on_tool_end(self, output: Any, *, run_id: UUID, **kwargs: Any) -> None:
-        self._owners.pop(run_id, None)
-        if call := self._tools.pop(run_id, None):
-            result = value_at(output, "content", output)
+        if (node := self._owners.pop(run_id, None)) and (call := self._tools.pop(run_id, None)):
             if failure := messages.handled_failure(output):
-                call.end_with_failure(failure, result)
+                call.end_with_failure(failure, value_at(output, "content", output))
+            elif self._state.definition.wraps_tool_calls and (call_id := messages.answered_call(output)):
+                node.held_calls.append((call, call_id, messages.result_in(output)))
             else:
-                call.end(result)
+                call.end(messages.result_in(output))
 
     @never_raises
     def on_tool_error(self, error: BaseException, *, run_id: UUID, **kwargs: Any) -> None:
@@ -202,7 +220,14 @@ class RunCallback(BaseCallbackHandler):
             while calls:
                 calls.popitem()[1].end_with_error(GeneratorExit())
         while self._nodes:
-            self._nodes.popitem()[1].span.end_with_error(GeneratorExit())
+            self._nodes.popitem()[1].failed(GeneratorExit())
+
+    def note_stray_call(self, name: object) -> None:
+        """Mark each running node of the host's own making, as any of them may have handed this call to a thread."""
+        for node in list(self._nodes.values()):
+            if not (node.is_stock or node.has_inner_nodes or name in node.stray_calls):
+                node.stray_calls.add(name)
+                node.note_call(name, CallStatus.UNKNOWN)
 
     def _owner(self, parent_run_id: UUID | None) -> RunningNode | None:
         """Return the node that a run belongs to. One that was given callbacks of its own has no parent to tell by."""
@@ -231,6 +256,8 @@ class RunCallback(BaseCallbackHandler):
             self._note_parser(run_id, inputs)
         self._owners.pop(run_id, None)
         self._names.pop(run_id, None)
+        if run_id == self._root:
+            _under_way.discard(self)
         if node := self._nodes.pop(run_id, None):
             context.attach(node.span.parent)
         return node
@@ -258,4 +285,20 @@ class _RunningCallback:
         return _running()[0]
 
 
+class _StrayCalls(BaseCallbackHandler):
+    """Sees a tool run in a thread that has no context, such as one of a pool. Whose call it is cannot be known."""
+
+    run_inline = True
+
+    def get(self) -> "_StrayCalls | None":
+        is_a_worker = _under_way and threading.current_thread() is not threading.main_thread()
+        return self if is_a_worker and current_record_context() is None else None
+
+    @never_raises
+    def on_tool_start(self, serialized: Any, input_str: str, *, parent_run_id: UUID | None = None, **_: Any) -> None:
+        for callback in list(_under_way) if parent_run_id is None else ():
+            callback.note_stray_call(value_at(serialized, "name"))
+
+
 register_configure_hook(cast(Any, _RunningCallback()), True, RunCallback)
+register_configure_hook(cast(Any, _StrayCalls()), False)

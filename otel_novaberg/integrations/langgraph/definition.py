@@ -11,7 +11,7 @@ from otel_novaberg.integrations.langgraph import LabelSource, PairSource, TurnId
 from otel_novaberg.integrations.langgraph.state import State, state_or_config_value, update_in
 from otel_novaberg.model.errors import UsageError
 from otel_novaberg.model.record import Pair, ThreadPair, UserPair
-from otel_novaberg.recording import GraphShape, Recorder, Workflow
+from otel_novaberg.recording import GraphShape, Recorder, Workflow, check_actions
 from otel_novaberg.support.dotted_paths import CONFIG_PREFIX, value_at
 from otel_novaberg.support.faults import report
 from otel_novaberg.support.ids import checked_id, checked_pair, found_id, found_pair
@@ -21,6 +21,7 @@ UNNAMED_GRAPH = "LangGraph"
 _START = "__start__"
 _END = "__end__"
 _MAX_SUBGRAPH_DEPTH = 8
+_WRAPPERS = ("_wrap_tool_call", "_awrap_tool_call")  # where a ToolNode keeps its middleware
 # A sentence, or more words than a name has.
 _PROSE = re.compile(r"[!?\n]|\.$|^(?:\S+ +){4}")
 
@@ -52,11 +53,19 @@ class GraphDefinition:
                 f"Labels are a mapping, such as {{'release': 'b'}}, or a function, not {type(labels).__name__}."
             )
         self.read_labels = _with_config(labels) if callable(labels) else _constant(dict(labels or {}))
+        self.wraps_tool_calls = False
+        tools: dict[str, Any] = {}
         try:
             self.shape = _read_shape(graph)
+            runners = [node.bound for _, part in _with_subgraphs(graph, "") for node in part.nodes.values()]
+            self.wraps_tool_calls = any(value_at(runner, name) for runner in runners for name in _WRAPPERS)
+            for runner in runners if self._profile.actions else ():
+                by_name = value_at(runner, "tools_by_name") or {}
+                tools |= {name: value_at(tool, "args") or None for name, tool in by_name.items()}
         except Exception as error:
             report("The graph's definition cannot be read; its nodes are recorded without the routes on offer", error)
             self.shape = GraphShape()
+        check_actions(recorder, tools, are_all=True)
         self.workflow = Workflow(recorder, graph.get_name(), self.shape)
         self.agent = "" if self.workflow.name == UNNAMED_GRAPH else self.workflow.name
 

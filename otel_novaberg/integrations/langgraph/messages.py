@@ -1,16 +1,17 @@
 """Reads LangChain's messages, and its requests to a model and the replies."""
 
 import inspect
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from otel_novaberg.integrations.langgraph.state import listed, update_in
 from otel_novaberg.integrations.model_calls import token_count, tool_names
-from otel_novaberg.model.record import TOOL_ERROR
+from otel_novaberg.model.record import TOOL_ERROR, CallStatus
 from otel_novaberg.support.dotted_paths import value_at
 from otel_novaberg.support.error_text import Failure
 
 _FRAMES_TO_THE_TOOL = 12
+_PROVIDER_STATUS: Mapping[object, CallStatus] = {"success": CallStatus.OK, "error": CallStatus.FAILED}
 
 
 def messages_in(value: object) -> Sequence[Any]:
@@ -23,10 +24,24 @@ def messages_in(value: object) -> Sequence[Any]:
 
 
 def tool_calls_in(message: object) -> list[tuple[str, str]]:
-    """Return the id and the tool of each call that a message asks for."""
-    calls = listed(_field(message, "tool_calls"))
+    """Return the id and the tool of each call that a message asks for, also of one that is malformed."""
+    calls = (*listed(_field(message, "tool_calls")), *listed(_field(message, "invalid_tool_calls")))
     named = ((value_at(call, "id"), value_at(call, "name") or value_at(call, "function.name")) for call in calls)
     return [(str(call_id or ""), name) for call_id, name in named if isinstance(name, str)]
+
+
+def arguments_in(message: object, call_id: str) -> object:
+    """Return the arguments of one call that a message asks for."""
+    calls = (call for call in listed(_field(message, "tool_calls")) if value_at(call, "id") == call_id)
+    return next((value_at(call, "args") or value_at(call, "function.arguments") for call in calls), None)
+
+
+def provider_calls_in(reply: object) -> list[tuple[str, CallStatus]]:
+    """Return the tool and the status of each call that the model's provider has carried out by itself."""
+    blocks = value_at(reply, "content_blocks") or () if isinstance(_field(reply, "content"), list) else ()
+    results = {each.get("tool_call_id"): each.get("status") for each in blocks if each["type"] == "server_tool_result"}
+    calls = (each for each in blocks if each["type"] == "server_tool_call")
+    return [(call["name"], _PROVIDER_STATUS.get(results.get(call["id"]), CallStatus.UNKNOWN)) for call in calls]
 
 
 def answered_call(message: object) -> str:
@@ -68,13 +83,33 @@ def token_counts(usage: Mapping[str, Any]) -> tuple[int | None, int | None]:
     return used, made
 
 
+def cached_tokens(usage: Mapping[str, Any]) -> int | None:
+    count = value_at(usage, "input_token_details.cache_read", value_at(usage, "prompt_tokens_details.cached_tokens"))
+    return token_count(count)
+
+
+def result_in(output: object) -> object:
+    """Return what a tool returned. Call it from the callback `on_tool_end`, whose *output* has made text of that."""
+    result = _locals_of_the_tool_run().get("content", output)
+    return next((message for message in messages_in(result) if answered_call(message)), result)
+
+
+def outer_model_runs() -> Iterator[object]:
+    """Yield the run ids of the models within whose own code the caller runs, as that of a router's model does."""
+    frame = inspect.currentframe()
+    while frame := frame and frame.f_back:
+        if frame.f_code.co_qualname.startswith(("BaseChatModel.", "BaseLLM.")):
+            yield value_at(frame.f_locals.get("run_manager"), "run_id")
+
+
 def handled_failure(output: object) -> Failure | None:
     """Return the failure that a tool's *output* stands for, if it does. Call it from the callback `on_tool_end`."""
     answers = [message for message in messages_in(output) if answered_call(message)]
     error = next((message for message in answers if _field(message, "status") == "error"), None)
     if answers and error is None:
         return None
-    tool = _tool_that_handled_an_error()
+    running = _locals_of_the_tool_run()
+    tool = running["self"] if running.get("status") == "error" else None
     if error is None and tool is None:
         return None
     name = TOOL_ERROR
@@ -88,7 +123,7 @@ def handled_failure(output: object) -> Failure | None:
     return failure._replace(raised_in=getattr(inspect.unwrap(function), "__code__", None))
 
 
-def _tool_that_handled_an_error() -> Any:
+def _locals_of_the_tool_run() -> Mapping[str, Any]:
     """Look into the `run` method that is calling us.
 
     A tool that was called without an id returns a handled error as plain text, and no callback says that it is one.
@@ -98,9 +133,9 @@ def _tool_that_handled_an_error() -> Any:
         if frame is None:
             break
         if frame.f_code.co_qualname in ("BaseTool.run", "BaseTool.arun"):
-            return frame.f_locals["self"] if frame.f_locals.get("status") == "error" else None
+            return frame.f_locals
         frame = frame.f_back
-    return None
+    return {}
 
 
 def _field(message: object, name: str) -> Any:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from otel_novaberg.integrations.langgraph.definition import RunState
-from otel_novaberg.integrations.langgraph.messages import answered_call, messages_in, tool_calls_in
+from otel_novaberg.integrations.langgraph.messages import answered_call, arguments_in, messages_in, tool_calls_in
 from otel_novaberg.integrations.langgraph.state import (
     State,
     declared_choices,
@@ -17,8 +17,8 @@ from otel_novaberg.integrations.langgraph.state import (
 )
 from otel_novaberg.model.fingerprint import fingerprint
 from otel_novaberg.model.profile import NodeRun
-from otel_novaberg.model.record import IDLE_HOOK, NEXT, NO_DECISION, TOOL, Decision, NotRun
-from otel_novaberg.recording import AskedCall, NodeSpan, Run
+from otel_novaberg.model.record import IDLE_HOOK, NEXT, NO_DECISION, TOOL, CallStatus, Decision, Evidence, Kind, NotRun
+from otel_novaberg.recording import AskedCall, NodeSpan, Run, ToolSpan
 from otel_novaberg.support.dotted_paths import MISSING, as_mapping, value_at
 from otel_novaberg.support.faults import report
 from otel_novaberg.support.ids import found_id
@@ -47,12 +47,15 @@ class RunningNode:
         self.span: NodeSpan = NodeSpan(run, step, agent, outer.span if outer else None)
         self.asked_a_model = self.has_inner_nodes = False
         self.called: list[str] = []  # the tools that it called of its own accord
+        self.held_calls: list[tuple[ToolSpan, str, object]] = []  # each with its id and its result
+        self.stray_calls: set[object] = set()  # the tools that it may have run in a thread without its context
         self.targets: list[str] = []  # of its conditional edges
         self.routes_on_offer: Sequence[str] = ()
         self.errors: list[BaseException] = []  # of what ran inside it, other than models and tools
         self._asked_for: list[tuple[str, str]] = []  # the id and the tool of each call that its models chose
         # `create_agent` runs every tool through LangChain, also in a subagent whose graph we were never shown.
-        self._is_stock_model = metadata.get("ls_integration") == "langchain_create_agent" and step.endswith("model")
+        self.is_stock = metadata.get("ls_integration") == "langchain_create_agent"
+        self._is_stock_model = self.is_stock and step.endswith("model")
         self._run, self._run_state, self._state = run, run_state, state
         self._declared = run.workflow.profile.nodes.get(self.span.node)
         # A node may change its state in place, so what is compared afterwards is copied now.
@@ -68,12 +71,27 @@ class RunningNode:
         except Exception as error:
             self._cannot_read(error)
 
-    def ask_for_tools(self, calls: Sequence[tuple[str, str]]) -> None:
+    def ask_for_tools(self, calls: Sequence[tuple[str, str]], message: object) -> None:
         definition = self._run_state.definition
         for call_id, name in calls:
             tool = found_id(name, definition.settings.limits)
             self._asked_for.append((call_id, tool))
-            self.span.ask_for_tool(call_id, tool, watched=self._is_stock_model or tool in definition.shape.tools)
+            arguments = arguments_in(message, call_id) if tool in definition.workflow.profile.actions else None
+            is_watched = self._is_stock_model or tool in definition.shape.tools
+            self.span.ask_for_tool(call_id, tool, arguments, watched=is_watched)
+
+    def note_call(self, name: object, status: CallStatus) -> None:
+        """Record a call that we did not see run, and only know of."""
+        tool = found_id(name, self._run_state.definition.settings.limits)
+        known = {"node": self.span.node, "status": status, "evidence": Evidence.REPORTED}
+        self.span.recorder.instant(self.span.where, Kind.TOOL, tool, NO_DECISION, **known)
+
+    def end_held_calls(self, answers: Sequence[object] = ()) -> None:
+        """End the calls whose results were on their way through a middleware, which may have marked them as errors."""
+        errors = {answered_call(answer): answer for answer in answers if value_at(answer, "status") == "error"}
+        while self.held_calls:
+            call, call_id, result = self.held_calls.pop(0)
+            call.end(errors.get(call_id, result))
 
     def drop_schemas(self, calls: Sequence[tuple[str, str]]) -> None:
         """Forget these calls, which only gave a model's reply a structure."""
@@ -85,6 +103,8 @@ class RunningNode:
     def returned(self, output: object, source: str = "") -> None:
         decision, changes = NO_DECISION, None
         try:
+            if self.held_calls:
+                self.end_held_calls(messages_in(output))
             update = update_in(output)
             state = state_after(self._state, update)
             if self.outer is None:
@@ -102,6 +122,7 @@ class RunningNode:
         self.span.end(decision, changes, source)
 
     def failed(self, error: BaseException) -> None:
+        self.end_held_calls()
         self.span.end_with_error(error)
 
     def _read_messages(self, returned: Sequence[Any]) -> bool:
@@ -123,17 +144,17 @@ class RunningNode:
         if new and new[-1] is returned[-1] and not self.asked_a_model and (calls := tool_calls_in(new[-1])):
             earlier = tool_calls_in(self._messages_before[-1]) if self._messages_before else []
             if earlier:
-                self._revise(earlier, calls)
+                self._revise(earlier, calls, new[-1])
             elif not self.has_inner_nodes:
-                self.ask_for_tools(calls)
+                self.ask_for_tools(calls, new[-1])
         return stopped_a_call
 
-    def _revise(self, earlier: Sequence[tuple[str, str]], revised: Sequence[tuple[str, str]]) -> None:
+    def _revise(self, earlier: Sequence[tuple[str, str]], revised: Sequence[tuple[str, str]], message: object) -> None:
         """Follow a node that has rewritten the model's request, as a review step does."""
         for call in earlier:
             if call not in revised and (asked := self._run.requests.take(*call)):
                 self._run.requests.never_started(asked, NotRun.REPLACED)
-        self.ask_for_tools([call for call in revised if call not in earlier])
+        self.ask_for_tools([call for call in revised if call not in earlier], message)
 
     def _asked_elsewhere(self, call_id: str, answer: object) -> AskedCall | None:
         """Return the call that *answer* turns down, if a run on another machine left it waiting."""

@@ -7,7 +7,10 @@ max({% include "query/is_turn.sql" %} {% if running_turn and not asks_this_turn 
 {% if has_a_value %} max(row_level_0 % 8 = 3) AS has_another_value, {% endif %}
 {% if is_about_a_call %}
 groupUniqArrayIf(
-    (span_id, concat(kind, '\t', {% include "conditions/call_status.sql" %}, '\t', if(status = 'not_run', reason, ''), '\t', step)),
+    (span_id, concat(
+        kind, '\t', {% include "conditions/call_status.sql" %}, '\t',
+        multiIf(status = 'not_run', reason, {% include "conditions/timed_out.sql" %}, 'timeout', ''), '\t', evidence, '\t', step
+    )),
     {{ is_about_a_call }}
 ).2 AS calls,
 {% endif %}
@@ -15,4 +18,5 @@ groupUniqArrayIf(
 groupUniqArrayArgMaxIf((toFloat64(time), span_id, {{ amount }}, {{ row_groups }}), {{ measured }}, {{ measured }} % 8 = 5) AS measured_rows,
 {% endif %}
 {% if key_values %} groupUniqArrayArrayArgMax({{ key_values }}, {{ key_level }}) AS key_values, {% endif %}
+max(evidence = 'reported') AS is_reported,
 uniqExactIf(span_id, cut > 0) AS cut_rows

@@ -11,7 +11,7 @@ SELECT
     if(place = 0, '', substringUTF8(searched, greatest(1, place - 60), 140)) AS excerpt,
     {% else %} '' AS excerpt, {% endif %}
     {% if names_users %} user_id, character_id, {% endif %}
-    kind, step, agent, {% include "conditions/call_status.sql" %} AS call_status, span_id
+    kind, step, agent, about, evidence, {% include "conditions/call_status.sql" %} AS call_status, span_id
     {% if not times %}, uniqExact(span_id) OVER () AS all_rows {% endif %}
 FROM
 (

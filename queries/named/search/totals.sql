@@ -5,7 +5,7 @@ SELECT
     count() AS units,
     countIf(is_due) AS due,
     {% if is_in_doubt %} countIf({{ is_in_doubt }}) AS unknown_calls, countIf({{ is_only_asked }}) AS only_asked, {% endif %}
-    min(began) AS since, max(ended) AS until, sum(cut_rows) AS cut,
+    min(began) AS since, max(ended) AS until, sum(cut_rows) AS cut, countIf(is_reported) AS reported,
     sum(length(shown)) AS total_rows, groupArraySortedArray({rows:UInt32})(shown) AS newest, maxArray(shown) AS oldest,
     {% if has_a_value %} countIf(has_another_value) AS mixed, {% endif %}
     {% if picks %} sumMap(picks, arrayWithConstant(length(picks), 1)) AS counts, {% endif %}
