@@ -65,7 +65,7 @@ def subjects_of(action: Action | None, arguments: object, result: object = None)
         holder = _content_of(result) if path.startswith(RESULT_PREFIX) else arguments
         value = value_at(_parsed(holder), path.removeprefix(RESULT_PREFIX))
         items = value if isinstance(value, list | tuple | set) else [value]
-        found[path] = [item for item in items if not (isinstance(item, Mapping | list) or _has_fields(item))]
+        found[path] = [item for item in items if not (isinstance(item, Mapping | list | None) or _has_fields(item))]
     return found
 
 

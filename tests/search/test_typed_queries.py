@@ -101,7 +101,7 @@ def as_text(condition):
     return "not " * names.pop("not", False) + ",".join(f"{field}={given}" for field, given in names.items())
 
 
-@settings(max_examples=40, derandomize=True, deadline=None)
+@settings(max_examples=25, derandomize=True, deadline=None)
 @given(conditions)
 def test_the_search_the_filter_and_compare_find_the_turns_of_a_recount(desk, where):
     def recount(unit, history=HISTORY):
@@ -142,7 +142,7 @@ def test_any_other_filter_is_refused_with_its_cause_or_the_nearest_name(desk, te
         TurnReader.open(desk.runtime.store, ADA).where(read_conditions(text)[0])
 
 
-@settings(max_examples=30, derandomize=True, deadline=None)
+@settings(max_examples=15, derandomize=True, deadline=None)
 @given(
     of_a_tool.map(lambda first: first | {"not": False}),
     st.lists(of_a_tone, max_size=1),

@@ -70,7 +70,8 @@ def _demo(example: Example | None, profile: str) -> _Demo:
     if example is Example.SUPPORT:
         with needs_extra("langgraph"):
             from otel_novaberg.demo.support.history import is_played
-        return _Demo(is_played, demo_examples.show_support, GENERIC)
+            from otel_novaberg.demo.support.shop import ACTIONS
+        return _Demo(is_played, demo_examples.show_support, GENERIC, actions=ACTIONS)
     from otel_novaberg.demo import history, trials
 
     if example is Example.TRIALS:
