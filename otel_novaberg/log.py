@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from datetime import datetime
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
 
 from otel_novaberg.integrations.langgraph import LabelSource, PairSource, TurnIdSource
 from otel_novaberg.model.errors import needs_extra
@@ -38,7 +38,7 @@ if TYPE_CHECKING:
     from otel_novaberg.turns.comparison import Comparison
 
 PairLike = Sequence[object]
-_Graph = TypeVar("_Graph")
+_Target = TypeVar("_Target")
 
 
 def connect(
@@ -117,20 +117,29 @@ class PipelineLog:
 
     def instrument(
         self,
-        graph: _Graph,
+        graph: _Target,
         *,
         pair: PairSource | None = None,
         turn_id: TurnIdSource | None = None,
         labels: LabelSource | None = None,
-    ) -> _Graph:
-        """Return a copy of a compiled LangGraph graph that records each node's run, and its calls of tools and models.
+    ) -> _Target:
+        """Return a copy of a graph, an agent or a function that records its runs, and its calls of tools and models.
 
-        *pair* and *turn_id* override the profile: values, paths into the state, or a function of the state. *labels*
-        mark each record, as with a release; they are a mapping, or a function of the state and the config.
+        It takes a compiled LangGraph graph, an agent of Pydantic AI or the OpenAI Agents SDK, or a tool's function.
+
+        *pair* and *turn_id* override the profile, and *labels* mark each record, as with a release. Each is a value or
+        a function: of a graph's state and config, an agent's `deps` or `context`, or a function's arguments by name.
+        For a graph, the first two may also be paths into the state.
         """
-        with needs_extra("langgraph"):
-            from otel_novaberg.integrations.langgraph.instrument import instrumented
-        return instrumented(graph, self.runtime.recorder, pair, turn_id, labels)
+        from otel_novaberg.integrations.choice import instrumented
+
+        return cast(_Target, instrumented(graph, self.runtime.recorder, pair, turn_id, labels))
+
+    def not_run(self, tool: str, arguments: Mapping[str, object] | str | None = None, *, cause: str) -> None:
+        """Record a call that your own loop has stopped in the running turn: `rejected`, `blocked` or `replaced`."""
+        from otel_novaberg.integrations.function import record_not_run
+
+        record_not_run(self.runtime.recorder, tool, arguments, cause)
 
     def span_processor(self, *, pair: PairLike | None = None) -> "SpanProcessor":
         """Return a processor for your tracer provider that records any framework's GenAI and OpenInference spans.

@@ -70,6 +70,7 @@ class RecordContext:
     ids: SpanContext = INVALID_SPAN_CONTEXT  # of our span that is running here
     # The calls that an integration is recording here right now. Another instrumentor's spans would repeat them.
     open_calls: list[tuple[Kind, str]] = field(default_factory=list)
+    followed_scope: str = ""  # the tracer of a framework whose run we follow here, so that all its spans repeat ours
 
 
 def current_record_context() -> RecordContext | None:

@@ -189,6 +189,10 @@ class Recorder:
         """Return a context for *turn*, whatever is running."""
         return RecordContext(turn=turn, builder=self.builder, owner=self)
 
+    def context_of_nobody(self) -> RecordContext:
+        """Return a context for a record that is made outside any turn."""
+        return self.context_of_turn(Turn())
+
     def instant(
         self, where: RecordContext, kind: Kind, step: str, decision: Decision = NO_DECISION, **fields: Any
     ) -> None:

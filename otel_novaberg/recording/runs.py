@@ -107,6 +107,12 @@ class Run:
         rerun = Rerun(earlier=Counter(self._recorded_earlier.pop(step, ()))) if self._thread else None
         return next(self._rounds[step]), rerun
 
+    def wait_as(self, thread: str) -> None:
+        """Say that the run waits for a person, where the id under which it is resumed is known only now."""
+        if self._had_a_pause:
+            self.workflow.recorder.pauses.forget(self.workflow.pause_key(self._thread))
+        self._thread, self.waits = thread, True
+
     def note_interruption(self, step: str, rerun: Rerun | None, *, asks_a_person: bool) -> None:
         self.paused = True
         self.waits |= asks_a_person

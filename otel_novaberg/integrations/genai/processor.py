@@ -147,6 +147,8 @@ def _scope_of(span: ReadableSpan) -> str:
 
 def _is_our_call(step: Step, started: _Running) -> bool:
     """Whether a span lies within a call that we are recording, as that of a provider's own client does."""
+    if started.where and started.where.followed_scope and started.scope.endswith(started.where.followed_scope):
+        return step.role is not Role.OTHER
     if step.role is Role.MODEL:
         return any(kind is Kind.MODEL for kind, _ in started.open_calls)
     return step.role is Role.TOOL and (Kind.TOOL, step.name) in started.open_calls

@@ -1,0 +1,147 @@
+"""Follows one run through the SDK's run hooks, and passes each event on to the host's own hooks."""
+
+import asyncio
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any, cast
+
+from agents import FunctionTool, Handoff, RunHooks, RunState, ToolInputGuardrailTripwireTriggered
+from opentelemetry import context
+
+from otel_novaberg.integrations.agent_loop import AgentDefinition, AgentRun, Request, attached
+from otel_novaberg.integrations.openai_agents.responses import model_of, provider_result, request_in, waiting_in
+from otel_novaberg.model.record import NotRun
+from otel_novaberg.recording import ModelSpan
+from otel_novaberg.support.dotted_paths import value_at
+from otel_novaberg.support.faults import never_raises
+
+DEFINITION = "_otel_novaberg_definition"  # the attribute of an instrumented agent's class
+
+_RUNNING = context.create_key("otel-novaberg-openai-agents-run")
+_CONVERSATION = ("session.session_id", "conversation_id", "run_config.group_id")
+
+
+class RunRecording(RunHooks[Any]):
+    """*input* and *options* are the arguments of `Runner.run`."""
+
+    def __init__(self, agent: AgentDefinition, input: Any, options: Mapping[str, Any]) -> None:
+        resumed = waiting_in(input.get_interruptions()) if isinstance(input, RunState) else []
+        passed = options.get("context")
+        passed = value_at(input, "_context.context") if passed is None and resumed else passed
+        conversation = next(filter(None, (value_at(options, path) for path in _CONVERSATION)), None)
+        self.run = AgentRun(agent, passed, value_at(passed, "user_id"), conversation, resumed)
+        self.started_at: dict[str, float] = {}  # by call id; the SDK starts the clock of a timeout after this
+        self.paused_inside: set[str] = set()  # the calls of agents as tools, whose own calls wait for a person
+        self._host, self._config = options.get("hooks") or RunHooks(), options.get("run_config")
+        self._asked: Sequence[Request] = resumed
+        self._tools: dict[str, Any] = {}
+        self._model: ModelSpan | None = None
+        self._context: Any = None
+
+    @staticmethod
+    def running() -> "RunRecording | None":
+        return cast(RunRecording | None, context.get_value(_RUNNING))
+
+    @staticmethod
+    def without_one(inside: context.Context) -> context.Context:
+        return context.set_value(_RUNNING, None, inside)
+
+    @contextmanager
+    def following(self) -> Iterator[None]:
+        try:
+            with attached(context.set_value(_RUNNING, self, self.run.context)):
+                yield
+        except BaseException as error:
+            self.end(None, error)
+            raise
+
+    def note_tools(self, tools: Sequence[Any]) -> None:
+        self._tools = {tool.name: tool for tool in tools}
+
+    @never_raises
+    def end(self, result: Any, error: BaseException | None = None) -> None:
+        waiting = waiting_in(result.interruptions) if error is None else []
+        self._context = self._context or value_at(result, "context_wrapper")
+        self._settle(error, but={call.id for call in waiting} | self.paused_inside)
+        self.run.end(error, waiting)
+
+    @never_raises
+    def end_with(self, task: asyncio.Task[Any], result: Any) -> None:
+        """End a streamed run when its task does, whether or not anyone reads the stream."""
+        task.add_done_callback(
+            lambda _: self.end(result, asyncio.CancelledError() if task.cancelled() else result.run_loop_exception)
+        )
+
+    async def on_llm_start(self, context: Any, agent: Any, system_prompt: Any, input_items: Any) -> None:
+        self._start_model(context, agent)
+        await self._host.on_llm_start(context, agent, system_prompt, input_items)
+
+    async def on_llm_end(self, context: Any, agent: Any, response: Any) -> None:
+        self._end_model(agent, response)
+        await self._host.on_llm_end(context, agent, response)
+
+    async def on_handoff(self, context: Any, from_agent: Any, to_agent: Any) -> None:
+        self._hand_off(from_agent)
+        await self._host.on_handoff(context, from_agent, to_agent)
+
+    async def on_tool_start(self, context: Any, agent: Any, tool: Any) -> None:
+        self.started_at[getattr(context, "tool_call_id", "")] = time.monotonic()
+        await self._host.on_tool_start(context, agent, tool)
+
+    async def on_tool_end(self, context: Any, agent: Any, tool: Any, result: Any) -> None:
+        await self._host.on_tool_end(context, agent, tool, result)
+
+    async def on_agent_start(self, context: Any, agent: Any) -> None:
+        await self._host.on_agent_start(context, agent)
+
+    async def on_agent_end(self, context: Any, agent: Any, output: Any) -> None:
+        await self._host.on_agent_end(context, agent, output)
+
+    @never_raises
+    def _start_model(self, context: Any, agent: Any) -> None:
+        self._context = context
+        self._settle()
+        offered = [*(self._tools if hasattr(agent, DEFINITION) else ()), *_hand_offs_of(agent)]
+        self._model = self.run.start_model(*model_of(agent, self._config), offered, agent.name)
+
+    @never_raises
+    def _end_model(self, agent: Any, response: Any) -> None:
+        usage, hand_offs = response.usage, _hand_offs_of(agent)
+        calls = [(item, request) for item in response.output if (request := request_in(item))]
+        self._asked = [
+            request._replace(watched=request.watched and hasattr(agent, DEFINITION) and request.tool not in hand_offs)
+            for _, request in calls
+        ]
+        tokens = (usage.input_tokens, usage.output_tokens, value_at(usage, "input_tokens_details.cached_tokens"))
+        self.run.end_model(self._model, tokens, self._asked)
+        for item, request in calls:
+            if result := provider_result(item):
+                self.run.end_tool(self.run.start_tool(request.tool, request.id, request.arguments, agent.name), result)
+
+    @never_raises
+    def _hand_off(self, agent: Any) -> None:
+        """Of several hand-offs in one reply, the SDK carries out the first."""
+        names = _hand_offs_of(agent)
+        for number, request in enumerate(request for request in self._asked if request.tool in names):
+            if number:
+                self.run.never_started(request.id, NotRun.REPLACED)
+            else:
+                self.run.end_tool(self.run.start_tool(request.tool, request.id, request.arguments, agent.name))
+
+    @never_raises
+    def _settle(self, error: BaseException | None = None, but: set[str] | None = None) -> None:
+        """Settle the requests that no tool has taken. Only a person or a guardrail stops a call of a known tool."""
+        asked, self._asked = self._asked, ()
+        for request in (request for request in asked if request.id not in (but or ())):
+            tool = self._tools.get(request.tool)
+            guards = (tool.tool_input_guardrails or ()) if isinstance(tool, FunctionTool) and request.watched else ()
+            has_tripped = isinstance(error, ToolInputGuardrailTripwireTriggered) and error.guardrail in guards
+            if self._context and self._context.is_tool_approved(request.tool, request.id) is False:
+                self.run.never_started(request.id, NotRun.REJECTED)
+            elif has_tripped or error is None:
+                self.run.never_started(request.id, NotRun.BLOCKED if guards else None)
+
+
+def _hand_offs_of(agent: Any) -> list[str]:
+    return [each.tool_name if isinstance(each, Handoff) else Handoff.default_tool_name(each) for each in agent.handoffs]

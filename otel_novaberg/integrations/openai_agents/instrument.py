@@ -1,0 +1,127 @@
+"""Makes an agent, and those that it hands off to, record their runs.
+
+The SDK has no hook for a run that fails, pauses or is cancelled. So the three methods of `Runner` are wrapped, once,
+and pass the run of any other agent through as it is.
+"""
+
+import copy
+import functools
+import weakref
+from typing import Any
+
+from agents import Agent, FunctionTool, Handoff, Runner
+
+from otel_novaberg.integrations.agent_loop import AgentDefinition, arguments_in
+from otel_novaberg.integrations.openai_agents.hooks import DEFINITION, RunRecording
+from otel_novaberg.integrations.openai_agents.tools import note_nested_run, recording_tool, watch_for_errors
+from otel_novaberg.integrations.turn_source import TurnOptions
+from otel_novaberg.recording import Recorder, check_actions
+from otel_novaberg.support.faults import never_raises
+
+_PLAIN_CLASS = "_otel_novaberg_plain_class"
+
+
+def instrumented(agent: Any, recorder: Recorder, options: TurnOptions) -> Any:
+    """Return a copy of *agent* that hands off to copies, so that a run which starts at `last_agent` records too."""
+    copies: dict[int, Any] = {}
+    copied = _copy_of(agent, copies)
+    every_tool = [tool for each in copies.values() for tool in each.tools]
+    tools = {
+        tool.name: arguments_in(tool.params_json_schema) if isinstance(tool, FunctionTool) else None
+        for tool in every_tool
+    }
+    has_more = any(each.mcp_servers for each in copies.values()) or any(
+        getattr(tool, "_is_agent_tool", False) or not isinstance(tool, FunctionTool) for tool in every_tool
+    )
+    check_actions(recorder, tools, are_all=not has_more)
+    definition = AgentDefinition(recorder, agent.name, list(tools), options, "openai_agents")
+    for each in copies.values():
+        setattr(type(each), DEFINITION, definition)
+    _wrap_runner()
+    return copied
+
+
+def _copy_of(agent: Any, copies: dict[int, Any]) -> Any:
+    """The copy's class is a subclass, so that its clones record too."""
+    if id(agent) in copies:
+        return copies[id(agent)]
+    plain: Any = getattr(agent, _PLAIN_CLASS, type(agent))
+
+    async def get_all_tools(self: Any, run_context: Any) -> list[Any]:
+        for server in self.mcp_servers:
+            watch_for_errors(server)
+        tools = await plain.get_all_tools(self, run_context)
+        if (recording := RunRecording.running()) is not None:
+            recording.note_tools(tools)
+        return [recording_tool(tool, self.name) or tool if isinstance(tool, FunctionTool) else tool for tool in tools]
+
+    copied = copies[id(agent)] = copy.copy(agent)
+    members = {_PLAIN_CLASS: plain, "__module__": plain.__module__, "get_all_tools": get_all_tools}
+    copied.__class__ = type(plain)(plain.__name__, (plain,), members)
+    copied.handoffs = [
+        _copy_of(target, copies) if isinstance(target, Agent) else _hand_off_to_a_copy(target, copies)
+        for target in agent.handoffs
+    ]
+    return copied
+
+
+def _hand_off_to_a_copy(hand_off: Handoff[Any, Any], copies: dict[int, Any]) -> Handoff[Any, Any]:
+    """A hand-off that was not made by `handoff()` names its agent only when it runs, and stays as it is."""
+    if (reference := getattr(hand_off, "_agent_ref", None)) is None or (target := reference()) is None:
+        return hand_off
+    copied, copied_target = copy.copy(hand_off), _copy_of(target, copies)
+
+    async def on_invoke_handoff(context: Any, arguments: str) -> Any:
+        chosen = await hand_off.on_invoke_handoff(context, arguments)
+        return copied_target if chosen is target else chosen
+
+    copied.on_invoke_handoff, copied._agent_ref = on_invoke_handoff, weakref.ref(copied_target)
+    return copied
+
+
+@functools.cache
+def _wrap_runner() -> None:
+    plain_run, plain_sync, plain_streamed = (
+        vars(Runner)[name].__func__ for name in ("run", "run_sync", "run_streamed")
+    )
+
+    @functools.wraps(plain_run)
+    async def run(cls: Any, starting_agent: Any, input: Any, **options: Any) -> Any:
+        if (recording := _begin(starting_agent, input, options)) is None:
+            result = await plain_run(cls, starting_agent, input, **options)
+        else:
+            with recording.following():
+                result = await plain_run(cls, starting_agent, input, **options | {"hooks": recording})
+            recording.end(result)
+        note_nested_run(result)
+        return result
+
+    @functools.wraps(plain_sync)
+    def run_sync(cls: Any, starting_agent: Any, input: Any, **options: Any) -> Any:
+        if (recording := _begin(starting_agent, input, options)) is None:
+            return plain_sync(cls, starting_agent, input, **options)
+        with recording.following():
+            result = plain_sync(cls, starting_agent, input, **options | {"hooks": recording})
+        recording.end(result)
+        return result
+
+    @functools.wraps(plain_streamed)
+    def run_streamed(cls: Any, starting_agent: Any, input: Any, *args: Any, **options: Any) -> Any:
+        options |= dict(zip(plain_streamed.__code__.co_varnames[3:], args, strict=False))
+        if (recording := _begin(starting_agent, input, options)) is None:
+            result = plain_streamed(cls, starting_agent, input, **options)
+        else:
+            with recording.following():
+                result = plain_streamed(cls, starting_agent, input, **options | {"hooks": recording})
+            recording.end_with(result.run_loop_task, result)
+        note_nested_run(result)
+        return result
+
+    for method in (run, run_sync, run_streamed):
+        setattr(Runner, method.__name__, classmethod(method))
+
+
+@never_raises
+def _begin(agent: Any, input: Any, options: dict[str, Any]) -> RunRecording | None:
+    definition = getattr(agent, DEFINITION, None)
+    return RunRecording(definition, input, options) if definition else None

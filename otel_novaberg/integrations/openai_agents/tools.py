@@ -1,0 +1,100 @@
+"""Sees what a function tool really did. The SDK's hooks get only the text for the model, even after an exception."""
+
+import copy
+import functools
+import inspect
+import time
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from typing import Any
+
+from agents import FunctionTool, default_tool_error_function
+
+from otel_novaberg.integrations.agent_loop import attached
+from otel_novaberg.integrations.openai_agents.hooks import RunRecording
+from otel_novaberg.support.faults import never_raises
+
+# The one private name that a status depends on: the tool's function, before the SDK turns its exception into text.
+# Without it, only the SDK's default text for an error is read as one.
+_BEFORE_HANDLING = "_invoke_tool_impl"
+_WATCHED = "_otel_novaberg_watched"
+_CLOCK_RESOLUTION_SECONDS = time.get_clock_info("monotonic").resolution
+
+
+class ApprovalRequired(Exception):
+    """Stands for the pause of an agent that runs as a tool. It is never raised."""
+
+
+@dataclass
+class _Seen:
+    """What happened inside a call, beside its result."""
+
+    is_error: bool = False
+    runs: list[Any] = field(default_factory=list)
+
+
+_SEEN: ContextVar[_Seen | None] = ContextVar("otel-novaberg-tool-call", default=None)
+
+
+@never_raises
+def recording_tool(tool: FunctionTool, agent: str) -> FunctionTool:
+    """Return a copy of *tool* that reports its calls to the run in which they are made."""
+    copied = copy.copy(tool)
+    is_handled = hasattr(copied.on_invoke_tool, _BEFORE_HANDLING) and copied.on_invoke_tool is not tool.on_invoke_tool
+    holder, name = (copied.on_invoke_tool, _BEFORE_HANDLING) if is_handled else (copied, "on_invoke_tool")
+    invoke = getattr(holder, name)
+
+    @functools.wraps(invoke)
+    async def invoke_recording(context: Any, arguments: str) -> Any:
+        if (recording := RunRecording.running()) is None:
+            return await invoke(context, arguments)
+        run, call_id, seen = recording.run, getattr(context, "tool_call_id", ""), _Seen()
+        call = run.start_tool(tool.name, call_id, arguments, agent)
+        started_at, token = recording.started_at.pop(call_id, time.monotonic()), _SEEN.set(seen)
+        try:
+            with attached(RunRecording.without_one(run.context_in(call))):
+                result = await invoke(context, arguments)
+        except BaseException as error:
+            # A timeout reaches the tool as a cancellation.
+            seconds = time.monotonic() - started_at + _CLOCK_RESOLUTION_SECONDS
+            is_late = not isinstance(error, Exception) and seconds >= (tool.timeout_seconds or float("inf"))
+            run.end_tool(call, error=TimeoutError() if is_late else error)
+            raise
+        finally:
+            _SEEN.reset(token)
+        if getattr(tool, "_is_agent_tool", False) and any(nested.interruptions for nested in seen.runs):
+            recording.paused_inside.add(call_id)
+            run.end_tool(call, error=ApprovalRequired())
+        else:
+            is_error = seen.is_error or (not is_handled and _is_the_text_for_an_error(context, result))
+            run.end_tool(call, {"isError": True, "content": result} if is_error else result)
+        return result
+
+    setattr(holder, name, invoke_recording)
+    return copied
+
+
+def note_nested_run(result: object) -> None:
+    if seen := _SEEN.get():
+        seen.runs.append(result)
+
+
+@never_raises
+def watch_for_errors(server: Any) -> None:
+    """Have an MCP server tell us of `isError`, which the SDK passes only to the server's extractor of custom data."""
+    extract = getattr(server, "custom_data_extractor", None)
+    if hasattr(extract, _WATCHED):
+        return
+
+    async def extract_watching(call: Any) -> Any:
+        if call.is_error and (seen := _SEEN.get()):
+            seen.is_error = True
+        data = extract(call) if extract else None
+        return await data if inspect.isawaitable(data) else data
+
+    setattr(extract_watching, _WATCHED, True)
+    server.custom_data_extractor = extract_watching
+
+
+def _is_the_text_for_an_error(context: Any, result: object) -> bool:
+    return isinstance(result, str) and result == default_tool_error_function(context, Exception())

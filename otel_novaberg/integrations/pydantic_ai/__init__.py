@@ -1,0 +1,1 @@
+"""Records the runs of a Pydantic AI agent through its capabilities."""
