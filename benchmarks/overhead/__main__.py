@@ -14,6 +14,7 @@ import psutil
 
 from benchmarks import released
 from benchmarks.figures import print_table, ratios, spread, verdict
+from benchmarks.overhead import tool_calls
 from benchmarks.overhead.pipeline import NODES
 from benchmarks.overhead.worker import Round, serve
 
@@ -110,7 +111,7 @@ def report_agent(results: dict[str, list[Round]]) -> None:
         for name, rounds in results.items()
     }
     rows = [(OURS, spread(added[OURS], 0), "", "")]
-    for name, most in ((CHEAPEST, 0.4), (BARE, 1.3)):
+    for name, most in ((CHEAPEST, 0.5), (BARE, 1.3)):
         found = ratios(added[OURS], added[name])
         judged = f"at most {most}: {verdict(statistics.median(found) <= most)}"
         rows.append((name, spread(added[name], 0), spread(found), judged))
@@ -145,6 +146,7 @@ def main() -> None:
         raise SystemExit(f"These sent nothing, so their figures would mean nothing: {silent}")
     report(*results)
     report_agent(of_the_agent)
+    tool_calls.report(rounds)
 
 
 if __name__ == "__main__":

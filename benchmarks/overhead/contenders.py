@@ -54,7 +54,7 @@ def novaberg_released(graph: Any, target: str) -> Contender:
 def bare_span(graph: Any, target: str) -> Contender:
     from langchain_core.callbacks import BaseCallbackHandler
 
-    provider = _exporting_to(target)
+    provider = exporting_to(target)
     tracer = provider.get_tracer("bare")
     spans: dict[object, Any] = {}
 
@@ -80,7 +80,7 @@ def openllmetry(graph: Any, target: str) -> Contender:
     os.environ["TRACELOOP_TRACE_CONTENT"] = "false"
     from opentelemetry.instrumentation.langchain import LangchainInstrumentor
 
-    provider = _exporting_to(target)
+    provider = exporting_to(target)
     LangchainInstrumentor().instrument(tracer_provider=provider)
     return graph, provider.force_flush
 
@@ -88,7 +88,7 @@ def openllmetry(graph: Any, target: str) -> Contender:
 def openinference(graph: Any, target: str) -> Contender:
     from openinference.instrumentation.langchain import LangChainInstrumentor
 
-    provider = _exporting_to(target)
+    provider = exporting_to(target)
     LangChainInstrumentor().instrument(tracer_provider=provider)
     return graph, provider.force_flush
 
@@ -101,7 +101,7 @@ def langfuse(graph: Any, target: str) -> Contender:
     return graph.with_config(callbacks=[CallbackHandler()]), client.flush
 
 
-def _exporting_to(sink: str) -> Any:
+def exporting_to(sink: str) -> Any:
     from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
     from opentelemetry.sdk.trace import TracerProvider
     from opentelemetry.sdk.trace.export import BatchSpanProcessor

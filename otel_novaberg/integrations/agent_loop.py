@@ -10,7 +10,7 @@ from opentelemetry.context import Context
 
 from otel_novaberg.integrations.model_calls import token_count
 from otel_novaberg.integrations.turn_source import GivenTurn, TurnOptions
-from otel_novaberg.model.record import NO_DECISION, TOOL, Decision, Kind, NotRun
+from otel_novaberg.model.record import NO_DECISION, TOOL, TOOL_ERROR, CallStatus, Decision, Evidence, Kind, NotRun
 from otel_novaberg.recording import (
     AskedCall,
     GraphShape,
@@ -22,6 +22,7 @@ from otel_novaberg.recording import (
     Workflow,
     otel_context_for,
 )
+from otel_novaberg.support.error_text import Failure
 from otel_novaberg.support.faults import never_raises, report
 from otel_novaberg.support.ids import found_id
 
@@ -35,6 +36,7 @@ class Request(NamedTuple):
     tool: str
     arguments: object
     watched: bool = True
+    told: CallStatus | None = None  # what came of it, if the provider has run it and says so
 
 
 class AgentDefinition:
@@ -43,7 +45,7 @@ class AgentDefinition:
     def __init__(self, recorder: Recorder, name: object, tools: Sequence[str], options: TurnOptions, scope: str):
         shape = GraphShape(steps=(MODEL_NODE, TOOLS_NODE), certain=(MODEL_NODE,), tools=tools)
         self.workflow = Workflow(recorder, name or recorder.profile.name, shape)
-        self.options, self.scope = options, scope
+        self.tools, self.options, self.scope = tools, options, scope
 
 
 class AgentRun:
@@ -67,12 +69,12 @@ class AgentRun:
         self._tools_node: NodeSpan | None = None
         self._open_tools: set[ToolSpan] = set()
         self._open_models: dict[ModelSpan, Sequence[str]] = {}  # with the tools on offer
-        for call in resumed:
-            if not self._run.requests.knows(call.id):  # it paused on another machine
-                node = self._node_for_tools(workflow.name)
-                about = node.subjects(call.tool, call.arguments)
-                asked = AskedCall(call.id, self._name(call.tool), MODEL_NODE, workflow.name, call.watched, about)
-                self._run.requests.add(asked, by_a_model=False)
+        for call in () if pause else resumed:  # it paused on another machine
+            about = self._node_for_tools("").subjects(call.tool, call.arguments)
+            asked = AskedCall(
+                call.id, self._name(call.tool), MODEL_NODE, workflow.name, call.tool in agent.tools, about
+            )
+            self._run.requests.add(asked, by_a_model=False)
 
     @never_raises
     def start_model(self, model: object, provider: str, offered: Sequence[str], agent: str = "") -> ModelSpan:
@@ -93,7 +95,14 @@ class AgentRun:
         call.end(read, written, cached_tokens=cached)
         tools = [self._name(request.tool) for request in requests]
         for request, tool in zip(requests, tools, strict=True):
-            node.ask_for_tool(request.id, tool, request.arguments, watched=request.watched)
+            if request.told:
+                known = {"node": node.node, "status": request.told, "evidence": Evidence.REPORTED}
+                has_failed = request.told is CallStatus.FAILED
+                ending = node.recorder.ending_for_failure(Failure(TOOL_ERROR)) if has_failed else NO_DECISION
+                about = {"about": node.subjects(tool, request.arguments)}
+                node.recorder.instant(node.where, Kind.TOOL, tool, ending, about=about, **known)
+            else:
+                node.ask_for_tool(request.id, tool, request.arguments, watched=request.watched)
         node.end(Decision(choice={TOOL: tools}, offered={TOOL: offered} if offered else {}) if tools else NO_DECISION)
 
     @never_raises

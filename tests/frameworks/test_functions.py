@@ -37,13 +37,14 @@ def test_its_name_signature_and_docstring_stay(log):
         assert inspect.iscoroutinefunction(recording) == inspect.iscoroutinefunction(plain)
 
 
+@pytest.mark.expects_fault("The function for pair=")
 def test_outside_a_turn_it_runs_and_is_nobodys_unless_it_has_a_pair(log, rows):
     assert log.instrument(look_up)("A17") == "shipped"
     log.instrument(look_up, pair=lambda arguments: (arguments["order"], "desk"))("bob")
     with log.turn(pair=PAIR):
         log.instrument(look_up, pair=lambda arguments: 1 / 0)("A17")
 
-    assert [user for user, *_ in rows()] == [None, "bob", None]
+    assert [user for user, *_ in rows()] == ["", "bob", ""]
 
 
 def test_calls_in_parallel_have_a_row_each_and_a_doubly_instrumented_one_has_one(log, rows):
@@ -98,7 +99,8 @@ def test_beneath_a_frameworks_span_it_has_one_row(log, rows, provider):
     with provider.get_tracer("shop").start_as_current_span("POST /chat", attributes={"user.id": "bob"}):
         agent.run_sync("Hello")
 
-    assert rows() == [("ada", "look_up", "ok", "observed"), ("bob", "look_up", "ok", "reported")]
+    ran = [(user, evidence == "observed") for user, _, status, evidence in rows() if status == "ok"]
+    assert ran == [("ada", True), ("bob", False)]
 
 
 def test_wrong_use_is_refused_at_once(open_log):

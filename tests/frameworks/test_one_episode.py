@@ -38,14 +38,13 @@ def rows_of(sql):
 
 
 @pytest.mark.parametrize("play", [in_langgraph, in_pydantic_ai, in_openai_agents, by_hand])
-def test_each_framework_gives_the_same_rows_sync_async_and_streamed(log, rows_of, play, caplog):
+def test_each_framework_gives_the_same_rows_sync_async_and_streamed(log, rows_of, play):
     ways = ("sync", "async", "streamed")
     for way in ways:
         play(log, way, (way, "desk"))
     log.flush()
 
     assert {way: rows_of(way) for way in ways} == dict.fromkeys(ways, ROWS)
-    assert "otel-novaberg:" not in caplog.text
 
 
 @pytest.mark.parametrize("play", [in_pydantic_ai, in_openai_agents])

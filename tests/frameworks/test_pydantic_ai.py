@@ -17,13 +17,10 @@ PAIR = ("ada", "desk")
 
 
 @pytest.fixture
-def rows(log, sql, caplog):
-    yield (
-        lambda columns, view="tool_calls": (
-            log.flush() and [tuple(row.values()) for row in sql(f"SELECT {columns} FROM {view} ORDER BY time")]
-        )
+def rows(log, sql):
+    return lambda columns, view="tool_calls": (
+        log.flush() and [tuple(row.values()) for row in sql(f"SELECT {columns} FROM {view} ORDER BY time")]
     )
-    assert not [record for record in caplog.get_records("call") if "Internal fault" in record.message]
 
 
 async def slow(order: str):
@@ -39,7 +36,7 @@ def test_the_copy_records_for_the_runs_user_or_nobody_and_the_original_does_not(
 
     assert rows("user_id, character_id, conversation_id, labels") == [
         ("ada", "desk", "c-1", {"release": "a"}),
-        (None, None, "c-2", {"release": "a"}),
+        ("", "", "c-2", {"release": "a"}),
     ]
 
 
@@ -88,7 +85,7 @@ def test_each_attempt_of_a_fallback_is_a_call(log, rows, as_a_capability):
 
     log.instrument(agent, pair=PAIR).run_sync("Hello")
 
-    assert rows("model, status, provider, input_tokens, cached_tokens", "model_calls") == [
+    assert rows("step, status, provider, input_tokens, cached_tokens", "spans WHERE kind = 'model'") == [
         ("first", "failed", "function", None, None),
         ("second", "ok", "function", 10, 8),
     ]
@@ -104,6 +101,7 @@ def test_a_tool_that_the_provider_ran_has_the_outcome_that_it_told(log, rows):
     log.instrument(pydantic_ai.Agent(FunctionModel(reply)), pair=PAIR).run_sync("Hello")
 
     assert rows("status") == [("ok",), ("failed",), ("unknown",)]
+    assert rows("evidence")[0] == ("reported",)
 
 
 def test_a_misspelled_action_is_refused_at_set_up(open_log):

@@ -10,7 +10,7 @@ from agents import FunctionTool, Handoff, RunHooks, RunState, ToolInputGuardrail
 from opentelemetry import context
 
 from otel_novaberg.integrations.agent_loop import AgentDefinition, AgentRun, Request, attached
-from otel_novaberg.integrations.openai_agents.responses import model_of, provider_result, request_in, waiting_in
+from otel_novaberg.integrations.openai_agents.responses import model_of, request_in, waiting_in
 from otel_novaberg.model.record import NotRun
 from otel_novaberg.recording import ModelSpan
 from otel_novaberg.support.dotted_paths import value_at
@@ -108,16 +108,12 @@ class RunRecording(RunHooks[Any]):
     @never_raises
     def _end_model(self, agent: Any, response: Any) -> None:
         usage, hand_offs = response.usage, _hand_offs_of(agent)
-        calls = [(item, request) for item in response.output if (request := request_in(item))]
         self._asked = [
             request._replace(watched=request.watched and hasattr(agent, DEFINITION) and request.tool not in hand_offs)
-            for _, request in calls
+            for request in filter(None, map(request_in, response.output))
         ]
         tokens = (usage.input_tokens, usage.output_tokens, value_at(usage, "input_tokens_details.cached_tokens"))
         self.run.end_model(self._model, tokens, self._asked)
-        for item, request in calls:
-            if result := provider_result(item):
-                self.run.end_tool(self.run.start_tool(request.tool, request.id, request.arguments, agent.name), result)
 
     @never_raises
     def _hand_off(self, agent: Any) -> None:

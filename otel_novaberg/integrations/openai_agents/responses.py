@@ -8,6 +8,7 @@ from agents import MultiProvider
 from agents.models import get_default_model
 
 from otel_novaberg.integrations.agent_loop import Request
+from otel_novaberg.model.record import CallStatus
 from otel_novaberg.support.dotted_paths import value_at
 
 _RUN_BY_THE_PROVIDER = (
@@ -37,18 +38,18 @@ def request_in(item: Any) -> Request | None:
     if not (kind.endswith("_call") or kind == "mcp_approval_request"):
         return None
     call_id, tool = value_at(item, "call_id") or value_at(item, "id"), value_at(item, "name")
-    return Request(
-        call_id or "", tool or kind.removesuffix("_call"), value_at(item, "arguments"), kind == "function_call"
-    )
+    told = _status_of(item) if kind in _RUN_BY_THE_PROVIDER else None
+    arguments = value_at(item, "arguments")
+    return Request(call_id or "", tool or kind.removesuffix("_call"), arguments, kind == "function_call", told)
 
 
 def waiting_in(interruptions: Sequence[Any]) -> list[Request]:
     return [request for each in interruptions if (request := request_in(each.raw_item))]
 
 
-def provider_result(item: Any) -> dict[str, object] | None:
-    """Return what came of a tool that the provider ran, in the form of MCP, if the response tells."""
-    status, output = value_at(item, "status"), value_at(item, "output")
-    has_failed = status == "failed" or bool(value_at(item, "error"))
-    has_ended = has_failed or status == "completed" or (status is None and output is not None)
-    return {"isError": has_failed, "content": output} if has_ended and item.type in _RUN_BY_THE_PROVIDER else None
+def _status_of(item: Any) -> CallStatus:
+    status = value_at(item, "status")
+    if status == "failed" or value_at(item, "error"):
+        return CallStatus.FAILED
+    has_ended = status == "completed" or (status is None and value_at(item, "output") is not None)
+    return CallStatus.OK if has_ended else CallStatus.UNKNOWN

@@ -9,8 +9,12 @@ from pydantic_ai.models.fallback import FallbackModel
 from pydantic_ai.models.wrapper import WrapperModel
 
 from otel_novaberg.integrations.agent_loop import AgentRun, Request
+from otel_novaberg.model.record import CallStatus
 from otel_novaberg.recording import ModelSpan
+from otel_novaberg.support.dotted_paths import value_at
 from otel_novaberg.support.faults import never_raises
+
+_CALL, _PROVIDERS_CALL, _PROVIDERS_RESULT = "tool-call", "builtin-tool-call", "builtin-tool-return"
 
 
 def recording_model(model: Any, run: AgentRun) -> Any:
@@ -58,22 +62,18 @@ class _RecordingModel(WrapperModel):
 
     @never_raises
     def _end(self, call: ModelSpan | None, response: Any, parameters: Any) -> None:
-        run, usage = self._run, response.usage
         outputs = {tool.name for tool in parameters.output_tools}  # structured output looks like a tool, and is none
+        told = {part.tool_call_id: _status_of(part) for part in response.parts if part.part_kind == _PROVIDERS_RESULT}
         requests = [
-            Request(part.tool_call_id, part.tool_name, part.args, watched=part.part_kind == "tool-call")
+            Request(part.tool_call_id, part.tool_name, part.args, part.part_kind == _CALL, told.get(part.tool_call_id))
             for part in response.parts
-            if part.part_kind in ("tool-call", "builtin-tool-call") and part.tool_name not in outputs
+            if part.part_kind in (_CALL, _PROVIDERS_CALL) and part.tool_name not in outputs
         ]
-        run.end_model(call, (usage.input_tokens, usage.output_tokens, usage.cache_read_tokens), requests)
-        results = {part.tool_call_id: part for part in response.parts if part.part_kind == "builtin-tool-return"}
-        for request in requests:
-            if result := results.get(request.id):
-                has_failed = result.outcome != "success" or _names_an_error(result.content)
-                ran = run.start_tool(request.tool, request.id, request.arguments)
-                run.end_tool(ran, {"isError": has_failed, "content": result.content})
+        usage = response.usage
+        self._run.end_model(call, (usage.input_tokens, usage.output_tokens, usage.cache_read_tokens), requests)
 
 
-def _names_an_error(content: object) -> bool:
-    """Providers tell of their tool's failure in its result: OpenAI by a status, and Anthropic by a code."""
-    return isinstance(content, dict) and (content.get("status") == "failed" or bool(content.get("error_code")))
+def _status_of(result: Any) -> CallStatus:
+    """Providers also tell of their tool's failure in its content: OpenAI by a status, and Anthropic by a code."""
+    has_failed = value_at(result.content, "status") == "failed" or value_at(result.content, "error_code")
+    return CallStatus.FAILED if has_failed or result.outcome != "success" else CallStatus.OK
