@@ -92,7 +92,7 @@ def _remove_pair(store: Store, pair: Pair, until: datetime) -> int:
     with _held(ship_lock(location)):
         lines = redact(location.spool, is_erased)
     lines += _redact_otlp_spools(location, is_erased)
-    Pauses(location.home).erase(pair)
+    Pauses(location.home).erase(lambda pause: pause.pair == pair if pause.pair else pause.turn_id in turns)
     _delete_turns(store, [row["turn_id"] for row in store.query("erase/unpaired_turns", **pair._asdict())], NO_PAIR)
     has_others = store.query("erase/other_character", **pair._asdict())
     with _all_waiting_spans(store) as tree:
@@ -131,6 +131,9 @@ def erase_turn(store: Store, turn_id: str, pair: Pair | None) -> None:
     with _all_waiting_spans(store) as tree:
         tree.forget_turn(turn_id, pair)
     _redact_otlp_spools(store.location, is_erased)
+    Pauses(store.location.home).erase(
+        lambda pause: (pause.turn_id, pause.pair or NO_PAIR) == (turn_id, pair or NO_PAIR)
+    )
     _delete_turns(store, [turn_id], pair or NO_PAIR)
     _await_cleanup(store, SPAN_TABLES)
 

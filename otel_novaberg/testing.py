@@ -1,16 +1,17 @@
-"""Assert on your own nodes' decisions, without a store."""
+"""Assert on your own nodes' decisions and calls, without a store."""
 
 import json
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from pathlib import Path
 
 from otel_novaberg.log import PipelineLog
+from otel_novaberg.model.profile import Action
 from otel_novaberg.model.record import Kind, Record, Stamp
 from otel_novaberg.model.settings import Settings
 from otel_novaberg.profiles.generic import GENERIC
-from otel_novaberg.profiles.loading import ProfileSource, load_profile
+from otel_novaberg.profiles.loading import ProfileSource, load_profile, with_actions
 from otel_novaberg.runtime import Runtime
 from otel_novaberg.spool.emitter import SpanEmitter, StartedSpan
 from otel_novaberg.store.rows import from_row
@@ -55,19 +56,28 @@ class CapturedLog(PipelineLog):
     @property
     def records(self) -> list[Record]:
         """The decisions and the log entries. Those that come from other instrumentations' spans are last."""
-        ended = self._emitter.ended + _records_of(self._emitter.spans)
-        return [record for record in ended if record.kind in (Kind.DECISION, Kind.LOG)]
+        return self._of(Kind.DECISION, Kind.LOG)
+
+    @property
+    def calls(self) -> list[Record]:
+        """The calls of tools and models, each with its name as its `step`. A call that waited is there twice."""
+        return self._of(Kind.TOOL, Kind.MODEL)
 
     def decisions(self, node: str | None = None) -> list[Record]:
         """Return the decisions of *node*, under any of its names, or of all nodes."""
         wanted = node and self.runtime.profile.canonical_node(node)
         return [record for record in self.records if record.kind is Kind.DECISION and wanted in (None, record.node)]
 
+    def _of(self, *kinds: Kind) -> list[Record]:
+        return [record for record in self._emitter.ended + _records_of(self._emitter.spans) if record.kind in kinds]
+
 
 @contextmanager
-def capture(profile: ProfileSource = GENERIC, *, capture_content: bool = False) -> Iterator[CapturedLog]:
+def capture(
+    profile: ProfileSource = GENERIC, *, capture_content: bool = False, actions: Mapping[str, Action] | None = None
+) -> Iterator[CapturedLog]:
     """Give a log that sends nothing anywhere. Its steering is neutral, and its search is `unavailable`."""
     with tempfile.TemporaryDirectory() as folder:
         settings = Settings.load(store="none", spool=Path(folder), capture_content=capture_content)
-        with CapturedLog(settings, profile) as log:
+        with CapturedLog(settings, with_actions(load_profile(profile), actions)) as log:
             yield log

@@ -44,7 +44,7 @@ def show_turn(turn: Row, zone: tzinfo, *, with_log_entries: bool = False) -> Non
         idle = sum(record["source"] == IDLE_HOOK for record in records)
         show(f"\n{'Idle hooks and log entries' if idle else 'Log entries'} not shown: {hidden}. --all shows them.")
     if calls := sorted((*turn["tool_calls"], *turn["model_calls"]), key=lambda call: call["time"]):
-        show("", table(("call", "agent", "status", ">ms", "tokens, cost or error"), map(_call_cells, calls)))
+        show("", table(("call", "agent", "status", "evidence", ">ms", "details"), map(_call_cells, calls)))
     if turn["error"]:
         show(text(f"\nThe turn failed: {turn['error']}", "red"))
     for score in turn["scores"]:
@@ -135,16 +135,19 @@ def _with_unknown_apart(counts: Row) -> Row:
 
 
 def _call_cells(call: Row) -> tuple[object, ...]:
-    details = [call["error"]]
+    details: list[str | None] = [f"about {subject}" for subject in call.get("about", ())]
+    details += [call["error"], call.get("may_have_taken_effect") and "may have taken effect"]
     if call.get("input_tokens") is not None:
         details += [
-            f"{call['input_tokens']:,} in, {call['output_tokens'] or 0:,} out",
+            f"{call['input_tokens']:,} in" + (f" ({call['cached_tokens']:,} cached)" if call["cached_tokens"] else ""),
+            None if call["output_tokens"] is None else f"{call['output_tokens']:,} out",
             call["cost_usd"] and dollars(call["cost_usd"]),
         ]
     return (
         f"tool {call['tool']}" if "tool" in call else f"model {call['model'] or ''}",
         call["agent"],
         text(call["status"].replace("_", " "), _OUTCOME_STYLES.get(call["status"], "")),
+        call["evidence"],
         None if call["duration_ns"] is None else f"{call['duration_ns'] / 1e6:.1f}",
         ", ".join(filter(None, details)),
     )

@@ -35,7 +35,7 @@ PAGE_ROWS = 10_000
 _ROW_KEY = {"user_id": "", "character_id": "", "time_ns": 0, "span_id": "", "trace_id": ""}
 _EVENT_KEY = {"entity_type": "", "entity_id": "", "revision": 0, "event_id": ""}
 _EVENT = TypeAdapter(Event)
-_ZERO_IS_A_VALUE = frozenset({"time_ns", "duration_ns", "confidence", "input_tokens", "output_tokens"})
+_ZERO_IS_A_VALUE = frozenset({"time_ns", "duration_ns", "confidence", "input_tokens", "output_tokens", "cached_tokens"})
 
 
 def write_export(store: Store, pair: Pair | None, path: Path | None) -> dict[str, int]:
@@ -100,7 +100,8 @@ def read_row(line: Mapping[str, Any], limits: Limits) -> Incoming:
         raise UsageError(f"content is {error}") from None
     choice = {key: masked(value) if isinstance(value, str) else value for key, value in record.choice.items()}
     cut = record.cut or cleaner.cuts
-    return incoming(stamp, replace(record, content=content, reason=masked(record.reason), choice=choice, cut=cut))
+    reason, about = masked(record.reason), list(map(masked, record.about))
+    return incoming(stamp, replace(record, content=content, reason=reason, about=about, choice=choice, cut=cut))
 
 
 def _paged(store: Store, query: str, key: Row, pair: Pair | None) -> Iterator[Row]:

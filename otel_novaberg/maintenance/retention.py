@@ -3,7 +3,7 @@
 from datetime import UTC, datetime
 
 from otel_novaberg.runtime import Runtime
-from otel_novaberg.spool.store_shipper import prune_span_tree
+from otel_novaberg.spool.store_shipper import prune_local_files
 from otel_novaberg.store.connection import Row
 from otel_novaberg.store.retention import apply_retention, retention_days
 
@@ -20,7 +20,7 @@ def report_retention(runtime: Runtime, days: int | None, *, apply: bool) -> tupl
     before, due, after, oldest = ({row["art"]: row[column] for row in rows} for column in columns)
     if apply:
         apply_retention(store, days, datetime.now(UTC))
-        prune_span_tree(store, days)
+        prune_local_files(store, days)
         after = dict.fromkeys(after, 0) | {
             row["art"]: row["records"] for row in store.query("retention/by_art", days=days)
         }

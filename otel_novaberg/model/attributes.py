@@ -11,6 +11,8 @@ USER_ID = "novaberg.pair.user_id"
 CHARACTER_ID = "novaberg.pair.character_id"
 INPUT_TOKENS = "gen_ai.usage.input_tokens"
 OUTPUT_TOKENS = "gen_ai.usage.output_tokens"
+CACHED_TOKENS = "gen_ai.usage.cache_read.input_tokens"
+PROVIDER = "gen_ai.provider.name"
 ERROR_TYPE = "error.type"
 OPERATION = "gen_ai.operation.name"
 
@@ -18,7 +20,7 @@ OPERATION = "gen_ai.operation.name"
 _TEXT_FIELDS = (
     *("kind", "art", "node", "step", "turn_id", "side", "outcome"),
     *("reason", "profile", "source", "content", "entry_key", "conversation_id", "agent", "status"),
-    *("call_id", "id_source"),
+    *("call_id", "id_source", "evidence"),
 )
 _FLAGS_AND_COUNTS = ("round", "closes_turn", "cut", "lost")
 # Each key of these is the attribute `novaberg.<group>.<key>`.
@@ -49,6 +51,10 @@ def to_attributes(record: Record) -> dict[str, Any]:
     attributes |= {PREFIX + name: number for name in _FLAGS_AND_COUNTS if (number := getattr(record, name))}
     if record.pair:
         attributes[USER_ID], attributes[CHARACTER_ID] = record.pair
+    if record.about:
+        attributes[PREFIX + "about"] = list(record.about)
+    if record.provider:
+        attributes[PROVIDER] = record.provider
     if record.outcome is Outcome.FAILED:
         attributes[ERROR_TYPE] = record.error_type or UNKNOWN_ERROR_TYPE
     if record.origin is not Origin.SPAN:
@@ -62,6 +68,7 @@ def to_attributes(record: Record) -> dict[str, Any]:
         (PREFIX + "confidence", record.confidence),
         (INPUT_TOKENS, record.input_tokens),
         (OUTPUT_TOKENS, record.output_tokens),
+        (CACHED_TOKENS, record.cached_tokens),
     ):
         if number is not None:
             attributes[name] = number

@@ -19,6 +19,7 @@ NEXT = "next"
 # A score has its name as its step, and its value under this key of its choice.
 SCORE_VALUE = "value"
 TOOL_ERROR = "tool_error"  # the type of a failure that a tool reports without raising
+CANCELLED = "cancelled"  # the type of the failure of a run or a turn that was cut off, as by its caller's timeout
 # The `source` of a step that a framework adds around the agent's own, such as a middleware's hook, if it did nothing.
 IDLE_HOOK = "idle_hook"
 

@@ -1,8 +1,7 @@
 """Keeps a file for each paused thread, so that a resume continues the same turn, even in another process."""
 
 import json
-import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -10,9 +9,7 @@ from typing import NamedTuple
 
 from otel_novaberg.model.fingerprint import digest
 from otel_novaberg.model.record import PAIR_TYPES, Pair
-from otel_novaberg.store.location import write_private
-
-PAUSES_FOLDER = "paused"
+from otel_novaberg.store.location import PAUSES_FOLDER, remove_older_files, write_private
 
 _KEEP_SECONDS = 365 * 86_400
 
@@ -52,10 +49,7 @@ class Pauses:
         write_private(self._path(thread), json.dumps(asdict(pause)).encode())
         if not self._pruned:
             self._pruned = True
-            for path in self._folder.glob("*.json"):
-                with suppress(OSError):
-                    if time.time() - path.stat().st_mtime > _KEEP_SECONDS:
-                        path.unlink()
+            remove_older_files(self._folder, _KEEP_SECONDS)
 
     def find(self, thread: str) -> Pause | None:
         return _read(self._path(thread))
@@ -64,9 +58,10 @@ class Pauses:
         with suppress(OSError):
             self._path(thread).unlink()
 
-    def erase(self, pair: Pair) -> None:
-        for path in self._folder.glob("*.json"):
-            if (pause := _read(path)) and pause.pair == pair:
+    def erase(self, is_erased: Callable[[Pause], bool]) -> None:
+        """Remove these pauses, also from the draft of a writer that was killed."""
+        for path in self._folder.glob("*"):
+            if (pause := _read(path)) and is_erased(pause):
                 path.unlink(missing_ok=True)
 
     def _path(self, thread: str) -> Path:

@@ -1,5 +1,6 @@
 """Records turns, decisions and log entries as spans. A wrong call raises, but an odd value in a call never does."""
 
+import asyncio
 import math
 import numbers
 import time
@@ -16,6 +17,8 @@ from otel_novaberg.model.errors import UsageError
 from otel_novaberg.model.fingerprint import digest
 from otel_novaberg.model.profile import Profile
 from otel_novaberg.model.record import (
+    CANCELLED,
+    FRAMES,
     NO_DECISION,
     SCORE_VALUE,
     Art,
@@ -51,6 +54,7 @@ from otel_novaberg.support.times import TICK_NS, unix_ns
 
 _MAX_DRIFT_NS = 2 * 10**9
 _MAX_TOOLS_SEEN = 1000
+_CUT_OFF = Decision(outcome=Outcome.INTERRUPTED)
 _interruptions: set[str] = set()
 
 
@@ -204,6 +208,9 @@ class Recorder:
         return OpenSpan(span, kind, step, where)
 
     def end(self, opened: OpenSpan, decision: Decision = NO_DECISION, **fields: Any) -> None:
+        """Record the span. A cancellation only interrupts a node or a call, but its run or turn has failed by it."""
+        if decision is _CUT_OFF and opened.kind in FRAMES:
+            decision = Decision(outcome=Outcome.FAILED, reason=CANCELLED, error_type=CANCELLED)
         time_ns = self._now_ns() + opened.where.turn.offset_ns
         if record := self._build(opened.where, opened.kind, opened.step, decision, fields, strict=False):
             self.emitter.end(opened.started, record, time_ns)
@@ -211,7 +218,8 @@ class Recorder:
     def ending_for_error(self, error: BaseException) -> Decision:
         """Return how *error* ends a span: `interrupted` by a cancellation, a closed stream or a pause, or `failed`."""
         if is_interruption(error):
-            return Decision(outcome=Outcome.INTERRUPTED)
+            is_meant = isinstance(error, Exception | GeneratorExit | SystemExit) or _closes_a_stream()
+            return Decision(outcome=Outcome.INTERRUPTED) if is_meant else _CUT_OFF
         return self.ending_for_failure(Failure.of(error))
 
     def ending_for_failure(self, failure: Failure) -> Decision:
@@ -291,6 +299,15 @@ def treat_as_interruption(*class_names: str) -> None:
 
 def is_interruption(error: BaseException) -> bool:
     return not isinstance(error, Exception) or any(base.__name__ in _interruptions for base in type(error).__mro__)
+
+
+def _closes_a_stream() -> bool:
+    """Whether this task closes a stream that its reader has left. A loop that shuts down cancels such a task."""
+    try:
+        task = asyncio.current_task()
+    except RuntimeError:
+        return False
+    return task is not None and type(task.get_coro()).__name__ == "async_generator_athrow"
 
 
 def _above(where: RecordContext) -> SpanContext:

@@ -6,12 +6,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from otel_novaberg.model.attributes import (
+    CACHED_TOKENS,
     CHARACTER_ID,
     ERROR_TYPE,
     GROUPS,
     INPUT_TOKENS,
     OUTPUT_TOKENS,
     PREFIX,
+    PROVIDER,
     UNKNOWN_ERROR_TYPE,
     USER_ID,
 )
@@ -21,6 +23,7 @@ from otel_novaberg.model.record import (
     Art,
     CallStatus,
     Decision,
+    Evidence,
     Kind,
     Origin,
     Outcome,
@@ -30,7 +33,7 @@ from otel_novaberg.model.record import (
 )
 from otel_novaberg.recording.builder import RecordBuilder
 from otel_novaberg.support.error_text import Failure
-from otel_novaberg.support.ids import checked_id, checked_pair
+from otel_novaberg.support.ids import checked_id, checked_pair, found_id
 
 _MAX_COUNT = 2**32 - 1
 
@@ -109,6 +112,9 @@ def record_of(span: FinishedSpan, builder: RecordBuilder, *, capture_content: bo
         content=content,
         labels=groups["label"],
         source=fields.get("source"),
+        about={"about": fields["about"]} if "about" in fields else None,
+        evidence=member(Evidence, fields["evidence"]) if "evidence" in fields else None,
+        provider=found_id(attributes.get(PROVIDER), limits),
         pair=checked_pair(ids, limits) if any(value not in (None, "") for value in ids) else None,
         id_source=source if (source := str(fields.get("id_source"))) in PAIR_TYPES else "",
         origin=member(Origin, fields.get("origin", Origin.SPAN)),
@@ -119,6 +125,7 @@ def record_of(span: FinishedSpan, builder: RecordBuilder, *, capture_content: bo
         cut=min((_count(fields.get("cut")) or 0) + dropped, _MAX_COUNT // 2),
         input_tokens=_count(attributes.get(INPUT_TOKENS)),
         output_tokens=_count(attributes.get(OUTPUT_TOKENS)),
+        cached_tokens=_count(attributes.get(CACHED_TOKENS)),
         **names,
     )
 

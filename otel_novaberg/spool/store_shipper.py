@@ -23,7 +23,7 @@ from otel_novaberg.spool.shipper import Shipper, send_or_bisect
 from otel_novaberg.spool.writer import Spool
 from otel_novaberg.store import profiles
 from otel_novaberg.store.connection import QueryFailed
-from otel_novaberg.store.location import Location, write_private
+from otel_novaberg.store.location import PAUSES_FOLDER, Location, remove_older_files, write_private
 from otel_novaberg.store.retention import apply_retention_if_due, retention_days
 from otel_novaberg.store.rows import to_line
 from otel_novaberg.store.store import Store
@@ -130,7 +130,7 @@ class StoreShipper(Shipper):
         try:
             self._finish_erasures(self.store)
             apply_retention_if_due(self.store, self._retention_days, datetime.now(UTC))
-            prune_span_tree(self.store, self._retention_days or retention_days(self.store))
+            prune_local_files(self.store, self._retention_days or retention_days(self.store))
         except StoreUnavailable:
             raise
         except Exception as error:  # say, a user who may insert but not delete
@@ -210,7 +210,9 @@ def row_inserter(store: Store) -> Callable[[bytes], None]:
     return insert
 
 
-def prune_span_tree(store: Store, retention_days: int) -> None:
+def prune_local_files(store: Store, retention_days: int) -> None:
+    """Apply retention to what this machine keeps beside the store: the paused runs and the span tree."""
+    remove_older_files(store.location.home / PAUSES_FOLDER, retention_days * 86_400)
     if store.location.span_tree.exists():
         with shipping(store.location), opened_tree(store) as tree:
             forget_what_the_store_has(store, tree, max(time.time_ns() - retention_days * 86_400 * 10**9, 0))

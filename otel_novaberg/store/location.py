@@ -2,6 +2,7 @@
 
 import os
 import re
+import time
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -14,6 +15,7 @@ from otel_novaberg.model.fingerprint import digest
 from otel_novaberg.model.settings import Settings, data_folder
 
 DEFAULT_DATABASE = "novaberg"
+PAUSES_FOLDER = "paused"  # in a store's home, with a file for each paused thread
 
 _DEFAULT_PORTS = {"http": 8123, "https": 8443}
 _TLS_OPTIONS = ("ca_cert", "client_cert", "client_cert_key")
@@ -125,6 +127,13 @@ def write_private(path: Path, data: bytes) -> None:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def remove_older_files(folder: Path, seconds: float) -> None:
+    for path in folder.glob("*"):
+        with suppress(OSError):
+            if time.time() - path.stat().st_mtime > seconds:
+                path.unlink()
 
 
 def _parse_url(url: str) -> Server:

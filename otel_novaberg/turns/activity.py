@@ -44,9 +44,17 @@ def activity(reader: TurnReader, conditions: list[Condition]) -> Activity:
     for row in days:
         row["day"] = date.fromisoformat(row["day"])
     for row in calls:
-        row["cost"] = cost_usd(row["name"], row["tokens_in"], row["tokens_out"], row["with_tokens"])
+        row.update(_cost(row))
     before = _totals([row for row in all_days if row["is_before"]]) if has_before else None
     return Activity(days=days, totals=_totals(days), before=before, calls=calls, failures=failures, scores=scores)
+
+
+def _cost(row: Row) -> Row:
+    """Return the `cost` of those of a model's calls that have a price, and how many are `priced`."""
+    groups = zip(*row.pop("usage"), strict=True)
+    costs = [(cost_usd(row["name"], provider, *counts), counts[-1]) for (provider, _), *counts in groups]
+    known = [(cost, calls) for cost, calls in costs if cost is not None]
+    return {"cost": sum(cost for cost, _ in known) if known else None, "priced": sum(calls for _, calls in known)}
 
 
 def _totals(days: list[Row]) -> Counter[str]:

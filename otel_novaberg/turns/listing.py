@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from heapq import nlargest
 from operator import attrgetter
 
-from otel_novaberg.model.record import NO_PAIR, Pair, Side
+from otel_novaberg.model.record import CANCELLED, NO_PAIR, Pair, Side
 from otel_novaberg.store.connection import NO_SETTINGS, QuerySettings, Row
 from otel_novaberg.store.store import Store
 from otel_novaberg.turns.coverage import is_listed
@@ -12,6 +12,7 @@ from otel_novaberg.turns.judge import JudgedTurn, dimension_values
 from otel_novaberg.turns.reader import MARGIN, StoredTurn, TurnGroup, TurnReader
 
 _DIMENSIONS_LISTED = 3
+_MAX_TURN_IDS = 1500  # a server takes 128 KiB in one parameter
 WHOLE_RUN = "whole run"  # stands for a graph run or a turn that failed where none of its nodes did
 
 
@@ -21,8 +22,9 @@ def pairs(store: Store) -> list[Pair]:
 
 def latest_turns(store: Store, pair: Pair | None, limit: int) -> list[Row]:
     """Return the newest conversation turns of a pair, or with None of all. The empty pair gives those without one."""
-    _, turns, total = turn_page(TurnReader.open(store, pair), limit)
-    return [summary_of(turn) | node_counts(turn.verdict) | {"all_turns": total} for turn in turns]
+    reader = TurnReader.open(store, pair)
+    _, turns, total = turn_page(reader, limit)
+    return [row | {"all_turns": total} for row in with_troubles(reader, turns)]
 
 
 def turn_page(
@@ -54,7 +56,7 @@ def turn_page(
 
 
 def with_troubles(reader: TurnReader, turns: Sequence[StoredTurn]) -> list[Row]:
-    """Return a row for each turn, with the nodes that are `missing` or `fell_back`, and all that `failed` in it."""
+    """Return a row for each turn: what is `missing`, `failed` or `fell_back` in it, and if it was `cancelled`."""
     rows = {
         (turn.pair, turn.turn_id): summary_of(turn) | node_counts(turn.verdict) | _troubles(turn.verdict)
         for turn in turns
@@ -64,10 +66,13 @@ def with_troubles(reader: TurnReader, turns: Sequence[StoredTurn]) -> list[Row]:
             "since": min(turn.time for turn in turns) - MARGIN,
             "until": max(turn.ended for turn in turns) + MARGIN,
         }
-        wanted = {"turn_ids": [turn.turn_id for turn in turns], "failed_only": True, "names_only": True}
+        turn_ids = [turn.turn_id for turn in turns] if len(turns) <= _MAX_TURN_IDS else None
+        wanted = {"turn_ids": turn_ids, "failed_only": True, "names_only": True}
         for failure in reader.query("turns/failures", **wanted, **period, filter=None):
             row, name = rows.get((reader.owner_of(failure), failure["turn_id"])), failure["name"] or WHOLE_RUN
-            if row and name not in row["failed"]:
+            if row and (failure["name"], failure["error_type"]) == ("", CANCELLED):
+                row["cancelled"] = True
+            elif row and name not in row["failed"]:
                 row["failed"].append(name)
     return list(rows.values())
 
@@ -115,4 +120,5 @@ def _troubles(verdict: JudgedTurn) -> Row:
         "missing": verdict.missing,
         "failed": verdict.nodes_with("failed"),
         "fell_back": verdict.nodes_with("fallback"),
+        "cancelled": False,  # only the turn's spans can tell
     }

@@ -14,6 +14,7 @@ from otel_novaberg.turns.reader import StoredTurn, StoreState, TurnReader
 
 _NEIGHBOURHOOD = timedelta(days=31)
 _INTERNAL = ("span_id", "parent_span_id", "call_id", "call_status", "conversation_id")
+_OF_CALLS = ("evidence", "about", "provider", "cached_tokens")
 
 
 class NoSuchTurn(NovabergError):
@@ -36,7 +37,7 @@ class WholeTurn:
         return summary_of(self.turn) | {"conversation_id": self.conversation_id or None}
 
     def calls(self, kind: Kind) -> list[Row]:
-        return [_call(span) for span in self.spans if span["kind"] == kind]
+        return [call_of(span) for span in self.spans if span["kind"] == kind]
 
     def scores(self) -> list[Row]:
         """Return the turn's own scores, and those of its conversation."""
@@ -54,7 +55,7 @@ class WholeTurn:
     def report(self) -> Row:
         """Return the turn with its calls and scores. Its records are its decisions, entries and failed tool calls."""
         records = [
-            {name: value for name, value in span.items() if name not in _INTERNAL}
+            {name: value for name, value in span.items() if name not in _INTERNAL + _OF_CALLS}
             for span in self.spans
             if span["kind"] in ("decision", "log") or (span["kind"], span["outcome"]) == ("tool", "failed")
         ]
@@ -100,15 +101,19 @@ def whole_turn(store: Store, turn_id: str, pair: Pair | None, settings: QuerySet
     return WholeTurn(reader=reader, turn=turns[0], spans=[s for s in spans.result() if s["span_id"] not in superseded])
 
 
-def _call(span: Row) -> Row:
+def call_of(span: Row) -> Row:
+    """Return the call in a span of a tool or a model."""
     is_timed = span["call_status"] in (CallStatus.OK, CallStatus.FAILED)
-    call = {name: span[name] or None for name in ("time", "agent", "node")} | {span["kind"]: span["step"] or None}
+    call = {name: span[name] or None for name in ("time", "agent", "node", "evidence", "error_type")}
     call |= {
+        span["kind"]: span["step"] or None,
         "status": span["call_status"],
         "error": span["reason"],
         "duration_ns": span["duration_ns"] if is_timed else None,
     }
     if span["kind"] == Kind.MODEL:
-        tokens = {name: span[name] for name in ("input_tokens", "output_tokens")}
-        call |= tokens | {"cost_usd": cost_usd(span["step"], *tokens.values())}
-    return call
+        tokens = {name: span[name] for name in ("input_tokens", "output_tokens", "cached_tokens")}
+        cost = cost_usd(span["step"], span["provider"], **tokens)
+        return call | tokens | {"provider": span["provider"] or None, "cost_usd": cost}
+    timed_out = call["status"] == CallStatus.FAILED and "timeout" in span["error_type"].lower()
+    return call | {"about": span["about"], "may_have_taken_effect": timed_out or call["status"] == CallStatus.UNKNOWN}

@@ -7,9 +7,10 @@ import yaml
 
 from otel_novaberg import Art, connect
 from otel_novaberg.demo import Companion, play_history
-from otel_novaberg.model.record import Kind, Outcome, Side, Unchosen
+from otel_novaberg.model.record import Evidence, Kind, Outcome, Side, Unchosen
 from otel_novaberg.store.statements import resource_folder
 from tests.otel.support import PAIR, RECORD, attributes_of, collect, collector_row
+from tests.support.calls import call
 
 EXPORTERS = resource_folder("exporters")
 
@@ -34,6 +35,9 @@ def test_through_a_collector_and_delivered_twice_a_history_is_the_same(sink, eng
             play_history(Companion(sender), turns=4)
             choice = {"ort": 'Köln "内部" \\', "version": "1.10", "n": 7, "sure": False, "tags": ["a/b", "c"]}
             sender.decision("router", choice, offered={"ort": ["x"]}, confidence=0.25, turn_id="t", pair=PAIR)
+            with sender.turn("calls", PAIR):
+                call(sender, "refund", about=["B22", '["Köln"]', 7])
+                call(sender, "gpt-4o", kind="model", tokens=9, provider="openai", cached_tokens=0)
             assert sender.flush(60)
         monkeypatch.setenv("OTEL_TRACES_EXPORTER", "none")
         log = open_log("novaberg")
@@ -56,6 +60,7 @@ def test_a_bad_span_becomes_a_loss_and_a_foreign_one_nothing(log, sql):
         collector_row({"novaberg.node": "a", "novaberg.pair.user_id": "ada"}),
         collector_row(RECORD | {"novaberg.kind": "desicion"}),
         collector_row(RECORD | {"novaberg.unchosen.tone": "lazy"}),
+        collector_row(RECORD | {"novaberg.evidence": "hearsay"}),
         collector_row(RECORD, Timestamp="1970-01-01 00:00:00"),
     ]
 
@@ -66,13 +71,20 @@ def test_a_bad_span_becomes_a_loss_and_a_foreign_one_nothing(log, sql):
     ]
     assert sql("SELECT user_id, sum(records) AS n FROM losses GROUP BY ALL ORDER BY n") == [
         {"user_id": "", "n": 1},
-        {"user_id": "ada", "n": 5},
+        {"user_id": "ada", "n": 6},
     ]
     assert sql("SELECT 1 FROM otel_traces") == []
 
 
 def test_the_view_knows_each_word_of_the_model(log, sql):
-    words = {"art": Art, "kind": Kind, "outcome": Outcome, "side": Side, "unchosen.tone": Unchosen}
+    words = {
+        "art": Art,
+        "kind": Kind,
+        "outcome": Outcome,
+        "side": Side,
+        "unchosen.tone": Unchosen,
+        "evidence": Evidence,
+    }
     spans = [RECORD | {f"novaberg.{name}": word} for name, kind in words.items() for word in kind]
 
     collect(log, [collector_row(span, SpanId=f"{number:016x}") for number, span in enumerate(spans, 1)])

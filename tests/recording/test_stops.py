@@ -133,7 +133,8 @@ def test_an_abandoned_async_run_ends_every_open_span(open_log, sql, how):
 
     ended = outcomes(sql)
     assert sorted(step for step, _ in ended) == ["LangGraph", "left", "right"]
-    assert dict(ended)["LangGraph"] == dict(ended)["right"] == "interrupted"
+    assert dict(ended)["right"] == "interrupted"
+    assert dict(ended)["LangGraph"] == {"break": "interrupted", "cancel": "failed"}[how]
 
 
 def test_a_cancelled_tool_call_ends_though_no_callback_says_so(open_log, sql):

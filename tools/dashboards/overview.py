@@ -51,7 +51,7 @@ def build() -> model.Dashboard:
             table(
                 "Latest turns",
                 "panels/turns",
-                *(TURN, TIME, Column("path", "Path"), listed("missing", "Missing")),
+                *(TURN, TIME, Column("path", "Path"), listed("missing", "Missing"), listed("failed", "Failed")),
             ).height(12),
             table(
                 "Coverage by node",

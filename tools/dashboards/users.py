@@ -31,6 +31,7 @@ def build() -> Dashboard:
                 "Tools",
                 "activity/calls",
                 *(Column("name", "Tool"), *_CALLS, Column("not_run", "Never ran"), Column("waiting", "Waiting")),
+                Column("unknown", "End unknown"),
                 where="called = 'tool'",
             ).span(24),
             table(
@@ -40,6 +41,7 @@ def build() -> Dashboard:
                     Column("name", "Model"),
                     *_CALLS,
                     Column("tokens_in", "Tokens in"),
+                    Column("tokens_cached", "Cached"),
                     Column("tokens_out", "Tokens out"),
                 ),
                 where="called = 'model'",

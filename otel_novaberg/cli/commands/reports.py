@@ -32,7 +32,9 @@ def turns_command(
             *([f"{turn['user_id']}/{turn['character_id']}"] if pair is None else []),
             local(turn["time"], runtime.settings.zone),
             turn["path"],
-            "open" if turn["open"] else "expired" if turn["expired"] else f"{turn['recorded']} of {turn['needed']}",
+            text("cancelled", "red")
+            if turn["cancelled"]
+            else next(filter(turn.get, ("open", "expired")), f"{turn['recorded']} of {turn['needed']}"),
             text(", ".join(turn["missing"]), "red"),
         )
         for turn in turns

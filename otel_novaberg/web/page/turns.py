@@ -9,7 +9,7 @@ from otel_novaberg.model.record import IDLE_HOOK, Kind, Pair
 from otel_novaberg.support.parallel import in_background
 from otel_novaberg.turns import coverage, listing
 from otel_novaberg.turns.judge import JudgedTurn
-from otel_novaberg.turns.whole_turn import NoSuchTurn, owners, whole_turn
+from otel_novaberg.turns.whole_turn import NoSuchTurn, call_of, owners, whole_turn
 from otel_novaberg.web.page.frame import QUERY_SETTINGS, Visit
 from otel_novaberg.web.page.waterfall import waterfall
 
@@ -79,6 +79,7 @@ def show_one(visit: Visit) -> Response:
         earlier=earlier,
         later=later,
         spans=spans,
+        call_of=call_of,
         all_spans=len(all_spans),
         waterfall=waterfall(briefly if has_decisions and not visit.query.get("entries") else spans),
         optional_entries=len(spans) - len(briefly) if has_decisions else 0,

@@ -7,7 +7,8 @@ SELECT
     if(raw.parent_span_id = 0, '', leftPad(lower(hex(raw.parent_span_id)), 16, '0')) AS parent_span_id,
     duration_ns, service, user_id, character_id, turn_id, kind, art, node, step, round, side, outcome, choice, json_keys,
     unchosen, offered, reason, confidence, labels, profile, source, content, input_tokens, output_tokens, closes_turn,
-    cut, lost, origin, entry_key, conversation_id, agent, error_type, call_id, status, id_source
+    cut, lost, origin, entry_key, conversation_id, agent, error_type, call_id, status, id_source,
+    evidence, about, provider, cached_tokens
 FROM raw_spans AS raw FINAL
 WHERE (
         {user:String} = ''

@@ -13,6 +13,7 @@ SELECT
     ifNull(duration_ns, 0) / 1e6 AS duration,
     arrayMap(tag -> map('key', tag.1, 'value', tag.2), arrayFilter(tag -> tag.2 != '', arrayConcat(
         [('side', toString(side)), ('reason', ifNull(reason, ''))],
+        [('status', toString(status)), ('evidence', ifNull(evidence, '')), ('about', arrayStringConcat(about, ', '))],
         arrayMap((key, value) -> (concat('choice.', key), value), mapKeys(choice), mapValues(choice)),
         arrayMap((key, why) -> (concat('unchosen.', key), toString(why)), mapKeys(unchosen), mapValues(unchosen))
     ))) AS tags,

@@ -1,6 +1,6 @@
 -- One page of a pair's turns, newest first. An empty path stands for any.
 WITH (
-    SELECT groupUniqArrayMap(map(turn_id, if(name = '', 'whole run', name)))
+    SELECT groupUniqArrayMap(map(turn_id, multiIf(name != '', name, error_type = 'cancelled', 'whole run (cancelled)', 'whole run')))
     FROM ({% include "turns/failures.sql" %})
     WHERE outcome = 'failed'
 ) AS failures

@@ -1,4 +1,5 @@
--- The failures and fallbacks of a period, each once. A run or a turn that failed counts only where nothing in it did.
+-- The failures and fallbacks of a period, each once. A run or a turn that failed counts only where nothing in it did,
+-- or where it was cancelled, which is a cause of its own.
 SELECT
     user_id, character_id, turn_id, time, span_id, kind, node, outcome, reason, error_type,
 {% if not names_only %}
@@ -19,5 +20,6 @@ WHERE {% include "conditions/pair.sql" %} {% include "conditions/no_second_turn.
 {% if filter %}
     AND (user_id, character_id, turn_id) IN (SELECT user_id, character_id, turn_id FROM {{ filter }})
 {% endif %}
-QUALIFY indexOf(['run', 'turn'], kind) = min(indexOf(['run', 'turn'], kind)) OVER (PARTITION BY user_id, character_id, turn_id, outcome)
+QUALIFY indexOf(['run', 'turn'], kind) = min(indexOf(['run', 'turn'], kind))
+    OVER (PARTITION BY user_id, character_id, turn_id, outcome, name = '' AND error_type = 'cancelled')
 LIMIT 1 BY user_id, character_id, time, span_id
