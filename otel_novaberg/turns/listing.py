@@ -12,7 +12,7 @@ from otel_novaberg.turns.judge import JudgedTurn, dimension_values
 from otel_novaberg.turns.reader import MARGIN, StoredTurn, TurnGroup, TurnReader
 
 _DIMENSIONS_LISTED = 3
-_MAX_TURN_IDS = 1500  # a server takes 128 KiB in one parameter
+_MAX_TURN_IDS = 1000  # a server takes 128 KiB in one parameter
 WHOLE_RUN = "whole run"  # stands for a graph run or a turn that failed where none of its nodes did
 
 

@@ -25,7 +25,7 @@ def shop(engine):
             pair, at = (f"user-{number:02}", "shop"), YESTERDAY - timedelta(days=number)
             with log.turn("first", pair, at=at, conversation=f"chat-{number:02}", labels={"release": "ab"[number % 2]}):
                 log.decision("reply")
-                call(log, "gpt-4o" if number else "home-made", kind="model", tokens=1000)
+                call(log, "gpt-4o" if number else "home-made", kind="model", provider="openai", tokens=1000)
                 call(log, ODD, *(("failed", f"card {number} declined") if number in (0, 3, 35) else ()))
                 log.score("solved", number > 3)
         with pytest.raises(KeyError), log.turn("crash", ("user-07", "shop"), at=YESTERDAY - timedelta(days=7)):  # noqa: PT012

@@ -19,6 +19,11 @@ SUBJECT = "<b>[red]B22[/red]</b>"
 SONNET = "us.anthropic.claude-3-5-sonnet-20241022-v2:0"
 
 
+@pytest.fixture
+def log(open_log):
+    return open_log("langgraph")
+
+
 def test_a_turn_shows_subject_and_evidence_and_only_a_declared_action_has_succeeded(log, cli):
     with log.turn("t-1", ADA):
         call(log, "refund", about=[SUBJECT])
