@@ -54,7 +54,7 @@ from otel_novaberg.support.times import TICK_NS, unix_ns
 
 _MAX_DRIFT_NS = 2 * 10**9
 _MAX_TOOLS_SEEN = 1000
-_CUT_OFF = Decision(outcome=Outcome.INTERRUPTED)
+_CUT_OFF = Decision(outcome=Outcome.INTERRUPTED)  # by a cancellation; `Recorder.end` knows it by its identity
 _interruptions: set[str] = set()
 
 

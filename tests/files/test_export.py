@@ -74,7 +74,7 @@ def test_a_row_that_no_reader_checked_does_not_end_the_export(cli, log):
 @pytest.mark.parametrize(
     ("change", "code", "message"),
     [
-        (lambda text: text.replace('"version":1', '"version":3', 1), 1, "Upgrade otel-novaberg"),
+        (lambda text: text.replace('"version":1', '"version":4', 1), 1, "Upgrade otel-novaberg"),
         (lambda text: text[: text.rindex('{"format"')], 1, "cut short"),
         (lambda text: re.sub('.*"kind":"log".*', "", text), 0, "only 5 of the 6 lines"),
         (lambda text: text.replace('"kind":"log"', '"kind":"other"'), 0, "line 7: kind:"),
