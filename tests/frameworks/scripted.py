@@ -24,6 +24,9 @@ class Scripted(BaseChatModel):
     def _llm_type(self):
         return "scripted"
 
+    def _get_ls_params(self, *arguments, **options):
+        return super()._get_ls_params(*arguments, **options) | {"ls_provider": "openai"}
+
     def bind_tools(self, tools, tool_choice=None, **options):
         return self.bind(tools=[convert_to_openai_tool(each) for each in tools], **options)
 

@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 import pytest
 
 from otel_novaberg import connect
+from tests.dashboards.grafana import Grafana
 from tests.page.conftest import visitor_of
 from tests.support import tau
 
@@ -72,6 +73,12 @@ def test_the_page_shows_the_failed_calls_by_tool(replayed):
     assert (page.figures["Turns"], page.figures["Failed calls"]) == ("1,341", "73")
     failed = {row[0]: row[2] for row in page.table("tools") if row[2] != "0"}
     assert failed == {"update_reservation_flights": "42", "book_reservation": "30", "update_reservation_baggages": "1"}
+
+
+def test_grafana_shows_the_same(replayed):
+    tools = Grafana(replayed.runtime.store).open("users").panel("users", "Tools")
+
+    assert [len(tools), *(sum(row[column] for row in tools) for column in ("calls", "failed"))] == [14, 1164, 73]
 
 
 def test_failed_and_solved_conversations_differ_in_their_tools(replayed):
