@@ -117,7 +117,8 @@ def _wrap_runner() -> None:
         note_nested_run(result)
         return result
 
-    for method in (run, run_sync, run_streamed):
+    methods: tuple[Any, ...] = (run, run_sync, run_streamed)
+    for method in methods:
         setattr(Runner, method.__name__, classmethod(method))
 
 
