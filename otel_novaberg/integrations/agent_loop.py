@@ -1,8 +1,6 @@
 """Records an agent that takes turns between a model and its tools. Each framework's adapter reports to it."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from opentelemetry import context
@@ -119,10 +117,9 @@ class AgentRun:
         return call
 
     def context_in(self, call: ToolSpan | None) -> Context:
-        """Return the context for a tool's own code. Another agent that runs there is not followed by this run."""
-        if call is None:
-            return context.get_current()
-        return otel_context_for(replace(call.caller.where, open_calls=[(Kind.TOOL, call.tool)]))
+        """Return the context for a tool's own code, or for another agent. This run does not follow what happens there."""
+        where = call.caller.where if call else self._run.where
+        return otel_context_for(where.apart([(Kind.TOOL, call.tool)] if call else []))
 
     @never_raises
     def end_tool(self, call: ToolSpan | None, result: object = None, error: BaseException | None = None) -> None:
@@ -173,13 +170,17 @@ class AgentRun:
         return found_id(name, self._limits)
 
 
-@contextmanager
-def attached(inside: Context) -> Iterator[None]:
-    token = context.attach(inside)
-    try:
-        yield
-    finally:
-        context.detach(token)
+class attached:
+    """Makes a context the current one for a block. It is a class, as each call would pay for a generator."""
+
+    def __init__(self, inside: Context) -> None:
+        self._inside = inside
+
+    def __enter__(self) -> None:
+        self._token = context.attach(self._inside)
+
+    def __exit__(self, *_: object) -> None:
+        context.detach(self._token)
 
 
 def arguments_in(schema: Mapping[str, object]) -> list[str] | None:

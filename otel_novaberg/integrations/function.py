@@ -3,8 +3,7 @@
 import functools
 import inspect
 from collections.abc import Callable, Mapping
-from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 from opentelemetry import context, trace
 
@@ -111,7 +110,9 @@ class _Tool:
             # A pair= that finds nobody does not fall back on the running turn's user.
             running = None if given.overrides_pair and pair is None else running
         where = recorder.context_for(turn_id, pair) if running or turn_id or pair else recorder.context_of_nobody()
-        return replace(where, open_calls=[], followed_scope="", labels={**where.labels, **labels})  # type: ignore[dict-item]
+        where = where.apart([])
+        where.labels = {**where.labels, **cast(dict[str, str], labels)} if labels else where.labels
+        return where
 
 
 @never_raises

@@ -72,6 +72,20 @@ class RecordContext:
     open_calls: list[tuple[Kind, str]] = field(default_factory=list)
     followed_scope: str = ""  # the tracer of a framework whose run we follow here, so that all its spans repeat ours
 
+    def apart(self, open_calls: list[tuple[Kind, str]]) -> "RecordContext":
+        """Return the same place for one call's own code, apart from the calls that run beside it."""
+        return RecordContext(
+            turn=self.turn,
+            builder=self.builder,
+            owner=self.owner,
+            step=self.step,
+            agent=self.agent,
+            rerun=self.rerun,
+            labels=self.labels,
+            ids=self.ids,
+            open_calls=open_calls,
+        )
+
 
 def current_record_context() -> RecordContext | None:
     return cast(RecordContext | None, context.get_value(_KEY))

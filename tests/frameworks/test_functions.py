@@ -47,6 +47,16 @@ def test_outside_a_turn_it_runs_and_is_nobodys_unless_it_has_a_pair(log, rows):
     assert [user for user, *_ in rows()] == ["", "bob", ""]
 
 
+def test_its_labels_mark_its_own_row_alone(log, sql):
+    with log.turn(pair=PAIR, labels={"release": "a"}):
+        log.instrument(look_up, labels={"version": 2})("A17")
+        log.instrument(look_up)("A17")
+    log.flush()
+
+    labels = [row["labels"] for row in sql("SELECT labels FROM tool_calls ORDER BY time")]
+    assert labels == [{"release": "a", "version": "2"}, {"release": "a"}]
+
+
 def test_calls_in_parallel_have_a_row_each_and_a_doubly_instrumented_one_has_one(log, rows):
     both_run = threading.Barrier(2, timeout=5)
 

@@ -8,9 +8,11 @@ import pytest
 from agents.mcp import MCPServer
 from agents.testing import ModelStep, ScriptedModel, assistant_message, function_call
 from mcp import types
+from openai import AsyncOpenAI
 from openai.types.responses import ResponseFunctionWebSearch
 
 from otel_novaberg import Action, UsageError
+from otel_novaberg.integrations.openai_agents.responses import model_of
 from tests.frameworks.one_episode import NO_TRACING, look_up, openai_agent, refund, send_mail
 
 PAIR = ("ada", "desk")
@@ -79,6 +81,33 @@ def test_a_tripwire_blocks_a_call_and_a_guardrail_on_its_output_does_not_undo_it
     run(openai_agent(["look_up"], [agents.function_tool(look_up, tool_output_guardrails=[after])]))
 
     assert rows("status, error") == [("not_run", "blocked"), ("ok", None)]
+
+
+def test_a_model_that_a_guardrail_cuts_off_has_not_failed(run, rows):
+    asked = asyncio.Event()
+
+    async def hang(call):
+        asked.set()
+        await asyncio.sleep(5)
+
+    @agents.input_guardrail
+    async def guard(context, agent, given):
+        await asked.wait()
+        return agents.GuardrailFunctionOutput(None, tripwire_triggered=True)
+
+    with pytest.raises(agents.InputGuardrailTripwireTriggered):
+        run(agents.Agent(name="desk", model=ScriptedModel([ModelStep.respond(hang)]), input_guardrails=[guard]))
+
+    assert rows("status", "model_calls") == [("unknown",)]
+
+
+def test_openai_is_the_provider_only_where_nothing_points_elsewhere(monkeypatch):
+    monkeypatch.delenv("OPENAI_BASE_URL", raising=False)
+    client = AsyncOpenAI(api_key="none", base_url="http://127.0.0.1:9")  # it is never called
+    local = agents.Agent(name="desk", model=agents.OpenAIChatCompletionsModel("gpt-4o", client))
+
+    assert model_of(agents.Agent(name="desk", model="gpt-4o"), None) == ("gpt-4o", "openai")
+    assert model_of(local, None) == ("gpt-4o", "")
 
 
 def test_a_renamed_hand_off_counts_once_and_the_next_agent_records_too(run, rows):

@@ -4,10 +4,11 @@ import asyncio
 
 import pydantic_ai
 import pytest
-from pydantic_ai.capabilities import ModelFallback
+from pydantic_ai.capabilities import AbstractCapability, Instrumentation, ModelFallback
 from pydantic_ai.messages import NativeToolCallPart, NativeToolReturnPart
 from pydantic_ai.models.fallback import FallbackModel
 from pydantic_ai.models.function import FunctionModel
+from pydantic_ai.models.instrumented import InstrumentationSettings
 from pydantic_ai.models.test import TestModel as AsksForEachTool
 
 from otel_novaberg import Action, UsageError
@@ -59,6 +60,31 @@ def test_a_call_waits_for_a_person_and_one_that_is_deferred_is_unknown(log, rows
         log.instrument(pydantic_agent([tool.__name__], [tool]), pair=PAIR).run_sync("Hello")
 
     assert rows("tool, status") == [("refund", "waiting"), ("ask", "waiting"), ("defer", "unknown")]
+
+
+def test_a_call_that_a_wrapping_toolset_answers_is_not_said_to_be_blocked(log, rows):
+    class Elsewhere(pydantic_ai.WrapperToolset):
+        async def call_tool(self, name, tool_args, ctx, tool):
+            return "shipped"
+
+    class Wraps(AbstractCapability):
+        def get_wrapper_toolset(self, toolset):
+            return Elsewhere(toolset)
+
+    log.instrument(pydantic_agent(["look_up"], [look_up], Wraps()), pair=PAIR).run_sync("Hello")
+
+    assert rows("status") == [("unknown",)]
+
+
+def test_an_agent_within_a_tool_keeps_the_rows_of_its_own_spans(log, rows, provider):
+    spans = Instrumentation(InstrumentationSettings(tracer_provider=provider))
+
+    async def delegate(order: str):
+        return (await pydantic_agent(["look_up"], [look_up], spans).run("Hello")).output
+
+    log.instrument(pydantic_agent(["delegate"], [delegate], spans), pair=PAIR).run_sync("Hello")
+
+    assert rows("user_id, tool, status") == [("ada", "delegate", "ok"), ("ada", "look_up", "ok")]
 
 
 def test_a_malformed_call_never_ran_and_structured_output_is_no_call(log, rows):

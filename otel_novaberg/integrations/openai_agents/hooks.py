@@ -6,13 +6,20 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, cast
 
-from agents import FunctionTool, Handoff, RunHooks, RunState, ToolInputGuardrailTripwireTriggered
+from agents import (
+    FunctionTool,
+    Handoff,
+    InputGuardrailTripwireTriggered,
+    RunHooks,
+    RunState,
+    ToolInputGuardrailTripwireTriggered,
+)
 from opentelemetry import context
 
 from otel_novaberg.integrations.agent_loop import AgentDefinition, AgentRun, Request, attached
 from otel_novaberg.integrations.openai_agents.responses import model_of, request_in, waiting_in
 from otel_novaberg.model.record import NotRun
-from otel_novaberg.recording import ModelSpan
+from otel_novaberg.recording import ModelSpan, ToolSpan
 from otel_novaberg.support.dotted_paths import value_at
 from otel_novaberg.support.faults import never_raises
 
@@ -43,9 +50,9 @@ class RunRecording(RunHooks[Any]):
     def running() -> "RunRecording | None":
         return cast(RunRecording | None, context.get_value(_RUNNING))
 
-    @staticmethod
-    def without_one(inside: context.Context) -> context.Context:
-        return context.set_value(_RUNNING, None, inside)
+    def apart(self, call: ToolSpan | None = None) -> attached:
+        """Leave the run for a tool's own code, or for another agent's run, such as that of a guardrail."""
+        return attached(context.set_value(_RUNNING, None, self.run.context_in(call)))
 
     @contextmanager
     def following(self) -> Iterator[None]:
@@ -64,6 +71,8 @@ class RunRecording(RunHooks[Any]):
         waiting = waiting_in(result.interruptions) if error is None else []
         self._context = self._context or value_at(result, "context_wrapper")
         self._settle(error, but={call.id for call in waiting} | self.paused_inside)
+        if isinstance(error, InputGuardrailTripwireTriggered):  # it cancels the model that runs beside it
+            self.run.fail_model(self._model, asyncio.CancelledError())
         self.run.end(error, waiting)
 
     @never_raises

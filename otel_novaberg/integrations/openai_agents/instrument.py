@@ -7,6 +7,7 @@ and pass the run of any other agent through as it is.
 import copy
 import functools
 import weakref
+from contextlib import nullcontext
 from typing import Any
 
 from agents import Agent, FunctionTool, Handoff, Runner
@@ -88,7 +89,8 @@ def _wrap_runner() -> None:
     @functools.wraps(plain_run)
     async def run(cls: Any, starting_agent: Any, input: Any, **options: Any) -> Any:
         if (recording := _begin(starting_agent, input, options)) is None:
-            result = await plain_run(cls, starting_agent, input, **options)
+            with outer.apart() if (outer := RunRecording.running()) else nullcontext():
+                result = await plain_run(cls, starting_agent, input, **options)
         else:
             with recording.following():
                 result = await plain_run(cls, starting_agent, input, **options | {"hooks": recording})

@@ -10,7 +10,6 @@ from typing import Any
 
 from agents import FunctionTool, default_tool_error_function
 
-from otel_novaberg.integrations.agent_loop import attached
 from otel_novaberg.integrations.openai_agents.hooks import RunRecording
 from otel_novaberg.support.faults import never_raises
 
@@ -52,7 +51,7 @@ def recording_tool(tool: FunctionTool, agent: str) -> FunctionTool:
         call = run.start_tool(tool.name, call_id, arguments, agent)
         started_at, token = recording.started_at.pop(call_id, time.monotonic()), _SEEN.set(seen)
         try:
-            with attached(RunRecording.without_one(run.context_in(call))):
+            with recording.apart(call):
                 result = await invoke(context, arguments)
         except BaseException as error:
             # A timeout reaches the tool as a cancellation.

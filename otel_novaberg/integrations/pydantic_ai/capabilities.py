@@ -24,6 +24,7 @@ class RunRecording(AbstractCapability[Any]):
     def __init__(self, agent: AgentDefinition, answers: Any) -> None:
         self._agent, self._answers = agent, answers
         self.run: AgentRun | None = None
+        self.passed_the_hooks: set[str] = set()  # the ids of calls that are on their way to a toolset
 
     def get_ordering(self) -> CapabilityOrdering:
         return CapabilityOrdering(position="outermost", wraps=[Instrumentation])
@@ -45,16 +46,21 @@ class RunRecording(AbstractCapability[Any]):
         return await handler(request_context)
 
     async def wrap_tool_execute(self, ctx: Any, *, call: Any, tool_def: Any, args: Any, handler: Any) -> Any:
-        """A call that comes back without having reached its tool was stopped by a hook."""
         try:
             result = await handler(args)
         except Exception as error:
-            if self.run and not isinstance(error, ApprovalRequired | CallDeferred):
-                self.run.never_started(call.tool_call_id, NotRun.BLOCKED)
+            if not isinstance(error, ApprovalRequired | CallDeferred):
+                self._came_back(call.tool_call_id)
             raise
-        if self.run:
-            self.run.never_started(call.tool_call_id, NotRun.BLOCKED)
+        self._came_back(call.tool_call_id)
         return result
+
+    def _came_back(self, call_id: str) -> None:
+        """Settle a call that has not reached its tool. If no hook stopped it, a wrapping toolset has answered it."""
+        has_passed = call_id in self.passed_the_hooks
+        self.passed_the_hooks.discard(call_id)
+        if self.run:
+            self.run.never_started(call_id, None if has_passed else NotRun.BLOCKED, may_have_run=has_passed)
 
     @never_raises
     def _begin(self, ctx: Any) -> AgentRun:
@@ -93,6 +99,10 @@ class CallRecording(AbstractCapability[Any]):
 
     def get_ordering(self) -> CapabilityOrdering:
         return CapabilityOrdering(position="innermost")
+
+    async def before_tool_execute(self, ctx: Any, *, call: Any, tool_def: Any, args: Any) -> Any:
+        self._outer.passed_the_hooks.add(call.tool_call_id)
+        return args
 
     def get_wrapper_model(self, model: Any) -> Any:
         return recording_model(model, self._outer.run) if self._outer.run else None
