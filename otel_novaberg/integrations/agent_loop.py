@@ -117,7 +117,7 @@ class AgentRun:
         return call
 
     def context_in(self, call: ToolSpan | None) -> Context:
-        """Return the context for a tool's own code, or for another agent. This run does not follow what happens there."""
+        """Return the context for a tool's own code, or for another agent. This run follows neither."""
         where = call.caller.where if call else self._run.where
         return otel_context_for(where.apart([(Kind.TOOL, call.tool)] if call else []))
 
