@@ -22,6 +22,7 @@ from otel_novaberg.model.profile import Profile
 from otel_novaberg.profiles.novaberg import NOVABERG
 from otel_novaberg.runtime import Runtime
 from otel_novaberg.store.retention import retention_days
+from otel_novaberg.support.dotted_paths import value_at
 from otel_novaberg.support.masking import masked
 from otel_novaberg.support.text import encodable
 
@@ -30,6 +31,12 @@ STANDARD_INPUT = "-"
 _PROGRESS_EVERY_ROWS = 10_000
 _REJECTS_NAMED = 20
 _KNOWN_FORMATS = "Novaberg's pipeline_log as CSV or JSON, OTLP/JSON, or an export of otel-novaberg"
+_OTHER_FORMATS = {  # by a field that each has
+    "spans.0.operationName": "Jaeger",
+    "data.0.spans.0.operationName": "Jaeger",
+    "localEndpoint": "Zipkin",
+    "context.span_id": "the Python SDK's console exporter",
+}
 
 
 def check_paths(names: Sequence[str], rejects: Path | None) -> None:
@@ -146,10 +153,14 @@ class _FileImport:
             self._events.add(export.read_event(value))
         elif "resourceSpans" in value or "resource_spans" in value:
             self._take_otlp(line, value)
+        elif "batches" in value or value_at(value, "trace.resourceSpans"):  # as Tempo gives a trace
+            self._take_otlp(line, value["trace"] if "batches" not in value else {"resourceSpans": value["batches"]})
         elif value.get("format") == export.FORMAT:
             self._take_export_marker(value)
         elif is_host_row(value):
             self._rows.add(self._host_rows.from_object(value))
+        elif other := next((name for path, name in _OTHER_FORMATS.items() if value_at(value, path)), None):
+            raise UnreadableFile(f"holds spans in the JSON format of {other}. Import reads spans only as OTLP/JSON.")
         else:
             raise UsageError(f"it is in no known format. Import reads {_KNOWN_FORMATS}")
 

@@ -8,13 +8,14 @@ from otel_novaberg.files.parsing import parsed_json
 from otel_novaberg.model.errors import UsageError
 
 # DBeaver puts the array in an object, under the name of the table or the text of the query.
-_WRAPPED_ARRAY = re.compile(r'\s*\{\s*"(?!resource_?[sS]pans")(?:[^"\\\n]|\\.)*+"\s*:\s*(?=\[\s*[{\]])')
+_WRAPPED_ARRAY = re.compile(r'\s*\{\s*"(?!resource_?[sS]pans"|batches")(?:[^"\\\n]|\\.)*+"\s*:\s*(?=\[\s*[{\]])')
 _ARRAY_OR_PRINTED = re.compile(r"\s*(?:\[\s*(?:\{|\]\s*\Z)|\{[ \t]*\n|\{[^\n]*[\[{,][ \t]*\n[ \t]+\S)")
 _TITLE_LINES = re.compile(r"(?:[^\n\[{]*+\n){1,50}+")
 _A_LINE_OF_JSON = re.compile(r'(?m)^[ \t]*\{\s*"')
 _TO_NEXT_BRACE = re.compile(r'(?:[^"{}]++|"(?:[^"\\]++|\\.)*+")*+([{}])', re.DOTALL)
 _BETWEEN_OBJECTS = re.compile(r"[\s,\[\]}]*+")
 _ANOTHER_VALUE = re.compile(r'(?:[^"{,\]\n]++|"(?:[^"\\\n]++|\\.)*+"?)++')
+_KEY = re.compile(r'"(?:[^"\\]|\\.)*+"\s*:')
 _LONE_BACKSLASH = re.compile(r"(?<!\\)(?:\\\\)*+\\")
 
 
@@ -73,10 +74,13 @@ def _objects(text: LineReader, *, skip: int) -> Iterator[tuple[int, str | BadRow
         gap = _BETWEEN_OBJECTS.match(buffer, position)
         assert gap is not None
         number, position = number + gap[0].count("\n"), gap.end()
-        closed = closed or "]" in gap[0]
+        if in_array and ("[" in gap[0] or "]" in gap[0]):
+            closed = gap[0].rfind("]") > gap[0].rfind("[")
         if end := _end_of_value(buffer, position, ended):
-            yield number, text.validated(number, buffer[position:end])
-            number, position, closed = number + buffer.count("\n", position, end), end, not in_array
+            # The object around an array may have further keys after it, such as a total. They are no rows.
+            if not (in_array and closed and _KEY.match(buffer, position)):
+                yield number, text.validated(number, buffer[position:end])
+            number, position = number + buffer.count("\n", position, end), end
         elif ended:
             break
         elif len(buffer) - position > text.line_bytes:

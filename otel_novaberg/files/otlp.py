@@ -1,5 +1,6 @@
 """Turns spans in OTLP's JSON form into rows. It needs no protobuf."""
 
+import base64
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
@@ -19,6 +20,7 @@ from otel_novaberg.traces.span import Role, Span
 _STATUS_ERROR = (2, "2", "STATUS_CODE_ERROR")
 _VALUE_FIELDS = {f"{name}Value" for name in ("string", "bytes", "bool", "int", "double", "array", "kvlist")}
 _HEX = re.compile(r"[0-9a-fA-F]+")
+_NO_PARENT = (None, "", "0" * 16, "AAAAAAAAAAA=")
 _INTEGER = re.compile(r"-?[0-9]{1,20}")
 _MAX_QUOTED_CHARS = 60
 
@@ -83,9 +85,10 @@ def _spans_in(
     for group in _objects(document, "resourceSpans"):
         named = _entries(_object(group, "resource"), "attributes").get("service.name")
         service = _value(named, "service.name", builder.limits.nesting)
-        for scope in _objects(group, "scopeSpans"):
+        for scope in _objects(group, "scopeSpans") or _objects(group, "instrumentationLibrarySpans"):
+            library = _object(scope, "scope") or _object(scope, "instrumentationLibrary")
             for span in _objects(scope, "spans"):
-                yield service, _object(scope, "scope").get("name", ""), span
+                yield service, library.get("name", ""), span
 
 
 def _stamp(span: Mapping[str, Any], service: str) -> Stamp:
@@ -94,7 +97,7 @@ def _stamp(span: Mapping[str, Any], service: str) -> Stamp:
     return Stamp(
         trace_id=_id(span, "traceId", 32),
         span_id=_id(span, "spanId", 16),
-        parent_span_id=0 if span.get("parentSpanId") in (None, "", "0" * 16) else _id(span, "parentSpanId", 16),
+        parent_span_id=0 if span.get("parentSpanId") in _NO_PARENT else _id(span, "parentSpanId", 16),
         time_ns=start_ns,
         duration_ns=duration_ns(start_ns, end_ns),
         service=service,
@@ -132,10 +135,14 @@ def _gap(span: Mapping[str, Any], attributes: Mapping[str, Any], builder: Record
 
 
 def _id(span: Mapping[str, Any], key: str, digits: int) -> int:
-    text = span.get(key)
+    """Read an id in hex, as OTLP has it, or in base64, as protobuf's own printer does. Their lengths differ."""
+    text = spelled = span.get(key)
+    if isinstance(text, str) and len(text) != digits:
+        with suppress(ValueError):
+            text = base64.b64decode(text, b"-_", validate=True).hex() if text.endswith("=") else text
     if isinstance(text, str) and len(text) == digits and _HEX.fullmatch(text) and (number := int(text, 16)):
         return number
-    raise UsageError(f"Its {key} must be {digits} hex digits and not all zero, but is {_quoted(text)}.")
+    raise UsageError(f"Its {key} must be {digits} hex digits and not all zero, but is {_quoted(spelled)}.")
 
 
 def _time_ns(span: Mapping[str, Any], key: str) -> int:

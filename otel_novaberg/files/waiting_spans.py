@@ -6,8 +6,8 @@ from typing import Any
 
 import msgspec
 
-from otel_novaberg.integrations.genai.mapping import Step
 from otel_novaberg.integrations.genai.spans import ended_span
+from otel_novaberg.integrations.genai.step import Step
 from otel_novaberg.runtime import Runtime
 from otel_novaberg.support.error_text import Failure
 from otel_novaberg.support.faults import report

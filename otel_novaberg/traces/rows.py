@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from otel_novaberg.model.fingerprint import digest
-from otel_novaberg.model.record import NOBODY, TOOL, Art, CallStatus, Kind, NotRun, Outcome, Pair, id_source
+from otel_novaberg.model.record import NOBODY, TOOL, TOOL_ERROR, Art, CallStatus, Kind, NotRun, Outcome, Pair, id_source
 from otel_novaberg.support.times import TICK_NS, duration_ns
 from otel_novaberg.traces.owner import Owner
-from otel_novaberg.traces.span import CALLS, WORK, Role, Span
+from otel_novaberg.traces.span import CALLS, WORK, Role, Span, Told
 from otel_novaberg.traces.tool_requests import Call, ToolRequests
 
 Row = dict[str, Any]
@@ -16,7 +16,13 @@ Row = dict[str, Any]
 _MAX_CHOSEN = 1000
 _MAX_TOKENS = 2**32 - 1
 _TOKENS = ("input_tokens", "output_tokens")
-_SHARED_FIELDS = ("service", "profile", "labels", "side", "origin")  # a derived row has them from its span's row
+_COUNTS = (*_TOKENS, "cached_tokens")
+_SHARED_FIELDS = ("service", "profile", "labels", "side", "origin", "evidence")  # a derived row has them from its span
+_ENDINGS: dict[CallStatus, Row] = {  # of a call that has no span
+    CallStatus.WAITING: {"outcome": Outcome.INTERRUPTED},
+    CallStatus.NOT_RUN: {"reason": NotRun.REJECTED},
+    CallStatus.FAILED: {"outcome": Outcome.FAILED, "reason": TOOL_ERROR, "error_type": TOOL_ERROR},
+}
 
 
 class Visit:
@@ -39,12 +45,14 @@ class Visit:
         self._chosen: list[str] = []
         self._tokens: Counter[str] = Counter()
         self._failed_within = False
+        self._added: Row = {}  # what other spans of the same call tell
+        self.is_duplicate = False  # another span, which is not above it, stands for its call
         self._work: dict[Pair | None, Visit] = {}  # for each pair, its first work at or below this span in this turn
 
     def leave(self) -> list[Row]:
         """Return the rows of the span. Call it after all its children were left."""
         rows: list[Row] = []
-        if self.span.role in WORK and self.span.row and not self._repeats_a_call():
+        if self.span.role in WORK and self.span.row and not (self.is_duplicate or self._repeats_a_call()):
             own_rows = list(self._rows_of_work())  # a span without rows still counts for its agent and its request
             if self.has_rows:
                 rows, self._work[self.pair] = own_rows, self
@@ -60,6 +68,12 @@ class Visit:
                 self.parent._work.setdefault(pair, work)
         return rows
 
+    def add(self, row: Row) -> None:
+        """Take the *row* of another span of this call. It fills in what this span does not tell."""
+        self._added |= {name: row[name] for name in ("provider", "about") if name in row}
+        for name in filter(row.__contains__, _COUNTS):
+            self._added[name] = min(self._added.get(name, 0) + row[name], _MAX_TOKENS)
+
     @property
     def _closes_turn(self) -> bool:
         return (self.begins_turn or self.parent is None) and not self.owner.is_given_turn
@@ -73,29 +87,35 @@ class Visit:
         is_inner = outer and (outer.span.role, outer.pair) == (span.role, self.pair)
         if outer and is_inner and (span.role is Role.MODEL or outer.span.name == span.name):
             outer._failed_within |= has_failed
+            if not has_failed:
+                outer.add(self._added | span.row)
             return not has_failed
         return has_failed and self._failed_within
 
     def _rows_of_work(self) -> Iterator[Row]:
         span = self.span
-        for number, (call_id, tool, status) in enumerate(span.verdicts):
-            call = self._call(call_id, tool, number)
+        for number, told in enumerate(span.verdicts):
+            call, status = self._call(told, number), told.status or CallStatus.UNKNOWN
             yield self._row_of_request(call, status, self._requests.answer(call, status) or call.stored_id)
         if span.role is Role.AGENT:
             yield self._row(span.row | self._decision())
             return
         # An agent that serves several users must not be shown one user's choices, nor stand in for them.
         agent = self._agent if self._agent and self._agent.pair == self.pair else None
-        call_id = ""
+        row, call_id = self._added | span.row, ""
         if span.role is Role.TOOL:
-            call_id = self._requests.answer(self._call(span.call_id, span.name), CallStatus(span.row["status"]))
+            if span.is_hand_off:
+                row["step"] = self._requests.name_of_hand_off(self.pair, span.name)
+            call = self._call(Told(span.call_id, row.get("step", ""), about=row.get("about", ())))
+            call_id = self._requests.answer(call, CallStatus(row["status"]))
+            row |= {"about": call.about} if call.about else {}
         else:
-            for number, (asked_id, tool) in enumerate(span.asked_for):
-                self._requests.ask(self._call(asked_id, tool, number), self)
+            for number, told in enumerate(span.asked_for):
+                self._requests.ask(self._call(told, number), self)
             chooser = agent or self
             chooser._chosen += span.chose[: _MAX_CHOSEN + 1 - len(chooser._chosen)]
-            chooser._tokens.update({name: span.row[name] for name in _TOKENS if name in span.row})
-        yield self._row(span.row, node=self.owner.node, call_id=call_id)
+            chooser._tokens.update({name: row[name] for name in _TOKENS if name in row})
+        yield self._row(row, node=self.owner.node, call_id=call_id)
         if not (agent or (span.given and span.given.node)):
             # A turn is made of its nodes' decisions, so a call that no agent's span lies over is a node itself.
             node = {"kind": Kind.DECISION, "art": Art.SWITCH, "outcome": Outcome.DECIDED, "node": span.role}
@@ -125,19 +145,19 @@ class Visit:
             span_id = self._derived_id(*(pair or ("",))) if is_taken or number else span.span_id
             yield self._row(fields, whose=work, span_id=span_id, closes_turn=self._closes_turn)
 
-    def _call(self, call_id: str, tool: str, number: int = 0) -> Call:
+    def _call(self, told: Told, number: int = 0) -> Call:
         within = self.owner.conversation or self.span.trace_id.lstrip("0")
-        return Call(pair=self.pair, tool=tool, id=call_id, within=within, place=f"{self.span.span_id}.{number}")
+        place = f"{self.span.span_id}.{number}"
+        return Call(pair=self.pair, tool=told.tool, id=told.id, within=within, place=place, about=told.about)
 
     def _row_of_request(self, call: Call, status: CallStatus, call_id: str) -> Row:
         """Return a row for a call that has no span. It lies at the end of this span, which tells of it."""
         span = self.span
         return self._row(
-            self._shared() | {"kind": Kind.TOOL, "step": call.tool, "status": status},
+            self._shared() | {"kind": Kind.TOOL, "step": call.tool, "status": status} | _ENDINGS.get(status, {}),
             node=self.owner.node,
             call_id=call_id,
-            outcome=Outcome.INTERRUPTED if status is CallStatus.WAITING else "",
-            reason=NotRun.REJECTED if status is CallStatus.NOT_RUN else "",
+            about=call.about,
             span_id=self._derived_id(call.stored_id),
             parent_span_id=span.span_id,
             time_ns=max((span.end_ns or 0) - TICK_NS, span.start_ns),

@@ -1,8 +1,8 @@
 """What is kept of another instrumentation's span, and its line in the spool."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from enum import StrEnum
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import msgspec
 
@@ -36,6 +36,15 @@ class Given(msgspec.Struct, kw_only=True, omit_defaults=True, frozen=True):
     node: str = ""
 
 
+class Told(NamedTuple):
+    """A tool call, as a model's or an agent's span tells of it."""
+
+    id: str
+    tool: str
+    status: CallStatus | None = None
+    about: Sequence[str] = ()
+
+
 class Span(msgspec.Struct, kw_only=True, omit_defaults=True):
     """A span without an owner. It is masked and cut, and holds chat text only if content is captured."""
 
@@ -58,9 +67,11 @@ class Span(msgspec.Struct, kw_only=True, omit_defaults=True):
     timeout_seconds: int = 0
     row: dict[str, Any] = {}  # in the format of `store.rows`, without ids, time and owner
     call_id: str = ""
-    asked_for: list[tuple[str, str]] = []  # the id and the tool of each call that a model wants
+    is_hand_off: bool = False  # its name is then only the usual one, and the model's request has the true one
+    seen_by: str = ""  # a hash that tells the instrumentations of model calls apart
+    asked_for: list[Told] = []  # the calls that a model wants
     chose: list[str] = []  # the same tools, as the profile spells them
-    verdicts: list[tuple[str, str, CallStatus]] = []  # what it says of calls that have no span
+    verdicts: list[Told] = []  # what it says of calls that have no span
     erased: dict[str, int] = {}  # if its user was erased: up to when, for each character
 
 

@@ -1,7 +1,7 @@
 """Matches the tool calls that models asked for with the spans that tell what came of them."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
@@ -22,6 +22,7 @@ class Call:
     id: str  # as the model gave it, if the span has that
     within: str  # the conversation, or else the trace
     place: str  # tells it from the other calls that have no id
+    about: Sequence[str] = ()
 
     @property
     def stored_id(self) -> str:
@@ -46,15 +47,27 @@ class ToolRequests(Generic[_Asker]):
         self.sees_all = sees_all
         self._open: defaultdict[tuple[Pair | None, str], list[_Request[_Asker]]] = defaultdict(list)
         self._early: set[str] = set()  # calls that ended before the streaming model that asked for them
+        self._latest: list[_Request[_Asker]] = []  # those of the last model that asked
 
     def ask(self, call: Call, asker: _Asker) -> None:
         if call.stored_id in self._early:
             self._early.remove(call.stored_id)
         else:
-            self._open[call.pair, call.tool].append(_Request(call, asker))
+            if self._latest and self._latest[0].asker is not asker:
+                self._latest = []
+            self._latest.append(_Request(call, asker))
+            self._open[call.pair, call.tool].append(self._latest[-1])
+
+    def name_of_hand_off(self, pair: Pair | None, usual: str) -> str:
+        """Return the tool by which a model handed over. Its other calls end before, and its first hand-off counts."""
+        left = [known.call.tool for known in self._latest if known.status is None and known.call.pair == pair]
+        return left[0] if left and usual not in left else usual
 
     def answer(self, call: Call, status: CallStatus) -> str:
-        """Note what came of *call*. Return the `call_id` of its row, which is "" if the call has no other row."""
+        """Note what came of *call*. Return the `call_id` of its row, which is "" if the call has no other row.
+
+        A *call* without subjects gets those of its request.
+        """
         requests = self._open[call.pair, call.tool]
         # A request that has no row yet comes before one that was left open. Only the newest are looked at, so that a
         # turn full of open calls costs no more for each.
@@ -63,7 +76,7 @@ class ToolRequests(Generic[_Asker]):
         if request is None or (request.asker is None and status in OPEN and not call.id):
             return self._answer_unasked(call, status)
         has_one_row = request.status is None and status not in OPEN
-        request.status = status
+        request.status, call.about = status, call.about or request.call.about
         if status not in OPEN:
             del requests[next(place for place in range(-1, -101, -1) if requests[place] is request)]
         return "" if has_one_row else request.call.stored_id

@@ -233,6 +233,11 @@ class SpanTree:
             place += _PAGE_SPANS
             yield sorted(page, key=lambda entry: entry.place)
 
+    def walk_has_several_instrumentations(self) -> bool:
+        """Whether the model calls of the walk were seen by more than one instrumentation."""
+        seen_by = "json_extract(body, '$.seen_by')"
+        return bool(self._value(f"SELECT count(DISTINCT {seen_by}) > 1 FROM walk CROSS JOIN spans USING (number)"))
+
     def apply(self, changes: Sequence[Change], outdated: Sequence[RowKey]) -> None:
         """Save what visits have found, and note the *outdated* rows for deletion."""
         columns = ("number", "expires", "due", "is_held", "owner", "stored", "unsent", "is_update", "body")

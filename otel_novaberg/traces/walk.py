@@ -10,6 +10,7 @@ import msgspec
 from otel_novaberg.model.record import Pair
 from otel_novaberg.store.erasures import pair_hash
 from otel_novaberg.store.removal import RowKey, identity_of
+from otel_novaberg.traces.duplicates import find_duplicates
 from otel_novaberg.traces.rows import Row, Visit
 from otel_novaberg.traces.span import WORK, Span
 from otel_novaberg.traces.tree import ARRIVED, KEEP_WORK_SECONDS, Change, Entry, SpanTree, StoredRow
@@ -104,6 +105,8 @@ class Walk:
 
     def _visit(self, starts: dict[int, Visit | None]) -> None:
         self._erasures = self._find_erasures(self._tree.begin_walk(list(starts)))
+        found = find_duplicates(self._tree.walk()) if self._tree.walk_has_several_instrumentations() else {}
+        duplicates = {entry.number for entry in found.values()}
         path: list[_Open] = []
         for page in self._tree.walk():
             for entry in page:
@@ -112,7 +115,11 @@ class Walk:
                 is_quiet = entry.due is not None and ARRIVED < entry.due <= self._now
                 is_whole = entry.span.end_ns is not None or is_quiet
                 parent = path[-1].visit if path else starts[entry.number]
-                path.append(_Open(entry, Visit(entry.span, parent, is_whole=is_whole), is_whole))
+                visit = Visit(entry.span, parent, is_whole=is_whole)
+                visit.is_duplicate = entry.number in duplicates
+                if entry.number in found:
+                    visit.add(found[entry.number].span.row)
+                path.append(_Open(entry, visit, is_whole))
             self._save()
         while path:
             self._leave(path)

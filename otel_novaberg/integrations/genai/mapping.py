@@ -1,21 +1,21 @@
 """Reads what one span tells, by the GenAI conventions v0.1.0 and their earlier names, or by OpenInference."""
 
-import json
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from typing import Any
 
-import msgspec
-
+from otel_novaberg.integrations.genai.frameworks import read_framework
+from otel_novaberg.integrations.genai.step import Request, Step, first, items, parsed, text
 from otel_novaberg.integrations.model_calls import token_count, tool_names
 from otel_novaberg.model import attributes as names
-from otel_novaberg.model.record import TOOL_ERROR, CallStatus, NotRun, Stamp
+from otel_novaberg.model.record import CallStatus
 from otel_novaberg.recording import FinishedSpan
 from otel_novaberg.support.dotted_paths import value_at
 from otel_novaberg.support.error_text import Failure
-from otel_novaberg.traces.span import Role
+from otel_novaberg.traces.span import CALLS, Role
 
 _SPAN_KIND = "openinference.span.kind"
+_OPERATIONS = (names.OPERATION, _SPAN_KIND, "llm.request.type")
 _USERS = ("user.id", "enduser.id", "enduser.pseudo.id")
 _CONVERSATIONS = (names.CONVERSATION_ID, "session.id")
 _AGENTS = (names.AGENT_NAME, "agent.name")
@@ -24,11 +24,23 @@ _TOOLS = (names.TOOL_NAME, "tool.name")
 _CALL_IDS = ("gen_ai.tool.call.id", "tool.id", "tool_call.id")
 _INPUT_TOKENS = (names.INPUT_TOKENS, "gen_ai.usage.prompt_tokens", "llm.token_count.prompt")
 _OUTPUT_TOKENS = (names.OUTPUT_TOKENS, "gen_ai.usage.completion_tokens", "llm.token_count.completion")
+_CACHED_TOKENS = (
+    "gen_ai.usage.cache_read.input_tokens",
+    "gen_ai.usage.cache_read_input_tokens",
+    "llm.token_count.prompt_details.cache_read",
+)
+_PROVIDERS = ("gen_ai.provider.name", "llm.provider", "gen_ai.system")
+_NO_PROVIDERS = ("unknown", "strands-agents", "langchain")  # what frameworks write there if they do not know
 _ARGUMENTS = ("gen_ai.tool.call.arguments", "input.value")
+_MESSAGES = "gen_ai.output.messages"
 _RESULTS = ("gen_ai.tool.call.result", "output.value")
-_ASKED_TOOL = re.compile(r"(llm\.output_messages\.\d+\.message\.tool_calls\.\d+\.tool_call\.)function\.name")
+_ASKED_TOOL = re.compile(
+    r"((?:llm\.output_messages\.\d+\.message|gen_ai\.completion\.0)\.tool_calls\.\d+\.(?:tool_call\.)?)(function\.|)name"
+)
 _OFFERED_TOOL = re.compile(r"llm\.tools\.\d+\.tool\.json_schema")
-_HAND_OFF = "handoff to "
+_HIDDEN = "__REDACTED__"  # OpenInference's stand-in for content
+_PAUSES = ("GraphInterrupt", "WaitingForEvent")
+_CANCELLATIONS = ("CancelledError", "GeneratorExit", "KeyboardInterrupt", "SystemExit", "AbortError")
 # All that a running span can tell about those below it.
 TELLING_ATTRIBUTES = (*_USERS, *_CONVERSATIONS, *_AGENTS, *_TOOLS, names.OPERATION, _SPAN_KIND)
 
@@ -38,32 +50,12 @@ _ROLES = {
     "invoke_workflow": Role.WORKFLOW,
     "execute_tool": Role.TOOL,
     **dict.fromkeys(("chat", "text_completion", "generate_content"), Role.MODEL),
+    # LiteLLM names an operation after its own function.
+    **dict.fromkeys(("completion", "acompletion", "atext_completion", "responses", "aresponses"), Role.MODEL),
     "AGENT": Role.AGENT,
     "LLM": Role.MODEL,
     "TOOL": Role.TOOL,
 }
-
-
-class Step(msgspec.Struct, kw_only=True):
-    """What one span tells, whichever convention it follows. Nothing is masked or cut yet."""
-
-    stamp: Stamp
-    role: Role = Role.OTHER
-    name: str = ""  # of the agent, workflow, model or tool
-    agent: str = ""
-    user: str = ""
-    conversation: str = ""
-    status: CallStatus = CallStatus.OK
-    not_run: NotRun | None = None
-    failure: Failure | None = None
-    call_id: str = ""
-    asked_for: list[tuple[str, str]] = []  # the id and the tool of each call that a model wants
-    verdicts: list[tuple[str, str, CallStatus]] = []  # what an agent's span says of calls that have no span
-    offered: list[str] = []
-    input_tokens: int | None = None
-    output_tokens: int | None = None
-    arguments: Any = None  # of a tool; like its result, they are stored only if content is captured
-    result: Any = None
 
 
 def is_wanted(attribute: str) -> bool:
@@ -76,9 +68,9 @@ def read_step(span: FinishedSpan) -> Step:
     step = Step(
         stamp=span.stamp,
         role=_role(span),
-        agent=_text(found, _AGENTS),
-        user=_text(found, _USERS),
-        conversation=_text(found, _CONVERSATIONS),
+        agent=text(found, _AGENTS),
+        user=text(found, _USERS),
+        conversation=text(found, _CONVERSATIONS),
         failure=span.failure,
     )
     step.status = CallStatus.FAILED if step.failure else CallStatus.OK
@@ -87,15 +79,15 @@ def read_step(span: FinishedSpan) -> Step:
     if step.role is Role.MODEL:
         _read_model_call(span, step)
     elif step.role is Role.TOOL:
-        _read_tool_call(span, step)
+        step.name, step.call_id = text(found, _TOOLS) or _name_after_operation(span), text(found, _CALL_IDS)
+        step.arguments, result = first(found, _ARGUMENTS), first(found, _RESULTS)
+        step.result = None if result == _HIDDEN else result
     else:
-        step.name = step.agent or _text(found, ["gen_ai.workflow.name"]) or _name_after_operation(span)
+        step.name = step.agent or text(found, ["gen_ai.workflow.name"]) or _name_after_operation(span)
         # A span's own name is often that of a method or of a model, so it never names the agent.
         step.agent = step.agent if step.role is Role.AGENT else ""
-    if span.scope == "pydantic-ai":
-        _read_pydantic_ai(span, step)
-    elif span.scope.endswith("openai_agents"):
-        _read_openai_agents(span, step)
+    read_framework(span, step)
+    _read_exception(span, step)
     return step
 
 
@@ -108,100 +100,76 @@ def early_attributes(name: str, scope: str, parent_scope: str, found: Mapping[st
     return {"agent.name": name} if is_such_an_agent else {}
 
 
-def parsed(value: Any) -> Any:
-    """Return a structured attribute, which a sender may have written as JSON text."""
-    try:
-        return json.loads(value) if isinstance(value, str) and value.startswith(("[", "{")) else value
-    except (ValueError, RecursionError):
-        return value
-
-
 def _role(span: FinishedSpan) -> Role:
     found = span.attributes
     is_marked = names.RECORDED_MARK in str(found.get("metadata")) or any(names.RECORDED_MARK in key for key in found)
     if is_marked or names.is_record(found):
         return Role.RECORDED
-    roles = (_ROLES.get(str(found.get(key))) for key in (names.OPERATION, _SPAN_KIND))
-    return next(filter(None, roles), Role.OTHER)
+    if operations := [str(found[key]) for key in _OPERATIONS if key in found]:
+        return next(filter(None, map(_ROLES.get, operations)), Role.OTHER)
+    # The earliest conventions name no operation. Nor does Pydantic AI, for an attempt that it fell back from.
+    has_answered = names.REQUEST_MODEL in found and first(found, _OUTPUT_TOKENS) is not None
+    return Role.MODEL if has_answered or "pydantic_ai.model_request.attempt" in found else Role.OTHER
 
 
 def _read_model_call(span: FinishedSpan, step: Step) -> None:
     found = span.attributes
-    step.name = _text(found, _MODELS)
+    step.name, step.seen_by = text(found, _MODELS), span.scope or span.name
+    provider = text(found, _PROVIDERS).lower()
+    step.provider = "" if provider in _NO_PROVIDERS else provider
     step.input_tokens, step.output_tokens = _count(found, _INPUT_TOKENS), _count(found, _OUTPUT_TOKENS)
+    step.cached_tokens = _count(found, _CACHED_TOKENS)
+    if step.cached_tokens and step.input_tokens is not None and step.input_tokens < step.cached_tokens:
+        step.input_tokens += step.cached_tokens  # the sender has plainly counted them apart
+    messages = first(found, [_MESSAGES]) or next((told[_MESSAGES] for _, told in span.events if _MESSAGES in told), "")
     # Further messages are other candidates, which the agent does not follow.
-    parts = _items(value_at(parsed(found.get("gen_ai.output.messages")), "0.parts"))
-    calls = [(part.get("id"), part.get("name")) for part in parts if part.get("type") == "tool_call"]
-    calls = calls or [(found.get(key[1] + "id"), found[key[0]]) for key in map(_ASKED_TOOL.fullmatch, found) if key]
-    step.asked_for = [(str(call_id or ""), name) for call_id, name in calls if isinstance(name, str) and name]
-    tools = _items(parsed(found.get("gen_ai.tool.definitions")))
+    parts = items(value_at(parsed(messages), "0.parts"))
+    calls = [
+        Request(text(part, ["id"]), text(part, ["name"]), None, part.get("arguments"))
+        for part in parts
+        if part.get("type") == "tool_call"
+    ] or [
+        Request(text(found, [key[1] + "id"]), text(found, [key[0]]), None, found.get(f"{key[1]}{key[2]}arguments"))
+        for key in map(_ASKED_TOOL.fullmatch, found)
+        if key
+    ]
+    # A tool that the provider has run has its result in the same message.
+    answers = {text(part, ["id"]): part for part in parts if part.get("type") == "tool_call_response"}
+    step.asked_for = [call for call in calls if call.tool and call.id not in answers]
+    step.verdicts = [
+        call._replace(status=CallStatus.OK, result=first(answers[call.id], ("response", "result")))
+        for call in calls
+        if call.tool and call.id in answers
+    ]
+    tools = items(parsed(found.get("gen_ai.tool.definitions")))
     tools = tools or [parsed(found[key]) for key in found if _OFFERED_TOOL.fullmatch(key)]
     step.offered = tool_names(tools)
 
 
-def _read_tool_call(span: FinishedSpan, step: Step) -> None:
-    step.name = _text(span.attributes, _TOOLS) or _name_after_operation(span)
-    step.call_id = _text(span.attributes, _CALL_IDS)
-    step.arguments, step.result = _first(span.attributes, _ARGUMENTS), _first(span.attributes, _RESULTS)
-    # OpenInference's LangChain spans end well where the tool paused, or where its error was handled.
-    answer = parsed(span.attributes.get("output.value"))
-    if value_at(answer, "data.status") == "error" and value_at(answer, "type") == "tool":
-        step.status, step.failure = CallStatus.FAILED, Failure(TOOL_ERROR)
-    elif any("GraphInterrupt" in str(told.get("exception.type")) for _, told in span.events):
-        step.status, step.failure = CallStatus.WAITING, None
-
-
-def _read_pydantic_ai(span: FinishedSpan, step: Step) -> None:
-    """Read its approvals. Its structured output looks like a tool, and is none."""
-    found = span.attributes
-    step.asked_for = [call for call in step.asked_for if not call[1].startswith("final_result")]
-    step.offered = [name for name in step.offered if not name.startswith("final_result")]
-    if str(found.get("logfire.msg")).startswith("running output function"):
-        step.role = Role.OTHER
-    if deferred := found.get("pydantic_ai.tool.deferral.name"):
-        step.status, step.failure = CallStatus.WAITING if deferred == "ApprovalRequired" else CallStatus.UNKNOWN, None
-    step.verdicts = [
-        (_text(told, _CALL_IDS), _text(told, _TOOLS), CallStatus.NOT_RUN)
-        for _, told in span.events
-        if told.get("pydantic_ai.approval.approved") is False
-    ] + [
-        (str(call.get("tool_call_id")), str(call.get("tool_name")), CallStatus.WAITING)
-        for call in _items(value_at(parsed(found.get("final_result")), "approvals"))
-        if "tool_call_id" in call
-    ]
-
-
-def _read_openai_agents(span: FinishedSpan, step: Step) -> None:
-    """Its span of a tool also ends well where the tool only waits for approval. A result alone shows that it ran."""
-    if step.role is Role.AGENT and "agent.name" not in span.attributes:
-        step.role, step.agent = Role.WORKFLOW, ""
-    elif step.role is not Role.TOOL:
+def _read_exception(span: FinishedSpan, step: Step) -> None:
+    """Read an exception that is no failure, or that the span's status does not show."""
+    raised = next((told for name, told in reversed(span.events) if name == "exception"), None)
+    if step.status not in (CallStatus.OK, CallStatus.FAILED, CallStatus.UNKNOWN) or not (raised or step.failure):
         return
-    elif span.name.startswith(_HAND_OFF) and "tool.name" not in span.attributes:
-        step.name = "transfer_to_" + re.sub(r"\W", "_", span.name.removeprefix(_HAND_OFF)).lower()
-    elif step.failure and "was manually rejected" in step.failure.message:
-        step.status, step.not_run, step.failure = CallStatus.NOT_RUN, NotRun.REJECTED, None
-    elif not step.failure and "output.value" not in span.attributes:
-        step.status = CallStatus.UNKNOWN
+    failure = step.failure or Failure.reported(
+        text(raised or {}, ["exception.type"]), text(raised or {}, ["exception.message"])
+    )
+    has_answered = step.result is not None or step.output_tokens is not None
+    if failure.type in _PAUSES and step.role is Role.TOOL:
+        step.end_as(CallStatus.WAITING)
+    elif failure.type in _CANCELLATIONS and (step.failure or not has_answered):
+        step.end_as(CallStatus.UNKNOWN)
+        step.is_cancelled = True
+    elif step.role in CALLS and raised and not step.failure:
+        if str(raised.get("exception.escaped")).lower() == "true":
+            step.status, step.failure = CallStatus.FAILED, failure
+        elif not has_answered:  # the call may have got over it, or not
+            step.end_as(CallStatus.UNKNOWN)
 
 
 def _name_after_operation(span: FinishedSpan) -> str:
     return span.name.removeprefix(str(span.attributes.get(names.OPERATION, ""))).strip()
 
 
-def _first(found: Mapping[str, Any], keys: Iterable[str]) -> Any:
-    return next((found[key] for key in keys if found.get(key) not in (None, "")), None)
-
-
-def _text(found: Mapping[str, Any], keys: Iterable[str]) -> str:
-    """Return a name or an id. One that is no text is spelled out, or that of a span further up would stand in."""
-    value = _first(found, keys)
-    return "" if value is None else str.__str__(value) if isinstance(value, str) else json.dumps(value, default=str)
-
-
 def _count(found: Mapping[str, Any], keys: Iterable[str]) -> int | None:
-    return token_count(_first(found, keys))
-
-
-def _items(value: object) -> Sequence[Mapping[str, Any]]:
-    return [item for item in value if isinstance(item, Mapping)] if isinstance(value, list | tuple) else []
+    return token_count(first(found, keys))

@@ -1,5 +1,6 @@
 """Spools the spans of the host's own tracer provider as they end."""
 
+import sys
 import time
 import weakref
 from dataclasses import dataclass
@@ -8,8 +9,9 @@ from opentelemetry.context import Context
 from opentelemetry.sdk.resources import SERVICE_NAME
 from opentelemetry.sdk.trace import ReadableSpan, Span, SpanProcessor
 
-from otel_novaberg.integrations.genai.mapping import TELLING_ATTRIBUTES, Step, early_attributes, read_step
+from otel_novaberg.integrations.genai.mapping import TELLING_ATTRIBUTES, early_attributes, read_step
 from otel_novaberg.integrations.genai.spans import ended_span, running_span
+from otel_novaberg.integrations.genai.step import Step
 from otel_novaberg.model.attributes import CHARACTER_ID, USER_ID, is_record
 from otel_novaberg.model.errors import UsageError
 from otel_novaberg.model.record import Kind, Stamp
@@ -32,6 +34,7 @@ class _Running:
     scope: str
     where: RecordContext | None  # where in a turn of ours it began
     open_calls: tuple[tuple[Kind, str], ...]  # those that we were recording there
+    handling: int  # the id of the exception that was being handled as it began
     has_ended: bool = False
     told: tuple[object, ...] | None = None  # what it said when it was last spooled
     told_at: float = 0
@@ -58,6 +61,7 @@ class GenAISpanProcessor(SpanProcessor):
             scope=_scope_of(span),
             where=where,
             open_calls=tuple(where.open_calls) if where else (),
+            handling=id(sys.exception()),
         )
 
     def on_end(self, span: ReadableSpan) -> None:
@@ -65,7 +69,7 @@ class GenAISpanProcessor(SpanProcessor):
         try:
             assert span.context is not None
             started = self._running.pop((span.context.trace_id, span.context.span_id), None)
-            finished = self._finished(span)
+            finished = self._finished(span, started)
             step = read_step(finished)
             if started:
                 started.has_ended = True
@@ -114,13 +118,21 @@ class GenAISpanProcessor(SpanProcessor):
                 running_span(read_step(so_far), self._recorder, running.where, self._pair)
             )
 
-    def _finished(self, span: ReadableSpan) -> FinishedSpan:
+    def _finished(self, span: ReadableSpan, started: _Running | None) -> FinishedSpan:
+        events = [(event.name, event.attributes or {}) for event in span.events]
+        # The SDK does not note a cancellation, nor whether an exception that it has noted has left the span.
+        if started and (error := sys.exception()) is not None and id(error) != started.handling:
+            name = type(error).__name__
+            if events and str(events[-1][1].get("exception.type")).endswith(name):
+                events[-1] = ("exception", {**events[-1][1], "exception.escaped": True})
+            elif not isinstance(error, Exception):
+                events.append(("exception", {"exception.type": name}))
         return FinishedSpan(
             stamp=self._stamp(span),
             name=span.name,
             scope=_scope_of(span),
             attributes=dict(span.attributes or {}),
-            events=[(event.name, event.attributes or {}) for event in span.events],
+            events=events,
             has_error_status=not span.status.is_ok,
             status_message=span.status.description or "",
             dropped_attributes=span.dropped_attributes,

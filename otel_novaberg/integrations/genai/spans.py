@@ -3,12 +3,24 @@
 from dataclasses import replace
 from typing import Any
 
-from otel_novaberg.integrations.genai.mapping import Step, parsed
+from otel_novaberg.integrations.genai.step import Request, Step, parsed
 from otel_novaberg.model.experiment_arms import arm_labels
-from otel_novaberg.model.record import NO_DECISION, TOOL, CallStatus, Decision, Kind, Outcome, Pair, Record, id_source
-from otel_novaberg.recording import RecordContext, Recorder, with_fields
+from otel_novaberg.model.fingerprint import digest
+from otel_novaberg.model.record import (
+    NO_DECISION,
+    TOOL,
+    CallStatus,
+    Decision,
+    Evidence,
+    Kind,
+    Outcome,
+    Pair,
+    Record,
+    id_source,
+)
+from otel_novaberg.recording import RecordContext, Recorder, read_result, subjects_of, with_fields
 from otel_novaberg.support.ids import found_id
-from otel_novaberg.traces.span import WORK, Given, Role, Span
+from otel_novaberg.traces.span import WORK, Given, Role, Span, Told
 
 _KINDS = {Role.AGENT: Kind.DECISION, Role.WORKFLOW: Kind.RUN, Role.MODEL: Kind.MODEL, Role.TOOL: Kind.TOOL}
 
@@ -50,10 +62,11 @@ def ended_span(step: Step, recorder: Recorder, running: RecordContext | None = N
     span.row = with_fields({"service": step.stamp.service} if step.stamp.service else {}, record)
     if step.role in WORK:
         recorder.note_tools([step.name] if step.role is Role.TOOL else step.offered)
-        span.call_id = found_id(step.call_id, limits)
-        span.asked_for = [(found_id(call, limits), found_id(tool, limits)) for call, tool in step.asked_for]
-        span.verdicts = [(found_id(call, limits), found_id(tool, limits), end) for call, tool, end in step.verdicts]
-    if tools := [tool for _, tool in span.asked_for]:
+        span.call_id, span.is_hand_off = found_id(step.call_id, limits), step.is_hand_off
+        span.seen_by = step.seen_by and digest(step.seen_by)
+        span.asked_for = [_told(call, recorder) for call in step.asked_for if call.tool]
+        span.verdicts = [_told(call, recorder) for call in step.verdicts]
+    if tools := [call.tool for call in (*span.asked_for, *span.verdicts) if step.role is Role.MODEL]:
         chosen = builder.build(Kind.DECISION, span.name, Decision(choice={TOOL: tools})).choice.get(TOOL)
         span.chose = list(map(str, chosen)) if isinstance(chosen, list) else []
     return span
@@ -72,15 +85,29 @@ def _given(running: RecordContext | None, pair: Pair | None) -> Given | None:
     )
 
 
+def _told(call: Request, recorder: Recorder) -> Told:
+    """Return what may be kept of a call that has no span of its own."""
+    limits, action, status = recorder.settings.limits, recorder.profile.actions.get(call.tool), call.status
+    if status is CallStatus.OK and call.result is not None:
+        status = read_result(parsed(call.result), call.tool, action).status
+    subjects = action and subjects_of(action, parsed(call.arguments), parsed(call.result))
+    about = recorder.builder.build(Kind.TOOL, "", about=subjects).about if subjects else ()
+    return Told(found_id(call.id, limits), found_id(call.tool, limits), status, list(about))
+
+
 def _record(step: Step, name: str, recorder: Recorder, running: RecordContext | None, labels: dict[str, Any]) -> Record:
-    ending, fields = _ending(step, recorder), dict[str, Any]()
+    action, result = recorder.profile.actions.get(step.name), parsed(step.result)
+    if step.status is CallStatus.OK and result is not None:
+        step.status, step.failure = read_result(result, step.name, action)
+    ending, fields = _ending(step, recorder), dict[str, Any](evidence=Evidence.REPORTED)
     if step.role is Role.MODEL:
         ending = replace(ending, offered={TOOL: step.offered})
-        fields = {"status": step.status, "input_tokens": step.input_tokens, "output_tokens": step.output_tokens}
+        fields |= {name: getattr(step, name) for name in ("status", "input_tokens", "output_tokens", "cached_tokens")}
+        fields["provider"] = found_id(step.provider, recorder.settings.limits)
     elif step.role is Role.TOOL:
-        fields = {"status": step.status}
+        fields |= {"status": step.status, "about": action and subjects_of(action, parsed(step.arguments), result)}
         if recorder.settings.capture_content:
-            fields["content"] = {"arguments": parsed(step.arguments), "result": parsed(step.result)}
+            fields["content"] = {"arguments": parsed(step.arguments), "result": result}
     elif step.role is Role.AGENT:
         name = name or "agent"
     kind = _KINDS.get(step.role, Kind.TURN) if name or step.role is not Role.WORKFLOW else Kind.TURN
@@ -90,6 +117,6 @@ def _record(step: Step, name: str, recorder: Recorder, running: RecordContext | 
 def _ending(step: Step, recorder: Recorder) -> Decision:
     if step.failure:
         return recorder.ending_for_failure(step.failure)
-    if step.status is CallStatus.WAITING:
+    if step.status is CallStatus.WAITING or step.is_cancelled:
         return Decision(outcome=Outcome.INTERRUPTED)
     return Decision(reason=step.not_run) if step.not_run else NO_DECISION

@@ -1,0 +1,134 @@
+"""Reads what single frameworks say in their own way, and takes back what their spans only seem to say."""
+
+import re
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from otel_novaberg.integrations.genai.step import Request, Step, first, items, parsed, text
+from otel_novaberg.model.attributes import TOOL_NAME
+from otel_novaberg.model.record import CallStatus, NotRun
+from otel_novaberg.recording import FinishedSpan
+from otel_novaberg.support.dotted_paths import value_at
+from otel_novaberg.traces.span import Role
+
+_HAND_OFF = "handoff to "
+_CALLS_A_MODEL = re.compile(r".*\.a?(stream_)?(chat|complete)")
+
+
+def read_framework(span: FinishedSpan, step: Step) -> None:
+    """Correct *step*, which holds what the conventions say of *span*."""
+    for ending, read in _BY_SCOPE.items():
+        if span.scope.endswith(ending):
+            read(span, step)
+
+
+def _pydantic_ai(span: FinishedSpan, step: Step) -> None:
+    """Read its approvals. Its structured output looks like a tool, and is none."""
+    found = span.attributes
+    step.asked_for = [call for call in step.asked_for if not call.tool.startswith("final_result")]
+    step.offered = [name for name in step.offered if not name.startswith("final_result")]
+    if str(found.get("logfire.msg")).startswith("running output function"):
+        step.role = Role.OTHER
+    if deferred := found.get("pydantic_ai.tool.deferral.name"):
+        step.end_as(CallStatus.WAITING if deferred == "ApprovalRequired" else CallStatus.UNKNOWN)
+    elif found.get("pydantic_ai.tool.failure_stage") == "validation":
+        step.end_as(CallStatus.NOT_RUN)
+    step.verdicts += [
+        Request(text(told, ["gen_ai.tool.call.id"]), text(told, [TOOL_NAME]), CallStatus.NOT_RUN)
+        for _, told in span.events
+        if told.get("pydantic_ai.approval.approved") is False
+    ] + [
+        Request(str(call.get("tool_call_id")), str(call.get("tool_name")), CallStatus.WAITING, call.get("args"))
+        for call in items(value_at(parsed(found.get("final_result")), "approvals"))
+        if "tool_call_id" in call
+    ]
+
+
+def _openai_agents(span: FinishedSpan, step: Step) -> None:
+    """Its span of a tool also ends well where the tool only waits for approval. A result alone shows that it ran."""
+    message = step.failure.message if step.failure else ""
+    if step.role is Role.AGENT and not step.agent:
+        step.role = Role.WORKFLOW
+    elif step.role is not Role.TOOL:
+        return
+    elif span.name.startswith(_HAND_OFF) and "tool.name" not in span.attributes:
+        step.name = "transfer_to_" + re.sub(r"\W", "_", span.name.removeprefix(_HAND_OFF)).lower()
+        step.is_hand_off, step.arguments, step.result = True, None, None  # these only name the two agents
+        if message.startswith("Multiple handoffs requested"):  # the error is that of the others, which were ignored
+            step.end_as(CallStatus.OK)
+    elif "was manually rejected" in message:
+        step.end_as(CallStatus.NOT_RUN, NotRun.REJECTED)
+    elif not step.failure and step.result is None and "output.value" not in span.attributes:
+        step.end_as(CallStatus.UNKNOWN)
+
+
+def _langchain(_: FinishedSpan, step: Step) -> None:
+    """A tool's result is wrapped in its message, which also tells of an error that was handled."""
+    if value_at(answer := parsed(step.result), "type") == "tool":
+        step.result = value_at(answer, "data", answer)
+
+
+def _strands(span: FinishedSpan, step: Step) -> None:
+    """It keeps messages in events. A tool that paused, or whose stream was left, ends well but has no status."""
+    events = dict(span.events)
+    blocks = items(parsed(step.result or events.get("gen_ai.choice", {}).get("message")))
+    if step.role is Role.MODEL:
+        uses = items([block.get("toolUse") for block in blocks])
+        step.asked_for += [Request(text(it, ["toolUseId"]), text(it, ["name"]), None, it.get("input")) for it in uses]
+    elif step.role is Role.TOOL:
+        step.arguments = step.arguments or events.get("gen_ai.tool.message", {}).get("content")
+        step.result = first(blocks[0], ("text", "json")) if len(blocks) == 1 else blocks or None
+        if not (step.failure or first(span.attributes, ("gen_ai.tool.status", "tool.status"))):
+            step.end_as(CallStatus.UNKNOWN)
+
+
+def _google_adk(span: FinishedSpan, step: Step) -> None:
+    """Only its result tells a call that ran from one that waits for confirmation, or that was refused it."""
+    if step.role is not Role.TOOL:
+        return
+    found = span.attributes
+    step.role = Role.OTHER if step.name == "(merged tools)" else step.role
+    step.call_id = "" if step.call_id == "<not specified>" else step.call_id
+    step.arguments = step.arguments or found.get("gcp.vertex.agent.tool_call_args")
+    result = parsed(step.result or found.get("gcp.vertex.agent.tool_response")) or None
+    result = value_at(result, "response", result) if "output.value" in found else result
+    step.result = result["result"] if isinstance(result, dict) and result.keys() == {"result"} else result
+    error = str(value_at(result, "error"))
+    if error.startswith("This tool call requires confirmation"):
+        step.end_as(CallStatus.WAITING)
+    elif error == "This tool call is rejected.":
+        step.end_as(CallStatus.NOT_RUN, NotRun.REJECTED)
+    elif result is None and (not step.failure or step.failure.type == "TOOL_ERROR"):
+        step.end_as(CallStatus.UNKNOWN)
+
+
+def _smolagents(span: FinishedSpan, step: Step) -> None:
+    """An agent's span is named after the agent, or after its class if it has no name."""
+    if step.role is Role.AGENT and span.name.endswith(".run") and not span.name.endswith("Agent.run"):
+        step.name = step.agent = step.agent or span.name.removesuffix(".run")
+    step.arguments = _inside(step.arguments, "kwargs")
+
+
+def _llama_index(span: FinishedSpan, step: Step) -> None:
+    """Each method of a model's class has a model's span, also one that only prepares a request."""
+    if step.role is Role.MODEL and not _CALLS_A_MODEL.fullmatch(span.name):
+        step.role = Role.OTHER
+    step.arguments = _inside(step.arguments, "kwargs")
+    output = parsed(step.result)
+    step.result = output if value_at(output, "is_error") is True else _inside(output, "raw_output")
+
+
+def _inside(value: Any, key: str) -> Any:
+    return value_at(parsed(value), key, value)
+
+
+_BY_SCOPE: Mapping[str, Callable[[FinishedSpan, Step], None]] = {
+    "pydantic-ai": _pydantic_ai,
+    "openai_agents": _openai_agents,
+    "langchain": _langchain,
+    "strands.telemetry.tracer": _strands,
+    "gcp.vertex.agent": _google_adk,
+    "google_adk": _google_adk,
+    "smolagents": _smolagents,
+    "llama_index": _llama_index,
+}
