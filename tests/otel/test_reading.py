@@ -36,7 +36,7 @@ def test_values(value, read_as):
 @pytest.mark.parametrize(
     ("span", "cause"),
     [
-        (json_span(traceId="CvdlGRbNQ92ESOshHIAxnA=="), "traceId must be 32 hex digits"),
+        (json_span(traceId="CvdlGRbNQ92ESOshHIAx"), "traceId must be 32 hex digits"),
         (json_span(spanId="0" * 16), "not all zero"),
         (json_span(parentSpanId="0x" + "1" * 14), "parentSpanId"),
         (json_span(startTimeUnixNano=str(2**63)), "between 1970 and 2200"),

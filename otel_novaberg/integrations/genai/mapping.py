@@ -155,6 +155,7 @@ def _read_exception(span: FinishedSpan, step: Step) -> None:
         text(raised or {}, ["exception.type"]), text(raised or {}, ["exception.message"])
     )
     has_answered = step.result is not None or step.output_tokens is not None
+    has_answered |= failure.type == "GeneratorExit" and step.role not in CALLS  # frameworks close their agents' streams
     if failure.type in _PAUSES and step.role is Role.TOOL:
         step.end_as(CallStatus.WAITING)
     elif failure.type in _CANCELLATIONS and (step.failure or not has_answered):
