@@ -26,7 +26,7 @@ def find_duplicates(walk: Iterable[list[Entry]]) -> dict[int, Entry]:
     taken: set[int] = set()
     # The call that ends first takes the span that began first. That leaves the most for calls which overlap with it.
     for outer, above in sorted(calls, key=lambda call: (call[0].span.end_ns, call[0].span.span_id)):
-        start = bisect_left(by_start, _place(outer)[:2], key=_place)
+        start = bisect_left(by_start, (outer.span.trace_id, outer.span.start_ns, ""), key=_place)
         for inner in by_start[start : start + _MAX_CANDIDATES] if outer.number not in taken else ():
             hangs_above = inner.span.parent_id in above and inner.span.span_id not in above
             if hangs_above and inner.number not in taken and _is_same_call(outer.span, inner.span):

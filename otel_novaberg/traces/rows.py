@@ -148,7 +148,15 @@ class Visit:
     def _call(self, told: Told, number: int = 0) -> Call:
         within = self.owner.conversation or self.span.trace_id.lstrip("0")
         place = f"{self.span.span_id}.{number}"
-        return Call(pair=self.pair, tool=told.tool, id=told.id, within=within, place=place, about=told.about)
+        return Call(
+            pair=self.pair,
+            tool=told.tool,
+            id=told.id,
+            within=within,
+            place=place,
+            start_ns=self.span.start_ns,
+            about=told.about,
+        )
 
     def _row_of_request(self, call: Call, status: CallStatus, call_id: str) -> Row:
         """Return a row for a call that has no span. It lies at the end of this span, which tells of it."""

@@ -1,6 +1,6 @@
 """Matches the tool calls that models asked for with the spans that tell what came of them."""
 
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Generic, TypeVar
@@ -22,6 +22,7 @@ class Call:
     id: str  # as the model gave it, if the span has that
     within: str  # the conversation, or else the trace
     place: str  # tells it from the other calls that have no id
+    start_ns: int  # of that span
     about: Sequence[str] = ()
 
     @property
@@ -46,12 +47,14 @@ class ToolRequests(Generic[_Asker]):
     def __init__(self, *, sees_all: bool) -> None:
         self.sees_all = sees_all
         self._open: defaultdict[tuple[Pair | None, str], list[_Request[_Asker]]] = defaultdict(list)
-        self._early: set[str] = set()  # calls that ended before the streaming model that asked for them
+        # Calls that ended before the span of the model that asked for them: one that streams, or that lies around them.
+        self._early: defaultdict[tuple[Pair | None, str], deque[Call]] = defaultdict(lambda: deque(maxlen=1000))
         self._latest: list[_Request[_Asker]] = []  # those of the last model that asked
 
     def ask(self, call: Call, asker: _Asker) -> None:
-        if call.stored_id in self._early:
-            self._early.remove(call.stored_id)
+        early = self._early[call.pair, call.tool]
+        if answer := next((known for known in early if _is_answer_to(call, known)), None):
+            early.remove(answer)
         else:
             if self._latest and self._latest[0].asker is not asker:
                 self._latest = []
@@ -76,6 +79,8 @@ class ToolRequests(Generic[_Asker]):
         if request is None or (request.asker is None and status in OPEN and not call.id):
             return self._answer_unasked(call, status)
         has_one_row = request.status is None and status not in OPEN
+        if request.status is None:
+            request.call.id = request.call.id or call.id  # a later turn knows the call only by this
         request.status, call.about = status, call.about or request.call.about
         if status not in OPEN:
             del requests[next(place for place in range(-1, -101, -1) if requests[place] is request)]
@@ -86,8 +91,12 @@ class ToolRequests(Generic[_Asker]):
             yield from ((known.call, known.asker) for known in requests if known.asker and known.status is None)
 
     def _answer_unasked(self, call: Call, status: CallStatus) -> str:
-        if call.id:
-            self._early.add(call.stored_id)
+        self._early[call.pair, call.tool].append(call)
         if status in OPEN:
             self._open[call.pair, call.tool].append(_Request(call, None, status))
         return call.stored_id if status in OPEN or (call.id and self.sees_all) else ""
+
+
+def _is_answer_to(request: Call, call: Call) -> bool:
+    """Without ids, a call can only answer a model that had begun before it."""
+    return call.id == request.id if call.id and request.id else call.start_ns > request.start_ns

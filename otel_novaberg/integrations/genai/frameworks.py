@@ -84,6 +84,7 @@ def _strands(span: FinishedSpan, step: Step) -> None:
 
 def _google_adk(span: FinishedSpan, step: Step) -> None:
     """Only its result tells a call that ran from one that waits for confirmation, or that was refused it."""
+    step.asked_for = [call._replace(id="") for call in step.asked_for]  # it makes up other ids for the calls' spans
     if step.role is not Role.TOOL:
         return
     found = span.attributes
