@@ -56,6 +56,9 @@ class Visit:
             own_rows = list(self._rows_of_work())  # a span without rows still counts for its agent and its request
             if self.has_rows:
                 rows, self._work[self.pair] = own_rows, self
+        elif self.span.role is Role.RECORDED and self.span.name and self.span.end_ns is not None:
+            # Our own hook has made the row of this call, so the model's request for it needs none.
+            self._requests.answer(self._call(Told("", self.span.name)), CallStatus.OK)
         if self.keeps_requests:
             rows += [
                 asker._row_of_request(call, CallStatus.UNKNOWN, call.stored_id)

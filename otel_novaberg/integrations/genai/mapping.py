@@ -75,6 +75,7 @@ def read_step(span: FinishedSpan) -> Step:
     )
     step.status = CallStatus.FAILED if step.failure else CallStatus.OK
     if step.role in (Role.OTHER, Role.RECORDED):
+        step.name = text(found, _TOOLS) if step.role is Role.RECORDED else ""
         return step
     if step.role is Role.MODEL:
         _read_model_call(span, step)
