@@ -38,6 +38,9 @@ def _why_no_match_proves_nothing(say: Wording, found: Evidence) -> str | None:
     if with_words:
         words = say.words(word for condition in with_words for word in condition.word)
         return say("no_mention", turns=say.units(found.units, query.unit), words=words)
+    # Many frameworks make no span for a call that did not run.
+    if found.reported and any({CallStatus.WAITING, CallStatus.NOT_RUN} & set(each.status) for each in query.where):
+        return say("reported", n=say.units(found.reported, query.unit))
     if found.lost:
         return say("gaps")
     has_expired = found.period.since and found.period.since < found.context.expired_before

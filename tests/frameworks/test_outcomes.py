@@ -127,6 +127,8 @@ def test_a_call_whose_result_we_never_read_is_not_said_to_have_succeeded(shop, e
 
     assert (answer.status, answer.complete, "succeeded" in answer.text) == ("found", False, False)
     assert succeeded(shop, "refund", str(evidence), about="A17").status == "not_recorded"
+    rejected = succeeded(shop, "refund", str(evidence), status="not_run")
+    assert rejected.status == ("not_recorded" if evidence else "none")
 
 
 @pytest.mark.parametrize(
