@@ -109,8 +109,7 @@ def test_beneath_a_frameworks_span_it_has_one_row(log, rows, provider):
     with provider.get_tracer("shop").start_as_current_span("POST /chat", attributes={"user.id": "bob"}):
         agent.run_sync("Hello")
 
-    ran = [(user, evidence == "observed") for user, _, status, evidence in rows() if status == "ok"]
-    assert ran == [("ada", True), ("bob", False)]
+    assert rows() == [("ada", "look_up", "ok", "observed"), ("bob", "look_up", "ok", "reported")]
 
 
 def test_wrong_use_is_refused_at_once(open_log):
