@@ -9,12 +9,7 @@ from contextlib import redirect_stderr, redirect_stdout
 from pathlib import Path
 
 import pytest
-from langchain.agents import create_agent
-from langchain_core.language_models import GenericFakeChatModel
-from opentelemetry.sdk.trace import TracerProvider
 from pydantic_ai import Agent
-from pydantic_ai.capabilities import Instrumentation
-from pydantic_ai.models.instrumented import InstrumentationSettings
 from pydantic_ai.models.test import TestModel as ScriptedModel
 
 from otel_novaberg import PipelineLog
@@ -94,23 +89,19 @@ def test_the_examples_print_what_the_page_shows(page, run_page):
 
 
 def test_the_first_lines_of_the_readme_record_a_readers_agent(run_page, sql):
-    """They are fragments, so the test brings the agents and the provider that a reader has."""
-    blocks = BLOCK.findall((ROOT / "README.md").read_text())
-    for_langgraph, for_others = (code for language, _, code in blocks if language == "py")
+    """They are a fragment, so the test brings the agent that a reader has."""
+    [lines] = (code for language, _, code in BLOCK.findall((ROOT / "README.md").read_text()) if language == "py")
     script = sys.modules["example"]
 
-    script.agent = create_agent(GenericFakeChatModel(messages=iter(["Hello."])))
-    run_python(for_langgraph, script)
-    script.agent.invoke({"messages": ["Hello?"]}, {"configurable": {"user_id": "user-0"}})
+    def refund(order_id: str):
+        return "Error: payment failed"
 
-    script.provider = TracerProvider()
-    tracing = Instrumentation(InstrumentationSettings(tracer_provider=script.provider))
-    script.agent = Agent(ScriptedModel(), capabilities=[tracing])
-    run_python(for_others, script)
+    script.agent = Agent(ScriptedModel(), tools=[refund])
+    run_python(lines, script)
+    script.agent.run_sync("Please refund my order.", user_id="user-1")
 
-    assert sql("SELECT user_id, labels['release'] AS release FROM turns ORDER BY user_id") == [
-        {"user_id": "user-0", "release": "1.5"},
-        {"user_id": "user-1", "release": ""},
+    assert sql("SELECT user_id, labels['release'] AS release, status, about FROM tool_calls") == [
+        {"user_id": "user-1", "release": "1.5", "status": "failed", "about": ["a"]}
     ]
 
 

@@ -2,6 +2,7 @@
 
 import random
 from collections import Counter
+from unittest import mock
 
 import pytest
 
@@ -21,7 +22,7 @@ def following_its_prompt(log):
     def run_turn(pair, _):
         played[pair] += 1
         luck = repr((arm_labels(pair)["persona"], played[pair]))
-        with log.turn(pair=pair):
+        with log.turn(f"t-{played[pair]}", pair):  # a trial's draws follow from the turn's id
             steering = log.steering()
             habits = None if "vary my tone" in steering.prompt_block() else (10, 1, 1, 1, 1)
             (tone,) = random.Random(luck).choices(TONES, habits)
@@ -34,7 +35,11 @@ def following_its_prompt(log):
 def played(engine):
     with engine.empty_store() as store, connect(store, PROFILE, reflection={"character_shift": True}) as log:
         episodes = [written(2, 50)] * EPISODES
-        yield season(log, following_its_prompt(log), episodes, intentions=[TEASE], core=CORE, fingerprint=lambda: 1)
+        # The draws also follow from the season's id, and now and then chance leaves a trial open.
+        with mock.patch("otel_novaberg.experiments.seasons.os", urandom=bytes):
+            run_turn = following_its_prompt(log)
+            found = season(log, run_turn, episodes, intentions=[TEASE], core=CORE, fingerprint=lambda: 1)
+        yield found
 
 
 def courses(played, arm):

@@ -1,7 +1,8 @@
 """Makes an agent, and those that it hands off to, record their runs.
 
-The SDK has no hook for a run that fails, pauses or is cancelled. So the three methods of `Runner` are wrapped, once,
-and pass the run of any other agent through as it is.
+The SDK has no hook for a run that fails, pauses or is cancelled. So the two methods that `Runner` hands each run to
+are wrapped, once, and pass the run of any other agent through as it is. To wrap `Runner` itself would be too late for
+`Runner.run(log.instrument(agent))`, which has looked the method up by then.
 """
 
 import copy
@@ -10,7 +11,8 @@ import weakref
 from contextlib import nullcontext
 from typing import Any
 
-from agents import Agent, FunctionTool, Handoff, Runner
+from agents import Agent, FunctionTool, Handoff
+from agents.run import AgentRunner
 
 from otel_novaberg.integrations.agent_loop import AgentDefinition, arguments_in
 from otel_novaberg.integrations.openai_agents.hooks import DEFINITION, RunRecording
@@ -82,46 +84,34 @@ def _hand_off_to_a_copy(hand_off: Handoff[Any, Any], copies: dict[int, Any]) -> 
 
 @functools.cache
 def _wrap_runner() -> None:
-    plain_run, plain_sync, plain_streamed = (
-        vars(Runner)[name].__func__ for name in ("run", "run_sync", "run_streamed")
-    )
+    plain_run: Any = AgentRunner.run
+    plain_streamed: Any = AgentRunner.run_streamed
 
     @functools.wraps(plain_run)
-    async def run(cls: Any, starting_agent: Any, input: Any, **options: Any) -> Any:
+    async def run(self: Any, starting_agent: Any, input: Any, **options: Any) -> Any:
         if (recording := _begin(starting_agent, input, options)) is None:
             with outer.apart() if (outer := RunRecording.running()) else nullcontext():
-                result = await plain_run(cls, starting_agent, input, **options)
+                result = await plain_run(self, starting_agent, input, **options)
         else:
             with recording.following():
-                result = await plain_run(cls, starting_agent, input, **options | {"hooks": recording})
+                result = await plain_run(self, starting_agent, input, **options | {"hooks": recording})
             recording.end(result)
         note_nested_run(result)
         return result
 
-    @functools.wraps(plain_sync)
-    def run_sync(cls: Any, starting_agent: Any, input: Any, **options: Any) -> Any:
-        if (recording := _begin(starting_agent, input, options)) is None:
-            return plain_sync(cls, starting_agent, input, **options)
-        with recording.following():
-            result = plain_sync(cls, starting_agent, input, **options | {"hooks": recording})
-        recording.end(result)
-        return result
-
     @functools.wraps(plain_streamed)
-    def run_streamed(cls: Any, starting_agent: Any, input: Any, *args: Any, **options: Any) -> Any:
-        options |= dict(zip(plain_streamed.__code__.co_varnames[3:], args, strict=False))
+    def run_streamed(self: Any, starting_agent: Any, input: Any, **options: Any) -> Any:
         if (recording := _begin(starting_agent, input, options)) is None:
-            result = plain_streamed(cls, starting_agent, input, **options)
+            result = plain_streamed(self, starting_agent, input, **options)
         else:
             with recording.following():
-                result = plain_streamed(cls, starting_agent, input, **options | {"hooks": recording})
+                result = plain_streamed(self, starting_agent, input, **options | {"hooks": recording})
             recording.end_with(result.run_loop_task, result)
         note_nested_run(result)
         return result
 
-    methods: tuple[Any, ...] = (run, run_sync, run_streamed)
-    for method in methods:
-        setattr(Runner, method.__name__, classmethod(method))
+    for method in (run, run_streamed):
+        setattr(AgentRunner, method.__name__, method)
 
 
 @never_raises
