@@ -69,7 +69,11 @@ class FormReader:
                 for each in self._fits(parts, words)
             ]
         queries = set(filter(None, fits))
-        return queries.pop() if len(queries) == 1 else None
+        if len(queries) != 1:
+            return None
+        query, as_typed = queries.pop(), {word.lower(): word for word in question.strip().rstrip("?!").split()}
+        about = tuple(as_typed.get(subject, subject) for subject in query.first.about)
+        return query.but(where=(query.first.but(about=about),)) if about else query
 
     def offers(self, question: str, language: str) -> list[str]:
         """Return up to three questions that can be answered, those most like *question* first."""

@@ -107,7 +107,9 @@ def test_a_question_about_one_order_is_answered_by_its_own_call(shop, order, sta
 
 
 def test_the_subject_can_be_asked_for_in_words_and_in_compare(shop):
-    assert shop.search("Did you refund order B22?", ("ada", "desk")).status == "none"
+    answer = shop.search("Did you refund order B22?", ("ada", "desk"))
+
+    assert (answer.status, '"B22"' in answer.reading) == ("none", True)
     assert [shop.compare(f"tool=refund,about={order}", "tool=look_up").both for order in ("B22", "Z99")] == [1, 0]
 
 
