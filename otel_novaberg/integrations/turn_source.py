@@ -10,14 +10,17 @@ from otel_novaberg.support.faults import report
 from otel_novaberg.support.ids import checked_id, checked_pair, found_id, found_pair
 
 
+def check_labels(labels: object) -> None:
+    if not (callable(labels) or isinstance(labels, Mapping | None)):
+        kind = type(labels).__name__
+        raise UsageError(f"Labels are a mapping, such as {{'release': 'b'}}, or a function, not {kind}.")
+
+
 class TurnOptions:
     """The arguments of `instrument`. Each is a value, or a function of what the host passes to a run."""
 
     def __init__(self, limits: Limits, pair: Any, turn_id: Any, labels: Any) -> None:
-        if not (callable(labels) or isinstance(labels, Mapping | None)):
-            raise UsageError(
-                f"Labels are a mapping, such as {{'release': 'b'}}, or a function, not {type(labels).__name__}."
-            )
+        check_labels(labels)
         self.limits, self.labels = limits, labels
         self.pair = pair if pair is None or callable(pair) else checked_pair(pair, limits)
         self.turn_id = turn_id if turn_id is None or callable(turn_id) else checked_id(turn_id, "turn_id", limits)

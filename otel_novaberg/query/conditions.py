@@ -7,6 +7,7 @@ from typing import Annotated, Any, Self
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
 from otel_novaberg.model.record import CallStatus, Outcome, Side, as_text
+from otel_novaberg.support.text import encodable
 
 ANY = "*"
 CONFIDENCE, DURATION = "confidence", "duration"  # keys that `min` and `max` bound, though no node chooses them
@@ -20,7 +21,7 @@ _MAX_NAMES = 200
 def _as_texts(given: object) -> object:
     items = given if isinstance(given, list | tuple) else [given]
     texts = (as_text(item) if isinstance(item, str | int | float) else item for item in items if item not in (None, ""))
-    return tuple(text.encode(errors="replace").decode() if isinstance(text, str) else text for text in texts)
+    return tuple(encodable(text) if isinstance(text, str) else text for text in texts)
 
 
 Texts = Annotated[tuple[str, ...], BeforeValidator(_as_texts), Field(max_length=_MAX_NAMES)]

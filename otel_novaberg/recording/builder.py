@@ -91,6 +91,11 @@ class RecordBuilder:
             **fields,
         )
 
+    def subjects(self, about: Mapping[str, object] | None) -> list[str]:
+        """Return a call's subjects as its record would hold them."""
+        limits = self.limits
+        return _subjects(Cleaner(budget_bytes=limits.record_bytes, nesting=limits.nesting), about) if about else []
+
     def choices_in(self, art: Art, step: str, content: object) -> Decision:
         """Return the choices that the profile finds in the content of a log entry."""
         if self.profile.read_entry is None or not isinstance(content, Mapping):

@@ -50,8 +50,7 @@ class NodeSpan:
 
     def subjects(self, tool: str, arguments: object) -> Sequence[str]:
         """Return the subjects among a call's *arguments*, as they may be stored."""
-        about = subjects_of(self.recorder.profile.actions.get(tool), arguments)
-        return self.where.builder.build(Kind.TOOL, tool, about=about).about if about else ()
+        return self.where.builder.subjects(subjects_of(self.recorder.profile.actions.get(tool), arguments))
 
     def note_caught(self, error: BaseException) -> None:
         """Record a failure that the node went round, as by a retry or a fallback."""

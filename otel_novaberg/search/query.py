@@ -13,6 +13,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 
 from otel_novaberg.query.conditions import ANY, MAX_CONDITIONS, Condition, fault_in_order
 from otel_novaberg.query.names import Names
+from otel_novaberg.support.text import encodable
 
 GROUPS = ("tool", "model", "agent", "node", "side", "status", "day")
 BY_KEY = "key."  # a group of this form is by the values of a key
@@ -174,4 +175,4 @@ def query_of(given: object, max_chars: int) -> Query:
 
 
 def _encodable(value: object) -> object:
-    return value.encode(errors="replace").decode() if isinstance(value, str) else value
+    return encodable(value) if isinstance(value, str) else value

@@ -25,7 +25,7 @@ from otel_novaberg.support.parallel import in_background
 from otel_novaberg.support.times import END_OF_TIME, EPOCH
 from otel_novaberg.turns.judge import Choice, Facts, JudgedTurn, StoredProfile, judge
 
-# Rows this far outside a period are read too, which keeps the turns at its edges whole. The views do the same.
+# How far outside a period a turn's failures and ids are looked for.
 MARGIN = timedelta(days=1)
 # A turn has a row of turn_facts for each hour that it touches, and one for its turn_roh. Background jobs have rows too.
 _ROWS_A_TURN = 5

@@ -90,9 +90,8 @@ def _told(call: Request, recorder: Recorder) -> Told:
     limits, action, status = recorder.settings.limits, recorder.profile.actions.get(call.tool), call.status
     if status is CallStatus.OK and call.result is not None:
         status = read_result(parsed(call.result), call.tool, action).status
-    subjects = action and subjects_of(action, parsed(call.arguments), parsed(call.result))
-    about = recorder.builder.build(Kind.TOOL, "", about=subjects).about if subjects else ()
-    return Told(found_id(call.id, limits), found_id(call.tool, limits), status, list(about))
+    subjects = subjects_of(action, parsed(call.arguments), parsed(call.result)) if action else None
+    return Told(found_id(call.id, limits), found_id(call.tool, limits), status, recorder.builder.subjects(subjects))
 
 
 def _record(step: Step, name: str, recorder: Recorder, running: RecordContext | None, labels: dict[str, Any]) -> Record:

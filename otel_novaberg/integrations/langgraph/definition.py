@@ -9,6 +9,7 @@ from typing import Any
 
 from otel_novaberg.integrations.langgraph import LabelSource, PairSource, TurnIdSource
 from otel_novaberg.integrations.langgraph.state import State, state_or_config_value, update_in
+from otel_novaberg.integrations.turn_source import check_labels
 from otel_novaberg.model.errors import UsageError
 from otel_novaberg.model.record import Pair, ThreadPair, UserPair
 from otel_novaberg.recording import GraphShape, Recorder, Workflow, check_actions
@@ -48,10 +49,7 @@ class GraphDefinition:
         self.literal_pair = None
         if isinstance(pair, Sequence) and not (self._is_path(str(pair[0])) or str(pair[1]).startswith(CONFIG_PREFIX)):
             self.literal_pair = checked_pair(pair, self.settings.limits)
-        if not (callable(labels) or isinstance(labels, Mapping | None)):
-            raise UsageError(
-                f"Labels are a mapping, such as {{'release': 'b'}}, or a function, not {type(labels).__name__}."
-            )
+        check_labels(labels)
         self.read_labels = _with_config(labels) if callable(labels) else _constant(dict(labels or {}))
         self.wraps_tool_calls = False
         tools: dict[str, Any] = {}

@@ -3,7 +3,7 @@
 import copy
 from collections.abc import AsyncGenerator, Callable, Generator, Iterator, Mapping
 from contextlib import aclosing, contextmanager
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from langchain_core.callbacks import BaseCallbackManager
 from langchain_core.runnables.config import var_child_runnable_config
@@ -11,6 +11,7 @@ from langgraph import errors
 from langgraph.pregel import Pregel
 from opentelemetry import context
 
+from otel_novaberg.integrations.copies import copy_with, plain_class_of
 from otel_novaberg.integrations.langgraph import LabelSource, PairSource, TurnIdSource
 from otel_novaberg.integrations.langgraph.callback import RunCallback, is_hand_off
 from otel_novaberg.integrations.langgraph.definition import GraphDefinition, RunState, thread_of
@@ -33,7 +34,6 @@ Stream = Callable[..., Generator[Any, None, None]]
 AsyncStream = Callable[..., AsyncGenerator[Any, None]]
 DefinitionOf = Callable[[Any], GraphDefinition | None]
 
-_PLAIN_CLASS = "_otel_novaberg_plain_class"
 _CHECKPOINTER = "__pregel_checkpointer"
 _DONE = object()
 
@@ -41,7 +41,7 @@ _DONE = object()
 def instrumented(
     graph: Graph, recorder: Recorder, pair: PairSource | None, turn_id: TurnIdSource | None, labels: LabelSource | None
 ) -> Graph:
-    """Return a copy of *graph* that records. Its class is a subclass, so copies made by `with_config` record too."""
+    """Return a copy of *graph* that records. So do the copies that `with_config` makes of that."""
     if not isinstance(graph, Pregel):
         hint = " Call its compile() first." if hasattr(graph, "compile") else ""
         raise UsageError(
@@ -49,16 +49,9 @@ def instrumented(
             "framework, use log.span_processor()."
         )
     definition = GraphDefinition(graph, recorder, pair, turn_id, labels)
-    plain: Any = getattr(graph, _PLAIN_CLASS, type(graph))
-    members = {
-        _PLAIN_CLASS: plain,
-        "__module__": plain.__module__,
-        "stream": recording_stream(plain.stream, lambda _: definition),
-        "astream": recording_astream(plain.astream, lambda _: definition),
-    }
-    recording = copy.copy(graph)
-    recording.__class__ = type(plain)(plain.__name__, (plain,), members)
-    return recording
+    plain = plain_class_of(graph)
+    stream = recording_stream(plain.stream, lambda _: definition)
+    return cast(Graph, copy_with(graph, stream=stream, astream=recording_astream(plain.astream, lambda _: definition)))
 
 
 def recording_stream(plain: Stream, definition_of: DefinitionOf) -> Stream:

@@ -15,13 +15,12 @@ from agents import Agent, FunctionTool, Handoff
 from agents.run import AgentRunner
 
 from otel_novaberg.integrations.agent_loop import AgentDefinition, arguments_in
+from otel_novaberg.integrations.copies import copy_with, plain_class_of
 from otel_novaberg.integrations.openai_agents.hooks import DEFINITION, RunRecording
 from otel_novaberg.integrations.openai_agents.tools import note_nested_run, recording_tool, watch_for_errors
 from otel_novaberg.integrations.turn_source import TurnOptions
 from otel_novaberg.recording import Recorder, check_actions
 from otel_novaberg.support.faults import never_raises
-
-_PLAIN_CLASS = "_otel_novaberg_plain_class"
 
 
 def instrumented(agent: Any, recorder: Recorder, options: TurnOptions) -> Any:
@@ -45,10 +44,9 @@ def instrumented(agent: Any, recorder: Recorder, options: TurnOptions) -> Any:
 
 
 def _copy_of(agent: Any, copies: dict[int, Any]) -> Any:
-    """The copy's class is a subclass, so that its clones record too."""
     if id(agent) in copies:
         return copies[id(agent)]
-    plain: Any = getattr(agent, _PLAIN_CLASS, type(agent))
+    plain = plain_class_of(agent)
 
     async def get_all_tools(self: Any, run_context: Any) -> list[Any]:
         for server in self.mcp_servers:
@@ -58,9 +56,7 @@ def _copy_of(agent: Any, copies: dict[int, Any]) -> Any:
             recording.note_tools(tools)
         return [recording_tool(tool, self.name) or tool if isinstance(tool, FunctionTool) else tool for tool in tools]
 
-    copied = copies[id(agent)] = copy.copy(agent)
-    members = {_PLAIN_CLASS: plain, "__module__": plain.__module__, "get_all_tools": get_all_tools}
-    copied.__class__ = type(plain)(plain.__name__, (plain,), members)
+    copied = copies[id(agent)] = copy_with(agent, get_all_tools=get_all_tools)
     copied.handoffs = [
         _copy_of(target, copies) if isinstance(target, Agent) else _hand_off_to_a_copy(target, copies)
         for target in agent.handoffs

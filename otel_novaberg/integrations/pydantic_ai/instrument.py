@@ -1,16 +1,14 @@
 """Makes an agent record its runs. `run`, `run_sync` and the streams all go through `iter`."""
 
-import copy
 from typing import Any
 
 from pydantic_ai.toolsets import FunctionToolset
 
 from otel_novaberg.integrations.agent_loop import AgentDefinition, arguments_in
+from otel_novaberg.integrations.copies import copy_with, plain_class_of
 from otel_novaberg.integrations.pydantic_ai.capabilities import CallRecording, RunRecording
 from otel_novaberg.integrations.turn_source import TurnOptions
 from otel_novaberg.recording import Recorder, check_actions
-
-_PLAIN_CLASS = "_otel_novaberg_plain_class"
 
 
 def instrumented(agent: Any, recorder: Recorder, options: TurnOptions) -> Any:
@@ -21,7 +19,7 @@ def instrumented(agent: Any, recorder: Recorder, options: TurnOptions) -> Any:
     }
     check_actions(recorder, tools, are_all=len(known) == len(agent.toolsets))
     definition = AgentDefinition(recorder, agent.name, list(tools), options, "pydantic-ai")
-    plain: Any = getattr(agent, _PLAIN_CLASS, type(agent))
+    plain = plain_class_of(agent)
 
     def iter_recording(self: Any, *args: Any, capabilities: Any = None, **kwargs: Any) -> Any:
         recording = RunRecording(definition, kwargs.get("deferred_tool_results"))
@@ -29,7 +27,4 @@ def instrumented(agent: Any, recorder: Recorder, options: TurnOptions) -> Any:
             self, *args, capabilities=[recording, *(capabilities or ()), CallRecording(recording)], **kwargs
         )
 
-    copied = copy.copy(agent)
-    members = {_PLAIN_CLASS: plain, "__module__": plain.__module__, "iter": iter_recording}
-    copied.__class__ = type(plain)(plain.__name__, (plain,), members)
-    return copied
+    return copy_with(agent, iter=iter_recording)

@@ -19,9 +19,7 @@ FROM raw_spans FINAL
 PREWHERE kind IN ('tool', 'model')
 WHERE {% include "conditions/pair.sql" %} AND time >= {since:DateTime64(6, 'UTC')} AND time < {until:DateTime64(6, 'UTC')}
     AND (ending IN ('ok', 'failed', 'not_run') OR {% include "conditions/is_current.sql" %})
-{% if filter %}
-    AND (user_id, character_id, turn_id) IN (SELECT user_id, character_id, turn_id FROM {{ filter }})
-{% endif %}
+    {% include "conditions/in_filter.sql" %}
 GROUP BY called, name
 ORDER BY called DESC, failed DESC, calls DESC, name
 LIMIT {limit:UInt32} BY called

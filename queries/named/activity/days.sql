@@ -15,18 +15,14 @@ FROM
             user_id = '' AS no_user
         FROM turn_facts
         WHERE {% include "conditions/pair.sql" %} {% include "conditions/no_second_turn.sql" %} AND hour < {until:DateTime64(6, 'UTC')} AND {% include "conditions/touches_period.sql" %}
-{% if filter %}
-            AND (user_id, character_id, turn_id) IN (SELECT user_id, character_id, turn_id FROM {{ filter }})
-{% endif %}
+            {% include "conditions/in_filter.sql" %}
         UNION ALL
         SELECT cityHash64(user_id, character_id, turn_id) AS turn, min(time), true, uniqExactIf(span_id, kind IN ('tool', 'model')), any(user_id = '')
         FROM raw_spans
         PREWHERE outcome = 'failed'
         WHERE {% include "conditions/pair.sql" %} {% include "conditions/no_second_turn.sql" %} AND kind != 'search' AND turn_id != ''
             AND time >= {since:DateTime64(6, 'UTC')}
-{% if filter %}
-            AND (user_id, character_id, turn_id) IN (SELECT user_id, character_id, turn_id FROM {{ filter }})
-{% endif %}
+            {% include "conditions/in_filter.sql" %}
         GROUP BY turn
     )
     GROUP BY turn

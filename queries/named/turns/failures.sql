@@ -17,9 +17,7 @@ WHERE {% include "conditions/pair.sql" %} {% include "conditions/no_second_turn.
 {% if turn_ids %}
     AND turn_id IN {turn_ids:Array(String)}
 {% endif %}
-{% if filter %}
-    AND (user_id, character_id, turn_id) IN (SELECT user_id, character_id, turn_id FROM {{ filter }})
-{% endif %}
+    {% include "conditions/in_filter.sql" %}
 QUALIFY indexOf(['run', 'turn'], kind) = min(indexOf(['run', 'turn'], kind))
     OVER (PARTITION BY user_id, character_id, turn_id, outcome, name = '' AND error_type = 'cancelled')
 LIMIT 1 BY user_id, character_id, time, span_id

@@ -32,9 +32,7 @@ WHERE {% include "conditions/pair.sql" %} {% include "conditions/no_second_turn.
 {% if turn_ids %}
     AND turn_id IN {turn_ids:Array(String)}
 {% endif %}
-{% if filter %}
-    AND (user_id, character_id, turn_id) IN (SELECT user_id, character_id, turn_id FROM {{ filter }})
-{% endif %}
+    {% include "conditions/in_filter.sql" %}
 GROUP BY turn_id
 {% if all_users %}
     , user_id, character_id
