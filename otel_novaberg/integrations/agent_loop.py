@@ -8,7 +8,7 @@ from opentelemetry.context import Context
 
 from otel_novaberg.integrations.model_calls import token_count
 from otel_novaberg.integrations.turn_source import GivenTurn, TurnOptions
-from otel_novaberg.model.record import NO_DECISION, TOOL, TOOL_ERROR, CallStatus, Decision, Evidence, Kind, NotRun
+from otel_novaberg.model.record import NO_DECISION, TOOL, CallStatus, Decision, Kind, NotRun
 from otel_novaberg.recording import (
     AskedCall,
     GraphShape,
@@ -20,7 +20,6 @@ from otel_novaberg.recording import (
     Workflow,
     otel_context_for,
 )
-from otel_novaberg.support.error_text import Failure
 from otel_novaberg.support.faults import never_raises, report
 from otel_novaberg.support.ids import found_id
 
@@ -94,11 +93,7 @@ class AgentRun:
         tools = [self._name(request.tool) for request in requests]
         for request, tool in zip(requests, tools, strict=True):
             if request.told:
-                known = {"node": node.node, "status": request.told, "evidence": Evidence.REPORTED}
-                has_failed = request.told is CallStatus.FAILED
-                ending = node.recorder.ending_for_failure(Failure(TOOL_ERROR)) if has_failed else NO_DECISION
-                about = {"about": node.subjects(tool, request.arguments)}
-                node.recorder.instant(node.where, Kind.TOOL, tool, ending, about=about, **known)
+                node.note_reported_call(tool, request.told, request.arguments)
             else:
                 node.ask_for_tool(request.id, tool, request.arguments, watched=request.watched)
         node.end(Decision(choice={TOOL: tools}, offered={TOOL: offered} if offered else {}) if tools else NO_DECISION)

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 
 from opentelemetry import context
 
-from otel_novaberg.model.record import Art, Decision, Kind, Outcome
+from otel_novaberg.model.record import NO_DECISION, TOOL_ERROR, Art, CallStatus, Decision, Evidence, Kind, Outcome
 from otel_novaberg.recording.context import RecordContext, otel_context_for
 from otel_novaberg.recording.pauses import AskedCall
 from otel_novaberg.recording.results import subjects_of
 from otel_novaberg.recording.runs import Run
+from otel_novaberg.support.error_text import Failure
 
 
 class NodeSpan:
@@ -51,6 +52,12 @@ class NodeSpan:
     def subjects(self, tool: str, arguments: object) -> Sequence[str]:
         """Return the subjects among a call's *arguments*, as they may be stored."""
         return self.where.builder.subjects(subjects_of(self.recorder.profile.actions.get(tool), arguments))
+
+    def note_reported_call(self, tool: str, status: CallStatus, arguments: object = None) -> None:
+        """Record a call that we did not see run and only know of, such as one that a model's provider carried out."""
+        ending = self.recorder.ending_for_failure(Failure(TOOL_ERROR)) if status is CallStatus.FAILED else NO_DECISION
+        known = {"status": status, "evidence": Evidence.REPORTED, "about": {"about": self.subjects(tool, arguments)}}
+        self.recorder.instant(self.where, Kind.TOOL, tool, ending, node=self.node, **known)
 
     def note_caught(self, error: BaseException) -> None:
         """Record a failure that the node went round, as by a retry or a fallback."""

@@ -13,7 +13,7 @@ from otel_novaberg.turns.listing import summary_of
 from otel_novaberg.turns.reader import StoredTurn, StoreState, TurnReader
 
 _NEIGHBOURHOOD = timedelta(days=31)
-_INTERNAL = ("span_id", "parent_span_id", "call_id", "call_status", "conversation_id")
+_INTERNAL = ("span_id", "parent_span_id", "call_id", "call_status", "timed_out", "conversation_id")
 _OF_CALLS = ("evidence", "about", "provider", "cached_tokens")
 
 
@@ -115,5 +115,5 @@ def call_of(span: Row) -> Row:
         tokens = {name: span[name] for name in ("input_tokens", "output_tokens", "cached_tokens")}
         cost = cost_usd(span["step"], span["provider"], **tokens)
         return call | tokens | {"provider": span["provider"] or None, "cost_usd": cost}
-    timed_out = call["status"] == CallStatus.FAILED and "timeout" in span["error_type"].lower()
-    return call | {"about": span["about"], "may_have_taken_effect": timed_out or call["status"] == CallStatus.UNKNOWN}
+    is_in_doubt = bool(span["timed_out"]) or call["status"] == CallStatus.UNKNOWN
+    return call | {"about": span["about"], "may_have_taken_effect": is_in_doubt}

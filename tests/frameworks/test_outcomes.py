@@ -203,3 +203,14 @@ def test_a_model_that_hands_on_makes_no_call_of_its_own_but_two_in_a_row_make_tw
 
     calls = {"where": [{"model": "*"}], "measure": "calls"}
     assert [shop.search(calls, (user, "desk")).value for user in ("routed", "twice")] == [1, 2]
+
+
+@pytest.mark.parametrize(("error_type", "is_in_doubt"), [("DeadlineExceeded", True), ("CardDeclined", False)])
+def test_the_turn_and_the_search_agree_on_which_failure_may_have_taken_effect(shop, cli, error_type, is_in_doubt):
+    with shop.turn(error_type, (error_type, "desk")):
+        call(shop, "refund", "failed", error_type=error_type)
+
+    answer = succeeded(shop, "refund", error_type)
+    [shown] = cli("turn", error_type, "--json", "--store", shop.runtime.location).json["tool_calls"]
+
+    assert (answer.status == "not_recorded", shown["may_have_taken_effect"]) == (is_in_doubt, is_in_doubt)

@@ -145,7 +145,7 @@ class RunCallback(BaseCallbackHandler):
                 named = value_at(getattr(reply, "response_metadata", None), "model_name")
                 call.end(*messages.token_counts(usage), found_id(named, self._limits), messages.cached_tokens(usage))
                 for tool, status in messages.provider_calls_in(reply):
-                    node.note_call(tool, status)
+                    node.span.note_reported_call(found_id(tool, self._limits), status)
             if run_id not in self._wrapped:
                 node.ask_for_tools(messages.tool_calls_in(reply), reply)
 
@@ -227,7 +227,7 @@ class RunCallback(BaseCallbackHandler):
         for node in list(self._nodes.values()):
             if not (node.is_stock or node.has_inner_nodes or name in node.stray_calls):
                 node.stray_calls.add(name)
-                node.note_call(name, CallStatus.UNKNOWN)
+                node.span.note_reported_call(found_id(name, self._limits), CallStatus.UNKNOWN)
 
     def _owner(self, parent_run_id: UUID | None) -> RunningNode | None:
         """Return the node that a run belongs to. One that was given callbacks of its own has no parent to tell by."""

@@ -17,7 +17,7 @@ from otel_novaberg.integrations.langgraph.state import (
 )
 from otel_novaberg.model.fingerprint import fingerprint
 from otel_novaberg.model.profile import NodeRun
-from otel_novaberg.model.record import IDLE_HOOK, NEXT, NO_DECISION, TOOL, CallStatus, Decision, Evidence, Kind, NotRun
+from otel_novaberg.model.record import IDLE_HOOK, NEXT, NO_DECISION, TOOL, Decision, NotRun
 from otel_novaberg.recording import AskedCall, NodeSpan, Run, ToolSpan
 from otel_novaberg.support.dotted_paths import MISSING, as_mapping, value_at
 from otel_novaberg.support.faults import report
@@ -79,12 +79,6 @@ class RunningNode:
             arguments = arguments_in(message, call_id) if tool in definition.workflow.profile.actions else None
             is_watched = self._is_stock_model or tool in definition.shape.tools
             self.span.ask_for_tool(call_id, tool, arguments, watched=is_watched)
-
-    def note_call(self, name: object, status: CallStatus) -> None:
-        """Record a call that we did not see run, and only know of."""
-        tool = found_id(name, self._run_state.definition.settings.limits)
-        known = {"node": self.span.node, "status": status, "evidence": Evidence.REPORTED}
-        self.span.recorder.instant(self.span.where, Kind.TOOL, tool, NO_DECISION, **known)
 
     def end_held_calls(self, answers: Sequence[object] = ()) -> None:
         """End the calls whose results were on their way through a middleware, which may have marked them as errors."""

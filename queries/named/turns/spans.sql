@@ -4,6 +4,7 @@ SELECT
     nullIf(reason, '') AS reason, confidence, duration_ns, input_tokens, output_tokens, source,
     nullIf(content, '') AS content, cut, span_id, parent_span_id, conversation_id, agent, error_type, call_id,
     evidence, about, provider, cached_tokens,
+    {% include "conditions/timed_out.sql" %} AS timed_out,
     if(kind IN ('tool', 'model'), {% include "conditions/call_status.sql" %}, NULL) AS call_status
 FROM raw_spans
 WHERE ((user_id = {user_id:String} AND character_id = {character_id:String}) OR (user_id = '' AND {unpaired:Bool}))
