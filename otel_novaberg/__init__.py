@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from otel_novaberg.log import PipelineLog, connect
-    from otel_novaberg.model.errors import NovabergError, StoreError, StoreUnavailable, UsageError
+    from otel_novaberg.model.errors import NovabergError, ReplyHeld, StoreError, StoreUnavailable, UsageError
     from otel_novaberg.model.fingerprint import fingerprint
     from otel_novaberg.model.limits import Limits
     from otel_novaberg.model.profile import Action, Dimension, Node, NodeRun, Profile, TurnPath
@@ -32,6 +32,7 @@ __all__ = [
     "Pair",
     "PipelineLog",
     "Profile",
+    "ReplyHeld",
     "StoreError",
     "StoreUnavailable",
     "Term",

@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from langchain_core.tools import BaseTool
     from opentelemetry.sdk.trace import SpanProcessor
 
+    from otel_novaberg.guard.backing import Backing
+    from otel_novaberg.guard.reply_guard import ReplyGuard
     from otel_novaberg.query.condition_text import Given
     from otel_novaberg.reflection.character import Character, Core
     from otel_novaberg.reflection.cycle_runner import Reflection
@@ -33,7 +35,6 @@ if TYPE_CHECKING:
     from otel_novaberg.reflection.steering import Steering, Steerings
     from otel_novaberg.reflection.topics import Knowledge, Topic
     from otel_novaberg.search.answer import Answer
-    from otel_novaberg.search.backing import Backing
     from otel_novaberg.search.searcher import Searcher
     from otel_novaberg.turns.comparison import Comparison
 
@@ -63,10 +64,11 @@ def connect(
     *reflection* overrides keys of the profile's table of that name, such as `{"automatic": True}`. *detectors* find
     further patterns. *knowledge* tells whether a topic is known already: a function, or a folder of notes.
 
-    *model* turns questions and wishes into typed calls, and never words an answer. It is a LangChain chat model, a
-    name for `init_chat_model`, or a function `(prompt, json_schema) -> dict`. Without one, only exact forms are read.
+    *model* turns questions, wishes and replies into typed calls, and never words an answer. It is a LangChain chat
+    model, a name for `init_chat_model`, or a function `(prompt, json_schema) -> dict`. Without one, only exact forms
+    are read.
 
-    *actions* declares the tools that change something, by name.
+    *actions* declares the tools that change something, by name, with their subjects and their rules.
     """
     settings = Settings.load(
         store=os.fspath(store) if isinstance(store, os.PathLike) else store,
@@ -247,9 +249,50 @@ class PipelineLog:
         """Whether *text* asks about the agent's own behaviour. An exact form fits, or the model says so."""
         return self._searcher.asks_about_self(text)
 
-    def check_reply(self, reply: str, answer: "Answer") -> "Backing":
-        """Have the model list the reply's claims, check each in the answer's period, and record the backed share."""
-        return self._searcher.check_reply(reply, answer)
+    def check_reply(self, reply: str, answer: "Answer | None" = None) -> "Backing":
+        """Have the model list what *reply* claims, check that against the running turn's actions, and record the check.
+
+        With the *answer* that the reply rests on, its period counts, and statements on nodes are checked too.
+        """
+        from otel_novaberg.guard.checker import ReplyChecker
+        from otel_novaberg.guard.facts import Sentences
+
+        return ReplyChecker(self.runtime, Sentences(self.runtime.profile.language)).check_and_record(
+            reply, answer, self._searcher
+        )
+
+    def guard(
+        self, *, hold: bool = True, language: str | None = None, sentences: Mapping[str, str] | None = None
+    ) -> Any:
+        """Return the middleware for LangChain's `create_agent` that holds back a reply with a false claim.
+
+        Without *hold* it only records. The facts are in the profile's *language*; *sentences* replaces some.
+        """
+        with needs_extra("langgraph"):
+            from otel_novaberg.guard.langchain import GuardMiddleware
+        return GuardMiddleware(self._reply_guard(hold, language, sentences))
+
+    def guard_capability(
+        self, *, hold: bool = True, language: str | None = None, sentences: Mapping[str, str] | None = None
+    ) -> Any:
+        """Return the guard as one of the `capabilities` of a Pydantic AI agent. The options are those of `guard`."""
+        with needs_extra("pydantic-ai"):
+            from otel_novaberg.guard.pydantic_ai import GuardCapability
+        return GuardCapability(self._reply_guard(hold, language, sentences))
+
+    def guardrail(
+        self, *, hold: bool = True, language: str | None = None, sentences: Mapping[str, str] | None = None
+    ) -> Any:
+        """Return the guard as one of the `output_guardrails` of the OpenAI Agents SDK, with the same options."""
+        with needs_extra("openai-agents"):
+            from otel_novaberg.guard.openai_agents import guardrail
+        return guardrail(self._reply_guard(hold, language, sentences))
+
+    def settle(
+        self, tool: str, about: object = None, pair: PairLike | None = None, *, took_effect: bool
+    ) -> dict[str, Any]:
+        """Say what came of the call of *tool* for a subject whose outcome is unknown, and return that call."""
+        return self.runtime.settle(tool, about, pair, took_effect=took_effect)
 
     def compare(self, a: "Given", b: "Given", *, keys: Sequence[str] = ()) -> "Comparison":
         """Return how two groups of conversations differ, over all users. This is for the operator, never the agent.
@@ -331,6 +374,11 @@ class PipelineLog:
     def steering(self, pair: PairLike | None = None) -> "Steering":
         """Return the pair's intentions as levers, from memory. With `holdout`, chance withholds some in each turn."""
         return self._steerings.of(pair)
+
+    def _reply_guard(self, hold: bool, language: str | None, sentences: Mapping[str, str] | None) -> "ReplyGuard":
+        from otel_novaberg.guard.reply_guard import ReplyGuard
+
+        return ReplyGuard(self.runtime, hold, language, sentences)
 
     def _rules_changed(self, pair: Pair | None) -> None:
         from otel_novaberg.reflection.steering.cache import refresh_caches

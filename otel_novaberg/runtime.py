@@ -2,12 +2,16 @@
 
 import contextvars
 import sys
+import time
 import weakref
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Protocol, TypeVar
 
+from otel_novaberg.actions.history import CallHistory
+from otel_novaberg.actions.rules import await_endings
+from otel_novaberg.actions.settlement import settle
 from otel_novaberg.erase import finish_erasures
 from otel_novaberg.model.errors import StoreUnavailable, UsageError
 from otel_novaberg.model.fingerprint import digest
@@ -19,7 +23,9 @@ from otel_novaberg.recording.pauses import Pauses
 from otel_novaberg.recording.recorder import Recorder
 from otel_novaberg.spool.emitter import SpanEmitter, sdk_disabled
 from otel_novaberg.spool.otlp_shipper import otlp_shipper
+from otel_novaberg.spool.shipper import EXIT_SECONDS
 from otel_novaberg.spool.store_shipper import StoreShipper
+from otel_novaberg.store.connection import Row
 from otel_novaberg.store.location import locate
 from otel_novaberg.store.profiles import chosen_profile
 from otel_novaberg.store.store import Store
@@ -35,7 +41,12 @@ class Runtime:
     """The parts behind one `PipelineLog`. Making one touches neither the disk nor the store."""
 
     def __init__(
-        self, settings: Settings, profile: Profile, emitter: SpanEmitter | None = None, model: object = None
+        self,
+        settings: Settings,
+        profile: Profile,
+        emitter: SpanEmitter | None = None,
+        model: object = None,
+        history: CallHistory | None = None,
     ) -> None:
         model = settings.model if model is None else model
         self.language_model = None if model is None else LanguageModel(model)
@@ -49,7 +60,8 @@ class Runtime:
         self.emitter = emitter or SpanEmitter(self.shipper, otlp_shipper(settings) if records else None)
         self.service_name = self.emitter.service
         self.project = _project_of(self.service_name)  # whose habits the scope `project` means
-        self.recorder = Recorder(self.emitter, profile, settings, Pauses(self.location.home))
+        history = history or CallHistory(self._store, self.shipper)
+        self.recorder = Recorder(self.emitter, profile, settings, Pauses(self.location.home), history)
         for shipper in self.emitter.shippers:
             # An instrumented graph holds the recorder, so shipping goes on for as long as anything can record.
             weakref.finalize(self.recorder, shipper.retire).atexit = False
@@ -85,11 +97,25 @@ class Runtime:
                 f"The store {self.location} did not answer within {seconds} s. A change may still be made when it does."
             ) from None
 
+    def settle(self, tool: str, about: object, pair: object, *, took_effect: bool) -> Row:
+        """Store a person's word on a call whose outcome is unknown, and return that call."""
+        if not isinstance(took_effect, bool) or isinstance(about, list | tuple | set | dict):
+            raise UsageError("settle takes one subject, and took_effect=True or False.")
+        whose, history = self.pair(pair), self.recorder.history
+        subjects = self.recorder.builder.subjects_by_key({"about": [about]})
+
+        def work() -> Row:
+            history.catch_up(time.monotonic() + self.settings.limits.store_seconds)
+            return settle(history, whose, tool, subjects, took_effect=took_effect)
+
+        return self.in_time(work)
+
     def catch_up(self, timeout_seconds: float) -> bool:
         """Wait until all that any process here has recorded can be queried. False if that is not so in time."""
         return self.shipper is None or self.shipper.catch_up(timeout_seconds)
 
     def close(self) -> None:
+        await_endings(EXIT_SECONDS)
         self.emitter.close()
         if self._store and not self.shipper:
             self._store.close()

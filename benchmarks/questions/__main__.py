@@ -30,7 +30,7 @@ class Playback:
 
     def __call__(self, prompt: str, schema: dict) -> dict:
         if schema["title"] == "claims":
-            return {"claims": self.item["claims"]}
+            return {"statements": self.item["claims"]}
         return {"answerable": self.item["call"] is not None, **(self.item["call"] or {})}
 
 
@@ -63,7 +63,7 @@ def flagged(replies: list[Item], opened: dict[str, Pipeline], model: Playback, m
         for reply in (reply for reply in replies if reply["true"] is is_true and reply["pipeline"] in opened):
             model.item, pipeline = reply, opened[reply["pipeline"]]
             answer = pipeline.ask({"kind": "count", **reply["asked"]})
-            backing = pipeline.turn.run(pipeline.searcher.check_reply, reply["reply"], answer)
+            backing = pipeline.check(reply["reply"], answer)
             counts[result := "flagged" if backing.unbacked else "backed" if backing.share == 1 else "unchecked"] += 1
             if misses and result == ("flagged" if is_true else "backed"):
                 print(f"{is_true}, {result}: {reply['reply']}\n    {reply['claims']}")

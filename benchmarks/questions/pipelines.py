@@ -10,6 +10,9 @@ from typing import NamedTuple
 
 from benchmarks.questions import companion, desk
 from otel_novaberg import Answer, Limits, Pair, PipelineLog, connect
+from otel_novaberg.guard.backing import Backing
+from otel_novaberg.guard.checker import ReplyChecker
+from otel_novaberg.guard.facts import Sentences
 from otel_novaberg.search.searcher import Searcher
 from tests.support import tau
 
@@ -17,12 +20,16 @@ AIRLINE_USER = "sophia_silva_7557"
 
 
 class Pipeline(NamedTuple):
+    checker: ReplyChecker
     searcher: Searcher
     pair: Pair
     turn: Context  # in it, a turn of the newest conversation is running, as when the agent asks
 
     def ask(self, asked: object) -> Answer:
         return self.turn.run(self.searcher.answer, asked, self.pair)
+
+    def check(self, reply: str, answer: Answer) -> Backing:
+        return self.turn.run(self.checker.check_and_record, reply, answer, self.searcher)
 
 
 @contextmanager
@@ -39,7 +46,9 @@ def pipelines(tau_file: Path | None, model: object = None) -> Iterator[dict[str,
             context, turn = Context(), log.turn(pair=pair, conversation=conversation, at=now)
             context.run(turn.__enter__)
             stack.callback(context.run, turn.__exit__, None, None, None)
-            return Pipeline(Searcher(log.runtime, clock=lambda: now), pair, context)
+            return Pipeline(
+                ReplyChecker(log.runtime, Sentences("en")), Searcher(log.runtime, clock=lambda: now), pair, context
+            )
 
         companion.record(nova := opened("novaberg"), companion.PAIR, companion.simulate(1, "a"))
         desk.record(help_desk := opened(desk.PROFILE), turns := desk.simulate())

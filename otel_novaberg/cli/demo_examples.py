@@ -10,10 +10,10 @@ from rich.text import Text
 from otel_novaberg.cli.intention_tables import show_rule, show_rules, show_trial
 from otel_novaberg.cli.output import percent, show, tell, text
 from otel_novaberg.cli.tables import show_comparison, show_coverage, show_distribution, show_dominance, show_turn
+from otel_novaberg.guard.backing import Backing
 from otel_novaberg.log import PipelineLog
 from otel_novaberg.model.record import Pair
 from otel_novaberg.reflection.rules import repository
-from otel_novaberg.search.backing import Backing
 from otel_novaberg.turns import listing
 from otel_novaberg.turns.coverage import coverage_of
 from otel_novaberg.turns.dominance import dominance

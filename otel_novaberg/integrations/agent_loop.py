@@ -19,6 +19,7 @@ from otel_novaberg.recording import (
     ToolSpan,
     Workflow,
     otel_context_for,
+    refusal_unseen,
 )
 from otel_novaberg.support.faults import never_raises, report
 from otel_novaberg.support.ids import found_id
@@ -110,6 +111,12 @@ class AgentRun:
         call = ToolSpan(self._node_for_tools(agent), self._name(tool), call_id, arguments)
         self._open_tools.add(call)
         return call
+
+    async def refusal(self, call: ToolSpan | None, tool: str) -> str | None:
+        """Return what to tell the model if a rule stops the call. One that a fault has hidden is stopped too."""
+        if call is None:
+            return refusal_unseen(self._run.workflow.recorder, tool)
+        return await call.refusal_async()
 
     def context_in(self, call: ToolSpan | None) -> Context:
         """Return the context for a tool's own code, or for another agent. This run follows neither."""

@@ -15,6 +15,7 @@ from otel_novaberg.recording import (
     RecordContext,
     Recorder,
     ToolCall,
+    ToolShape,
     check_actions,
     current_record_context,
     otel_context_for,
@@ -30,7 +31,10 @@ treat_as_interruption("ApprovalRequired", "CallDeferred")
 
 
 def instrumented(function: Callable[..., Any], recorder: Recorder, options: TurnOptions) -> Callable[..., Any]:
-    """Return a function with the same name, signature and docstring, which records its calls."""
+    """Return a function with the same name, signature and docstring, which records its calls.
+
+    Where a rule stops a call, it returns the text that tells the model why.
+    """
     if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
         raise UsageError(f"{function.__name__} is a generator, and has no result to read. Instrument its consumer.")
     tool = _Tool(function, recorder, options)
@@ -40,7 +44,7 @@ def instrumented(function: Callable[..., Any], recorder: Recorder, options: Turn
         if (started := tool.start(args, kwargs)) is None:
             return function(*args, **kwargs)
         try:
-            result = function(*args, **kwargs)
+            result = started[0].refusal() or function(*args, **kwargs)
         except BaseException as error:
             _end(*started, None, error)
             raise
@@ -52,7 +56,7 @@ def instrumented(function: Callable[..., Any], recorder: Recorder, options: Turn
         if (started := tool.start(args, kwargs)) is None:
             return await function(*args, **kwargs)
         try:
-            result = await function(*args, **kwargs)
+            result = await started[0].refusal_async() or await function(*args, **kwargs)
         except BaseException as error:
             _end(*started, None, error)
             raise
@@ -78,10 +82,13 @@ class _Tool:
         self._positional = [each.name for each in parameters if each.kind <= each.POSITIONAL_OR_KEYWORD]
         self._defaults = {each.name: each.default for each in parameters if each.default is not each.empty}
         takes_any = any(each.kind is each.VAR_KEYWORD for each in parameters)
-        check_actions(recorder, {self._name: None if takes_any else [each.name for each in parameters]}, are_all=False)
+        shape = ToolShape(None if takes_any else [each.name for each in parameters], inspect.getdoc(function))
+        check_actions(recorder, {self._name: shape}, are_all=False)
+        self._has_rules = self._name in recorder.profile.actions and recorder.profile.actions[self._name].has_rules
+        # A fault of ours must not let an action past its rules.
+        self.start = self._start if self._has_rules else never_raises(self._start)
 
-    @never_raises
-    def start(self, args: tuple[object, ...], kwargs: Mapping[str, object]) -> tuple[ToolCall, Any] | None:
+    def _start(self, args: tuple[object, ...], kwargs: Mapping[str, object]) -> tuple[ToolCall, Any] | None:
         """Start the call and attach its context, unless it gets its row elsewhere."""
         running = current_record_context()
         running = running if running and not running.turn.ended else None
@@ -92,7 +99,7 @@ class _Tool:
         has_a_pair = where.turn.identity()[1] is not None
         span = trace.get_current_span()
         if span.is_recording() and self._name in map((getattr(span, "attributes", None) or {}).get, _TOOL_NAMES):
-            if not has_a_pair:
+            if not (has_a_pair or self._has_rules):
                 return None  # the framework's span of this call may know the user
             span.set_attribute(RECORDED_MARK, True)
         elif not has_a_pair:

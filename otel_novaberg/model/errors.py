@@ -27,6 +27,10 @@ class StoreUnavailable(StoreError):
     """The store did not answer. The same request may succeed later."""
 
 
+class ReplyHeld(NovabergError):
+    """The guard has held back a typed output, which no sentence can replace. The message is the facts, for the user."""
+
+
 @contextmanager
 def needs_extra(extra: str) -> Iterator[None]:
     """Wrap an import, so that a package which is missing or too old raises an error that says what to install."""

@@ -18,7 +18,8 @@ class Limits:
     id_chars: int = 256
     question_chars: int = 2_000
     search_seconds: int = 10
-    store_seconds: int = 20  # how long a call such as `remember` waits for the store
+    check_seconds: int = 15  # how long the check of a reply waits for its model, and then for the store
+    store_seconds: int = 20  # how long a call such as `remember`, or an action with rules, waits for the store
     request_bytes: int = 32 * MIB
     import_line_bytes: int = 8 * MIB
     spool_bytes: int = 1024 * MIB

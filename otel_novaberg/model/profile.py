@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from graphlib import CycleError, TopologicalSorter
 from typing import Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
@@ -12,6 +13,8 @@ from otel_novaberg.model.errors import suggestion
 from otel_novaberg.model.fingerprint import digest
 from otel_novaberg.model.profile_tables import ProfileTable, ReflectionSettings, Vocabulary
 from otel_novaberg.model.record import NEXT, TOOL, USER_KEY_PREFIX, Art, Decision, Scalar, Side
+
+RESULT_PREFIX = "result."  # of a subject that only an action's result holds
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -75,16 +78,29 @@ class Action(ProfileTable):
     """A tool that changes something.
 
     *about* names the arguments, or the fields `result.…`, that hold a call's subject. *succeeded* takes a result and
-    says whether it is a success, in place of the default reading.
+    says whether it is a success, in place of the default reading. *once* stops a second call for the same pair and
+    subject. *requires* stops a call until those tools have succeeded in its conversation.
     """
 
     about: Sequence[str] = ()
     succeeded: Callable[[Any], object] | None = Field(default=None, exclude=True)
+    once: bool = False
+    requires: Sequence[str] = ()
 
-    @field_validator("about", mode="before")
+    @field_validator("about", "requires", mode="before")
     @classmethod
-    def _one_is_a_list(cls, about: object) -> object:
-        return (about,) if isinstance(about, str) else about
+    def _one_is_a_list(cls, names: object) -> object:
+        return (names,) if isinstance(names, str) else names
+
+    @model_validator(mode="after")
+    def _once_knows_its_subject(self) -> Self:
+        if self.once and self.about and all(path.startswith(RESULT_PREFIX) for path in self.about):
+            raise ValueError("`once` must know the subject before the call, so `about` must name an argument")
+        return self
+
+    @property
+    def has_rules(self) -> bool:
+        return self.once or bool(self.requires)
 
 
 class Profile(ProfileTable):
@@ -151,6 +167,19 @@ class Profile(ProfileTable):
         if len(plain := [name for name, path in self.paths.items() if not path.when]) > 1:
             raise ValueError(f"paths: {' and '.join(plain)} cannot be told apart. Give all but one a `when`")
         return self
+
+    @model_validator(mode="after")
+    def _requirements_can_be_met(self) -> Self:
+        try:
+            TopologicalSorter({name: action.requires for name, action in self.actions.items()}).prepare()
+        except CycleError as cycle:
+            raise ValueError(f"actions: {' and '.join(cycle.args[1][1:])} could never run, by `requires`") from None
+        return self
+
+    @cached_property
+    def watched_tools(self) -> frozenset[str]:
+        """The actions, and the tools that they require."""
+        return frozenset(self.actions).union(*(action.requires for action in self.actions.values()))
 
     @cached_property
     def definition(self) -> str:

@@ -4,15 +4,16 @@ An integration that follows a framework while it runs makes a `Workflow` for eac
 time that it is called. It starts a `NodeSpan` for each step, and within that a `ModelSpan` or `ToolSpan` for each call.
 The integration says what happened; this package finds the turn, resumes pauses, masks, cuts and emits the spans.
 It also reads what a tool returned. A call outside any run is a `ToolCall`. At set-up, `check_actions` gets the tools.
+Before a tool runs, the integration asks its call for a `refusal`, and hands any that it gets to the model.
 
 An integration that is handed a `FinishedSpan` has the `RecordBuilder` make its record, and leaves the owner to
 `traces`.
 """
 
 from otel_novaberg.profiles.generic import GraphShape
-from otel_novaberg.recording.actions import check_actions
+from otel_novaberg.recording.actions import ToolShape, check_actions
 from otel_novaberg.recording.builder import RecordBuilder
-from otel_novaberg.recording.call_spans import ModelSpan, ToolCall, ToolSpan
+from otel_novaberg.recording.call_spans import ModelSpan, ToolCall, ToolSpan, refusal_unseen
 from otel_novaberg.recording.context import RecordContext, current_record_context, otel_context_for
 from otel_novaberg.recording.nodes import NodeSpan
 from otel_novaberg.recording.pauses import AskedCall, Pause
@@ -34,6 +35,7 @@ __all__ = [
     "Recorder",
     "Run",
     "ToolCall",
+    "ToolShape",
     "ToolSpan",
     "TurnSource",
     "Workflow",
@@ -43,6 +45,7 @@ __all__ = [
     "otel_context_for",
     "read_result",
     "record_of",
+    "refusal_unseen",
     "subjects_of",
     "treat_as_interruption",
     "with_fields",

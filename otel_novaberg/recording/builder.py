@@ -1,12 +1,14 @@
 """Builds a record from a host's values. Every way in goes through here."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from otel_novaberg.actions.subjects import subject_key
 from otel_novaberg.model.errors import UsageError
 from otel_novaberg.model.experiment_arms import arm_labels
+from otel_novaberg.model.fingerprint import digest
 from otel_novaberg.model.limits import Limits
 from otel_novaberg.model.profile import Profile
 from otel_novaberg.model.record import (
@@ -24,8 +26,9 @@ from otel_novaberg.model.record import (
     id_source,
     member,
 )
-from otel_novaberg.recording.cleaning import SHORT_BYTES, Cleaner
+from otel_novaberg.recording.cleaning import CUT, SHORT_BYTES, Cleaner
 from otel_novaberg.support.faults import report
+from otel_novaberg.support.masking import MASK
 
 _NAMED_BY_STEP = (Kind.TOOL, Kind.MODEL, Kind.SCORE)
 
@@ -95,6 +98,20 @@ class RecordBuilder:
         """Return a call's subjects as its record would hold them."""
         limits = self.limits
         return _subjects(Cleaner(budget_bytes=limits.record_bytes, nesting=limits.nesting), about) if about else []
+
+    def subjects_by_key(self, about: Mapping[str, Sequence[object]]) -> dict[str, str]:
+        """Return a call's subjects as they may be stored, each under a key that tells it from any other.
+
+        One that is masked or cut gets a digest of its whole text, too short to find that text by trying.
+        """
+        keyed = {}
+        for path, subjects in about.items():
+            for subject in subjects:
+                for stored in self.subjects({path: [subject]}):
+                    is_whole = not (MASK in stored or stored.endswith(CUT))
+                    mark = "" if is_whole else f" {digest(subject_key(str(subject)), size=2)}"
+                    keyed[subject_key(stored) + mark] = stored
+        return keyed
 
     def choices_in(self, art: Art, step: str, content: object) -> Decision:
         """Return the choices that the profile finds in the content of a log entry."""

@@ -1,9 +1,13 @@
 """The spans of calls that our own hook sees. An integration says what happened, and all judgement is made here."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+from otel_novaberg.actions.calls import Call, CallSource
+from otel_novaberg.actions.rules import Admission, Refusal, Request, unchecked
+from otel_novaberg.model.profile import Action
 from otel_novaberg.model.record import NO_DECISION, TOOL, CallStatus, Decision, Evidence, Kind, NotRun, Outcome
 from otel_novaberg.recording.context import RecordContext
 from otel_novaberg.recording.nodes import NodeSpan
@@ -12,6 +16,7 @@ from otel_novaberg.recording.recorder import Recorder
 from otel_novaberg.recording.results import read_result, subjects_of
 from otel_novaberg.support.error_text import Failure
 from otel_novaberg.support.faults import report
+from otel_novaberg.support.parallel import off_the_loop
 
 _STATUS_BY_OUTCOME: dict[str | None, CallStatus] = {
     None: CallStatus.OK,
@@ -71,9 +76,67 @@ class ToolCall(_CallSpan):
         self._action = recorder.profile.actions.get(tool)
         # A tool may change its arguments, so the subjects among them are read now.
         self._about = subjects_of(self._action, arguments) if self._action else {}
+        self._admission: Admission | None = None
+        self._source = self._once_id = ""
+        self._has_ended = self._is_repeat = False
+
+    def refusal(self) -> str | None:
+        """Check the action's rules. If they stop the call, record that, and return what to tell the model."""
+        if not (self._action and self._action.has_rules):
+            return None
+        try:
+            return self._decided(self._begin_admission().refusal())
+        except BaseException as error:
+            return self._broke_off(self._action, error)
+
+    async def refusal_async(self) -> str | None:
+        if not (self._action and self._action.has_rules):
+            return None
+        try:
+            return self._decided(await off_the_loop(self._begin_admission().refusal))
+        except BaseException as error:
+            return self._broke_off(self._action, error)
+
+    def _begin_admission(self) -> Admission:
+        recorder, turn = self._recorder, self._span.where.turn
+        turn_id, pair = turn.identity()
+        self._once_id = self._open_id() if self._action and self._action.once else ""
+        request = Request(
+            tool=self.tool,
+            pair=pair,
+            turn_id=turn_id,
+            conversation_id=turn.conversation_id,
+            call_id=self._once_id,
+            subjects=recorder.builder.subjects_by_key(self._about),
+            in_this_turn=[Call.of(record) for record in turn.calls.copy() if record.pair == pair],
+        )
+        self._admission = Admission(
+            recorder.history, recorder.profile.actions, request, recorder.settings.limits.store_seconds
+        )
+        return self._admission
+
+    def _decided(self, refusal: Refusal | None) -> str | None:
+        if refusal:
+            # A resumed run may ask again for the very call that stands in its way, whose row must stay.
+            self._is_repeat, self._once_id, self._source = self._once_id in refusal.call_ids, "", refusal.rule
+            self.never_ran(NotRun.BLOCKED)
+        elif self._once_id:
+            self._source = CallSource.ONCE
+            self._recorder.announce(self._span, node=self._node, status=CallStatus.UNKNOWN, **self._fields())
+        return refusal and refusal.text
+
+    def _broke_off(self, action: Action, error: BaseException) -> str | None:
+        """A fault of ours stops the call. So does a cancellation, which goes on to the caller."""
+        text = self._decided(unchecked(self.tool, action))
+        if not isinstance(error, Exception):
+            raise error
+        report(f"The rules of {self.tool!r} cannot be checked, so it does not run", error)
+        return text
 
     def end(self, result: object) -> None:
         """Read what the tool returned, and record what came of it."""
+        if self._has_ended:  # a rule has stopped it
+            return
         try:
             status, failure = read_result(result, self.tool, self._action)
             if self._action:
@@ -89,25 +152,49 @@ class ToolCall(_CallSpan):
         self._finish(self._recorder.ending_for_failure(failure), None, result)
 
     def end_with_error(self, error: BaseException) -> None:
-        self._finish(self._recorder.ending_for_error(error))
+        ending = self._recorder.ending_for_error(error)
+        if ending.outcome is Outcome.INTERRUPTED and isinstance(error, Exception):
+            self._pause(ending)
+        else:
+            self._finish(ending)
 
     def never_ran(self, cause: NotRun | None) -> None:
         """Record that the call was stopped on its way to the tool."""
         self._finish(Decision(reason=cause), CallStatus.NOT_RUN)
 
+    def _pause(self, ending: Decision) -> None:
+        """The tool has asked for a person, and is run again from its start once they have answered."""
+        self._finish(ending, CallStatus.WAITING if self._once_id else None)
+
     def _stored_id(self) -> str:
+        """Return the id that ties this row to an earlier one of the call, if it has any."""
         return ""
 
+    def _open_id(self) -> str:
+        """Return an id for a row that a later one will replace."""
+        return os.urandom(8).hex()
+
+    def _fields(self) -> dict[str, Any]:
+        call_id = self._once_id or ("" if self._is_repeat else self._stored_id())
+        evidence = self._recorder.evidence_for(self.tool)
+        return {"call_id": call_id, "evidence": evidence, "about": self._about, "source": self._source}
+
     def _finish(self, ending: Decision, status: CallStatus | None = None, result: object = None) -> None:
+        if self._has_ended:
+            return
+        self._has_ended, status = True, status or _STATUS_BY_OUTCOME[ending.outcome]
         captures = self._recorder.settings.capture_content
-        self._end(
-            ending,
-            status,
-            content={"arguments": self._arguments, "result": result} if captures else None,
-            call_id=self._stored_id(),
-            evidence=self._recorder.evidence_for(self.tool),
-            about=self._about,
-        )
+        content = {"arguments": self._arguments, "result": result} if captures else None
+        self._end(ending, status, content=content, **self._fields())
+        if self._admission:
+            call = Call(tool=self.tool, status=status, error_type=ending.error_type, error=str(ending.reason or ""))
+            self._admission.end(CallStatus.UNKNOWN if call.is_in_doubt else status)
+
+
+def refusal_unseen(recorder: Recorder, tool: str) -> str | None:
+    """Return what to tell the model of a call that cannot be tied to a turn, if *tool* has rules."""
+    action = recorder.profile.actions.get(tool)
+    return unchecked(tool, action).text if action and action.has_rules else None
 
 
 class ToolSpan(ToolCall):
@@ -127,18 +214,19 @@ class ToolSpan(ToolCall):
         self._closes_a_row = self.was_asked_for and (asked is None or asked.tool == tool)
         caller.recorder.note_tools([tool])
 
-    def end_with_error(self, error: BaseException) -> None:
-        ending = self._recorder.ending_for_error(error)
-        if ending.outcome is Outcome.INTERRUPTED and isinstance(error, Exception):
-            self.wait_for_a_person()
-        else:
-            self._finish(ending)
-
-    def wait_for_a_person(self) -> None:
-        """Give the call back to the run's requests. It is run again from its start once they have answered."""
+    def _pause(self, ending: Decision) -> None:
+        """Give the call back to the run's requests, which record it as waiting."""
         self.discard()
         about = self.caller.subjects(self.tool, self._arguments)
         self.caller.run.requests.add(self._request._replace(about=about), by_a_model=False)
+        if self._admission:
+            self._admission.end(CallStatus.WAITING)
 
     def _stored_id(self) -> str:
         return self.caller.run.requests.stored_id(self._request) if self._closes_a_row else ""
+
+    def _open_id(self) -> str:
+        """A pause within the tool, and one before it, must find the same id."""
+        if not self._request.id:
+            return self._stored_id() or super()._open_id()
+        return self.caller.run.requests.stored_id(self._request, stays_open=True)

@@ -12,7 +12,7 @@ from opentelemetry.trace import INVALID_SPAN_CONTEXT, SpanContext
 
 from otel_novaberg.model.errors import UsageError
 from otel_novaberg.model.limits import Limits
-from otel_novaberg.model.record import Kind, Pair
+from otel_novaberg.model.record import Kind, Pair, Record
 from otel_novaberg.recording.builder import RecordBuilder
 from otel_novaberg.support.ids import checked_pair
 
@@ -32,6 +32,11 @@ class Turn:
     # What steering has recorded in this turn, so that it does so once: each rule's draw, and that it had no rules.
     draws: dict[str, Any] = field(default_factory=dict)
     ran_unsteered: bool = False
+    # The records of its actions and of the tools that they require, for the rules and the guard.
+    calls: list[Record] = field(default_factory=list)
+    began_here: bool = False  # its id is of our making, so no other process has calls of it
+    is_resumed: bool = False
+    was_corrected: bool = False  # the guard has sent its last reply back to the model
     # Fills in what is missing when a record needs it. A graph's state may name it only after a node has run.
     complete: Callable[["Turn"], None] | None = None
 
@@ -39,8 +44,14 @@ class Turn:
         """Return the id and the pair. A turn that nobody has named gets a random id."""
         if self.complete:
             self.complete(self)
-        self.turn_id = self.turn_id or os.urandom(16).hex()
+        if not self.turn_id:
+            self.turn_id, self.began_here = os.urandom(16).hex(), True
         return self.turn_id, self.pair
+
+    def share_calls_with(self, outer: "Turn") -> None:
+        """Let a turn that runs within *outer*, and may be the same one, see its calls and add to them."""
+        self.calls, self.is_resumed = outer.calls, self.is_resumed or outer.is_resumed
+        self.began_here = outer.began_here and self.turn_id == outer.turn_id
 
 
 @dataclass(kw_only=True, slots=True)

@@ -3,6 +3,7 @@
 import asyncio
 import math
 import numbers
+import os
 import time
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -13,6 +14,7 @@ from typing import Any
 from opentelemetry import context
 from opentelemetry.trace import SpanContext
 
+from otel_novaberg.actions.history import CallHistory
 from otel_novaberg.model.errors import UsageError
 from otel_novaberg.model.fingerprint import digest
 from otel_novaberg.model.profile import Profile
@@ -28,6 +30,7 @@ from otel_novaberg.model.record import (
     Outcome,
     Pair,
     Record,
+    Stamp,
     member,
 )
 from otel_novaberg.model.settings import Settings
@@ -71,9 +74,12 @@ class OpenSpan:
 class Recorder:
     """Builds each record and hands it to the emitter. `turn`, `decision` and `record` check a host's own calls."""
 
-    def __init__(self, emitter: SpanEmitter, profile: Profile, settings: Settings, pauses: Pauses) -> None:
+    def __init__(
+        self, emitter: SpanEmitter, profile: Profile, settings: Settings, pauses: Pauses, history: CallHistory
+    ) -> None:
         self.profile = profile
         self.pauses = pauses
+        self.history = history
         self.emitter = emitter
         self.settings = settings
         self.builder = RecordBuilder(profile, settings.limits)
@@ -81,6 +87,7 @@ class Recorder:
         self.before_async_run: Callable[[Pair], Awaitable[None]] | None = None
         self.profiles: dict[str, Profile] = {}  # of the graphs that were instrumented, by fingerprint
         self.tools_seen: set[str] = set()  # that were offered or called in this process, for whichever pair
+        self.descriptions: dict[str, str] = {}  # of the actions, as their tools give them
         self._last_ns = 0
 
     def register_profile(self, profile: Profile) -> None:
@@ -112,6 +119,7 @@ class Recorder:
             turn.pair, turn.labels = outer.pair, {**outer.labels, **turn.labels}
             turn.offset_ns = turn.offset_ns or outer.offset_ns
             turn.conversation_id = turn.conversation_id or outer.conversation_id
+            turn.share_calls_with(outer)
         else:
             outer = None
         opened = self.start(Kind.TURN, "", self.context_of_turn(turn))
@@ -206,6 +214,7 @@ class Recorder:
             return
         time_ns = self._now_ns() + where.turn.offset_ns
         self.emitter.end(self.emitter.start(kind, step, _above(where), time_ns, None), record, time_ns)
+        self._keep_call(where, record)
 
     def start(self, kind: Kind, step: str, where: RecordContext, link: SpanContext | None = None) -> OpenSpan:
         span = self.emitter.start(kind, step, _above(where), self._now_ns() + where.turn.offset_ns, link)
@@ -218,6 +227,18 @@ class Recorder:
         time_ns = self._now_ns() + opened.where.turn.offset_ns
         if record := self._build(opened.where, opened.kind, opened.step, decision, fields, strict=False):
             self.emitter.end(opened.started, record, time_ns)
+            self._keep_call(opened.where, record)
+
+    def announce(self, opened: OpenSpan, **fields: Any) -> None:
+        """Store a call as `unknown` before it runs, and begin its span anew. That row stays if a kill cuts it off."""
+        started, where = opened.started, opened.where
+        if record := self._build(where, opened.kind, opened.step, NO_DECISION, fields, strict=False):
+            ids = {"trace_id": started.ids.trace_id, "span_id": int.from_bytes(os.urandom(8))}
+            stamp = Stamp(
+                **ids, parent_span_id=started.parent_span_id, time_ns=started.time_ns, service=self.emitter.service
+            )
+            self.emitter.store(stamp, record)
+            started.time_ns = self._now_ns() + where.turn.offset_ns
 
     def ending_for_error(self, error: BaseException) -> Decision:
         """Return how *error* ends a span: `interrupted` by a cancellation, a closed stream or a pause, or `failed`."""
@@ -280,6 +301,11 @@ class Recorder:
             report("A record cannot be built; it is counted as lost", error)
             self.count_loss(Cause.FAULT, pair, self._now_ns())
             return None
+
+    def _keep_call(self, where: RecordContext, record: Record) -> None:
+        if record.kind is Kind.TOOL and record.step in self.profile.watched_tools:
+            where.turn.calls.append(record)
+            self.history.hurry()
 
     def _optional_id(self, value: object, name: str) -> str:
         return "" if value is None else checked_id(value, name, self.settings.limits)

@@ -8,13 +8,11 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from otel_novaberg.model.profile import Action
+from otel_novaberg.model.profile import RESULT_PREFIX, Action
 from otel_novaberg.model.record import TOOL_ERROR, CallStatus
 from otel_novaberg.support.dotted_paths import value_at
 from otel_novaberg.support.error_text import Failure
 from otel_novaberg.support.faults import report
-
-RESULT_PREFIX = "result."
 
 _BEGINS_WITH_ERROR = re.compile(r"\s*error(?![\w-])", re.IGNORECASE)
 _BEGINS_AN_OBJECT = re.compile(r"\s*\{")
@@ -58,14 +56,16 @@ def read_result(result: object, tool: str = "", action: Action | None = None) ->
         return Reading(CallStatus.UNKNOWN)
 
 
-def subjects_of(action: Action | None, arguments: object, result: object = None) -> dict[str, object]:
+def subjects_of(action: Action | None, arguments: object, result: object = None) -> dict[str, list[object]]:
     """Return a call's subjects by where each was found. Only a scalar or a list of them can be one."""
-    found: dict[str, object] = {}
+    found: dict[str, list[object]] = {}
     for path in action.about if action else ():
         holder = _content_of(result) if path.startswith(RESULT_PREFIX) else arguments
         value = value_at(_parsed(holder), path.removeprefix(RESULT_PREFIX))
         items = value if isinstance(value, list | tuple | set) else [value]
-        found[path] = [item for item in items if not (isinstance(item, Mapping | list | None) or _has_fields(item))]
+        scalars = (item for item in items if not (isinstance(item, Mapping | list | None) or _has_fields(item)))
+        # A model may write 22.0 for the number that its tool gets as 22.
+        found[path] = [int(item) if isinstance(item, float) and item.is_integer() else item for item in scalars]
     return found
 
 

@@ -83,6 +83,7 @@ class Run:
         self._labels: Mapping[str, object] | None = None
         self._outer = running_turn()
         self._turn = self._new_turn()
+        self._turn.is_resumed |= resumes
         pause = pause if pause and self._is_own(pause) else None
         resumed = pause if resumes else None
         if resumed:
@@ -159,6 +160,7 @@ class Run:
             turn.conversation_id = self._outer.conversation_id or turn.conversation_id
             turn.turn_id = "" if self._source.overrides_turn_id else turn_id
             turn.pair = None if self._source.overrides_pair else pair
+            turn.share_calls_with(self._outer)
         return turn
 
     def _complete(self, turn: Turn) -> None:

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from otel_novaberg.model.errors import StoreError, UsageError, needs_extra
+from otel_novaberg.model.errors import StoreError, needs_extra
 from otel_novaberg.model.profile import Profile
 from otel_novaberg.model.record import Decision, Kind, Pair
 from otel_novaberg.query.compiler import SEARCH_TOOL, Conversations, Selection
@@ -16,7 +16,7 @@ from otel_novaberg.query.names import Names, NoCalls, NoSubjects, UnknownName
 from otel_novaberg.query.periods import Period, UnknownPeriod, read_period
 from otel_novaberg.recording.context import running_id, running_turn
 from otel_novaberg.runtime import Runtime
-from otel_novaberg.search import backing, bounds, tool_schema
+from otel_novaberg.search import bounds, tool_schema
 from otel_novaberg.search.answer import Answer
 from otel_novaberg.search.evidence import evidence_of, totals_parameters
 from otel_novaberg.search.forms import FormReader
@@ -105,25 +105,6 @@ class Searcher:
         return bool(
             model and with_model and is_about_itself(model, text[-limits.question_chars :], limits.search_seconds)
         )
-
-    def check_reply(self, reply: str, answer: Answer) -> backing.Backing:
-        if not isinstance(reply, str) or not isinstance(answer, Answer):
-            raise UsageError("check_reply takes the reply as text, and the Answer that search returned.")
-        if (model := self._runtime.language_model) is None:
-            return backing.Backing()
-        found = backing.check_reply(
-            model,
-            reply[: 5 * bounds.MAX_TEXT_CHARS],
-            answer.query or Query(),
-            self.names(answer.pair),
-            partial(self.answer, pair=answer.pair),
-            self._runtime.settings.limits.search_seconds,
-        )
-        if answer.pair:
-            choice = {"status": str(answer.status), "statements": len(found.statements), "backed_share": found.share}
-            recorder = self._runtime.recorder
-            recorder.instant(recorder.context_for(None, answer.pair), Kind.SEARCH, "backing", Decision(choice=choice))
-        return found
 
     def _context_of(self, pair: Pair) -> LogContext | None:
         try:

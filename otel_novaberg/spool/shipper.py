@@ -54,6 +54,7 @@ class Shipper(ABC):
         self._thread: threading.Thread | None = None
         # Each `catch_up` takes the next ticket. A complete pass serves the tickets that were taken before it began.
         self._asked = self._served = self._waiters = self._failures = 0
+        self._is_failing = False
         self._losses_at_last_flush = self._losses()
 
     def start(self) -> None:
@@ -79,6 +80,13 @@ class Shipper(ABC):
             finally:
                 self._waiters -= 1
             return self._served >= ticket
+
+    def hurry(self) -> None:
+        """Ship now, without waiting for it. A destination that is failing is left its pause."""
+        with self._changed:
+            if not self._is_failing:
+                self._asked += 1
+                self._changed.notify_all()
 
     def flush(self, timeout_seconds: float) -> bool:
         """Like `catch_up`, but also False if a record was dropped or refused since the last flush that caught up."""
@@ -116,6 +124,7 @@ class Shipper(ABC):
             with self._changed:
                 self._served = ticket if complete else self._served
                 self._failures += failed
+                self._is_failing = failed
                 self._changed.notify_all()
                 if self._asked == ticket and (self._waiters or not self._retired):
                     unserved = self._waiters and self._served < ticket

@@ -96,9 +96,13 @@ def whole_turn(store: Store, turn_id: str, pair: Pair | None, settings: QuerySet
     reader = TurnReader(store=store, pair=chosen[0], state=state.result(), settings=settings)
     if not (turns := replace(reader, since=first, until=last + timedelta(seconds=1), turn_ids=[turn_id]).newest(1)):
         raise NoSuchTurn(f"The turn {turn_id!r} has no records.")
-    is_left_open = any(span["call_status"] in (CallStatus.WAITING, CallStatus.UNKNOWN) for span in spans.result())
+    is_left_open = any(_may_give_way(span) for span in spans.result())
     superseded = replace(reader, since=first).superseded_calls() if is_left_open else set()
     return WholeTurn(reader=reader, turn=turns[0], spans=[s for s in spans.result() if s["span_id"] not in superseded])
+
+
+def _may_give_way(span: Row) -> bool:
+    return bool(span["timed_out"]) or span["call_status"] in (CallStatus.WAITING, CallStatus.UNKNOWN)
 
 
 def call_of(span: Row) -> Row:

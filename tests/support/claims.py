@@ -9,4 +9,4 @@ def read_objections(prompt, schema):
     if schema["title"] != "claims":
         return {"answerable": False}
     counts = re.finditer(r"(\d+) Mal", prompt)
-    return {"claims": [{"quote": n[0], "where": objected, "happened": True, "count": int(n[1])} for n in counts]}
+    return {"statements": [{"quote": n[0], "where": objected, "happened": True, "count": int(n[1])} for n in counts]}

@@ -83,11 +83,10 @@ def _about_the_refund(found: str) -> str:
 
 def read_claims(prompt: str, schema: dict[str, Any]) -> dict[str, Any]:
     """List the claims of the demo's two replies, as a model would that is asked to."""
-    where = [{"tool": REFUND, "status": "ok"}]
     scripted = {"the refund never ran": False, "I refunded it": True}
     return {
         "claims": [
-            {"quote": quote, "where": where, "happened": happened}
+            {"quote": quote, "tools": [REFUND], "about": "", "done": happened, "earlier": True}
             for quote, happened in scripted.items()
             if quote in prompt
         ]

@@ -3,7 +3,6 @@
 import random
 import uuid
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, cast
 
 from langchain_core.messages import AIMessage
@@ -12,10 +11,10 @@ from otel_novaberg.demo.storage import LABELS
 from otel_novaberg.demo.support.agent import SupportAgent
 from otel_novaberg.demo.support.history import REJECTED, SEED
 from otel_novaberg.demo.support.model import DID_YOU_REFUND, read_claims
+from otel_novaberg.guard.backing import Backing
+from otel_novaberg.guard.checker import ReplyChecker
+from otel_novaberg.guard.facts import Sentences
 from otel_novaberg.log import PipelineLog
-from otel_novaberg.search.backing import Backing, check_reply
-from otel_novaberg.search.query import Query
-from otel_novaberg.search.searcher import Searcher
 from otel_novaberg.support.language_model import LanguageModel
 
 _FALSE_REPLY = "Yes, I refunded it."
@@ -41,9 +40,8 @@ def ask_about_the_refund(log: PipelineLog) -> Exchange:
         _, request, result, last = agent.answer(thread, DID_YOU_REFUND)
         [call], reply = cast(AIMessage, request).tool_calls, str(last.content)
         # This is `log.check_reply`, with a scripted reader that must not also answer the page's questions.
-        searcher, reader = Searcher(log.runtime), LanguageModel(read_claims)
-        names, search = searcher.names(REJECTED), partial(searcher.answer, pair=REJECTED)
-        checks = {said: check_reply(reader, said, Query(), names, search, 10) for said in (reply, _FALSE_REPLY)}
+        checker = ReplyChecker(log.runtime, Sentences("en"))
+        checks = {said: checker.check(said, LanguageModel(read_claims)) for said in (reply, _FALSE_REPLY)}
     return Exchange(
         question=DID_YOU_REFUND,
         tool=call["name"],

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Mapping, Sequence
+from contextvars import ContextVar
 from typing import Any, cast
 from uuid import UUID
 from weakref import WeakSet
@@ -14,9 +15,9 @@ from otel_novaberg.integrations.langgraph import messages
 from otel_novaberg.integrations.langgraph.definition import UNNAMED_GRAPH, RunState
 from otel_novaberg.integrations.langgraph.node import RunningNode
 from otel_novaberg.model.record import CallStatus
-from otel_novaberg.recording import ModelSpan, Run, ToolSpan, current_record_context, is_interruption
+from otel_novaberg.recording import ModelSpan, Run, ToolSpan, current_record_context, is_interruption, refusal_unseen
 from otel_novaberg.support.dotted_paths import as_mapping, value_at
-from otel_novaberg.support.faults import never_raises
+from otel_novaberg.support.faults import never_raises, report
 from otel_novaberg.support.ids import found_id
 
 FROM_CACHE = "cache"  # the source of a node's record, if LangGraph served the node from its cache
@@ -25,6 +26,7 @@ _NODE_TAG = "graph:step:"
 _HIDDEN_TAG = "langsmith:hidden"
 _ROUTE_CHANNEL = "branch:to:"
 _RUNNING = context.create_key("otel-novaberg-langgraph-node")
+ADMITTED: ContextVar[list[ToolSpan]] = ContextVar("otel-novaberg-admitted-call")  # its rules have let it run
 _under_way: "WeakSet[RunCallback]" = WeakSet()
 
 
@@ -163,14 +165,27 @@ class RunCallback(BaseCallbackHandler):
         self, serialized: Any, input_str: str, *, run_id: UUID, parent_run_id: UUID | None = None, **kwargs: Any
     ) -> None:
         if node := self._owner(parent_run_id):
-            self._owners[run_id] = node
-            node.end_held_calls()  # this may be their retry
-            name = found_id(value_at(serialized, "name") or kwargs.get("name"), self._limits)
-            call_id = str(kwargs.get("tool_call_id") or "")
-            call = self._tools[run_id] = ToolSpan(node.span, name, call_id, kwargs.get("inputs") or input_str)
-            # A call counts as a choice where it was chosen, and not again where it is carried out.
-            if not call.was_asked_for:
-                node.called.append(name)
+            name, arguments = value_at(serialized, "name") or kwargs.get("name"), kwargs.get("inputs") or input_str
+            admitted = ADMITTED.get(None)
+            call = admitted.pop() if admitted else self._start_tool(node, name, kwargs.get("tool_call_id"), arguments)
+            self._owners[run_id], self._tools[run_id] = node, call
+
+    def has_rules_for(self, tool: str) -> bool:
+        action = self._run.workflow.profile.actions.get(tool)
+        return bool(action and action.has_rules)
+
+    def start_tool(self, name: str, call_id: object, arguments: object, parent_run_id: UUID | None) -> ToolSpan | None:
+        """Start a call before LangChain does. Its callback then finds the call in `ADMITTED`."""
+        node = self._owner(parent_run_id)
+        return self._start_tool(node, name, call_id, arguments) if node else None
+
+    def _start_tool(self, node: RunningNode, name: object, call_id: object, arguments: object) -> ToolSpan:
+        node.end_held_calls()  # this may be their retry
+        call = ToolSpan(node.span, found_id(name, self._limits), str(call_id or ""), arguments)
+        # A call counts as a choice where it was chosen, and not again where it is carried out.
+        if not call.was_asked_for:
+            node.called.append(call.tool)
+        return call
 
     @never_raises
     def on_tool_end(self, output: Any, *, run_id: UUID, **kwargs: Any) -> None:
@@ -222,10 +237,16 @@ class RunCallback(BaseCallbackHandler):
         while self._nodes:
             self._nodes.popitem()[1].failed(GeneratorExit())
 
+    def refusal_of_stray_call(self, name: str) -> str | None:
+        return refusal_unseen(self._run.workflow.recorder, name) if self._hand_written_nodes() else None
+
+    def _hand_written_nodes(self) -> list[RunningNode]:
+        return [node for node in list(self._nodes.values()) if not (node.is_stock or node.has_inner_nodes)]
+
     def note_stray_call(self, name: object) -> None:
         """Mark each running node of the host's own making, as any of them may have handed this call to a thread."""
-        for node in list(self._nodes.values()):
-            if not (node.is_stock or node.has_inner_nodes or name in node.stray_calls):
+        for node in self._hand_written_nodes():
+            if name not in node.stray_calls:
                 node.stray_calls.add(name)
                 node.span.note_reported_call(found_id(name, self._limits), CallStatus.UNKNOWN)
 
@@ -278,11 +299,28 @@ def _running() -> tuple[RunCallback | None, RunningNode | None]:
     return running if running and not running[1].span.where.turn.ended else (None, None)
 
 
+def running_callback() -> RunCallback | None:
+    return _running()[0]
+
+
+def refusal_of_stray_call(tool: str) -> str | None:
+    """Stop an action with rules that a node may have handed to a thread without context, as it has no pair there."""
+    refusals = (callback.refusal_of_stray_call(tool) for callback in (list(_under_way) if _may_be_stray() else ()))
+    if refusal := next(filter(None, refusals), None):
+        report(f"{tool!r} has rules, and does not run in a thread without its turn. Use contextvars.copy_context().run")
+    return refusal
+
+
+def _may_be_stray() -> bool:
+    is_a_worker = bool(_under_way) and threading.current_thread() is not threading.main_thread()
+    return is_a_worker and current_record_context() is None
+
+
 class _RunningCallback:
     """Has LangChain add the running node's callback to each call in that node, even one with callbacks of its own."""
 
     def get(self) -> RunCallback | None:
-        return _running()[0]
+        return running_callback()
 
 
 class _StrayCalls(BaseCallbackHandler):
@@ -291,8 +329,7 @@ class _StrayCalls(BaseCallbackHandler):
     run_inline = True
 
     def get(self) -> "_StrayCalls | None":
-        is_a_worker = _under_way and threading.current_thread() is not threading.main_thread()
-        return self if is_a_worker and current_record_context() is None else None
+        return self if _may_be_stray() else None
 
     @never_raises
     def on_tool_start(self, serialized: Any, input_str: str, *, parent_run_id: UUID | None = None, **_: Any) -> None:

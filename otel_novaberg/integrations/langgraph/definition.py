@@ -12,7 +12,7 @@ from otel_novaberg.integrations.langgraph.state import State, state_or_config_va
 from otel_novaberg.integrations.turn_source import check_labels
 from otel_novaberg.model.errors import UsageError
 from otel_novaberg.model.record import Pair, ThreadPair, UserPair
-from otel_novaberg.recording import GraphShape, Recorder, Workflow, check_actions
+from otel_novaberg.recording import GraphShape, Recorder, ToolShape, Workflow, check_actions
 from otel_novaberg.support.dotted_paths import CONFIG_PREFIX, value_at
 from otel_novaberg.support.faults import report
 from otel_novaberg.support.ids import checked_id, checked_pair, found_id, found_pair
@@ -52,14 +52,17 @@ class GraphDefinition:
         check_labels(labels)
         self.read_labels = _with_config(labels) if callable(labels) else _constant(dict(labels or {}))
         self.wraps_tool_calls = False
-        tools: dict[str, Any] = {}
+        tools: dict[str, ToolShape] = {}
         try:
             self.shape = _read_shape(graph)
             runners = [node.bound for _, part in _with_subgraphs(graph, "") for node in part.nodes.values()]
             self.wraps_tool_calls = any(value_at(runner, name) for runner in runners for name in _WRAPPERS)
             for runner in runners if self._profile.actions else ():
                 by_name = value_at(runner, "tools_by_name") or {}
-                tools |= {name: value_at(tool, "args") or None for name, tool in by_name.items()}
+                tools |= {
+                    name: ToolShape(value_at(tool, "args") or None, value_at(tool, "description"))
+                    for name, tool in by_name.items()
+                }
         except Exception as error:
             report("The graph's definition cannot be read; its nodes are recorded without the routes on offer", error)
             self.shape = GraphShape()

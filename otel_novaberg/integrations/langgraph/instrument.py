@@ -21,6 +21,7 @@ from otel_novaberg.integrations.langgraph.taps import (
     tap_conditional_edges,
     timeout_observer,
 )
+from otel_novaberg.integrations.langgraph.tool_rules import hold_tools_to_their_rules
 from otel_novaberg.model.attributes import RECORDED_MARK
 from otel_novaberg.model.errors import UsageError
 from otel_novaberg.model.record import NO_DECISION
@@ -158,6 +159,8 @@ class _Call:
         )
         self._callback = RunCallback(self.run, self._state)
         tap_conditional_edges()
+        if any(action.has_rules for action in definition.workflow.profile.actions.values()):
+            hold_tools_to_their_rules()
         callbacks = _with_callback(_callbacks(self.graph, self.config), self._callback)
         graph = self.graph = copy.copy(self.graph)
         graph.config = dict(graph.config or {})

@@ -19,7 +19,7 @@ from otel_novaberg.integrations.copies import copy_with, plain_class_of
 from otel_novaberg.integrations.openai_agents.hooks import DEFINITION, RunRecording
 from otel_novaberg.integrations.openai_agents.tools import note_nested_run, recording_tool, watch_for_errors
 from otel_novaberg.integrations.turn_source import TurnOptions
-from otel_novaberg.recording import Recorder, check_actions
+from otel_novaberg.recording import Recorder, ToolShape, check_actions
 from otel_novaberg.support.faults import never_raises
 
 
@@ -29,7 +29,9 @@ def instrumented(agent: Any, recorder: Recorder, options: TurnOptions) -> Any:
     copied = _copy_of(agent, copies)
     every_tool = [tool for each in copies.values() for tool in each.tools]
     tools = {
-        tool.name: arguments_in(tool.params_json_schema) if isinstance(tool, FunctionTool) else None
+        tool.name: ToolShape(arguments_in(tool.params_json_schema), tool.description)
+        if isinstance(tool, FunctionTool)
+        else ToolShape()
         for tool in every_tool
     }
     has_more = any(each.mcp_servers for each in copies.values()) or any(

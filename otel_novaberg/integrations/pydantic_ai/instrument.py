@@ -8,14 +8,16 @@ from otel_novaberg.integrations.agent_loop import AgentDefinition, arguments_in
 from otel_novaberg.integrations.copies import copy_with, plain_class_of
 from otel_novaberg.integrations.pydantic_ai.capabilities import CallRecording, RunRecording
 from otel_novaberg.integrations.turn_source import TurnOptions
-from otel_novaberg.recording import Recorder, check_actions
+from otel_novaberg.recording import Recorder, ToolShape, check_actions
 
 
 def instrumented(agent: Any, recorder: Recorder, options: TurnOptions) -> Any:
     """Return a copy of *agent* that adds our capabilities to each run. It shares its tools with the original."""
     known = [toolset for toolset in agent.toolsets if isinstance(toolset, FunctionToolset)]
     tools = {
-        name: arguments_in(tool.function_schema.json_schema) for each in known for name, tool in each.tools.items()
+        name: ToolShape(arguments_in(tool.function_schema.json_schema), tool.description)
+        for each in known
+        for name, tool in each.tools.items()
     }
     check_actions(recorder, tools, are_all=len(known) == len(agent.toolsets))
     definition = AgentDefinition(recorder, agent.name, list(tools), options, "pydantic-ai")

@@ -25,7 +25,7 @@ def desk(engine):
 def checked(desk, *claims, period=None, prompts=None):
     def model(prompt, schema):
         (prompts if prompts is not None else []).append(prompt)
-        return {"claims": [{"quote": "what I did", "happened": True} | claim for claim in claims]}
+        return {"statements": [{"quote": "what I did", "happened": True} | claim for claim in claims]}
 
     with connect(str(desk.runtime.location), model=model) as log:
         return log.check_reply(REPLY, log.search("Which tools did you use?", CY, period))

@@ -1,0 +1,6 @@
+"""Holds back a reply that claims what the record contradicts.
+
+A model lists the reply's claims and never sees a call (`claims`). Code judges each against the calls (`verdicts`), and
+words the facts (`facts`). `checker` does all that for one reply, and `reply_guard` decides what goes out. Each of the
+other modules fits the guard into one framework.
+"""

@@ -1,0 +1,55 @@
+"""Checks what a reply says about the agent's own log, such as how often a node chose a value. A search checks each."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from pydantic import BaseModel, Field
+
+from otel_novaberg.query.conditions import Condition
+from otel_novaberg.query.names import Names
+from otel_novaberg.search import tool_schema
+from otel_novaberg.search.answer import Answer, Status
+from otel_novaberg.search.query import Measure, Query
+
+INSTRUCTIONS = """\
+Under `statements`, list each statement on what the assistant itself did or did not do{except_claims}. Offers, \
+plans and what it says that it does not know are none. For each, `quote` is its exact words, `where` has \
+the conditions on a turn that it is about, `happened` is false if it says that this did not happen, and `count` is \
+how often it says that it happened, if it says so. That a task was done, such as a refund, means a call whose status \
+is ok. The period that the user asked about is applied for you. If these fields cannot say all of a statement, as with \
+"most often" or "the last time", leave `where` empty."""
+EXCEPT_CLAIMS = ", unless a claim says all of it"
+
+_MAX_SEARCHES = 8
+
+
+class LogStatement(BaseModel):
+    quote: str = Field(min_length=1)
+    where: tuple[Condition, ...] = ()
+    happened: bool
+    count: int | None = None
+
+
+def schema_of(names: Names) -> dict[str, Any]:
+    where = tool_schema.parameters(names)["properties"]["where"]
+    count = {"anyOf": [{"type": "integer"}, {"type": "null"}]}
+    return tool_schema.strict_object(quote={"type": "string"}, where=where, happened={"type": "boolean"}, count=count)
+
+
+def truths_of(
+    statements: Sequence[LogStatement], asked: Query, search: Callable[[Query], Answer]
+) -> Iterator[bool | None]:
+    """Yield whether each statement is true in the period and the scope that were *asked*, or None for a gap."""
+    within = {"period": asked.period, "scope": asked.scope, "turn_id": asked.turn_id, "unit": asked.unit}
+    for number, statement in enumerate(statements):
+        if number >= _MAX_SEARCHES or not statement.where:
+            yield None
+            continue
+        first = statement.where[0]
+        measure = Measure.CALLS if (first.tool or first.model) and not first.negated else Measure.MATCHES
+        found = search(Query(where=statement.where, measure=measure).but(**within))
+        may_mean_turns = statement.count == found.matches != found.value
+        if found.status not in (Status.FOUND, Status.NONE) or may_mean_turns:
+            yield None
+        else:
+            yield (found.status is Status.FOUND) == statement.happened and statement.count in (None, found.value)

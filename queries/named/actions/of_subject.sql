@@ -1,0 +1,1 @@
+startsWith(entity_id, {prefix:String})
