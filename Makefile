@@ -10,7 +10,8 @@ GRAFANA := $(VENV)/grafana
 GRAFANA_TYPES := alerting barchart dashboard expr gauge stat statushistory table timeseries
 
 # Together these run the migrations, the views and the named statements.
-SQL_TESTS := tests/search tests/guard/test_rules.py tests/turns tests/traces tests/dashboards/test_queries.py tests/page/test_pages.py \
+SQL_TESTS := tests/search tests/guard/test_rules.py tests/guard/test_audit.py tests/turns tests/traces \
+	tests/dashboards/test_queries.py tests/page/test_pages.py \
 	tests/store/test_schema.py tests/store/test_owner_repair.py tests/otel/test_collector.py \
 	tests/contracts/test_commands.py tests/experiments/test_commands.py tests/reflection/test_commands.py \
 	tests/files/test_bridge.py tests/files/test_export.py tests/files/test_import.py \

@@ -97,8 +97,8 @@ class Runtime:
                 f"The store {self.location} did not answer within {seconds} s. A change may still be made when it does."
             ) from None
 
-    def settle(self, tool: str, about: object, pair: object, *, took_effect: bool) -> Row:
-        """Store a person's word on a call whose outcome is unknown, and return that call."""
+    def settle(self, tool: str, about: object, pair: object, *, took_effect: bool, call: str = "") -> Row:
+        """Store a person's word on a call whose outcome is unknown, and return it. *call* is its id in the audit."""
         if not isinstance(took_effect, bool) or isinstance(about, list | tuple | set | dict):
             raise UsageError("settle takes one subject, and took_effect=True or False.")
         whose, history = self.pair(pair), self.recorder.history
@@ -106,7 +106,7 @@ class Runtime:
 
         def work() -> Row:
             history.catch_up(time.monotonic() + self.settings.limits.store_seconds)
-            return settle(history, whose, tool, subjects, took_effect=took_effect)
+            return settle(history, whose, tool, about, subjects, call, took_effect)
 
         return self.in_time(work)
 

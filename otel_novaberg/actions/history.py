@@ -98,6 +98,11 @@ class CallHistory:
         found = events.query(self.store, "actions/intents", of_the_subjects=joined(" OR ", wanted))
         return [_intent_in(event, pair) for event in found if may_read(pair, event.payload["id_source"])]
 
+    def unended_intents(self, pair: Pair, tool: str) -> list[Intent]:
+        """Return the intents for any subject whose call has not told its end. This reads all intents, so it is slow."""
+        found = events.query(self.store, "actions/unended_intents", **readable_by(pair))
+        return [_intent_in(event, pair) for event in found if event.payload["tool"] == tool]
+
     def write(self, intents: Sequence[Intent], status: CallStatus, stage: Stage) -> None:
         events.append(self.store, *(_as_event(replace(intent, status=status, stage=stage)) for intent in intents))
 

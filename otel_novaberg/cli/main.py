@@ -21,6 +21,7 @@ _WRONG_CALL = 2
 _FULL_DISK_MESSAGES = ("No space left on device", "NOT_ENOUGH_SPACE", "Disk quota exceeded")
 # A module of `commands` is one command, the function `command`, unless it is listed here with its `<name>_command`s.
 _GROUPS = {
+    "audit": ("audit", "settle"),
     "cases": ("case", "review"),
     "maintenance": ("doctor", "erase", "retention"),
     "reports": ("coverage", "dominance", "sql", "turns"),

@@ -11,6 +11,7 @@ from otel_novaberg.support.formatting import dollars, exactly, shortened
 from otel_novaberg.turns import comparison_text
 from otel_novaberg.turns.comparison import Comparison
 from otel_novaberg.turns.coverage import STATUSES
+from otel_novaberg.turns.reply_checks import check_in_words
 
 _OUTCOME_STYLES = {
     "failed": "red",
@@ -45,6 +46,9 @@ def show_turn(turn: Row, zone: tzinfo, *, with_log_entries: bool = False) -> Non
         show(f"\n{'Idle hooks and log entries' if idle else 'Log entries'} not shown: {hidden}. --all shows them.")
     if calls := sorted((*turn["tool_calls"], *turn["model_calls"]), key=lambda call: call["time"]):
         show("", table(("call", "agent", "status", "evidence", ">ms", "details"), map(_call_cells, calls)))
+    for number, check in enumerate(turn["reply_checks"], 1):
+        words = f"Check {number} of the guard: {check_in_words(check)}"
+        show(*[""] * (number == 1), text(words, "" if check["verdict"] == "passed" else "yellow"))
     if turn["error"]:
         show(text(f"\nThe turn failed: {turn['error']}", "red"))
     for score in turn["scores"]:

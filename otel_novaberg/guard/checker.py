@@ -13,7 +13,7 @@ from otel_novaberg.guard.claims import Claim, Reading, read_reply
 from otel_novaberg.guard.statements import truths_of
 from otel_novaberg.guard.verdicts import fits, is_true, outcomes
 from otel_novaberg.model.errors import StoreError, UsageError
-from otel_novaberg.model.record import Decision, Kind, Pair
+from otel_novaberg.model.record import FALSE_CLAIM, REPLY_CHECK, Decision, Kind, Pair
 from otel_novaberg.recording.context import RecordContext, Turn, running_turn
 from otel_novaberg.runtime import Runtime
 from otel_novaberg.search.answer import Answer
@@ -24,8 +24,7 @@ from otel_novaberg.support.language_model import LanguageModel
 from otel_novaberg.support.parallel import within
 from otel_novaberg.support.times import unix_ns
 
-# The steps of our rows, which are of the kind `search`.
-CHECK, FALSE_CLAIM, SELF_REPORT = "reply_check", "false_claim", "backing"
+SELF_REPORT = "backing"  # the step of a row of the kind `search`
 
 # A claim's subject comes from the reply. It is stored only if it is as short as an id or a name.
 _SUBJECT_CHARS, _SUBJECT_WORDS = 64, 3
@@ -116,7 +115,7 @@ class ReplyChecker:
     def record(self, where: RecordContext, backing: Backing, verdict: Verdict) -> None:
         recorder = self.runtime.recorder
         counts = {"claims": len(backing.statements) + len(backing.unchecked), "false_claims": len(backing.unbacked)}
-        recorder.instant(where, Kind.SEARCH, CHECK, Decision(choice={"verdict": verdict, **counts}))
+        recorder.instant(where, Kind.SEARCH, REPLY_CHECK, Decision(choice={"verdict": verdict, **counts}))
         for claim in backing.unbacked:
             is_an_id = len(claim.about) <= _SUBJECT_CHARS and len(claim.about.split()) <= _SUBJECT_WORDS
             is_declared = any(self.runtime.profile.actions[tool].about for tool in claim.tools)

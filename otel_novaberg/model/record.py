@@ -22,6 +22,8 @@ TOOL_ERROR = "tool_error"  # the type of a failure that a tool reports without r
 CANCELLED = "cancelled"  # the type of the failure of a run or a turn that was cut off, as by its caller's timeout
 # The `source` of a step that a framework adds around the agent's own, such as a middleware's hook, if it did nothing.
 IDLE_HOOK = "idle_hook"
+# The steps of the guard's rows, which are of the kind `search`.
+REPLY_CHECK, FALSE_CLAIM = "reply_check", "false_claim"
 
 
 class Pair(NamedTuple):

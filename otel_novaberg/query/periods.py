@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from otel_novaberg.model.errors import UsageError
+from otel_novaberg.support.times import END_OF_TIME, EPOCH
 
 DAY = timedelta(days=1)
 MAX_TURNS = 500
@@ -90,6 +91,14 @@ def read_period(text: str, now: datetime) -> Period:
         raise UnknownPeriod(text)
     # Another machine's clock may be ahead, so a period that lasts until now has no end.
     return Period(since=period.since) if period.until and period.until > now else period
+
+
+def read_stretch(text: str, now: datetime) -> _Stretch:
+    """Return the beginning and the end of a period that is the same for all users, as "the last 5 turns" is not."""
+    period = read_period(text, now)
+    if period.last_turns or period.is_this_turn or period.last_conversations:
+        raise UnknownPeriod(text)
+    return period.since or EPOCH, period.until or END_OF_TIME
 
 
 def _read(text: str, now: datetime) -> Period | None:

@@ -10,7 +10,7 @@ from otel_novaberg.model.errors import StoreUnavailable, UsageError, suggestion
 from otel_novaberg.model.record import Outcome
 from otel_novaberg.query.condition_text import Given, read_conditions
 from otel_novaberg.query.conditions import Condition
-from otel_novaberg.query.periods import UnknownPeriod, read_period
+from otel_novaberg.query.periods import read_stretch
 from otel_novaberg.runtime import Runtime
 from otel_novaberg.store.connection import Row
 from otel_novaberg.support.significance import Sample
@@ -46,10 +46,7 @@ def group_of(given: Given, zone: ZoneInfo) -> Group:
     conditions, said = read_conditions(given)
     if not (conditions or said):
         raise UsageError("A side needs a condition, such as label.release=a, score.reward=0 or 'period=last 7 days'.")
-    period = read_period(said or "ever", datetime.now(zone))
-    if period.last_turns or period.is_this_turn or period.last_conversations:
-        raise UnknownPeriod(said)
-    return Group(conditions, period.since or EPOCH, period.until or END_OF_TIME)
+    return Group(conditions, *read_stretch(said or "ever", datetime.now(zone)))
 
 
 def compare(reader: TurnReader, a: Group, b: Group, keys: Collection[str] = ()) -> Comparison:

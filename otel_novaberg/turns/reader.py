@@ -131,9 +131,8 @@ class TurnReader:
         if failure:
             number = compiler.add_level(fragment("query/failure_level", "failure", name=failure[0], cause=failure[1]))
             verdict = Fragment(f"{verdict.sql} * (levels[{number + 1}] = {Level.MET})", {})
-        return replace(
-            self, filter=fragment("query/matching_turns", "filter", verdict=verdict, **compiler.parameters())
-        )
+        parameters = compiler.parameters() | ({"with_calls": True} if failure else {})
+        return replace(self, filter=fragment("query/matching_turns", "filter", verdict=verdict, **parameters))
 
     def superseded_calls(self) -> set[int]:
         """Return the span ids of the rows that a later row of the same call has replaced."""

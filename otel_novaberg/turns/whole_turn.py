@@ -9,8 +9,10 @@ from otel_novaberg.store.connection import NO_SETTINGS, QuerySettings, Row
 from otel_novaberg.store.store import Store
 from otel_novaberg.support.parallel import in_background
 from otel_novaberg.support.prices import cost_usd
+from otel_novaberg.turns.judge import Facts, judge
 from otel_novaberg.turns.listing import summary_of
 from otel_novaberg.turns.reader import StoredTurn, StoreState, TurnReader
+from otel_novaberg.turns.reply_checks import reply_checks
 
 _NEIGHBOURHOOD = timedelta(days=31)
 _INTERNAL = ("span_id", "parent_span_id", "call_id", "call_status", "timed_out", "conversation_id")
@@ -60,7 +62,8 @@ class WholeTurn:
             if span["kind"] in ("decision", "log") or (span["kind"], span["outcome"]) == ("tool", "failed")
         ]
         calls = {"tool_calls": self.calls(Kind.TOOL), "model_calls": self.calls(Kind.MODEL)}
-        return self.summary() | {"records": records, **calls, "scores": self.scores(), "error": self.error()}
+        rest = {"reply_checks": reply_checks(self.spans), "scores": self.scores(), "error": self.error()}
+        return self.summary() | {"records": records, **calls, **rest}
 
     def neighbours(self) -> tuple[str, str]:
         """Return the ids of the turns before and after it, within a month. Background jobs neighbour each other."""
@@ -95,7 +98,11 @@ def whole_turn(store: Store, turn_id: str, pair: Pair | None, settings: QuerySet
     spans = in_background(lambda: store.query("turns/spans", settings=settings, **chosen[0]._asdict(), **stretch))
     reader = TurnReader(store=store, pair=chosen[0], state=state.result(), settings=settings)
     if not (turns := replace(reader, since=first, until=last + timedelta(seconds=1), turn_ids=[turn_id]).newest(1)):
-        raise NoSuchTurn(f"The turn {turn_id!r} has no records.")
+        if not any(span["kind"] == Kind.TOOL for span in spans.result()):
+            raise NoSuchTurn(f"The turn {turn_id!r} has no records.")
+        # A kill within a turn's first call leaves that call alone, and the audit leads here.
+        facts = Facts(bool(chosen[0].user_id), "", {}, (), int((reader.state.now - last).total_seconds()), False)
+        turns = [StoredTurn(turn_id, first, last, {}, judge(facts, reader.state.profile("")), 0, chosen[0])]
     is_left_open = any(_may_give_way(span) for span in spans.result())
     superseded = replace(reader, since=first).superseded_calls() if is_left_open else set()
     return WholeTurn(reader=reader, turn=turns[0], spans=[s for s in spans.result() if s["span_id"] not in superseded])

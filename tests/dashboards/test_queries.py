@@ -51,7 +51,7 @@ def test_an_empty_store_gives_no_error_and_invents_nothing(log, name):
     assert found.get("Coverage", [{"coverage": None}]) == [{"coverage": None}]
 
 
-@pytest.mark.parametrize("name", sorted(DASHBOARDS.keys() - {"users"}))
+@pytest.mark.parametrize("name", sorted(DASHBOARDS.keys() - {"users", "audit"}))
 def test_a_pair_with_a_quote_and_a_backslash_sees_its_own_rows_only(grafana, name):
     assert AWKWARD_OPTION in grafana.options(name, "pair")
     own_sign = {"overview": AWKWARD_TURN, "repertoire": "sachlich", "turn": MARKUP, "intentions": MARKUP}[name]
@@ -104,7 +104,7 @@ def test_lost_records_raise_an_alert(grafana):
 
 
 def test_an_empty_store_raises_no_alert(log):
-    assert [Grafana(log.runtime.store).firing(uid) for uid in ALERTS] == [{}, {}]
+    assert [Grafana(log.runtime.store).firing(uid) for uid in ALERTS] == [{}] * len(ALERTS)
 
 
 def test_a_node_is_silent_after_five_turns_and_until_it_writes_again(log):

@@ -1,7 +1,9 @@
 """A replay of tau-bench's 200 airline conversations, against the counts in their file."""
 
+import json
 import random
 from collections import Counter, defaultdict
+from itertools import pairwise
 
 import pytest
 
@@ -96,6 +98,35 @@ def test_two_halves_of_the_trials_do_not_differ(replayed):
     found = replayed.compare("label.trial=0|1", "label.trial=2|3")
 
     assert (found.a, found.b, found.significant) == (100, 100, [])
+
+
+def test_the_audit_by_rules_that_are_declared_afterwards_equals_a_count_from_the_file(
+    replayed, recorded, cli, tmp_path
+):
+    writes = [name for name, action in tau.ACTIONS.items() if "reservation_id" in action.about]
+    rules = "about = 'reservation_id'\nonce = true\nrequires = 'get_reservation_details'\n"
+    (profile := tmp_path / "rules.toml").write_text(
+        "name = 'airline'\n" + "".join(f"[actions.{name}]\n{rules}" for name in writes)
+    )
+    expected, done = Counter(), set()
+    for entry in recorded.values():
+        user, looked_up = entry["info"]["task"]["user_id"], False
+        for asked, result in pairwise(entry["traj"]):
+            tool, succeeded = result.get("name"), not (result["content"] or "").startswith("Error")
+            looked_up |= tool == "get_reservation_details" and succeeded
+            if tool in writes:
+                write = user, tool, json.loads(asked["tool_calls"][0]["function"]["arguments"])["reservation_id"]
+                expected += Counter({("skipped_requirement", *write): not looked_up})
+                expected += Counter({("repeated", *write): succeeded and write in done})
+                done |= {write} if succeeded else set()
+
+    audit = ("audit", "--store", replayed.runtime.location, "--json")
+    found = cli(*audit, "--profile", profile).json
+
+    assert Counter((f["kind"], f["user_id"], f["tool"], *f["about"]) for f in found["findings"]) == expected
+    print(found["counts"], found["calls"], found["not_judged"])
+    assert (found["counts"], found["not_judged"]) == ({}, 0)
+    assert cli(*audit, "--check").json["findings"] == []
 
 
 def test_each_user_finds_their_own_calls_and_no_others(replayed, recorded):

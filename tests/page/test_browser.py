@@ -102,6 +102,7 @@ def test_the_keyboard_reaches_a_turn_and_the_focus_shows(tab, site):
         "/repertoire?user=demo",
         "/turns?user=demo",
         "/turn?id=demo-007",
+        "/audit",
         "/intentions?user=demo",
         "/search?user=demo&q=Hat das Tribunal etwas beanstandet?",
     ],

@@ -12,7 +12,7 @@ from otel_novaberg.web.server import create_app
 from tests.page.conftest import visitor_of
 from tests.page.history import AWKWARD, AWKWARD_TURN, LOST_RECORDS, MARKUP
 
-SECTIONS = ("/", "/repertoire", "/turns", "/intentions", "/search")
+SECTIONS = ("/", "/repertoire", "/turns", "/audit", "/intentions", "/search")
 ADA = ("ada", "nova")
 
 

@@ -10,6 +10,7 @@ from tools.dashboards.frame import PLUGIN, Query
 from tools.dashboards.sql import grafana_sql
 
 SILENT_TURNS = 5
+FAILED_PERCENT = 20
 
 _SOURCE_UID = "novaberg"  # as provisioning/datasources names it
 _EXPRESSIONS = "__expr__"
@@ -33,6 +34,31 @@ def build() -> dict[str, object]:
             looks_back=timedelta(days=1),
             above=0,
             summary="{{ $values.A.Value }} records were lost within a day: {{ $labels.cause }}.",
+        ),
+        _rule(
+            "novaberg-tool-failing",
+            "A tool fails often",
+            "panels/alert_failing_tools",
+            looks_back=timedelta(hours=1),
+            above=FAILED_PERCENT,
+            summary="{{ $values.A.Value }}% of the calls of {{ $labels.tool }} failed within an hour.",
+        ),
+        _rule(
+            "novaberg-false-claims",
+            "A reply made a false claim",
+            "panels/alert_false_claims",
+            looks_back=timedelta(hours=1),
+            above=0,
+            summary="{{ $values.A.Value }} false claims within an hour, with the verdict {{ $labels.verdict }}.",
+        ),
+        _rule(
+            "novaberg-calls-unsettled",
+            "A call waits to be settled",
+            "panels/alert_unsettled_calls",
+            # Such a call blocks its subject until a person settles it, however long that takes.
+            looks_back=timedelta(days=365),
+            above=0,
+            summary="{{ $values.A.Value }} calls of {{ $labels.tool }} are not settled. Run otel-novaberg audit.",
         ),
     ]
     group = {"orgId": 1, "name": "novaberg", "folder": "Novaberg", "interval": "5m", "rules": rules}

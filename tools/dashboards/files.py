@@ -5,7 +5,7 @@ from pathlib import Path
 
 from grafana_foundation_sdk.cog.encoder import JSONEncoder
 
-from tools.dashboards import alerts, intentions, overview, repertoire, turn, users
+from tools.dashboards import alerts, audit, intentions, overview, repertoire, turn, users
 
 FOLDER = Path(__file__).parents[2] / "dashboards"
 
@@ -13,6 +13,7 @@ FOLDER = Path(__file__).parents[2] / "dashboards"
 def generated() -> dict[str, str]:
     documents = {
         "json/users.json": users.build(),
+        "json/audit.json": audit.build(),
         "json/overview.json": overview.build(),
         "json/repertoire.json": repertoire.build(),
         "json/turn.json": turn.build(),

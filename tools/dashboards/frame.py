@@ -52,9 +52,9 @@ def variable(name: str, sql: str) -> build.QueryVariable:
     )
 
 
-def link_to(name: str, variable_name: str) -> dict[str, str]:
+def link_to(name: str, variable_name: str, pair: str = "${pair:queryparam}") -> dict[str, str]:
     """A link from a table's cell to the dashboard *name*, which gets the cell's value as a variable."""
-    kept = "${ds:queryparam}&${pair:queryparam}&${__url_time_range}"
+    kept = f"${{ds:queryparam}}&{pair}&${{__url_time_range}}"
     url = f"/d/{_TAG}-{name}?{kept}&var-{variable_name}=${{__value.raw:percentencode}}"
     return {"title": f"Open this {variable_name}", "url": url}
 

@@ -39,7 +39,7 @@ _IN_GRAFANA = {
 
 def grafana_sql(name: str, columns: Sequence[str] = (), *, where: str = "", in_order: bool = False) -> str:
     """Return `queries/named/<name>.sql`. A panel may pick *columns* and rows from it, but computes nothing."""
-    given = dict.fromkeys(["all_users", "failed_only"], name.startswith("activity/"))
+    given = dict.fromkeys(["all_users", "failed_only"], name.startswith(("activity/", "audit/")))
     statement = statements.prepared(name, None, given)[0].strip()
     statement = _PARAMETER.sub(lambda found: _IN_GRAFANA[found[1]], statement)
     if columns:

@@ -8,7 +8,7 @@ from starlette.routing import BaseRoute, Mount
 from starlette.staticfiles import StaticFiles
 
 from otel_novaberg.runtime import Runtime
-from otel_novaberg.web.page import activity, compare, intentions, overview, repertoire, search, turns
+from otel_novaberg.web.page import activity, audit, compare, intentions, overview, repertoire, search, turns
 from otel_novaberg.web.page.frame import View, Visit, page
 
 
@@ -17,6 +17,7 @@ def routes(runtime: Runtime) -> list[BaseRoute]:
     views = {
         "/": lambda visit: activity.show(visit) if visit.all_users else overview.show(visit),
         "/calls": activity.show,
+        "/audit": audit.show,
         "/compare": compare.show,
         "/repertoire": repertoire.show,
         "/turns": turns.show_list,
@@ -28,6 +29,7 @@ def routes(runtime: Runtime) -> list[BaseRoute]:
     return [
         *(page(path, _unless_empty(view), runtime) for path, view in views.items()),
         page("/intention", intentions.switch, runtime, method="POST"),
+        page("/audit", audit.settle, runtime, method="POST"),
         Mount("/static", StaticFiles(directory=Path(__file__).parent / "static")),
         page("/{address:path}", _no_such_page, runtime),
     ]

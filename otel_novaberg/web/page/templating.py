@@ -14,6 +14,7 @@ NAVIGATION = {
     "/": "Overview",
     "/calls": "Calls",
     "/turns": "Turns",
+    "/audit": "Audit",
     "/compare": "Compare",
     "/repertoire": "Repertoire",
     "/intentions": "Intentions",
@@ -21,7 +22,7 @@ NAVIGATION = {
 }
 
 # These open on all users, unless their address names a pair or the store has only one.
-FOR_ALL_USERS = ("/", "/calls", "/turns", "/compare", "/search")
+FOR_ALL_USERS = ("/", "/calls", "/turns", "/audit", "/compare", "/search")
 
 
 class _Environment(jinja2.Environment):

@@ -9,6 +9,7 @@ from otel_novaberg.model.record import IDLE_HOOK, Kind, Pair
 from otel_novaberg.support.parallel import in_background
 from otel_novaberg.turns import coverage, listing
 from otel_novaberg.turns.judge import JudgedTurn
+from otel_novaberg.turns.reply_checks import check_in_words, is_the_guards, reply_checks
 from otel_novaberg.turns.whole_turn import NoSuchTurn, call_of, owners, whole_turn
 from otel_novaberg.web.page.frame import QUERY_SETTINGS, Visit
 from otel_novaberg.web.page.waterfall import waterfall
@@ -57,7 +58,9 @@ def show_one(visit: Visit) -> Response:
         owner = _other_owner(visit, turn_id)
         return visit.redirect("/turn", id=turn_id, user=owner.user_id, character=owner.character_id)
     all_spans = [
-        span for span in whole.spans if span["kind"] != Kind.SCORE and (span["kind"] != "turn" or span["outcome"])
+        span
+        for span in whole.spans
+        if span["kind"] != Kind.SCORE and (span["kind"] != "turn" or span["outcome"]) and not is_the_guards(span)
     ]
     # Of spans that begin together, the longer one holds the other.
     spans = sorted(all_spans, key=lambda span: (span["time"], -(span["duration_ns"] or 0)))[:_MAX_SPANS]
@@ -75,6 +78,7 @@ def show_one(visit: Visit) -> Response:
         verdict=whole.turn.verdict,
         scores=scores.result(),
         error=whole.error(),
+        checks=[(check, check_in_words(check)) for check in reply_checks(whole.spans)],
         cost=sum(costs) if costs and None not in costs else None,
         earlier=earlier,
         later=later,

@@ -18,7 +18,7 @@ SELECT
 FROM raw_spans FINAL
 PREWHERE kind IN ('tool', 'model')
 WHERE {% include "conditions/pair.sql" %} AND time >= {since:DateTime64(6, 'UTC')} AND time < {until:DateTime64(6, 'UTC')}
-    AND (ending IN ('ok', 'failed', 'not_run') OR {% include "conditions/is_current.sql" %})
+    AND {% include "conditions/is_current.sql" %}
     {% include "conditions/in_filter.sql" %}
 GROUP BY called, name
 ORDER BY called DESC, failed DESC, calls DESC, name

@@ -21,7 +21,7 @@ FROM
         FROM raw_spans
         PREWHERE outcome = 'failed'
         WHERE {% include "conditions/pair.sql" %} {% include "conditions/no_second_turn.sql" %} AND kind != 'search' AND turn_id != ''
-            AND time >= {since:DateTime64(6, 'UTC')}
+            AND time >= {since:DateTime64(6, 'UTC')} AND {% include "conditions/is_current.sql" %}
             {% include "conditions/in_filter.sql" %}
         GROUP BY turn
     )

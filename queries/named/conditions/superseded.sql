@@ -11,5 +11,6 @@ SELECT arrayJoin(arrayConcat(
     groupUniqArrayIf(reinterpretAsUInt64(reverse(unhex(call_id))), source = 'settled')
 )) AS superseded
 FROM raw_spans
-WHERE {% include "conditions/pair.sql" %} AND kind = 'tool' AND (call_id != '' OR status = '') AND time >= {since:DateTime64(6, 'UTC')}
+WHERE {% include "conditions/pair.sql" %} AND kind = 'tool' AND (call_id != '' OR status = '')
+    {% if not whole_log %} AND time >= {since:DateTime64(6, 'UTC')} {% endif %}
 GROUP BY user_id, character_id, if(call_id != '', call_id, concat(turn_id, step))

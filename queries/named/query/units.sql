@@ -38,7 +38,7 @@ FROM
         {% if conversation_id %} AND conversation_id = {conversation_id:String} {% endif %}
         {% if taken %} AND conversation_id IN ({% include "query/conversations.sql" %}) {% endif %}
         {% if last_turns %} AND (user_id, character_id, turn_id) IN ({% include "query/last_turns.sql" %}) {% endif %}
-        {% if with_calls %} AND span_id NOT IN ({% include "conditions/superseded.sql" %}) {% endif %}
+        {% if with_calls or with_features %} AND span_id NOT IN ({% include "conditions/superseded.sql" %}) {% endif %}
         {% if running_turn %}
         -- The search that is running is no tool that was used.
         AND NOT (turn_id = {running_turn:String} AND (

@@ -13,7 +13,7 @@ PREWHERE outcome IN ('failed', 'fallback')
 PREWHERE outcome = 'failed'
 {% endif %}
 WHERE {% include "conditions/pair.sql" %} {% include "conditions/no_second_turn.sql" %} AND time >= {since:DateTime64(6, 'UTC')} AND time < {until:DateTime64(6, 'UTC')}
-    AND kind != 'search'
+    AND kind != 'search' AND {% include "conditions/is_current.sql" %}
 {% if turn_ids %}
     AND turn_id IN {turn_ids:Array(String)}
 {% endif %}

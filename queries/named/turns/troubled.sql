@@ -12,6 +12,7 @@ WHERE facts_id NOT IN {skipped:Array(UInt64)} AND (facts_id NOT IN {untroubled:A
 {% endif %}
     FROM raw_spans
     WHERE {% include "conditions/pair.sql" %} AND outcome = 'failed' AND kind != 'search' AND time >= {since:DateTime64(6, 'UTC')}
+        AND {% include "conditions/is_current.sql" %}
 ))
 ORDER BY time DESC, turn_id DESC
 LIMIT {limit:UInt32} OFFSET {offset:UInt32}
