@@ -1,4 +1,5 @@
--- Each call of an action or a required tool, once, with today's rules. An earlier call may bear on a period's.
+-- Each call of an action or a required tool, once, with today's rules, for the pairs that have a call in a period.
+-- Their earlier calls come too, as those bear on the period's.
 {% set whole_log = true %}
 SELECT *
 FROM
@@ -11,5 +12,9 @@ FROM
     FROM raw_spans FINAL
     PREWHERE kind = 'tool'
     WHERE {% include "conditions/pair.sql" %} AND {% include "conditions/is_current.sql" %}
+        AND (user_id, character_id) IN (
+            SELECT user_id, character_id FROM raw_spans
+            WHERE {% include "conditions/pair.sql" %} AND kind = 'tool' AND time >= {since:DateTime64(6, 'UTC')} AND time < {until:DateTime64(6, 'UTC')}
+        )
 ) AS recorded_calls
 INNER JOIN ({% include "audit/rules.sql" %}) AS rules USING (fingerprint, tool)
