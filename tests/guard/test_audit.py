@@ -215,6 +215,7 @@ def test_each_unknown_outcome_is_listed_once_and_not_after_its_settlement(store,
         ("timeout", "unknown_outcome", ["B24"], "timed_out"),
     ]
     assert found["stopped"] == {"once": 1}
+    assert "may have taken effect" in visitor_of(log)("/turn", ADA, id="cut-off").text
     assert cli("settle", "refund", "B22", *OF_ADA).code == 2
     assert cli("settle", "refund", "B22", "--user", "bo", "--character", "shop", "--no-effect").code == 2
     settled = cli("settle", "refund", "b23", *OF_ADA, "--took-effect", "--json").json
