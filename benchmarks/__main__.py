@@ -10,11 +10,13 @@ SPEED = (
     "small_deployment",
     "reading",
     "search_cost",
+    "guard.costs",
+    "guard.kills",
     "queries",
     "import_speed",
     "sizing",
 )
-ACCURACY = ("questions", "language", "comparisons", "trials")
+ACCURACY = ("guard.reading", "questions", "language", "comparisons", "trials")
 
 for name in (*SPEED, *ACCURACY):
     print(f"## {name}\n", flush=True)

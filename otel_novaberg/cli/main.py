@@ -51,7 +51,7 @@ def _advice_for(error: Exception) -> str:
 def _app(wanted: str) -> typer.Typer:
     app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, callback=_root)
     files = [module.name for module in pkgutil.iter_modules(commands.__path__)]
-    modules = {name: file for file in files for name in _GROUPS.get(file, [file.rstrip("_")])}
+    modules = {name: file for file in files for name in _GROUPS.get(file, [file.rstrip("_").replace("_", "-")])}
     # Only the help needs them all.
     for name in [wanted] if wanted in modules else sorted(modules):
         module = import_module(f"{commands.__name__}.{modules[name]}")

@@ -1,0 +1,1 @@
+"""Measures the guard and the rules for actions."""
