@@ -228,5 +228,7 @@ class ToolSpan(ToolCall):
     def _open_id(self) -> str:
         """A pause within the tool, and one before it, must find the same id."""
         if not self._request.id:
-            return self._stored_id() or super()._open_id()
+            if earlier := self._stored_id():
+                return earlier
+            self._request = self._request._replace(id=super()._open_id())
         return self.caller.run.requests.stored_id(self._request, stays_open=True)

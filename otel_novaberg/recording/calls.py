@@ -35,6 +35,10 @@ class ToolRequests:
         with self._lock:
             return call_id in self._asked_here or any(call.id == call_id for call in self._open)
 
+    def asks_for(self, tool: str) -> bool:
+        with self._lock:
+            return any(call.tool == tool for call in self._open)
+
     def take(self, call_id: str, tool: str = "") -> AskedCall | None:
         """Take out the newest request with this id. Where the id is not known, take the oldest for *tool*."""
         with self._lock:

@@ -14,8 +14,16 @@ from opentelemetry import context
 from otel_novaberg.integrations.langgraph import messages
 from otel_novaberg.integrations.langgraph.definition import UNNAMED_GRAPH, RunState
 from otel_novaberg.integrations.langgraph.node import RunningNode
-from otel_novaberg.model.record import CallStatus
-from otel_novaberg.recording import ModelSpan, Run, ToolSpan, current_record_context, is_interruption, refusal_unseen
+from otel_novaberg.model.record import CallStatus, NotRun
+from otel_novaberg.recording import (
+    ModelSpan,
+    Run,
+    ToolCall,
+    ToolSpan,
+    current_record_context,
+    is_interruption,
+    refusal_unseen,
+)
 from otel_novaberg.support.dotted_paths import as_mapping, value_at
 from otel_novaberg.support.faults import never_raises, report
 from otel_novaberg.support.ids import found_id
@@ -50,6 +58,7 @@ class RunCallback(BaseCallbackHandler):
         self._wrappers: set[object] = set()
         self._wrapped: set[UUID] = set()
         self._tools: dict[UUID, ToolSpan] = {}
+        self._stray_refusals: set[str] = set()  # the texts of calls that were stopped, and may have been this run's
         self._last_error: BaseException | None = None  # it passes through each run above the one that raised it
 
     def follows(self, run_id: UUID | None) -> bool:
@@ -92,6 +101,8 @@ class RunCallback(BaseCallbackHandler):
     @never_raises
     def on_chain_end(self, outputs: Any, *, run_id: UUID, **kwargs: Any) -> None:
         if node := self._end_run(run_id, kwargs.get("inputs")):
+            if self._stray_refusals:
+                self._end_refused_requests(outputs)
             node.returned(outputs)
 
     @never_raises
@@ -237,8 +248,31 @@ class RunCallback(BaseCallbackHandler):
         while self._nodes:
             self._nodes.popitem()[1].failed(GeneratorExit())
 
-    def refusal_of_stray_call(self, name: str) -> str | None:
-        return refusal_unseen(self._run.workflow.recorder, name) if self._hand_written_nodes() else None
+    @property
+    def runs_the_hosts_code(self) -> bool:
+        return bool(self._tools or self._hand_written_nodes())
+
+    @staticmethod
+    def stop_stray_call(tool: str, suspects: Sequence["RunCallback"]) -> str | None:
+        """Stop a call that one of the *suspects* may have made. Unless a model asked for it, its row has no pair."""
+        recorder = suspects[0]._run.workflow.recorder
+        if refusal := refusal_unseen(recorder, tool):
+            report(
+                f"{tool!r} has rules, and does not run without its turn. Give a thread contextvars.copy_context().run"
+            )
+            for suspect in suspects:
+                suspect._stray_refusals.add(refusal)
+            if not any(suspect._run.requests.asks_for(tool) for suspect in suspects):
+                ToolCall(recorder, recorder.context_of_nobody(), "", tool, None).never_ran(NotRun.BLOCKED)
+        return refusal
+
+    @never_raises
+    def _end_refused_requests(self, outputs: object) -> None:
+        """A node that hands our refusal to its model has shown whose call that was, and that it did not run."""
+        for answer in messages.messages_in(outputs):
+            is_refused = any(text in str(value_at(answer, "content")) for text in list(self._stray_refusals))
+            if is_refused and (call := self._run.requests.take(messages.answered_call(answer))):
+                self._run.requests.never_started(call._replace(watched=True), NotRun.BLOCKED)
 
     def _hand_written_nodes(self) -> list[RunningNode]:
         return [node for node in list(self._nodes.values()) if not (node.is_stock or node.has_inner_nodes)]
@@ -303,12 +337,20 @@ def running_callback() -> RunCallback | None:
     return _running()[0]
 
 
-def refusal_of_stray_call(tool: str) -> str | None:
-    """Stop an action with rules that a node may have handed to a thread without context, as it has no pair there."""
-    refusals = (callback.refusal_of_stray_call(tool) for callback in (list(_under_way) if _may_be_stray() else ()))
-    if refusal := next(filter(None, refusals), None):
-        report(f"{tool!r} has rules, and does not run in a thread without its turn. Use contextvars.copy_context().run")
-    return refusal
+def drop_schemas(calls: Sequence[tuple[str, str]]) -> None:
+    """Say that these calls of the running node's model were a structured output, which it will not return."""
+    if node := _running()[1]:
+        node.drop_schemas(calls)
+
+
+def refusal_of_stray_call(tool: str, known: RunCallback | None) -> str | None:
+    """Stop an action with rules that has no running node, and so no pair.
+
+    It has outlived its node in the *known* run, or a node or a tool may have handed it to a thread without context.
+    """
+    running = [each for each in list(_under_way) if each.runs_the_hosts_code] if _may_be_stray() else []
+    suspects = [each for each in ([known] if known else running) if each.has_rules_for(tool)]
+    return RunCallback.stop_stray_call(tool, suspects) if suspects else None
 
 
 def _may_be_stray() -> bool:

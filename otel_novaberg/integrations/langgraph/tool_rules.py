@@ -4,6 +4,7 @@ That is done once, and only in a process that runs a graph with such rules. Any 
 """
 
 import functools
+import threading
 from collections.abc import Mapping
 from typing import Any
 
@@ -13,16 +14,24 @@ from langchain_core.tools import BaseTool
 from otel_novaberg.integrations.langgraph.callback import ADMITTED, RunCallback, refusal_of_stray_call, running_callback
 from otel_novaberg.recording import ToolSpan
 
+_wrapping = threading.Lock()  # a tool that two threads had wrapped would be stopped by its own call
+
+
+def hold_tools_to_their_rules() -> None:
+    with _wrapping:
+        _wrap_tools()
+
 
 @functools.cache
-def hold_tools_to_their_rules() -> None:
+def _wrap_tools() -> None:
     plain_run: Any = BaseTool.run
     plain_arun: Any = BaseTool.arun
 
     @functools.wraps(plain_run)
     def run(tool: BaseTool, tool_input: Any, *args: Any, **options: Any) -> Any:
-        call = _start(tool, tool_input, options)
-        if refusal := call.refusal() if call else refusal_of_stray_call(tool.name):
+        callback = _callback_in(options)
+        call = _start(callback, tool, tool_input, options)
+        if refusal := call.refusal() if call else refusal_of_stray_call(tool.name, callback):
             return _answer(tool, refusal, options)
         token = ADMITTED.set([call] if call else [])
         try:
@@ -32,8 +41,9 @@ def hold_tools_to_their_rules() -> None:
 
     @functools.wraps(plain_arun)
     async def arun(tool: BaseTool, tool_input: Any, *args: Any, **options: Any) -> Any:
-        call = _start(tool, tool_input, options)
-        if refusal := await call.refusal_async() if call else refusal_of_stray_call(tool.name):
+        callback = _callback_in(options)
+        call = _start(callback, tool, tool_input, options)
+        if refusal := await call.refusal_async() if call else refusal_of_stray_call(tool.name, callback):
             return _answer(tool, refusal, options)
         token = ADMITTED.set([call] if call else [])
         try:
@@ -45,18 +55,24 @@ def hold_tools_to_their_rules() -> None:
         setattr(BaseTool, method.__name__, method)
 
 
-def _start(tool: BaseTool, tool_input: Any, options: Mapping[str, Any]) -> ToolSpan | None:
-    """Start the call of a tool that has rules. A thread without our context may still have been given the config."""
-    manager = options.get("callbacks")
-    given = (handler for handler in getattr(manager, "handlers", ()) if isinstance(handler, RunCallback))
-    if (callback := next(given, None) or running_callback()) is None or not callback.has_rules_for(tool.name):
+def _callback_in(options: Mapping[str, Any]) -> RunCallback | None:
+    """A thread without our context may still have been given the config."""
+    handlers = getattr(options.get("callbacks"), "handlers", ())
+    return next((handler for handler in handlers if isinstance(handler, RunCallback)), None) or running_callback()
+
+
+def _start(
+    callback: RunCallback | None, tool: BaseTool, tool_input: Any, options: Mapping[str, Any]
+) -> ToolSpan | None:
+    """Start the call of a tool that has rules."""
+    if callback is None or not callback.has_rules_for(tool.name):
         return None
     if isinstance(tool_input, str):
         tool_input = dict.fromkeys(list(tool.args)[:1], tool_input)
     # The arguments that LangGraph injects, such as the state, are not the model's.
     arguments = getattr(tool, "_filter_injected_args", dict)(tool_input)
     return callback.start_tool(
-        tool.name, options.get("tool_call_id"), arguments, getattr(manager, "parent_run_id", None)
+        tool.name, options.get("tool_call_id"), arguments, getattr(options.get("callbacks"), "parent_run_id", None)
     )
 
 
