@@ -268,7 +268,7 @@ class PipelineLog:
 
         Without *hold* it only records. The facts are in the profile's *language*; *sentences* replaces some.
         """
-        with needs_extra("langgraph"):
+        with needs_extra("langchain"):
             from otel_novaberg.guard.langchain import GuardMiddleware
         return GuardMiddleware(self._reply_guard(hold, language, sentences))
 

@@ -1,0 +1,173 @@
+"""Fits the guard into LangChain's `create_agent`.
+
+All happens within the model's node, so neither a held reply nor its correction enters the state or a checkpoint.
+"""
+
+import json
+import uuid
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse
+from langchain_core.callbacks import AsyncCallbackManager, BaseCallbackManager, CallbackManager
+from langchain_core.exceptions import ModelError
+from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage, HumanMessage, ToolMessage
+from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, LLMResult
+from langchain_core.runnables.config import ensure_config, var_child_runnable_config
+from langchain_core.tools import BaseTool
+from langchain_core.tracers._streaming import _StreamingCallbackHandler
+
+from otel_novaberg.guard.checker import Verdict
+from otel_novaberg.guard.reply_guard import ReplyGuard, Ruling
+from otel_novaberg.integrations.langgraph.callback import drop_schemas
+from otel_novaberg.model import errors
+from otel_novaberg.support.dotted_paths import value_at
+
+_Request = ModelRequest[Any]
+_Response = ModelResponse[Any]
+_Manager = TypeVar("_Manager", bound=BaseCallbackManager)
+
+_METADATA_WITHOUT_TEXT = ("model_name", "model_provider", "finish_reason", "stop_reason")
+
+
+class ReplyHeld(errors.ReplyHeld, ModelError):
+    """As a `ModelError`, it passes through LangChain's retry, which would otherwise turn it into a message."""
+
+
+class GuardMiddleware(AgentMiddleware[Any, Any, Any]):
+    """Put it last in `middleware`. Then no other sees a held reply, and a fallback model also reads its own."""
+
+    def __init__(self, guard: ReplyGuard) -> None:
+        self._guard = guard
+
+    def wrap_model_call(self, request: _Request, handler: Callable[[_Request], _Response]) -> _Response:
+        self._guard.begin()
+        streams, draft, response = _Streams(request, self._guard.holds), _Draft(request), None
+        with streams.detached():
+            while response is None:
+                draft.take(handler(draft.request))
+                ruling = self._guard.review(draft.text, request.model, draft.descriptions, is_final=draft.is_final)
+                response = draft.carry_out(ruling)
+        streams.send(response)
+        return response
+
+    async def awrap_model_call(
+        self, request: _Request, handler: Callable[[_Request], Awaitable[_Response]]
+    ) -> _Response:
+        self._guard.begin()
+        streams, draft, response = _Streams(request, self._guard.holds), _Draft(request), None
+        with streams.detached():
+            while response is None:
+                draft.take(await handler(draft.request))
+                ruling = await self._guard.review_async(
+                    draft.text, request.model, draft.descriptions, is_final=draft.is_final
+                )
+                response = draft.carry_out(ruling)
+        await streams.send_async(response)
+        return response
+
+
+class _Draft:
+    """What the model has written in one step of the agent, until that may go out."""
+
+    def __init__(self, request: _Request) -> None:
+        self.request = request
+        self.descriptions = {tool.name: tool.description for tool in request.tools if isinstance(tool, BaseTool)}
+        self._was_sent_back = False
+
+    def take(self, response: _Response) -> None:
+        self._response, self._replies = response, _replies_in(response)
+        calls = [call for reply in self._replies for call in reply.tool_calls]
+        # A structured output may come as a tool call, which `create_agent` answers by itself.
+        answered = {each.tool_call_id for each in response.result if isinstance(each, ToolMessage)}
+        self._outputs = [call for call in calls if self.request.response_format and call["id"] in answered]
+        texts = [reply.text for reply in self._replies]
+        self.text = "\n".join([*texts, *(json.dumps(call["args"], ensure_ascii=False) for call in self._outputs)])
+        self.is_final = bool(self._outputs) or not calls
+
+    def carry_out(self, ruling: Ruling) -> _Response | None:
+        """Return what goes out, or None if the model is to be asked again, with the new `request`."""
+        if ruling.goes_out and not self._was_sent_back:
+            return self._response
+        if ruling.goes_out or ruling.verdict is Verdict.DROPPED:
+            result: list[BaseMessage] = [
+                _rewritten(each, each.text if ruling.goes_out else "") if isinstance(each, AIMessage) else each
+                for each in self._response.result
+            ]
+            return ModelResponse(result, self._response.structured_response)
+        drop_schemas([(call["id"] or "", call["name"]) for call in self._outputs])
+        if ruling.verdict is Verdict.SENT_BACK:
+            messages = [*self.request.messages, AIMessage(self.text), HumanMessage(ruling.text)]
+            self.request, self._was_sent_back = self.request.override(messages=messages), True
+            return None
+        if self.request.response_format:
+            raise ReplyHeld(ruling.text)
+        return ModelResponse([_rewritten(self._replies[-1], ruling.text).model_copy(update={"invalid_tool_calls": []})])
+
+
+def _rewritten(reply: AIMessage, text: str) -> AIMessage:
+    """Return *reply* with only this text. Its reasoning and its provider's fields may quote what was held."""
+    metadata = {key: value for key, value in reply.response_metadata.items() if key in _METADATA_WITHOUT_TEXT}
+    kept = {name: getattr(reply, name) for name in ("id", "name", "tool_calls", "invalid_tool_calls", "usage_metadata")}
+    return AIMessage(str(text), response_metadata=metadata, **kept)
+
+
+def _replies_in(response: _Response) -> list[AIMessage]:
+    return [message for message in response.result if isinstance(message, AIMessage)]
+
+
+class _Streams:
+    """The callbacks that feed the caller's streams. They miss the model's calls, and get what goes out as one chunk.
+
+    LangGraph's tag `nostream` would not do, as `astream_events` ignores it. Tracers, ours among them, see each call.
+    """
+
+    def __init__(self, request: _Request, holds: bool) -> None:
+        self._request, self._config = request, ensure_config()
+        callbacks = self._config.get("callbacks")
+        self._manager = callbacks if isinstance(callbacks, BaseCallbackManager) else BaseCallbackManager([])
+        self._streams = [
+            handler for handler in self._manager.handlers if holds and isinstance(handler, _StreamingCallbackHandler)
+        ]
+
+    @contextmanager
+    def detached(self) -> Iterator[None]:
+        others = self._manager.copy()
+        for stream in self._streams:
+            others.remove_handler(stream)
+        token = var_child_runnable_config.set({**self._config, "callbacks": others})
+        try:
+            yield
+        finally:
+            var_child_runnable_config.reset(token)
+
+    def send(self, response: _Response) -> None:
+        for chunk, result in self._events(response):
+            [run] = self._only_streams(CallbackManager([])).on_chat_model_start(**self._start())
+            run.on_llm_new_token(chunk.text, chunk=chunk)
+            run.on_llm_end(result)
+
+    async def send_async(self, response: _Response) -> None:
+        for chunk, result in self._events(response):
+            [run] = await self._only_streams(AsyncCallbackManager([])).on_chat_model_start(**self._start())
+            await run.on_llm_new_token(chunk.text, chunk=chunk)
+            await run.on_llm_end(result)
+
+    def _events(self, response: _Response) -> Iterator[tuple[ChatGenerationChunk, LLMResult]]:
+        for reply in _replies_in(response) if self._streams else ():
+            reply.id = reply.id or str(uuid.uuid4())  # by its id, LangGraph knows not to send it again
+            chunk = AIMessageChunk.model_validate(reply.model_dump(exclude={"type"}) | {"chunk_position": "last"})
+            yield ChatGenerationChunk(message=chunk), LLMResult(generations=[[ChatGeneration(message=reply)]])
+
+    def _only_streams(self, manager: _Manager) -> _Manager:
+        """The handlers are set afterwards, as an instrumentor adds its own to each new manager."""
+        manager.handlers, manager.parent_run_id = [*self._streams], self._manager.parent_run_id
+        # A model that is chosen by the config has neither.
+        tags, metadata = (value_at(self._request.model, name) for name in ("tags", "metadata"))
+        manager.tags = list(dict.fromkeys([*self._manager.inheritable_tags, *self._config["tags"], *(tags or ())]))
+        manager.metadata = self._manager.inheritable_metadata | self._config["metadata"] | (metadata or {})
+        return manager
+
+    def _start(self) -> dict[str, Any]:
+        return {"serialized": {}, "messages": [self._request.messages], "name": self._request.model.get_name()}
