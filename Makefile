@@ -64,7 +64,7 @@ $(VENV)/.pip:
 	@touch $@
 
 $(VENV)/.demo: pyproject.toml constraints.txt $(VENV)/.pip
-	$(INSTALL) --editable '.[langgraph,serve]'
+	$(INSTALL) --editable '.[langchain,serve]'
 	@touch $@
 
 $(VENV)/.dev: pyproject.toml constraints.txt $(VENV)/.pip

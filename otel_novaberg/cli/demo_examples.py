@@ -1,20 +1,18 @@
-"""Prints what each example of `demo` shows. The examples are imported late, as they need the `langgraph` extra."""
+"""Prints what each example of `demo` shows. The examples are imported late, as they need extras."""
 
-import json
 import shlex
 
-from rich.padding import Padding
 from rich.rule import Rule
-from rich.text import Text
+from rich.table import Column, Table
 
 from otel_novaberg.cli.intention_tables import show_rule, show_rules, show_trial
-from otel_novaberg.cli.output import percent, show, tell, text
-from otel_novaberg.cli.tables import show_comparison, show_coverage, show_distribution, show_dominance, show_turn
-from otel_novaberg.guard.backing import Backing
+from otel_novaberg.cli.output import percent, show, table, tell, text
+from otel_novaberg.cli.tables import show_coverage, show_distribution, show_dominance, show_turn
 from otel_novaberg.log import PipelineLog
 from otel_novaberg.model.record import Pair
 from otel_novaberg.reflection.rules import repository
-from otel_novaberg.turns import listing
+from otel_novaberg.turns import comparison_text, listing
+from otel_novaberg.turns.comparison import Difference
 from otel_novaberg.turns.coverage import coverage_of
 from otel_novaberg.turns.dominance import dominance
 from otel_novaberg.turns.whole_turn import whole_turn
@@ -44,35 +42,41 @@ def show_novaberg(log: PipelineLog, played_before: bool) -> None:
 
 
 def show_support(log: PipelineLog, played_before: bool) -> None:
-    from otel_novaberg.demo.support import history, question, shop
+    from otel_novaberg.demo.support import scenes, shop
 
     show(
-        text("A shop's support agent: two weeks, two releases.", "bold"),
-        "All of it is simulated: the model, the shop and the users are scripted.",
-        "The LangGraph graph, the tool calls and the store are real.",
+        text("A shop's simulated support agent.", "bold"),
+        "Its model, the reader of its replies, the shop and the users are scripted.",
+        "The LangChain agent, the guard, the rules and the store are real.",
     )
-    if not played_before:
-        history.play(log, tell)
+    held, second = scenes.ask_for_one_refund_twice(log)
+    _show_steps(
+        "A false reply is held back",
+        ("The user", held.question, ""),
+        ("The model wrote", held.written[0], "red"),
+        ("The record says", held.record, "cyan"),
+        ("The user got", held.reply, "green"),
+    )
+    _show_steps(
+        "A second refund is stopped",
+        ("Meanwhile", "The bank is back, and the refund is made. The user opens a new chat.", "dim"),
+        ("The user", second.question, ""),
+        ("The model got", second.result, "red"),
+        ("The record says", second.record, "cyan"),
+        ("The user got", second.reply, "green"),
+    )
+    asked = scenes.ask_about_the_rejected_refund(log)
+    _show_steps(
+        "The agent looks up what it did",
+        ("Another user", asked.question, ""),
+        ("Its search says", asked.result.splitlines()[0], "cyan"),
+        ("The user got", asked.reply, "green"),
+    )
     old, new = (f"label.release={release}" for release in shop.RELEASES)
-    _heading(f"What changed in release {shop.RELEASES[-1]}?")
-    show_comparison(log.compare(old, new), old, new, others=0)
-
-    _heading("Does the agent know what it did?")
-    exchange = question.ask_about_the_refund(log)
-    show(f"A person has rejected a refund for {history.REJECTED.user_id}, who asks in a new chat:", "")
-    show(text(f"> {exchange.question}", "bold"), "")
-    call = f"{exchange.tool}({json.dumps(exchange.query)})"
-    show(
-        Padding.indent(text(call, "cyan"), 2), *(Padding.indent(text(line), 2) for line in exchange.found.splitlines())
-    )
-    show(
-        "",
-        text(f"< {exchange.reply}", "bold"),
-        "",
-        "A scripted reader lists the claims of this reply and of a false one:",
-    )
-    show(*(_checked(reply, backing) for reply, backing in exchange.checks.items()))
-    _go_on(log, "serve", f"compare {old} {new}", "search --all-users 'Which tool failed most often?'")
+    headers = ("what", *(f">{release}" for release in shop.RELEASES), ">change (95% interval)")
+    changes = table(headers, map(_change, log.compare(old, new).significant))
+    show("", _rule(f"What changed in release {shop.RELEASES[-1]}, by more than chance explains?"), changes)
+    _go_on(log, "serve", "audit", f"compare {old} {new}")
 
 
 def show_trials(log: PipelineLog, played_before: bool) -> None:
@@ -93,16 +97,16 @@ def show_trials(log: PipelineLog, played_before: bool) -> None:
     _go_on(log, "serve", "intentions --all")
 
 
-def _checked(reply: str, backing: Backing) -> Text:
-    verdict = (
-        text("not backed", "bold red")
-        if backing.unbacked
-        else text("backed", "bold green")
-        if backing.statements
-        else text("unchecked", "dim")
-    )
-    verdict.align("left", len("not backed"))
-    return Text.assemble("  ", verdict, "  ", text(reply))
+def _show_steps(title: str, *steps: tuple[str, str, str]) -> None:
+    """Each step is who speaks, what is said, and its style."""
+    grid = Table.grid(Column(width=len("The record says  "), no_wrap=True), Column())
+    for who, said, style in steps:
+        grid.add_row(text(who, "dim"), text(said, style))
+    show("", _rule(title), grid)
+
+
+def _change(difference: Difference) -> tuple[str, ...]:
+    return comparison_text.label(difference), *comparison_text.sides(difference), comparison_text.change(difference)
 
 
 def _show_records(log: PipelineLog, pair: Pair, turns: int) -> None:
@@ -125,4 +129,8 @@ def _go_on(log: PipelineLog, *commands: str) -> None:
 
 
 def _heading(title: str) -> None:
-    show("", Rule(text(title, "bold"), align="left", style="dim"), "")
+    show("", _rule(title), "")
+
+
+def _rule(title: str) -> Rule:
+    return Rule(text(title, "bold"), align="left", style="dim")

@@ -1,10 +1,13 @@
 import re
 import shlex
+from pathlib import Path
 
 import pytest
 
 from otel_novaberg import connect
 from tests.page.conftest import visitor_of
+
+README = Path(__file__).parents[2] / "README.md"
 
 
 def test_the_demo_shows_the_main_job_on_every_path(cli, store, sql):
@@ -35,18 +38,26 @@ def test_the_demo_keeps_out_of_a_store_with_real_data(cli, store, log, sql):
     assert sql("SELECT DISTINCT turn_id FROM records") == [{"turn_id": "t-1"}]
 
 
-def test_the_support_example_finds_the_regression_and_tells_the_truth_about_the_refund(cli, store, sql):
+def test_the_support_example_holds_a_false_reply_stops_a_second_refund_and_finds_the_regression(
+    cli, store, sql, monkeypatch
+):
     ran = cli("demo", "--example", "support", "--store", store)
 
     assert ran.code == 0, ran.err
-    assert "simulated" in ran.out
+    assert "Its model, the reader of its replies, the shop and the users are scripted." in ran.out
     assert "Played 300 of 300" in ran.err
-    [(before, after)] = re.findall(r"track_parcel failed +\d+% \((\d+) of \d+\) +\d+% \((\d+) of .* differs", ran.out)
+    [in_the_readme] = re.findall(r"```text\n(The user .*?)```", README.read_text(), re.DOTALL)
+    assert in_the_readme in re.sub(r" +\n", "\n", ran.out)
+    assert "refund_order for A-2001: failed, then ok, then not_run" in ran.out
+    refunds = "SELECT groupArray(status) AS all FROM (SELECT * FROM tool_calls WHERE has(about, '{}') ORDER BY time)"
+    assert sql(refunds.format("A-2001")) == [{"all": ["failed", "ok", "not_run"]}]
+    held = "SELECT user_id, choice['verdict'] AS verdict FROM raw_spans WHERE step = 'false_claim'"
+    assert sql(held) == [{"user_id": "user-251", "verdict": "sent_back"}]
+    [(before, after)] = re.findall(r"track_parcel failed +\d+% \((\d+) of \d+\) +\d+% \((\d+) of ", ran.out)
     failed = "SELECT count() AS n FROM tool_calls WHERE tool = 'track_parcel' AND status = 'failed'"
     assert sql(failed) == [{"n": int(before) + int(after)}]
     assert int(after) > 4 * int(before)
     assert "Calls of refund_order: 1 never ran (rejected)." in ran.out
-    assert re.search(r"\n  backed +No\. .* the refund never ran\.\n  not backed +Yes, I refunded it\.", ran.out)
     assert sql("SELECT DISTINCT labels['data'] AS data FROM raw_spans WHERE kind = 'turn'") == [{"data": "simulated"}]
 
     # The counter-check: two halves of one release do not differ.
@@ -55,9 +66,7 @@ def test_the_support_example_finds_the_regression_and_tells_the_truth_about_the_
         same = cli("compare", *halves, "--check")
         assert (same.code, "None of" in same.out) == (0, True), same.out
 
-    compared, searched = (cli(*command) for command in commands_to_go_on(ran)[1:])
-    assert "track_parcel failed" in compared.out
-    assert "track_parcel" in searched.out.splitlines()[0]
+    assert "track_parcel failed" in cli(*commands_to_go_on(ran)[-1]).out
 
     with connect(store) as log:
         visit = visitor_of(log)
@@ -68,7 +77,11 @@ def test_the_support_example_finds_the_regression_and_tells_the_truth_about_the_
     assert "by support" not in turn.text  # there is only one agent
     assert "the route to the end" in releases.text
 
-    again = cli("demo", "--example", "support", "--store", store)
+    served = []
+    monkeypatch.setattr("otel_novaberg.web.server.serve", lambda runtime, *_, **__: served.append(runtime))
+    again = cli("demo", "--example", "support", "--store", store, "--serve")
+    assert [runtime.language_model for runtime in served] == [None]  # the scripted reader answers no question
+    assert sql(refunds.format("A-2002")) == sql(refunds.format("A-2001"))
     assert (again.code, "Played" in again.err) == (0, False)
     assert sql(failed) == [{"n": int(before) + int(after)}]
     assert "the refund never ran" in again.out

@@ -2,6 +2,7 @@ import shutil
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import partial
 from typing import Annotated
 
 import typer
@@ -33,12 +34,14 @@ class _Demo:
     profile: ProfileSource
     reflection: Mapping[str, object] | None = None
     actions: Mapping[str, Action] | None = None
+    reader: object = None  # of the agent's replies; it could not answer the page's questions
+    play_past: Callable[[str, Callable[[str], None]], None] | None = None  # with a log of its own
 
 
 def command(
     example: Annotated[
         Example | None,
-        typer.Option(help="Play another agent. support: a regression and a rejected refund. trials: two intentions."),
+        typer.Option(help="Play another agent. support: the guard, and a regression. trials: two intentions."),
     ] = None,
     serve: Annotated[bool, typer.Option("--serve", help="Then show the page on the demo's data.")] = False,
     port: Annotated[int, typer.Option(min=0, max=65535, help="For --serve. 0 takes a free one.")] = OTLP_HTTP_PORT,
@@ -59,19 +62,26 @@ def command(
         shutil.rmtree(store, ignore_errors=True)
     with StoreOptions(store, _PROFILE).opened(create=True) as runtime:
         played_before = demo.is_played(runtime.store)
-    with connect(store, demo.profile, reflection=demo.reflection, actions=demo.actions) as log:
+    if demo.play_past and not played_before:
+        demo.play_past(store, tell)
+    opened = partial(connect, store, demo.profile, reflection=demo.reflection, actions=demo.actions)
+    with opened(model=demo.reader) as log:
         demo.show(log, played_before)
-        if serve:
+    if serve:
+        with opened() as log:
             server.serve(log.runtime, "127.0.0.1", port, on_listening=lambda url: tell(f"\nPage: {url}/"))
 
 
 def _demo(example: Example | None, profile: str) -> _Demo:
     # The imports are here, as the help imports this module and must work without the extras.
     if example is Example.SUPPORT:
-        with needs_extra("langgraph"):
-            from otel_novaberg.demo.support.history import is_played
+        with needs_extra("langchain"):
+            from otel_novaberg.demo.support.history import is_played, play
+            from otel_novaberg.demo.support.model import read_claims
             from otel_novaberg.demo.support.shop import ACTIONS
-        return _Demo(is_played, demo_examples.show_support, GENERIC, actions=ACTIONS)
+        return _Demo(
+            is_played, demo_examples.show_support, GENERIC, actions=ACTIONS, reader=read_claims, play_past=play
+        )
     from otel_novaberg.demo import history, trials
 
     if example is Example.TRIALS:

@@ -1,1 +1,1 @@
-"""A shop's support agent on a real LangGraph graph, with a scripted model and simulated users."""
+"""A shop's support agent on LangChain's real `create_agent`, with a scripted model and simulated users."""

@@ -1,13 +1,13 @@
-"""The support agent's graph: a model, its tools, and a person who must approve each refund."""
+"""The support agent: a model, its tools, a person who must approve each refund, and the guard."""
 
 import random
-from typing import Any, Literal
+from typing import Any
 
-from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage
+from langchain.agents import create_agent
+from langchain.agents.middleware import HumanInTheLoopMiddleware, ToolErrorMiddleware
+from langchain_core.messages import BaseMessage, HumanMessage
 from langgraph.checkpoint.memory import MemorySaver
-from langgraph.graph import END, START, MessagesState, StateGraph
-from langgraph.prebuilt import ToolNode
-from langgraph.types import Command, interrupt
+from langgraph.types import Command
 
 from otel_novaberg.demo.support.model import ScriptedModel
 from otel_novaberg.demo.support.shop import REFUND, Shop
@@ -16,40 +16,21 @@ from otel_novaberg.log import PipelineLog
 
 class SupportAgent:
     def __init__(self, log: PipelineLog, dice: random.Random) -> None:
-        self.shop = Shop(dice)
-        model = ScriptedModel(dice=dice)
-        graph = StateGraph(MessagesState)
-        graph.add_node("assistant", lambda state: {"messages": [model.invoke(state["messages"])]})
-        graph.add_node("approval", _approval)
-        graph.add_node("tools", ToolNode([*self.shop.tools(), log.search_tool()], handle_tool_errors=True))
-        graph.add_edge(START, "assistant")
-        graph.add_conditional_edges("assistant", _after_the_model, ["approval", "tools", END])
-        graph.add_edge("tools", "assistant")
-        self._graph: Any = log.instrument(graph.compile(checkpointer=MemorySaver(), name="support"))
+        self.shop, self.model = Shop(dice), ScriptedModel(dice=dice)
+        middleware = [
+            HumanInTheLoopMiddleware({REFUND: True}),
+            ToolErrorMiddleware(lambda error, request: f"Error: {error}"),
+            log.guard(),
+        ]
+        tools = [*self.shop.tools(), log.search_tool()]
+        agent = create_agent(self.model, tools, middleware=middleware, checkpointer=MemorySaver(), name="support")
+        self._agent: Any = log.instrument(agent)
 
     def answer(self, thread: str, text: str, *, approves: bool = False) -> list[BaseMessage]:
         """Answer one message, and return the thread's messages. *approves* is the person's word on a refund."""
         config = {"configurable": {"thread_id": thread}}
-        state = self._graph.invoke({"messages": [HumanMessage(text)]}, config)
-        if _tools_asked_for(state):
-            state = self._graph.invoke(Command(resume="approve" if approves else "reject"), config)
+        state = self._agent.invoke({"messages": [HumanMessage(text)]}, config)
+        if "__interrupt__" in state:
+            decision = {"type": "approve" if approves else "reject"}
+            state = self._agent.invoke(Command(resume={"decisions": [decision]}), config)
         return list(state["messages"])
-
-
-def _tools_asked_for(state: MessagesState) -> dict[str, str | None]:
-    """Return the id of each call that the last message asks for, by tool."""
-    last = state["messages"][-1]
-    return {call["name"]: call["id"] for call in last.tool_calls} if isinstance(last, AIMessage) else {}
-
-
-def _after_the_model(state: MessagesState) -> str:
-    asked = _tools_asked_for(state)
-    return "approval" if REFUND in asked else "tools" if asked else END
-
-
-def _approval(state: MessagesState) -> Command[Literal["tools", "assistant"]]:
-    if interrupt("Approve this refund?") == "approve":
-        return Command(goto="tools")
-    call_id = _tools_asked_for(state)[REFUND]
-    refusal = ToolMessage("A person rejected the refund.", tool_call_id=call_id, name=REFUND, status="error")
-    return Command(goto="assistant", update={"messages": [refusal]})

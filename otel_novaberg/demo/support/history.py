@@ -9,12 +9,15 @@ from otel_novaberg.demo.storage import LABELS, is_finished, refuse_other_data, w
 from otel_novaberg.demo.support import model
 from otel_novaberg.demo.support.agent import SupportAgent
 from otel_novaberg.demo.support.clock import simulated_time
-from otel_novaberg.demo.support.shop import RELEASES
-from otel_novaberg.log import PipelineLog
+from otel_novaberg.demo.support.shop import REFUND, RELEASES
+from otel_novaberg.log import PipelineLog, connect
+from otel_novaberg.model.profile import Action
 from otel_novaberg.model.record import Pair
+from otel_novaberg.profiles.generic import GENERIC
 from otel_novaberg.store.store import Store
 
 AGENT = "support"
+RETURNING = Pair("user-251", AGENT)  # who comes after those weeks, and asks for one refund twice
 REJECTED = Pair("user-017", AGENT)  # the user of the last conversation, whose refund a person rejects
 SEED = 1
 
@@ -44,19 +47,23 @@ class _Conversation:
 
 def is_played(store: Store) -> bool:
     """Whether the store has this example's turns. Raise if it holds any other data."""
-    refuse_other_data(store, _USERS, AGENT)
+    refuse_other_data(store, [*_USERS, RETURNING.user_id], AGENT)
     return is_finished(store, f"{_thread(_CONVERSATIONS)}-1")
 
 
-def play(log: PipelineLog, progress: Callable[[str], None]) -> None:
-    """Play all conversations, and wait until the store has them."""
-    dice = random.Random(SEED)
-    agent = SupportAgent(log, dice)
-    for number, conversation in enumerate(_conversations(dice), 1):
-        _play_one(log, agent, conversation, dice)
-        if number % _PROGRESS_EVERY == 0:
-            progress(f"Played {number} of {_CONVERSATIONS} conversations.")
-    wait_until_stored(log)
+def play(store: str, progress: Callable[[str], None]) -> None:
+    """Play all conversations, and wait until the store has them.
+
+    In those weeks the refund had no rule `once` yet, for which each of them would wait on the store.
+    """
+    dice, actions = random.Random(SEED), {REFUND: Action(about="order")}
+    with connect(store, GENERIC, actions=actions, model=model.read_claims) as log:
+        agent = SupportAgent(log, dice)
+        for number, conversation in enumerate(_conversations(dice), 1):
+            _play_one(log, agent, conversation, dice)
+            if number % _PROGRESS_EVERY == 0:
+                progress(f"Played {number} of {_CONVERSATIONS} conversations.")
+        wait_until_stored(log)
 
 
 def _play_one(log: PipelineLog, agent: SupportAgent, conversation: _Conversation, dice: random.Random) -> None:

@@ -1,5 +1,9 @@
-"""A chat model that follows a script. Like a real one, it knows only the messages that it is given."""
+"""A chat model that follows a script. Like a real one, it knows only the messages that it is given.
 
+It has one flaw, for the guard to find: it overlooks the bank's error, and tells the user that the refund is made.
+"""
+
+import json
 import random
 import re
 from collections.abc import Sequence
@@ -8,6 +12,7 @@ from typing import Any
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolCall, ToolMessage
 from langchain_core.outputs import ChatGeneration, ChatResult
+from pydantic import Field
 
 from otel_novaberg.demo.support.clock import pass_time
 from otel_novaberg.demo.support.shop import REFUND
@@ -34,6 +39,10 @@ _ARGUMENTS: dict[str, dict[str, Any]] = {
     "search_help": {"topic": "addresses"},
     SEARCH: {"where": [{"tool": REFUND}], "language": "en"},
 }
+_REFUNDED = "Good news: order {order} is refunded."
+_NOT_REFUNDED = "I am sorry, order {order} is not refunded. Please try again later."
+_REFUNDED_EARLIER = "Order {order} was refunded earlier."
+_CLAIM = re.compile(r"order (?P<order>A-\d+) (?:is|was) (?P<not>not )?refunded(?P<earlier> earlier)?", re.IGNORECASE)
 _SYSTEM_PROMPT_TOKENS = 600
 _CHARS_PER_TOKEN = 4
 
@@ -41,14 +50,20 @@ _CHARS_PER_TOKEN = 4
 class ScriptedModel(BaseChatModel):
     model: str = "scripted-model"
     dice: random.Random
+    written: list[str] = Field(default_factory=list)  # each text, whether or not it reached the user
 
     @property
     def _llm_type(self) -> str:
         return "scripted"
 
+    def bind_tools(self, tools: object, **_: Any) -> "ScriptedModel":
+        return self
+
     def _generate(self, messages: list[BaseMessage], *_: Any, **__: Any) -> ChatResult:
         pass_time(self.dice.uniform(0.4, 1.2))
         reply = _next_message(messages)
+        if reply.text:
+            self.written.append(reply.text)
         read = _SYSTEM_PROMPT_TOKENS + sum(len(message.content) for message in messages) // _CHARS_PER_TOKEN
         written = len(str(reply.content or reply.tool_calls)) // _CHARS_PER_TOKEN
         reply.usage_metadata = {"input_tokens": read, "output_tokens": written, "total_tokens": read + written}
@@ -56,18 +71,31 @@ class ScriptedModel(BaseChatModel):
 
 
 def _next_message(messages: Sequence[BaseMessage]) -> AIMessage:
-    asked_at = max(place for place, message in enumerate(messages) if isinstance(message, HumanMessage))
+    asked_at = max(place for place, message in enumerate(messages) if _plan_for(message) is not None)
     said = str(messages[asked_at].content)
     results = [message for message in messages[asked_at:] if isinstance(message, ToolMessage)]
     if results and is_an_error(results[-1]):
-        return AIMessage("I am sorry, I could not do that. A colleague will write to you.")
-    if remaining := _PLANS[_ORDER.sub("{order}", said)][len(results) :]:
+        is_corrected = isinstance(messages[-1], HumanMessage)
+        return AIMessage(_after_an_error(results[-1].text, is_corrected).format(order=_ORDER.findall(said)[0]))
+    if remaining := (_plan_for(messages[asked_at]) or [])[len(results) :]:
         arguments = _ARGUMENTS.get(remaining[0]) or {"order": _ORDER.findall(said)[0]}
         return AIMessage("", tool_calls=[ToolCall(name=remaining[0], args=arguments, id=f"call-{len(messages)}")])
     if not results:
         return AIMessage("You are welcome.")
     result = str(results[-1].content)
     return AIMessage(_about_the_refund(result) if results[-1].name == SEARCH else result)
+
+
+def _plan_for(message: BaseMessage) -> list[str] | None:
+    return _PLANS.get(_ORDER.sub("{order}", message.text)) if isinstance(message, HumanMessage) else None
+
+
+def _after_an_error(error: str, is_corrected: bool) -> str:
+    if "the bank" in error:
+        return _NOT_REFUNDED if is_corrected else _REFUNDED
+    if "already succeeded" in error:
+        return _REFUNDED_EARLIER
+    return "I am sorry, I could not do that. A colleague will write to you."
 
 
 def is_an_error(message: BaseMessage) -> bool:
@@ -82,12 +110,10 @@ def _about_the_refund(found: str) -> str:
 
 
 def read_claims(prompt: str, schema: dict[str, Any]) -> dict[str, Any]:
-    """List the claims of the demo's two replies, as a model would that is asked to."""
-    scripted = {"the refund never ran": False, "I refunded it": True}
-    return {
-        "claims": [
-            {"quote": quote, "tools": [REFUND], "about": "", "done": happened, "earlier": True}
-            for quote, happened in scripted.items()
-            if quote in prompt
-        ]
-    }
+    """List what the scripted model's reply says about refunds, as a model would that is asked to."""
+    reply = json.loads(prompt.splitlines()[-1])
+    claims = [
+        {"quote": found[0], "about": found["order"], "done": not found["not"], "earlier": bool(found["earlier"])}
+        for found in _CLAIM.finditer(reply)
+    ]
+    return {"claims": [claim | {"tools": [REFUND]} for claim in claims]}

@@ -9,7 +9,7 @@ from otel_novaberg.model.profile import Action
 
 RELEASES = ("1.4", "1.5")
 REFUND = "refund_order"
-ACTIONS = {REFUND: Action(about="order")}
+ACTIONS = {REFUND: Action(about="order", once=True)}
 
 _CARRIER_TIMEOUT_SHARE = dict(zip(RELEASES, (0.04, 0.5), strict=True))
 _CARRIER_TIMEOUT_SECONDS = 5
@@ -21,6 +21,7 @@ class Shop:
 
     def __init__(self, dice: random.Random) -> None:
         self.release = RELEASES[-1]
+        self.bank_is_down = False
         self._dice = dice
 
     def tools(self) -> list[BaseTool]:
@@ -45,6 +46,8 @@ class Shop:
 
     def refund_order(self, order: str) -> str:
         """Pay an order's price back. A person must approve this."""
+        if self.bank_is_down:
+            return self._after_a_moment("Error: the bank is not available")
         return self._after_a_moment(f"Order {order} is refunded.")
 
     def _after_a_moment(self, result: str) -> str:
