@@ -1,6 +1,6 @@
 """Records an agent that takes turns between a model and its tools. Each framework's adapter reports to it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from opentelemetry import context
@@ -8,6 +8,7 @@ from opentelemetry.context import Context
 
 from otel_novaberg.integrations.model_calls import token_count
 from otel_novaberg.integrations.turn_source import GivenTurn, TurnOptions
+from otel_novaberg.model.errors import UsageError
 from otel_novaberg.model.record import NO_DECISION, TOOL, CallStatus, Decision, Kind, NotRun
 from otel_novaberg.recording import (
     AskedCall,
@@ -44,6 +45,16 @@ class AgentDefinition:
         shape = GraphShape(steps=(MODEL_NODE, TOOLS_NODE), certain=(MODEL_NODE,), tools=tools)
         self.workflow = Workflow(recorder, name or recorder.profile.name, shape)
         self.tools, self.options, self.scope = tools, options, scope
+        self.with_rules = {name for name, action in recorder.profile.actions.items() if action.has_rules}
+
+    def refuse_rules_for(self, tools: Iterable[str], why: str) -> None:
+        """Raise if one of *tools*, whose calls we cannot stop, has rules. They would be broken in silence."""
+        if tool := next((tool for tool in tools if tool in self.with_rules), None):
+            raise UsageError(f"The action {tool!r} cannot be held to `once` or `requires`, as {why}.")
+
+    def refusal_unseen(self, tool: str) -> str | None:
+        """Return what to tell the model of a call outside any run of ours, if *tool* has rules."""
+        return refusal_unseen(self.workflow.recorder, tool)
 
 
 class AgentRun:
@@ -56,7 +67,7 @@ class AgentRun:
         self, agent: AgentDefinition, passed: object, user: object, conversation: object, resumed: Sequence[Request]
     ) -> None:
         workflow = agent.workflow
-        self._limits = agent.options.limits
+        self.definition, self._limits = agent, agent.options.limits
         source = GivenTurn(agent.options, passed, conversation, (user, workflow.name))
         self._conversation = source.conversation_id
         thread = self._thread_of(resumed)
@@ -114,9 +125,7 @@ class AgentRun:
 
     async def refusal(self, call: ToolSpan | None, tool: str) -> str | None:
         """Return what to tell the model if a rule stops the call. One that a fault has hidden is stopped too."""
-        if call is None:
-            return refusal_unseen(self._run.workflow.recorder, tool)
-        return await call.refusal_async()
+        return await call.refusal_async() if call else self.definition.refusal_unseen(tool)
 
     def context_in(self, call: ToolSpan | None) -> Context:
         """Return the context for a tool's own code, or for another agent. This run follows neither."""

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, cast
 
@@ -29,6 +29,10 @@ _RUNNING = context.create_key("otel-novaberg-openai-agents-run")
 _CONVERSATION = ("session.session_id", "conversation_id", "run_config.group_id")
 
 
+class ApprovalRequired(Exception):
+    """Stands for the pause of a call that we had started. It is never raised."""
+
+
 class RunRecording(RunHooks[Any]):
     """*input* and *options* are the arguments of `Runner.run`."""
 
@@ -40,11 +44,14 @@ class RunRecording(RunHooks[Any]):
         self.run = AgentRun(agent, passed, value_at(passed, "user_id"), conversation, resumed)
         self.started_at: dict[str, float] = {}  # by call id; the SDK starts the clock of a timeout after this
         self.paused_inside: set[str] = set()  # the calls of agents as tools, whose own calls wait for a person
+        self.admitted: dict[str, ToolSpan] = {}  # by id, the calls that their rules let pass, until their tools start
+        self.guardrail: Any = None  # once it has guarded one agent of the run, it guards all that follow
         self._host, self._config = options.get("hooks") or RunHooks(), options.get("run_config")
         self._asked: Sequence[Request] = resumed
         self._tools: dict[str, Any] = {}
         self._model: ModelSpan | None = None
         self._context: Any = None
+        self._agent: Any = None
 
     @staticmethod
     def running() -> "RunRecording | None":
@@ -82,12 +89,27 @@ class RunRecording(RunHooks[Any]):
             lambda _: self.end(result, asyncio.CancelledError() if task.cancelled() else result.run_loop_exception)
         )
 
+    async def request_aside(self, request: Awaitable[Any]) -> Any:
+        """Record a request to the agent's model whose response is no step of the run."""
+        call = self.run.start_model(*model_of(self._agent, self._config), (), self._agent.name)
+        try:
+            response = await request
+        except BaseException as error:
+            self.run.fail_model(call, error)
+            raise
+        self.run.end_model(call, _tokens_of(response), ())
+        return response
+
+    def add_usage(self, response: Any) -> None:
+        self._context.usage.add(response.usage)
+
     async def on_llm_start(self, context: Any, agent: Any, system_prompt: Any, input_items: Any) -> None:
-        self._start_model(context, agent)
+        self._context, self._agent = context, agent
+        self.start_model()
         await self._host.on_llm_start(context, agent, system_prompt, input_items)
 
     async def on_llm_end(self, context: Any, agent: Any, response: Any) -> None:
-        self._end_model(agent, response)
+        self.end_model(response)
         await self._host.on_llm_end(context, agent, response)
 
     async def on_handoff(self, context: Any, from_agent: Any, to_agent: Any) -> None:
@@ -95,6 +117,8 @@ class RunRecording(RunHooks[Any]):
         await self._host.on_handoff(context, from_agent, to_agent)
 
     async def on_tool_start(self, context: Any, agent: Any, tool: Any) -> None:
+        if not hasattr(agent, DEFINITION):
+            self.run.definition.refuse_rules_for([tool.name], f"the agent {agent.name!r} is not instrumented")
         self.started_at[getattr(context, "tool_call_id", "")] = time.monotonic()
         await self._host.on_tool_start(context, agent, tool)
 
@@ -108,26 +132,29 @@ class RunRecording(RunHooks[Any]):
         await self._host.on_agent_end(context, agent, output)
 
     @never_raises
-    def _start_model(self, context: Any, agent: Any) -> None:
-        self._context = context
+    def start_model(self) -> None:
+        """Begin a call of the model, unless one is open. The guard makes several between two of the SDK's hooks."""
+        if self._model:
+            return
+        agent = self._agent
         self._settle()
-        offered = [*(self._tools if hasattr(agent, DEFINITION) else ()), *_hand_offs_of(agent)]
+        offered = [*(self._tools if hasattr(agent, DEFINITION) else ()), *hand_offs_of(agent)]
         self._model = self.run.start_model(*model_of(agent, self._config), offered, agent.name)
 
     @never_raises
-    def _end_model(self, agent: Any, response: Any) -> None:
-        usage, hand_offs = response.usage, _hand_offs_of(agent)
+    def end_model(self, response: Any) -> None:
+        call, self._model = self._model, None
+        agent, hand_offs = self._agent, hand_offs_of(self._agent)
         self._asked = [
             request._replace(watched=request.watched and hasattr(agent, DEFINITION) and request.tool not in hand_offs)
             for request in filter(None, map(request_in, response.output))
         ]
-        tokens = (usage.input_tokens, usage.output_tokens, value_at(usage, "input_tokens_details.cached_tokens"))
-        self.run.end_model(self._model, tokens, self._asked)
+        self.run.end_model(call, _tokens_of(response), self._asked)
 
     @never_raises
     def _hand_off(self, agent: Any) -> None:
         """Of several hand-offs in one reply, the SDK carries out the first."""
-        names = _hand_offs_of(agent)
+        names = hand_offs_of(agent)
         for number, request in enumerate(request for request in self._asked if request.tool in names):
             if number:
                 self.run.never_started(request.id, NotRun.REPLACED)
@@ -137,6 +164,9 @@ class RunRecording(RunHooks[Any]):
     @never_raises
     def _settle(self, error: BaseException | None = None, but: set[str] | None = None) -> None:
         """Settle the requests that no tool has taken. Only a person or a guardrail stops a call of a known tool."""
+        while self.admitted:
+            call_id, call = self.admitted.popitem()
+            self.run.end_tool(call, error=ApprovalRequired()) if call_id in (but or ()) else call.never_ran(None)
         asked, self._asked = self._asked, ()
         for request in (request for request in asked if request.id not in (but or ())):
             tool = self._tools.get(request.tool)
@@ -148,5 +178,10 @@ class RunRecording(RunHooks[Any]):
                 self.run.never_started(request.id, NotRun.BLOCKED if guards else None)
 
 
-def _hand_offs_of(agent: Any) -> list[str]:
+def _tokens_of(response: Any) -> list[object]:
+    counts = ("input_tokens", "output_tokens", "input_tokens_details.cached_tokens")
+    return [value_at(response.usage, count) for count in counts]
+
+
+def hand_offs_of(agent: Any) -> list[str]:
     return [each.tool_name if isinstance(each, Handoff) else Handoff.default_tool_name(each) for each in agent.handoffs]

@@ -16,7 +16,8 @@ from agents.run import AgentRunner
 
 from otel_novaberg.integrations.agent_loop import AgentDefinition, arguments_in
 from otel_novaberg.integrations.copies import copy_with, plain_class_of
-from otel_novaberg.integrations.openai_agents.hooks import DEFINITION, RunRecording
+from otel_novaberg.integrations.openai_agents.hooks import DEFINITION, RunRecording, hand_offs_of
+from otel_novaberg.integrations.openai_agents.model_guardrail import ModelGuardrail
 from otel_novaberg.integrations.openai_agents.tools import note_nested_run, recording_tool, watch_for_errors
 from otel_novaberg.integrations.turn_source import TurnOptions
 from otel_novaberg.recording import Recorder, ToolShape, check_actions
@@ -37,12 +38,32 @@ def instrumented(agent: Any, recorder: Recorder, options: TurnOptions) -> Any:
     has_more = any(each.mcp_servers for each in copies.values()) or any(
         getattr(tool, "_is_agent_tool", False) or not isinstance(tool, FunctionTool) for tool in every_tool
     )
-    check_actions(recorder, tools, are_all=not has_more)
+    hand_offs = {name: ToolShape() for each in copies.values() for name in hand_offs_of(each)}
+    check_actions(recorder, hand_offs | tools, are_all=not has_more)
     definition = AgentDefinition(recorder, agent.name, list(tools), options, "openai_agents")
+    definition.refuse_rules_for(hand_offs, "it is a hand-off. Give the rules to a tool of the agent that takes over")
+    _refuse_rules_out_of_reach(definition, every_tool, set())
+    # The SDK runs only the last agent's guardrails, and the next turn may begin at any agent.
+    guards = [one for each in copies.values() for one in each.output_guardrails if isinstance(one, ModelGuardrail)]
     for each in copies.values():
         setattr(type(each), DEFINITION, definition)
+        if guards and not any(isinstance(one, ModelGuardrail) for one in each.output_guardrails):
+            each.output_guardrails = [*each.output_guardrails, guards[0]]
     _wrap_runner()
     return copied
+
+
+def _refuse_rules_out_of_reach(definition: AgentDefinition, tools: list[Any], seen: set[int]) -> None:
+    others = (tool.name for tool in tools if not isinstance(tool, FunctionTool))
+    definition.refuse_rules_for(others, "it is no function tool")
+    for inner in (getattr(tool, "_agent_instance", None) for tool in tools):
+        if inner is not None and not hasattr(inner, DEFINITION) and id(inner) not in seen:
+            seen.add(id(inner))
+            _copy_of(inner, reached := dict[int, Any]())
+            its_tools = [tool for each in reached.values() for tool in each.tools]
+            why = f"the agent {inner.name!r} is not instrumented. Use log.instrument(agent).as_tool(...)"
+            definition.refuse_rules_for((tool.name for tool in its_tools), why)
+            _refuse_rules_out_of_reach(definition, its_tools, seen)
 
 
 def _copy_of(agent: Any, copies: dict[int, Any]) -> Any:
@@ -56,7 +77,10 @@ def _copy_of(agent: Any, copies: dict[int, Any]) -> Any:
         tools = await plain.get_all_tools(self, run_context)
         if (recording := RunRecording.running()) is not None:
             recording.note_tools(tools)
-        return [recording_tool(tool, self.name) or tool if isinstance(tool, FunctionTool) else tool for tool in tools]
+        definition = getattr(self, DEFINITION)
+        return [
+            recording_tool(tool, self.name, definition) if isinstance(tool, FunctionTool) else tool for tool in tools
+        ]
 
     copied = copies[id(agent)] = copy_with(agent, get_all_tools=get_all_tools)
     copied.handoffs = [
@@ -100,7 +124,8 @@ def _wrap_runner() -> None:
     @functools.wraps(plain_streamed)
     def run_streamed(self: Any, starting_agent: Any, input: Any, **options: Any) -> Any:
         if (recording := _begin(starting_agent, input, options)) is None:
-            result = plain_streamed(self, starting_agent, input, **options)
+            with outer.apart() if (outer := RunRecording.running()) else nullcontext():
+                result = plain_streamed(self, starting_agent, input, **options)
         else:
             with recording.following():
                 result = plain_streamed(self, starting_agent, input, **options | {"hooks": recording})

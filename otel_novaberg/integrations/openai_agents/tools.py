@@ -8,9 +8,10 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any
 
-from agents import FunctionTool, default_tool_error_function
+from agents import FunctionTool, ToolGuardrailFunctionOutput, ToolInputGuardrail, default_tool_error_function
 
-from otel_novaberg.integrations.openai_agents.hooks import RunRecording
+from otel_novaberg.integrations.agent_loop import AgentDefinition
+from otel_novaberg.integrations.openai_agents.hooks import ApprovalRequired, RunRecording
 from otel_novaberg.support.faults import never_raises
 
 # The one private name that a status depends on: the tool's function, before the SDK turns its exception into text.
@@ -18,10 +19,6 @@ from otel_novaberg.support.faults import never_raises
 _BEFORE_HANDLING = "_invoke_tool_impl"
 _WATCHED = "_otel_novaberg_watched"
 _CLOCK_RESOLUTION_SECONDS = time.get_clock_info("monotonic").resolution
-
-
-class ApprovalRequired(Exception):
-    """Stands for the pause of an agent that runs as a tool. It is never raised."""
 
 
 @dataclass
@@ -35,9 +32,33 @@ class _Seen:
 _SEEN: ContextVar[_Seen | None] = ContextVar("otel-novaberg-tool-call", default=None)
 
 
-@never_raises
-def recording_tool(tool: FunctionTool, agent: str) -> FunctionTool:
-    """Return a copy of *tool* that reports its calls to the run in which they are made."""
+def recording_tool(tool: FunctionTool, agent: str, definition: AgentDefinition) -> FunctionTool:
+    """Return a copy of *tool* that reports its calls to the run in which they are made, and keeps to its rules."""
+    if tool.name not in definition.with_rules:
+        return never_raises(_recording_copy)(tool, agent) or tool
+
+    async def check_rules(data: Any) -> ToolGuardrailFunctionOutput:
+        call_id, recording = data.context.tool_call_id, RunRecording.running()
+        if recording is None:
+            refusal = definition.refusal_unseen(tool.name)
+        elif call_id in recording.admitted:  # the host has the guardrails run before an approval, too
+            refusal = None
+        else:
+            call = recording.run.start_tool(tool.name, call_id, data.context.tool_arguments, agent)
+            if not (refusal := await recording.run.refusal(call, tool.name)) and call:
+                recording.admitted[call_id] = call
+        return ToolGuardrailFunctionOutput.reject_content(refusal) if refusal else ToolGuardrailFunctionOutput.allow()
+
+    # As the last guardrail, the check comes before the clock of a timeout, and its text need not fit an output schema.
+    copied = _recording_copy(tool, agent)
+    copied.tool_input_guardrails = [
+        *(tool.tool_input_guardrails or ()),
+        ToolInputGuardrail(check_rules, "action_rules"),
+    ]
+    return copied
+
+
+def _recording_copy(tool: FunctionTool, agent: str) -> FunctionTool:
     copied = copy.copy(tool)
     is_handled = hasattr(copied.on_invoke_tool, _BEFORE_HANDLING) and copied.on_invoke_tool is not tool.on_invoke_tool
     holder, name = (copied.on_invoke_tool, _BEFORE_HANDLING) if is_handled else (copied, "on_invoke_tool")
@@ -48,7 +69,11 @@ def recording_tool(tool: FunctionTool, agent: str) -> FunctionTool:
         if (recording := RunRecording.running()) is None:
             return await invoke(context, arguments)
         run, call_id, seen = recording.run, getattr(context, "tool_call_id", ""), _Seen()
-        call = run.start_tool(tool.name, call_id, arguments, agent)
+        if (call := recording.admitted.pop(call_id, None)) is None:
+            call = run.start_tool(tool.name, call_id, arguments, agent)
+            # No guardrail runs when an agent that is a tool goes on after a pause.
+            if refusal := await run.refusal(call, tool.name):
+                return refusal
         started_at, token = recording.started_at.pop(call_id, time.monotonic()), _SEEN.set(seen)
         try:
             with recording.apart(call):

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from pydantic_ai import ApprovalRequired, CallDeferred, DeferredToolRequests, ModelRetry, ToolReturn
+from pydantic_ai import ApprovalRequired, CallDeferred, DeferredToolRequests, ModelRetry, ToolFailed, ToolReturn
 from pydantic_ai.capabilities import AbstractCapability, CapabilityOrdering, Instrumentation
 from pydantic_ai.toolsets import WrapperToolset
 
@@ -22,7 +22,7 @@ class RunRecording(AbstractCapability[Any]):
     """*answers* are the deferred results with which the host resumes an earlier run."""
 
     def __init__(self, agent: AgentDefinition, answers: Any) -> None:
-        self._agent, self._answers = agent, answers
+        self.agent, self._answers = agent, answers
         self.run: AgentRun | None = None
         self.passed_the_hooks: set[str] = set()  # the ids of calls that are on their way to a toolset
 
@@ -42,6 +42,11 @@ class RunRecording(AbstractCapability[Any]):
         return result
 
     async def wrap_model_request(self, ctx: Any, *, request_context: Any, handler: Any) -> Any:
+        offered = request_context.model_request_parameters
+        elsewhere = [name for name, tool in offered.tool_defs.items() if tool.kind in ("external", "output")]
+        self.agent.refuse_rules_for(
+            [*elsewhere, *(tool.kind for tool in offered.native_tools)], "it is an external, output or native tool"
+        )
         self._settle(request_context.messages)
         return await handler(request_context)
 
@@ -68,7 +73,7 @@ class RunRecording(AbstractCapability[Any]):
         asked = {part.tool_call_id: part for part in _parts(ctx.messages if verdicts else (), "tool-call")}
         resumed = _requests(asked[call_id] for call_id in verdicts if call_id in asked)
         user = value_at(ctx, "user_id") or value_at(ctx.deps, "user_id")
-        self.run = AgentRun(self._agent, ctx.deps, user, ctx.conversation_id, resumed)
+        self.run = AgentRun(self.agent, ctx.deps, user, ctx.conversation_id, resumed)
         for call_id, verdict in verdicts.items():
             if verdict is False or value_at(verdict, "kind") == "tool-denied":
                 self.run.never_started(call_id, NotRun.REJECTED)
@@ -117,8 +122,12 @@ class _RecordingToolset(WrapperToolset[Any]):
 
     async def call_tool(self, name: str, tool_args: dict[str, Any], ctx: Any, tool: Any) -> Any:
         if (run := self.recording.run) is None:
+            if refusal := self.recording.agent.refusal_unseen(name):
+                raise ToolFailed(refusal)
             return await self.wrapped.call_tool(name, tool_args, ctx, tool)
         call = run.start_tool(name, ctx.tool_call_id or "", tool_args)
+        if refusal := await run.refusal(call, name):
+            raise ToolFailed(refusal)  # unlike ModelRetry, it uses up none of the tool's retries
         try:
             with attached(run.context_in(call)):
                 result = await self.wrapped.call_tool(name, tool_args, ctx, tool)

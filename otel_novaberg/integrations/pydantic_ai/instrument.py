@@ -10,6 +10,8 @@ from otel_novaberg.integrations.pydantic_ai.capabilities import CallRecording, R
 from otel_novaberg.integrations.turn_source import TurnOptions
 from otel_novaberg.recording import Recorder, ToolShape, check_actions
 
+SCOPE = "pydantic-ai"
+
 
 def instrumented(agent: Any, recorder: Recorder, options: TurnOptions) -> Any:
     """Return a copy of *agent* that adds our capabilities to each run. It shares its tools with the original."""
@@ -20,7 +22,7 @@ def instrumented(agent: Any, recorder: Recorder, options: TurnOptions) -> Any:
         for name, tool in each.tools.items()
     }
     check_actions(recorder, tools, are_all=len(known) == len(agent.toolsets))
-    definition = AgentDefinition(recorder, agent.name, list(tools), options, "pydantic-ai")
+    definition = AgentDefinition(recorder, agent.name, list(tools), options, SCOPE)
     plain = plain_class_of(agent)
 
     def iter_recording(self: Any, *args: Any, capabilities: Any = None, **kwargs: Any) -> Any:
