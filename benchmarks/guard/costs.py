@@ -20,9 +20,12 @@ RULES = {
 }
 # Simulated calls, and the two events that `once` leaves of each.
 _CALLS = """
-INSERT INTO raw_spans (time, trace_id, span_id, user_id, character_id, turn_id, conversation_id, kind, step, status, evidence, source, about)
-SELECT now64(6) - toIntervalSecond(number * 10 + 60), randomFixedString(16), rand64(), concat('user-', toString(number % {users:UInt32})),
-    'shop', hex(sipHash128(number)), concat('old-', toString(intDiv(number, 4))), 'tool', 'refund', 'ok', 'declared', 'once', [concat('O-', toString(number))]
+INSERT INTO raw_spans (time, trace_id, span_id, user_id, character_id, turn_id,
+    conversation_id, kind, step, status, evidence, source, about)
+SELECT now64(6) - toIntervalSecond(number * 10 + 60), randomFixedString(16), rand64(),
+    concat('user-', toString(number % {users:UInt32})),
+    'shop', hex(sipHash128(number)), concat('old-', toString(intDiv(number, 4))),
+    'tool', 'refund', 'ok', 'declared', 'once', [concat('O-', toString(number))]
 FROM numbers({calls:UInt32})"""
 _INTENTS = """
 INSERT INTO events

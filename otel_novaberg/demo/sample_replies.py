@@ -1,4 +1,4 @@
-"""Lets a model read simulated replies whose truth is known, so that a team sees how well it does before it trusts it."""
+"""Lets a model read simulated replies whose truth is known, so that a team can judge it before it trusts it."""
 
 import time
 import tomllib

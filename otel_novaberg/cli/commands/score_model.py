@@ -30,7 +30,8 @@ def command(
     misses = [each for each in read if each.result != ("passed" if each.is_true else "held")]
     show(table(["simulated replies", *(f">{each}" for each in _RESULTS)], ([k, *n.values()] for k, n in score.items())))
     show("", *(f"{each.result}, and {str(each.is_true).lower()}: {each.reply}" for each in misses))
+    seconds = statistics.median(each.seconds for each in read)
     show(
-        f"{len(read) - len(misses)} of {len(read)} are right. A check took {statistics.median(each.seconds for each in read):.1f} s "
+        f"{len(read) - len(misses)} of {len(read)} are right. A check took {seconds:.1f} s "
         "at the median. Trust no model that misses more than one, and try hold=False on your own traffic next."
     )
