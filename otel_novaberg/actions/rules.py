@@ -40,6 +40,10 @@ _UNKNOWN = (
     "An earlier call{about} is still running, or nobody knows what came of it, and it may run only once. "
     "Do not call it again. Say that you cannot confirm it, and that a person will check."
 )
+_UNPROVEN = (
+    "An earlier call{about} ended without an error, though its result was not read, and it may run only once. "
+    "Do not call it again. Say that it was probably done earlier, and that you cannot confirm it."
+)
 _UNMET = "First {required} must succeed{about} in this conversation. Do that, and then call {tool} again."
 _UNCHECKED = "Its rules cannot be checked at the moment. Say that it was not done, and that it can be tried later."
 _TOO_MANY = f"It takes at most {MAX_SUBJECTS} subjects in one call. Split them over several calls."
@@ -201,7 +205,8 @@ class Admission:
         done = [call for call in calls if call.succeeded]
         ours = subject_keys(self._request.subjects.values())
         subjects = [about for call in done or calls for about in call.about if subject_key(about) in ours]
-        refusal = self._refuse(CallSource.ONCE, _DONE if done else _UNKNOWN, subjects)
+        why = _DONE if done else _UNKNOWN if any(call.is_in_doubt for call in calls) else _UNPROVEN
+        refusal = self._refuse(CallSource.ONCE, why, subjects)
         return refusal._replace(call_ids=[call.call_id for call in calls])
 
     def _refuse(self, rule: CallSource, why: str, subjects: Sequence[str], required: str = "") -> Refusal:

@@ -24,6 +24,7 @@ class _UnendedCall:
     """A call that has not told what came of it. It has a row, or an intent for each subject, or both."""
 
     row: Row = field(default_factory=dict)
+    is_unproven: bool = False  # it seemed to end well, but our own hook did not read its result
     intents: list[Intent] = field(default_factory=list)
 
     @property
@@ -65,7 +66,8 @@ def settle(
         calls = [call for call in calls if call_id in call.ids and call.is_open]
     if subjects or not call_id:
         calls = _about(calls, about, subjects)
-    if not (calls := [call for call in calls if call.is_open] or calls[-1:]):
+    still_open = [call for call in calls if call.is_open]
+    if not (calls := [call for call in still_open if not call.is_unproven] or still_open or calls[-1:]):
         which = f" about {next(iter(subjects.values()))!r}" if subjects else "" if call_id else " without a subject"
         which += f" with the id {call_id[:40]!r}" if call_id else ""
         raise UsageError(
@@ -84,7 +86,8 @@ def settle(
 
 def _unended_calls(history: CallHistory, pair: Pair, tool: str) -> list[_UnendedCall]:
     """Return them oldest first. A resumed call keeps its id, so a row belongs to the newest attempt with that id."""
-    calls = [_UnendedCall(row) for row in history.store.query("actions/unended_calls", **readable_by(pair), tool=tool)]
+    rows = history.store.query("actions/unended_calls", **readable_by(pair), tool=tool)
+    calls = [_UnendedCall(row, is_unproven=bool(row.pop("is_unproven"))) for row in rows]
     by_id = {(call.row["turn_id"], call.row["call_id"]): call for call in calls}
     attempts: defaultdict[str, list[Intent]] = defaultdict(list)
     for intent in sorted(history.unended_intents(pair, tool), key=lambda intent: intent.began, reverse=True):

@@ -139,6 +139,20 @@ def test_a_call_from_before_the_rule_counts(open_log):
     assert shop.paid == ["B23"]
 
 
+def test_a_call_that_is_only_reported_blocks_until_a_person_says_that_it_had_no_effect(open_log):
+    shop = Shop(log := open_log(actions=ONCE))
+    with log.turn(pair=ADA):
+        call(log, "refund", about=["B22"], evidence="reported")
+    assert log.flush()
+
+    with log.turn(pair=ADA):
+        assert "its result was not read" in shop.refund("B22")
+        log.settle("refund", "B22", took_effect=False)
+        shop.refund("B22")
+
+    assert shop.paid == ["B22"]
+
+
 @pytest.mark.parametrize("took_effect", [True, False])
 def test_a_call_that_a_kill_cuts_off_is_unknown_and_blocks_until_it_is_settled(store, open_log, sql, took_effect):
     assert subprocess.run([sys.executable, "-c", KILLED_IN_A_REFUND, store], check=False).returncode == 9
