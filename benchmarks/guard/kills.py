@@ -17,8 +17,8 @@ PROCESSES, ORDERS, PAIR = 8, [f"O-{number}" for number in range(500)], ("user", 
 SECONDS_BETWEEN_KILLS = 1.5
 
 
-def work(store: str, bank: Path, next_order) -> None:
-    """Each order is handed out four times in a row, so processes meet on it. *bank* lists what was really paid."""
+def work(store: str, bank: Path, next_order, times: int = 4) -> None:
+    """Each order is handed out *times* in a row, so processes meet on it. *bank* lists what was really paid."""
     with connect(store, actions={"refund": Action(about="order_id", once=True)}) as log:
 
         @log.instrument
@@ -30,10 +30,10 @@ def work(store: str, bank: Path, next_order) -> None:
             return "refunded"
 
         # The counter has no lock, which a kill could leave held. So an order may be handed out more often.
-        while (place := next_order.value) < 4 * len(ORDERS):
+        while (place := next_order.value) < times * len(ORDERS):
             next_order.value = place + 1
             with log.turn(pair=PAIR):
-                refund(ORDERS[place // 4])
+                refund(ORDERS[place // times])
 
 
 def main() -> None:
@@ -52,18 +52,22 @@ def main() -> None:
             if workers[place := dice.randrange(PROCESSES)].is_alive():
                 workers[place].kill()
                 workers[place], kills = started(), kills + 1
+        paid_at_first = set(bank.read_text().split())
+        # A process that is killed before its call begins takes the order with it. A real queue would deliver it again.
+        work(store, bank, spawn.Value("i", 0, lock=False), times=1)
         paid = Counter(bank.read_text().split())
         audit = [sys.executable, "-m", "otel_novaberg", "audit", "--json", "--store", store]
         findings = json.loads(subprocess.run(audit, capture_output=True, check=True).stdout)["findings"]
     unknown = {about for each in findings if each["kind"] == "unknown_outcome" for about in each["about"]}
-    row = (
-        kills,
-        len(paid),
-        sum(count > 1 for count in paid.values()),
-        len(unknown),
-        len(set(ORDERS) - set(paid) - unknown),
-    )
-    print_table(("kills", "orders paid", "paid twice", "listed as unknown", "neither paid nor listed"), [row])
+    figures = {
+        "kills": kills,
+        "orders paid": len(paid_at_first),
+        "paid only in a last pass without kills": len(paid.keys() - paid_at_first),
+        "paid twice": sum(count > 1 for count in paid.values()),
+        "listed as unknown": len(unknown),
+        "neither paid nor listed": len(set(ORDERS) - set(paid) - unknown),
+    }
+    print_table(tuple(figures), [tuple(figures.values())])
 
 
 if __name__ == "__main__":
