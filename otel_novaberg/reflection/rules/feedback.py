@@ -28,6 +28,7 @@ class Feedback:
     reason: str
     said: FeedbackKind | None = None
     intention: Intention | None = None
+    tell: str = ""  # a sentence for the user, if there is something that they must hear
 
     @property
     def changed(self) -> bool:

@@ -24,6 +24,7 @@ class Learned:
     kind: str | None = None  # wish, correction, approval or stop
     changed: Sequence[Intention] = ()
     reason: str
+    tell: str = ""  # a sentence for the user, if there is something that they must hear
 
     def __bool__(self) -> bool:
         return bool(self.changed)
