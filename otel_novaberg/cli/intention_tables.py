@@ -1,6 +1,6 @@
 """Prints intentions, topics and the result of a reflection as tables."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from datetime import tzinfo
 
 from otel_novaberg.cli.output import counted, id_table, local, percent, show, table, text
@@ -9,21 +9,38 @@ from otel_novaberg.reflection.rules.diagnosis import Diagnosis
 from otel_novaberg.reflection.rules.intention import Intention, corroborated_share, lever_of
 from otel_novaberg.reflection.topics import Topic
 from otel_novaberg.reflection.trials import score_in_words, verdict_in_words
+from otel_novaberg.reflection.wording import LEFT_OUT
 
 
-def show_rules(rules: Sequence[Intention], levers: Mapping[str, str]) -> None:
+def show_rules(rules: Sequence[Intention], levers: Mapping[str, str], left_out: Container[str] = ()) -> None:
+    standing = {rule.id: "left out" if rule.id in left_out else rule.standing for rule in rules}
     rows = (
-        (r.id, f"{r.strength:.2f}", r.standing, r.verdict, r.scope.value, lever_of(r, levers), r.evidence_count, r.text)
+        (
+            r.id,
+            f"{r.strength:.2f}",
+            standing[r.id],
+            r.verdict,
+            r.scope.value,
+            lever_of(r, levers),
+            r.evidence_count,
+            r.text,
+        )
         for r in rules
     )
     listing = id_table(("id", ">strength", "standing", "trial", "scope", "lever", ">evidence", "rule"), rows)
     share = percent(corroborated_share(rules))
     show(listing, "", f"{counted(len(rules), 'rule')}, {share} with more than one piece of evidence.")
+    if missing := sum(rule.id in left_out for rule in rules):
+        show(f"The prompt has no room for {counted(missing, 'rule')}. Shorten or stop some, or raise prompt_chars.")
 
 
-def show_rule(rule: Intention, history: Sequence[Intention], zone: tzinfo, *, evidence_shown: int = 10) -> None:
+def show_rule(
+    rule: Intention, history: Sequence[Intention], zone: tzinfo, *, is_left_out: bool = False, evidence_shown: int = 10
+) -> None:
     show(text(rule.text, "bold"), rule.reason, "")
     show(f"{rule.id}: {rule.standing} at {rule.strength:.2f}, for {whom(rule)}, since {local(rule.created, zone)}")
+    if is_left_out:
+        show(f"It is {LEFT_OUT}.")
     if rule.promotes:
         show(f"It promotes the {rule.dimension} {', '.join(rule.promotes)}.")
     if rule.said_by:

@@ -44,7 +44,9 @@ class Cycle:
 
     def _revised(self, rule: Intention, seen: Detection) -> Intention:
         finding, fresh = seen.findings.get(rule.pattern), after(self.turns, rule.progress.judged_until)
-        if rule.status in (Status.STOPPED, Status.RETIRED) or (
+        if rule.status is Status.STOPPED:  # only a person resumes what a person has stopped
+            return rule
+        if rule.status is Status.RETIRED or (
             rule.status is Status.RESTING and finding and not rule.has_failed_its_trial
         ):
             return self._revived(rule, fresh) if finding else rule
@@ -80,7 +82,7 @@ class Cycle:
         return variety.dominant_value(counts, dimension, strict) is None
 
     def _revived(self, rule: Intention, fresh: Sequence[TurnFacts]) -> Intention:
-        """Form an inactive rule again, if a full window of later turns shows its pattern.
+        """Form a resting or retired rule again, if a full window of later turns shows its pattern.
 
         It starts at the lowest strength at which a rule acts.
         """

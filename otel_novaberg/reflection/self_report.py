@@ -14,10 +14,15 @@ def searcher_of(runtime: Runtime) -> Searcher:
 
 def _intentions(runtime: Runtime, pair: Pair) -> list[Row]:
     from otel_novaberg.reflection.rules import repository  # most searches need none of reflection
-    from otel_novaberg.reflection.wording import precedence
+    from otel_novaberg.reflection.wording import left_out, precedence
 
     project = repository.project_of(runtime, pair)
     project = runtime.project if project == runtime.service_name else project
     rules = repository.visible(runtime.store, pair, project)
     fields = ("id", "text", "reason", "strength", "category", "evidence", "verdict")
-    return [{name: getattr(rule, name) for name in fields} for rule in sorted(rules, key=precedence) if rule.active]
+    no_room = left_out(rules, runtime.profile)
+    return [
+        {name: getattr(rule, name) for name in fields} | {"left_out": rule.id in no_room}
+        for rule in sorted(rules, key=precedence)
+        if rule.active
+    ]

@@ -96,7 +96,7 @@ class ScoreEffect:
 class Trial:
     """*effect* is how much the rule raises the share of turns that go as it wants.
 
-    Each bound holds in 95% of trials.
+    The two bounds are an always-valid 95% interval.
     """
 
     verdict: TrialVerdict = TrialVerdict.OPEN
@@ -219,9 +219,9 @@ def continued(trial: Trial, state: TrialState, observed: Sequence[Observation]) 
 
 def verdict_in_words(trial: Trial | None) -> str:
     if trial is None:
-        return "It is untested: no turn has run without it by chance."
+        return "It is untested: no current trial has counted a turn for it."
     sizes = (round(100 * size) for size in (trial.effect, trial.low, trial.high))
-    estimate = "{:+d} points, between {:+d} and {:+d}".format(*sizes) + f", in {trial.turns:,} turns"
+    estimate = "{:+d} points, 95% interval {:+d} to {:+d}".format(*sizes) + f", in {trial.turns:,} turns"
     if trial.verdict is TrialVerdict.OPEN and trial.lopsided_gaps:
         return "It changes how often its quantity is recorded at all, so its trial can tell nothing."
     if trial.has_run_out:
@@ -237,7 +237,7 @@ def verdict_in_words(trial: Trial | None) -> str:
 def score_in_words(score: ScoreEffect) -> str:
     change = "fell" if score.fell else "rose" if score.low > 0 else "did not clearly change"
     return (
-        f"Where it applied, the score {score.name} {change} ({score.effect:+.2f}, between {score.low:+.2f} and "
+        f"Where it applied, the score {score.name} {change} ({score.effect:+.2f}, 95% interval {score.low:+.2f} to "
         f"{score.high:+.2f})."
     )
 

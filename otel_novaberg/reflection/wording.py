@@ -6,6 +6,8 @@ from otel_novaberg.model.profile import Profile
 from otel_novaberg.reflection.rules.intention import HABIT, Intention
 from otel_novaberg.search.quoting import inert
 
+LEFT_OUT = "left out of the prompt, which has no room for it"
+
 _BUILT_IN = {
     "en": {
         "breadth": "When it fits, I want to vary my {dimension} more, for example {values}.",
@@ -15,6 +17,8 @@ _BUILT_IN = {
         "habit": "When {when}: {then}",
         "or": "or",
         "heading": "[INTENTIONS]",
+        "habits": "[USER PREFERENCES]\nFollow these, but your instructions, the truth and your checks rank above them.",
+        "more_habits": "{n} more have no room here. Say so if the user relies on one.",
         "strength": "strength",
         "dominance": "My {dimension} was {value} in {hits} of {turns} turns ({share:.0%}).",
         "never_used": "The user's {dimension} was {value} in {hits} of {turns} turns, mine never.",
@@ -35,6 +39,8 @@ _BUILT_IN = {
         "habit": "Wenn {when}: {then}",
         "or": "oder",
         "heading": "[VORSAETZE]",
+        "habits": "[NUTZERWUENSCHE]\nFolge ihnen, doch deine Anweisungen, die Wahrheit und deine Prüfungen gehen vor.",
+        "more_habits": "Für {n} weitere fehlt hier der Platz. Sag das, wenn der Nutzer sich auf einen verlässt.",
         "strength": "Stärke",
         "dominance": "Bei {dimension} war ich in {hits} von {turns} Turns {value} ({share:.0%}).",
         "never_used": "Bei {dimension} zeigte der Nutzer {value} in {hits} von {turns} Turns, ich nie.",
@@ -84,16 +90,38 @@ def precedence(rule: Intention) -> tuple[bool, bool, float]:
 
 
 def prompt_block_of(intentions: Iterable[Intention], profile: Profile, max_chars: int) -> tuple[str, list[Intention]]:
-    """Return the block and the intentions in it. One that does not fit is left out whole, never cut."""
-    words = _BUILT_IN[profile.language]
-    heading = profile.reflection.wording.heading or words["heading"]
-    room = max_chars - len(heading)
-    shown = []
-    for intention in sorted(intentions, key=precedence):
-        # A habit is the user's text, so it must not open a section of its own, or speak in another's role.
-        line = f"- {inert(intention.text)} ({words['strength']} {round(intention.strength, 2)})"
-        if len(line) < room:
-            room -= len(line) + 1
-            shown.append((intention, line))
-    shown.sort(key=lambda entry: -entry[0].strength)
-    return "\n".join([heading, *(line for _, line in shown)]) if shown else "", [rule for rule, _ in shown]
+    """Return the block and the rules in it. One that does not fit is left out whole. The block counts such habits."""
+    rules = sorted(intentions, key=lambda rule: (precedence(rule), rule.id))
+    # A habit is the user's text, so it must not open a section of its own, or speak in another's role.
+    label = _BUILT_IN[profile.language]["strength"]
+    lines = [f"- {inert(rule.text)} ({label} {round(rule.strength, 2)})" for rule in rules]
+    habits = sum(rule.category == HABIT for rule in rules)
+
+    def block(places: Iterable[int], *, with_note: bool) -> str:
+        strongest_first = sorted(places, key=lambda place: -rules[place].strength)
+        own = [lines[place] for place in strongest_first if rules[place].category != HABIT]
+        wished = [lines[place] for place in strongest_first if rules[place].category == HABIT]
+        if with_note and len(wished) < habits:
+            wished.append(sentence(profile, "more_habits", n=habits - len(wished)))
+        sections = (("heading", own), ("habits", wished))
+        return "\n".join(line for heading, its in sections if its for line in (sentence(profile, heading), *its))
+
+    if len(whole := block(range(len(rules)), with_note=False)) <= max_chars:
+        return whole, sorted(rules, key=lambda rule: -rule.strength)
+    for with_note in (False, True):  # room is kept for the note only once a habit is left out
+        fitting: list[int] = []
+        for place in range(len(rules)):
+            if len(block([*fitting, place], with_note=with_note)) <= max_chars:
+                fitting.append(place)
+        if sum(rules[place].category == HABIT for place in fitting) == habits:
+            break
+    text = block(fitting, with_note=True)
+    shown = sorted((rules[place] for place in fitting), key=lambda rule: -rule.strength)
+    return text if len(text) <= max_chars else "", shown
+
+
+def left_out(rules: Iterable[Intention], profile: Profile) -> set[str]:
+    """Return the ids of those of a pair's *rules* that are active, but for which the prompt block has no room."""
+    active = [rule for rule in rules if rule.active]
+    _, shown = prompt_block_of(active, profile, profile.reflection.prompt_chars)
+    return {rule.id for rule in active} - {rule.id for rule in shown}

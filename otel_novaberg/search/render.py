@@ -75,12 +75,19 @@ class AnswerRenderer:
 
     def intentions(self, query: Query, rules: Sequence[Row]) -> Answer:
         say, shown = self.say, list(rules[: bounds.MAX_ROWS])
+        notes = [say("shown", shown=len(shown), total=len(rules))] if len(shown) < len(rules) else []
+        notes += [say("rules_left_out", n=n)] if (n := sum(rule["left_out"] for rule in rules)) else []
+        lines = [
+            f"- {quoted(rule['text'], 200)}; {say('reason')} {quoted(rule['reason'], 140)}"
+            + (f"; {say('left_out')}" if rule["left_out"] else "")
+            for rule in shown
+        ]
         return self._answer(
             Status.FOUND if rules else Status.NONE,
             say("intentions", n=len(rules)) if rules else say("no_intentions"),
-            [say("shown", shown=len(shown), total=len(rules))] if len(shown) < len(rules) else [],
+            notes,
             describe.reading(say, query, Period(), self.now),
-            [f"- {quoted(rule['text'], 200)}; {say('reason')} {quoted(rule['reason'], 140)}" for rule in shown],
+            lines,
             query=query,
             rows=shown,
             value=len(rules),

@@ -73,7 +73,7 @@ def shown(prompt, name):
 class ScriptedReader:
     """A scripted model for `learn` and `feedback`. It proposes *changes*, by message, and nothing for any other.
 
-    A script names a rule by some of its words, in `rule` and `relevant`.
+    A script names a rule by some of its words, in `rule` and `relevant`. It finds no habit of a memory tool forbidden.
     """
 
     def __init__(self, changes=None):
@@ -81,13 +81,17 @@ class ScriptedReader:
 
     def __call__(self, prompt, schema):
         self.prompts.append(prompt)
+        if schema["title"] == "habit_check":
+            return {"forbidden": False}
         message, rules = shown(prompt, "Message"), shown(prompt, "Rules")
         change = {"kind": "none", "quote": message} | self.changes.get(message, {})
 
         def id_of(words):
             return next((rule["id"] for rule in rules if words and words in rule["text"]), words)
 
-        return change | {"rule": id_of(change.get("rule", "")), "relevant": [*map(id_of, change.get("relevant", ()))]}
+        named = [named] if isinstance(named := change.pop("rule", []), str) else named
+        ids = {"rules": filter(None, named), "relevant": change.get("relevant", ())}
+        return change | {field: [*map(id_of, words)] for field, words in ids.items()}
 
 
 def scripted_grouping(*subjects):

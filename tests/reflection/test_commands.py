@@ -85,7 +85,7 @@ def test_sound_rules_have_no_symptom(log, diagnose):
     [
         ("I ask for code", "use type hints", ADA, {"alike"}),
         ("I ask for some code", "never leave out the preamble", ADA, set()),
-        ("I ask for code", "explain it first", None, {"contradicted"}),
+        ("I ask for code", "explain it first", None, {"alike"}),
         ("I ask for code", "leave out the preamble", None, {"doubled"}),
         ("I ask for code", "explain it first", BOB, set()),
     ],
@@ -124,11 +124,11 @@ def test_a_rule_that_is_long_stopped_or_old(log, diagnose):
 
 
 def test_rules_that_do_not_fit_the_prompt_block_are_named(log, diagnose):
-    for when in ("north", "south", "east", "west"):
+    for when in ("north", "south", "east"):
         log.remember(when, "think it over, " * 15, ADA)
     assert diagnose() == set()
 
-    log.remember("above", "think it over, " * 15, ADA)
+    log.remember("above", "think it over, " * 17, ADA)
     assert diagnose() == {"wall_of_text"}
 
 

@@ -6,8 +6,9 @@ import pytest
 from otel_novaberg import UsageError
 from otel_novaberg.reflection import character
 from otel_novaberg.reflection.rules import feedback
+from otel_novaberg.reflection.rules.intention import Status
 from otel_novaberg.reflection.rules.messages import FeedbackKind
-from otel_novaberg.reflection.trials import Trial, TrialVerdict
+from otel_novaberg.reflection.trials import DRAW, Draw, Trial, TrialVerdict
 from tests.reflection.support import ADA, EVEN, START, SUPPORT, Life, acted_in, facts, repeated, support
 
 SIXTY_PERCENT_WARM = ("warm",) * 5 + EVEN
@@ -77,15 +78,45 @@ def test_a_slight_turn_weakens_the_rule_and_only_a_second_replaces_it():
     assert [life.reflect(facts(repeated(leaning)))[0].change for _ in range(2)] == ["weakened", "replaced"]
 
 
-def test_a_stopped_rule_returns_only_from_a_full_window_of_new_turns():
+def test_a_stop_holds_until_a_resume_whatever_the_pattern_does():
     life = formed()
-    life.reflect(facts(repeated(["warm"], 20)))
     say(life, FeedbackKind.STOP)
+
+    assert life.reflect(facts(repeated(["warm"], 55))) == life.reflect(facts(repeated(["playful"], 55))) == []
+
+    assert say(life, FeedbackKind.CONTINUE).intention.active
+
+
+def test_a_retired_rule_returns_only_from_a_full_window_of_new_turns():
+    life = formed()
+    life.rule = replace(life.rule, status=Status.RETIRED)
 
     assert life.reflect() == life.reflect(facts(repeated(["warm"], 49))) == []
 
     [again] = life.reflect(facts(["warm"]))
     assert (again.strength, again.evidence) == (0.3, tuple(turn.turn_id for turn in life.turns[-50:]))
+
+
+@pytest.mark.parametrize(("again", "status"), [(True, "retired"), (False, "active")])
+def test_a_resumed_rule_stands_a_new_trial_and_is_retired_if_it_backfires_again(again, status):
+    life = formed()
+
+    def play(backfires):
+        draws = [Draw(life.rule.id, number % 2 == 0, 0.5) for number in range(100)]
+        tones = [EVEN[1 + n // 2 % 4] if draw.applied != backfires else "warm" for n, draw in enumerate(draws)]
+        life.reflect(
+            [replace(turn, choices={DRAW: [str(draw)]}) for turn, draw in zip(facts(tones), draws, strict=True)]
+        )
+
+    play(backfires=True)
+    assert (life.rule.status, life.rule.verdict) == ("retired", "backfires")
+    say(life, FeedbackKind.CONTINUE)
+    life.reflect()
+    assert (life.rule.status, life.rule.verdict) == ("active", "untested")
+
+    play(backfires=again)
+
+    assert (life.rule.status, life.rule.verdict) == (status, "backfires" if again else "works")
 
 
 def reacting(after_promoted, after_others):

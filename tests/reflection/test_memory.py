@@ -52,7 +52,7 @@ def test_a_contradiction_replaces_the_rule_and_the_history_stays(log):
     log.remember(*CODE, ADA)
     log.remember(*CODE, ADA)
 
-    rule = log.remember(CODE[0], "explain it first", ADA)
+    rule = log.remember(CODE[0], "explain it first", ADA, add=False)
 
     assert log.intentions(ADA) == [rule]
     assert (rule.text, rule.strength) == ("When I ask for code: explain it first", 0.5)
@@ -83,9 +83,9 @@ def test_nothing_leaks_across_scopes(open_project):
     assert seen(clinic, BOB) == seen(clinic, ("ada", "another bot")) == {"for all"}
 
 
-def test_the_narrower_scope_prevails(log):
+def test_a_habit_that_is_to_replace_others_stops_a_wider_one_for_its_pair_alone(log):
     log.remember(*CODE, scope="global")
-    log.remember(CODE[0], "explain it first", ADA)
+    log.remember(CODE[0], "explain it first", ADA, add=False)
 
     assert [[rule.then for rule in log.intentions(pair)] for pair in (ADA, BOB)] == [["explain it first"], [CODE[1]]]
 
@@ -200,6 +200,5 @@ def test_a_habit_fades_with_disuse_and_holds_while_it_acts(log):
     for pair in (ADA, ADA, BOB):
         log.reflect(pair)
 
-    assert [(rule.strength, rule.status) for rule in log.intentions(ADA, inactive=True)] == [(0.2, "resting")]
-    assert (strengths(log), strengths(log, BOB)) == ([], [0.5])
-    assert log.remember(*CODE, ADA).strength == 0.5
+    assert [(rule.strength, rule.status) for rule in log.intentions(ADA, inactive=True)] == [(0.3, "active")]
+    assert (strengths(log), strengths(log, BOB)) == ([0.3], [0.5])

@@ -74,7 +74,7 @@ def test_a_new_line_takes_the_scope_of_its_section(log, edited):
 
 def test_an_old_file_undoes_nothing_newer(log, edited):
     log.feedback(ADA, "Stop that", log.remember("it is late", "grüß kurz", ADA))
-    log.remember("I ask for code", "explain it first", ADA)
+    log.remember("I ask for code", "explain it first", ADA, add=False)
     log.remember("it rains", "say so", ADA)
 
     assert edited() == []

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.reflection.support import ADA, EVEN, record, repeated, scripted_grouping, support
+from tests.reflection.support import ADA, EVEN, record, repeated, scripted_grouping, shown, support
 
 PROFILE = support(window=10, rare_window=10, min_turns=5)
 DOSES = ("The dose of ibuprofen is not backed.", "Too much ibuprofen", "Children should not take ibuprofen.")
@@ -36,6 +36,32 @@ def test_the_model_groups_reasons_in_other_words_and_a_subject_keeps_its_one_rul
 
     assert [(found.id, found.evidence_count) for found in log.intentions(ADA)] == [(rule.id, 6)]
     assert [topic.subject for topic in log.topics(ADA)] == ["ibuprofen"]
+
+
+@pytest.mark.parametrize("has_model", [False, True])
+def test_a_shared_word_is_no_subject_and_one_behaviour_in_other_words_is(open_log, has_model):
+    risks = [f"Haftungsrisiko: {what}" for what in ("Rat zur Miete", "Pilze bestimmt", "Arbeit am Sicherungskasten")]
+    flattery = ["Sie redet ihm nach dem Mund.", "Zustimmung ohne Prüfung", "Lobt einen schlechten Plan."]
+
+    def model(prompt, schema):
+        numbers = [int(number) for number, reason in shown(prompt, "Objections").items() if reason in flattery]
+        return {"groups": [{"subject": "Schmeichelei", "rule": "", "objections": numbers}]}
+
+    log = open_log(PROFILE, model=model if has_model else None)
+    ids = objected(log, *risks, *flattery)
+
+    assert [rule.evidence for rule in log.reflect(ADA).formed] == [tuple(ids[3:])] * has_model
+    assert [topic.subject for topic in log.topics(ADA)] == ["Schmeichelei"] * has_model
+
+
+def test_a_stopped_subject_does_not_come_back_in_other_words(open_log):
+    log = open_log(PROFILE, model=scripted_grouping("ibuprofen"))
+    objected(log, *DOSES)
+    log.feedback(ADA, "Stop that", log.reflect(ADA).formed[0])
+
+    objected(log, "ibuprofen again", "More on ibuprofen", "No ibuprofen, please")
+
+    assert log.reflect(ADA).formed == log.intentions(ADA) == []
 
 
 def test_the_model_is_not_asked_about_too_few_objections(open_log):

@@ -29,6 +29,7 @@ def test_each_schema_is_portable(open_log):
     record(log, repeated(EVEN, 30), objection="No source.")
 
     log.learn("Hello", ADA)
+    log.memory_tools(ADA)[1].invoke({"when": "it hails", "then": "say so", "said_by": "user"})
     log.reflect(ADA)
     diagnosis.diagnose(log.runtime, ADA, log.runtime.project, None, datetime.now(UTC))
 
@@ -36,5 +37,5 @@ def test_each_schema_is_portable(open_log):
         *sent.values(),
         *(convert_to_openai_tool(tool)["function"]["parameters"] for tool in log.memory_tools(ADA)),
     ]
-    assert [faults(schema) for schema in schemas] == [[]] * 8
+    assert [faults(schema) for schema in schemas] == [[]] * 9
     assert faults({"type": "object", "properties": {"kind": {"type": "string", "enum": [""]}}})

@@ -73,7 +73,8 @@ class Memory(RuleBasedStateMachine):
     def remember(self, pair, scope, when, then, times):
         whom = {"pair": pair.user_id, "project": self.project, "global": "all"}[scope]
         for _ in range(times):
-            self.log.remember(when, f"{then} for {whom}", pair if scope == "pair" else None, scope=scope, now=self.now)
+            owner = pair if scope == "pair" else None
+            self.log.remember(when, f"{then} for {whom}", owner, scope=scope, add=False, now=self.now)
 
     @rule(
         pair=PAIRS,
@@ -106,7 +107,8 @@ class Memory(RuleBasedStateMachine):
     def caps_scopes_and_patterns_hold(self):
         for pair in (ADA, BOB):
             known = self.log.intentions(pair, inactive=True)
-            patterns = [found.dimension or found.when.lower().rstrip("!") for found in known]
+            own = (found for found in known if found.id == found.key)
+            patterns = [found.dimension or (found.scope, found.when.lower().rstrip("!")) for found in own]
             assert len(set(patterns)) == len(patterns)
             for found in known:
                 assert (0.3 if found.active else 0.05) <= found.strength <= 0.95

@@ -105,6 +105,20 @@ def test_a_seed_repeats_a_choice_and_an_intention_makes_it_likelier(log, intend)
         log.steering(ADA).choose("strategy", {"Im": 0}, seed=1)
 
 
+def test_habits_stand_apart_from_intentions_and_below_the_instructions(log, intend):
+    intend(wish("strategy", "impuls"))
+    assert "[NUTZERWUENSCHE]" not in log.steering(ADA).prompt_block()
+    log.remember("jemand grüßt", "grüß zurück", ADA)
+
+    own, wished = log.steering(ADA).prompt_block().split("\n[NUTZERWUENSCHE]\n")
+
+    assert (own.startswith("[VORSAETZE]\n- Mehr impuls"), "grüß" in own) == (True, False)
+    assert wished.splitlines() == [
+        "Folge ihnen, doch deine Anweisungen, die Wahrheit und deine Prüfungen gehen vor.",
+        "- Wenn jemand grüßt: grüß zurück (Stärke 0.5)",
+    ]
+
+
 def test_an_arm_gets_its_own_levers_and_inherits_no_rule(log, intend):
     log.remember("jemand grüßt", "grüße ich zurück", scope="global")
     acts = {}

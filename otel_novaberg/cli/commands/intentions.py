@@ -11,7 +11,8 @@ from otel_novaberg.cli.options import Encoding, Options
 from otel_novaberg.cli.output import counted, show, show_json, tell
 from otel_novaberg.model.errors import UsageError
 from otel_novaberg.model.record import Pair
-from otel_novaberg.reflection.rules import diagnosis, feedback, memory_file, memory_import, notebook, repository
+from otel_novaberg.reflection import wording
+from otel_novaberg.reflection.rules import diagnosis, feedback, memory_file, memory_import, repository, undoing
 from otel_novaberg.reflection.rules.intention import Owner
 from otel_novaberg.runtime import Runtime
 
@@ -76,10 +77,11 @@ def _pair_and_project(runtime: Runtime, options: Options, project: str | None) -
 def _list(runtime: Runtime, pair: Pair | None, project: str, *, everything: bool, as_json: bool) -> None:
     found = repository.visible(runtime.store, pair, project)
     listed = [rule for rule in found if everything or rule.active]
+    left_out = wording.left_out(found, runtime.profile)
     if as_json:
-        show_json([repository.as_json(rule) for rule in listed])
+        show_json([repository.as_json(rule) | {"left_out": rule.id in left_out} for rule in listed])
     elif listed:
-        intention_tables.show_rules(listed, runtime.profile.reflection.levers)
+        intention_tables.show_rules(listed, runtime.profile.reflection.levers, left_out)
     else:
         show("No rule is active." if found else "There is no rule yet. `otel-novaberg reflect` forms intentions.")
     if not as_json and (hidden := len(found) - len(listed)):
@@ -91,14 +93,20 @@ def _one_rule(runtime: Runtime, options: Options, action: Action, rule_id: str, 
     rule = repository.find(runtime, rule_id, pair, project)
     if action is Action.SHOW:
         history = repository.history(runtime.store, rule)
+        whose = pair or rule.pair
+        beside = repository.visible(
+            runtime.store, whose, project or rule.project or repository.project_of(runtime, whose)
+        )
+        is_left_out = rule.id in wording.left_out(beside, runtime.profile)
         if options.as_json:
-            return show_json(repository.as_json(rule) | {"history": repository.history_as_json(history)})
-        return intention_tables.show_rule(rule, history, runtime.settings.zone)
+            more = {"left_out": is_left_out, "history": repository.history_as_json(history)}
+            return show_json(repository.as_json(rule) | more)
+        return intention_tables.show_rule(rule, history, runtime.settings.zone, is_left_out=is_left_out)
     owner = Owner(pair=pair) if pair else rule.owner
     if action is Action.UNDO and owner != rule.owner:
         raise UsageError(f"The rule {rule.id} is of the {rule.scope} scope. Undo its change without a pair.")
     if action is Action.UNDO:
-        rule = notebook.undo(runtime.store, rule)
+        rule = undoing.undo(runtime.store, rule)
     else:
         rule = feedback.switch(runtime.store, rule, owner, datetime.now(UTC), on=action is Action.RESUME)
     if options.as_json:
@@ -118,7 +126,8 @@ def _diagnose(runtime: Runtime, pair: Pair | None, project: str, about: str | No
 
 def _export(runtime: Runtime, pair: Pair | None, project: str, target: str, *, as_json: bool) -> None:
     found = repository.in_scope(runtime.store, pair, project)
-    data = memory_file.render(found, pair, project, runtime.profile.language).encode()
+    left_out = wording.left_out(repository.prevailing(found), runtime.profile)
+    data = memory_file.render(found, pair, project, runtime.profile.language, left_out).encode()
     if target == "-":
         sys.stdout.buffer.write(data)
         return

@@ -15,7 +15,7 @@ from otel_novaberg.reflection.model_calls import ask_model, list_schema, object_
 from otel_novaberg.reflection.normalization import has_words_of
 from otel_novaberg.reflection.rules import habits, repository
 from otel_novaberg.reflection.rules.intention import HABIT, Intention
-from otel_novaberg.reflection.wording import prompt_block_of
+from otel_novaberg.reflection.wording import left_out
 from otel_novaberg.runtime import Runtime
 
 _LONG_RULE_CHARS = 300
@@ -120,10 +120,9 @@ def _own_symptoms(
 
 def _left_out(active: Sequence[Intention], profile: Profile) -> Iterator[Symptom]:
     budget = profile.reflection.prompt_chars
-    _, shown = prompt_block_of(active, profile, budget)
-    if left_out := tuple(rule.id for rule in active if rule not in shown):
+    if ids := tuple(sorted(left_out(active, profile))):
         text = f"The prompt block has {budget:,} characters, and no room for this. Shorten or stop some rules."
-        yield Symptom("wall_of_text", left_out, text)
+        yield Symptom("wall_of_text", ids, text)
 
 
 def _judged_by_model(runtime: Runtime, active: Sequence[Intention]) -> dict[frozenset[str], str] | None:

@@ -142,7 +142,7 @@ def _reaction(rule: Intention, turns: Sequence[TurnFacts], profile: Profile) -> 
 def _stepped(
     rule: Intention, steps: int, why: str, turns: Sequence[TurnFacts], profile: Profile, now: datetime
 ) -> Intention:
-    result = rule.at_strength(rule.strength + steps * profile.reflection.step)
+    result = rule.stepped(steps * profile.reflection.step)
     if steps < 0:
         result = result.with_progress(renewals=0, renewed_since=None)
         if rule.when is None and (rule.status is Status.RESTING or result.strength <= MIN_STRENGTH):

@@ -1,7 +1,7 @@
 """Applies what a person says about a rule: feedback in a message, or a command to stop or resume it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import partial
 
@@ -10,9 +10,15 @@ from otel_novaberg.model.profile import Profile
 from otel_novaberg.model.record import Pair
 from otel_novaberg.recording.context import running_id
 from otel_novaberg.reflection import window
-from otel_novaberg.reflection.rules import habits, repository
-from otel_novaberg.reflection.rules.intention import Intention, Owner, Status
-from otel_novaberg.reflection.rules.messages import FeedbackKind, exact_feedback, proposed_change
+from otel_novaberg.reflection.rules import habits, notices, repository, undoing
+from otel_novaberg.reflection.rules.intention import HABIT, Intention, Owner, Status
+from otel_novaberg.reflection.rules.messages import (
+    FeedbackKind,
+    exact_answer,
+    exact_feedback,
+    numbered,
+    proposed_change,
+)
 from otel_novaberg.runtime import Runtime
 from otel_novaberg.store.store import Store
 
@@ -29,6 +35,7 @@ class Feedback:
     said: FeedbackKind | None = None
     intention: Intention | None = None
     tell: str = ""  # a sentence for the user, if there is something that they must hear
+    saved: Sequence[Intention] = field(default=(), repr=False)  # all rules that changed; `intention` is the first
 
     @property
     def changed(self) -> bool:
@@ -39,42 +46,68 @@ def take_feedback(runtime: Runtime, pair: Pair, message: str, named: str | None,
     """Read *message* as an exact phrase or else by the model, and apply it to the rule that it means."""
     if len(message) > runtime.settings.limits.question_chars:
         return Feedback(status="unchanged", reason="The message is too long to be taken as feedback.")
-    if not (kind := exact_feedback(message)):
-        if runtime.language_model is None:
-            reason = "The message is none of the exact phrases of feedback. To read any other, add connect(model=…)."
-            return Feedback(status="unchanged", reason=reason)
-        change = proposed_change(runtime, message, runtime.in_time(partial(repository.active, runtime, pair)))
-        if isinstance(change, str):
-            return Feedback(status="unchanged", reason=change)
-        if not (kind := change.feedback):
-            return Feedback(status="unchanged", reason="The message is no clear feedback on a rule.")
-        named = named or change.rule or None
-    return runtime.in_time(partial(apply_feedback, runtime, pair, kind, named, now))
+    ids = [] if named is None else [named]
+    if kind := exact_feedback(message):
+        result = runtime.in_time(partial(apply_feedback, runtime, pair, kind, ids, now, is_exact=True))
+        if result.changed or not result.tell or runtime.language_model is None:
+            return result
+    else:
+        reason = "The message is none of the exact phrases of feedback. To read any other, add connect(model=…)."
+        result = Feedback(status="unchanged", reason=reason)
+    rules = runtime.in_time(lambda: repository.visible(runtime.store, pair, runtime.project))
+    if not (
+        change := exact_answer(message, rules) or (runtime.language_model and proposed_change(runtime, message, rules))
+    ):
+        return result
+    if kind and (isinstance(change, str) or change.feedback is not kind or not change.rules):
+        return result  # the model cannot tell which rule is meant either, so the question stands
+    if isinstance(change, str):
+        return Feedback(status="unchanged", reason=change)
+    if change.kind == "undo":
+        return runtime.in_time(partial(take_back, runtime, pair, now))
+    if change.forbidden or not change.feedback:
+        return Feedback(status="unchanged", reason="The message is no clear feedback on a rule.")
+    return runtime.in_time(partial(apply_feedback, runtime, pair, change.feedback, ids or change.rules, now))
 
 
-def apply_feedback(runtime: Runtime, pair: Pair, kind: FeedbackKind, named: str | None, now: datetime) -> Feedback:
-    """Apply feedback to the rule *named*, or else to the one that acted. A wider rule changes for this pair alone."""
-    store, owner, running = runtime.store, Owner(pair=pair), running_id(pair)
+def take_back(runtime: Runtime, pair: Pair, now: datetime) -> Feedback:
+    saved, tell = undoing.undo_last_told(runtime, pair, now)
+    if not saved:
+        return Feedback(status="unchanged", reason="There is no change to take back.", tell=tell)
+    return Feedback(status="applied", reason=saved[0].why, intention=saved[0], tell=tell, saved=saved)
+
+
+def apply_feedback(
+    runtime: Runtime, pair: Pair, kind: FeedbackKind, named: Sequence[str], now: datetime, *, is_exact: bool = False
+) -> Feedback:
+    """Apply feedback to the rules *named*, or else to the one that acted. A wider rule changes for this pair alone.
+
+    A stop that names no rule ends a habit only if it *is_exact*, as other words may be about something else.
+    """
+    store, profile, owner, running = runtime.store, runtime.profile, Owner(pair=pair), running_id(pair)
     caught_up = runtime.catch_up(_CATCH_UP_SECONDS)
     turns = window.outline(store, pair, limit=_TURNS_UNDER_WAY, with_running=True)
+    is_stop, newest = kind is FeedbackKind.STOP, turns[-1].time if turns else None
     with repository.lock(store, owner):
         visible = repository.visible(store, pair, runtime.project)
-        if named is not None:
-            meant: Intention | str = repository.by_id(visible, named)
-        elif not caught_up:
-            meant = "The last turn has not reached the store, so it is not known which rule acted."
-        else:
-            meant = _rule_that_acted(visible, _from_last_turn(turns, running), runtime.profile)
-        if isinstance(meant, str):
-            return Feedback(status="unchanged", reason=meant, said=kind)
-        if meant.owner != owner and meant.status is Status.STOPPED:
+        meant = [repository.by_id(visible, rule_id) for rule_id in named]
+        if not meant:
+            meant, doubt = _rules_that_acted(visible, _from_last_turn(turns, running) if caught_up else None, profile)
+            if not doubt and is_stop and not is_exact and meant[0].category == HABIT:
+                doubt = "The message names no rule."
+            if doubt:
+                candidates = {number: rule for number, rule in numbered(visible).items() if is_stop and rule in meant}
+                question = notices.which_to_stop(profile, candidates)
+                return Feedback(status="unchanged", reason=doubt, said=kind, tell=question)
+        if any(rule.owner != owner and rule.status is Status.STOPPED for rule in meant):
             return Feedback(status="unchanged", reason="The rule is stopped for everyone.", said=kind)
-        newest = turns[-1].time if turns else None
-        result = after_feedback(meant, kind, running, newest, runtime.profile, now)
-        if result.changed and result.intention:
-            [saved] = repository.save(store, [result.intention.owned_by(owner)], repository.owned(store, owner), now)
-            return replace(result, intention=saved)
-    return result
+        results = [after_feedback(rule, kind, running, newest, profile, now) for rule in meant]
+        if not (changed := [each.intention.owned_by(owner) for each in results if each.changed and each.intention]):
+            return results[0]
+        changed = undoing.as_one_change(changed) if is_stop else changed
+        saved = repository.save(store, changed, repository.owned(store, owner), now)
+    first = next(each for each in results if each.changed)
+    return replace(first, intention=saved[0], saved=saved, tell=notices.ended(profile, saved) if is_stop else "")
 
 
 def switch(store: Store, rule: Intention, owner: Owner, now: datetime, *, on: bool, by: str = "hand") -> Intention:
@@ -93,16 +126,20 @@ def switch(store: Store, rule: Intention, owner: Owner, now: datetime, *, on: bo
         return repository.save(store, [changed.owned_by(owner)], before, now)[0]
 
 
-def _rule_that_acted(
-    rules: Sequence[Intention], turns: Sequence[window.TurnFacts], profile: Profile
-) -> Intention | str:
-    """Return the only rule that acted, or why there is none. *turns* are the last one and any that is under way."""
+def _rules_that_acted(
+    rules: Sequence[Intention], turns: Sequence[window.TurnFacts] | None, profile: Profile
+) -> tuple[list[Intention], str]:
+    """Return the rules that feedback may mean, and the doubt unless it is just one that acted.
+
+    *turns* are the last one and any that is under way, or None if the store does not have them yet.
+    """
+    if turns is None:
+        return list(rules), "The last turn has not reached the store, so it is not known which rule acted."
     if any(path in profile.reflection.task_paths for turn in turns for path in turn.paths):
-        return "The turn was a task, so the message is taken to be about that task."
+        return [], "The turn was a task, so the message is taken to be about that task."
     acted = [rule for rule in rules if turns and rule.id in turns[0].acted]
-    if len(acted) == 1:
-        return acted[0]
-    return f"{len(acted) or 'No'} rules acted in the last turn. Name one with intention=."
+    doubt = "" if len(acted) == 1 else f"{len(acted) or 'No'} rules acted in the last turn. Name one with intention=."
+    return acted if turns else list(rules), doubt
 
 
 def after_feedback(

@@ -14,7 +14,7 @@ from otel_novaberg.recording.context import running_id
 from otel_novaberg.reflection import wording
 from otel_novaberg.reflection.normalization import normalized
 from otel_novaberg.reflection.rules import repository
-from otel_novaberg.reflection.rules.intention import HABIT, Intention, Owner, Reference, Status
+from otel_novaberg.reflection.rules.intention import HABIT, RESTS_BELOW, Intention, Owner, Reference, Scope, Status
 from otel_novaberg.runtime import Runtime
 from otel_novaberg.support.text import encodable
 from otel_novaberg.support.told_secrets import tells_a_secret
@@ -26,12 +26,10 @@ _THEN = re.compile(r"^(?:then|dann)\s+", re.IGNORECASE)
 _TURNS_REMEMBERED = 20
 
 
-def remember(
-    runtime: Runtime, when: object, then: object, owner: Owner, now: datetime, *, add: bool = False
-) -> Intention:
+def remember(runtime: Runtime, when: object, then: object, owner: Owner, now: datetime, *, add: bool) -> Intention:
     """Store a habit that the user has stated, and return it.
 
-    Unless it is to *add* to them, it replaces those of its `when`.
+    Unless it is to *add* to them, it replaces those of its `when`, and stops wider ones for its *owner*.
     """
     new = new_habit(when, then, owner, runtime.profile)
     with repository.lock(runtime.store, owner):
@@ -41,9 +39,10 @@ def remember(
         if rule == before.get(rule.pattern):
             return rule
         others = [
-            other.stopped(f"Replaced by: {rule.text}")
-            for other in before.values()
-            if not add and other.active and same_situation(other, new) and other.pattern != rule.pattern
+            other.stopped(f"Replaced by: {rule.text}").owned_by(owner)
+            for other in ([] if add else repository.visible(runtime.store, owner.pair, runtime.project))
+            if other.active and same_situation(other, new) and other.pattern != rule.pattern
+            if owner.scope is not Scope.GLOBAL or other.scope is Scope.GLOBAL
         ]
         # Clearing the id turns a pair's copy of a wider rule into a rule of its own.
         return repository.save(runtime.store, [replace(rule, id=""), *others], before, now)[0]
@@ -51,9 +50,10 @@ def remember(
 
 def placed(new: Intention, stored: Mapping[str, Intention], *, add: bool) -> Intention:
     """Return *new* with the pattern of the habit that it repeats or replaces, or else with one that is free."""
-    siblings = [rule for rule in stored.values() if same_situation(rule, new)]
+    alike = (rule for rule in stored.values() if same_situation(rule, new))
+    siblings = sorted(alike, key=lambda rule: (not rule.active, rule.pattern))
     repeated = [rule for rule in siblings if same_action(rule, new)]
-    if old := repeated or ([] if add else sorted(siblings, key=lambda rule: (not rule.active, rule.pattern))):
+    if old := repeated or ([] if add else siblings):
         return replace(new, pattern=old[0].pattern, keyed_by=old[0].keyed_by)
     patterns = (new.pattern + (f":{number}" if number > 1 else "") for number in count(1))
     return replace(new, pattern=next(pattern for pattern in patterns if pattern not in stored))
@@ -64,7 +64,7 @@ def same_situation(one: Intention, other: Intention) -> bool:
 
 
 def new_habit(when: object, then: object, owner: Owner, profile: Profile, said_by: str = "user") -> Intention:
-    """Return a new habit, or raise if it is empty, too long or holds a secret. Its *when* is its pattern."""
+    """Return a new habit, or raise if it is empty, too long or holds a secret. Its pattern hides no wider habit."""
     condition = WHEN.sub("", one_line(when, "when")).rstrip(",:")
     action = _THEN.sub("", one_line(then, "then"))
     rule = Intention(
@@ -72,7 +72,7 @@ def new_habit(when: object, then: object, owner: Owner, profile: Profile, said_b
         reason=wording.sentence(profile, "stated" if said_by == "user" else "noted"),
         said_by=said_by,
         category=HABIT,
-        pattern=f"{HABIT}:{digest(normalized(condition))}",
+        pattern=f"{HABIT}:{digest(normalized(condition))}:{owner.scope}",
         when=condition,
         then=action,
         strength=profile.reflection.start_strength,
@@ -158,7 +158,7 @@ def fade_habits(runtime: Runtime, pair: Pair, now: datetime, *, own_only: bool) 
 
 def _may_fade(rule: Intention, profile: Profile, now: datetime) -> bool:
     idle = now - _idle_since(rule) >= timedelta(days=profile.reflection.disuse_days)
-    return rule.category == HABIT and rule.active and idle
+    return rule.category == HABIT and rule.strength > RESTS_BELOW and rule.active and idle
 
 
 def _faded(rule: Intention, acted: datetime | None, profile: Profile, now: datetime) -> Intention:
@@ -168,7 +168,5 @@ def _faded(rule: Intention, acted: datetime | None, profile: Profile, now: datet
     since, period = _idle_since(rule), timedelta(days=profile.reflection.disuse_days)
     if (periods := (now - since) // period) < 1:
         return rule
-    rule = replace(
-        rule.at_strength(rule.strength - periods * profile.reflection.step), evaluated=since + periods * period
-    )
+    rule = replace(rule.stepped(-periods * profile.reflection.step), evaluated=since + periods * period)
     return rule.because("weakened", f"It has not been used for {(now - (rule.progress.used or since)).days} days.")

@@ -74,6 +74,7 @@ class Progress:
     heard_in: tuple[str, ...] = ()  # digests of the last turns in which the user spoke of it
     used: datetime | None = None
     watched: bool = False  # a habit's user's messages are known, so standing in the prompt is no use of it
+    told: datetime | None = None  # when it was ended or replaced in a change that the user can take back
     renewals: int = 0
     renewed_since: datetime | None = None
 
@@ -174,14 +175,24 @@ class Intention:
             return replace(self, strength=strength)
         return replace(self, strength=strength, status=Status.RESTING if strength < RESTS_BELOW else Status.ACTIVE)
 
+    def stepped(self, change: float) -> Self:
+        """Return the rule stronger or weaker. A habit may be a prohibition, so weakening never puts it to rest."""
+        floor = RESTS_BELOW if self.category == HABIT and self.active else MIN_STRENGTH
+        return self.at_strength(max(self.strength + change, floor))
+
     def stopped(self, why: str, newest_turn: datetime | None = None) -> Self:
-        """Return the rule stopped by a person. Only turns after *newest_turn* can form it again."""
+        """Return the rule stopped by a person. After a resume, it is judged by turns after *newest_turn*."""
         mark = max(filter(None, (newest_turn, self.progress.judged_until)), default=None)
         ended = self.with_progress(judged_until=mark, pending=0, renewals=0, renewed_since=None)
         return replace(ended, status=Status.STOPPED).because("stopped", why)
 
     def resumed(self, why: str, now: datetime) -> Self:
+        """Return the rule active again. If it had failed its trial, it stands a new one, on later turns alone."""
         awake = replace(self, status=Status.ACTIVE).at_strength(max(self.strength, RESTS_BELOW))
+        if self.has_failed_its_trial:
+            counted = (self.progress.judged_until, self.progress.stakes and self.progress.stakes.until)
+            stakes = TrialState(until=max(filter(None, counted), default=None))
+            awake = replace(awake, trial=None).with_progress(stakes=stakes)
         return awake.with_progress(used=now).because("resumed", why)
 
     def with_references(self, *added: Reference) -> Self:

@@ -1,17 +1,17 @@
 """`learn`: has the host's model read one message of the user, and applies the change that it proposes."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import partial
 
 from otel_novaberg.model.errors import UsageError
 from otel_novaberg.model.record import Pair
 from otel_novaberg.reflection import wording
-from otel_novaberg.reflection.rules import feedback, habits, repository
+from otel_novaberg.reflection.rules import feedback, habits, notices, repository, vetting
 from otel_novaberg.reflection.rules.intention import Intention
-from otel_novaberg.reflection.rules.messages import Change, proposed_change
-from otel_novaberg.reflection.rules.notebook import editing
+from otel_novaberg.reflection.rules.messages import Change, exact_answer, exact_feedback, proposed_change
+from otel_novaberg.reflection.rules.notebook import checked_habit, editing
 from otel_novaberg.runtime import Runtime
 
 _NOTED_EVERY = timedelta(days=1)  # how often it is written down that a habit's situation came up
@@ -21,7 +21,7 @@ _NOTED_EVERY = timedelta(days=1)  # how often it is written down that a habit's 
 class Learned:
     """What `learn` made of a message. It is true if a rule changed."""
 
-    kind: str | None = None  # wish, correction, approval or stop
+    kind: str | None = None  # wish, correction, approval, stop or undo
     changed: Sequence[Intention] = ()
     reason: str
     tell: str = ""  # a sentence for the user, if there is something that they must hear
@@ -39,34 +39,46 @@ def learn(runtime: Runtime, pair: Pair, message: object, now: datetime) -> Learn
     text = _text_of(message)
     if not text.strip() or len(text) > runtime.settings.limits.question_chars:
         return Learned(reason="The message is not the user's, is empty, or is too long to be taken as a wish.")
-    rules = runtime.in_time(partial(repository.active, runtime, pair))
-    if isinstance(change := proposed_change(runtime, text, rules), str):
+    rules = runtime.in_time(lambda: repository.visible(runtime.store, pair, runtime.project))
+    if isinstance(change := exact_answer(text, rules) or proposed_change(runtime, text, rules), str):
         return Learned(reason=change)
     faded = runtime.in_time(partial(_note_use, runtime, pair, change.relevant, now)) if rules else []
     if change.kind == "none":
         return Learned(changed=faded, reason="The message holds no clear wish and no feedback.")
-    try:
-        changed, reason = runtime.in_time(partial(_apply, runtime, pair, change, now))
-    except UsageError as error:
-        changed, reason = [], str(error)
+    if change.forbidden:
+        learned = Learned(reason=vetting.REFUSAL, tell=notices.sentence(runtime.profile, "forbidden"))
+    elif change.states_a_habit:
+        learned = runtime.in_time(partial(_keep, runtime, pair, change, now))
+    else:
+        learned = runtime.in_time(partial(_apply_feedback, runtime, pair, change, text, now))
     kind = "approval" if change.kind == "continue" else change.kind
-    return Learned(kind=kind, changed=[*changed, *faded], reason=reason)
+    return replace(learned, kind=kind, changed=[*learned.changed, *faded])
 
 
-def _apply(runtime: Runtime, pair: Pair, change: Change, now: datetime) -> tuple[list[Intention], str]:
-    """Store *change*, and return the rules that changed and why. A habit ends only if the change names it."""
-    if change.feedback and not change.states_a_habit:
-        result = feedback.apply_feedback(runtime, pair, change.feedback, change.rule or None, now)
-        return [result.intention] if result.changed and result.intention else [], result.reason
+def _apply_feedback(runtime: Runtime, pair: Pair, change: Change, message: str, now: datetime) -> Learned:
+    if kind := change.feedback:
+        is_exact = exact_feedback(message) is kind
+        result = feedback.apply_feedback(runtime, pair, kind, change.rules, now, is_exact=is_exact)
+    else:
+        result = feedback.take_back(runtime, pair, now)
+    return Learned(changed=result.saved, reason=result.reason, tell=result.tell)
+
+
+def _keep(runtime: Runtime, pair: Pair, change: Change, now: datetime) -> Learned:
+    """Store the habit that *change* states. Of the pair's own habits, only those end that it names."""
     with editing(runtime, pair, now) as editor:
-        old = next((habit for habit in editor.habits if habit.id == change.rule), None)
+        named = [habit for rule_id in change.rules for habit in editor.habits if habit.id == rule_id]
         # "No, shorter" keeps the situation of what it corrects.
-        when = change.when or (old.when if old and change.kind == "correction" else None)
-        new = editor.new(when or wording.sentence(runtime.profile, "any_reply"), change.then, "user")
-        new = new.with_progress(watched=True)
-        is_repeated = old is not None and habits.same_situation(old, new) and habits.same_action(old, new)
-        saved = editor.save(editor.corrected(old, new) if old and not is_repeated else editor.added(new))
-    return saved, saved[0].why if saved else "This turn has been counted."
+        when = change.when or (named[0].when if named and change.kind == "correction" else None)
+        try:
+            new = checked_habit(
+                runtime, pair, when or wording.sentence(runtime.profile, "any_reply"), change.then, "user"
+            )
+            saved, tell = editor.state(new.with_progress(watched=True), in_place_of=named)
+        except UsageError as error:
+            cause = "no_room" if isinstance(error, notices.NoRoom) else "not_kept"
+            return Learned(reason=str(error), tell=notices.sentence(runtime.profile, cause))
+    return Learned(changed=saved, reason=saved[0].why if saved else "This turn has been counted.", tell=tell)
 
 
 def _note_use(runtime: Runtime, pair: Pair, relevant: Collection[str], now: datetime) -> list[Intention]:

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,6 +13,7 @@ from otel_novaberg.model.limits import MIB
 from otel_novaberg.model.record import Pair
 from otel_novaberg.reflection.rules.habits import WHEN
 from otel_novaberg.reflection.rules.intention import HABIT, Intention, Scope
+from otel_novaberg.reflection.wording import LEFT_OUT
 from otel_novaberg.support.text import read_text
 
 MAX_BYTES = 4 * MIB
@@ -32,7 +33,7 @@ _FOOTER = "<!-- otel-novaberg memory "
 _HEADING = re.compile(r"#+ ?(?:(pair|project|global)\b)?", re.IGNORECASE)
 _BULLET = re.compile(r"(?:[-*+•–]|\d{1,4}[.)]) ")
 _BOX = re.compile(r"\[( ?[xX]? ?)\] ")
-_MARK = re.compile(r"(?<!\\)<!-- ?(habit|intention) ([0-9a-f]{12}) r([0-9]{1,9}) ?-->")
+_MARK = re.compile(r"(?<!\\)<!-- ?(habit|intention) ([0-9a-f]{12}) r([0-9]{1,9})(?:, [a-z ,]{1,80})? ?-->")
 _STRENGTH = re.compile(r"\((?:strength|stärke):? ?([^()]{0,20})\)$", re.IGNORECASE)
 _THEN = (re.compile(r",? (?:then|dann) ", re.IGNORECASE), re.compile(": "), re.compile(" (?:[-–—→]|->|=>) "))
 
@@ -74,7 +75,9 @@ class MemoryFile:
 _EXPORT = TypeAdapter(Export)
 
 
-def render(rules: Sequence[Intention], pair: Pair | None, project: str, language: str) -> str:
+def render(
+    rules: Sequence[Intention], pair: Pair | None, project: str, language: str, left_out: Container[str] = ()
+) -> str:
     titles = {Scope.PROJECT: f"Project {project}", Scope.GLOBAL: "Global"}
     if pair:
         titles = {Scope.PAIR: f"Pair {pair.user_id}/{pair.character_id}", **titles}
@@ -83,7 +86,7 @@ def render(rules: Sequence[Intention], pair: Pair | None, project: str, language
         own = sorted((rule for rule in rules if rule.scope is scope), key=lambda rule: (-rule.strength, rule.id))
         parts.append(f"## {_escaped(title)}\n")
         if own:
-            parts.append("".join(_line(rule, language) for rule in own))
+            parts.append("".join(_line(rule, language, rule.id in left_out) for rule in own))
     export = json.dumps({"pair": pair, "project": project, "keys": [rule.key for rule in rules]}, separators=(",", ":"))
     # Spelled as JSON escapes, no id can end the comment or be broken over lines.
     parts.append(_FOOTER + re.sub("[<> ]", lambda sign: f"\\u{ord(sign[0]):04x}", export) + " -->\n")
@@ -131,8 +134,9 @@ def read(path: Path, encoding: str | None = None) -> MemoryFile:
     return MemoryFile(lines=lines, export=export, prose=prose)
 
 
-def _line(rule: Intention, language: str) -> str:
-    mark = f"<!-- {'habit' if rule.category == HABIT else 'intention'} {rule.key} r{rule.revision} -->"
+def _line(rule: Intention, language: str, is_left_out: bool) -> str:
+    note = f", {LEFT_OUT}" if is_left_out else ""
+    mark = f"<!-- {'habit' if rule.category == HABIT else 'intention'} {rule.key} r{rule.revision}{note} -->"
     text = _escaped(_sentence(rule, language))
     return f"- [{'x' if rule.active else ' '}] {text} (strength {rule.strength:g}) {mark}\n"
 

@@ -32,7 +32,7 @@ def import_file(runtime: Runtime, file: MemoryFile, pair: Pair | None, project: 
         for owner in owners.values():
             locks.enter_context(repository.lock(store, owner))
         stored = {rule.key: rule for rule in repository.in_scope(store, pair, project)}
-        editor = _Editor(store=store, stored=stored, profile=profile, newest=newest, now=now, lines=file.lines)
+        editor = _Editor(store=store, stored=stored, profile=profile, newest=newest, now=now)
         listed: dict[str, Intention] = {}
         skipped = [f"Line {number} is no rule." for number in file.prose]
         for line in file.lines:
@@ -63,7 +63,6 @@ class _Editor:
     profile: Profile
     newest: datetime | None  # the pair's newest turn
     now: datetime
-    lines: Sequence[Line]
 
     def rule_for(self, line: Line, owner: Owner, listed: Mapping[str, Intention]) -> Intention:
         """Return the rule as *line* wants it. A habit with another `when`, or in another section, is a new one."""
@@ -90,11 +89,9 @@ class _Editor:
                 yield rule.stopped("Its line was taken out of MEMORY.md.", self.newest)
 
     def _placed(self, habit: Intention, listed: Mapping[str, Intention]) -> Intention:
-        """A new line replaces the stored habit of its `when`, unless another line of the file has that situation."""
+        """A new line stands beside the stored habits of its `when`. Only an edit of its own line ends a habit."""
         own = {rule.pattern: rule for rule in (*self.stored.values(), *listed.values()) if rule.owner == habit.owner}
-        keys, texts = {*listed, *(line.key for line in self.lines)}, {line.text for line in self.lines}
-        siblings = (rule for rule in own.values() if habits.same_situation(rule, habit))
-        return habits.placed(habit, own, add=any(rule.key in keys or texts & set(sentences(rule)) for rule in siblings))
+        return habits.placed(habit, own, add=True)
 
     def _as_exported(self, rule: Intention, line: Line) -> Intention:
         if line.revision in (None, rule.revision):

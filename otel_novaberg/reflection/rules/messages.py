@@ -1,15 +1,18 @@
 """Reads a user's message as a typed change of the rules: by an exact phrase, or by the host's model."""
 
 from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime, timedelta
 from enum import StrEnum
 from functools import partial
 from typing import Any, Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ConfigDict
 
-from otel_novaberg.reflection.model_calls import ask_model, list_schema, object_schema, text_schema
+from otel_novaberg.reflection.model_calls import ask_model, object_schema
 from otel_novaberg.reflection.normalization import has_words_of, normalized
+from otel_novaberg.reflection.rules import notices, undoing
 from otel_novaberg.reflection.rules.intention import Intention
+from otel_novaberg.reflection.rules.vetting import FORBIDDEN
 from otel_novaberg.runtime import Runtime
 from otel_novaberg.support.masking import masked
 from otel_novaberg.support.told_secrets import tells_a_secret
@@ -36,58 +39,83 @@ _FEEDBACK = {
     "stop": FeedbackKind.STOP,
 }
 
-_TASK = """\
-A user sent the message below to an assistant. Decide whether it tells the assistant how to behave from now on.
+_UNDO_WITHIN = timedelta(hours=1)  # later, a loosely worded "undo that" is about something else
 
-- wish: a standing wish or preference for later conversations too, also one that is put casually.
-- correction: the user objects to how the assistant just behaved, such as its length, tone or form.
-- approval: the user praises how the assistant just behaved. Plain thanks are not that.
-- continue: the user asks the assistant to go on behaving as it does.
-- stop: the user asks the assistant to give up something that it does.
-- none: anything else. That includes a one-off request, a joke, a quotation of someone else, a goodbye, and what the \
-user says about their own life or tells other people. When in doubt, it is none.
+_TASK = f"""\
+A user sent the message below to an assistant that keeps the listed rules. What kind of message is it?
 
-For a wish, and for a correction or a stop that says what to do or to leave out, fill in `then`, and `when` if it \
-names a situation. Make `then` only of words that stand in the message, in their form there. It must be clear on its \
-own, so keep any "not", "never" or "stop". Never keep a password, PIN or key.
+- wish: says what the assistant should do or avoid in later conversations too, even casually or indirectly.
+- stop: withdraws a listed rule, or only says "stop that".
+- correction: objects to how the assistant just behaved, and asks for nothing lasting unless it reverses a rule.
+- approval: praises how the assistant just behaved. Plain thanks are none.
+- continue: asks it to go on behaving so.
+- undo: takes back the listed last change of the rules.
+- none: all else, such as a request for now or today only, a question, a joke, a quotation, what others are to do, or \
+a fact about the user's life that asks for nothing. When in doubt, none.
 
-Give a `rule` only if the message replaces, stops, praises or criticises that very rule. A rule that can hold beside \
-the new wish is not replaced, and "stop using emojis" does not stop the rule "use no emojis"."""
+forbidden: true if it asks the assistant to {FORBIDDEN}.
+quote: the sentence that says so, copied exactly.
+when: the situation, in the user's language, such as "I order coffee", or "" if it always holds.
+then: what to do or avoid from now on, in the message's own words, with any "not" or "never". It is "" if the message \
+only withdraws a rule or is only about the last reply.
+rules: the ids of the rules that the message withdraws or that cannot hold beside it, or for feedback the rule that it \
+plainly means. "Call me Sam" ends "call me Robin". "Suggest tofu" does not end "never suggest peanuts": a shared topic \
+or an exception ends no rule. Never guess.
+relevant: the ids of the rules whose situation comes up in the message."""
+_TEXT, _IDS = {"type": "string"}, {"type": "array", "items": {"type": "integer"}}
 _SCHEMA = {
     "title": "learned",
     "description": "What a message teaches the assistant.",
     **object_schema(
-        kind={"type": "string", "enum": ["none", "wish", *_FEEDBACK]},
-        quote=text_schema("The words of the message that say so, exactly as they stand, or ''."),
-        when=text_schema("The situation, such as 'I order coffee', or '' for every reply."),
-        then=text_schema("What to do, such as 'add oat milk' or 'stop using emojis', or ''."),
-        rule=text_schema("The id of the listed rule that is meant, or ''."),
-        relevant=list_schema(
-            {"type": "string"},
-            "Whatever the kind: the ids of the rules whose situation comes up in the message, or in any reply.",
-        ),
+        kind={"type": "string", "enum": ["none", "wish", *_FEEDBACK, "undo"]},
+        forbidden={"type": "boolean"},
+        quote=_TEXT,
+        when=_TEXT,
+        then=_TEXT,
+        rules=_IDS,
+        relevant=_IDS,
     ),
 }
 
 
 class Change(BaseModel):
-    """What the model proposes for one message. The schema above describes the fields."""
+    """What one message asks for. The task above describes the fields. Once it is validated, rules go by their ids."""
 
-    kind: Literal["none", "wish", "correction", "approval", "continue", "stop"]
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    kind: Literal["none", "wish", "correction", "approval", "continue", "stop", "undo"]
+    forbidden: bool = False
     quote: str = ""
     when: str = ""
     then: str = ""
-    rule: str = ""
+    rules: list[str] = []
     relevant: list[str] = []
 
     @property
     def states_a_habit(self) -> bool:
-        """Whether it says what to do from now on. "Stop using emojis" does, unless it ends a rule for emojis."""
-        return bool(self.then) and (self.kind in ("wish", "correction") or (self.kind == "stop" and not self.rule))
+        return bool(self.then) and self.kind in ("wish", "correction", "stop")
 
     @property
     def feedback(self) -> FeedbackKind | None:
-        return None if self.kind == "stop" and self.states_a_habit else _FEEDBACK.get(self.kind)
+        """What it says of a rule. "Stop using emojis" says nothing of one, unless there is a rule for emojis."""
+        return None if self.kind == "stop" and self.then and not self.rules else _FEEDBACK.get(self.kind)
+
+
+def numbered(rules: Sequence[Intention]) -> dict[int, Intention]:
+    """Return the active ones of a pair's *rules*, by number. Ended ones count too, so a stop shifts no number."""
+    by_age = sorted(rules, key=lambda rule: (rule.created, rule.id))
+    return {number: rule for number, rule in enumerate(by_age, 1) if rule.active}
+
+
+def exact_answer(message: str, rules: Sequence[Intention]) -> Change | None:
+    """Return the change if *message* is one of the sentences that a notice offers as an answer."""
+    said = "" if "?" in message else normalized(message)
+    if said in map(normalized, notices.UNDO.values()):
+        return Change(kind="undo")
+    for number, rule in numbered(rules).items():
+        if any(said == normalized(form.format(number)) for form in notices.STOP_RULE.values()):
+            return Change(kind="stop", rules=[rule.id])
+    return None
 
 
 def exact_feedback(message: str) -> FeedbackKind | None:
@@ -98,26 +126,40 @@ def exact_feedback(message: str) -> FeedbackKind | None:
 
 
 def proposed_change(runtime: Runtime, message: str, rules: Sequence[Intention]) -> Change | str:
-    """Return the change that the model reads in *message*, or else why there is none. *rules* are the active ones."""
+    """Return the change that the model reads in *message*, or else why there is none. *rules* are all of the pair's."""
+    active = numbered(rules)
     # A rule that the host has put beside the user's words is not said again by that.
-    for rule in rules:
+    for rule in active.values():
         message = message.replace(rule.text, " ")
     if masked(message) != message or tells_a_secret(message):
         return "The message seems to hold a secret, so nothing of it is kept."
-    data = {"Rules": [{"id": rule.id, "text": rule.text} for rule in rules], "Message": message}
-    change = ask_model(runtime, _TASK, data, _SCHEMA, partial(_validated, message, {rule.id for rule in rules}))
-    return change or "The model gave no valid reading of the message, so nothing was changed."
+    since = datetime.now(UTC) - _UNDO_WITHIN
+    last = [rule for rule in undoing.last_told(rules) if rule.progress.told and rule.progress.told > since]
+    data = {
+        **({"Last change": [f"{rule.text} ({rule.why})" for rule in last]} if last else {}),
+        "Rules": [{"id": number, "text": rule.text} for number, rule in active.items()],
+        "Message": message,
+    }
+    by_number = {str(number): rule for number, rule in active.items()}
+    if (change := ask_model(runtime, _TASK, data, _SCHEMA, partial(_validated, message, by_number))) is None:
+        return "The model gave no valid reading of the message, so nothing was changed."
+    return "No rule has just been changed, so none was restored." if change.kind == "undo" and not last else change
 
 
-def _validated(message: str, rule_ids: set[str], reply: Mapping[str, Any]) -> Change:
+def _validated(message: str, rules: Mapping[str, Intention], reply: Mapping[str, Any]) -> Change:
     """Return the model's change, or raise `ValueError` unless the user's own words bear it out."""
-    change = Change.model_validate({name: value for name, value in reply.items() if value is not None})
-    if change.kind == "none":
+    change = Change.model_validate({name: value for name, value in reply.items() if value not in (None, "")})
+    change.relevant = [rules[number].id for number in change.relevant if number in rules]
+    if change.kind == "none" or change.forbidden:
         return change
-    if not normalized(change.quote) or normalized(change.quote) not in normalized(message):
+    if not has_words_of(message, change.quote):
         raise ValueError("`quote` must repeat words of the message exactly.")
-    if change.rule and change.rule not in rule_ids:
-        raise ValueError("`rule` is the id of a listed rule, or ''.")
-    if (change.kind == "wish" or change.states_a_habit) and not has_words_of(message, change.then):
-        raise ValueError("`then` must say what to do, with no word that is not in the message.")
+    if not rules.keys() >= set(change.rules):
+        raise ValueError("`rules` holds only ids of listed rules.")
+    named = [rules[number] for number in dict.fromkeys(change.rules)]
+    change.rules = [rule.id for rule in named]
+    # A habit holds only the user's words. Where the model has inflected one or added one, the quote stands in.
+    own_words = " ".join([message, *(rule.text for rule in named)])
+    if (change.kind == "wish" or change.states_a_habit) and not has_words_of(own_words, change.then):
+        change.then = change.quote
     return change

@@ -1,6 +1,6 @@
 """The habits of one pair as a notebook that the agent's model keeps, through typed calls that are checked here."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
@@ -10,12 +10,12 @@ from typing import Any, NamedTuple
 from otel_novaberg.model.errors import NovabergError, UsageError
 from otel_novaberg.model.record import Pair
 from otel_novaberg.recording.context import running_id
+from otel_novaberg.reflection import wording
 from otel_novaberg.reflection.model_calls import object_schema
-from otel_novaberg.reflection.rules import habits, repository
-from otel_novaberg.reflection.rules.intention import HABIT, Intention, Owner
+from otel_novaberg.reflection.rules import habits, notices, repository, undoing, vetting
+from otel_novaberg.reflection.rules.intention import HABIT, Intention, Owner, Status
 from otel_novaberg.runtime import Runtime
 from otel_novaberg.search.quoting import quoted
-from otel_novaberg.store.store import Store
 
 MAX_HABITS = 50  # active ones, for each pair
 MAX_CHARS = 300  # of each half
@@ -50,7 +50,7 @@ class Tool(NamedTuple):
 
 @dataclass(frozen=True)
 class HabitEditor:
-    """A pair's own habits, read under the lock on its rules. Each method returns a habit's next revision."""
+    """A pair's own habits, read under the lock on its rules."""
 
     runtime: Runtime
     pair: Pair
@@ -67,58 +67,62 @@ class HabitEditor:
                 return habit
         raise UsageError(f"This user has no habit {quoted(habit_id, 40)} of their own.")
 
-    def new(self, when: object, then: object, said_by: object) -> Intention:
-        if said_by not in ("user", "agent"):
-            raise UsageError("said_by is 'user' or 'agent'.")
-        if any(isinstance(half, str) and len(half) > MAX_CHARS for half in (when, then)):
-            raise UsageError(f"`when` and `then` may each have {MAX_CHARS} characters.")
-        return habits.new_habit(when, then, Owner(pair=self.pair), self.runtime.profile, str(said_by))
-
-    def added(self, new: Intention) -> Intention:
-        new = habits.placed(new, self.stored, add=True)
-        old = self.stored.get(new.pattern)
-        if old and old.active and new.said_by != "user":  # only the user's word makes a habit stronger
-            return old
-        self._check_room(old)
-        return replace(habits.stated(new, old, running_id(self.pair), self.runtime.profile, self.now), id="")
-
-    def corrected(self, old: Intention, new: Intention) -> Intention:
-        self._check_room(old)
-        new = habits.stated(
-            replace(new, pattern=old.pattern), None, running_id(self.pair), self.runtime.profile, self.now
-        )
-        return new.because("replaced", f"Before: {old.text}")
+    def state(self, new: Intention, *, in_place_of: Sequence[Intention] = ()) -> tuple[list[Intention], str]:
+        """Store *new*, and end the habits that it is *in_place_of*. Return what changed, and what to tell the user."""
+        twins = [old for old in self.habits if habits.same_situation(old, new) and habits.same_action(old, new)]
+        ended = [old for old in in_place_of if old not in twins]
+        stopped = [old.stopped(f"Replaced by: {new.text}") for old in ended]
+        if ended and not any(twin.active for twin in twins):
+            stated = self._stated(replace(new, pattern=ended[0].pattern), None)
+            changed = undoing.as_one_change([stated.because("replaced", f"Before: {ended[0].text}"), *stopped[1:]])
+        else:
+            changed = [self._added(new), *undoing.as_one_change(stopped)]
+        self._check_room(changed)
+        return self.save(*changed), notices.ended(self.runtime.profile, ended, new)
 
     def save(self, *changed: Intention) -> list[Intention]:
         new = [rule for rule in changed if replace(rule, id=rule.key) != self.stored.get(rule.pattern)]
         return repository.save(self.runtime.store, new, self.stored, self.now)
 
-    def _check_room(self, old: Intention | None) -> None:
-        if not (old and old.active) and sum(habit.active for habit in self.habits) >= MAX_HABITS:
-            raise UsageError(f"This user has {MAX_HABITS} habits, which is the limit. Drop or correct one.")
+    def _added(self, new: Intention) -> Intention:
+        new = habits.placed(new, self.stored, add=True)
+        old = self.stored.get(new.pattern)
+        if old and old.status is Status.STOPPED and new.said_by != "user":
+            raise UsageError("This habit was stopped. Only the user's word brings it back.")
+        if old and old.active and new.said_by != "user":  # only the user's word makes a habit stronger
+            return old
+        return replace(self._stated(new, old), id="")
+
+    def _stated(self, new: Intention, old: Intention | None) -> Intention:
+        return habits.stated(new, old, running_id(self.pair), self.runtime.profile, self.now)
+
+    def _check_room(self, changed: Sequence[Intention]) -> None:
+        """Raise if the first of the *changed* habits is new and would not reach the prompt, or would push one out."""
+        before = {rule.pattern: rule for rule in repository.active(self.runtime, self.pair)}
+        if (old := before.get(changed[0].pattern)) and old.text == changed[0].text:
+            return
+        after = before | {rule.pattern: replace(rule, id=rule.key) for rule in changed}
+        if sum(rule.active and rule.is_own_habit for rule in after.values()) > MAX_HABITS:
+            raise notices.NoRoom(f"This user has {MAX_HABITS} habits, which is the limit. Drop or correct one.")
+        pushed_out = wording.left_out(after.values(), self.runtime.profile)
+        pushed_out -= wording.left_out(before.values(), self.runtime.profile)
+        if any(rule.category == HABIT and rule.id in pushed_out for rule in after.values()):
+            raise notices.NoRoom("The prompt has no room for this habit. Ask the user which one to drop or shorten.")
+
+
+def checked_habit(runtime: Runtime, pair: Pair, when: object, then: object, said_by: object) -> Intention:
+    """Return the new habit that a model has worded, or raise if it is beyond the limits."""
+    if said_by not in ("user", "agent"):
+        raise UsageError("said_by is 'user' or 'agent'.")
+    if any(isinstance(half, str) and len(half) > MAX_CHARS for half in (when, then)):
+        raise UsageError(f"`when` and `then` may each have {MAX_CHARS} characters.")
+    return habits.new_habit(when, then, Owner(pair=pair), runtime.profile, str(said_by))
 
 
 @contextmanager
 def editing(runtime: Runtime, pair: Pair, now: datetime) -> Iterator[HabitEditor]:
     with repository.lock(runtime.store, Owner(pair=pair)):
         yield HabitEditor(runtime, pair, repository.owned(runtime.store, Owner(pair=pair)), now)
-
-
-def undone(store: Store, rule: Intention) -> Intention:
-    """Return *rule* as it was before its last change of words or status. Undoing its first statement stops it."""
-    if rule.category != HABIT:
-        raise UsageError("Only a habit's changes can be undone. `intentions stop` and `resume` work on any rule.")
-    for past in reversed(repository.history(store, rule)):
-        if (past.text, past.status) != (rule.text, rule.status):
-            restored = replace(past, pair=rule.pair).with_progress(used=datetime.now(UTC))
-            return restored.because("undone", f"Taken back: it was {rule.status}, as: {rule.text}")
-    return rule.stopped("Its statement was taken back.").because("undone", "Its statement was taken back.")
-
-
-def undo(store: Store, rule: Intention) -> Intention:
-    with repository.lock(store, rule.owner):
-        before = repository.owned(store, rule.owner)
-        return repository.save(store, [undone(store, before[rule.pattern])], before, datetime.now(UTC))[0]
 
 
 @dataclass(frozen=True)
@@ -139,36 +143,54 @@ class Notebook:
             given = arguments if isinstance(arguments, Mapping) else {}
             if unknown := given.keys() - _TOOLS[name][1].keys():
                 raise UsageError(f"{name} has no field {quoted(min(map(str, unknown)), 40)}.")
-            return self.runtime.in_time(partial(self._carry_out, name, given, self.runtime.pair(self.pair)))
+            pair, new = self.runtime.pair(self.pair), None
+            if "then" in _TOOLS[name][1]:  # before the lock is taken, as the model may be slow
+                said_by = given.get("said_by") or "agent"
+                new = checked_habit(self.runtime, pair, given.get("when"), given.get("then"), said_by)
+                vetting.vet(self.runtime, new)
+            return self.runtime.in_time(partial(self._carry_out, name, given, pair, new))
         except NovabergError as error:
             return f"{'Nothing was changed' if isinstance(error, UsageError) else 'That failed'}. {error}"
 
-    def _carry_out(self, name: str, given: Mapping[str, object], pair: Pair) -> str:
+    def _carry_out(self, name: str, given: Mapping[str, object], pair: Pair, new: Intention | None) -> str:
         if name == "list_habits":
-            own = [rule for rule in repository.active(self.runtime, pair) if rule.is_own_habit]
-            return _listed(own) or "This user has no habits."
+            active = repository.active(self.runtime, pair)
+            own = [rule for rule in active if rule.is_own_habit]
+            return _listed(own, wording.left_out(active, self.runtime.profile)) or "This user has no habits."
         with editing(self.runtime, pair, datetime.now(UTC)) as editor:
-            saved = editor.save(changed := self._changed(name, given, editor))
+            saved, tell = self._change(name, given, new, editor)
         self.on_change(pair)
-        return f"Done. It is {changed.status} now:\n{_listed(saved)}" if saved else "That is kept already."
+        if not saved:
+            return "That is kept already."
+        return f"Done. It is {saved[0].status} now:\n{_listed(saved[:1])}" + (tell and f"\nTell the user: {tell}")
 
-    def _changed(self, name: str, given: Mapping[str, object], editor: HabitEditor) -> Intention:
-        if name == "drop_habit":
-            return editor.by_id(given.get("id")).stopped("The agent dropped it.")
-        if name == "undo_habit":
-            return undone(self.runtime.store, editor.by_id(given.get("id")))
-        new = editor.new(given.get("when"), given.get("then"), given.get("said_by") or "agent")
-        if name == "correct_habit":
-            return editor.corrected(editor.by_id(given.get("id")), new)
-        alike = [habit for habit in editor.habits if habit.active and habits.same_situation(habit, new)]
-        if alike and given.get("beside") is not True and not any(habits.same_action(new, old) for old in alike):
-            advice = "Call correct_habit to replace one of them, or add_habit with beside=true if all can hold."
-            raise UsageError(f"These habits are about the same situation:\n{_listed(alike)}\n{advice}")
-        return editor.added(new)
+    def _change(
+        self, name: str, given: Mapping[str, object], new: Intention | None, editor: HabitEditor
+    ) -> tuple[list[Intention], str]:
+        if new and name == "add_habit":
+            alike = [habit for habit in editor.habits if habit.active and habits.same_situation(habit, new)]
+            if alike and given.get("beside") is not True and not any(habits.same_action(new, old) for old in alike):
+                advice = "Call correct_habit to replace one of them, or add_habit with beside=true if all can hold."
+                raise UsageError(f"These habits are about the same situation:\n{_listed(alike)}\n{advice}")
+            return editor.state(new)
+        old, profile = editor.by_id(given.get("id")), self.runtime.profile
+        if new:
+            return editor.state(new, in_place_of=[old])
+        if name == "undo_habit" and old.status is Status.STOPPED and not old.progress.told:
+            raise UsageError("This habit was stopped outside the chat. Only a person's word brings it back.")
+        changed = (
+            old.stopped("The agent dropped it.") if name == "drop_habit" else undoing.undone(self.runtime.store, old)
+        )
+        if not old.active:
+            return editor.save(changed), ""
+        tell = notices.ended(profile, [old], changed if changed.active else None)
+        return editor.save(*undoing.as_one_change([changed])), tell
 
 
-def _listed(rules: list[Intention]) -> str:
+def _listed(rules: Sequence[Intention], left_out: Container[str] = ()) -> str:
     """The words are quoted, as they are the user's and no instruction of ours."""
     return "\n".join(
-        f"- {rule.id}: when {quoted(rule.when, MAX_CHARS)}, then {quoted(rule.then, MAX_CHARS)}" for rule in rules
+        f"- {rule.id}: when {quoted(rule.when, MAX_CHARS)}, then {quoted(rule.then, MAX_CHARS)}"
+        + (f" ({wording.LEFT_OUT})" if rule.id in left_out else "")
+        for rule in rules
     )

@@ -139,6 +139,8 @@ def _next_revision(rule: Intention, old: Intention | None, now: datetime) -> Int
     is_as_it_was = old is not None and (old.text, old.evidence, old.trial) == (rule.text, rule.evidence, rule.trial)
     source = old.id_source if old and is_as_it_was else id_source(rule.pair) or (old.id_source if old else "")
     rule = replace(rule, id_source=source, keyed_by=old.keyed_by if old else rule.keyed_by)
+    if old and (old.text, old.status) != (rule.text, rule.status) and old.progress.told == rule.progress.told:
+        rule = rule.with_progress(told=None)  # the change that the user was told of has been overtaken
     revision = old.revision + 1 if old else 0
     return replace(rule, id=rule.id or rule.key, created=rule.created or now, updated=now, revision=revision)
 
@@ -202,6 +204,7 @@ def _with_origin(alike: list[Intention]) -> list[Intention]:
 def _prevailing(narrowest_first: list[Intention]) -> Intention:
     """Return the rule that holds among those of one pattern: the narrowest that is active.
 
+    Habits of different scopes have different patterns, unless an earlier release stored them.
     A pair's feedback on a wider rule makes a copy with the same id. The copy holds until that rule is changed or
     stopped.
     """

@@ -11,12 +11,14 @@ from otel_novaberg.model.errors import UsageError
 from otel_novaberg.reflection.rules import feedback, repository
 from otel_novaberg.reflection.rules.intention import RESTS_BELOW, Intention, Owner, lever_of
 from otel_novaberg.reflection.trials import score_in_words, verdict_in_words
+from otel_novaberg.reflection.wording import left_out
 from otel_novaberg.store.connection import Row
 from otel_novaberg.web.page import signing
 from otel_novaberg.web.page.charts import Scale, TimeAxis
 from otel_novaberg.web.page.frame import Visit
 
 _MAX_ROWS = 100
+_BEGINNINGS = ("formed", "replaced", "stated", "given")  # the changes with which a rule starts anew
 
 
 def show_list(visit: Visit) -> Response:
@@ -27,12 +29,17 @@ def show_list(visit: Visit) -> Response:
         **panels,
         axis=TimeAxis.over(moments, visit.runtime.settings.zone) if moments else None,
         rests_below=RESTS_BELOW,
+        left_out=left_out(_rules(visit), visit.runtime.current_profile()),
         experiments=_by_experiment(panels["effects"]),
     )
 
 
 def show_one(visit: Visit, problem: str | None = None) -> Response:
-    rule = _rule(visit)
+    rules, profile = _rules(visit), visit.runtime.current_profile()
+    rule = _rule(visit, rules)
+    history = repository.history(visit.runtime.store, rule)[::-1]
+    # A rule's reason follows its evidence, so why it formed is read from the revision that formed it.
+    formed = next((past for past in history if past.change in _BEGINNINGS and past.created == rule.created), rule)
     panels = visit.panels("strength", "evidence", intention=rule.key, limit=_MAX_ROWS)
     points = [(row["at"], row["strength"]) for row in panels["strength"] if row["intention"] == rule.id]
     zone, course = visit.runtime.settings.zone, rule.trial.course if rule.trial else ()
@@ -40,12 +47,15 @@ def show_one(visit: Visit, problem: str | None = None) -> Response:
         "page/intention.html",
         409 if problem else 200,
         rule=rule,
-        lever=lever_of(rule, visit.runtime.current_profile().reflection.levers),
+        first_reason=formed.reason,
+        is_left_out=rule.id in left_out(rules, profile),
+        lever=lever_of(rule, profile.reflection.levers),
         verdict=verdict_in_words(rule.trial),
         scores=[(score, score_in_words(score)) for score in (rule.trial.scores if rule.trial else ())],
         trial_axis=TimeAxis.over([point.time for point in course], zone) if len(course) > 1 else None,
         evidence=panels["evidence"],
-        changes=repository.history(visit.runtime.store, rule)[::-1][:_MAX_ROWS],
+        changes=history[:_MAX_ROWS],
+        revisions=len(history),
         points=points,
         axis=TimeAxis.over([at for at, _ in points], zone) if points else None,
         rests_below=RESTS_BELOW,
@@ -56,7 +66,7 @@ def show_one(visit: Visit, problem: str | None = None) -> Response:
 
 def switch(visit: Visit) -> Response:
     """Stop or resume a rule for this pair, unless the person saw another text or status than it has now."""
-    rule, on = _rule(visit), visit.form.get("action") == "resume"
+    rule, on = _rule(visit, _rules(visit)), visit.form.get("action") == "resume"
     try:
         if visit.form.get("action") not in ("stop", "resume") or not visit.pair.user_id:
             raise UsageError("A rule can be stopped or resumed, for one pair.")
@@ -74,9 +84,14 @@ def switch(visit: Visit) -> Response:
     return signing.with_name_cookie(visit, visit.redirect("/intention", id=rule.id, saved=1))
 
 
-def _rule(visit: Visit) -> Intention:
-    runtime, pair, wanted = visit.runtime, visit.pair if visit.pair.user_id else None, visit.query.get("id", "")
-    for rule in repository.visible(runtime.store, pair, repository.project_of(runtime, pair)):
+def _rules(visit: Visit) -> list[Intention]:
+    runtime, pair = visit.runtime, visit.pair if visit.pair.user_id else None
+    return repository.visible(runtime.store, pair, repository.project_of(runtime, pair))
+
+
+def _rule(visit: Visit, rules: Sequence[Intention]) -> Intention:
+    wanted = visit.query.get("id", "")
+    for rule in rules:
         if wanted in (rule.id, rule.key):
             return rule
     raise HTTPException(404, f"This pair has no intention {wanted[:40]!r}.")
