@@ -124,11 +124,11 @@ def test_a_rule_that_is_long_stopped_or_old(log, diagnose):
 
 
 def test_rules_that_do_not_fit_the_prompt_block_are_named(log, diagnose):
-    for when in ("north", "south", "east"):
-        log.remember(when, "think it over, " * 15, ADA)
+    for when in ("north", "south", "east", "west"):
+        log.remember(when, "think it over, " * 14, ADA)
     assert diagnose() == set()
 
-    log.remember("above", "think it over, " * 17, ADA)
+    log.remember("above", "think it over, " * 14, ADA)
     assert diagnose() == {"wall_of_text"}
 
 
