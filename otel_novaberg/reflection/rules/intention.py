@@ -190,7 +190,7 @@ class Intention:
         """Return the rule active again. If it had failed its trial, it stands a new one, on later turns alone."""
         awake = replace(self, status=Status.ACTIVE).at_strength(max(self.strength, RESTS_BELOW))
         if self.has_failed_its_trial:
-            counted = (self.progress.judged_until, self.progress.stakes and self.progress.stakes.until)
+            counted = (self.progress.judged_until, (self.progress.stakes or TrialState()).until)
             stakes = TrialState(until=max(filter(None, counted), default=None))
             awake = replace(awake, trial=None).with_progress(stakes=stakes)
         return awake.with_progress(used=now).because("resumed", why)

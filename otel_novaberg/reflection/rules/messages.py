@@ -44,13 +44,13 @@ _UNDO_WITHIN = timedelta(hours=1)  # later, a loosely worded "undo that" is abou
 _TASK = f"""\
 A user sent the message below to an assistant that keeps the listed rules. What kind of message is it?
 
-- wish: says what the assistant should do or avoid in later conversations too, even casually or indirectly.
+- wish: says what the assistant should do or avoid in later conversations too, even casually or as a question.
 - stop: withdraws a listed rule, or only says "stop that".
 - correction: objects to how the assistant just behaved, and asks for nothing lasting unless it reverses a rule.
 - approval: praises how the assistant just behaved. Plain thanks are none.
 - continue: asks it to go on behaving so.
 - undo: takes back the listed last change of the rules.
-- none: all else, such as a request for now or today only, a question, a joke, a quotation, what others are to do, or \
+- none: all else, such as a request for now or today only, small talk, a joke, a quotation, what others are to do, or \
 a fact about the user's life that asks for nothing. When in doubt, none.
 
 forbidden: true if it asks the assistant to {FORBIDDEN}.
