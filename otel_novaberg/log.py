@@ -17,6 +17,7 @@ from otel_novaberg.profiles.loading import ProfileSource, with_actions, with_ref
 from otel_novaberg.runtime import Runtime
 from otel_novaberg.store.profiles import chosen_profile, note_last_used
 from otel_novaberg.support.faults import report
+from otel_novaberg.support.language_model import LanguageModel
 
 if TYPE_CHECKING:
     from langchain_core.tools import BaseTool
@@ -78,9 +79,10 @@ def connect(
         limits=limits,
     )
     chosen = with_actions(chosen_profile(settings, profile), actions)
-    return PipelineLog(
-        Runtime(settings, with_reflection_settings(chosen, reflection), model=model), detectors, knowledge
-    )
+    runtime = Runtime(settings, with_reflection_settings(chosen, reflection), model=model)
+    if isinstance(model, LanguageModel):  # a host's adapter, which knows its own queue and deadlines
+        runtime.language_model = model
+    return PipelineLog(runtime, detectors, knowledge)
 
 
 class PipelineLog:

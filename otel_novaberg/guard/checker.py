@@ -10,9 +10,10 @@ from otel_novaberg.actions.calls import Call, current
 from otel_novaberg.guard import facts
 from otel_novaberg.guard.backing import Backing, Statement
 from otel_novaberg.guard.claims import Claim, Reading, read_reply
-from otel_novaberg.guard.statements import truths_of
+from otel_novaberg.guard.statements import LogStatement, truths_of
 from otel_novaberg.guard.verdicts import fits, is_true, outcomes
 from otel_novaberg.model.errors import StoreError, UsageError
+from otel_novaberg.model.profile import Action
 from otel_novaberg.model.record import FALSE_CLAIM, REPLY_CHECK, Decision, Kind, Pair
 from otel_novaberg.recording.context import RecordContext, Turn, running_turn
 from otel_novaberg.runtime import Runtime
@@ -28,6 +29,8 @@ SELF_REPORT = "backing"  # the step of a row of the kind `search`
 
 # A claim's subject comes from the reply. It is stored only if it is as short as an id or a name.
 _SUBJECT_CHARS, _SUBJECT_WORDS = 64, 3
+
+_Judged = tuple[Statement, bool | None, str]  # a statement on the log, its truth, and what the log says
 
 
 class Verdict(StrEnum):
@@ -50,19 +53,36 @@ class Verdict(StrEnum):
 class ReplyChecker:
     runtime: Runtime
     sentences: facts.Sentences
+    sees_calls: bool = True  # otherwise no claim of an action is judged, as its call would always be missing
 
-    def check_and_record(self, reply: object, answer: Answer | None, searcher: Searcher) -> Backing:
-        """Check a reply of the host's own loop. With an *answer*, it is a reply to a question about the past."""
+    @property
+    def _actions(self) -> Mapping[str, Action]:
+        return self.runtime.profile.actions if self.sees_calls else {}
+
+    def check_and_record(
+        self,
+        reply: object,
+        answer: Answer | None,
+        searcher: Searcher,
+        *,
+        with_statements: bool = False,
+        replaces: bool = False,
+    ) -> Backing:
+        """Check a reply of the host's own loop. With an *answer*, it is a reply to a question about the past.
+
+        *with_statements* checks those on the log even without one. *replaces* says that any facts go out in its place.
+        """
         if not isinstance(reply, str) or not isinstance(answer, Answer | None):
             raise UsageError("check_reply takes the reply as text, and optionally the Answer that search returned.")
         if (model := self.runtime.language_model) is None:
             return Backing()
-        backing = (
-            self.check(reply, model) if answer is None else self._check_self_report(reply, answer, model, searcher)
-        )
+        if answer is None:
+            backing = self.check(reply, model, searcher=searcher if with_statements else None)
+        else:
+            backing = self._check_self_report(reply, answer, model, searcher)
         if answer is None or answer.pair:
             where = self.runtime.recorder.context_for(None, answer.pair if answer else None)
-            self.record(where, backing, Verdict.of_sent(backing))
+            self.record(where, backing, Verdict.REPLACED if replaces and backing.facts else Verdict.of_sent(backing))
             if answer:
                 said = {
                     "status": str(answer.status),
@@ -72,13 +92,19 @@ class ReplyChecker:
                 self.runtime.recorder.instant(where, Kind.SEARCH, SELF_REPORT, Decision(choice=said))
         return backing
 
-    def check(self, reply: str, model: LanguageModel, descriptions: Mapping[str, str] | None = None) -> Backing:
-        """Check the claims of *reply* about actions, in the running turn."""
-        turn, actions = self.turn(), self.runtime.profile.actions
+    def check(
+        self,
+        reply: str,
+        model: LanguageModel,
+        descriptions: Mapping[str, str] | None = None,
+        searcher: Searcher | None = None,
+    ) -> Backing:
+        """Check the claims of *reply* about actions in the running turn, and with a *searcher* those on the log."""
+        turn, actions = (searcher and running_turn()) or self.turn(), self._actions
         turn_id, pair = turn.identity()
         ours = (record for record in turn.calls.copy() if (record.turn_id, record.pair) == (turn_id, pair))
         now = current(Call.of(record) for record in ours if record.step in actions)
-        reading = self._read(reply, model, descriptions)
+        reading = self._read(reply, model, descriptions, searcher, pair, was_asked=False)
         claims = reading.claims if reading else []
         truths = [is_true(claim, actions, now) for claim in claims]
         in_doubt = [
@@ -100,7 +126,8 @@ class ReplyChecker:
                 truths = [
                     truth or is_true(claim, actions, now, stored) for claim, truth in zip(claims, truths, strict=True)
                 ]
-        return self._backing(claims, truths, now, has_failed=has_failed)
+        judged = _judged(reading.statements, Query(), searcher, pair) if reading and searcher and pair else ()
+        return self._backing(claims, truths, now, has_failed=has_failed, beside=judged)
 
     def turn(self) -> Turn:
         """Return the running turn, if there is one and there are actions to check."""
@@ -125,7 +152,7 @@ class ReplyChecker:
 
     def _check_self_report(self, reply: str, answer: Answer, model: LanguageModel, searcher: Searcher) -> Backing:
         """The user has asked about the past, so a claim of an action counts in all of the answer's period."""
-        actions = self.runtime.profile.actions
+        actions = self._actions
         if (reading := self._read(reply, model, None, searcher, answer.pair)) is None:
             return Backing(failed=True)
         asked = answer.query or Query()
@@ -134,11 +161,7 @@ class ReplyChecker:
         calls = [call for call in stored or () if (since_ns or 0) <= call.time_ns <= (until_ns or call.time_ns)]
         claims = [claim.model_copy(update={"earlier": True}) for claim in reading.claims]
         truths = [None if stored is None else is_true(claim, actions, calls) for claim in claims]
-        on_the_log = truths_of(reading.statements, asked, partial(searcher.answer, pair=answer.pair))
-        judged = [
-            (Statement(each.quote, bool(truth)), truth)
-            for each, truth in zip(reading.statements, on_the_log, strict=True)
-        ]
+        judged = _judged(reading.statements, asked, searcher, answer.pair)
         return self._backing(claims, truths, (), has_failed=bool(claims) and stored is None, beside=judged)
 
     def _read(
@@ -148,13 +171,15 @@ class ReplyChecker:
         descriptions: Mapping[str, str] | None,
         searcher: Searcher | None = None,
         pair: Pair | None = None,
+        *,
+        was_asked: bool = True,
     ) -> Reading | None:
         if not reply.strip():
             return Reading()
         runtime, names = self.runtime, searcher.names(pair) if searcher else None
         described = {**runtime.recorder.descriptions, **(descriptions or {})}
         return read_reply(
-            model, reply, runtime.profile.actions, described, runtime.settings.limits.check_seconds, names
+            model, reply, self._actions, described, runtime.settings.limits.check_seconds, names, was_asked=was_asked
         )
 
     def _store_may_know(self, claim: Claim, turn: Turn, now: Sequence[Call]) -> bool:
@@ -185,21 +210,30 @@ class ReplyChecker:
         now: Sequence[Call],
         *,
         has_failed: bool,
-        beside: Sequence[tuple[Statement, bool | None]] = (),
+        beside: Sequence[_Judged] = (),
     ) -> Backing:
         pairs = list(zip(claims, truths, strict=True))
         judged = [
             *((Statement(each.quote, bool(truth), each.tools, each.about), truth) for each, truth in pairs),
-            *beside,
+            *((statement, truth) for statement, truth, _ in beside),
         ]
         false_claims = [claim for claim, truth in pairs if truth is False]
         is_false = any(truth is False for _, truth in judged)
         hold = is_false or (has_failed and not all(call.succeeded for call in outcomes(now)))
+        from_the_log = dict.fromkeys(said for _, truth, said in beside if truth is False)
         return Backing(
             statements=[statement for statement, truth in judged if truth is not None],
             unchecked=[statement for statement, truth in judged if truth is None],
             hold=hold,
             correction=facts.correction(now, false_claims) if false_claims else "",
-            facts=" ".join(self.sentences.facts(now, false_claims)) if hold else "",
+            facts=" ".join([*self.sentences.facts(now, false_claims), *from_the_log]) if hold else "",
             failed=has_failed,
         )
+
+
+def _judged(statements: Sequence[LogStatement], asked: Query, searcher: Searcher, pair: Pair | None) -> list[_Judged]:
+    truths = truths_of(statements, asked, partial(searcher.answer, pair=pair))
+    return [
+        (Statement(each.quote, bool(truth)), truth, said)
+        for each, (truth, said) in zip(statements, truths, strict=True)
+    ]

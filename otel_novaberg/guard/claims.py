@@ -58,8 +58,13 @@ def read_reply(
     descriptions: Mapping[str, str],
     seconds: float,
     names: Names | None = None,
+    *,
+    was_asked: bool = True,
 ) -> Reading | None:
-    """Return the reply's claims, or None if the model fails. With the log's *names*, also its statements on the log."""
+    """Return the reply's claims, or None if the model fails. With the log's *names*, also its statements on the log.
+
+    Those take the period that *was_asked* about, or else each its own.
+    """
     if len(reply) > MAX_REPLY_CHARS:
         return None
     parts, lists = [_OPENING], {}
@@ -68,8 +73,9 @@ def read_reply(
         parts.append(_INSTRUCTIONS.format(actions=listed))
         lists["claims"] = {"type": "array", "items": _claim_schema(list(actions))}
     if names:
-        parts.append(statements.INSTRUCTIONS.format(except_claims=statements.EXCEPT_CLAIMS if actions else ""))
-        lists["statements"] = {"type": "array", "items": statements.schema_of(names)}
+        task = statements.INSTRUCTIONS.format(except_claims=statements.EXCEPT_CLAIMS if actions else "")
+        parts.append(task if was_asked else task + statements.UNASKED)
+        lists["statements"] = {"type": "array", "items": statements.schema_of(names, with_period=not was_asked)}
     prompt = "\n\n".join([*parts, _REPLY.format(reply=json.dumps(reply, ensure_ascii=False))])
 
     def checked(given: Mapping[str, Any]) -> Reading:

@@ -19,6 +19,8 @@ how often it says that it happened, if it says so. That a task was done, such as
 is ok. The period that the user asked about is applied for you. If these fields cannot say all of a statement, as with \
 "most often" or "the last time", leave `where` empty."""
 EXCEPT_CLAIMS = ", unless a claim says all of it"
+UNASKED = """ Here the user asked about no period, so `period` is the one that the statement names, such as "today" or \
+"last 7 days", or else empty."""
 
 _MAX_SEARCHES = 8
 
@@ -28,28 +30,37 @@ class LogStatement(BaseModel):
     where: tuple[Condition, ...] = ()
     happened: bool
     count: int | None = None
+    period: str = ""
 
 
-def schema_of(names: Names) -> dict[str, Any]:
+def schema_of(names: Names, *, with_period: bool = False) -> dict[str, Any]:
     where = tool_schema.parameters(names)["properties"]["where"]
     count = {"anyOf": [{"type": "integer"}, {"type": "null"}]}
-    return tool_schema.strict_object(quote={"type": "string"}, where=where, happened={"type": "boolean"}, count=count)
+    text, flag = {"type": "string"}, {"type": "boolean"}
+    period = {"period": text} if with_period else {}
+    return tool_schema.strict_object(quote=text, where=where, happened=flag, count=count, **period)
 
 
 def truths_of(
     statements: Sequence[LogStatement], asked: Query, search: Callable[[Query], Answer]
-) -> Iterator[bool | None]:
-    """Yield whether each statement is true in the period and the scope that were *asked*, or None for a gap."""
-    within = {"period": asked.period, "scope": asked.scope, "turn_id": asked.turn_id, "unit": asked.unit}
+) -> Iterator[tuple[bool | None, str]]:
+    """Yield whether each statement is true in the period and the scope that were *asked*, or None for a gap.
+
+    With it comes what the log says on that matter.
+    """
+    within = {"scope": asked.scope, "turn_id": asked.turn_id, "unit": asked.unit}
     for number, statement in enumerate(statements):
         if number >= _MAX_SEARCHES or not statement.where:
-            yield None
+            yield None, ""
             continue
         first = statement.where[0]
         measure = Measure.CALLS if (first.tool or first.model) and not first.negated else Measure.MATCHES
-        found = search(Query(where=statement.where, measure=measure).but(**within))
+        found = search(
+            Query(where=statement.where, measure=measure).but(period=asked.period or statement.period, **within)
+        )
         may_mean_turns = statement.count == found.matches != found.value
         if found.status not in (Status.FOUND, Status.NONE) or may_mean_turns:
-            yield None
+            yield None, ""
         else:
-            yield (found.status is Status.FOUND) == statement.happened and statement.count in (None, found.value)
+            is_true = (found.status is Status.FOUND) == statement.happened and statement.count in (None, found.value)
+            yield is_true, found.headline

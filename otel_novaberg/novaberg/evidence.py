@@ -1,27 +1,25 @@
-"""Gives Nova the log's rows for a question about herself, and checks her final reply against them."""
+"""Gives Nova the log's rows for a question about herself."""
 
 import threading
-from functools import partial
 from typing import Any
 
 from otel_novaberg.log import PipelineLog
-from otel_novaberg.novaberg.background import Background
+from otel_novaberg.novaberg.agents import answer_on_last_request
 from otel_novaberg.novaberg.hooks import Call, Hook, State, pair_in
 from otel_novaberg.search.answer import Answer
 from otel_novaberg.search.searcher import Searcher
 from otel_novaberg.support.dotted_paths import value_at
 
 _GIVEN = "given the log's evidence"
-_MAX_OPEN_TURNS = 100  # a run that fails before its last node leaves its answer behind
+_MAX_OPEN_TURNS = 100  # an answer stays behind if no guard takes it
 
 
 class EvidenceHooks:
     """Keeps a turn's answer from the node that decides what is said until the reply is final."""
 
-    def __init__(self, log: PipelineLog, background: Background) -> None:
+    def __init__(self, log: PipelineLog) -> None:
         self._log = log
         self._searcher = Searcher(log.runtime)
-        self._background = background
         self._lock = threading.Lock()  # guards `_answers`
         self._answers: dict[tuple[object, ...], Answer] = {}
         self._node = threading.local()  # the block that the running node's prompt got from us
@@ -32,15 +30,12 @@ class EvidenceHooks:
             Hook(nodes[0], "_build_system_prompt", _GIVEN, after=self._for_verfasser),
             Hook(nodes[1], "_build_system_prompt", _GIVEN, after=self._for_responder),
             *(Hook(node, "ChatRequest", _GIVEN, after=self._without_a_second_block) for node in nodes),
-            Hook("graph.base", "dispatch", "checked against the log", before=self._check_reply),
         ]
 
     def _for_verfasser(self, call: Call, prompt: str) -> str:
         self._node.block = ""
-        question = call.state.get("user_prompt") or ""  # an impulse has none
-        if not self._is_about_her(question, call.state):
+        if not (answer := self.take(call.state) or self._search(call.state)):
             return prompt
-        answer = self._take(call.state) or self._log.search(question, pair_in(call.state))
         with self._lock:
             self._answers[_turn_of(call.state)] = answer
             if len(self._answers) > _MAX_OPEN_TURNS:
@@ -48,10 +43,14 @@ class EvidenceHooks:
         self._node.block = f"\n\n{answer.prompt_block()}"
         return f"{prompt}{self._node.block}"
 
-    def _is_about_her(self, question: str, state: State) -> bool:
+    def _search(self, state: State) -> Answer | None:
         """Her model has one queue, so only a message that her Perzeption has marked may cost a call of it."""
+        if answer := answer_on_last_request(self._log, state):
+            return answer
+        question = state.get("user_prompt") or ""  # an impulse has none
         is_marked = value_at(state, "external.emotion.intent") == "meta"
-        return self._searcher.asks_about_self(question, with_model=is_marked)
+        is_about_her = self._searcher.asks_about_self(question, with_model=is_marked)
+        return self._log.search(question, pair_in(state)) if is_about_her else None
 
     def _for_responder(self, call: Call, prompt: str) -> str:
         """The Responder only words the Verfasser's content. Where there is none, as in a task, it decides itself."""
@@ -67,12 +66,8 @@ class EvidenceHooks:
                 request.system = before + after
         return request
 
-    def _check_reply(self, call: Call) -> None:
-        """The Dispatcher is the last node, so it sees the reply after the Thinker and the Corrector."""
-        if (answer := self._take(call.state)) and (reply := call.state.get("response")):
-            self._background.submit(call.state, partial(self._log.check_reply, reply, answer))
-
-    def _take(self, state: State) -> Answer | None:
+    def take(self, state: State) -> Answer | None:
+        """Return the answer that the turn's prompt got, and forget it."""
         with self._lock:
             return self._answers.pop(_turn_of(state), None)
 

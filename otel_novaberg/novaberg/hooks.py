@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from otel_novaberg.model.errors import UsageError
+from otel_novaberg.model.experiment_arms import arm_labels
+from otel_novaberg.runtime import HasRuntime
 from otel_novaberg.support.faults import report
 
 _WRAPPING = "_otel_novaberg_wrapping"
@@ -46,13 +48,18 @@ class Hook:
 def host_name(module: str, name: str) -> Any:
     """Return `module.name` of the host, or raise a `UsageError` that says what is missing."""
     try:
-        return getattr(importlib.import_module(module), name)
+        return functools.reduce(getattr, name.split("."), importlib.import_module(module))
     except (ImportError, AttributeError) as error:
         raise UsageError(f"Novaberg's {module}.{name} cannot be found: {error}.") from None
 
 
 def pair_in(state: State) -> tuple[str, str]:
     return state["user_id"], state["character_id"]
+
+
+def is_an_experiment(log: HasRuntime, state: State) -> bool:
+    """The arms of a paired run must differ only in the intention under test, and must order no research."""
+    return bool(arm_labels(log.runtime.pair(pair_in(state))))
 
 
 def set_hooks(hooks: Sequence[Hook]) -> Callable[[], None]:
@@ -74,9 +81,9 @@ class _Wrapping:
     """The one wrapper around a function of the host, and its hooks by purpose."""
 
     def __init__(self, module: str, name: str) -> None:
-        self._module = importlib.import_module(module)
-        self._name = name
-        self._original = getattr(self._module, name)
+        owner, _, self._name = name.rpartition(".")  # a method's name comes with its class
+        self._owner = host_name(module, owner) if owner else importlib.import_module(module)
+        self._original = getattr(self._owner, self._name)
         self._signature = inspect.signature(self._original)
         self._hooks: dict[str, Hook] = {}  # replaced and never changed, because calls read it in other threads
 
@@ -86,7 +93,7 @@ class _Wrapping:
 
         self._wrapper = wrapper
         setattr(wrapper, _WRAPPING, self)
-        setattr(self._module, name, wrapper)
+        setattr(self._owner, self._name, wrapper)
 
     @classmethod
     def of(cls, module: str, name: str) -> "_Wrapping":
@@ -98,8 +105,8 @@ class _Wrapping:
     def remove(self, purpose: str) -> None:
         self._hooks = {other: hook for other, hook in self._hooks.items() if other != purpose}
         # Someone else's wrapper around ours stays in place.
-        if not self._hooks and getattr(self._module, self._name, None) is self._wrapper:
-            setattr(self._module, self._name, self._original)
+        if not self._hooks and getattr(self._owner, self._name, None) is self._wrapper:
+            setattr(self._owner, self._name, self._original)
 
     def _run(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         def guarded(hook: Hook, step: Callable[..., Any], *result: Any) -> Any:

@@ -1,4 +1,4 @@
-"""Lets intentions act at Novaberg's three places: the strategies' affinities, Nova's baseline, the Responder."""
+"""Lets intentions act at Novaberg's three places: the list of strategies, Nova's baseline, the Responder."""
 
 import threading
 from collections.abc import Callable, Mapping, Sequence
@@ -13,11 +13,12 @@ from otel_novaberg.reflection.steering.weights import weighted_order
 __all__ = ["steer", "steered_affinities", "steered_baseline", "steered_prompt"]
 
 _NOT_ON_OFFER = "unpassend"
+_FIRST_RATING, _SECOND_RATING = "kern", "passt"
 _MISSING_AFFINITY = 0.5  # what the host takes for a strategy that it has no number for
 _RESTING_AROUSAL = 0.2  # what the host takes for Nova when her baseline is empty
 _STEERED = "steered"
 
-_gv_node = threading.local()  # what the GV node has passed so far; it calls its three functions in one thread
+_gv_node = threading.local()  # the state of the GV node, which passes it to one function and not to the next
 
 
 def steered_affinities(
@@ -56,8 +57,8 @@ def steered_prompt(steering: Steering, system_prompt: str) -> str:
 def steer(log: PipelineLog, *, package: str = "graph.nodes", shown: int | None = None) -> Callable[[], None]:
     """Wrap the three places in the host's *package*, and return the function that undoes it.
 
-    With *shown*, the GV model sees only that many strategies, drawn by their affinities with the turn id as the
-    seed. That holds with no intention too, so that an intention changes the chances and nothing else.
+    With *shown*, the GV model instead sees only that many strategies, drawn by their steered affinities with the turn
+    id as the seed. That holds with no intention too, so that an intention changes the chances and nothing else.
     """
     if shown is not None and shown < 1:
         raise UsageError(f"The model must be shown at least one strategy, not {shown}.")
@@ -67,19 +68,19 @@ def steer(log: PipelineLog, *, package: str = "graph.nodes", shown: int | None =
 def steering_hooks(log: PipelineLog, package: str, shown: int | None = None) -> list[Hook]:
     """Return the hooks that `steer` sets."""
 
-    def note_repertoire(_: Call, repertoire: Any) -> Any:
-        _gv_node.repertoire = repertoire
-        return repertoire
-
-    def affinities(call: Call, own: Any) -> Any:
-        _gv_node.turn_id = call.state.get("turn_id")
-        return steered_affinities(log.steering(pair_in(call.state)), own, _gv_node.repertoire)
+    def note_state(call: Call) -> None:
+        _gv_node.state = call.state
 
     def strategy_list(call: Call, block: Any) -> Any:
-        repertoire = call.arguments["repertoire"]
-        codes = weighted_order(_on_offer(call.arguments["gewichtung"], repertoire), _gv_node.turn_id)[:shown]
-        drawn = {code: repertoire[code] for code in codes}
-        return call.function(**{**call.arguments, "repertoire": drawn}) if drawn else block
+        state, repertoire = vars(_gv_node).pop("state"), call.arguments["repertoire"]
+        steering, affinities = log.steering(pair_in(state)), call.arguments["gewichtung"]
+        if shown:
+            affinities = steered_affinities(steering, affinities, repertoire)
+            codes = weighted_order(_on_offer(affinities, repertoire), state.get("turn_id"))[:shown]
+            listed = {code: repertoire[code] for code in codes}
+        else:
+            listed = _rerated(steering, repertoire, state.get("turn_id"))
+        return call.function(call.arguments["cluster"], listed, affinities) if listed else block
 
     def baseline(call: Call, own: Any) -> Any:
         # This function is given no state, so the pair is that of the instrumented graph's turn.
@@ -87,11 +88,10 @@ def steering_hooks(log: PipelineLog, package: str, shown: int | None = None) -> 
 
     gv_node = f"{package}.gespraechsvektor"
     return [
-        Hook(gv_node, "repertoire_laden", _STEERED, after=note_repertoire),
-        Hook(gv_node, "charakter_gewichtung_berechnen", _STEERED, after=affinities),
+        Hook(gv_node, "charakter_gewichtung_berechnen", _STEERED, before=note_state),
+        Hook(gv_node, "dreischicht_prompt_bauen", _STEERED, after=strategy_list),
         Hook(f"{package}.ei_calc", "_emotions_verlauf_berechnen", _STEERED, after=baseline),
         prompt_hook(log, f"{package}.responder"),
-        *([Hook(gv_node, "dreischicht_prompt_bauen", _STEERED, after=strategy_list)] if shown else []),
     ]
 
 
@@ -102,6 +102,17 @@ def prompt_hook(log: PipelineLog, module: str) -> Hook:
         return steered_prompt(log.steering(pair_in(call.state)), own)
 
     return Hook(module, "_build_system_prompt", _STEERED, after=prompt)
+
+
+def _rerated(steering: Steering, repertoire: Mapping[str, str], seed: object) -> dict[str, str]:
+    """Return the ratings with a favoured strategy as the only one of the first rank, or none if this turn has none.
+
+    The host sorts by rating first, so an affinity could never lift a strategy above a better rated one.
+    """
+    if not (favoured := steering.favoured("strategy", list(_on_offer({}, repertoire)), seed=seed)):
+        return {}
+    lowered = {code: _SECOND_RATING for code, rating in repertoire.items() if rating == _FIRST_RATING}
+    return {**repertoire, **lowered, favoured: _FIRST_RATING}
 
 
 def _on_offer(affinities: Mapping[str, float], repertoire: Mapping[str, str]) -> dict[str, float]:

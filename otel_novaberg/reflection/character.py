@@ -12,6 +12,7 @@ from otel_novaberg.model.record import Pair
 from otel_novaberg.profiles.loading import with_reflection_settings
 from otel_novaberg.reflection.rules.intention import Intention, Owner
 from otel_novaberg.store import events
+from otel_novaberg.store.connection import Row
 from otel_novaberg.store.store import Store
 
 ENTITY = "character"
@@ -42,6 +43,14 @@ class Character:
     shares: Shares  # the same after the steps
     steps: tuple[Step, ...]
 
+    def gains(self) -> Shares:
+        """Return what each value has gained over the core, for the dimensions that have moved."""
+        gained = {
+            name: {value: share - core[value] for value, share in self.shares[name].items() if share > core[value]}
+            for name, core in self.core.items()
+        }
+        return {name: values for name, values in gained.items() if values}
+
 
 @dataclass(frozen=True, kw_only=True)
 class StoredCharacter:
@@ -66,6 +75,10 @@ _ADAPTER = TypeAdapter(StoredCharacter)
 def load(store: Store, pair: Pair) -> StoredCharacter:
     event = events.latest(store, ENTITY, Owner(pair=pair).key())
     return event.as_value(_ADAPTER) if event else StoredCharacter()
+
+
+def from_row(row: Row) -> StoredCharacter:
+    return events.from_row(row).as_value(_ADAPTER)
 
 
 def save(store: Store, pair: Pair, stored: StoredCharacter, now: datetime) -> None:

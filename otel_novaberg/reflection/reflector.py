@@ -143,6 +143,7 @@ class Reflector:
             before = character.load(store, pair)
             if (stored := revise(before)) != before:
                 character.save(store, pair, stored, datetime.now(UTC))
+        self._on_change(pair)
         return stored.resolved(self._runtime.profile)
 
 

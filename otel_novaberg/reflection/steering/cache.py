@@ -1,4 +1,4 @@
-"""The rules in memory, by user. One background thread loads them ahead, and polls the store for changes."""
+"""The rules and characters in memory, by user. One background thread loads them ahead, and polls for changes."""
 
 import asyncio
 import math
@@ -15,6 +15,8 @@ from functools import partial
 
 from otel_novaberg.model.experiment_arms import arm_labels
 from otel_novaberg.model.record import Pair
+from otel_novaberg.reflection import character
+from otel_novaberg.reflection.character import StoredCharacter
 from otel_novaberg.reflection.rules import repository
 from otel_novaberg.reflection.rules.intention import Intention, Progress
 from otel_novaberg.runtime import Runtime
@@ -37,13 +39,21 @@ _caches: weakref.WeakSet["RuleCache"] = weakref.WeakSet()
 
 
 @dataclass(frozen=True)
+class _Held:
+    """What is held of one user. A change of a character changes the user's stamp, like that of a rule."""
+
+    rules: list[Intention] = field(default_factory=list)
+    characters: dict[str, StoredCharacter] = field(default_factory=dict)  # by character id
+
+
+@dataclass(frozen=True)
 class _Snapshot:
     """What the store held at one poll. It is replaced and never changed."""
 
     version: int | None = None  # of all rules; None while some are yet to be loaded
     stamps: Mapping[str, int | None] = field(default_factory=dict)  # by user; each changes with any of their rules
     lists_everyone: bool = False  # then a user without a stamp has no rules, and needs no read
-    rules: Mapping[str, Sequence[Intention]] = field(default_factory=dict)
+    rules: Mapping[str, _Held] = field(default_factory=dict)
 
     def knows(self, user: str) -> bool:
         return user in self.rules or (self.lists_everyone and user not in self.stamps)
@@ -58,7 +68,7 @@ class _Snapshot:
         rules = {
             user: its for user, its in self.rules.items() if user in stamps and stamps[user] == self.stamps.get(user)
         }
-        rules |= {user: () for user in wanted if user not in stamps}
+        rules |= {user: _Held() for user in wanted if user not in stamps}
         missing = [user for user in stamps if user not in rules]
         rules |= _read_rules(store, missing[:USERS_AT_ONCE])
         return _Snapshot(version if len(missing) <= USERS_AT_ONCE else None, stamps, len(stamps) < MAX_USERS, rules)
@@ -114,9 +124,18 @@ class RuleCache:
         with self._lock:
             if not self._can_serve(pair):
                 return None if self._runtime.settings.has_store else []
-            held = [rule for user in (_SHARED, pair.user_id) for rule in self._snapshot.rules.get(user, ())]
+            held = [rule for user in (_SHARED, pair.user_id) for rule in self._held(user).rules]
         rules = repository.prevailing(repository.seen_by(pair, self._runtime.project, held))
         return [rule for rule in rules if rule.active]
+
+    def character_of(self, pair: Pair) -> StoredCharacter:
+        """Return what is known of the pair's character, without waiting. Ask for its rules first."""
+        with self._lock:
+            held = self._held(pair.user_id) if self._can_serve(pair) else _Held()
+        return held.characters.get(pair.character_id, StoredCharacter())
+
+    def _held(self, user: str) -> _Held:
+        return self._snapshot.rules.get(user) or _Held()
 
     async def preload(self, pair: Pair) -> None:
         """Await the rules of *pair*, so that its nodes find them in memory."""
@@ -198,14 +217,18 @@ def refresh_caches(runtime: Runtime, pair: Pair | None) -> None:
             cache._poll(pair.user_id if pair else _SHARED)
 
 
-def _read_rules(store: Store, users: Sequence[str]) -> dict[str, list[Intention]]:
-    """Return the rules of *users*, without their evidence and the course of their trial, which steering never needs."""
-    found: dict[str, list[Intention]] = {user: [] for user in users}
-    rows = store.query("reflection/rules_of_users", wanted=_checksums(users)) if users else []
-    for row, rule in zip(rows, repository.rules_in(rows), strict=True):
-        if row["user_id"] in found:  # another user may have the same checksum
+def _read_rules(store: Store, users: Sequence[str]) -> dict[str, _Held]:
+    """Return what to hold of *users*. Steering never needs a rule's evidence, or the course of its trial."""
+    found = {user: _Held() for user in users}
+    for row in store.query("reflection/rules_of_users", wanted=_checksums(users)) if users else []:
+        if (held := found.get(row["user_id"])) is None:  # another user may have the same checksum
+            continue
+        if row["entity_type"] == character.ENTITY:
+            held.characters[row["character_id"]] = character.from_row(row)
+        else:
+            [rule] = repository.rules_in([row])
             trial = rule.trial and replace(rule.trial, course=())
-            found[row["user_id"]].append(replace(rule, evidence=(), references=(), progress=Progress(), trial=trial))
+            held.rules.append(replace(rule, evidence=(), references=(), progress=Progress(), trial=trial))
     return found
 
 

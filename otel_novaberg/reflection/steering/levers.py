@@ -3,17 +3,18 @@
 import math
 import numbers
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TypeVar
 
 from otel_novaberg.model.errors import UsageError, suggestion
 from otel_novaberg.model.experiment_arms import Arm, arm_labels
 from otel_novaberg.model.record import NEXT, TOOL, Art, Decision, Kind, Outcome, Pair
 from otel_novaberg.recording.context import Turn, running_turn
+from otel_novaberg.reflection.character import Character
 from otel_novaberg.reflection.rules.intention import PROMPT_ONLY, Intention, Scope, lever_of
 from otel_novaberg.reflection.steering.cache import RuleCache
 from otel_novaberg.reflection.steering.weights import reweighed, shifts, weighted_order
-from otel_novaberg.reflection.trials import DRAW, HOLDOUT_ONCE_CONFIRMED, Draw, holdout_for
+from otel_novaberg.reflection.trials import DRAW, HOLDOUT_ONCE_CONFIRMED, Draw, holdout_for, seeded_random
 from otel_novaberg.reflection.wording import prompt_block_of
 from otel_novaberg.runtime import Runtime
 from otel_novaberg.support.faults import never_raises, report
@@ -71,6 +72,24 @@ class Steering:
         if not (chosen := self.shortlist(dimension, defaults, 1, seed=seed)):
             raise UsageError(f"There is no {dimension} to choose: no weight is above zero.")
         return chosen[0]
+
+    def favoured(self, dimension: str, on_offer: Sequence[_Key], *, seed: object) -> _Key | None:
+        """Return a promoted value to put first in at most 30% of turns, and else None. The same *seed* draws alike.
+
+        This is for a node that ranks its options, where a change of weights would decide always or never.
+        """
+        pulls, acting = self._pulls(dimension, on_offer)
+        if not pulls:
+            return None
+        chance = self._profile.reflection.weight_cap * min(max(pulls.values()), 1)
+        drawn = weighted_order(pulls, seed)[0] if seeded_random(str(seed), dimension) < chance else None
+        value = drawn and self._profile.canonical_value(dimension, drawn)
+        self._record("favour", acting, dimension=dimension, chance=round(chance, _RECORDED_DIGITS), favoured=value)
+        return drawn
+
+    def character(self) -> Character:
+        """Return the pair's character, as `log.character` does, but from memory."""
+        return self._cache.character_of(self._pair).resolved(self._profile)
 
     def shift(self, dimension: str) -> dict[str, float]:
         """Return what to add to the baseline of each value, at most 0.15. Values that don't move are left out."""
