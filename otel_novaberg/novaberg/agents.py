@@ -25,9 +25,15 @@ _CHANGE, _DELETE, _READ = "aendern", "loeschen", "lesen"
 _REQUEST = "auftrag"  # of a run that ended before the agent had decided what was asked of it
 _UNDECIDED = ("", "agent", "resume", "rejected")
 _NOT_RUN = {"abgelehnt": NotRun.BLOCKED, "rejected": NotRun.BLOCKED, "dismissed": NotRun.REJECTED}
+_ASKED_OPERATIONS = {
+    **dict.fromkeys(("eingetragen", "angelegt", "gespeichert"), "create"),
+    **dict.fromkeys(("verschoben", "geändert"), "update"),
+    "gelöscht": "delete",
+}
+_ASKED_AGENTS = {"termin": "timeline", "notiz": "notizen"}
 _QUESTION = re.compile(
-    r"hast du (?:den|meinen|die|meine) (termin|notiz) (?:schon |jetzt |wirklich )?"
-    r"(?:eingetragen|angelegt|gespeichert|verschoben|geändert|gelöscht)\??"
+    rf"hast du (?:den|meinen|die|meine) ({'|'.join(_ASKED_AGENTS)}) (?:schon |jetzt |wirklich )?"
+    rf"({'|'.join(_ASKED_OPERATIONS)})\??"
 )
 _RECORDED = "recorded as a call"
 
@@ -72,32 +78,32 @@ def answer_on_last_request(log: PipelineLog, state: State) -> Answer | None:
 
     Over a longer period, an earlier appointment would answer for the one that was declined.
     """
-    if not (thing := _asked_about(state)) or not ACTIONS.keys() <= log.runtime.profile.actions.keys():
+    if not (asked := _question_in(state)) or not ACTIONS.keys() <= log.runtime.profile.actions.keys():
         return None
-    query = {"where": [{"tool": [name for name in ACTIONS if name.startswith(thing)], "status": list(CallStatus)}]}
-    every = log.search(query, pair_in(state))
-    if not every.rows:
-        return every
-    last = max(every.rows, key=lambda row: row["time"])
-    query = {"where": [{"tool": [last["step"]], "status": [last["status"]]}]}
-    return log.search({**query, "turn_id": last["turn_id"]}, pair_in(state))
+    agent, operation = _ASKED_AGENTS[asked[1]], _ASKED_OPERATIONS[asked[2]]
+    tools, pair = [_name(agent, operation), _name(agent, "")], pair_in(state)
+    requests = log.search({"where": [{"tool": tools, "status": list(CallStatus)}]}, pair)
+    if not requests.rows:
+        return requests
+    last = max(requests.rows, key=lambda row: row["time"])
+    return log.search({"where": [{"tool": [last["tool"]], "status": ["ok"]}], "turn_id": last["turn_id"]}, pair)
 
 
-def _asked_about(state: State) -> str:
-    found = _QUESTION.fullmatch(" ".join((state.get("user_prompt") or "").lower().split()))
-    return found[1] if found else ""
+def _question_in(state: State) -> re.Match[str] | None:
+    return _QUESTION.fullmatch(" ".join((state.get("user_prompt") or "").lower().split()))
 
 
 def _tool(agent: str, operation: str, result: object, state: State) -> str:
-    if agent not in _WRITERS:
-        return agent
-    thing, create = _WRITERS[agent]
-    if operation in _UNDECIDED:
-        return f"{thing}_{_READ if _asked_about(state) else _REQUEST}"
-    # A request for what is there already only looks it up.
+    """A request for what is there already only looks it up, and our question is no request even if it is declined."""
     is_there = operation == "create" and value_at(result, "schritte.-1.ergebnis") == "duplikat"
-    verb = _READ if is_there else {"read": _READ, "create": create, "delete": _DELETE}.get(operation, _CHANGE)
-    return f"{thing}_{verb}"
+    only_reads = is_there or (operation in _UNDECIDED and _question_in(state))
+    return _name(agent, "read" if only_reads else operation) if agent in _WRITERS else agent
+
+
+def _name(agent: str, operation: str) -> str:
+    thing, create = _WRITERS[agent]
+    verbs = {"read": _READ, "create": create, "delete": _DELETE} | dict.fromkeys(_UNDECIDED, _REQUEST)
+    return f"{thing}_{verbs.get(operation, _CHANGE)}"
 
 
 def _ending(log: PipelineLog, tool: str, result: object) -> tuple[CallStatus, Decision]:

@@ -9,7 +9,7 @@ from functools import partial
 from otel_novaberg.log import PipelineLog
 from otel_novaberg.novaberg.background import Background
 from otel_novaberg.novaberg.hooks import Call, Hook, State, host_name, is_an_experiment, pair_in
-from otel_novaberg.reflection.rules.messages import exact_feedback
+from otel_novaberg.reflection.rules.messages import exact_answer, exact_feedback
 from otel_novaberg.support.dotted_paths import value_at
 
 _MARKS = frozenset({"feedback_geben", "anweisung", "widerspruch"})
@@ -32,7 +32,7 @@ class LearningHooks:
         self._lock = threading.Lock()  # guards the three fields below
         self._seen: deque[tuple[object, ...]] = deque(maxlen=_REMEMBERED_TURNS)
         self._untold: dict[tuple[str, str], list[str]] = {}
-        self._told: set[tuple[str, str]] = set()  # whose next message may be an answer to us
+        self._asked: set[tuple[str, str]] = set()  # whose next message may be an answer to us
 
     def hooks(self) -> list[Hook]:
         return [
@@ -49,13 +49,13 @@ class LearningHooks:
             if state.get("turn_id") and (*pair, state["turn_id"]) in self._seen:
                 return
             self._seen.append((*pair, state.get("turn_id")))
-            may_answer_us = pair in self._told
-            self._told.discard(pair)
+            may_answer_us = pair in self._asked
+            self._asked.discard(pair)
         message = state["user_prompt"]
         # The state's own list falls back on the marks of an earlier message.
         is_marked = not _MARKS.isdisjoint(state["event_payload"].get("user_intentionen") or ())
-        is_worth_a_call = (is_marked or may_answer_us) and not _is_kept_by_the_host(state)
-        if exact_feedback(message) or (is_worth_a_call and self._log.runtime.language_model):
+        is_for_us = exact_answer(message, ()) or ((is_marked or may_answer_us) and not _is_kept_by_the_host(state))
+        if exact_feedback(message) or (is_for_us and self._log.runtime.language_model):
             self._background.submit(state, partial(self._learn, message, pair))
 
     def _learn(self, message: str, pair: tuple[str, str]) -> None:
@@ -74,7 +74,8 @@ class LearningHooks:
         with self._lock:
             if not (self._loop and self._clients.get(pair[0]) and (sentences := self._untold.pop(pair, None))):
                 return
-            self._told.add(pair)
+            if "?" in sentences[-1]:
+                self._asked.add(pair)
         message = {"typ": "character_response", "reiz_herkunft": "eigener_impuls", "nachricht": " ".join(sentences)}
         asyncio.run_coroutine_threadsafe(self._send(pair[0], json.dumps(message), character_id=pair[1]), self._loop)
 

@@ -22,7 +22,8 @@ def host(monkeypatch):
     stand_in = Host()
     for name, module in stand_in.modules.items():
         monkeypatch.setitem(sys.modules, name, module)
-    return stand_in
+    yield stand_in
+    stand_in.loop.close()
 
 
 @contextmanager

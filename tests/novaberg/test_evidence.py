@@ -58,7 +58,7 @@ def test_the_final_reply_is_checked_in_its_own_turn(log, host, checks):
 def test_other_questions_and_impulses_get_no_evidence_and_no_check(log, host, checks):
     with installed(log):
         turns = [
-            host.turn(log, "Hast du meinen Termin eingetragen?"),
+            host.turn(log, "Wann ist mein Termin?"),
             host.turn(log, "", event_source="character", eigener_gedanke=OBJECTED),
         ]
 

@@ -7,11 +7,14 @@ import pytest
 
 from otel_novaberg import Pair
 from otel_novaberg.erase import erase
+from otel_novaberg.reflection.rules.learning import Learned
 from tests.novaberg.conftest import PATIENCE_SECONDS, installed
+from tests.novaberg.host import ran
 from tests.reflection.support import ScriptedReader
 from tests.steering.conftest import ADA
 
 WISH = "Antworte ab jetzt immer ausführlich."
+MARKED = ["anweisung"]
 CHANGES = {
     WISH: {"kind": "wish", "then": "Antworte ausführlich"},
     "Nein, bitte kürzer.": {"kind": "correction", "then": "bitte kürzer", "rule": "ausführlich"},
@@ -39,13 +42,13 @@ def held(log, monkeypatch):
 @pytest.fixture
 def heard(log, monkeypatch):
     messages = []
-    monkeypatch.setattr(log, "learn", lambda message, pair: messages.append(message))
+    monkeypatch.setattr(log, "learn", lambda message, pair: messages.append(message) or Learned(reason=""))
     return messages
 
 
 def test_a_wish_is_in_both_prompts_after_a_restart_and_only_for_its_user(log, open_log, host):
     with installed(log):
-        host.turn(log, WISH)
+        host.turn(log, WISH, marks=MARKED)
     log.close()
     restarted = open_log("novaberg")
 
@@ -54,7 +57,7 @@ def test_a_wish_is_in_both_prompts_after_a_restart_and_only_for_its_user(log, op
         other = host.turn(restarted, "Wie geht es den Tomaten?", pair=Pair("bo", "nova"))
 
     for prompt in (own.verfasser, own.responder):
-        assert "ausführlich" in prompt.partition("\n\n[VORSAETZE]\n")[2]
+        assert "ausführlich" in prompt
     assert (other.verfasser, other.responder) == ("Decide.", "Word it.")
 
 
@@ -63,15 +66,15 @@ def test_without_a_model_she_learns_nothing_and_her_habits_still_act(open_log, h
     habit = log.remember("ich frage", "sei direkt", ADA)
 
     with installed(log):
-        turn = host.turn(log, WISH)
+        turn = host.turn(log, WISH, marks=MARKED)
 
     assert (log.intentions(ADA), "sei direkt" in turn.responder) == ([habit], True)
 
 
 def test_replies_go_out_while_learning_hangs_and_the_messages_keep_their_order_and_turn(log, host, held):
     with installed(log):
-        host.turn(log, WISH)
-        correction = host.turn(log, "Nein, bitte kürzer.")
+        host.turn(log, WISH, marks=MARKED)
+        correction = host.turn(log, "Nein, bitte kürzer.", marks=["widerspruch"])
         assert log.intentions(ADA) == []
         held.set()
 
@@ -84,16 +87,18 @@ def test_replies_go_out_while_learning_hangs_and_the_messages_keep_their_order_a
     "fields",
     [
         {"event_source": "character"},
+        {"graph_rolle": "human"},
+        {"run": ran("create", "rueckfrage", "direktiven")},
         {"event_payload": {"reiz_herkunft": "eigener_impuls"}},
         {"event_payload": {"thinker_unsicher_retry": True}},
         {"pair": Pair("exp.0123abcd.c1.control.ada", "nova")},
     ],
-    ids=["not from the user", "impulse", "retry", "experiment"],
+    ids=["not from the user", "before the reply", "her own directive", "impulse", "retry", "experiment"],
 )
 def test_only_a_message_of_a_real_user_is_learned_from(log, host, heard, fields):
     with installed(log):
-        host.turn(log, WISH, **fields)
-        host.turn(log, "Hallo")
+        host.turn(log, WISH, marks=MARKED, **fields)
+        host.turn(log, "Hallo", marks=MARKED)
 
     assert heard == ["Hallo"]
 
@@ -101,7 +106,7 @@ def test_only_a_message_of_a_real_user_is_learned_from(log, host, heard, fields)
 def test_a_turn_is_learned_from_once_even_if_it_runs_and_is_installed_twice(log, host, heard):
     with installed(log), installed(log):
         for turn_id in ("one", "one", "two"):
-            host.turn(log, turn_id, turn_id=turn_id)
+            host.turn(log, turn_id, turn_id=turn_id, marks=MARKED)
 
     assert heard == ["one", "two"]
 
@@ -111,7 +116,7 @@ def test_messages_beyond_the_bound_are_left_out(log, host, heard, held, monkeypa
 
     with installed(log):
         for message in ("one", "two", "three"):
-            host.turn(log, message)
+            host.turn(log, message, marks=MARKED)
         held.set()
 
     assert heard == ["one", "two"]
@@ -124,8 +129,8 @@ def test_a_failure_costs_neither_the_reply_nor_the_next_message(log, host, monke
     monkeypatch.setattr(log, "learn", lambda message, pair: learn(message if message == WISH else 7, pair))
 
     with installed(log):
-        assert host.turn(log, "Hallo").responder == "Word it."
-        host.turn(log, WISH)
+        assert host.turn(log, "Hallo", marks=MARKED).responder == "Word it."
+        host.turn(log, WISH, marks=MARKED)
 
     assert len(log.intentions(ADA)) == 1
 
@@ -134,10 +139,36 @@ def test_a_waiting_message_does_not_bring_an_erased_user_back(log, host, held):
     bo = Pair("bo", "nova")
 
     with installed(log):
-        host.turn(log, WISH)
-        host.turn(log, WISH, pair=bo)
+        host.turn(log, WISH, marks=MARKED)
+        host.turn(log, WISH, marks=MARKED, pair=bo)
         erase(log.runtime.store, ADA, datetime.now(UTC))
         held.set()
 
     assert log.intentions(ADA) == []
     assert len(log.intentions(bo)) == 1
+
+
+def test_only_a_marked_message_costs_a_call_and_only_after_delivery(open_log, host):
+    reader, asked_by_then = ScriptedReader(CHANGES), []
+    log = open_log("novaberg", model=reader)
+    host.before_delivery = lambda: asked_by_then.append(len(log.intentions(ADA)) + len(reader.prompts))
+
+    with installed(log):
+        host.turn(log, WISH, marks=["information_teilen"], user_intentionen=MARKED)
+        host.turn(log, WISH, marks=MARKED, run=ran("create", "abgeschlossen"))
+
+    assert (asked_by_then, len(reader.prompts), len(log.intentions(ADA))) == ([0, 0], 1, 1)
+
+
+def test_the_user_is_told_of_a_replaced_habit_and_can_undo_that_in_an_unmarked_message(log, host):
+    with installed(log):
+        host.turn(log, WISH, marks=MARKED)
+    assert host.received() == ["Gern."]
+    with installed(log):
+        host.turn(log, "Nein, bitte kürzer.", marks=MARKED)
+    notice = host.received()[-1]
+    with installed(log):
+        host.turn(log, notice.split('"')[-2])
+
+    assert "ausführlich" in notice
+    assert [habit.then for habit in log.intentions(ADA)] == ["Antworte ausführlich"]

@@ -22,7 +22,6 @@ STATE = {"user_id": "ada", "character_id": "nova", "turn_id": "t"}
 def host(monkeypatch):
     functions = {
         "gespraechsvektor": {
-            "repertoire_laden": lambda cluster: REPERTOIRE,
             "charakter_gewichtung_berechnen": lambda state: AFFINITIES,
             "dreischicht_prompt_bauen": lambda cluster, repertoire, gewichtung: " ".join(repertoire),
         },
@@ -38,18 +37,17 @@ def host(monkeypatch):
 
 def turn(log, host, state=STATE):
     with log.turn(state["turn_id"], (state["user_id"], state["character_id"])):
-        repertoire = host.gespraechsvektor.repertoire_laden("glut")
         affinities = host.gespraechsvektor.charakter_gewichtung_berechnen(state)
         return SimpleNamespace(
             affinities=affinities,
-            shown=host.gespraechsvektor.dreischicht_prompt_bauen("glut", repertoire, affinities).split(),
+            shown=host.gespraechsvektor.dreischicht_prompt_bauen("glut", REPERTOIRE, affinities).split(),
             nova=host.ei_calc._emotions_verlauf_berechnen([], rolle="assistant", inject_current=False),
             user=host.ei_calc._emotions_verlauf_berechnen([]),
             prompt=host.responder._build_system_prompt(state),
         )
 
 
-def test_intentions_reach_all_three_places_once_and_undo_takes_them_away(log, host, intend):
+def test_intentions_reach_the_baseline_and_the_prompt_once_and_undo_takes_them_away(log, host, intend):
     intend(wish("strategy", "impuls", "perspektivwechsel"))
     intend(wish("emotion", "freude", "neugierig", "neutral", strength=0.8))
     plain = turn(log, host)
@@ -58,16 +56,15 @@ def test_intentions_reach_all_three_places_once_and_undo_takes_them_away(log, ho
     undo = steer(log)
     steered = turn(log, host)
 
-    assert steered.affinities["Im"] == pytest.approx(0.575)
-    assert steered.affinities["Pw"] == 0.7
-    assert sum(steered.affinities.values()) == pytest.approx(2.3)
+    assert steered.affinities == AFFINITIES  # they could turn a tie in every turn, which no bound would hold
     assert steered.nova == [
         {"emotion": "freude", "gewicht": 0.52, "arousal": 0.7},
         {"emotion": "hoffnung", "gewicht": 0.5, "arousal": 0.4},
         {"emotion": "neugierig", "gewicht": 0.12, "arousal": 0.2},
     ]
     assert steered.user == plain.user
-    assert steered.prompt.startswith("[IDENTITAET]\n\n[VORSAETZE]\n- Mehr freude")
+    assert steered.prompt.startswith("[IDENTITAET]\n\n")
+    assert steered.prompt.count("Mehr freude") == 1
     assert turn(log, host, STATE | {"user_id": "bo"}) == plain
     undo()
     assert turn(log, host) == plain
