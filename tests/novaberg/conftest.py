@@ -23,6 +23,7 @@ def host(monkeypatch):
     for name, module in stand_in.modules.items():
         monkeypatch.setitem(sys.modules, name, module)
     yield stand_in
+    stand_in.received()
     stand_in.loop.close()
 
 

@@ -1,8 +1,11 @@
 """Her agents' runs are calls, and a claim that the log contradicts does not reach the user."""
 
+from datetime import UTC, datetime
+
 import pytest
 
 from otel_novaberg.novaberg import ACTIONS
+from otel_novaberg.query.periods import read_stretch
 from otel_novaberg.turns.audit import audit
 from tests.novaberg.conftest import installed
 from tests.novaberg.host import ran
@@ -31,7 +34,10 @@ def log(open_log, asked):
 
 def flagged(log):
     assert log.flush(60)
-    return {finding["turn_id"] for finding in audit(log.runtime, ADA, None, None, 10).of_kind("false_claim")}
+    return {
+        finding["turn_id"]
+        for finding in audit(log.runtime, ADA, *read_stretch("ever", datetime.now(UTC)), 10).of_kind("false_claim")
+    }
 
 
 def test_each_run_is_a_call_with_its_true_status_and_a_read_is_no_write(log, host):

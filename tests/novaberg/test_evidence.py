@@ -83,7 +83,7 @@ def test_steer_and_lines_written_by_hand_double_no_block(log, host, checks, stee
         talk, task = host.turn(log, RESOLVED), host.turn(log, RESOLVED, is_task=True)
 
     for prompt in (talk.verfasser, task.responder):
-        assert (prompt.count("[VORSAETZE]"), prompt.count(EVIDENCE)) == (1, 1)
+        assert (prompt.partition(EVIDENCE)[0].count("Hafermilch"), prompt.count(EVIDENCE)) == (1, 1)
     assert checks().keys() == {talk.id, task.id}
 
 
@@ -95,7 +95,7 @@ def test_a_failing_search_leaves_the_prompt_with_its_intentions(log, host, check
     with installed(log):
         turn = host.turn(log, RESOLVED)
 
-    assert "[VORSAETZE]" in turn.verfasser
+    assert "Hafermilch" in turn.verfasser
     assert EVIDENCE not in turn.verfasser
     assert checks() == {}
 
