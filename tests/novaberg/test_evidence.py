@@ -105,6 +105,8 @@ def test_the_host_is_as_it_was_after_undo_and_after_a_refusal(log, host):
         return {name: dict(vars(module)) for name, module in host.modules.items()}
 
     before = names()
+    with installed(log, **dict.fromkeys(("calls", "evidence", "guard", "learning", "steering", "character"), False)):
+        assert names() == before
     with installed(log, topics_as="recherche"):
         assert names() != before
     assert names() == before

@@ -23,6 +23,7 @@ def log(open_log):
 
 def test_a_promoted_strategy_leads_in_a_bounded_share_of_turns_and_a_barred_one_never(log, host):
     repository.put(log.runtime, ADA, wish("strategy", "impuls", "perspektivwechsel", strength=0.9))
+    log._rules_changed(ADA)
 
     with installed(log):
         steered, plain = (
@@ -43,6 +44,7 @@ def test_only_a_confirmed_intention_changes_her_character_text_and_that_can_be_u
         character.save(
             log.runtime.store, pair, character.shifted(stored, rule, log.runtime.profile, now) or stored, now
         )
+    log._rules_changed(ADA)
 
     with installed(log):
         assert host.turn(log, "Hallo").core.endswith("Ton: ein wenig öfter direkt.")

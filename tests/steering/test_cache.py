@@ -26,7 +26,7 @@ def test_known_and_new_pairs_are_served_from_memory(log, monkeypatch):
         monkeypatch.setattr(cache.RuleCache, "_poll", lambda *_: None)
         blocks = [restarted.steering(pair).prompt_block() for pair in (ADA, *((f"new-{n}", "nova") for n in range(50)))]
 
-    assert [block.count("\n") for block in blocks] == [2] + [1] * 50
+    assert [block.count("\n- ") for block in blocks] == [2] + [1] * 50
 
 
 def test_a_change_from_elsewhere_arrives_in_the_background(log, monkeypatch):
@@ -85,7 +85,7 @@ def test_memory_is_bounded_and_an_async_run_awaits_the_rules_that_were_let_go(lo
     users = [f"user-{number}" for number in range(5)]
     for user in users:
         intend(wish("tone", "direkt"), Pair(user, "nova"))
-    assert sum(map(len, log._steerings._cache._snapshot.rules.values())) == 2
+    assert sum(len(held.rules) for held in log._steerings._cache._snapshot.rules.values()) == 2
 
     async def reply(state):
         return {"block": log.steering().prompt_block()}
