@@ -58,7 +58,7 @@ def test_the_final_reply_is_checked_in_its_own_turn(log, host, checks):
 def test_other_questions_and_impulses_get_no_evidence_and_no_check(log, host, checks):
     with installed(log):
         turns = [
-            host.turn(log, "Hast du meinen Termin eingetragen?"),
+            host.turn(log, "Wann ist mein Termin?"),
             host.turn(log, "", event_source="character", eigener_gedanke=OBJECTED),
         ]
 
@@ -83,7 +83,7 @@ def test_steer_and_lines_written_by_hand_double_no_block(log, host, checks, stee
         talk, task = host.turn(log, RESOLVED), host.turn(log, RESOLVED, is_task=True)
 
     for prompt in (talk.verfasser, task.responder):
-        assert (prompt.count("[VORSAETZE]"), prompt.count(EVIDENCE)) == (1, 1)
+        assert (prompt.partition(EVIDENCE)[0].count("Hafermilch"), prompt.count(EVIDENCE)) == (1, 1)
     assert checks().keys() == {talk.id, task.id}
 
 
@@ -95,7 +95,7 @@ def test_a_failing_search_leaves_the_prompt_with_its_intentions(log, host, check
     with installed(log):
         turn = host.turn(log, RESOLVED)
 
-    assert "[VORSAETZE]" in turn.verfasser
+    assert "Hafermilch" in turn.verfasser
     assert EVIDENCE not in turn.verfasser
     assert checks() == {}
 
@@ -105,6 +105,8 @@ def test_the_host_is_as_it_was_after_undo_and_after_a_refusal(log, host):
         return {name: dict(vars(module)) for name, module in host.modules.items()}
 
     before = names()
+    with installed(log, **dict.fromkeys(("calls", "evidence", "guard", "learning", "steering", "character"), False)):
+        assert names() == before
     with installed(log, topics_as="recherche"):
         assert names() != before
     assert names() == before
