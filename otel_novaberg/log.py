@@ -17,7 +17,6 @@ from otel_novaberg.profiles.loading import ProfileSource, with_actions, with_ref
 from otel_novaberg.runtime import Runtime
 from otel_novaberg.store.profiles import chosen_profile, note_last_used
 from otel_novaberg.support.faults import report
-from otel_novaberg.support.language_model import LanguageModel
 
 if TYPE_CHECKING:
     from langchain_core.tools import BaseTool
@@ -80,8 +79,6 @@ def connect(
     )
     chosen = with_actions(chosen_profile(settings, profile), actions)
     runtime = Runtime(settings, with_reflection_settings(chosen, reflection), model=model)
-    if isinstance(model, LanguageModel):  # a host's adapter, which knows its own queue and deadlines
-        runtime.language_model = model
     return PipelineLog(runtime, detectors, knowledge)
 
 
@@ -320,12 +317,12 @@ class PipelineLog:
         pair: PairLike | None = None,
         *,
         scope: str = "pair",
-        add: bool = False,
+        add: bool = True,
         now: datetime | None = None,
     ) -> "Intention":
-        """Keep a habit for a pair, the `project` or, as `global`, everyone. A new *then* replaces the old one.
+        """Keep a habit for a pair, the `project` or, as `global`, everyone. It stands beside those that exist.
 
-        With *add*, it stands beside the habits of that *when*.
+        With `add=False`, it replaces the habits of that *when*.
         """
         return self._reflector.remember(when, then, pair, scope, now, add)
 

@@ -25,6 +25,7 @@ class LearningHooks:
 
     def __init__(self, log: PipelineLog, background: Background) -> None:
         self._log = log
+        log.runtime.learns_from_each_message = False
         self._background = background
         self._send = host_name(_CLIENTS, "broadcast")
         self._clients = host_name(_CLIENTS, "aktive_verbindungen")

@@ -186,7 +186,7 @@ def test_a_learned_habit_is_kept_by_its_use_in_a_program_without_a_model(log, le
 
 def test_a_second_fact_is_added_or_replaces_as_the_caller_says(log):
     log.remember("ich Kaffee bestelle", "Cappuccino mit Hafermilch", ADA)
-    log.remember("ich Kaffee bestelle", "ohne Zucker", ADA, add=True)
+    log.remember("ich Kaffee bestelle", "ohne Zucker", ADA)
     assert kept(log) == ["Cappuccino mit Hafermilch", "ohne Zucker"]
 
     log.remember("ich Kaffee bestelle", "Espresso", ADA, add=False)

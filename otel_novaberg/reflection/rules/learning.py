@@ -42,7 +42,8 @@ def learn(runtime: Runtime, pair: Pair, message: object, now: datetime) -> Learn
     rules = runtime.in_time(lambda: repository.visible(runtime.store, pair, runtime.project))
     if isinstance(change := exact_answer(text, rules) or proposed_change(runtime, text, rules), str):
         return Learned(reason=change)
-    faded = runtime.in_time(partial(_note_use, runtime, pair, change.relevant, now)) if rules else []
+    can_tell_use = rules and runtime.learns_from_each_message
+    faded = runtime.in_time(partial(_note_use, runtime, pair, change.relevant, now)) if can_tell_use else []
     if change.kind == "none":
         return Learned(changed=faded, reason="The message holds no clear wish and no feedback.")
     if change.forbidden:
@@ -74,7 +75,7 @@ def _keep(runtime: Runtime, pair: Pair, change: Change, now: datetime) -> Learne
             new = checked_habit(
                 runtime, pair, when or wording.sentence(runtime.profile, "any_reply"), change.then, "user"
             )
-            saved, tell = editor.state(new.with_progress(watched=True), in_place_of=named)
+            saved, tell = editor.state(new.with_progress(watched=runtime.learns_from_each_message), in_place_of=named)
         except UsageError as error:
             cause = "no_room" if isinstance(error, notices.NoRoom) else "not_kept"
             return Learned(reason=str(error), tell=notices.sentence(runtime.profile, cause))
