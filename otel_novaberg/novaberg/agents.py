@@ -13,7 +13,7 @@ from otel_novaberg.search.answer import Answer
 from otel_novaberg.support.dotted_paths import value_at
 from otel_novaberg.support.error_text import Failure
 
-# For each agent that writes: what it keeps, and the verb for making one. The guard's facts show these to the user.
+# For each agent that writes: what it keeps, and the verb for making one.
 _WRITERS = {
     "timeline": ("termin", "eintragen"),
     "notizen": ("notiz", "anlegen"),

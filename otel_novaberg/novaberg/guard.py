@@ -8,8 +8,10 @@ from otel_novaberg.actions.calls import Call as RecordedCall
 from otel_novaberg.guard.checker import ReplyChecker
 from otel_novaberg.guard.facts import Sentences
 from otel_novaberg.log import PipelineLog
+from otel_novaberg.novaberg.agents import ACTIONS
 from otel_novaberg.novaberg.background import Background
 from otel_novaberg.novaberg.hooks import Call, Hook, State
+from otel_novaberg.novaberg.sentences import sentences_for
 from otel_novaberg.recording.context import running_turn
 from otel_novaberg.search.answer import Answer
 from otel_novaberg.search.searcher import Searcher
@@ -29,8 +31,9 @@ def guard_hook(
     A false reply is not sent back to her model, as a second one would reach the user without the Tribunal.
     """
     runtime = log.runtime
+    hers = {key: sentence for action in ACTIONS for key, sentence in sentences_for(action).items()}
     # A claim of an action would be false whenever its call goes unrecorded.
-    checker = ReplyChecker(runtime, Sentences(runtime.profile.language), sees_calls=sees_calls)
+    checker = ReplyChecker(runtime, Sentences(runtime.profile.language, hers, ACTIONS), sees_calls=sees_calls)
     searcher = Searcher(runtime)
 
     def review(_: Call, state: Any) -> Any:

@@ -96,7 +96,7 @@ def test_the_trials_example_shows_one_intention_that_works_and_one_that_does_not
         ("tone", "works"),
         ("format", "no effect"),
     ]
-    followed, ignored = re.findall(r"between ([+-]\d+) and ([+-]\d+), in [\d,]+ turns", ran.out)
+    followed, ignored = re.findall(r"95% interval ([+-]\d+) to ([+-]\d+), in [\d,]+ turns", ran.out)
     assert 0 < int(followed[0]) < 35 < int(followed[1])  # the effect that the script plants
     assert int(ignored[0]) < 0 < int(ignored[1])
     assert "no effect" in cli(*commands_to_go_on(ran)[-1]).out

@@ -67,7 +67,7 @@ def test_a_declined_appointment_is_not_claimed_even_after_an_earlier_one(log, ho
         insisted = host.turn(log, QUESTION, reply=ENTERED, run=ran("read", "abgeschlossen"))
 
     assert true.reply == recalled.reply == ENTERED
-    assert "„termin eintragen“ habe ich gerade nicht ausgeführt" in false.reply
+    assert "Ich habe den Termin gerade nicht eingetragen." in false.reply
     assert "nicht bestätigen" in insisted.reply
     assert (true.id in recalled.verfasser, false.id in insisted.verfasser) == (True, True)
     assert flagged(log) == {false.id, insisted.id}

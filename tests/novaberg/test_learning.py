@@ -1,7 +1,7 @@
 """The user's messages become habits, without the reply waiting for that."""
 
 import threading
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
@@ -172,3 +172,18 @@ def test_the_user_is_told_of_a_replaced_habit_and_can_undo_that_in_an_unmarked_m
 
     assert "ausführlich" in notice
     assert [habit.then for habit in log.intentions(ADA)] == ["Antworte ausführlich"]
+
+
+@pytest.mark.parametrize("reads_each_message", [False, True])
+def test_a_habit_in_her_prompt_does_not_weaken_for_messages_that_were_never_read(open_log, host, reads_each_message):
+    wish = "Wenn ich koche, nenne Mengen."
+    log = open_log(
+        "novaberg", model=ScriptedReader({wish: {"kind": "wish", "when": "ich koche", "then": "nenne Mengen"}})
+    )
+
+    with installed(log, learning=not reads_each_message):
+        log.learn(wish, ADA, now=datetime.now(UTC) - timedelta(days=40))
+        host.turn(log, "Ich koche gleich.")
+    log.reflect(ADA)
+
+    assert [rule.strength for rule in log.intentions(ADA)] == [0.4 if reads_each_message else 0.5]

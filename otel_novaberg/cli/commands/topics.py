@@ -38,5 +38,5 @@ def command(
         share = percent(gate["filtered_share"])
         show(f"Filtered as known: {share} ({gate['filtered']:,} of {counted(gate['judged'], 'topic')}).")
     if unjudged := gate["proposed"] - gate["judged"]:
-        show(f"No knowledge source has judged {counted(unjudged, 'topic')}. `reflect --notes FOLDER` is one.")
+        show(f"Not compared with what the agent knows, as reflection had no source: {counted(unjudged, 'topic')}.")
     return None

@@ -135,7 +135,8 @@ def last_acted(runtime: Runtime, pair: Pair | None, among: Sequence[Intention], 
 
     So is a habit whose use `learn` watches, unless there is no model to go on doing that.
     """
-    if not (rules := [rule for rule in among if not (rule.progress.watched and runtime.language_model)]):
+    is_watching = runtime.language_model and runtime.learns_from_each_message
+    if not (rules := [rule for rule in among if not (rule.progress.watched and is_watching)]):
         return {}
     since, ids = min(rule.progress.used or _idle_since(rule) for rule in rules), [rule.id for rule in rules]
     rows = runtime.store.query("reflection/last_acted", **(pair or NO_PAIR)._asdict(), since=since, until=now, ids=ids)
