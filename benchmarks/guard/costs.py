@@ -49,12 +49,12 @@ def reader(prompt: str, schema: dict) -> dict:
     return {"claims": [claim | {"quote": "refunded order B22"}]}
 
 
-def cpu_seconds(work: Callable[[], object], folder: str, times: int = 10) -> float:
+def cpu_seconds(work: Callable[[], object], times: int = 10) -> float:
     """Return the CPU time that *work* takes in this process and in the store's engine together."""
-    engines = [each for each in psutil.process_iter(["cmdline"]) if folder in " ".join(each.info["cmdline"] or ())]
+    [engine] = psutil.Process().children()
 
     def used() -> float:
-        return time.process_time() + sum(sum(engine.cpu_times()[:2]) for engine in engines)
+        return time.process_time() + sum(engine.cpu_times()[:2])
 
     before = used()
     for _ in range(times):
@@ -75,7 +75,7 @@ def checked_reply() -> None:
                 if refunds:
                     refund("B22")
                 log.flush(60)
-                return cpu_seconds(work, folder)
+                return cpu_seconds(work)
 
         seconds: dict[str, list[float]] = {"this turn's call": [], "an earlier turn's call": [], "search": []}
         for _ in range(9):
