@@ -6,14 +6,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 
-from otel_novaberg.contracts import reports
-from otel_novaberg.contracts.checks import evidence_problems
-from otel_novaberg.contracts.judgement import Act, Judgement, Review, ReviewAction, Signature, State
+from otel_novaberg.contracts import gate, reports
+from otel_novaberg.contracts.corrections import corrected
+from otel_novaberg.contracts.judgement import Act, Gate, Judgement, Review, ReviewAction, Signature, State
 from otel_novaberg.contracts.ledger import ENTITY_TYPE, Ledger, case_prefix, judgements_in
-from otel_novaberg.contracts.values import Json, plain, storable
+from otel_novaberg.contracts.values import Json
 from otel_novaberg.erase import erase_events, erase_turn
 from otel_novaberg.model.errors import NovabergError, UsageError, suggestion
-from otel_novaberg.model.limits import Limits
 from otel_novaberg.model.record import Pair, may_read, member
 from otel_novaberg.recording.cleaning import Cleaner
 from otel_novaberg.recording.context import running_pair
@@ -146,14 +145,25 @@ def submit_review(
             if _is_duplicate(now, revision, Review(verdict=chosen, by=by), changes or {}):
                 return now
             raise _conflict_error(runtime, now, revision)
-        reviewed = _apply_review(now, chosen, by, changes, runtime.settings.limits)
+        reviewed = _apply_review(runtime, now, chosen, by, changes)
         return replace(
             reviewed, awaits_run=reviewed.passed and (now.awaits_run or not now.passed or reviewed.result != now.result)
         )
 
-    if done := Ledger(runtime, judgement.case, judgement.pair).update(judgement.id, edit):
-        return done
-    raise NotFound("The case has just been erased.")
+    if not (done := Ledger(runtime, judgement.case, judgement.pair).update(judgement.id, edit)):
+        raise NotFound("The case has just been erased.")
+    if done.gate is Gate.AUTOMATIC and done.correct is False:
+        gate.stop_if_unsafe(runtime.store, done.fingerprint)
+    return done
+
+
+def preview_correction(
+    runtime: Runtime, judgement: Judgement, by: Signature, changes: Mapping[str, object], revision: int
+) -> Judgement:
+    """Return the judgement as a correction would leave it, or raise as `submit_review` would. Nothing is stored."""
+    if judgement.revision != revision:
+        raise _conflict_error(runtime, judgement, revision)
+    return _apply_review(runtime, judgement, ReviewAction.CORRECT, by, changes)
 
 
 def _is_duplicate(now: Judgement, revision: int, review: Review, changes: Mapping[str, object]) -> bool:
@@ -187,17 +197,26 @@ def _conflict_error(runtime: Runtime, now: Judgement, revision: int) -> Outdated
 
 
 def compensate(runtime: Runtime, compensation_id: str, pair: Sequence[object] | None, by: Signature) -> Json:
-    """Mark a compensation as done, and return its report."""
+    """Mark a compensation as done, and return its report.
+
+    One that was cancelled counts too: the person may have undone the action before that, so it must be taken again.
+    """
 
     def closed(act: Act) -> Act:
-        if act.key != compensation_id or act.compensation is None or act.compensation.done:
+        owed = act.compensation or act.cancelled
+        if act.key != compensation_id or owed is None or owed.done:
             return act
-        return replace(act, compensation=replace(act.compensation, done=by))
+        return replace(act, compensation=replace(owed, done=by))
+
+    def edit(now: Judgement) -> Judgement:
+        after = replace(now, acts=tuple(map(closed, now.acts)))
+        return replace(after, awaits_run=now.awaits_run or after.open_act != now.open_act)
 
     for owner in _find_by_id(runtime, "contracts/compensation", str(compensation_id), pair):
-        ledger = Ledger(runtime, owner.case, owner.pair)
-        if done := ledger.update(owner.id, lambda now: replace(now, acts=tuple(map(closed, now.acts)))):
-            return next(found for found in reports.compensation_reports([done]) if found["id"] == compensation_id)
+        done = Ledger(runtime, owner.case, owner.pair).update(owner.id, edit)
+        for found in reports.compensation_reports([done] if done else []):
+            if found["id"] == compensation_id:
+                return found
     raise NotFound(f"There is no compensation {compensation_id!r}. `otel-novaberg review` lists the open ones.")
 
 
@@ -212,7 +231,7 @@ def _find_by_id(runtime: Runtime, statement: str, wanted: str, pair: Sequence[ob
 
 
 def _apply_review(
-    judgement: Judgement, verdict: ReviewAction, by: Signature, changes: Mapping[str, object] | None, limits: Limits
+    runtime: Runtime, judgement: Judgement, verdict: ReviewAction, by: Signature, changes: Mapping[str, object] | None
 ) -> Judgement:
     """Return *judgement* after a person's verdict. Raise if the verdict is not allowed."""
     if judgement.stale_because:
@@ -222,8 +241,8 @@ def _apply_review(
     if changes and verdict is not ReviewAction.CORRECT:
         raise UsageError("Only a correction changes the result.")
     if verdict is ReviewAction.CORRECT:
-        result = _validate_correction(judgement, changes or {}, limits)
-        return _add_approval(replace(judgement, result=result), Review(verdict=verdict, by=by, corrected=result))
+        judgement = corrected(runtime, judgement, changes or {})
+        return _add_approval(judgement, Review(verdict=verdict, by=by, corrected=judgement.result))
     if judgement.state is State.REJECTED:
         raise UsageError("This judgement was rejected. Only a correction brings it back.")
     review = Review(verdict=verdict, by=by)
@@ -258,31 +277,6 @@ def _approvers(judgement: Judgement) -> dict[str, str]:
         if review.verdict is not ReviewAction.REJECT:
             people[_normalize_name(review.by.name)] = review.by.name
     return people
-
-
-def _validate_correction(judgement: Judgement, changes: Mapping[str, object], limits: Limits) -> Json:
-    # The reviewer's process has the schema, but not the contract's class.
-    from jsonschema import Draft202012Validator
-    from jsonschema.exceptions import best_match
-
-    fields = judgement.schema["properties"]
-    for name in changes.keys() - fields.keys():
-        raise UsageError(f"The result has no field {name!r}. {suggestion(str(name), fields)}")
-    defaults = {name: field["default"] for name, field in fields.items() if "default" in field}
-    result, cut = storable(defaults | judgement.result | plain(changes, "The correction"), limits)
-    if cut:
-        raise UsageError(f"The correction is past the limit of {limits.turn_roh_bytes} bytes.")
-    if result == judgement.result and judgement.state not in (State.REFUSED, State.REJECTED):
-        raise UsageError("This correction changes nothing. Change a field, or accept the result.")
-    if error := best_match(Draft202012Validator(judgement.schema).iter_errors(result)):
-        where = ".".join(map(str, error.absolute_path))
-        raise UsageError(f"The correction breaks the schema: {where + ': ' if where else ''}{error.message[:300]}.")
-    # The stored input may be cut or masked, so what passed against the whole one is not checked again.
-    passed = () if judgement.state is State.REFUSED else judgement.result.get("evidence", ())
-    new = [passage for passage in result.get("evidence", ()) if passage not in passed]
-    if problems := evidence_problems({"evidence": new}, judgement.input):
-        raise UsageError(f"{problems[0]} Correct the evidence too.")
-    return {name: result[name] for name in fields if name in result}
 
 
 def _normalize_name(name: str) -> str:

@@ -11,6 +11,7 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
+from otel_novaberg.contracts.stored_schema import stored_schema
 from otel_novaberg.contracts.values import Json, plain, value_digest
 from otel_novaberg.model.errors import UsageError, suggestion
 from otel_novaberg.model.fingerprint import digest
@@ -92,6 +93,11 @@ class Contract:
     def schema(self) -> Json:
         """The JSON schema of what is handed on."""
         return self.output.model_json_schema(mode="serialization")
+
+    @cached_property
+    def stored_schema(self) -> Json:
+        """The schema with what else it takes to check a correction. A model's provider may refuse those keywords."""
+        return stored_schema(self.output)
 
     @cached_property
     def eval_set(self) -> tuple[Example, ...]:

@@ -1,6 +1,7 @@
 """Decides whether a checked result passes, waits for a person, or is refused.
 
-The decision depends on what the store knows of the contract: its earlier fingerprints and its calibration.
+The decision depends on what the store knows of the contract: its earlier fingerprints, its calibration, and whether
+reviews have shown its threshold to be unsafe.
 """
 
 from dataclasses import dataclass, replace
@@ -11,11 +12,16 @@ from pydantic import TypeAdapter
 from otel_novaberg.contracts.checks import ValidatedResult
 from otel_novaberg.contracts.contract import Contract, random_sample
 from otel_novaberg.contracts.judgement import Gate
+from otel_novaberg.contracts.safety import Checks, Status
 from otel_novaberg.contracts.threshold import Calibration, calibrated
 from otel_novaberg.model.fingerprint import digest
 from otel_novaberg.store import events
 from otel_novaberg.store.store import Store
 from otel_novaberg.support.faults import report
+
+STOPPED = (
+    "A person sees every result until the contract has a new version, as reviews showed its threshold to be unsafe."
+)
 
 _ENTITY_TYPE = "contract"
 _CALIBRATION = TypeAdapter(Calibration)
@@ -27,6 +33,7 @@ class Registration:
 
     changed: tuple[str, ...] = ()  # the parts that differ from those first used under this version
     calibration: Calibration | None = None
+    stopped: bool = False
 
     @property
     def threshold(self) -> float | None:
@@ -38,6 +45,8 @@ def _general_rule(contract: Contract, stored: Registration) -> tuple[Gate | None
     if stored.changed:
         parts = ", ".join(stored.changed)
         return Gate.HELD, f"A person sees every result: the contract changed without a new version ({parts})."
+    if stored.stopped:
+        return Gate.HELD, STOPPED
     if contract.approvals:
         return Gate.HELD, f"The contract demands {'a person' if contract.approvals == 1 else 'two different people'}."
     if contract.model is None:
@@ -75,7 +84,7 @@ def register(store: Store, contract: Contract, measured: Calibration | None = No
         own = next((event for event in known if event.entity_id == prefix + contract.fingerprint), None)
         first = known[0].payload["parts"] if known else contract.parts
         changed = tuple(name for name, part in contract.parts.items() if first.get(name, part) != part)
-        stored = Registration(changed=changed)
+        stored = Registration(changed=changed, stopped=bool(own and own.payload.get("stopped")))
         if own and own.payload["calibration"]:
             stored = replace(stored, calibration=_CALIBRATION.validate_python(own.payload["calibration"]))
         elif measured or not own:
@@ -89,6 +98,18 @@ def register(store: Store, contract: Contract, measured: Calibration | None = No
     return stored
 
 
+def stop_if_unsafe(store: Store, fingerprint: str) -> None:
+    """Stop a threshold that reviews show to be unsafe. This is stored, so that no later review or erasure lifts it."""
+    for version in store.query("contracts/versions", fingerprint=fingerprint):
+        if version["threshold"] is None or version["stopped"] or Checks.of(version).status() is not Status.NOT_SAFE:
+            continue
+        prefix = f"{version['contract']}/{version['version']}/"
+        with events.lock(store, _ENTITY_TYPE, prefix):
+            if last := events.latest(store, _ENTITY_TYPE, prefix + fingerprint):
+                payload = {**last.payload, "stopped": True}
+                events.append(store, replace(last, revision=last.revision + 1, time=datetime.now(UTC), payload=payload))
+
+
 def _event(prefix: str, contract: Contract, stored: Registration, earlier: events.Event | None) -> events.Event:
     now = datetime.now(UTC)
     payload = {
@@ -100,7 +121,7 @@ def _event(prefix: str, contract: Contract, stored: Registration, earlier: event
         "changed": stored.changed,
         "model": contract.model,
         "target_error": contract.target_error,
-        "threshold": stored.threshold,
+        "threshold": None if contract.approvals else stored.threshold,
         "rule": _general_rule(contract, stored)[1],
         "calibration": stored.calibration and _CALIBRATION.dump_python(stored.calibration, mode="json"),
     }

@@ -102,10 +102,13 @@ class HandOver:
         if known and not known.stale_because:
             return known
         made = known or self._judge(key)
+        is_stopped = known is not None and gate.register(self.ledger.runtime.store, contract).stopped
 
         def enter(now: chain.Chain) -> chain.Chain:
             # Another machine may have been faster, and an erasure may have taken the basis.
             judgement = next((other for other in now if other.id == key), made)
+            if is_stopped and judgement.gate is Gate.AUTOMATIC and not judgement.reviews:
+                judgement = replace(judgement, standing=State.WAITING, reason=gate.STOPPED)
             written = {other.writes for other in now}
             kept = tuple(link for link in basis if link[0].partition(".")[0] in written)
             return chain.with_current(now, replace(judgement, basis=kept))
@@ -114,9 +117,9 @@ class HandOver:
 
     def _judge(self, key: str) -> Judgement:
         spec, contract, runtime = self.spec, self.spec.contract, self.ledger.runtime
-        registration = gate.register(runtime.store, contract)
         with self._recording():
             checked = judge_and_validate(spec.judge, contract, self.given, runtime.settings.limits)
+        registration = gate.register(runtime.store, contract)  # only now, as a review may stop the threshold meanwhile
         decided, reason = gate.decide(contract, registration, checked)
         stored_input, cut = storable(self.given, runtime.settings.limits)
         return Judgement(
@@ -129,7 +132,7 @@ class HandOver:
             contract=contract.name,
             version=str(contract.version),
             fingerprint=contract.fingerprint,
-            schema=contract.schema,
+            schema=contract.stored_schema,
             reviewers=tuple(contract.reviewers),
             approvals=contract.approvals,
             time=datetime.now(UTC),
@@ -148,15 +151,20 @@ class HandOver:
         )
 
     def _revalidate(self, judgement: Judgement) -> Judgement | None:
-        """Check a corrected result against the output's validators, which the reviewer's process lacked."""
-        if not (problems := schema_problems(self.spec.contract, judgement.result)):
+        """Check a corrected result against the output's validators, which the reviewer's process may have lacked."""
+        problems = schema_problems(self.spec.contract, judgement.result)
+        if not (problems or judgement.unconfirmed):
             return judgement
 
-        def refuse(now: Judgement) -> Judgement:
-            unchanged = now.result == judgement.result
-            return replace(now, standing=State.REFUSED, reason=" ".join(problems)) if unchanged else now
+        def settle(now: Judgement) -> Judgement:
+            if now.result != judgement.result or not now.passed:
+                return now
+            if not problems:
+                return replace(now, unconfirmed=False)
+            reason = f"The contract's Python validators refused the correction. {' '.join(problems)}"
+            return replace(now, unconfirmed=False, standing=State.REFUSED, reason=reason)
 
-        changed = self.ledger.update(judgement.id, refuse)
+        changed = self.ledger.update(judgement.id, settle)
         return self._revalidate(changed) if changed and changed.passed else changed
 
     def _run_action(self, judgement: Judgement, act: Callable[[Action], object]) -> Judgement | None:

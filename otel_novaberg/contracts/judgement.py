@@ -8,6 +8,12 @@ from otel_novaberg.contracts.contract import Result
 from otel_novaberg.contracts.values import Json
 from otel_novaberg.model.record import Pair
 
+UNCONFIRMED = (
+    "The correction is not confirmed yet: the contract's Python validators check it when the case runs again. "
+    "If they refuse it, it returns to the queue."
+)
+_ACTION_IN_DOUBT = "Run the case again to learn whether its action still stands or needs a compensation."
+
 
 class State(StrEnum):
     ACCEPTED = "accepted"
@@ -65,6 +71,7 @@ class Act:
     time: datetime
     done: bool = False
     compensation: Compensation | None = None
+    cancelled: Compensation | None = None  # one that was open until the action stood again
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -99,6 +106,7 @@ class Judgement:
     reviews: tuple[Review, ...] = ()
     acts: tuple[Act, ...] = ()
     awaits_run: bool = False  # a review has let it pass, or changed it, and the case has not been run since
+    unconfirmed: bool = False  # its correction has yet to pass the validators of the output's class
     id_source: str = ""  # of its pair
     revision: int = -1  # of the event that it was read from
 
@@ -118,19 +126,30 @@ class Judgement:
     @property
     def explanation(self) -> str:
         """Why it is in its state."""
-        return self.stale_because or self.reason
+        if self.stale_because:
+            return f"{self.stale_because} {_ACTION_IN_DOUBT}" if self.open_act else self.stale_because
+        return f"{self.reason} {UNCONFIRMED}" if self.awaits_validators else self.reason
+
+    @property
+    def awaits_validators(self) -> bool:
+        return self.unconfirmed and self.state in (State.CORRECTED, State.WAITING)
 
     @property
     def correct(self) -> bool | None:
         """Whether people found the judge's result right. None until they have said so."""
         if not self.reviews or self.standing in (State.WAITING, State.REFUSED):
             return None
-        return self.standing is not State.REJECTED and own_fields(self.proposed) == own_fields(self.result)
+        return self.standing is not State.REJECTED and judged_fields(self.proposed) == judged_fields(self.result)
 
     @property
     def open_act(self) -> Act | None:
         """The action that was taken for the present result, if it needs no compensation."""
         return next((act for act in self.acts if act.compensation is None), None)
+
+
+def judged_fields(result: Json) -> Json:
+    """Return the fields that make a result right or wrong: its own, or its open questions if it has none."""
+    return own_fields(result) or {"open_questions": result.get("open_questions", [])}
 
 
 def own_fields(result: Json) -> Json:

@@ -4,8 +4,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict, replace
 
 from otel_novaberg.contracts.chain import action_digest
-from otel_novaberg.contracts.judgement import Act, Judgement, State, own_fields
+from otel_novaberg.contracts.gate import STOPPED
+from otel_novaberg.contracts.judgement import Act, Judgement, State, judged_fields
 from otel_novaberg.contracts.ledger import judgements_in
+from otel_novaberg.contracts.safety import Checks, Status
 from otel_novaberg.contracts.values import Json
 from otel_novaberg.model.record import NO_PAIR, Pair
 from otel_novaberg.store.connection import Row
@@ -29,6 +31,7 @@ def step_report(judgement: Judgement) -> Json:
         "gate": judgement.gate.value,
         "revision": judgement.revision,
         "awaits_run": judgement.awaits_run and judgement.passed,
+        "unconfirmed": judgement.awaits_validators,
         "sampled": judgement.sampled,
         "queued": judgement.queued,
         "built_on": list(dict.fromkeys(path.partition(".")[0] for path, _ in judgement.basis)),
@@ -90,17 +93,29 @@ def latest_cases(store: Store, pair: Pair | None, limit: int = DEFAULT_LIMIT) ->
 
 
 def contract_names(store: Store) -> list[str]:
-    return list(dict.fromkeys(version["contract"] for version in store.query("contracts/versions")))
+    return list(dict.fromkeys(version["contract"] for version in store.query("contracts/versions", fingerprint="")))
 
 
 def contract_versions(store: Store, contract: str | None = None) -> list[Row]:
     """Return the figures of each contract version, over all pairs."""
     bands = store.query("contracts/confidence")
     return [
-        version | {"bands": [band for band in bands if band["fingerprint"] == version["fingerprint"]]}
-        for version in store.query("contracts/versions")
+        version
+        | _safety(version)
+        | {"bands": [band for band in bands if band["fingerprint"] == version["fingerprint"]]}
+        for version in store.query("contracts/versions", fingerprint="")
         if contract in (None, version["contract"])
     ]
+
+
+def _safety(version: Row) -> Json:
+    """Return the status of a version's threshold, with its interval. All are None where there is no threshold."""
+    if version["threshold"] is None:
+        return dict.fromkeys(("status", "status_reason", "error_interval"))
+    checks = Checks.of(version)
+    status = Status.NOT_SAFE if version["stopped"] else checks.status()
+    found = {"status": status.value, "status_reason": str(checks), "error_interval": list(checks.interval())}
+    return found | {"rule": STOPPED} if status is Status.NOT_SAFE else found
 
 
 def eval_examples(store: Store, pair: Pair | None, contract: str) -> Iterator[Json]:
@@ -109,11 +124,10 @@ def eval_examples(store: Store, pair: Pair | None, contract: str) -> Iterator[Js
     while rows := store.query("contracts/reviewed", **_filters(pair, contract), after=after, limit=_EXPORTED_AT_ONCE):
         after = rows[-1]["entity_id"]
         for judgement in judgements_in(rows):
-            expected = own_fields(judgement.result) or {"open_questions": judgement.result["open_questions"]}
             yield {
                 "id": judgement.id,
                 "input": judgement.input,
-                "expected": None if judgement.standing is State.REJECTED else expected,
+                "expected": None if judgement.standing is State.REJECTED else judged_fields(judgement.result),
                 "sampled": judgement.sampled and not judgement.input_cut,
             }
 

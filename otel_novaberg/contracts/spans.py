@@ -72,7 +72,7 @@ def _scope(runtime: Runtime, case: str, pair: Pair | None, labels: Mapping[str, 
 def _decisions(before: Judgement | None, after: Judgement) -> Iterator[Decision]:
     if before is not None and len(after.reviews) > len(before.reviews):
         review = after.reviews[-1]
-        reason = f"{after.reason} {review.by.note}".strip()
+        reason = f"{after.explanation} {review.by.note}".strip()
         decision = Decision(choice={"review": review.verdict, "handover": after.state}, reason=reason)
         yield _with_result(decision, after) if review.corrected else decision
     elif before is None or before.state != after.state:
@@ -87,6 +87,8 @@ def _decisions(before: Judgement | None, after: Judgement) -> Iterator[Decision]
         if (compensation := act.compensation) and compensation != earlier.get(act.key):
             state = "done" if compensation.done else "open"
             yield Decision(choice={"compensation": state}, reason=f"{compensation.what} {compensation.why}")
+        elif not compensation and earlier.get(act.key):
+            yield Decision(choice={"compensation": "cancelled"}, reason="The action stands again.")
 
 
 def _with_result(decision: Decision, judgement: Judgement) -> Decision:

@@ -11,7 +11,7 @@ from typing import Any, NoReturn, Required, TypedDict, TypeVar, Unpack, overload
 
 from pydantic import BaseModel
 
-from otel_novaberg.contracts import gate, spans
+from otel_novaberg.contracts import corrections, gate, spans
 from otel_novaberg.contracts.checks import Task, judge_and_validate
 from otel_novaberg.contracts.contract import Contract, Example, random_sample
 from otel_novaberg.contracts.hand_over import Action, HandOver, Held, StepSpec
@@ -37,12 +37,19 @@ class _Step:
         self.__name__ = spec.name  # LangGraph names a node by it
         self._runtime = runtime
         self._spec = spec
+        self._has_run = False
+        corrections.check_with(runtime, self)
 
     def _hand_over(self, spec: StepSpec, state: object) -> Json:
         spans.label_running_node(spec.contract)
         case = checked_id(self._read(state, CASE_KEY), CASE_KEY, self._runtime.settings.limits)
         ledger = Ledger(self._runtime, case, self._pair(state))
-        return {spec.writes: HandOver(spec, ledger, self._input(state, "The state")).run()}
+        hand_over = HandOver(spec, ledger, self._input(state, "The state"))
+        if spec.contract.examples and not self._has_run:
+            # A review stops an unsafe threshold itself, but its process may have ended before it could.
+            self._runtime.in_time(lambda: gate.stop_if_unsafe(self._runtime.store, spec.contract.fingerprint))
+            self._has_run = True
+        return {spec.writes: hand_over.run()}
 
     def _calibrate(self, spec: StepSpec) -> Calibration:
         store, contract = self._runtime.store, spec.contract

@@ -47,7 +47,8 @@ class Calibration:
         if level := next((level for level in self.levels if level.threshold == self.threshold), None):
             return (
                 f"Results pass from confidence {level.threshold:g}: {level.errors} of {level.examples:,} such "
-                f"examples were wrong, which bounds the error rate at {level.error_bound:.1%} (target {target})."
+                f"examples were wrong, which bounds the error rate at {level.error_bound:.1%} "
+                f"for inputs like them (target {target})."
             )
         if self.examples_needed:
             return (

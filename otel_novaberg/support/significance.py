@@ -30,6 +30,28 @@ def binomial_tail(hits: int, trials: int, chance: float) -> float:
     return min(fsum(terms), 1.0)
 
 
+def anytime_interval(hits: int, trials: int, *, near: float, risk: float) -> tuple[float, float]:
+    """Return bounds on a rate that, but for the chance *risk*, hold after every trial at once.
+
+    This is Robbins' beta-binomial confidence sequence: a rate is ruled out once a mixture of all rates explains the
+    trials 1 / *risk* times better. It is narrowest for rates around *near*, which must be fixed beforehand.
+    """
+    if not trials:
+        return 0.0, 1.0
+    a, b, misses = 0.5, 0.5 * (1 - near) / near, trials - hits
+    least_likelihood = _log_beta(a + hits, b + misses) - _log_beta(a, b) + log(risk)
+
+    def bound(outside: float) -> float:
+        inside = hits / trials
+        while abs(outside - inside) > 1e-7:
+            rate = (inside + outside) / 2
+            fits = hits * log(rate) + misses * log(1 - rate) > least_likelihood
+            inside, outside = (rate, outside) if fits else (inside, rate)
+        return outside
+
+    return bound(0.0), bound(1.0)
+
+
 def fisher_greater(first: Count, second: Count) -> float:
     """Return the probability that *first* is at least this far ahead of *second*, if both have the same rate."""
     hits = first.hits + second.hits
@@ -142,7 +164,11 @@ def _incomplete_beta(a: float, b: float, x: float) -> float:
     for m in range(100, -1, -1):
         fraction = 1 + (m + 1) * (b - m - 1) * x / ((a + 2 * m + 1) * (a + 2 * m + 2)) / fraction
         fraction = 1 - (a + m) * (a + b + m) * x / ((a + 2 * m) * (a + 2 * m + 1)) / fraction
-    return exp(lgamma(a + b) - lgamma(a) - lgamma(b) + a * log(x) + b * log(1 - x)) / a / fraction
+    return exp(a * log(x) + b * log(1 - x) - _log_beta(a, b)) / a / fraction
+
+
+def _log_beta(a: float, b: float) -> float:
+    return lgamma(a) + lgamma(b) - lgamma(a + b)
 
 
 def _log_ways(n: int, k: int) -> float:

@@ -23,6 +23,7 @@ from otel_novaberg.support.formatting import shortened, text_or_json
 
 _STYLES = {"accepted": "green", "corrected": "green", "waiting": "yellow", "open": "yellow", "stale": "dim"}
 _STYLES |= {"refused": "red", "rejected": "red", "done": "green"}
+_STYLES |= {"safe": "green", "too few checks": "yellow", "not safe": "red"}
 _SUMMARY_CHARS = 90
 _NO_CASES = "No case has been judged yet."
 
@@ -110,12 +111,14 @@ def _overview(
     if task == "report":
         versions = reports.contract_versions(store, contract)
         return show_json(versions) if as_json else _show_versions(versions)
-    sizes = {name: size for name, size in reports.queue_sizes(store, pair).items() if contract in (None, name)}
+    all_sizes = reports.queue_sizes(store, pair)
+    sizes = {name: size for name, size in all_sizes.items() if contract in (None, name)}
     queue = [reports.step_report(judgement) for judgement in reports.queue(store, pair, contract, limit)]
     compensations = reports.open_compensations(store, pair, contract)
     if as_json:
         return show_json({"queue": queue, "queue_sizes": sizes, "compensations": compensations})
-    return _show_queues(queue, sizes, compensations)
+    in_all = sum((reports.queue_sizes(store, None) if pair else all_sizes).values())
+    return _show_queues(queue, sizes, compensations, elsewhere=in_all - sum(sizes.values()))
 
 
 def _export(runtime: Runtime, pair: Pair | None, contract: str, *, as_json: bool) -> None:
@@ -165,7 +168,9 @@ def _show_case(case: Row) -> None:
     _show_compensations(case["compensations"])
 
 
-def _show_queues(queue: Sequence[Row], sizes: Mapping[str, int], compensations: Sequence[Row]) -> None:
+def _show_queues(
+    queue: Sequence[Row], sizes: Mapping[str, int], compensations: Sequence[Row], *, elsewhere: int
+) -> None:
     for contract, size in sizes.items():
         if steps := [step for step in queue if step["contract"] == contract]:
             more = f", of which the first {len(steps):,}" if size > len(steps) else ""
@@ -173,6 +178,8 @@ def _show_queues(queue: Sequence[Row], sizes: Mapping[str, int], compensations: 
             show(heading, _judgements(steps, "case"), "")
     if queue:
         show("`review ID` shows input and evidence. Add --accept, --correct FIELD=VALUE or --reject to decide.")
+    elif elsewhere:
+        show(f"This queue is empty. Other contracts or pairs have {counted(elsewhere, 'judgement')} to review.")
     else:
         show("Nothing waits for a review." if sizes else _NO_CASES)
     _show_compensations(compensations)
@@ -199,6 +206,9 @@ def _show_judgement(step: Row, zone: tzinfo) -> None:
 
 def _show_review(step: Row) -> None:
     show(text(f"Case {step['case']}, step {step['step']}: ") + _state(step) + text(f". {step['reason']}"))
+    for name, value in step["result"].items():
+        if value != step["proposed"].get(name):
+            show(f"Saved: {name} is {text_or_json(value)}")
     if step["state"] in ("accepted", "corrected") and (step["gate"], step["state"]) != ("automatic", "accepted"):
         show("The case goes on when it is run again or resumed.")
 
@@ -208,6 +218,8 @@ def _show_versions(versions: Sequence[Row]) -> None:
         show("The store has no contract yet.")
     for version in versions:
         show(text(f"{version['contract']} {version['version']}", "bold") + text(f"  {version['fingerprint']}", "dim"))
+        if status := version["status"]:
+            show(text(f"Threshold: {status}. ", _STYLES[status]) + text(version["status_reason"]))
         show(
             version["rule"],
             f"{counted(version['judgements'], 'judgement')}, {version['refused']:,} refused. "
@@ -250,6 +262,8 @@ def _judgements(steps: Iterable[Row], named_by: str) -> Table:
 
 
 def _state(step: Row) -> Text:
+    if step["unconfirmed"]:
+        return text(f"{step['state']}, not confirmed", "yellow")
     sampled = step["queued"] and step["state"] == "accepted"
     return text(step["state"], _STYLES[step["state"]]) + text(", sampled" if sampled else "")
 

@@ -1,17 +1,21 @@
 """The page's section for judgement contracts: review queues, cases, and each contract's figures."""
 
+from functools import partial
+
 from starlette.routing import Route
 
 from otel_novaberg.runtime import Runtime
 from otel_novaberg.web.cases import views
+from otel_novaberg.web.cases.drafts import Drafts
 from otel_novaberg.web.page.frame import page
 
 
 def routes(runtime: Runtime) -> list[Route]:
+    drafts = Drafts()
     return [
         page("/review", views.queues, runtime),
-        page("/review", views.decide, runtime, method="POST"),
-        page("/judgement", views.judgement, runtime),
+        page("/review", partial(views.decide, drafts=drafts), runtime, method="POST"),
+        page("/judgement", partial(views.judgement, drafts=drafts), runtime),
         page("/compensation", views.close_compensation, runtime, method="POST"),
         page("/cases", views.latest_cases, runtime),
         page("/case", views.case, runtime),

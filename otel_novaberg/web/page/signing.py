@@ -16,9 +16,9 @@ def known_name(visit: Visit) -> str:
     return visit.form.get("reviewer") or unquote(visit.request.cookies.get(_COOKIE, ""))
 
 
-def signature(visit: Visit) -> Signature:
+def signature(visit: Visit, note_field: str = "note") -> Signature:
     if name := visit.form.get("reviewer", "").strip():
-        return cases.sign(visit.runtime, name, "typed", visit.form.get("note", ""))
+        return cases.sign(visit.runtime, name, "typed", visit.form.get(note_field, ""))
     raise UsageError("Enter your name.")
 
 
