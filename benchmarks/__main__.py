@@ -16,7 +16,7 @@ SPEED = (
     "import_speed",
     "sizing",
 )
-ACCURACY = ("guard.reading", "questions", "wishes", "language", "comparisons", "trials")
+ACCURACY = ("guard.reading", "questions", "wishes", "language", "comparisons", "trials", "thresholds")
 
 for name in (*SPEED, *ACCURACY):
     print(f"## {name}\n", flush=True)

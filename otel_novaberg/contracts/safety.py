@@ -58,10 +58,12 @@ class Checks:
     def __str__(self) -> str:
         low, high = self.interval()
         skipped = f" Of the sample, {self.sample_skipped:,} left without a review may be wrong too."
+        advice = " Review the spot checks in the queue, oldest first, to narrow the interval."
         return (
             f"The error rate is between {low:.1%} and {high:.1%} (95% interval), and the target is "
-            f"{100 * self.target_error:g}%. Reviews found {self.automatic_wrong:,} wrong among "
+            f"{100 * self.target_error:g}%. Known to be wrong: {self.automatic_wrong:,} of "
             f"{counted(self.automatic, 'automatic result')}.{skipped if self.sample_skipped else ''}"
+            f"{advice if self.status() is Status.TOO_FEW_CHECKS else ''}"
         )
 
     def _bounds(self, wrong: int, results: int) -> tuple[float, float]:

@@ -1,5 +1,7 @@
 """Reviews in a real browser."""
 
+from typing import Literal
+
 import pytest
 
 from examples.permit.cases import FIRST_PLAN, NEW_PLAN, UNSURE
@@ -19,6 +21,15 @@ def site(log):
 def sign(form, button):
     form.get_by_label("Your name").locator("visible=true").last.fill("clerk")
     form.get_by_role("button", name=button).click()
+
+
+def press(window, button):
+    window.get_by_role("button", name=button).click()
+
+
+def correct(window):
+    press(window, "Preview correction")
+    press(window, "Save correction")
 
 
 def test_an_unsure_case_is_held_until_it_is_reviewed_in_the_browser(office, site, tab):
@@ -74,14 +85,14 @@ def test_a_correction_changes_only_what_was_edited_and_a_wrong_one_is_kept_to_me
 
     tab.get_by_text("Correct the result").click()
     tab.get_by_label("guests").fill("many")
-    sign(tab, "Save correction")
+    sign(tab, "Preview correction")
 
     assert "guests takes a whole number" in tab.get_by_role("alert").inner_text()
     assert tab.get_by_label("guests").input_value() == "many"
     assert held(step, state).state == "waiting"
 
     tab.get_by_label("guests").fill("15")
-    sign(tab, "Save correction")
+    correct(tab)
     tab.get_by_role("status").get_by_role("link").click()
 
     assert tab.get_by_role("heading", level=1).inner_text() == "Case a/b?c=<i>"
@@ -154,16 +165,12 @@ def windows(log, site, tab, browser):
         yield *both, step
 
 
-def press(window, button):
-    window.get_by_role("button", name=button).click()
-
-
 def test_a_correction_from_an_old_page_does_not_overturn_a_rejection(windows):
     first, second, step = windows
     press(first, "Reject")
 
     second.get_by_label("amount").fill("80")
-    press(second, "Save correction")
+    press(second, "Preview correction")
 
     assert "first rejected it" in second.get_by_role("alert").inner_text()
     assert held(step).state == "rejected"
@@ -172,13 +179,13 @@ def test_a_correction_from_an_old_page_does_not_overturn_a_rejection(windows):
 def test_after_a_conflict_only_the_touched_field_is_refilled(windows):
     first, second, step = windows
     first.get_by_label("payee").fill("Park")
-    press(first, "Save correction")
+    correct(first)
     assert "payee is Park" in first.get_by_role("status").inner_text()
 
     second.get_by_label("amount").fill("80")
-    press(second, "Save correction")
+    press(second, "Preview correction")
     assert "payee is now Park" in second.get_by_role("alert").inner_text()
-    press(second, "Save correction")
+    correct(second)
 
     assert step(STATE)["routing"].items() >= {"amount": 80, "payee": "Park"}.items()
 
@@ -211,3 +218,83 @@ def test_a_compensation_shows_what_was_done_and_a_second_person_is_told(office, 
     sign(card, "Mark as done")
 
     assert "another clerk had marked this as done already" in tab.locator("main").inner_text()
+
+
+def test_back_and_reload_carry_nothing_into_another_judgement(log, site, tab):
+    step = routing(log, Judge({"amount": 1, "payee": "Mill", "confidence": 1}), output=Fee, approvals=1)
+    for case in ("c-1", "c-2"):
+        held(step, STATE | {"case_id": case})
+    tab.goto(f"{site}/review")
+    first = tab.get_by_role("article", name="routing of c-1")
+    first.get_by_text("Correct the result").click()
+    first.get_by_label("payee").fill("Park")
+    first.get_by_label("Note").fill("Only for the first.")
+    sign(first, "Preview correction")
+    tab.reload()
+    assert "Park instead of Mill" in tab.get_by_role("region", name="What will be saved").inner_text()
+
+    tab.get_by_label("payee").fill("Pond")
+    press(tab, "Save correction")
+    assert "Pond instead of Mill" in tab.get_by_role("region", name="What will be saved").inner_text()
+    assert steps(log)[0]["reviews"] == []
+    press(tab, "Save correction")
+    tab.go_back()
+    assert "out of date" in tab.get_by_role("status").inner_text()
+    tab.go_back()
+    tab.go_back()
+
+    assert [tab.get_by_label(name).input_value() for name in ("payee", "Note")] == ["Mill", ""]
+    sign(tab.get_by_role("article", name="routing of c-2"), "Accept")
+    saved = [steps(log, case)[0] for case in ("c-1", "c-2")]
+    assert [(one["result"]["payee"], one["reviews"][0]["note"]) for one in saved] == [
+        ("Pond", "Only for the first."),
+        ("Mill", ""),
+    ]
+
+
+def test_values_that_were_typed_for_another_judgement_or_revision_are_refused(log):
+    step, client = routing(log, approvals=1), client_of(log)
+    own, other = (held(step, STATE | {"case_id": case}).judgement for case in ("c-1", "c-2"))
+    form = {"id": own, "revision": 0, "verdict": "accept", "reviewer": "clerk"}
+
+    for name in (f"{other}.0.note", f"{own}.1.note"):
+        assert "belong to another judgement" in client.post("/review", data=form | {name: "Seen."}).text
+    client.post("/review", data=form | {f"{own}.0.note": "Seen."})
+
+    assert [one["note"] for one in steps(log)[0]["reviews"]] == ["Seen."]
+
+
+def test_a_long_result_of_another_pair_is_read_whole_and_corrected_by_keyboard_on_a_phone(log, site, tab):
+    class Letter(Result):
+        text: str
+        copies: list[Literal["police", "transit", "fire"]]
+
+    answer = {"text": "\u8a31" * 3900, "copies": ["fire", "police"], "confidence": 1}
+    for town in ("north", "south"):
+        with log.turn(town, (town, "desk")):
+            held(routing(log, Judge(answer), output=Letter, approvals=1), STATE | {"case_id": town})
+    tab.set_viewport_size({"width": 360, "height": 700})
+    for path in ("/review", "/cases", "/contracts", "/case?id=north"):
+        tab.goto(site + path)
+        assert tab.locator("html").evaluate("page => page.scrollWidth") <= 360
+    assert tab.get_by_role("region", name="Result").evaluate("box => box.scrollHeight <= box.clientHeight")
+
+    tab.get_by_label("Your name").focus()
+    tab.keyboard.type("clerk")
+    for key in ("Enter", *["Tab"] * 4, "Enter", *["Tab"] * 3, "Space", *["Tab"] * 4, "Enter"):
+        tab.keyboard.press(key)
+    tab.get_by_role("button", name="Save correction").press("Enter")
+
+    assert "north is corrected" in tab.get_by_role("status").inner_text()
+    saved = steps(log, "north")[0]["result"]
+    assert (saved["copies"], saved["text"]) == (["fire", "police", "transit"], answer["text"])
+
+
+def test_an_emptied_queue_leads_on_to_the_others(log, cli):
+    client, waiting = client_of(log), held(routing(log, approvals=1)).judgement
+    routing(log, name="fee")(STATE)
+
+    for shown in (client.get("/review?contract=fee").text, cli("review", "--contract", "fee").out):
+        assert ("Nothing waits" in shown, "1 judgement" in shown) == (False, True)
+    cli("review", waiting, "--accept")
+    assert "Nothing waits" in client.get("/review?contract=fee").text

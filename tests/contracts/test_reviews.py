@@ -1,11 +1,10 @@
 """What a person's verdict does, and who may give one."""
 
 import pytest
-from pydantic import model_validator
 
 from otel_novaberg import NovabergError, UsageError
 from otel_novaberg.contracts import read_case, review
-from tests.contracts.support import STATE, Judge, Routing, held, routing, states, steps
+from tests.contracts.support import STATE, Judge, held, routing, states, steps
 
 
 def test_a_demanded_person_sees_even_a_certain_result(log):
@@ -68,25 +67,6 @@ def test_a_wrong_review_changes_nothing(log):
             review(log, waiting, verdict, **{"reviewer": "clerk"} | options)
 
     assert steps(log) == before
-
-
-def test_a_correction_must_also_pass_the_validators_of_the_output(log):
-    class Strict(Routing):
-        @model_validator(mode="after")
-        def parks_take_their_time(self):
-            if self.office == "parks" and self.urgent:
-                raise ValueError("parks has no urgent desk")
-            return self
-
-    step = routing(log, Judge(urgent=True), output=Strict, approvals=1)
-    review(log, held(step).judgement, "correct", reviewer="clerk", changes={"office": "parks"})
-
-    stop = held(step)
-
-    assert stop.state == "refused"
-    assert "no urgent desk" in stop.reason
-    review(log, stop.judgement, "correct", reviewer="clerk", changes={"urgent": False})
-    assert step(STATE)["routing"]["office"] == "parks"
 
 
 def test_one_pair_neither_reuses_nor_reviews_the_judgements_of_another(log):

@@ -108,7 +108,7 @@ def test_a_new_version_with_the_same_result_sends_no_second_letter(log, sent):
     assert (len(sent), compensations(log)) == (1, [])
 
 
-def test_an_input_that_comes_back_gets_its_old_result_and_a_new_action(log, sent):
+def test_an_input_that_comes_back_gets_its_old_result_and_acts_again_only_if_that_was_undone(log, sent):
     judge = Judge()
     step = checked(log, contract(), judge, reads=["mail"], act=sent.append, undo="Withdraw it.")
 
@@ -117,8 +117,38 @@ def test_an_input_that_comes_back_gets_its_old_result_and_a_new_action(log, sent
 
     assert len(judge.asked) == 2
     assert [(one["input"]["mail"], one["state"]) for one in steps(log)] == [("second", "stale"), ("first", "accepted")]
-    assert {one["id"] for one in compensations(log)} == {action.key for action in sent[:2]}
+    assert (len(sent), [one["id"] for one in compensations(log)]) == (2, [sent[1].key])
+
+    close_compensation(log, sent[0].key, by="clerk")  # who had withdrawn the first letter in the meantime
+    step(STATE | {"mail": "first"})
     assert len({action.key for action in sent}) == 3
+
+
+@pytest.mark.parametrize(("verdict", "changes", "owed"), [("correct", {"office": "parks"}, 0), ("reject", None, 1)])
+def test_a_step_that_gets_the_same_input_again_neither_repeats_nor_takes_back_its_action(
+    log, sent, verdict, changes, owed
+):
+    fee = checked(log, contract(name="fee"), Judge(), reads=["routing.office"])
+    chain = [routing(log), fee, note(log, "letter", ["fee.office"], act=sent.append, undo="Withdraw it.")]
+    run(chain)
+
+    review(log, steps(log)[0]["id"], verdict, reviewer="clerk", changes=changes)
+    assert len(compensations(log)) == owed
+
+    review(log, steps(log)[0]["id"], "correct", reviewer="clerk", changes={"office": "parks", "urgent": True})
+    run(chain)
+    assert (len(sent), compensations(log)) == (1, [])
+
+
+def test_an_action_is_compensated_once_a_step_in_between_gives_another_result(log, chain, sent):
+    chain = [*chain[:3], note(log, "copy", ["filing"], act=sent.append, undo="Withdraw the copy.")]
+    run(chain)
+    review(log, steps(log)[0]["id"], "correct", reviewer="clerk", changes={"office": "parks"})
+    assert "whether its action still stands" in steps(log)[3]["reason"]
+
+    run(chain[:3])
+
+    assert [one["what"] for one in compensations(log)] == ["Withdraw the letter.", "Withdraw the copy."]
 
 
 def test_steps_in_a_loop_do_not_make_each_other_stale_for_ever(log):

@@ -12,7 +12,7 @@ from otel_novaberg.contracts.judgement import UNCONFIRMED, Judgement, ReviewActi
 from otel_novaberg.contracts.values import Json, value_digest
 from otel_novaberg.model.errors import UsageError
 from otel_novaberg.model.record import Pair
-from otel_novaberg.support.formatting import text_or_json
+from otel_novaberg.support.formatting import exactly, text_or_json
 from otel_novaberg.web.cases.correction_form import changes_in, controls_of, entries_in, name_prefix
 from otel_novaberg.web.cases.drafts import Drafts
 from otel_novaberg.web.page import signing
@@ -187,7 +187,7 @@ def _flattened(value: object, path: str) -> Iterator[tuple[str, str]]:
         for key, item in value.items():
             yield from _flattened(item, f"{path}.{key}" if path else key)
     else:
-        yield path, text_or_json(value)
+        yield path, exactly(value) if isinstance(value, list) else text_or_json(value)
 
 
 def _split_at_citations(text: str, passages: Sequence[str]) -> list[tuple[str, bool]]:
