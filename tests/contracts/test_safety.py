@@ -8,10 +8,10 @@ from tests.page.conftest import client_of
 
 
 def verdicts(error_rate, **reviewer):
-    return [first_verdict(seed, error_rate, 600, **reviewer)[0] for seed in range(100)]
+    return [first_verdict(seed, error_rate, 400, **reviewer)[0] for seed in range(100)]
 
 
-def test_in_simulation_a_bad_threshold_is_seldom_safe_and_a_good_one_is_within_600_reviews():
+def test_in_simulation_a_bad_threshold_is_seldom_safe_and_a_good_one_is_within_400_reviews():
     assert verdicts(0.051).count(Status.SAFE) <= 5
     assert verdicts(0.051, skips_wrong=0.8).count(Status.SAFE) <= 5
     assert verdicts(0.049).count(Status.NOT_SAFE) <= 5
