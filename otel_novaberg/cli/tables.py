@@ -53,8 +53,10 @@ def show_turn(turn: Row, zone: tzinfo, *, with_log_entries: bool = False) -> Non
         show(text(f"\nThe turn failed: {turn['error']}", "red"))
     for score in turn["scores"]:
         show(f"Score {score['name']}{' of the conversation' if score['of_conversation'] else ''}: {score['value']}")
-    if turn["missing"]:
-        show(text(f"\nExpected on this path, but missing: {', '.join(turn['missing'])}", "red"))
+    if turn["not_reached"]:
+        show(f"Not reached: {', '.join(turn['not_reached'])}")
+    if missing := [node for node in turn["missing"] if node not in turn["not_reached"]]:
+        show(text(f"\nExpected on this path, but missing: {', '.join(missing)}", "red"))
 
 
 def show_coverage(coverage: Row) -> None:

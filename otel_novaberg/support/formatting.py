@@ -42,4 +42,7 @@ def exactly(value: object, separator: str = ", ") -> str:
 
 
 def dollars(amount: float | None) -> str:
-    return GAP if amount is None else f"${amount:,.2f}" if amount >= 0.1 else f"${amount:.4f}"
+    """Format a price. Rounding never makes it nothing."""
+    if amount is None:
+        return GAP
+    return "<$0.0001" if 0 < amount < 0.0001 else f"${amount:.4f}" if 0 < amount < 0.1 else f"${amount:,.2f}"

@@ -1,15 +1,13 @@
-"""What happened in a period, for one pair or for all users: turns, calls, failures and scores."""
+"""What happened in a period, for one pair or for all users: turns, calls and scores."""
 
 from collections import Counter
 from dataclasses import dataclass, replace
-from datetime import UTC, date, datetime, timedelta
+from datetime import date, datetime
 from functools import partial
 
-from otel_novaberg.query.conditions import Condition
 from otel_novaberg.store.connection import Row
 from otel_novaberg.support.parallel import in_background
 from otel_novaberg.support.prices import cost_usd
-from otel_novaberg.support.times import EPOCH
 from otel_novaberg.turns.reader import TurnReader
 
 MAX_ROWS = 50
@@ -20,33 +18,31 @@ _FIGURES = ("turns", "failed_turns", "failed_calls", "turns_without_user")
 class Activity:
     days: list[Row]
     totals: Counter[str]
-    before: Counter[str] | None  # the totals of as long a period before this one; all time has none
+    before: Counter[str] | None  # the totals of the earlier period
     calls: list[Row]
-    failures: list[Row]
     scores: list[Row]
 
 
-def activity(reader: TurnReader, conditions: list[Condition]) -> Activity:
-    """Return the activity of the turns that meet *conditions*."""
-    has_before = reader.since > EPOCH
-    length = abs(min(reader.until, datetime.now(UTC)) - reader.since) if has_before else timedelta()
-    both_periods = replace(reader, since=max(reader.since - length, EPOCH)).where(conditions)
-    reader = reader.where(conditions)
+def activity(reader: TurnReader, before: tuple[datetime, datetime] | None = None) -> Activity:
+    """Return the activity of the reader's turns, and the totals of those in an earlier period, *before*."""
+    divided = {"divide": reader.since, "before_until": before[1]} if before else {}
+
+    def read_days() -> list[Row]:
+        both = replace(reader, since=before[0], filter=None).where(reader.conditions) if before else reader
+        return both.query("activity/days", **divided)
+
     reads = [
-        in_background(partial(both_periods.query, "activity/days", divide=reader.since)),
-        *(
-            in_background(partial(reader.query, f"activity/{name}", limit=MAX_ROWS, failed_only=True))
-            for name in ("calls", "failures", "scores")
-        ),
+        in_background(read_days),
+        *(in_background(partial(reader.query, f"activity/{name}", limit=MAX_ROWS)) for name in ("calls", "scores")),
     ]
-    all_days, calls, failures, scores = (read.result() for read in reads)
-    days = [row for row in all_days if not row["is_before"]]
+    all_days, calls, scores = (read.result() for read in reads)
+    days = [row for row in all_days if not row.get("is_before")]
     for row in days:
         row["day"] = date.fromisoformat(row["day"])
     for row in calls:
         row.update(_cost(row))
-    before = _totals([row for row in all_days if row["is_before"]]) if has_before else None
-    return Activity(days=days, totals=_totals(days), before=before, calls=calls, failures=failures, scores=scores)
+    earlier = _totals([row for row in all_days if row["is_before"]]) if before else None
+    return Activity(days=days, totals=_totals(days), before=earlier, calls=calls, scores=scores)
 
 
 def _cost(row: Row) -> Row:

@@ -4,7 +4,11 @@ from otel_novaberg.query.conditions import ANY
 from otel_novaberg.support.formatting import percent
 from otel_novaberg.turns.comparison import Comparison, Difference
 
-_UNITS = {"conversation": "conversations", "day": "days of a user", "conversation or day": "conversations or days"}
+_UNITS = {
+    "conversation": "conversation{s}",
+    "day": "day{s} of a user",
+    "conversation or day": "conversation{s} or day{s}",
+}
 _LABELS = {
     "tool": "{} ran",
     "model": "the model {} ran",
@@ -19,7 +23,7 @@ _MEASURES = {"duration": "a typical turn's duration (ms)", "tokens": "a typical 
 
 def summary(found: Comparison) -> list[str]:
     """Return a few sentences: the verdict, what was counted, and what could not be told."""
-    units, clear = _UNITS[found.unit], len(found.significant)
+    units, clear = _UNITS[found.unit].format(s="s" * (found.a != 1)), len(found.significant)
     sides = f"A has {found.a:,} {units}, and B has {found.b:,}."
     sides += f" Another {found.both:,} lie on both sides and are left out." if found.both else ""
     if not (found.a and found.b):
@@ -49,6 +53,8 @@ def label(difference: Difference) -> str:
     key, value = difference.key, difference.value
     if value is None:
         return _MEASURES.get(key, f"the mean of {key}")
+    if key.startswith("score.") and value == "1":  # a flag is counted as 1 or 0
+        return f"{key} is true"
     return _LABELS[key].format(_SPELLED.get(value, value)) if key in _LABELS else f"{key} is {value}"
 
 

@@ -36,6 +36,7 @@ class StoredProfile(msgspec.Struct, frozen=True):
     nodes: Mapping[str, StoredNode] = {}
     paths: Mapping[str, StoredPath] = {}
     dimensions: Mapping[str, StoredDimension] = {}
+    actions: Mapping[str, object] = {}
 
 
 class Facts(NamedTuple):
@@ -90,6 +91,12 @@ class JudgedTurn:
             path for path in self.profile.paths.values() if any(f"{sign}.".startswith(silent) for sign in path.when)
         ]
         return [node for node in self.nodes if node not in self.expected and any(node in path.nodes for path in paths)]
+
+    @property
+    def missing_at_the_end(self) -> list[str]:
+        """The missing nodes that come after all recorded ones. A turn that crashed has not reached them."""
+        last = max((self.expected.index(node) for node in self.recorded), default=-1)
+        return [node for node in self.missing if self.expected.index(node) > last]
 
     def nodes_with(self, status: str) -> list[str]:
         """Return the nodes whose rows show *status*, also those that coverage does not count."""

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from heapq import nlargest
 from operator import attrgetter
 
+from otel_novaberg.actions.subjects import subject_key
 from otel_novaberg.model.record import CANCELLED, NO_PAIR, Pair, Side
 from otel_novaberg.store.connection import NO_SETTINGS, QuerySettings, Row
 from otel_novaberg.store.store import Store
@@ -56,7 +57,11 @@ def turn_page(
 
 
 def with_troubles(reader: TurnReader, turns: Sequence[StoredTurn]) -> list[Row]:
-    """Return a row for each turn: what is `missing`, `failed` or `fell_back` in it, and if it was `cancelled`."""
+    """Return a row for each turn: what is `missing`, `failed` or `fell_back` in it, and if it was `cancelled`.
+
+    Of the missing nodes, `not_reached` has those that a crash kept from running.
+    """
+    verdicts = {(turn.pair, turn.turn_id): turn.verdict for turn in turns}
     rows = {
         (turn.pair, turn.turn_id): summary_of(turn) | node_counts(turn.verdict) | _troubles(turn.verdict)
         for turn in turns
@@ -69,7 +74,9 @@ def with_troubles(reader: TurnReader, turns: Sequence[StoredTurn]) -> list[Row]:
         turn_ids = [turn.turn_id for turn in turns] if len(turns) <= _MAX_TURN_IDS else None
         wanted = {"turn_ids": turn_ids, "failed_only": True, "names_only": True}
         for failure in reader.query("turns/failures", **wanted, **period, filter=None):
-            row, name = rows.get((reader.owner_of(failure), failure["turn_id"])), failure["name"] or WHOLE_RUN
+            key, name = (reader.owner_of(failure), failure["turn_id"]), failure["name"] or WHOLE_RUN
+            if (row := rows.get(key)) and failure["has_crashed"]:
+                row["not_reached"] = verdicts[key].missing_at_the_end
             if row and (failure["name"], failure["error_type"]) == ("", CANCELLED):
                 row["cancelled"] = True
             elif row and name not in row["failed"]:
@@ -92,8 +99,8 @@ def main_choices(reader: TurnReader, turns: Sequence[StoredTurn]) -> list[dict[s
 
 
 def find(store: Store, text: str, limit: int, settings: QuerySettings = NO_SETTINGS) -> list[Row]:
-    """Return the users, conversations and turns that *text* may be the id of, or a part of it."""
-    return store.query("turns/find", settings=settings, text=text, limit=limit)
+    """Return the users, conversations, turns and subjects that *text* may be the id of, or a part of it."""
+    return store.query("turns/find", settings=settings, text=text, subject_key=subject_key(text), limit=limit)
 
 
 def node_counts(verdict: JudgedTurn) -> Row:
@@ -120,5 +127,6 @@ def _troubles(verdict: JudgedTurn) -> Row:
         "missing": verdict.missing,
         "failed": verdict.nodes_with("failed"),
         "fell_back": verdict.nodes_with("fallback"),
-        "cancelled": False,  # only the turn's spans can tell
+        "cancelled": False,  # only the turn's spans can tell these two
+        "not_reached": [],
     }

@@ -12,6 +12,7 @@ from typing import Any, Self
 
 import msgspec
 
+from otel_novaberg.actions.subjects import subject_key
 from otel_novaberg.model.record import Pair, readable_by
 from otel_novaberg.query.compiler import Compiler, Level, Selection
 from otel_novaberg.query.conditions import Condition
@@ -99,6 +100,7 @@ class TurnReader:
     conversation_id: str = ""
     zone: str = "UTC"  # whose days are counted
     filter: Fragment | None = None  # the statement for the turns to keep, as `where` makes it
+    conditions: Sequence[Condition] = ()  # those of the filter, with each name as the log spells it
     settings: QuerySettings
 
     @classmethod
@@ -127,12 +129,21 @@ class TurnReader:
         if not (conditions or failure):
             return self
         compiler, names = self.compiler(conditions)
-        verdict = compiler.verdict(list(map(names.resolved, conditions)))
+        verdict = compiler.verdict(conditions := list(map(names.resolved, conditions)))
         if failure:
-            number = compiler.add_level(fragment("query/failure_level", "failure", name=failure[0], cause=failure[1]))
+            level = fragment("query/failure_level", "failure", **self.scope, name=failure[0], cause=failure[1])
+            number = compiler.add_level(level)
             verdict = Fragment(f"{verdict.sql} * (levels[{number + 1}] = {Level.MET})", {})
         parameters = compiler.parameters() | ({"with_calls": True} if failure else {})
-        return replace(self, filter=fragment("query/matching_turns", "filter", verdict=verdict, **parameters))
+        matching = fragment("query/matching_turns", "filter", verdict=verdict, **parameters)
+        return replace(self, filter=matching, conditions=conditions)
+
+    def marked(self, *, subject: str = "", fate: str = "") -> Self:
+        """Return the reader of those turns that are about a *subject*, or else have a reply `held` or `flagged`."""
+        if not (subject or fate):
+            return self
+        marks = {"subject": subject_key(subject), "fate": fate, "filter": self.filter}
+        return replace(self, filter=fragment("turns/marked", "marked", **readable_by(self.pair), **marks))
 
     def superseded_calls(self) -> set[int]:
         """Return the span ids of the rows that a later row of the same call has replaced."""

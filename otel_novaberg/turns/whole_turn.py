@@ -36,7 +36,8 @@ class WholeTurn:
         return str(max((span["conversation_id"] for span in self.spans), default=""))
 
     def summary(self) -> Row:
-        return summary_of(self.turn) | {"conversation_id": self.conversation_id or None}
+        not_reached = self.turn.verdict.missing_at_the_end if self.error() else []
+        return summary_of(self.turn) | {"conversation_id": self.conversation_id or None, "not_reached": not_reached}
 
     def calls(self, kind: Kind) -> list[Row]:
         return [call_of(span) for span in self.spans if span["kind"] == kind]

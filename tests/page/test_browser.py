@@ -25,6 +25,18 @@ LEAST_CONTRAST = """() => {
         .map(ratio => Math.max(ratio, 1 / ratio)));
 }"""
 
+# The words that are split over two lines. A name may wrap between its parts.
+BROKEN_WORDS = """() => {
+    const texts = document.createTreeWalker(document.querySelector("main"), NodeFilter.SHOW_TEXT), broken = [];
+    while (texts.nextNode()) for (const word of texts.currentNode.data.matchAll(/\\b[A-Z]?[a-z]{2,16}\\b/g)) {
+        const range = new Range();
+        range.setStart(texts.currentNode, word.index);
+        range.setEnd(texts.currentNode, word.index + word[0].length);
+        if (new Set([...range.getClientRects()].map(box => box.top)).size > 1) broken.push(word[0]);
+    }
+    return broken;
+}"""
+
 
 @pytest.fixture(scope="module")
 def site(history_log):
@@ -103,6 +115,8 @@ def test_the_keyboard_reaches_a_turn_and_the_focus_shows(tab, site):
         "/turns?user=demo",
         "/turn?id=demo-007",
         "/audit",
+        "/?period=all",
+        "/turns?where=status=failed",
         "/intentions?user=demo",
         "/search?user=demo&q=Hat das Tribunal etwas beanstandet?",
     ],
@@ -119,6 +133,7 @@ def test_a_page_fits_a_phone_and_reads_in_light_and_dark(tab, site, address):
 
     assert len(grounds) == 2
     assert tab.evaluate("document.documentElement.scrollWidth") == 360
+    assert tab.evaluate(BROKEN_WORDS) == []
 
 
 def test_a_question_leads_to_its_rows_and_those_to_their_turns(tab, site):

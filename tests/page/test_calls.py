@@ -86,7 +86,7 @@ def test_the_overview_sums_the_costs_of_the_turns_and_says_how_many_calls_have_o
 
     total = sum(found["cost_usd"] or 0 for found in cli("turn", "t-1", "--json").json["model_calls"])
 
-    assert activity(TurnReader.open(log.runtime.store, None), []).calls[0]["cost"] == pytest.approx(total, rel=1e-9)
+    assert activity(TurnReader.open(log.runtime.store, None)).calls[0]["cost"] == pytest.approx(total, rel=1e-9)
     assert visitor_of(log)("/calls").table("models")[0][-1] == f"{dollars(total)} for 4 calls"
     assert Grafana(log.runtime.store).open("users").panel("users", "Models")[0]["tokens_cached"] == 200_014
 

@@ -54,6 +54,7 @@ def build() -> Dashboard:
                     Column("failures", "Failures"),
                     Column("turns", "Turns"),
                     Column("users", "Users"),
+                    Column("first", "First"),
                     Column("last", "Last"),
                 ),
             ).span(24),

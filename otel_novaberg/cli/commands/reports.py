@@ -35,7 +35,7 @@ def turns_command(
             text("cancelled", "red")
             if turn["cancelled"]
             else next(filter(turn.get, ("open", "expired")), f"{turn['recorded']} of {turn['needed']}"),
-            text(", ".join(turn["missing"]), "red"),
+            text(", ".join(node for node in turn["missing"] if node not in turn["not_reached"]), "red"),
         )
         for turn in turns
     )

@@ -4,15 +4,26 @@ from datetime import timedelta
 
 from starlette.responses import Response
 
+from otel_novaberg.support.parallel import in_background
 from otel_novaberg.turns.activity import activity
+from otel_novaberg.turns.attention import attention
 from otel_novaberg.web.page.frame import Visit
 
 _DAYS_DRAWN = 31
 
 
 def show(visit: Visit) -> Response:
-    found = activity(visit.turn_reader(), visit.conditions)
+    reader = visit.turn_reader().where(visit.conditions)
+    needs = in_background(lambda: attention(reader, visit.runtime.profile))
+    found = activity(reader, visit.period.before)
     by_day = {row["day"]: row for row in found.days}
     last = max(by_day, default=None)
     days = [last - timedelta(back) for back in range(min((last - min(by_day)).days + 1, _DAYS_DRAWN))] if last else []
-    return visit.render("page/activity.html", found=found, by_day=by_day, days=days[::-1])
+    return visit.render(
+        "page/activity.html",
+        found=found,
+        needs=needs.result(),
+        conditions=reader.conditions,
+        by_day=by_day,
+        days=days[::-1],
+    )

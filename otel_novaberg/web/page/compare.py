@@ -12,8 +12,8 @@ _OTHERS_SHOWN = 15
 def show(visit: Visit) -> Response:
     a, b, reader = visit.query.get("a", ""), visit.query.get("b", ""), visit.turn_reader()
     if not (a or b):
-        return visit.render("page/compare.html", a=a, b=b, found=None, suggestions=reader.query("compare/suggestions"))
+        return visit.render("page/compare.html", found=None, suggestions=reader.query("compare/suggestions"))
     zone = visit.runtime.settings.zone
     found = compare(reader, group_of(a, zone), group_of(b, zone))
     shown = found.differences[: len(found.significant) + _OTHERS_SHOWN]
-    return visit.render("page/compare.html", a=a, b=b, found=found, shown=shown, words=comparison_text)
+    return visit.render("page/compare.html", found=found, shown=shown, words=comparison_text)

@@ -1,6 +1,7 @@
 """How the page spells numbers, times and stored text."""
 
 import json
+import re
 from collections.abc import Iterable, Mapping
 from datetime import date, datetime, timedelta, tzinfo
 from operator import itemgetter
@@ -20,8 +21,8 @@ def shown(value: object) -> object:
 
 
 def breakable(name: str) -> Markup:
-    """A name that wraps after its underscores, rather than inside a word."""
-    return Markup("_<wbr>").join(visible(name).split("_"))
+    """A name that wraps between its words, as those of `look_up` or `LookUp.run`, rather than inside one."""
+    return Markup("<wbr>").join(re.split(r"(?<=[^_][_.])(?=[^\W_])|(?<=[a-z])(?=[A-Z])", visible(name)))
 
 
 def number(value: float | None) -> str:
@@ -30,6 +31,8 @@ def number(value: float | None) -> str:
 
 def compact(count: int) -> str:
     """At most four characters, for a cell."""
+    if 1000 <= count < 9950:
+        return f"{count / 1e3:.1f}k"
     return str(count) if count < 1000 else f"{count / 1e3:.0f}k" if count < 999_500 else f"{count / 1e6:.0f}M"
 
 

@@ -19,6 +19,7 @@ class Period:
     preset: str | None = None
     first_day: date | None = None
     last_day: date | None = None
+    before: tuple[datetime, datetime] | None = None  # the like stretch before it, if it has a beginning
 
     @property
     def address(self) -> dict[str, object]:
@@ -41,16 +42,21 @@ def period_of(query: Mapping[str, str], now: datetime, zone: tzinfo) -> Period:
     if first and last and first > last:
         raise UsageError(f"The period begins on {first}, after its end on {last}.")
     if first or last:
-        return Period(
-            since=datetime.combine(first, time(), zone) if first else EPOCH,
-            until=datetime.combine(last + timedelta(days=1), time(), zone) if last else END_OF_TIME,
-            first_day=first,
-            last_day=last,
-        )
+        since = datetime.combine(first, time(), zone) if first else EPOCH
+        until = datetime.combine(last + timedelta(days=1), time(), zone) if last else END_OF_TIME
+        before, now = None, now.astimezone(zone)
+        if first and since < now:
+            # Whole days back on the user's clock, so that today until noon stands beside yesterday until noon.
+            back = min((last or now.date()) - first + timedelta(days=1), since - EPOCH)
+            before = since - back, min(until, now) - back
+        return Period(since=since, until=until, first_day=first, last_day=last, before=before)
     preset = query.get("period") or ALL
     if preset not in PRESETS:
         raise UsageError(f"There is no period {preset[:40]!r}. {suggestion(preset[:40], PRESETS)}")
-    return Period(since=EPOCH if preset == ALL else now - _LENGTHS[preset], until=END_OF_TIME, preset=preset)
+    if preset == ALL:
+        return Period(since=EPOCH, until=END_OF_TIME, preset=preset)
+    since = now - _LENGTHS[preset]
+    return Period(since=since, until=END_OF_TIME, preset=preset, before=(since - _LENGTHS[preset], since))
 
 
 def _day(query: Mapping[str, str], name: str) -> date | None:

@@ -1,4 +1,4 @@
-"""The one box: it finds a user, a conversation or a turn, or gives the answer that the agent would get."""
+"""The one box: it finds a user, a conversation, a turn or a subject, or gives the answer that the agent would get."""
 
 from starlette.responses import Response
 
@@ -10,6 +10,12 @@ from otel_novaberg.turns import listing
 from otel_novaberg.web.page.frame import QUERY_SETTINGS, View, Visit
 
 _IDS_LISTED = 20
+_PLACES = {
+    "user": ("/", ""),
+    "conversation": ("/turns", "conversation"),
+    "subject": ("/turns", "about"),
+    "turn": ("/turn", "id"),
+}
 
 
 def view(runtime: Runtime) -> View:
@@ -27,7 +33,12 @@ def view(runtime: Runtime) -> View:
         links = [(row, visit.url(path, **parameters)) for row in ids for path, parameters in [_address(row)]]
         is_only_an_id = ids and answer and answer.status not in (Status.FOUND, Status.NONE)
         return visit.render(
-            "page/search.html", question=question, links=links, answer=None if is_only_an_id else answer
+            "page/search.html",
+            question=question,
+            links=links,
+            is_no_id=may_be_an_id and not ids,
+            is_cut=len(ids) == _IDS_LISTED,
+            answer=None if is_only_an_id else answer,
         )
 
     return show
@@ -35,5 +46,5 @@ def view(runtime: Runtime) -> View:
 
 def _address(found: Row) -> tuple[str, dict[str, object]]:
     whose = {"user": found["user_id"], "character": found["character_id"], "period": None, "from": None, "to": None}
-    path, name = {"user": ("/", ""), "conversation": ("/turns", "conversation"), "turn": ("/turn", "id")}[found["what"]]
+    path, name = _PLACES[found["what"]]
     return path, whose | ({name: found["id"]} if name else {})

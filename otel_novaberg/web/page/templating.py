@@ -1,5 +1,6 @@
 """The templates of all sections, with the filters and names that each of them may use."""
 
+import shlex
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +9,7 @@ import jinja2
 from otel_novaberg.query.condition_text import spelled
 from otel_novaberg.support.formatting import GAP, counted, dollars, exactly, percent
 from otel_novaberg.web.page import formats
+from otel_novaberg.web.page.filter_words import understood
 from otel_novaberg.web.page.period import PRESETS
 
 NAVIGATION = {
@@ -48,6 +50,7 @@ templates = _Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
+templates.filters["in_a_shell"] = shlex.quote
 templates.filters |= {
     function.__name__: function
     for function in (
@@ -61,4 +64,5 @@ templates.globals |= {
     "GAP": GAP,
     "FOR_ALL_USERS": FOR_ALL_USERS,
     "condition": spelled,
+    "understood": understood,
 }

@@ -10,6 +10,7 @@ from otel_novaberg.support.parallel import in_background
 from otel_novaberg.turns import coverage, listing
 from otel_novaberg.turns.judge import JudgedTurn
 from otel_novaberg.turns.reply_checks import check_in_words, is_the_guards, reply_checks
+from otel_novaberg.turns.story import stories
 from otel_novaberg.turns.whole_turn import NoSuchTurn, call_of, owners, whole_turn
 from otel_novaberg.web.page.frame import QUERY_SETTINGS, Visit
 from otel_novaberg.web.page.waterfall import waterfall
@@ -26,6 +27,11 @@ def show_list(visit: Visit) -> Response:
     query, reader = visit.query, visit.turn_reader()
     failure = (query["failed"], query.get("cause", "")) if "failed" in query else None
     reader = replace(reader, conversation_id=query.get("conversation", "")).where(visit.conditions, failure)
+    if query.get("reply", "") not in ("", "held", "flagged"):
+        raise UsageError("A reply is `held` or `flagged`.")
+    reader = reader.marked(subject=query.get("about", ""), fate=query.get("reply", ""))
+    is_a_story = bool(reader.conversation_id or query.get("about"))
+    shows_events = is_a_story or failure or query.get("reply") or any(c.tool or c.status for c in reader.conditions)
     path, is_narrowed = query.get("path", ""), bool(reader.filter or reader.conversation_id or visit.all_users)
 
     def is_wanted(verdict: JudgedTurn) -> bool:
@@ -38,9 +44,12 @@ def show_list(visit: Visit) -> Response:
         reader, _TURNS_A_PAGE, offset, is_wanted=is_wanted, troubled=bool(query.get("troubled"))
     )
     rows = in_background(lambda: listing.with_troubles(reader, turns))
+    values = in_background(lambda: listing.main_choices(reader, turns)) if is_a_story or not shows_events else None
     return visit.render(
-        "page/turns.html",
-        values=listing.main_choices(reader, turns),
+        "page/story.html" if is_a_story else "page/turns.html",
+        events=stories(reader, turns) if shows_events else None,
+        values=values.result() if values else [{} for _ in turns],
+        conditions=reader.conditions,
         turns=rows.result(),
         total=total,
         paths=sorted({name for group in groups for name in group.verdict.paths}),

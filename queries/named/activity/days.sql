@@ -1,5 +1,6 @@
 -- For each day: its turns, those of them in which anything failed, and their failed calls of tools and models.
 -- With `divide`, the turns before that moment have rows of their own, so that one read serves two periods.
+-- The earlier period ends at `before_until`.
 SELECT
 {% if divide %}
     began < {divide:DateTime64(6, 'UTC')} AS is_before,
@@ -27,6 +28,9 @@ FROM
     )
     GROUP BY turn
     HAVING began >= {since:DateTime64(6, 'UTC')} AND began < {until:DateTime64(6, 'UTC')}
+{% if divide %}
+        AND (began >= {divide:DateTime64(6, 'UTC')} OR began < {before_until:DateTime64(6, 'UTC')})
+{% endif %}
 )
 GROUP BY day
 {% if divide %}

@@ -2,7 +2,8 @@
 SELECT
     if(kind IN ('tool', 'model'), toString(kind), if(name = '', 'run', 'node')) AS what, name,
     {% include "conditions/cause.sql" %} AS cause,
-    count() AS failures, uniqExact(user_id, character_id, turn_id) AS turns, uniqExactIf(user_id, user_id != '') AS users, max(time) AS last,
+    count() AS failures, uniqExact(user_id, character_id, turn_id) AS turns, uniqExactIf(user_id, user_id != '') AS users,
+    min(time) AS first, max(time) AS last,
     count() OVER () AS causes
 FROM ({% include "turns/failures.sql" %})
 GROUP BY what, name, cause

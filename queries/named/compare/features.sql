@@ -9,7 +9,7 @@ arrayDistinct(arrayFlatten(arrayMap(
     ],
     groupUniqArrayIf(
         (toString(kind), {% include "conditions/failed_name.sql" %}, toString(outcome), toString({% include "conditions/call_status.sql" %})),
-        kind IN ('tool', 'model') OR outcome IN ('failed', 'fallback')
+        kind IN ('tool', 'model') OR (outcome IN ('failed', 'fallback') AND NOT {% include "conditions/passed_on.sql" %})
     )
 ))) AS happenings,
 max(kind = 'decision') AS has_decisions,
