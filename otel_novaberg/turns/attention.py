@@ -22,10 +22,14 @@ class Attention:
 
 def attention(reader: TurnReader, profile: Profile) -> Attention:
     """Return what needs a person in the reader's turns. The actions of *profile* count as they do in the audit."""
-    failures = in_background(lambda: reader.query("activity/failures", limit=MAX_ROWS, failed_only=True))
+    failures = in_background(lambda: failures_by_cause(reader))
     unknown = in_background(lambda: _unknown_outcomes(reader, profile))
     replies = reader.query("activity/replies")
     return Attention(replies=replies, unknown_outcomes=unknown.result(), failures=failures.result())
+
+
+def failures_by_cause(reader: TurnReader) -> list[Row]:
+    return reader.query("activity/failures", limit=MAX_ROWS, failed_only=True)
 
 
 def _unknown_outcomes(reader: TurnReader, profile: Profile) -> list[Row]:

@@ -56,17 +56,18 @@ def turn_page(
     return groups, turns, sum(group.turns for group in wanted)
 
 
-def with_troubles(reader: TurnReader, turns: Sequence[StoredTurn]) -> list[Row]:
+def with_troubles(reader: TurnReader, turns: Sequence[StoredTurn], *, with_failures: bool = True) -> list[Row]:
     """Return a row for each turn: what is `missing`, `failed` or `fell_back` in it, and if it was `cancelled`.
 
-    Of the missing nodes, `not_reached` has those that a crash kept from running.
+    Of the missing nodes, `not_reached` has those that a crash kept from running. Without *with_failures*,
+    only the failures of nodes are sure to be there.
     """
     verdicts = {(turn.pair, turn.turn_id): turn.verdict for turn in turns}
     rows = {
         (turn.pair, turn.turn_id): summary_of(turn) | node_counts(turn.verdict) | _troubles(turn.verdict)
         for turn in turns
     }
-    if turns:
+    if any(with_failures or turn.verdict.missing for turn in turns):
         period = {
             "since": min(turn.time for turn in turns) - MARGIN,
             "until": max(turn.ended for turn in turns) + MARGIN,
@@ -84,9 +85,13 @@ def with_troubles(reader: TurnReader, turns: Sequence[StoredTurn]) -> list[Row]:
     return list(rows.values())
 
 
-def main_choices(reader: TurnReader, turns: Sequence[StoredTurn]) -> list[dict[str, Sequence[str]]]:
+def main_choices(
+    reader: TurnReader, turns: Sequence[StoredTurn], without: Sequence[str] = ()
+) -> list[dict[str, Sequence[str]]]:
     """Return, for each turn, what the agent chose in the first dimensions of its profile."""
-    shown = [list(turn.verdict.profile.dimensions)[:_DIMENSIONS_LISTED] for turn in turns]
+    shown = [
+        [key for key in turn.verdict.profile.dimensions if key not in without][:_DIMENSIONS_LISTED] for turn in turns
+    ]
     if reader.pair == NO_PAIR or not (keys := {name for names in shown for name in names}):
         return [{} for _ in turns]
     found = []

@@ -101,6 +101,7 @@ class TurnReader:
     zone: str = "UTC"  # whose days are counted
     filter: Fragment | None = None  # the statement for the turns to keep, as `where` makes it
     conditions: Sequence[Condition] = ()  # those of the filter, with each name as the log spells it
+    shortcuts: Collection[str] = ()  # the flags of `panels/pairs.sql` that hold
     settings: QuerySettings
 
     @classmethod
@@ -152,6 +153,7 @@ class TurnReader:
     def query(self, name: str, /, **parameters: object) -> list[Row]:
         """Run a named statement with the pair, the period and all else that `turns/merged.sql` needs."""
         shared = readable_by(self.pair) | {
+            **dict.fromkeys(self.shortcuts, True),
             "conversation_id": self.conversation_id,
             "filter": self.filter,
             "zone": self.zone,

@@ -1,5 +1,6 @@
 """One turn with its spans, calls and scores, as the command line and the page show it."""
 
+from concurrent.futures import Future
 from dataclasses import dataclass, replace
 from datetime import timedelta
 
@@ -82,9 +83,15 @@ def owners(store: Store, turn_id: str, settings: QuerySettings = NO_SETTINGS) ->
     return {Pair(row["user_id"], row["character_id"]): row for row in rows}
 
 
-def whole_turn(store: Store, turn_id: str, pair: Pair | None, settings: QuerySettings = NO_SETTINGS) -> WholeTurn:
+def whole_turn(
+    store: Store,
+    turn_id: str,
+    pair: Pair | None,
+    settings: QuerySettings = NO_SETTINGS,
+    state: Future[StoreState] | None = None,
+) -> WholeTurn:
     """Return a turn with its spans. Without a *pair*, the id must belong to just one."""
-    state = in_background(lambda: StoreState.read(store, settings))
+    state = state or in_background(lambda: StoreState.read(store, settings))
     found = owners(store, turn_id, settings)
     paired = [owner for owner in found if owner.user_id]
     if not (chosen := [owner for owner in found if owner == pair] if pair else paired or list(found)):

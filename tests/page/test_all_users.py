@@ -130,7 +130,7 @@ def test_from_the_overview_to_yesterdays_failed_turn_in_two_steps(shop, tab, wid
         tab.goto(site)
         assert tab.evaluate("document.documentElement.scrollWidth") <= width
         tab.get_by_role("link", name=f"Turns with a failure on {YESTERDAY.day} {YESTERDAY:%b %Y}").click()
-        assert tab.get_by_text(f"failed: {ODD}").is_visible()
+        assert tab.get_by_text(f"{ODD} failed card 0 declined").is_visible()
         tab.get_by_role("link", name="first").click()
 
         assert "card 0 declined" in tab.locator(".waterfall").inner_text()

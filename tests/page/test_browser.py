@@ -29,6 +29,7 @@ LEAST_CONTRAST = """() => {
 BROKEN_WORDS = """() => {
     const texts = document.createTreeWalker(document.querySelector("main"), NodeFilter.SHOW_TEXT), broken = [];
     while (texts.nextNode()) for (const word of texts.currentNode.data.matchAll(/\\b[A-Z]?[a-z]{2,16}\\b/g)) {
+        if (!texts.currentNode.parentElement.checkVisibility()) continue;
         const range = new Range();
         range.setStart(texts.currentNode, word.index);
         range.setEnd(texts.currentNode, word.index + word[0].length);

@@ -226,7 +226,11 @@ def test_the_filter_says_what_it_understood(visit, path):
 
 @pytest.mark.parametrize(
     ("path", "typed"),
-    [("/", {"where": 'tool="<b>'}), ("/turns", {"where": "tool=trak"}), ("/compare", {"a": "tool=track", "b": "x"})],
+    [
+        ("/calls", {"where": 'tool="<b>'}),
+        ("/turns", {"where": "tool=trak"}),
+        ("/compare", {"a": "tool=track", "b": "x"}),
+    ],
 )
 def test_what_was_mistyped_stays_in_its_box(visit, path, typed):
     page = visit(path, ADA, period="7d", **typed)

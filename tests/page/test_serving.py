@@ -88,14 +88,14 @@ def test_a_providers_error_is_said_without_its_text_and_the_box_goes_on_working(
             raise errors.pop()
         return {"answerable": False}
 
-    client, question = client_of(open_log("novaberg", store=history, model=model)), "How grumpy were you, roughly?"
+    client, question = client_of(open_log("novaberg", store=history, model=model)), "Wie mürrisch warst du so?"
     while errors:
         reply = client.get("/search", params={"q": question})
-        assert "The model that was to read the question gave no usable reply." in reply.text
+        assert "hat nicht brauchbar geantwortet" in reply.text
         assert f'value="{question}"' in reply.text
         assert "sesame" not in reply.text + caplog.text
 
-    assert "no usable reply" not in client.get("/search", params={"q": question}).text
+    assert "nicht brauchbar" not in client.get("/search", params={"q": question}).text
 
 
 def test_it_works_while_the_agent_writes(log, open_log):

@@ -51,6 +51,7 @@ class PairMenu:
     count: int = 0
     has_several_users: bool = False
     last_active: datetime | None = None
+    shortcuts: Sequence[str] = ()  # for `TurnReader`
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -121,6 +122,7 @@ class Visit:
             since=self.period.since,
             until=self.period.until,
             zone=self.runtime.settings.zone.key,
+            shortcuts=self.menu.shortcuts if self.all_users else (),  # a pair's page does not wait for the menu
             settings=QUERY_SETTINGS,
         )
 
@@ -186,13 +188,14 @@ def _answer(view: View, request: Request, body: bytes, runtime: Runtime) -> Resp
 
 
 def _read_menu(visit: Visit) -> PairMenu:
-    if not (rows := visit.rows("panels/pairs", limit=_PAIRS_LISTED)):
+    if not (rows := visit.rows("panels/pairs", limit=_PAIRS_LISTED, with_flags="user" not in visit.query)):
         return PairMenu()
     return PairMenu(
         pairs=[Pair(row["user_id"], row["character_id"]) for row in rows],
         count=rows[0]["all_pairs"],
         has_several_users=rows[0]["real_pairs"] > 1,
         last_active=rows[0]["last_active"],
+        shortcuts=[flag for flag in ("all_are_paired", "ids_are_plain") if rows[0].get(flag)],
     )
 
 

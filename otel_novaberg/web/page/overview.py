@@ -13,7 +13,7 @@ _LATEST_ROWS = 6
 
 
 def show(visit: Visit) -> Response:
-    panels = in_background(lambda: visit.panels("nodes", "losses", "newest_record", limit=_LATEST_ROWS))
+    panels = in_background(lambda: visit.panels("nodes", "losses", "newest_record", without_failures=True))
     retention = in_background(lambda: visit.rows("retention/by_art", days=0))
     reader = visit.turn_reader()
     needs = in_background(lambda: attention(reader, visit.runtime.profile))

@@ -5,7 +5,7 @@ from dataclasses import replace
 from starlette.responses import Response
 
 from otel_novaberg.model.errors import UsageError
-from otel_novaberg.model.record import IDLE_HOOK, Kind, Pair
+from otel_novaberg.model.record import IDLE_HOOK, TOOL, Kind, Pair
 from otel_novaberg.support.parallel import in_background
 from otel_novaberg.turns import coverage, listing
 from otel_novaberg.turns.judge import JudgedTurn
@@ -17,6 +17,7 @@ from otel_novaberg.web.page.waterfall import waterfall
 
 _TURNS_A_PAGE = 50
 _MAX_SPANS = 1000
+_TOLD_BY_CALLS = (TOOL, "next")  # the choices that would only repeat a list of calls
 
 
 def show_list(visit: Visit) -> Response:
@@ -43,12 +44,12 @@ def show_list(visit: Visit) -> Response:
     groups, turns, total = listing.turn_page(
         reader, _TURNS_A_PAGE, offset, is_wanted=is_wanted, troubled=bool(query.get("troubled"))
     )
-    rows = in_background(lambda: listing.with_troubles(reader, turns))
-    values = in_background(lambda: listing.main_choices(reader, turns)) if is_a_story or not shows_events else None
+    rows = in_background(lambda: listing.with_troubles(reader, turns, with_failures=not shows_events))
+    values = in_background(lambda: listing.main_choices(reader, turns, _TOLD_BY_CALLS if shows_events else ()))
     return visit.render(
         "page/story.html" if is_a_story else "page/turns.html",
         events=stories(reader, turns) if shows_events else None,
-        values=values.result() if values else [{} for _ in turns],
+        values=values.result(),
         conditions=reader.conditions,
         turns=rows.result(),
         total=total,
@@ -62,7 +63,7 @@ def show_one(visit: Visit) -> Response:
     if not (turn_id := visit.query.get("id")):
         return visit.redirect("/turns")
     try:
-        whole = whole_turn(visit.runtime.store, turn_id, visit.pair, QUERY_SETTINGS)
+        whole = whole_turn(visit.runtime.store, turn_id, visit.pair, QUERY_SETTINGS, visit.state)
     except NoSuchTurn:
         owner = _other_owner(visit, turn_id)
         return visit.redirect("/turn", id=turn_id, user=owner.user_id, character=owner.character_id)

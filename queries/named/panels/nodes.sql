@@ -2,7 +2,9 @@
 -- What no record measured is NULL; only a decision can tell of a fallback. A call's failure counts for its node, and
 -- its time and tokens are part of the node's. A run that failed where none of its nodes did counts as `whole run`.
 WITH kind IN ('decision', 'log') AS is_record, if(is_record, duration_ns, NULL) AS own_ns,
-    outcome = 'failed' AND span_id IN (SELECT span_id FROM ({% include "turns/failures.sql" %})) AS is_failure
+    {% if without_failures %} false {% else %}
+    outcome = 'failed' AND span_id IN (SELECT span_id FROM ({% include "turns/failures.sql" %}))
+    {% endif %} AS is_failure
 SELECT
     if(grouping(record.node) = 1, NULL, if(record.node = '', 'whole run', toString(record.node))) AS node,
     countIf(is_failure) AS failures,
