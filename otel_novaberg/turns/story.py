@@ -10,6 +10,8 @@ from otel_novaberg.turns.reader import MARGIN, StoredTurn, TurnReader
 from otel_novaberg.turns.reply_checks import check_in_words, reply_checks
 from otel_novaberg.turns.whole_turn import call_of
 
+_WHOLE = (Kind.RUN, Kind.TURN)
+
 
 def stories(reader: TurnReader, turns: Sequence[StoredTurn]) -> list[list[Row]]:
     """Return each turn's events in order. `what` an event is: a `call`, a `failure` or a `check`.
@@ -29,11 +31,10 @@ def _events(spans: Sequence[Row]) -> list[Row]:
     checks = [check for check in reply_checks(spans) if check["claims"] or check["verdict"] != "passed"]
     events = [check | {"what": "check", "words": check_in_words(check)} for check in checks]
     events += [call_of(span) | {"what": "call", "error": span["error"]} for span in spans if span["kind"] == Kind.TOOL]
-    whole = (Kind.RUN, Kind.TURN)
-    for span in sorted(spans, key=lambda span: span["kind"] in whole):
-        error, is_whole = span["error"], span["kind"] in whole
-        is_told = is_whole and any(event.get("error") == error for event in events)
-        if span["kind"] not in (Kind.TOOL, Kind.SEARCH) and not is_told:
-            name = "The run" if is_whole else span["step"] if span["kind"] == Kind.MODEL else span["node"]
-            events.append({"what": "failure", "time": span["time"], "name": name, "error": error})
+    failures = [span for span in spans if span["kind"] not in (Kind.TOOL, Kind.SEARCH)]
+    for span in sorted(failures, key=lambda span: (span["kind"] in _WHOLE, span["kind"] != Kind.MODEL)):
+        # An error that passes from a call through its node to the run is told once.
+        if not (span["error"] and any(event.get("error") == span["error"] for event in events)):
+            name = "The run" if span["kind"] in _WHOLE else span["step" if span["kind"] == Kind.MODEL else "node"]
+            events.append({"what": "failure", "time": span["time"], "name": name, "error": span["error"]})
     return sorted(events, key=itemgetter("time"))

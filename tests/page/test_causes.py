@@ -91,6 +91,10 @@ def test_the_overview_says_what_needs_a_person_and_leads_there(visit):
     ]
     assert "refund about B7" in visit(links[0]).text
     assert [[row[0] for row in visit(link).table()] for link in links[1:]] == [["first-try"], ["held"]]
+    assert [len(visit("/turns", reply="flagged", where=where).table()) for where in ("tool=refund", "tool=track")] == [
+        1,
+        0,
+    ]
     assert [row[0][:4] for row in visit("/", BO).table("needs-a-person")] == ["unkn", "held"]
     assert "No record tells of a failure, a held reply or" in visit("/", CY).text
 
@@ -146,6 +150,7 @@ def test_a_tools_crash_is_not_its_nodes_too_but_a_nodes_own_crash_is(open_log):
         ["node tools", "KeyError", "5"],
     ]
     assert {row[0][:4] for row in visit("/turns", failed="tools", cause="KeyError").table()} == {"node"}
+    assert [row[3] for row in visit("/turns", where="tool=pay").table()] == ["pay failed KeyError"] * 5
     assert visit("/", ("tool-0", "desk")).figures["Failures"] == "1"
     found = log.compare("label.by=tool", "label.by=node", keys=["failure"]).differences
     assert {each.value: (each.a, each.b) for each in found} == {"*": (5, 5), "pay": (5, 0), "tools": (0, 5)}

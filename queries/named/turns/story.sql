@@ -8,6 +8,6 @@ FROM raw_spans
 WHERE {% include "conditions/pair.sql" %} AND turn_id IN {turn_ids:Array(String)}
     AND time >= {since:DateTime64(6, 'UTC')} AND time < {until:DateTime64(6, 'UTC')}
     AND (kind = 'tool' OR if(kind = 'search', step IN ('reply_check', 'false_claim'), outcome = 'failed'))
-    AND {% include "conditions/is_current.sql" %} AND NOT {% include "conditions/passed_on.sql" %}
+    AND {% include "conditions/is_current.sql" %}
 ORDER BY time, span_id
 LIMIT 1 BY user_id, character_id, time, span_id
