@@ -20,7 +20,7 @@ SQL_TESTS := tests/search tests/guard/test_rules.py tests/guard/test_audit.py te
 	tests/experiments/test_paired.py::test_personas_that_served_for_calibration_never_count_as_validation \
 	tests/maintenance/test_identity.py::test_a_write_that_an_erasure_overtakes_is_taken_back \
 	tests/maintenance/test_upkeep.py::test_pairs_that_cannot_have_a_finding_cost_no_cycle_and_no_file \
-	tests/page/test_all_users.py
+	tests/page/test_all_users.py tests/page/test_causes.py
 # ClickHouse 25.8 gives the same rows here, but does not use a filter on the view to skip the other users.
 SQL_TESTS += --deselect tests/turns/test_recount.py::test_a_pairs_dominance_reads_no_other_pairs_turns
 
@@ -48,7 +48,7 @@ format: $(VENV)/.dev
 
 bench: $(VENV)/.dev
 	$(INSTALL) --group bench
-	$(BIN)/python -m benchmarks
+	$(BIN)/python -m benchmarks $(if $(TAU),--tau $(TAU))
 
 dashboards: $(VENV)/.dev
 	$(BIN)/python -m tools.dashboards

@@ -20,7 +20,7 @@ def verdict(met: bool) -> str:
 
 
 def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """As Markdown, ready for docs/performance.md."""
+    """As Markdown, ready for docs/measurements.md."""
     for row in (headers, ["---"] * len(headers), *rows):
         print("| " + " | ".join(map(str, row)) + " |")
     print(flush=True)

@@ -269,7 +269,7 @@ def test_a_long_result_of_another_pair_is_read_whole_and_corrected_by_keyboard_o
         text: str
         copies: list[Literal["police", "transit", "fire"]]
 
-    answer = {"text": "\u8a31" * 3900, "copies": ["fire", "police"], "confidence": 1}
+    answer = {"text": "\u8a31" * 39_000, "copies": ["fire", "police"], "confidence": 1}
     for town in ("north", "south"):
         with log.turn(town, (town, "desk")):
             held(routing(log, Judge(answer), output=Letter, approvals=1), STATE | {"case_id": town})

@@ -31,7 +31,7 @@ from otel_novaberg.web.page.templating import FOR_ALL_USERS, templates
 _PAIRS_LISTED = 30
 _RECENT = "30d"
 _CATCH_UP_SECONDS = 1.5
-_MAX_FORM_BYTES = 64 * 1024
+_MAX_FORM_BYTES = 4 * 2**20  # a result under review may have 1 MiB, and a form spells a byte with up to three
 QUERY_SETTINGS = {"max_execution_time": 30}
 _HEADERS = {
     # No script runs here at all, and nothing comes from another host.
@@ -153,11 +153,12 @@ def page(path: str, view: View, runtime: Runtime, *, method: str = "GET") -> Rou
     """Return a route that runs *view* in a thread, and turns its errors into pages."""
 
     async def endpoint(request: Request) -> Response:
-        body = b""
+        body = bytearray()
         async for chunk in request.stream():
-            if len(body := body + chunk) > _MAX_FORM_BYTES:
+            body += chunk
+            if len(body) > _MAX_FORM_BYTES:
                 break
-        return await run_in_threadpool(_answer, view, request, body, runtime)
+        return await run_in_threadpool(_answer, view, request, bytes(body), runtime)
 
     return Route(path, endpoint, methods=[method])
 
@@ -167,7 +168,7 @@ def _answer(view: View, request: Request, body: bytes, runtime: Runtime) -> Resp
     visit = Visit(request=request, runtime=runtime, period=period_of({}, now, zone))
     try:
         if len(body) > _MAX_FORM_BYTES:
-            raise HTTPException(413, f"A form may hold {_MAX_FORM_BYTES // 1024} KiB.")
+            raise HTTPException(413, f"A form may hold {_MAX_FORM_BYTES // 2**20} MiB.")
         visit = replace(
             visit,
             period=period_of(visit.query, now, zone),
