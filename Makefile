@@ -24,7 +24,7 @@ SQL_TESTS := tests/search tests/guard/test_rules.py tests/guard/test_audit.py te
 # ClickHouse 25.8 gives the same rows here, but does not use a filter on the view to skip the other users.
 SQL_TESTS += --deselect tests/turns/test_recount.py::test_a_pairs_dominance_reads_no_other_pairs_turns
 
-.PHONY: demo test test-oldest lint format bench dashboards constraints
+.PHONY: demo test test-oldest lint format bench dashboards reference constraints
 
 demo: $(VENV)/.demo
 	$(BIN)/otel-novaberg demo --example support
@@ -52,6 +52,9 @@ bench: $(VENV)/.dev
 
 dashboards: $(VENV)/.dev
 	$(BIN)/python -m tools.dashboards
+
+reference: $(VENV)/.dev
+	$(BIN)/python -m tools.reference
 
 constraints: $(VENV)/.pip
 	$(BIN)/pip install --quiet uv

@@ -15,6 +15,7 @@ from otel_novaberg.model.record import Decision, Pair
 from otel_novaberg.model.settings import Settings
 from otel_novaberg.profiles.loading import ProfileSource, with_actions, with_reflection_settings
 from otel_novaberg.runtime import Runtime
+from otel_novaberg.store.embedded import check_installed
 from otel_novaberg.store.profiles import chosen_profile, note_last_used
 from otel_novaberg.support.faults import report
 
@@ -97,6 +98,8 @@ class PipelineLog:
         self.runtime = runtime
         self._reflection_hooks = (detectors, knowledge)
         if runtime.shipper:
+            if not runtime.location.server:
+                check_installed()  # or the records would wait in the spool for ever
             try:
                 runtime.location.prepare()
                 note_last_used(runtime.location, runtime.profile)

@@ -9,10 +9,10 @@ from contextlib import redirect_stderr, redirect_stdout
 from pathlib import Path
 
 import pytest
-from pydantic_ai import Agent
-from pydantic_ai.models.test import TestModel as ScriptedModel
 
 from otel_novaberg import PipelineLog
+from tests.guard.chat import Chat, calls
+from tools import reference
 
 ROOT = Path(__file__).parents[1]
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md"))]
@@ -88,26 +88,34 @@ def test_the_examples_print_what_the_page_shows(page, run_page):
     run_page(page.read_text())
 
 
-def test_the_first_lines_of_the_readme_record_a_readers_agent(run_page, sql):
-    """They are a fragment, so the test brings the agent that a reader has."""
+def test_the_first_lines_of_the_readme_guard_a_readers_agent(run_page, sql):
+    """They are a fragment, so the test brings the model and the tool that a reader has."""
     [lines] = (code for language, _, code in BLOCK.findall((ROOT / "README.md").read_text()) if language == "py")
     script = sys.modules["example"]
 
     def refund(order_id: str):
+        """Pay an order's price back."""
         return "Error: payment failed"
 
-    script.agent = Agent(ScriptedModel(), tools=[refund])
+    script.model, script.refund = Chat(replies=[calls("B22"), "I refunded B22.", "I am sorry."]), refund
     run_python(lines, script)
-    script.agent.run_sync("Please refund my order.", user_id="user-1")
 
-    assert sql("SELECT user_id, labels['release'] AS release, status, about FROM tool_calls") == [
-        {"user_id": "user-1", "release": "1.5", "status": "failed", "about": ["a"]}
+    assert [message.text for message in script.result["messages"] if message.type == "ai"] == ["", "I am sorry."]
+    assert sql("SELECT user_id, status, about FROM tool_calls") == [
+        {"user_id": "user-1", "status": "failed", "about": ["B22"]}
     ]
+
+
+def test_the_reference_lists_the_commands_as_they_are():
+    page = reference.PAGE.read_text()
+
+    assert reference.with_commands(page) == page, "Run `make reference`."
+    assert reference.with_commands(page.replace("`--took-effect`", "`--done`")) == page
 
 
 @pytest.mark.parametrize(
     ("name", "shown", "wrong"),
-    [("files.md", "Imported 2 rows", "Imported 3 rows"), ("contracts.md", "0 of 120 such", "1 of 120 such")],
+    [("opentelemetry.md", "Imported 2 rows", "Imported 3 rows"), ("contracts.md", "0 of 120 such", "1 of 120 such")],
 )
 def test_a_wrong_figure_on_a_page_fails(run_page, name, shown, wrong):
     text = (ROOT / "docs" / name).read_text()

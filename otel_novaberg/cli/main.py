@@ -32,7 +32,7 @@ _GROUPS = {
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
     arguments = list(sys.argv[1:] if arguments is None else arguments)
     try:
-        _app(arguments[0] if arguments else "")(arguments, prog_name="otel-novaberg")
+        build_app(arguments[0] if arguments else "")(arguments, prog_name="otel-novaberg")
     except NovabergError as error:
         tell(f"Error: {error}{_advice_for(error)}")
         sys.exit(_WRONG_CALL if isinstance(error, UsageError) else _FAILURE)
@@ -49,11 +49,11 @@ def _advice_for(error: Exception) -> str:
     return f"\n{FULL_DISK}" if any(message in str(error) for message in _FULL_DISK_MESSAGES) else ""
 
 
-def _app(wanted: str) -> typer.Typer:
+def build_app(wanted: str = "") -> typer.Typer:
+    """Return the program with only the command that is *wanted*, as importing all is slow, or else with all."""
     app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, callback=_root)
     files = [module.name for module in pkgutil.iter_modules(commands.__path__)]
     modules = {name: file for file in files for name in _GROUPS.get(file, [file.rstrip("_").replace("_", "-")])}
-    # Only the help needs them all.
     for name in [wanted] if wanted in modules else sorted(modules):
         module = import_module(f"{commands.__name__}.{modules[name]}")
         command = getattr(module, f"{name}_command" if modules[name] in _GROUPS else "command")
@@ -70,4 +70,4 @@ def _show_version(wanted: bool) -> None:
 def _root(
     _: Annotated[bool, typer.Option("--version", help="Show the version.", callback=_show_version)] = False,
 ) -> None:
-    """Shows what an agent really did. Start with `otel-novaberg demo`."""
+    """Shows what an agent really did. Start with `otel-novaberg demo --example support`."""

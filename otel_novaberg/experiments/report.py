@@ -11,11 +11,8 @@ from statistics import fmean, stdev
 
 from otel_novaberg.experiments.plan import Plan
 from otel_novaberg.experiments.quantities import Reading
-from otel_novaberg.model.errors import needs_extra
 from otel_novaberg.model.experiment_arms import Arm, DataSet
-
-with needs_extra("experiments"):
-    from scipy.special import stdtrit
+from otel_novaberg.support.significance import t_quantile
 
 CONFIDENCE = 0.95
 MIN_PERSONAS = 3
@@ -56,8 +53,7 @@ def paired_effect(
     differences = [ours - theirs for ours, theirs, _ in complete]
     low = high = None
     if len(complete) >= MIN_PERSONAS:
-        quantile = float(stdtrit(len(complete) - 1, (1 + CONFIDENCE) / 2))
-        half_width = quantile * stdev(differences) / math.sqrt(len(complete))
+        half_width = t_quantile(len(complete) - 1) * stdev(differences) / math.sqrt(len(complete))
         if is_share and half_width < _ROUNDING:
             # Equal differences give an interval of width 0. Use the largest rate that could have gone unseen.
             half_width = 1 - (1 - CONFIDENCE) ** (1 / sum(turns for *_, turns in complete))

@@ -17,7 +17,7 @@ import urllib3
 from filelock import Timeout
 from urllib3.connection import HTTPConnection
 
-from otel_novaberg.model.errors import StoreError, StoreUnavailable
+from otel_novaberg.model.errors import StoreUnavailable, UsageError
 from otel_novaberg.store.engine import LOG_FILE, RUN_FOLDER, SOCKET_FILE, release
 from otel_novaberg.store.location import Location, private_folder, write_private
 
@@ -64,10 +64,17 @@ def stop_engine(pool: EnginePool) -> None:
     pool.clear()
 
 
+def check_installed() -> None:
+    if find_spec("chdb") is None:
+        raise UsageError(
+            "A folder as the store needs the embedded ClickHouse. Install otel-novaberg with the extra [embedded], "
+            "which runs on Linux and macOS. Or set the store to a server's URL, or to 'none' to only send spans."
+        )
+
+
 def ensure_engine(location: Location, pool: EnginePool) -> dict[str, Any]:
     """Return the engine's status. An engine is started if there is none, and replaced if it is of an older release."""
-    if find_spec("chdb") is None:
-        raise StoreError("The embedded ClickHouse (chdb-core) is not installed here. Use a server's URL as the store.")
+    check_installed()
     if status := _status_if_up_to_date(pool):
         return status
     location.check_user()

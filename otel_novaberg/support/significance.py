@@ -103,11 +103,17 @@ def compare_means(first: Sample, second: Sample) -> Estimate:
     if not (error := sqrt(sum(variances))):
         return Estimate(difference, difference, float(abs(difference) <= 1e-9 * abs(first.mean)))
     freedom = error**4 / (variances[0] ** 2 / (first.size - 1) + variances[1] ** 2 / (second.size - 1))
-    low, high = 0.0, 16.0  # the quantile is 12.7 at one degree of freedom
-    while high - low > 1e-9:
+    half_width = t_quantile(freedom) * error
+    return Estimate(difference - half_width, difference + half_width, _t_tails(difference / error, freedom))
+
+
+def t_quantile(freedom: float) -> float:
+    """Return the number of standard errors to either side of a mean that make its 95% interval."""
+    low, high = 0.0, 16.0  # it is 12.7 at one degree of freedom
+    while high - low > 1e-12:
         middle = (low + high) / 2
         low, high = (middle, high) if _t_tails(middle, freedom) > 0.05 else (low, middle)
-    return Estimate(difference - low * error, difference + low * error, _t_tails(difference / error, freedom))
+    return low
 
 
 def holm(ps: Sequence[float]) -> list[float]:

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-from otel_novaberg import StoreError, StoreUnavailable, connect
+from otel_novaberg import StoreUnavailable, connect
 from otel_novaberg.store import embedded
 from otel_novaberg.store.embedded import EnginePool, engine_status, ensure_engine, stop_engine
 from otel_novaberg.store.engine import DATA_FOLDER, RUN_FOLDER, SOCKET_FILE, release
@@ -170,9 +170,15 @@ def test_an_engine_that_cannot_start_says_why(folder_store):
         Store(location_of(folder_store)).owner_sql("SELECT 1 FROM records")
 
 
-def test_without_chdb_a_folder_is_refused_and_a_server_works(folder_store, sql, monkeypatch):
+def test_without_chdb_a_folder_is_refused_at_once_and_a_server_works(folder_store, open_log, cli, sql, monkeypatch):
     monkeypatch.setattr(embedded, "find_spec", lambda _: None)
 
-    with pytest.raises(StoreError, match="Use a server's URL"):
-        Store(location_of(folder_store)).owner_sql("SELECT 1 FROM records")
-    assert sql("SELECT count() AS n FROM records") == [{"n": 0}]
+    with pytest.raises(UsageError, match=r"\[embedded\]"):
+        connect(folder_store)
+    assert not Path(folder_store).exists()
+    assert "[embedded]" in cli("demo", "--store", folder_store).err
+
+    connect("none").close()
+    with (log := open_log()).turn(pair=("ada", "desk")):
+        log.decision("triage")
+    assert sql("SELECT count() AS n FROM records") == [{"n": 1}]

@@ -50,7 +50,7 @@ def command(
     ] = None,
     profile: Annotated[str, typer.Option("--profile", help="A name or a TOML path.")] = _PROFILE,
 ) -> None:
-    """Play 200 simulated turns on a real LangGraph graph, and show what the agent then knows about itself."""
+    """Play a simulated agent on a real store. By default it is a German-speaking companion."""
     if example and profile != _PROFILE:
         raise UsageError(f"The example {example} has its own profile. Leave out --profile.")
     demo = _demo(example, profile)
