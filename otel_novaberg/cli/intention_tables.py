@@ -13,20 +13,11 @@ from otel_novaberg.reflection.wording import LEFT_OUT
 
 
 def show_rules(rules: Sequence[Intention], levers: Mapping[str, str], left_out: Container[str] = ()) -> None:
-    standing = {rule.id: "left out" if rule.id in left_out else rule.standing for rule in rules}
-    rows = (
-        (
-            r.id,
-            f"{r.strength:.2f}",
-            standing[r.id],
-            r.verdict,
-            r.scope.value,
-            lever_of(r, levers),
-            r.evidence_count,
-            r.text,
-        )
-        for r in rules
-    )
+    rows = []
+    for rule in rules:
+        strength, lever = f"{rule.strength:.2f}", lever_of(rule, levers)
+        standing = "left out" if rule.id in left_out else rule.standing
+        rows.append((rule.id, strength, standing, rule.verdict, rule.scope, lever, rule.evidence_count, rule.text))
     listing = id_table(("id", ">strength", "standing", "trial", "scope", "lever", ">evidence", "rule"), rows)
     share = percent(corroborated_share(rules))
     show(listing, "", f"{counted(len(rules), 'rule')}, {share} with more than one piece of evidence.")

@@ -13,7 +13,7 @@ from rich.text import Text
 
 from otel_novaberg.support.formatting import CONTROL, GAP, counted, percent, visible
 
-__all__ = ["GAP", "bar", "counted", "id_table", "local", "percent", "show", "show_json", "table", "tell", "text"]
+__all__ = ["bar", "counted", "id_table", "local", "percent", "show", "show_json", "table", "tell", "text"]
 
 _EIGHTHS = " ▏▎▍▌▋▊▉"
 _PIPE_COLUMNS = 120

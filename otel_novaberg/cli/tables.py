@@ -22,6 +22,7 @@ _OUTCOME_STYLES = {
     "not_run": "yellow",
 }
 _REASON_CHARS = 300
+_OTHERS_SHOWN = 5
 
 
 def show_turn(turn: Row, zone: tzinfo, *, with_log_entries: bool = False) -> None:
@@ -115,8 +116,8 @@ def show_distribution(dimension: Row) -> None:
         show(text("Not counted: " + ", ".join(f"{count} {why}" for why, count in beside.items()), "dim"))
 
 
-def show_comparison(found: Comparison, a: str, b: str, others: int = 5) -> None:
-    """Show each significant difference, and the clearest of the *others*."""
+def show_comparison(found: Comparison, a: str, b: str) -> None:
+    """Show each significant difference, and the clearest few of the others."""
     headline, *details = comparison_text.summary(found)
     show(f"A: {a}", f"B: {b}", "", text(headline, "bold"))
     rows = (
@@ -126,7 +127,7 @@ def show_comparison(found: Comparison, a: str, b: str, others: int = 5) -> None:
             comparison_text.change(difference),
             "differs" if difference.significant else text("may be chance", "dim"),
         )
-        for difference in found.differences[: len(found.significant) + others]
+        for difference in found.differences[: len(found.significant) + _OTHERS_SHOWN]
     )
     if found.differences:
         show("", table(("what", ">A", ">B", ">B less A (95% interval)", ""), rows))
@@ -169,8 +170,7 @@ def _record_cells(record: Row) -> tuple[object, ...]:
         keys = ", ".join(key for key, cause in record["unchosen"].items() if cause == why)
         details += text(f"{'  ' if details else ''}({why}: {keys})", "dim")
     if note := record["reason"] or (record["content"] if record["kind"] == "log" else None):
-        short = " ".join(note.split())
-        short = shortened(short, _REASON_CHARS)
+        short = shortened(" ".join(note.split()), _REASON_CHARS)
         details += text(("\n" if details else "") + short, "italic")
     outcome = record["outcome"] if record["kind"] == "decision" else record["art"]
     name = record["node"] if record["step"] == record["node"] else f"{record['node']} ({record['step']})"

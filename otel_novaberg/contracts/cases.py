@@ -185,15 +185,8 @@ def _conflict_error(runtime: Runtime, now: Judgement, revision: int) -> Outdated
     ]
     changed = [name for name in now.result if then and now.result[name] != then.result.get(name)]
     since += [f"{name} is now {exactly(now.result[name])[:200]}." for name in changed]
-    return Outdated(
-        " ".join(
-            [
-                "Nothing was saved, as the judgement has changed since you saw it.",
-                *since,
-                f"It is {now.state} now, at revision {now.revision}. Look at it again.",
-            ]
-        )
-    )
+    since.append(f"It is {now.state} now, at revision {now.revision}. Look at it again.")
+    return Outdated(f"Nothing was saved, as the judgement has changed since you saw it. {' '.join(since)}")
 
 
 def compensate(runtime: Runtime, compensation_id: str, pair: Sequence[object] | None, by: Signature) -> Json:

@@ -74,11 +74,8 @@ class SimulatedWindows:
         self._values = sorted({*dimension.values, *self.seen.agent, *self.seen.user})
         agent = [[variety.first_value(turn.agent, name) for turn in each] for each in conversations]
         user = [[variety.first_value(turn.user, name) for turn in each] for each in conversations]
-        self.agent, self._user, self._persistence = (
-            _runs_in(agent),
-            _runs_in(user),
-            variety.persistence(agent + user) or 0,
-        )
+        self.agent, self._user = _runs_in(agent), _runs_in(user)
+        self._persistence = variety.persistence(agent + user) or 0
         self._even = _normalised(self.seen.even_shares)
         fitted = [set(variety.fitting_in(turn, name) if turn.agent.get(name) else ()) for turn in turns]
         self._fitting = self._counts(np.array([value in fit for fit in fitted])[positions] for value in self._values)

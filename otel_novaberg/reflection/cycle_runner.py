@@ -78,16 +78,9 @@ class CycleRunner:
         if len(turns) < limit or not trials.holdout_for(pair, settings):
             return turns
         rules = repository.owned(runtime.store, Owner(pair=pair)).values()
-        marks = [
-            rule.progress.stakes and rule.progress.stakes.until
-            for rule in rules
-            if rule.active and rule.can_be_withheld
-        ]
-        return (
-            load(limit=max(limit, trials.MAX_TURNS))
-            if any(not mark or mark < turns[0].time for mark in marks)
-            else turns
-        )
+        states = [rule.progress.stakes for rule in rules if rule.active and rule.can_be_withheld]
+        is_behind = any(not state or not state.until or state.until < turns[0].time for state in states)
+        return load(limit=max(limit, trials.MAX_TURNS)) if is_behind else turns
 
     def _cycle(self, pair: Pair, until: datetime | None) -> Reflection:
         runtime, store, now = self.runtime, self.runtime.store, until or datetime.now(UTC)

@@ -129,14 +129,15 @@ def _compared(counts: Counts, measures: Counts, units: tuple[int, int]) -> Itera
             # A unit without a call or a failure had none. One without a choice or a score is a gap.
             yield key, _of_shares(key, value, sides, known if kind in ("choice", "score") else units)
         elif sides is measures.get((kind, name, value)):
-            if (
-                all(isclose(side.sample.total, side.sample.squares) and side.sample.total % 1 == 0 for side in sides)
-                and kind != "measure"
-            ):
+            if kind != "measure" and all(_is_zeros_and_ones(side.sample) for side in sides):
                 ones = [Counted(Sample(int(side.sample.total))) for side in sides]
                 yield key, _of_shares(key, "1", ones, [side.sample.size for side in sides])
             elif min(side.sample.size for side in sides) >= MIN_UNITS:
                 yield key, _of_means(key, *sides, as_logarithms=kind == "measure")
+
+
+def _is_zeros_and_ones(sample: Sample) -> bool:
+    return isclose(sample.total, sample.squares) and sample.total % 1 == 0
 
 
 def _of_shares(key: str, value: str, sides: Sequence[Counted], of: Sequence[int]) -> Difference:

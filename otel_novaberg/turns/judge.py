@@ -11,7 +11,6 @@ import msgspec
 
 # A node that ran several times shows the highest of its statuses. `turn_facts` stores these ranks.
 _STATUS_BY_RANK = dict(enumerate(("logged", "failed", "interrupted", "idle", "decided", "fallback", "failed"), 1))
-_LOWEST_DECISION_RANK = 3
 
 
 class StoredNode(msgspec.Struct, frozen=True):
@@ -77,11 +76,6 @@ class JudgedTurn:
     @property
     def recorded(self) -> list[str]:
         return [node for node in self.nodes if node in self.facts.status_ranks]
-
-    @property
-    def deciders(self) -> list[str]:
-        """The nodes that recorded a decision, and not log entries alone."""
-        return [node for node, rank in self.facts.status_ranks.items() if rank >= _LOWEST_DECISION_RANK]
 
     @property
     def unknown(self) -> list[str]:

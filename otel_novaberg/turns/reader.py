@@ -180,25 +180,17 @@ class TurnReader:
 
     def turns(self, name: str, /, **parameters: object) -> list[tuple[StoredTurn, Row]]:
         """Like `judged`, for a statement with a row for each turn."""
-        return [
-            (
-                StoredTurn(
-                    row["turn_id"],
-                    row["time"],
-                    row["ended"],
-                    row["labels"],
-                    verdict,
-                    row["facts_id"],
-                    self.owner_of(row),
-                ),
-                row,
-            )
-            for verdict, row in self.judged(name, **parameters, with_labels=True)
-        ]
+        found = []
+        for verdict, row in self.judged(name, **parameters, with_labels=True):
+            pair = self.owner_of(row)
+            turn = StoredTurn(row["turn_id"], row["time"], row["ended"], row["labels"], verdict, row["facts_id"], pair)
+            found.append((turn, row))
+        return found
 
     def groups(self, listed: int = 0) -> list[TurnGroup]:
         """Return all turns of the period in groups, counted by day, each with its *listed* newest."""
-        moment = datetime.fromisoformat
+        moment, owners = datetime.fromisoformat, listed and not self.pair
+        rows = self.judged("turns/groups", listed=listed, with_labels=listed, listed_with_owners=owners)
         return [
             TurnGroup(
                 verdict=verdict,
@@ -207,23 +199,12 @@ class TurnReader:
                 newest=row["newest"],
                 newest_turns=[
                     StoredTurn(
-                        turn_id,
-                        moment(began),
-                        moment(ended),
-                        labels,
-                        verdict,
-                        row["facts_id"],
-                        self.pair or Pair(*owner),
+                        turn_id, moment(began), moment(ended), labels, verdict, row["facts_id"], self.pair or Pair(*ids)
                     )
-                    for began, turn_id, ended, labels, *owner in row.get("newest_turns", ())
+                    for began, turn_id, ended, labels, *ids in row.get("newest_turns", ())
                 ],
             )
-            for verdict, row in self.judged(
-                "turns/groups",
-                listed=listed,
-                with_labels=listed,
-                listed_with_owners=listed and not self.pair,
-            )
+            for verdict, row in rows
         ]
 
     def newest(self, limit: int, *, offset: int = 0, skipped: Collection[int] = ()) -> list[StoredTurn]:

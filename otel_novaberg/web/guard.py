@@ -13,7 +13,6 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from otel_novaberg.web.receiver import TRACES_PATH, failure_reply
 
 _READING_METHODS = ("GET", "HEAD", "OPTIONS")
-# A route may set its own.
 _HEADERS = {
     "Cache-Control": "no-store",
     "Cross-Origin-Resource-Policy": "same-origin",

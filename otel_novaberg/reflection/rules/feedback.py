@@ -55,9 +55,8 @@ def take_feedback(runtime: Runtime, pair: Pair, message: str, named: str | None,
         reason = "The message is none of the exact phrases of feedback. To read any other, add connect(model=…)."
         result = Feedback(status="unchanged", reason=reason)
     rules = runtime.in_time(lambda: repository.visible(runtime.store, pair, runtime.project))
-    if not (
-        change := exact_answer(message, rules) or (runtime.language_model and proposed_change(runtime, message, rules))
-    ):
+    change = exact_answer(message, rules) or (runtime.language_model and proposed_change(runtime, message, rules))
+    if not change:
         return result
     if kind and (isinstance(change, str) or change.feedback is not kind or not change.rules):
         return result  # the model cannot tell which rule is meant either, so the question stands

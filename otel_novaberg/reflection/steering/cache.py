@@ -193,10 +193,8 @@ class RuleCache:
             except Exception as error:
                 if math.isfinite(self._read_at):
                     report("Intentions cannot be loaded; steering goes on with those last known, or is neutral", error)
-                snapshot, failed = (
-                    self._snapshot if changed_user is None else self._snapshot.without(changed_user),
-                    True,
-                )
+                snapshot = self._snapshot if changed_user is None else self._snapshot.without(changed_user)
+                failed = True
             with self._lock:
                 self._snapshot, self._has_failed, self._is_late = snapshot, failed, False
                 self._polled_at, self._polling_since = time.time(), None

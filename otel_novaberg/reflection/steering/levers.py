@@ -145,11 +145,8 @@ class Steering:
     def _record_gap(self) -> None:
         if (turn := self._own_turn()) and not turn.ran_unsteered:
             turn.ran_unsteered = True
-            self._write(
-                Decision(
-                    outcome=Outcome.FALLBACK, reason="The store gave no intentions in time, so steering was neutral."
-                )
-            )
+            reason = "The store gave no intentions in time, so steering was neutral."
+            self._write(Decision(outcome=Outcome.FALLBACK, reason=reason))
 
     def _pulls(self, dimension: str, keys: Iterable[_Key]) -> tuple[dict[_Key, float], list[Intention]]:
         """Return the summed strength that asks for each of *keys*, and the intentions that do."""

@@ -6,6 +6,7 @@ from datetime import datetime, time, timedelta, tzinfo
 from itertools import count, pairwise
 
 _MAX_TICKS = 4
+_NARROWEST_STRIP = 2.5
 _TICK_STEPS = (
     *(timedelta(seconds=seconds) for seconds in (1, 2, 5, 15, 30)),
     *(timedelta(minutes=minutes) for minutes in (1, 2, 5, 15, 30, 60, 120, 180, 360, 720)),
@@ -64,12 +65,12 @@ class TimeAxis:
             drawn = y
         return "".join(path) + (f"H{self(points[-1][0])}" if drawn is not None else "")
 
-    def strips(self, moments: Sequence[datetime], *, narrowest: float = 2.5) -> list[tuple[int, float, float]]:
+    def strips(self, moments: Sequence[datetime]) -> list[tuple[int, float, float]]:
         """Return the index, place and width of strips to hover over, each for the moment at its left edge."""
         edges: list[tuple[int, float]] = []
         for index, moment in enumerate(moments):
             x = self(moment)
-            if not edges or x - edges[-1][1] >= narrowest:
+            if not edges or x - edges[-1][1] >= _NARROWEST_STRIP:
                 edges.append((index, x))
         return [(index, x, round(end - x, 2)) for (index, x), (_, end) in pairwise([*edges, (0, 100)])]
 

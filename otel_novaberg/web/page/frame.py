@@ -33,14 +33,10 @@ _RECENT = "30d"
 _CATCH_UP_SECONDS = 1.5
 _MAX_FORM_BYTES = 4 * 2**20  # a result under review may have 1 MiB, and a form spells a byte with up to three
 QUERY_SETTINGS = {"max_execution_time": 30}
-_HEADERS = {
-    # No script runs here at all, and nothing comes from another host.
-    "Content-Security-Policy": (
-        "default-src 'none'; style-src 'self'; img-src 'self'; form-action 'self'; base-uri 'none'; "
-        "frame-ancestors 'none'"
-    ),
-    "Cache-Control": "no-store",
-}
+# No script runs here at all, and nothing comes from another host.
+_CONTENT_SECURITY_POLICY = (
+    "default-src 'none'; style-src 'self'; img-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -135,7 +131,7 @@ class Visit:
         zone = self.runtime.settings.zone
         moment = partial(formats.moment, zone=zone)
         html = templates.get_template(template).render(visit=self, url=self.url, zone=zone, moment=moment, **values)
-        return HTMLResponse(html, status, _HEADERS)
+        return HTMLResponse(html, status, {"Content-Security-Policy": _CONTENT_SECURITY_POLICY})
 
     def redirect(self, path: str, /, **parameters: object) -> Response:
         return RedirectResponse(self.url(path, **parameters), HTTPStatus.SEE_OTHER)
