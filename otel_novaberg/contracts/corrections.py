@@ -14,15 +14,15 @@ from otel_novaberg.model.errors import UsageError, suggestion
 from otel_novaberg.runtime import Runtime
 
 
-class _Step(Protocol):
+class _HasContract(Protocol):
     contract: Contract
 
 
 # A step keeps its runtime alive, so the runtime's id is not reused while the entry lasts.
-_steps: WeakValueDictionary[tuple[int, str], _Step] = WeakValueDictionary()
+_steps: WeakValueDictionary[tuple[int, str], _HasContract] = WeakValueDictionary()
 
 
-def check_with(runtime: Runtime, step: _Step) -> None:
+def check_with(runtime: Runtime, step: _HasContract) -> None:
     """Let corrections that go through *runtime* be checked by the class of the step's output."""
     _steps[id(runtime), step.contract.fingerprint] = step
 

@@ -12,8 +12,8 @@ from pydantic import TypeAdapter
 from otel_novaberg.contracts.checks import ValidatedResult
 from otel_novaberg.contracts.contract import Contract, random_sample
 from otel_novaberg.contracts.judgement import Gate
-from otel_novaberg.contracts.safety import Checks, Status
-from otel_novaberg.contracts.threshold import Calibration, calibrated
+from otel_novaberg.contracts.safety import Checks, Safety
+from otel_novaberg.contracts.threshold import ThresholdCalibration, calibrated
 from otel_novaberg.model.fingerprint import digest
 from otel_novaberg.store import events
 from otel_novaberg.store.store import Store
@@ -24,7 +24,7 @@ STOPPED = (
 )
 
 _ENTITY_TYPE = "contract"
-_CALIBRATION = TypeAdapter(Calibration)
+_CALIBRATION = TypeAdapter(ThresholdCalibration)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,7 +32,7 @@ class Registration:
     """What the store knows of a contract."""
 
     changed: tuple[str, ...] = ()  # the parts that differ from those first used under this version
-    calibration: Calibration | None = None
+    calibration: ThresholdCalibration | None = None
     stopped: bool = False
 
     @property
@@ -76,7 +76,7 @@ def is_sampled(contract: Contract, judgement_id: str) -> bool:
     return int(digest(str(contract.seed), judgement_id, size=6), 16) < contract.sample_rate * 2**48
 
 
-def register(store: Store, contract: Contract, measured: Calibration | None = None) -> Registration:
+def register(store: Store, contract: Contract, measured: ThresholdCalibration | None = None) -> Registration:
     """Return what the store knows of *contract*. Store it if it is new, and *measured* if it has no calibration."""
     prefix = f"{contract.name}/{contract.version}/"
     with events.lock(store, _ENTITY_TYPE, prefix):
@@ -101,7 +101,7 @@ def register(store: Store, contract: Contract, measured: Calibration | None = No
 def stop_if_unsafe(store: Store, fingerprint: str) -> None:
     """Stop a threshold that reviews show to be unsafe. This is stored, so that no later review or erasure lifts it."""
     for version in store.query("contracts/versions", fingerprint=fingerprint):
-        if version["threshold"] is None or version["stopped"] or Checks.of(version).status() is not Status.NOT_SAFE:
+        if version["threshold"] is None or version["stopped"] or Checks.of(version).status() is not Safety.NOT_SAFE:
             continue
         prefix = f"{version['contract']}/{version['version']}/"
         with events.lock(store, _ENTITY_TYPE, prefix):

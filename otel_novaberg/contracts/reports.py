@@ -7,7 +7,7 @@ from otel_novaberg.contracts.chain import action_digest
 from otel_novaberg.contracts.gate import STOPPED
 from otel_novaberg.contracts.judgement import Act, Judgement, State, judged_fields
 from otel_novaberg.contracts.ledger import judgements_in
-from otel_novaberg.contracts.safety import Checks, Status
+from otel_novaberg.contracts.safety import Checks, Safety
 from otel_novaberg.contracts.values import Json
 from otel_novaberg.model.record import NO_PAIR, Pair
 from otel_novaberg.store.connection import Row
@@ -113,9 +113,9 @@ def _safety(version: Row) -> Json:
     if version["threshold"] is None:
         return dict.fromkeys(("status", "status_reason", "error_interval"))
     checks = Checks.of(version)
-    status = Status.NOT_SAFE if version["stopped"] else checks.status()
+    status = Safety.NOT_SAFE if version["stopped"] else checks.status()
     found = {"status": status.value, "status_reason": str(checks), "error_interval": list(checks.interval())}
-    return found | {"rule": STOPPED} if status is Status.NOT_SAFE else found
+    return found | {"rule": STOPPED} if status is Safety.NOT_SAFE else found
 
 
 def eval_examples(store: Store, pair: Pair | None, contract: str) -> Iterator[Json]:

@@ -15,7 +15,7 @@ from otel_novaberg.support.significance import anytime_interval
 _RISK_PER_SEQUENCE = 0.025  # there are two: the sample, and all automatic results
 
 
-class Status(StrEnum):
+class Safety(StrEnum):
     SAFE = "safe"
     NOT_SAFE = "not safe"
     TOO_FEW_CHECKS = "too few checks"
@@ -49,11 +49,11 @@ class Checks:
         # A lucky sample does not outweigh errors that are known.
         return low, max(high, self.automatic_wrong / max(self.automatic, 1))
 
-    def status(self) -> Status:
+    def status(self) -> Safety:
         low, high = self.interval()
         if low > self.target_error:
-            return Status.NOT_SAFE
-        return Status.SAFE if high <= self.target_error else Status.TOO_FEW_CHECKS
+            return Safety.NOT_SAFE
+        return Safety.SAFE if high <= self.target_error else Safety.TOO_FEW_CHECKS
 
     def __str__(self) -> str:
         low, high = self.interval()
@@ -63,7 +63,7 @@ class Checks:
             f"The error rate is between {low:.1%} and {high:.1%} (95% interval), and the target is "
             f"{100 * self.target_error:g}%. Known to be wrong: {self.automatic_wrong:,} of "
             f"{counted(self.automatic, 'automatic result')}.{skipped if self.sample_skipped else ''}"
-            f"{advice if self.status() is Status.TOO_FEW_CHECKS else ''}"
+            f"{advice if self.status() is Safety.TOO_FEW_CHECKS else ''}"
         )
 
     def _bounds(self, wrong: int, results: int) -> tuple[float, float]:

@@ -17,7 +17,7 @@ from otel_novaberg.contracts.contract import Contract, Example, random_sample
 from otel_novaberg.contracts.hand_over import Action, HandOver, Held, StepSpec
 from otel_novaberg.contracts.judgement import State
 from otel_novaberg.contracts.ledger import Ledger
-from otel_novaberg.contracts.threshold import Calibration, Score, calibrated
+from otel_novaberg.contracts.threshold import Score, ThresholdCalibration, calibrated
 from otel_novaberg.contracts.values import Json, plain
 from otel_novaberg.model.errors import UsageError
 from otel_novaberg.model.record import Pair
@@ -51,7 +51,7 @@ class _Step:
             self._has_run = True
         return {spec.writes: hand_over.run()}
 
-    def _calibrate(self, spec: StepSpec) -> Calibration:
+    def _calibrate(self, spec: StepSpec) -> ThresholdCalibration:
         store, contract = self._runtime.store, spec.contract
         if known := gate.register(store, contract).calibration:
             return known
@@ -99,7 +99,7 @@ class Step(_Step):
         except Held as held:
             _interrupt_or_raise(held)
 
-    def calibrate(self) -> Calibration:
+    def calibrate(self) -> ThresholdCalibration:
         """Run the judge on the eval set and store the threshold. Later calls, in any process, find it stored."""
         return self._calibrate(self._spec)
 
@@ -111,7 +111,7 @@ class AsyncStep(_Step):
         except Held as held:
             _interrupt_or_raise(held)
 
-    async def calibrate(self) -> Calibration:
+    async def calibrate(self) -> ThresholdCalibration:
         return await _run_in_thread(self._spec, self._calibrate)
 
 

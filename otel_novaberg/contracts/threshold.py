@@ -27,7 +27,7 @@ class Score(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Level:
+class GridPoint:
     threshold: float
     examples: int  # those at or above the threshold
     errors: int
@@ -35,12 +35,12 @@ class Level:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Calibration:
+class ThresholdCalibration:
     target_error: float
     examples: int
     threshold: float | None  # None: a person sees every result
     examples_needed: int | None  # in all; None where there is a threshold, or where more of the same will not help
-    levels: tuple[Level, ...]
+    levels: tuple[GridPoint, ...]
 
     def __str__(self) -> str:
         target = f"{100 * self.target_error:g}%"
@@ -61,12 +61,12 @@ class Calibration:
         )
 
 
-def calibrated(scores: Sequence[Score], target_error: float) -> Calibration:
+def calibrated(scores: Sequence[Score], target_error: float) -> ThresholdCalibration:
     levels = tuple(_level(scores, threshold) for threshold in GRID)
     sound = [level for level in levels if _is_shown_under(level.errors, level.examples, target_error)]
     # Of the thresholds that admit the same examples take the highest, as lower confidences were never tested.
     threshold = max((level.threshold for level in sound if level.examples == sound[0].examples), default=None)
-    return Calibration(
+    return ThresholdCalibration(
         target_error=target_error,
         examples=len(scores),
         threshold=threshold,
@@ -86,10 +86,12 @@ def error_bound(errors: int, examples: int) -> float:
     return high
 
 
-def _level(scores: Sequence[Score], threshold: float) -> Level:
+def _level(scores: Sequence[Score], threshold: float) -> GridPoint:
     passed = [score.correct for score in scores if score.confidence is not None and score.confidence >= threshold]
     errors = passed.count(False)
-    return Level(threshold=threshold, examples=len(passed), errors=errors, error_bound=error_bound(errors, len(passed)))
+    return GridPoint(
+        threshold=threshold, examples=len(passed), errors=errors, error_bound=error_bound(errors, len(passed))
+    )
 
 
 def _is_shown_under(errors: int, examples: int, rate: float) -> bool:
@@ -97,7 +99,7 @@ def _is_shown_under(errors: int, examples: int, rate: float) -> bool:
     return errors < examples * rate and binomial_tail(examples - errors, examples, 1 - rate) <= _RISK_PER_TEST
 
 
-def _examples_needed(levels: Sequence[Level], total: int, target_error: float) -> int | None:
+def _examples_needed(levels: Sequence[GridPoint], total: int, target_error: float) -> int | None:
     """Return the size at which a set with the same shares of confidences and errors would give a threshold."""
     fewest = math.ceil(math.log(_RISK_PER_TEST) / math.log1p(-target_error))
 

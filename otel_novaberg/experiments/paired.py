@@ -18,7 +18,7 @@ from otel_novaberg.experiments.host import (
     character_for,
 )
 from otel_novaberg.experiments.plan import Plan, arms_from, default_placebo, intention_from
-from otel_novaberg.experiments.quantities import Measure, Reading, quantity_from
+from otel_novaberg.experiments.quantities import Measure, Measurement, quantity_from
 from otel_novaberg.experiments.report import Report, report_on
 from otel_novaberg.experiments.scripts import ScriptSource, scripts_from
 from otel_novaberg.model.errors import UsageError
@@ -66,7 +66,7 @@ class _Journal:
             self.state = json.loads(broken["payload"])
         done = [event.payload for event in events.history(store, _PERSONA_ENTITY, self.id)]
         self.reference: str | None = done[0]["reference"] if done else None
-        self.readings = [{arm: Reading(**found) for arm, found in persona["arms"].items()} for persona in done]
+        self.readings = [{arm: Measurement(**found) for arm, found in persona["arms"].items()} for persona in done]
 
     def write(self, **changes: object) -> None:
         """Store the run's next revision. Its status is running, finished or refused."""
@@ -74,7 +74,7 @@ class _Journal:
         self._revision += 1
         self._append(_ENTITY, self._revision, self.state)
 
-    def add_persona(self, readings: Mapping[str, Reading], reference: str | None) -> None:
+    def add_persona(self, readings: Mapping[str, Measurement], reference: str | None) -> None:
         payload = {"reference": reference, "arms": {arm: asdict(reading) for arm, reading in readings.items()}}
         self._append(_PERSONA_ENTITY, len(self.readings), payload)
         self.readings.append(dict(readings))
@@ -148,7 +148,7 @@ def _run(runtime: Runtime, host: Host, plan: Plan, progress: Progress) -> Report
     attempt = journal.state["attempt"] + 1  # each attempt gets new pairs, as the host remembers earlier turns
     journal.write(status="running", attempt=attempt)
 
-    def play(number: int, persona: str) -> dict[str, Reading]:
+    def play(number: int, persona: str) -> dict[str, Measurement]:
         pairs, measured = {}, {}
         for arm in plan.order_for(number):
             pair = pairs[arm] = arm_pair(journal.id, plan.data_set, attempt, arm, persona, plan.character_id)

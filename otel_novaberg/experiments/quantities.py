@@ -26,7 +26,7 @@ class NothingRecorded(NovabergError):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Reading:
+class Measurement:
     """The quantity in one arm of one persona: its mean over the *turns* that had a value."""
 
     value: float | None
@@ -54,17 +54,17 @@ class Quantity:
             raise UsageError(f"The quantity {self.name} must give a finite number or None, not {value!r:.40}.")
         return None if value is None else float(value)
 
-    def read(self, store: Store, pair: Pair, measured: Sequence[float]) -> Reading:
+    def read(self, store: Store, pair: Pair, measured: Sequence[float]) -> Measurement:
         """Return the quantity in the arm *pair*. *measured* is what `of_result` gave for the arm's turns."""
         (row,) = store.query("experiments/records", **pair._asdict(), node=self.node, key=self.key)
         steered = row["steered_turns"]
         if self.measure:
-            return Reading(value=fmean(measured) if measured else None, turns=len(measured), steered_turns=steered)
+            return Measurement(value=fmean(measured) if measured else None, turns=len(measured), steered_turns=steered)
         if not row["recorded_turns"]:
             raise NothingRecorded(pair, store)
         if self.is_share:
             (row,) = store.query("experiments/share", **pair._asdict(), dimension=self.key, values=list(self.values))
-        return Reading(value=row["value"], turns=row["turns"], steered_turns=steered)
+        return Measurement(value=row["value"], turns=row["turns"], steered_turns=steered)
 
 
 def quantity_from(given: str | Measure, profile: Profile) -> Quantity:

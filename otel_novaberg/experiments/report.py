@@ -10,7 +10,7 @@ from enum import StrEnum
 from statistics import fmean, stdev
 
 from otel_novaberg.experiments.plan import Plan
-from otel_novaberg.experiments.quantities import Reading
+from otel_novaberg.experiments.quantities import Measurement
 from otel_novaberg.model.errors import needs_extra
 from otel_novaberg.model.experiment_arms import Arm, DataSet
 
@@ -45,7 +45,7 @@ class Effect:
 
 
 def paired_effect(
-    arm: str, against: str, readings: Sequence[tuple[Reading, Reading]], *, margin: float, is_share: bool
+    arm: str, against: str, readings: Sequence[tuple[Measurement, Measurement]], *, margin: float, is_share: bool
 ) -> Effect:
     """Return Student's interval over the personas' differences. A persona that lacks either value is left out."""
     complete = [
@@ -98,14 +98,14 @@ class Report:
     frozen: bool
     verdict: Verdict
     effects: tuple[Effect, ...]
-    readings: Mapping[str, Mapping[str, Reading]]  # by persona and arm
+    readings: Mapping[str, Mapping[str, Measurement]]  # by persona and arm
     notes: tuple[str, ...]
 
     def effect(self, arm: str = Arm.INTENTION, against: str = Arm.CONTROL) -> Effect:
         return {(effect.arm, effect.against): effect for effect in self.effects}[arm, against]
 
 
-def report_on(plan: Plan, readings: Sequence[Mapping[str, Reading]], *, experiment_id: str, run: int) -> Report:
+def report_on(plan: Plan, readings: Sequence[Mapping[str, Measurement]], *, experiment_id: str, run: int) -> Report:
     effects = tuple(
         paired_effect(
             arm.value,
@@ -134,7 +134,9 @@ def report_on(plan: Plan, readings: Sequence[Mapping[str, Reading]], *, experime
     )
 
 
-def _notes(plan: Plan, readings: Sequence[Mapping[str, Reading]], effects: Sequence[Effect], run: int) -> Iterator[str]:
+def _notes(
+    plan: Plan, readings: Sequence[Mapping[str, Measurement]], effects: Sequence[Effect], run: int
+) -> Iterator[str]:
     if plan.data_set is DataSet.CALIBRATION:
         yield "Made on the calibration set, so it does not count as validation."
     elif run > 1:

@@ -8,7 +8,7 @@ from typing import Any
 from otel_novaberg.log import PipelineLog
 from otel_novaberg.model.profile import Action
 from otel_novaberg.model.record import NO_DECISION, TOOL_ERROR, CallStatus, Decision, Kind, NotRun
-from otel_novaberg.novaberg.hooks import Call, Hook, State, pair_in
+from otel_novaberg.novaberg.hooks import Hook, HostCall, State, pair_in
 from otel_novaberg.search.answer import Answer
 from otel_novaberg.support.dotted_paths import value_at
 from otel_novaberg.support.error_text import Failure
@@ -48,16 +48,16 @@ def call_hooks(log: PipelineLog) -> list[Hook]:
     recorder = log.runtime.recorder
     run = threading.local()  # the node calls its agent in its own thread
 
-    def begin(call: Call) -> None:
+    def begin(call: HostCall) -> None:
         agent, run.operation = call.state.get("agent_name"), ""
         run.span = recorder.start(Kind.TOOL, agent, recorder.context_for()) if agent else None
 
-    def note_operation(_: Call, outcome: Any) -> Any:
+    def note_operation(_: HostCall, outcome: Any) -> Any:
         """An agent's result does not say whether it read or wrote, but its own last state does."""
         run.operation = value_at(outcome, "parameter.action") or ""
         return outcome
 
-    def end(call: Call, update: Any) -> Any:
+    def end(call: HostCall, update: Any) -> Any:
         if span := vars(run).pop("span", None):
             results = update.get("agent_results", [])[len(call.state.get("agent_results", [])) :]
             result = results[-1] if results else None

@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from opentelemetry import context
 
-from otel_novaberg.novaberg.hooks import Call, Hook, State, pair_in
+from otel_novaberg.novaberg.hooks import Hook, HostCall, State, pair_in
 from otel_novaberg.novaberg.model import after_the_reply
 from otel_novaberg.recording.context import Turn, otel_context_for, running_turn
 from otel_novaberg.runtime import Runtime
@@ -59,7 +59,7 @@ class Background:
             else:
                 self._held.append(job)
 
-    def _release(self, _: Call, result: object) -> object:
+    def _release(self, _: HostCall, result: object) -> object:
         with self._changed:
             self._jobs.extend(self._held)
             self._held.clear()

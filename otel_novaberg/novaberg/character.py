@@ -5,7 +5,7 @@ from typing import Any
 
 from otel_novaberg.log import PipelineLog
 from otel_novaberg.model.profile import Profile
-from otel_novaberg.novaberg.hooks import Call, Hook, pair_in
+from otel_novaberg.novaberg.hooks import Hook, HostCall, pair_in
 from otel_novaberg.reflection.character import Character
 
 _DEGREES = ((0.08, "deutlich"), (0.04, "merklich"), (0.0, "ein wenig"))  # by the share that has moved
@@ -25,7 +25,7 @@ _NAMES = {
 def character_hook(log: PipelineLog) -> Hook:
     """Return the hook on the node that loads her character. The host's own table stays as it is."""
 
-    def extend(_: Call, state: Any) -> Any:
+    def extend(_: HostCall, state: Any) -> Any:
         if grown := _in_words(log.steering(pair_in(state)).character(), log.runtime.profile):
             own = state["internal"].character
             state["internal"].character = replace(own, core=f"{own.core}\n{grown}".lstrip())

@@ -5,7 +5,7 @@ from typing import Any
 
 from otel_novaberg.log import PipelineLog
 from otel_novaberg.novaberg.agents import answer_on_last_request
-from otel_novaberg.novaberg.hooks import Call, Hook, State, pair_in
+from otel_novaberg.novaberg.hooks import Hook, HostCall, State, pair_in
 from otel_novaberg.search.answer import Answer
 from otel_novaberg.search.searcher import Searcher
 from otel_novaberg.support.dotted_paths import value_at
@@ -32,7 +32,7 @@ class EvidenceHooks:
             *(Hook(node, "ChatRequest", _GIVEN, after=self._without_a_second_block) for node in nodes),
         ]
 
-    def _for_verfasser(self, call: Call, prompt: str) -> str:
+    def _for_verfasser(self, call: HostCall, prompt: str) -> str:
         self._node.block = ""
         if not (answer := self.take(call.state) or self._search(call.state)):
             return prompt
@@ -52,12 +52,12 @@ class EvidenceHooks:
         is_about_her = self._searcher.asks_about_self(question, with_model=is_marked)
         return self._log.search(question, pair_in(state)) if is_about_her else None
 
-    def _for_responder(self, call: Call, prompt: str) -> str:
+    def _for_responder(self, call: HostCall, prompt: str) -> str:
         """The Responder only words the Verfasser's content. Where there is none, as in a task, it decides itself."""
         self._node.block = ""
         return prompt if call.state.get("antwort_inhalt") else self._for_verfasser(call, prompt)
 
-    def _without_a_second_block(self, _: Call, request: Any) -> Any:
+    def _without_a_second_block(self, _: HostCall, request: Any) -> Any:
         """Take our block out again if the host's own lines have added one after the prompt was built."""
         if block := vars(self._node).pop("block", ""):
             heading = block.lstrip().partition("\n")[0]

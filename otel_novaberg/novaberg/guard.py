@@ -4,13 +4,13 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from otel_novaberg.actions.calls import Call as RecordedCall
+from otel_novaberg.actions.calls import Call
 from otel_novaberg.guard.checker import ReplyChecker
 from otel_novaberg.guard.facts import Sentences
 from otel_novaberg.log import PipelineLog
 from otel_novaberg.novaberg.agents import ACTIONS
 from otel_novaberg.novaberg.background import Background
-from otel_novaberg.novaberg.hooks import Call, Hook, State
+from otel_novaberg.novaberg.hooks import Hook, HostCall, State
 from otel_novaberg.novaberg.sentences import sentences_for
 from otel_novaberg.recording.context import running_turn
 from otel_novaberg.search.answer import Answer
@@ -36,11 +36,11 @@ def guard_hook(
     checker = ReplyChecker(runtime, Sentences(runtime.profile.language, hers, ACTIONS), sees_calls=sees_calls)
     searcher = Searcher(runtime)
 
-    def review(_: Call, state: Any) -> Any:
+    def review(_: HostCall, state: Any) -> Any:
         if state.get("perzeption_rolle") != "assistant" or not (turn := running_turn()):
             return state
         answer = take_answer(state)
-        has_not_succeeded = not all(RecordedCall.of(record).succeeded for record in turn.calls)
+        has_not_succeeded = not all(Call.of(record).succeeded for record in turn.calls)
         is_about_herself = answer is not None or value_at(state, "internal.emotion.intent") == "meta"
         if not (has_not_succeeded or is_about_herself):
             return state

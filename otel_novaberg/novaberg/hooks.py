@@ -18,7 +18,7 @@ State = Mapping[str, Any]
 
 
 @dataclass(frozen=True)
-class Call:
+class HostCall:
     """One call of a function of the host, with its arguments by name."""
 
     function: Callable[..., Any]
@@ -41,8 +41,8 @@ class Hook:
     module: str
     name: str
     purpose: str
-    before: Callable[[Call], object] | None = None
-    after: Callable[[Call, Any], Any] | None = None
+    before: Callable[[HostCall], object] | None = None
+    after: Callable[[HostCall, Any], Any] | None = None
 
 
 def host_name(module: str, name: str) -> Any:
@@ -111,7 +111,7 @@ class _Wrapping:
     def _run(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         def guarded(hook: Hook, step: Callable[..., Any], *result: Any) -> Any:
             try:
-                return step(Call(self._original, self._signature.bind(*args, **kwargs).arguments), *result)
+                return step(HostCall(self._original, self._signature.bind(*args, **kwargs).arguments), *result)
             except Exception as error:
                 report(f"{self._name} cannot be {hook.purpose}; the host's own result is used", error)
                 return result[0] if result else None

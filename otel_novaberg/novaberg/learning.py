@@ -8,7 +8,7 @@ from functools import partial
 
 from otel_novaberg.log import PipelineLog
 from otel_novaberg.novaberg.background import Background
-from otel_novaberg.novaberg.hooks import Call, Hook, State, host_name, is_an_experiment, pair_in
+from otel_novaberg.novaberg.hooks import Hook, HostCall, State, host_name, is_an_experiment, pair_in
 from otel_novaberg.reflection.rules.messages import exact_answer, exact_feedback
 from otel_novaberg.support.dotted_paths import value_at
 
@@ -42,7 +42,7 @@ class LearningHooks:
             Hook("services.event_consumer", "turn_beenden", _LEARNED, before=self._after_delivery),
         ]
 
-    def _note_message(self, call: Call) -> None:
+    def _note_message(self, call: HostCall) -> None:
         state, pair = call.state, pair_in(call.state)
         if not _answers_the_user(state) or is_an_experiment(self._log, state):
             return
@@ -66,7 +66,7 @@ class LearningHooks:
                 self._untold.setdefault(pair, []).append(result.tell)
             self._tell(pair)
 
-    def _after_delivery(self, call: Call) -> None:
+    def _after_delivery(self, call: HostCall) -> None:
         self._loop = asyncio.get_running_loop()
         self._tell((call.arguments["user_id"], call.arguments["character_id"]))
 

@@ -11,7 +11,7 @@ from otel_novaberg.novaberg.background import Background
 from otel_novaberg.novaberg.character import character_hook
 from otel_novaberg.novaberg.evidence import EvidenceHooks
 from otel_novaberg.novaberg.guard import guard_hook
-from otel_novaberg.novaberg.hooks import Call, Hook, is_an_experiment, pair_in, set_hooks
+from otel_novaberg.novaberg.hooks import Hook, HostCall, is_an_experiment, pair_in, set_hooks
 from otel_novaberg.novaberg.learning import LearningHooks
 from otel_novaberg.novaberg.steering import prompt_hook, steering_hooks
 from otel_novaberg.novaberg.topics import TopicQueue
@@ -82,7 +82,7 @@ def install(
 
 
 def _topics_hook(log: PipelineLog, queue: TopicQueue, background: Background) -> Hook:
-    def deliver(call: Call) -> None:
+    def deliver(call: HostCall) -> None:
         # Each of the three graphs ends in the Dispatcher, but only the one that replies ends a turn.
         if call.state.get("response") and not is_an_experiment(log, call.state):
             background.submit(call.state, partial(queue.deliver, pair_in(call.state)))

@@ -6,7 +6,7 @@ from typing import Any
 
 from otel_novaberg.log import PipelineLog
 from otel_novaberg.model.errors import UsageError
-from otel_novaberg.novaberg.hooks import Call, Hook, pair_in, set_hooks
+from otel_novaberg.novaberg.hooks import Hook, HostCall, pair_in, set_hooks
 from otel_novaberg.reflection.steering import Steering
 from otel_novaberg.reflection.steering.weights import weighted_order
 
@@ -68,10 +68,10 @@ def steer(log: PipelineLog, *, package: str = "graph.nodes", shown: int | None =
 def steering_hooks(log: PipelineLog, package: str, shown: int | None = None) -> list[Hook]:
     """Return the hooks that `steer` sets."""
 
-    def note_state(call: Call) -> None:
+    def note_state(call: HostCall) -> None:
         _gv_node.state = call.state
 
-    def strategy_list(call: Call, block: Any) -> Any:
+    def strategy_list(call: HostCall, block: Any) -> Any:
         state, repertoire = vars(_gv_node).pop("state"), call.arguments["repertoire"]
         steering, affinities = log.steering(pair_in(state)), call.arguments["gewichtung"]
         if shown:
@@ -82,7 +82,7 @@ def steering_hooks(log: PipelineLog, package: str, shown: int | None = None) -> 
             listed = _rerated(steering, repertoire, state.get("turn_id"))
         return call.function(call.arguments["cluster"], listed, affinities) if listed else block
 
-    def baseline(call: Call, own: Any) -> Any:
+    def baseline(call: HostCall, own: Any) -> Any:
         # This function is given no state, so the pair is that of the instrumented graph's turn.
         return steered_baseline(log.steering(), own) if call.arguments.get("rolle") == "assistant" else own
 
@@ -98,7 +98,7 @@ def steering_hooks(log: PipelineLog, package: str, shown: int | None = None) -> 
 def prompt_hook(log: PipelineLog, module: str) -> Hook:
     """Return the hook that adds `[VORSAETZE]` to the system prompt of the node in *module*."""
 
-    def prompt(call: Call, own: Any) -> Any:
+    def prompt(call: HostCall, own: Any) -> Any:
         return steered_prompt(log.steering(pair_in(call.state)), own)
 
     return Hook(module, "_build_system_prompt", _STEERED, after=prompt)

@@ -24,7 +24,7 @@ _TRAITS_SHARE = 0.8  # traits together get this share, which leaves room for the
 
 
 @dataclass(frozen=True, kw_only=True)
-class Step:
+class CharacterStep:
     """Moves *size* of a dimension's target shares to the values that an intention promotes."""
 
     time: datetime
@@ -41,7 +41,7 @@ class Character:
 
     core: Shares  # target shares by dimension, as the host supplied them
     shares: Shares  # the same after the steps
-    steps: tuple[Step, ...]
+    steps: tuple[CharacterStep, ...]
 
     def gains(self) -> Shares:
         """Return what each value has gained over the core, for the dimensions that have moved."""
@@ -57,7 +57,7 @@ class StoredCharacter:
     """What the store holds of a pair's character."""
 
     own_core: dict[str, dict[str, float]] | None = None
-    steps: tuple[Step, ...] = ()
+    steps: tuple[CharacterStep, ...] = ()
     revision: int = -1
 
     def resolved(self, profile: Profile) -> Character:
@@ -119,7 +119,7 @@ def shifted(stored: StoredCharacter, rule: Intention, profile: Profile, now: dat
     taken = sum(step.size for step in stored.steps if step.dimension == rule.dimension and not step.undone)
     if (size := round(min(settings.character_step, settings.character_cap - taken), 6)) <= 0:
         return None
-    step = Step(time=now, intention=rule.id, dimension=rule.dimension, values=rule.promotes, size=size)
+    step = CharacterStep(time=now, intention=rule.id, dimension=rule.dimension, values=rule.promotes, size=size)
     return replace(stored, steps=(*stored.steps, step))
 
 
@@ -131,7 +131,7 @@ def without_last_step(stored: StoredCharacter, now: datetime) -> StoredCharacter
     )
 
 
-def _moved(shares: Mapping[str, float], step: Step) -> dict[str, float]:
+def _moved(shares: Mapping[str, float], step: CharacterStep) -> dict[str, float]:
     # A value that the core rules out stays ruled out.
     gaining = [value for value in step.values if shares.get(value)]
     others = sum(share for value, share in shares.items() if value not in gaining)

@@ -11,7 +11,7 @@ from otel_novaberg.model.errors import StoreUnavailable
 from otel_novaberg.model.experiment_arms import arm_labels
 from otel_novaberg.model.record import PAIR_TYPES, Pair, id_source, readable_by
 from otel_novaberg.reflection import character, topics, trials, window
-from otel_novaberg.reflection.character import Step
+from otel_novaberg.reflection.character import CharacterStep
 from otel_novaberg.reflection.cycle import Cycle
 from otel_novaberg.reflection.detectors import objections
 from otel_novaberg.reflection.detectors.findings import Detector, Finding, Note
@@ -41,7 +41,7 @@ class Reflection:
     formed: Sequence[Intention]
     changed: Sequence[Intention]
     topics: Sequence[Topic]
-    steps: Sequence[Step]
+    steps: Sequence[CharacterStep]
     notes: Sequence[Note]
 
 

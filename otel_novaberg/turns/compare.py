@@ -15,7 +15,7 @@ from otel_novaberg.runtime import Runtime
 from otel_novaberg.store.connection import Row
 from otel_novaberg.support.significance import Sample
 from otel_novaberg.support.times import END_OF_TIME, EPOCH
-from otel_novaberg.turns.comparison import Comparison, Counted, Example, Feature, comparison
+from otel_novaberg.turns.comparison import Comparison, Counted, ExampleTurn, Feature, comparison
 from otel_novaberg.turns.reader import TurnReader
 
 _SECONDS = 60
@@ -96,11 +96,11 @@ def compare(reader: TurnReader, a: Group, b: Group, keys: Collection[str] = ()) 
     return comparison(units, counts, measures, list(set(defining[0]) ^ set(defining[1])), keys)
 
 
-def _example_turns(reader: TurnReader, rows: Sequence[Row]) -> dict[int, Example]:
+def _example_turns(reader: TurnReader, rows: Sequence[Row]) -> dict[int, ExampleTurn]:
     """Return the turns that *rows* name by their hashes. Carrying ids through the counting would slow it."""
     hashes = list({turn for row in rows for *_, turns in row["sides"] for turn in turns})
     return {
-        row.pop("turn"): Example(**row)
+        row.pop("turn"): ExampleTurn(**row)
         for start in range(0, len(hashes), _HASHES_IN_A_QUERY)
         for row in reader.query("compare/examples", **reader.scope, turns=hashes[start : start + _HASHES_IN_A_QUERY])
     }

@@ -18,7 +18,7 @@ _POWER = 0.8
 _RAREST = 5  # units on both sides together; no test can tell anything about a value that fewer have
 
 
-class Example(NamedTuple):
+class ExampleTurn(NamedTuple):
     user_id: str
     character_id: str
     turn_id: str
@@ -28,7 +28,7 @@ class Counted(NamedTuple):
     """One side's units that have a feature."""
 
     sample: Sample = Sample()
-    examples: Sequence[Example] = ()
+    examples: Sequence[ExampleTurn] = ()
 
 
 Feature = tuple[str, str, str | None]  # a kind, a key, and a value or None
@@ -51,7 +51,7 @@ class Difference:
     high: float
     p: float  # corrected for all that was compared
     significant: bool = False
-    examples: Sequence[Example] = ()  # from the side that has more of it; no single turn shows a mean
+    examples: Sequence[ExampleTurn] = ()  # from the side that has more of it; no single turn shows a mean
 
     @property
     def size(self) -> float:

@@ -2,7 +2,7 @@
 
 from benchmarks.thresholds import first_verdict
 from otel_novaberg.contracts import erase_case, gate, review
-from otel_novaberg.contracts.safety import Checks, Status
+from otel_novaberg.contracts.safety import Checks, Safety
 from tests.contracts.support import as_sure_as_told, examples, held, routing, steps
 from tests.page.conftest import client_of
 
@@ -12,10 +12,10 @@ def verdicts(error_rate, **reviewer):
 
 
 def test_in_simulation_a_bad_threshold_is_seldom_safe_and_a_good_one_is_within_400_reviews():
-    assert verdicts(0.051).count(Status.SAFE) <= 5
-    assert verdicts(0.051, skips_wrong=0.8).count(Status.SAFE) <= 5
-    assert verdicts(0.049).count(Status.NOT_SAFE) <= 5
-    assert verdicts(0.01).count(Status.SAFE) >= 95
+    assert verdicts(0.051).count(Safety.SAFE) <= 5
+    assert verdicts(0.051, skips_wrong=0.8).count(Safety.SAFE) <= 5
+    assert verdicts(0.049).count(Safety.NOT_SAFE) <= 5
+    assert verdicts(0.01).count(Safety.SAFE) >= 95
 
 
 def test_hand_picked_errors_can_show_a_threshold_unsafe_but_one_early_error_does_not():

@@ -7,7 +7,7 @@ import pytest
 from scipy import stats
 
 from otel_novaberg.experiments import Verdict
-from otel_novaberg.experiments.quantities import Reading
+from otel_novaberg.experiments.quantities import Measurement
 from otel_novaberg.experiments.report import paired_effect
 
 TURNS = 40
@@ -15,7 +15,8 @@ TURNS = 40
 
 def effect_of(ours, theirs, *, margin=0.02, is_share=False, turns=TURNS):
     readings = [
-        (Reading(value=a, turns=turns), Reading(value=b, turns=turns)) for a, b in zip(ours, theirs, strict=True)
+        (Measurement(value=a, turns=turns), Measurement(value=b, turns=turns))
+        for a, b in zip(ours, theirs, strict=True)
     ]
     return paired_effect("intention", "control", readings, margin=margin, is_share=is_share)
 

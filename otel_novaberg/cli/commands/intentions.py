@@ -17,7 +17,7 @@ from otel_novaberg.reflection.rules.intention import Owner
 from otel_novaberg.runtime import Runtime
 
 
-class Action(StrEnum):
+class Subcommand(StrEnum):
     LIST = "list"
     SHOW = "show"
     STOP = "stop"
@@ -28,19 +28,19 @@ class Action(StrEnum):
     IMPORT = "import"
 
 
-_OF_ONE_RULE = (Action.SHOW, Action.STOP, Action.RESUME, Action.UNDO)
-_NEEDS = dict.fromkeys(_OF_ONE_RULE, "an id") | {Action.IMPORT: "a file"}
+_OF_ONE_RULE = (Subcommand.SHOW, Subcommand.STOP, Subcommand.RESUME, Subcommand.UNDO)
+_NEEDS = dict.fromkeys(_OF_ONE_RULE, "an id") | {Subcommand.IMPORT: "a file"}
 
 
 def command(
     options: Options,
     action: Annotated[
-        Action,
+        Subcommand,
         typer.Argument(
             metavar="[ACTION]",
             help="list, show ID, stop ID, resume ID, undo ID, diagnose [WORDS], export [FILE], import FILE.",
         ),
-    ] = Action.LIST,
+    ] = Subcommand.LIST,
     target: Annotated[
         str | None, typer.Argument(metavar="[TARGET]", help="A rule's id, some of its words, or a MEMORY.md.")
     ] = None,
@@ -53,17 +53,17 @@ def command(
     """List, stop, resume and diagnose the agent's rules, or edit them as a MEMORY.md."""
     if action in _NEEDS and not target:
         raise UsageError(f"`intentions {action}` needs {_NEEDS[action]}.")
-    if action is Action.LIST and target:
+    if action is Subcommand.LIST and target:
         raise UsageError("`intentions list` takes no target. `intentions show ID` shows one rule.")
     with options.opened() as runtime:
         if action in _OF_ONE_RULE:
             return _one_rule(runtime, options, action, target or "", project)
-        if action is Action.IMPORT:
+        if action is Subcommand.IMPORT:
             return _import(runtime, options, Path(target or ""), project, encoding)
         pair, project = _pair_and_project(runtime, options, project)
-        if action is Action.LIST:
+        if action is Subcommand.LIST:
             return _list(runtime, pair, project, everything=everything, as_json=options.as_json)
-        if action is Action.DIAGNOSE:
+        if action is Subcommand.DIAGNOSE:
             return _diagnose(runtime, pair, project, target, as_json=options.as_json)
         return _export(runtime, pair, project, target or "-", as_json=options.as_json)
 
@@ -88,10 +88,10 @@ def _list(runtime: Runtime, pair: Pair | None, project: str, *, everything: bool
         show(f"--all adds {counted(hidden, 'inactive rule')}.")
 
 
-def _one_rule(runtime: Runtime, options: Options, action: Action, rule_id: str, project: str | None) -> None:
+def _one_rule(runtime: Runtime, options: Options, action: Subcommand, rule_id: str, project: str | None) -> None:
     pair = options.named_pair()
     rule = repository.find(runtime, rule_id, pair, project)
-    if action is Action.SHOW:
+    if action is Subcommand.SHOW:
         history = repository.history(runtime.store, rule)
         whose = pair or rule.pair
         beside = repository.visible(
@@ -103,12 +103,12 @@ def _one_rule(runtime: Runtime, options: Options, action: Action, rule_id: str, 
             return show_json(repository.as_json(rule) | more)
         return intention_tables.show_rule(rule, history, runtime.settings.zone, is_left_out=is_left_out)
     owner = Owner(pair=pair) if pair else rule.owner
-    if action is Action.UNDO and owner != rule.owner:
+    if action is Subcommand.UNDO and owner != rule.owner:
         raise UsageError(f"The rule {rule.id} is of the {rule.scope} scope. Undo its change without a pair.")
-    if action is Action.UNDO:
+    if action is Subcommand.UNDO:
         rule = undoing.undo(runtime.store, rule)
     else:
-        rule = feedback.switch(runtime.store, rule, owner, datetime.now(UTC), on=action is Action.RESUME)
+        rule = feedback.switch(runtime.store, rule, owner, datetime.now(UTC), on=action is Subcommand.RESUME)
     if options.as_json:
         return show_json(repository.as_json(rule))
     return show(f"{rule.id} is {rule.status} for {intention_tables.whom(rule)}: {rule.text}")

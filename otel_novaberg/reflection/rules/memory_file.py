@@ -39,7 +39,7 @@ _THEN = (re.compile(r",? (?:then|dann) ", re.IGNORECASE), re.compile(": "), re.c
 
 
 @dataclass(frozen=True, kw_only=True)
-class Line:
+class RuleLine:
     """One rule as the file has it. What the line does not say is None."""
 
     number: int
@@ -67,7 +67,7 @@ class Export:
 
 @dataclass(frozen=True, kw_only=True)
 class MemoryFile:
-    lines: Sequence[Line]
+    lines: Sequence[RuleLine]
     export: Export | None
     prose: Sequence[int]  # the numbers of the lines that are no rules
 
@@ -176,13 +176,13 @@ def _is_complete_block(parts: Sequence[str]) -> bool:
     return parts[0].startswith("#") or parts[-1].endswith("-->")
 
 
-def _parsed(block: str, number: int, scope: Scope | None) -> Line:
+def _parsed(block: str, number: int, scope: Scope | None) -> RuleLine:
     text = block[bullet.end() :] if (bullet := _BULLET.match(block)) else block
     text = text[box.end() :] if (box := _BOX.match(text)) else text
     mark = _MARK.search(text)
     text = " ".join(_MARK.sub("", text).split())
     text = text[: strength.start()].rstrip() if (strength := _STRENGTH.search(text)) else text
-    return Line(
+    return RuleLine(
         number=number,
         scope=scope,
         text=re.sub(r"\\([\\<\[])", r"\1", text),

@@ -10,7 +10,7 @@ from otel_novaberg.model.profile import Profile
 from otel_novaberg.model.record import Pair
 from otel_novaberg.reflection.rules import feedback, habits, repository
 from otel_novaberg.reflection.rules.intention import Intention, Owner, Scope, Status
-from otel_novaberg.reflection.rules.memory_file import Line, MemoryFile, sentences, split_habit
+from otel_novaberg.reflection.rules.memory_file import MemoryFile, RuleLine, sentences, split_habit
 from otel_novaberg.runtime import Runtime
 from otel_novaberg.store.store import Store
 
@@ -64,7 +64,7 @@ class _Editor:
     newest: datetime | None  # the pair's newest turn
     now: datetime
 
-    def rule_for(self, line: Line, owner: Owner, listed: Mapping[str, Intention]) -> Intention:
+    def rule_for(self, line: RuleLine, owner: Owner, listed: Mapping[str, Intention]) -> Intention:
         """Return the rule as *line* wants it. A habit with another `when`, or in another section, is a new one."""
         alike = (rule for rule in self.stored.values() if rule.owner == owner and line.text in sentences(rule))
         known = self.stored.get(line.key or "") or next(alike, None)
@@ -93,17 +93,17 @@ class _Editor:
         own = {rule.pattern: rule for rule in (*self.stored.values(), *listed.values()) if rule.owner == habit.owner}
         return habits.placed(habit, own, add=True)
 
-    def _as_exported(self, rule: Intention, line: Line) -> Intention:
+    def _as_exported(self, rule: Intention, line: RuleLine) -> Intention:
         if line.revision in (None, rule.revision):
             return rule
         return next((past for past in repository.history(self.store, rule) if past.revision == line.revision), rule)
 
-    def _habit(self, line: Line, owner: Owner, when: str | None) -> Intention:
+    def _habit(self, line: RuleLine, owner: Owner, when: str | None) -> Intention:
         if not (halves := split_habit(line.text, when)):
             raise UsageError('A habit reads "When X, then Y" or "Wenn X, dann Y".')
         return habits.new_habit(*halves, owner, self.profile)
 
-    def _stated(self, line: Line, habit: Intention) -> Intention:
+    def _stated(self, line: RuleLine, habit: Intention) -> Intention:
         """Return the habit that *line* adds. A stored one is not strengthened, so importing twice is harmless."""
         if (old := self.stored.get(habit.key)) and habits.same_action(habit, old):
             return self._adjusted(old, old, line)
@@ -116,12 +116,12 @@ class _Editor:
         new = replace(old, id="", text=habit.text, when=habit.when, then=habit.then)
         return new.with_progress(used=self.now).because("replaced", f"Edited in MEMORY.md. Before: {old.text}")
 
-    def _reworded(self, old: Intention, line: Line) -> Intention:
+    def _reworded(self, old: Intention, line: RuleLine) -> Intention:
         new = replace(old, text=habits.one_line(line.text, "text"))
         repository.check_secrets(new.text)
         return old if new == old else new.because("reworded", f"Edited in MEMORY.md. Before: {old.text}")
 
-    def _adjusted(self, rule: Intention, exported: Intention, line: Line) -> Intention:
+    def _adjusted(self, rule: Intention, exported: Intention, line: RuleLine) -> Intention:
         if line.strength not in (None, exported.strength):
             weighed = rule.at_strength(line.strength or 0)
             if weighed != rule:

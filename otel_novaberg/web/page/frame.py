@@ -25,7 +25,7 @@ from otel_novaberg.support.parallel import in_background
 from otel_novaberg.turns.reader import StoreState, TurnReader
 from otel_novaberg.turns.whole_turn import NoSuchTurn
 from otel_novaberg.web.page import formats
-from otel_novaberg.web.page.period import Period, period_of
+from otel_novaberg.web.page.period import PagePeriod, period_of
 from otel_novaberg.web.page.templating import FOR_ALL_USERS, templates
 
 _PAIRS_LISTED = 30
@@ -56,7 +56,7 @@ class Visit:
 
     request: Request
     runtime: Runtime
-    period: Period
+    period: PagePeriod
     pair: Pair = NO_PAIR
     all_users: bool = False  # the page is of them, and not of *pair*
     # These two are read in the background. An empty store has no menu.

@@ -13,7 +13,7 @@ _LENGTHS = {"24h": timedelta(days=1), "7d": timedelta(days=7), "30d": timedelta(
 
 
 @dataclass(frozen=True, kw_only=True)
-class Period:
+class PagePeriod:
     since: datetime
     until: datetime
     preset: str | None = None
@@ -36,7 +36,7 @@ class Period:
         return f"since {self.first_day}" if self.first_day else f"until {self.last_day}"
 
 
-def period_of(query: Mapping[str, str], now: datetime, zone: tzinfo) -> Period:
+def period_of(query: Mapping[str, str], now: datetime, zone: tzinfo) -> PagePeriod:
     """Read `period`, or the user's days `from` and `to`, both inclusive."""
     first, last = _day(query, "from"), _day(query, "to")
     if first and last and first > last:
@@ -49,14 +49,14 @@ def period_of(query: Mapping[str, str], now: datetime, zone: tzinfo) -> Period:
             # Whole days back on the user's clock, so that today until noon stands beside yesterday until noon.
             back = min((last or now.date()) - first + timedelta(days=1), since - EPOCH)
             before = since - back, min(until, now) - back
-        return Period(since=since, until=until, first_day=first, last_day=last, before=before)
+        return PagePeriod(since=since, until=until, first_day=first, last_day=last, before=before)
     preset = query.get("period") or ALL
     if preset not in PRESETS:
         raise UsageError(f"There is no period {preset[:40]!r}. {suggestion(preset[:40], PRESETS)}")
     if preset == ALL:
-        return Period(since=EPOCH, until=END_OF_TIME, preset=preset)
+        return PagePeriod(since=EPOCH, until=END_OF_TIME, preset=preset)
     since = now - _LENGTHS[preset]
-    return Period(since=since, until=END_OF_TIME, preset=preset, before=(since - _LENGTHS[preset], since))
+    return PagePeriod(since=since, until=END_OF_TIME, preset=preset, before=(since - _LENGTHS[preset], since))
 
 
 def _day(query: Mapping[str, str], name: str) -> date | None:
