@@ -19,7 +19,7 @@ from langgraph.graph import START, StateGraph
 from benchmarks.figures import print_table, ratios, spread, verdict
 from otel_novaberg import Pair, PipelineLog, connect
 from otel_novaberg.demo import PAIR, Companion, play_history
-from otel_novaberg.reflection.automatic import ReflectionScheduler
+from otel_novaberg.reflection.scheduler import ReflectionScheduler
 
 CONVERSATIONS, PAIRS = 1000, 10_000
 

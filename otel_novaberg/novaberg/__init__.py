@@ -2,7 +2,7 @@
 
 from otel_novaberg.novaberg.agents import ACTIONS
 from otel_novaberg.novaberg.bridge import LogBridge
-from otel_novaberg.novaberg.loop import install
+from otel_novaberg.novaberg.installer import install
 from otel_novaberg.novaberg.model import NovaModel
 from otel_novaberg.novaberg.topics import known_to_nova
 

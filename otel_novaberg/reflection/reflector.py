@@ -10,7 +10,6 @@ from typing import Concatenate, ParamSpec, TypeVar
 from otel_novaberg.model.errors import UsageError
 from otel_novaberg.model.record import Pair, member
 from otel_novaberg.reflection import character, topics
-from otel_novaberg.reflection.automatic import ReflectionScheduler
 from otel_novaberg.reflection.character import Character, Core, StoredCharacter
 from otel_novaberg.reflection.cycle_runner import CycleRunner, Reflection
 from otel_novaberg.reflection.detectors.findings import Detector
@@ -19,6 +18,7 @@ from otel_novaberg.reflection.rules.feedback import Feedback
 from otel_novaberg.reflection.rules.intention import Intention, Owner, Scope
 from otel_novaberg.reflection.rules.learning import Learned, learn
 from otel_novaberg.reflection.rules.notebook import Notebook
+from otel_novaberg.reflection.scheduler import ReflectionScheduler
 from otel_novaberg.reflection.topics import Knowledge, Notes, Topic
 from otel_novaberg.runtime import Runtime
 from otel_novaberg.store import erasures

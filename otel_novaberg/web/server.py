@@ -12,7 +12,7 @@ from starlette.routing import Route
 from otel_novaberg.model.errors import NovabergError, UsageError
 from otel_novaberg.runtime import Runtime
 from otel_novaberg.web import cases, page
-from otel_novaberg.web.guard import Guard, is_loopback
+from otel_novaberg.web.access import AccessControl, is_loopback
 from otel_novaberg.web.receiver import TRACES_PATH, Receiver
 
 _SHUTDOWN_SECONDS = 5
@@ -23,7 +23,7 @@ def create_app(runtime: Runtime, *, token: str | None = None) -> Starlette:
     traces = Route(TRACES_PATH, Receiver(runtime).export, methods=["POST"])
     return Starlette(
         routes=[traces, *cases.routes(runtime), *page.routes(runtime)],
-        middleware=[Middleware(Guard, token=token)],
+        middleware=[Middleware(AccessControl, token=token)],
     )
 
 

@@ -10,7 +10,7 @@ import pytest
 
 from otel_novaberg import connect
 from otel_novaberg.cli.commands import maintenance
-from otel_novaberg.reflection.automatic import ReflectionScheduler
+from otel_novaberg.reflection.scheduler import ReflectionScheduler
 from otel_novaberg.store.engine import LOG_FILE, SOCKET_FILE
 from tests.spool.support import decide, numbers_in
 

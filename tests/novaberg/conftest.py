@@ -13,7 +13,7 @@ PATIENCE_SECONDS = 60
 def patient(monkeypatch):
     """A busy machine must not change a result."""
     monkeypatch.setattr("otel_novaberg.reflection.steering.cache.FIRST_LOAD_SECONDS", PATIENCE_SECONDS)
-    monkeypatch.setattr("otel_novaberg.novaberg.loop.FINISH_SECONDS", PATIENCE_SECONDS)
+    monkeypatch.setattr("otel_novaberg.novaberg.installer.FINISH_SECONDS", PATIENCE_SECONDS)
     monkeypatch.setenv("NOVABERG_LIMITS__SEARCH_SECONDS", str(PATIENCE_SECONDS))
 
 

@@ -11,12 +11,12 @@ import urllib3
 from starlette.responses import PlainTextResponse
 from starlette.testclient import TestClient
 
-from otel_novaberg.web.guard import Guard
+from otel_novaberg.web.access import AccessControl
 from tests.otel.support import json_request, json_span
 
 
 def answer(method, headers, token=None):
-    client = TestClient(Guard(PlainTextResponse("inside"), token), base_url="http://localhost:4318")
+    client = TestClient(AccessControl(PlainTextResponse("inside"), token), base_url="http://localhost:4318")
     return client.request(method, "/", headers=headers)
 
 

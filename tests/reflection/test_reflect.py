@@ -156,7 +156,7 @@ def test_a_cycle_is_due_after_fifty_turns_or_a_day_and_never_for_an_arm(log):
 
 
 def test_it_reflects_by_itself_once_switched_on(open_log, monkeypatch):
-    monkeypatch.setattr("otel_novaberg.reflection.automatic.LOOK_EVERY_SECONDS", 0.1)
+    monkeypatch.setattr("otel_novaberg.reflection.scheduler.LOOK_EVERY_SECONDS", 0.1)
     before = set(threading.enumerate())
 
     def reflecting():

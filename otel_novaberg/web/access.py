@@ -22,7 +22,7 @@ _HEADERS = {
 }
 
 
-class Guard:
+class AccessControl:
     """With a token, each request must carry it. Without one, it must be addressed to this machine."""
 
     def __init__(self, app: ASGIApp, token: str | None) -> None:
