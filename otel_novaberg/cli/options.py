@@ -40,17 +40,18 @@ def _validate_encoding(name: str | None) -> str | None:
 
 
 Encoding = Annotated[
-    str | None, typer.Option(callback=_validate_encoding, help="For a file that is not Unicode, such as cp1252.")
+    str | None,
+    typer.Option(callback=_validate_encoding, help="The encoding of a file that is not Unicode: cp1252, say."),
 ]
 
 
 @dataclass
 class StoreOptions:
     store: Annotated[
-        str | None, typer.Option(help="A folder or a ClickHouse URL. Default: NOVABERG_STORE, else your data folder.")
+        str | None, typer.Option(help="The store's folder or URL. Default: NOVABERG_STORE, else your data folder.")
     ] = None
     profile: Annotated[
-        str | None, typer.Option(help="A name or a TOML path. Default: the one that the store last used.")
+        str | None, typer.Option(help="A profile's name or TOML file. Default: the one that the store last used.")
     ] = None
 
     def runtime(self) -> Runtime:
@@ -76,13 +77,13 @@ class StoreOptions:
 
 @dataclass
 class ReportOptions(StoreOptions):
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False
+    as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False
 
 
 @dataclass
 class PairOptions:
-    user: Annotated[str | None, typer.Option(help="The pair's user id. Not needed with just one pair.")] = None
-    character: Annotated[str | None, typer.Option(help="The pair's character id.")] = None
+    user: Annotated[str | None, typer.Option(help="The pair's user id. Not needed if the store has one pair.")] = None
+    character: Annotated[str | None, typer.Option(help="The agent's id. With --user, it names a pair.")] = None
 
     def named_pair(self) -> Pair | None:
         """Return the pair that --user and --character name, or None if both are left out."""
@@ -115,8 +116,15 @@ class Options(ReportOptions, PairOptions):
 
 
 @dataclass
+class FilterOptions(Options):
+    """For a command that reads the whole store unless a pair is named."""
+
+    user: Annotated[str | None, typer.Option(help="Only this user, with --character. Default: all pairs.")] = None
+
+
+@dataclass
 class WideOptions(Options):
-    all_users: Annotated[bool, typer.Option("--all-users", help="Read all pairs together.")] = False
+    all_users: Annotated[bool, typer.Option("--all-users", help="Read all pairs together, not just one.")] = False
 
     def scope(self, store: Store) -> Pair | None:
         """Return None for all users, else the chosen pair. A store without any gives the empty pair."""

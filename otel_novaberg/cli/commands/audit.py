@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from otel_novaberg.cli.options import Options
+from otel_novaberg.cli.options import FilterOptions, Options
 from otel_novaberg.cli.output import counted, local, show, show_json, text
 from otel_novaberg.model.errors import UsageError
 from otel_novaberg.query.periods import read_stretch
@@ -17,8 +17,10 @@ _LISTED_AS_JSON, _LISTED_AS_TEXT = 1000, 20  # of each kind
 
 
 def audit_command(
-    options: Options,
-    period: Annotated[str, typer.Option(help="Such as 'last 7 days' or '2026-03-01 to 2026-03-07'.")] = "ever",
+    options: FilterOptions,
+    period: Annotated[
+        str, typer.Option(help="The period to audit, such as 'last 7 days' or '2026-03-01 to 2026-03-07'.")
+    ] = "ever",
     check: Annotated[bool, typer.Option("--check", help="Exit with 1 if there is any finding.")] = False,
 ) -> None:
     """List false claims, repeated actions, skipped requirements and unknown outcomes, over all users."""
@@ -39,14 +41,14 @@ def audit_command(
 
 def settle_command(
     options: Options,
-    tool: Annotated[str, typer.Argument(help="The action.")],
-    subject: Annotated[str | None, typer.Argument(help="What the call was about, as `audit` spells it.")] = None,
+    tool: Annotated[str, typer.Argument(help="The name of the tool that was called.")],
+    subject: Annotated[str | None, typer.Argument(help="The call's subject, such as an order's id.")] = None,
     took_effect: Annotated[
-        bool | None, typer.Option("--took-effect/--no-effect", help="What came of the call.", show_default=False)
+        bool | None, typer.Option("--took-effect/--no-effect", help="Whether the call took effect.", show_default=False)
     ] = None,
-    call: Annotated[str, typer.Option(help="Settle only this call, as `audit` names it, and only if it is open.")] = "",
+    call: Annotated[str, typer.Option(help="Settle only the open call with this id, which `audit` prints.")] = "",
 ) -> None:
-    """Say what came of a call whose outcome is unknown."""
+    """Record whether a tool call with an unknown outcome, such as a timeout, took effect."""
     if took_effect is None:
         raise UsageError("Say what came of the call: --took-effect or --no-effect.")
     with options.opened() as runtime:
@@ -90,5 +92,5 @@ def _settling(finding: Row, flag: str, store: str | None) -> str:
 
 
 def _quoted(word: str) -> str:
-    """A control character is spelled out, as a terminal would not show it."""
+    """Quote *word* for a shell. Control characters are escaped, as a terminal would not show them."""
     return shlex.quote(word) if word.isprintable() else "$'" + "".join(f"\\x{byte:02x}" for byte in word.encode()) + "'"

@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from otel_novaberg.cli.options import NO_DATA_HINT, Options
+from otel_novaberg.cli.options import NO_DATA_HINT, FilterOptions
 from otel_novaberg.cli.output import counted, percent, show, show_json, table, tell
 from otel_novaberg.model.errors import UsageError
 
@@ -14,13 +14,13 @@ _HEADERS = (">N", ">dominance by chance", ">power", ">never used by chance", ">p
 
 
 def command(
-    options: Options,
-    windows: Annotated[str, typer.Option(help="The window lengths to try.")] = "20,30,50,75,100,150,200,300",
-    block: Annotated[int, typer.Option(help="Resample blocks of this many turns.")] = 10,
-    resamples: Annotated[int, typer.Option(help="Windows to make up for each figure.")] = 1000,
-    seed: int = 0,
+    options: FilterOptions,
+    windows: Annotated[str, typer.Option(help="The windows to try, in turns.")] = "20,30,50,75,100,150,200,300",
+    block: Annotated[int, typer.Option(help="How many consecutive turns are resampled together.")] = 10,
+    resamples: Annotated[int, typer.Option(help="How many windows are simulated for each rate.")] = 1000,
+    seed: Annotated[int, typer.Option(help="The seed of the simulation's random numbers.")] = 0,
 ) -> None:
-    """Find the window N at which chance rarely gives a finding, and a real one is found."""
+    """Find how many turns reflection must look at to tell a real pattern from chance."""
     from otel_novaberg.experiments import calibrate  # needs an extra, which the help must not
 
     try:

@@ -10,7 +10,7 @@ import typer
 from rich.table import Table
 from rich.text import Text
 
-from otel_novaberg.cli.options import Options
+from otel_novaberg.cli.options import FilterOptions
 from otel_novaberg.cli.output import counted, id_table, local, percent, show, show_json, table, tell, text
 from otel_novaberg.contracts import cases, reports
 from otel_novaberg.contracts.fields import parsed_changes
@@ -29,8 +29,10 @@ _NO_CASES = "No case has been judged yet."
 
 
 def case_command(
-    options: Options,
-    case_id: Annotated[str | None, typer.Argument(metavar="[ID]", help="Left out: list the latest cases.")] = None,
+    options: FilterOptions,
+    case_id: Annotated[
+        str | None, typer.Argument(metavar="[ID]", help="A case's id. Default: list the latest.")
+    ] = None,
 ) -> None:
     """Show a case's chain of judgements, with what is stale or waiting."""
     pair = options.named_pair()
@@ -43,27 +45,29 @@ def case_command(
 
 
 def review_command(
-    options: Options,
+    options: FilterOptions,
     name: Annotated[
         str | None,
-        typer.Argument(metavar="[ID]", help="A judgement, a case that waits, or a compensation. Left out: the queues."),
+        typer.Argument(metavar="[ID]", help="A judgement's, case's or compensation's id. Default: list the queues."),
     ] = None,
-    accept: Annotated[bool, typer.Option("--accept", help="Accept the result.")] = False,
+    accept: Annotated[bool, typer.Option("--accept", help="Accept the judgement's result.")] = False,
     correct: Annotated[
-        list[str] | None, typer.Option(metavar="FIELD=VALUE", help="Correct a field. May be repeated.")
+        list[str] | None, typer.Option(metavar="FIELD=VALUE", help="Correct a field of the result. Repeatable.")
     ] = None,
     reject: Annotated[bool, typer.Option("--reject", help="Reject the result, which stops its case.")] = False,
-    done: Annotated[bool, typer.Option("--done", help="Close a compensation.")] = False,
-    reviewer: Annotated[str | None, typer.Option(help="Your name. Default: your login name.")] = None,
-    note: Annotated[str, typer.Option(help="Why, in a few words.")] = "",
+    done: Annotated[bool, typer.Option("--done", help="Mark the compensation ID as done.")] = False,
+    reviewer: Annotated[str | None, typer.Option(help="Who signs the review. Default: your login name.")] = None,
+    note: Annotated[str, typer.Option(help="A reason to store with the review.")] = "",
     revision: Annotated[
         int | None,
-        typer.Option(help="The revision that you saw. If the judgement has changed since, nothing is saved."),
+        typer.Option(help="Save only if the judgement is still at this revision."),
     ] = None,
-    contract: Annotated[str | None, typer.Option(help="Only this contract.")] = None,
-    limit: Annotated[int, typer.Option(min=1, max=100_000, help="How much of each queue.")] = reports.DEFAULT_LIMIT,
-    report: Annotated[bool, typer.Option("--report", help="Show the figures of each contract version.")] = False,
-    export: Annotated[bool, typer.Option("--export", help="Print a contract's reviews as eval examples.")] = False,
+    contract: Annotated[str | None, typer.Option(help="List, report or export only this contract.")] = None,
+    limit: Annotated[
+        int, typer.Option(min=1, max=100_000, help="How many judgements of each queue to list.")
+    ] = reports.DEFAULT_LIMIT,
+    report: Annotated[bool, typer.Option("--report", help="Show each contract's threshold and error rates.")] = False,
+    export: Annotated[bool, typer.Option("--export", help="Print the reviews of --contract as eval examples.")] = False,
 ) -> None:
     """Show the judgements that wait for a person, and accept, correct or reject one."""
     flags = {"accept": accept, "correct": correct, "reject": reject, "done": done, "report": report, "export": export}

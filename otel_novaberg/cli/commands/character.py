@@ -9,7 +9,7 @@ from otel_novaberg.reflection.reflector import Reflector
 
 def command(
     options: Options,
-    undo: Annotated[bool, typer.Option("--undo", help="Take back the last step.")] = False,
+    undo: Annotated[bool, typer.Option("--undo", help="Take back the character's last shift.")] = False,
 ) -> None:
     """Show the steps by which confirmed intentions have shifted a pair's character, or take back the last one."""
     with options.opened() as runtime:

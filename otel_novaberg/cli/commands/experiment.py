@@ -30,28 +30,40 @@ def command(
         Path | None, typer.Argument(help="A JSON or TOML file: for each persona, the list of its texts.")
     ] = None,
     run: Annotated[
-        str | None, typer.Option(help="MODULE:FUNCTION or FILE.py:FUNCTION, called with (pair, text).")
+        str | None, typer.Option(help="MODULE:FUNCTION or FILE.py:FUNCTION that runs one turn, given (pair, text).")
     ] = None,
-    intention: Annotated[str | None, typer.Option(help="An intention's id, or DIMENSION=VALUE,VALUE.")] = None,
-    strength: Annotated[float | None, typer.Option(help="Default: the intention's own, or 0.8.")] = None,
+    intention: Annotated[
+        str | None, typer.Option(help="The intention to test: its id, or DIMENSION=VALUE,VALUE.")
+    ] = None,
+    strength: Annotated[float | None, typer.Option(help="The intention's strength. Default: its own, or 0.8.")] = None,
     quantity: Annotated[
-        str | None, typer.Option(help="DIMENSION=VALUE,VALUE or NODE.KEY. Default: what the intention promotes.")
+        str | None,
+        typer.Option(help="What to measure: DIMENSION=VALUE,VALUE or NODE.KEY. Default: the promoted values."),
     ] = None,
-    margin: Annotated[float, typer.Option(help="An interval within ± this is 'did not move'.")] = 0.02,
+    margin: Annotated[float, typer.Option(help="An effect shown to be within ± this counts as 'did not move'.")] = 0.02,
     arms: Annotated[
-        str, typer.Option(help="Beside the control: intention, placebo, prompt, weights.")
+        str, typer.Option(help="The arms to run beside the control, out of intention, placebo, prompt and weights.")
     ] = "intention,placebo",
-    placebo: Annotated[str | None, typer.Option(help="Like --intention. Default: a rule about spelling units.")] = None,
-    reset: Annotated[str | None, typer.Option(help="MODULE:FUNCTION that restores the reference state.")] = None,
-    fingerprint: Annotated[str | None, typer.Option(help="MODULE:FUNCTION that identifies that state.")] = None,
-    data_set: Annotated[str, typer.Option("--set", help="calibration or validation.")] = "calibration",
-    character: Annotated[
-        str | None, typer.Option(help="The arms' character id. Default: the store's only one.")
+    placebo: Annotated[
+        str | None,
+        typer.Option(help="The placebo arm's rule, written like --intention. Default: one on spelling units."),
     ] = None,
-    name: Annotated[str | None, typer.Option(help="What to call the result.")] = None,
+    reset: Annotated[str | None, typer.Option(help="MODULE:FUNCTION that resets the agent before each arm.")] = None,
+    fingerprint: Annotated[
+        str | None,
+        typer.Option(help="MODULE:FUNCTION that identifies the agent's state, to prove that all arms share it."),
+    ] = None,
+    data_set: Annotated[
+        str, typer.Option("--set", help="What the turns serve for: calibration or validation.")
+    ] = "calibration",
+    character: Annotated[
+        str | None, typer.Option(help="The agent's id in the arms. Default: the store's only one.")
+    ] = None,
+    name: Annotated[str | None, typer.Option(help="The result's name. Default: the quantity.")] = None,
     encoding: Encoding = "utf-8",
     demo: Annotated[
-        bool, typer.Option("--demo", help="Run on the demo's simulated pipeline. Only --store keeps it.")
+        bool,
+        typer.Option("--demo", help="Use the demo's simulated agent, in a temporary store unless --store is given."),
     ] = False,
 ) -> None:
     """Run written turns with and without an intention, and report its effect. With nothing to run, list results."""

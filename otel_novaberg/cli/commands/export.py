@@ -4,24 +4,23 @@ from typing import Annotated
 
 import typer
 
-from otel_novaberg.cli.options import Options
+from otel_novaberg.cli.options import FilterOptions
 from otel_novaberg.cli.output import counted, show_json, tell
 from otel_novaberg.files.export import write_export
 from otel_novaberg.model.errors import UsageError
 
 
 @dataclass
-class _Options(Options):
-    user: Annotated[str | None, typer.Option(help="With --character: only this pair. Default: the whole store.")] = None
-    as_json: Annotated[bool, typer.Option("--json", help="With a file: print the counts as JSON.")] = False
+class _Options(FilterOptions):
+    as_json: Annotated[bool, typer.Option("--json", help="After writing FILE, print the counts as JSON.")] = False
 
 
 def command(
     options: _Options,
     file: Annotated[
-        Path | None, typer.Argument(help="Where to write; a name in .gz is packed. Default: standard output.")
+        Path | None, typer.Argument(help="The file to write, compressed if it ends in .gz. Default: standard output.")
     ] = None,
-    output: Annotated[Path | None, typer.Option("--output", "-o", help="The same as FILE.")] = None,
+    output: Annotated[Path | None, typer.Option("--output", "-o", help="The file to write, in place of FILE.")] = None,
 ) -> None:
     """Write the store, or one pair, as JSON Lines that `import` reads back whole."""
     if file and output:

@@ -19,7 +19,8 @@ _PROGRESS_EVERY_SECONDS = 2
 def command(
     options: ReportOptions,
     files: Annotated[
-        list[str] | None, typer.Argument(metavar="FILE…", help="Plain or gzip. - or a pipe is standard input.")
+        list[str] | None,
+        typer.Argument(metavar="FILE…", help="The files, plain or gzip. Default, or -: standard input."),
     ] = None,
     rejects: Annotated[
         Path | None, typer.Option(dir_okay=False, help="Add bad rows to this file. Default: FILE.rejects.jsonl.")

@@ -38,13 +38,13 @@ def command(
         Subcommand,
         typer.Argument(
             metavar="[ACTION]",
-            help="list, show ID, stop ID, resume ID, undo ID, diagnose [WORDS], export [FILE], import FILE.",
+            help="One of list, show ID, stop ID, resume ID, undo ID, diagnose [WORDS], export [FILE], import FILE.",
         ),
     ] = Subcommand.LIST,
     target: Annotated[
-        str | None, typer.Argument(metavar="[TARGET]", help="A rule's id, some of its words, or a MEMORY.md.")
+        str | None, typer.Argument(metavar="[TARGET]", help="The ID, WORDS or FILE that the action takes.")
     ] = None,
-    everything: Annotated[bool, typer.Option("--all", help="List the rules that rest or have ended too.")] = False,
+    everything: Annotated[bool, typer.Option("--all", help="Also list the rules that are inactive.")] = False,
     project: Annotated[
         str | None, typer.Option(help="The service whose rules apply. Default: that of the pair's last turn.")
     ] = None,

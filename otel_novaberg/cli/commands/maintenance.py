@@ -47,12 +47,12 @@ def retention_command(
     days: Annotated[
         int | None,
         typer.Option(
-            min=1, max=MAX_RETENTION_DAYS, help="Keep forensic records this long. Default: as the store does."
+            min=1, max=MAX_RETENTION_DAYS, help="How many days to keep records. Default: the current setting."
         ),
     ] = None,
     apply: Annotated[bool, typer.Option("--apply", help="Delete what is due, and keep --days as the setting.")] = False,
 ) -> None:
-    """Show what is kept and what is due, by art. turn_roh never expires."""
+    """Show how many records of each kind are due for deletion. Raw turns (turn_roh) never expire."""
     with options.opened() as runtime:
         found, oldest = report_retention(runtime, days, apply=apply)
     if options.as_json:
@@ -71,13 +71,13 @@ def retention_command(
 
 @dataclass
 class _EraseOptions(Options):
-    user: Annotated[str | None, typer.Option(help="The pair's user id.")] = None
+    user: Annotated[str | None, typer.Option(help="The user to erase, with --character.")] = None
 
 
 def erase_command(
     options: _EraseOptions,
-    case: Annotated[str | None, typer.Option("--case", help="Erase this case alone, not a whole pair.")] = None,
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")] = False,
+    case: Annotated[str | None, typer.Option("--case", help="Erase only the case with this id.")] = None,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask for confirmation.")] = False,
 ) -> None:
     """Remove a pair, or a case, from the store's disk and the spool. This cannot be undone."""
     pair = options.named_pair()

@@ -14,7 +14,7 @@ from otel_novaberg.reflection.topics import Notes
 def command(
     options: Options,
     notes: Annotated[
-        Path | None, typer.Option(metavar="FOLDER", help="Filter the topics that these notes cover as known.")
+        Path | None, typer.Option(metavar="FOLDER", help="A folder of notes. A topic that one covers counts as known.")
     ] = None,
     encoding: Encoding = "utf-8",
 ) -> None:

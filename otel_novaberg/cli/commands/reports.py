@@ -16,7 +16,7 @@ from otel_novaberg.turns.dominance import DEFAULT_WINDOW, dominance
 
 
 def turns_command(
-    options: WideOptions, limit: Annotated[int, typer.Option(min=1, max=1_000_000, help="How many turns.")] = 20
+    options: WideOptions, limit: Annotated[int, typer.Option(min=1, max=1_000_000, help="How many turns to list.")] = 20
 ) -> None:
     """List the newest conversation turns."""
     with options.opened() as runtime:
@@ -47,7 +47,7 @@ def turns_command(
 
 
 def coverage_command(options: WideOptions) -> None:
-    """Show which nodes write, and which are silent."""
+    """Show for each node in how many turns it left a record, and in how many it is missing."""
     with options.opened() as runtime:
         pair = options.scope(runtime.store)
         coverage = coverage_of(runtime.store, pair)
@@ -62,9 +62,9 @@ def coverage_command(options: WideOptions) -> None:
 def dominance_command(
     options: WideOptions,
     dimension: Annotated[
-        str | None, typer.Option(help="Show this one's values, the agent's beside the user's.")
+        str | None, typer.Option(help="Show each value of this dimension, with the agent's and the user's counts.")
     ] = None,
-    window: Annotated[int, typer.Option(min=1, max=1_000_000, help="The last N turns.")] = DEFAULT_WINDOW,
+    window: Annotated[int, typer.Option(min=1, max=1_000_000, help="How many recent turns to count.")] = DEFAULT_WINDOW,
 ) -> None:
     """Show how one-sided the agent's choices are, and which values it never uses."""
     with options.opened() as runtime:
@@ -89,7 +89,7 @@ def sql_command(
     options: ReportOptions,
     query: Annotated[str, typer.Argument(help="One statement, such as 'SELECT * FROM records LIMIT 5'.")],
 ) -> None:
-    """Run a query of your own. It cannot write."""
+    """Run a read-only SQL query on the store."""
     with options.opened() as runtime:
         rows = runtime.store.owner_sql(query)
     if options.as_json:

@@ -12,10 +12,12 @@ _RESULTS = ("held", "passed", "unread")
 
 
 def command(
-    model: Annotated[str, typer.Argument(envvar="NOVABERG_MODEL", help="A name for LangChain's init_chat_model.")] = "",
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    model: Annotated[
+        str, typer.Argument(envvar="NOVABERG_MODEL", help="The model's name for LangChain's init_chat_model.")
+    ] = "",
+    as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
 ) -> None:
-    """Show how well a model reads replies for the guard, on 24 simulated ones. It calls the model once for each."""
+    """Test a model as the guard's reader on 24 simulated replies, with one call for each."""
     if not model:
         raise UsageError("Name a model, as in `otel-novaberg score-model ollama:qwen3`, or set NOVABERG_MODEL.")
     read = []

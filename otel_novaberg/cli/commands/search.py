@@ -19,9 +19,13 @@ def search_command(
     options: WideOptions,
     question: Annotated[
         list[str],
-        typer.Argument(help="An exact form, bare names, a typed query as JSON, or with NOVABERG_MODEL any question."),
+        typer.Argument(
+            help="A question in an exact form, names from the log, or JSON. With NOVABERG_MODEL, any words."
+        ),
     ],
-    zeitraum: Annotated[str | None, typer.Option(help="A period, such as 'gestern' or 'last 20 turns'.")] = None,
+    zeitraum: Annotated[
+        str | None, typer.Option(help="The period to search, such as 'gestern' or 'last 20 turns'.")
+    ] = None,
 ) -> None:
     """Ask the log, and get the answer that the agent would get."""
     with options.opened() as runtime:

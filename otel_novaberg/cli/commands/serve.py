@@ -12,14 +12,16 @@ OTLP_HTTP_PORT = 4318
 
 def command(
     options: StoreOptions,
-    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes a free one.")] = OTLP_HTTP_PORT,
-    host: Annotated[str, typer.Option(help="Any address but loopback needs a token.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65535, help="The port to listen on, or 0 for any.")] = OTLP_HTTP_PORT,
+    host: Annotated[str, typer.Option(help="The address to listen on. Any but loopback needs a token.")] = "127.0.0.1",
     token: Annotated[
         str | None,
-        typer.Option(envvar="NOVABERG_TOKEN", help="Asked of every request. The variable keeps it out of `ps`."),
+        typer.Option(
+            envvar="NOVABERG_TOKEN", help="The token that each request must carry. NOVABERG_TOKEN hides it from `ps`."
+        ),
     ] = None,
 ) -> None:
-    """Show the page, and take spans by OTLP/HTTP at /v1/traces."""
+    """Serve the web page, and receive spans by OTLP/HTTP at /v1/traces."""
     with needs_extra("serve"):
         from otel_novaberg.web.server import serve
     token = (token or "").strip()

@@ -12,10 +12,10 @@ from otel_novaberg.reflection import topics
 
 def command(
     options: Options,
-    everything: Annotated[bool, typer.Option("--all", help="Also those that are known or acknowledged.")] = False,
-    acknowledge: Annotated[str | None, typer.Option(metavar="ID", help="Say that this topic has been taken.")] = None,
+    everything: Annotated[bool, typer.Option("--all", help="Also list known and acknowledged topics.")] = False,
+    acknowledge: Annotated[str | None, typer.Option(metavar="ID", help="Mark this topic as taken up.")] = None,
 ) -> None:
-    """Show the subjects that wait to be read up on, and the share that was filtered as known."""
+    """List the subjects that the agent should read up on, and the share that it already knew."""
     with options.opened() as runtime:
         pair = options.chosen_pair(runtime.store) or NO_PAIR
         if acknowledge is not None:

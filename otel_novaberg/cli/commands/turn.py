@@ -2,14 +2,14 @@ from typing import Annotated
 
 import typer
 
-from otel_novaberg.cli.options import Options
+from otel_novaberg.cli.options import FilterOptions
 from otel_novaberg.cli.output import show_json
 from otel_novaberg.cli.tables import show_turn
 from otel_novaberg.turns.whole_turn import whole_turn
 
 
 def command(
-    options: Options,
+    options: FilterOptions,
     turn_id: Annotated[str, typer.Argument(metavar="ID", help="The turn's id, as `turns` lists it.")],
     with_log_entries: Annotated[bool, typer.Option("--all", help="Show log entries beside the decisions.")] = False,
 ) -> None:
