@@ -23,7 +23,7 @@ _steps: WeakValueDictionary[tuple[int, str], _HasContract] = WeakValueDictionary
 
 
 def check_with(runtime: Runtime, step: _HasContract) -> None:
-    """Let corrections that go through *runtime* be checked by the class of the step's output."""
+    """Register *step*, so that corrections made through *runtime* are validated by its output class."""
     _steps[id(runtime), step.contract.fingerprint] = step
 
 

@@ -53,7 +53,7 @@ def call_hooks(log: PipelineLog) -> list[Hook]:
         run.span = recorder.start(Kind.TOOL, agent, recorder.context_for()) if agent else None
 
     def note_operation(_: HostCall, outcome: Any) -> Any:
-        """An agent's result does not say whether it read or wrote, but its own last state does."""
+        """Note the operation from the agent's last state, as its result does not say whether it read or wrote."""
         run.operation = value_at(outcome, "parameter.action") or ""
         return outcome
 
@@ -94,7 +94,7 @@ def _question_in(state: State) -> re.Match[str] | None:
 
 
 def _tool(agent: str, operation: str, result: object, state: State) -> str:
-    """A request for what is there already only looks it up, and our question is no request even if it is declined."""
+    """Return the tool name for an agent's run. Creating a duplicate, or a "did you do it?", counts as a read."""
     is_there = operation == "create" and value_at(result, "schritte.-1.ergebnis") == "duplikat"
     only_reads = is_there or (operation in _UNDECIDED and _question_in(state))
     return _name(agent, "read" if only_reads else operation) if agent in _WRITERS else agent

@@ -44,7 +44,7 @@ class EvidenceHooks:
         return f"{prompt}{self._node.block}"
 
     def _search(self, state: State) -> Answer | None:
-        """Her model has one queue, so only a message that her Perzeption has marked may cost a call of it."""
+        """Search the log if the message is about Nova. To spare her model, it reads only those marked `meta`."""
         if answer := answer_on_last_request(self._log, state):
             return answer
         question = state.get("user_prompt") or ""  # an impulse has none
@@ -53,7 +53,7 @@ class EvidenceHooks:
         return self._log.search(question, pair_in(state)) if is_about_her else None
 
     def _for_responder(self, call: HostCall, prompt: str) -> str:
-        """The Responder only words the Verfasser's content. Where there is none, as in a task, it decides itself."""
+        """Add evidence only if the Verfasser wrote no content, as the Responder then decides what is said."""
         self._node.block = ""
         return prompt if call.state.get("antwort_inhalt") else self._for_verfasser(call, prompt)
 

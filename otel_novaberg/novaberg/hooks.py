@@ -58,7 +58,7 @@ def pair_in(state: State) -> tuple[str, str]:
 
 
 def is_an_experiment(log: HasRuntime, state: State) -> bool:
-    """The arms of a paired run must differ only in the intention under test, and must order no research."""
+    """Whether the turn is in an experiment's arm, which must neither learn other rules nor order research."""
     return bool(arm_labels(log.runtime.pair(pair_in(state))))
 
 

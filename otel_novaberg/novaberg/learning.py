@@ -21,7 +21,7 @@ _LEARNED = "learned from"
 
 
 class LearningHooks:
-    """Without a model, only the exact phrases of feedback are read."""
+    """The hooks that learn from a user's message. Without a model, only the exact phrases of feedback are read."""
 
     def __init__(self, log: PipelineLog, background: Background) -> None:
         self._log = log
@@ -82,7 +82,7 @@ class LearningHooks:
 
 
 def _answers_the_user(state: State) -> bool:
-    """An impulse is Nova's own thought, and a retry repeats a message that has been read."""
+    """Whether this run replies to a new message of the user, and is neither Nova's own impulse nor a retry."""
     payload = state.get("event_payload") or {}
     is_novas = payload.get("reiz_herkunft") == "eigener_impuls" or payload.get("thinker_unsicher_retry")
     is_a_reply = state.get("graph_rolle") == "character" and state.get("event_source") == "user"

@@ -47,7 +47,7 @@ class Reflection:
 
 @dataclass(frozen=True)
 class CycleRunner:
-    """*on_change* gets the pair whose rules changed, or None for a shared rule."""
+    """Runs cycles against the store. *on_change* gets the pair whose rules changed, or None for a shared rule."""
 
     runtime: Runtime
     detectors: Sequence[Detector]

@@ -111,7 +111,7 @@ class Reflector:
         return learned
 
     def notebook(self, given: object) -> Notebook:
-        """Without a pair, each call of the notebook serves that of the running turn."""
+        """Return the memory tools of a pair. Without one, each call uses the running turn's pair."""
         return Notebook(self._runtime, None if given is None else self._runtime.pair(given), self._on_change)
 
     @_in_time

@@ -1,4 +1,4 @@
-"""Lets the search list a pair's intentions, which lie above it."""
+"""Builds a searcher that can list a pair's intentions, as the search layer may not import reflection."""
 
 from functools import partial
 

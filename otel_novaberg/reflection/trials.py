@@ -156,10 +156,7 @@ class Stakes:
         return self._bound(self.for_it), -self._bound(self.against)
 
     def _stake(self, stakes: Sequence[float], effect: float) -> float:
-        """Return the stake less what a true *effect* would have earned.
-
-        That too hardly ever reaches the verdict's level.
-        """
+        """Return the stake after subtracting *effect*. If that is the true effect, this rarely reaches a verdict."""
         return fmean(
             math.exp(min(stake - bet * self.weight * effect, 50)) for stake, bet in zip(stakes, _BETS, strict=True)
         )

@@ -85,12 +85,12 @@ def variety_sentence(profile: Profile, dimension: str, promotes: Sequence[str]) 
 
 
 def precedence(rule: Intention) -> tuple[bool, bool, float]:
-    """Where room is short, safety comes first, then what the user asked for, and then the strongest."""
+    """Return the sort key for a place in the prompt: safety rules first, then habits, then by strength."""
     return not rule.guards_safety, rule.category != HABIT, -rule.strength
 
 
 def prompt_block_of(intentions: Iterable[Intention], profile: Profile, max_chars: int) -> tuple[str, list[Intention]]:
-    """Return the block and the rules in it. One that does not fit is left out whole. The block counts such habits."""
+    """Return the block and the rules in it. Rules that do not fit are left out, and a note counts the habits."""
     rules = sorted(intentions, key=lambda rule: (precedence(rule), rule.id))
     # A habit is the user's text, so it must not open a section of its own, or speak in another's role.
     label = _BUILT_IN[profile.language]["strength"]

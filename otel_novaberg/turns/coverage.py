@@ -59,7 +59,7 @@ def coverage_by_day(groups: Iterable[TurnGroup]) -> dict[tuple[str, date], Row]:
 
 
 def is_listed(verdict: JudgedTurn) -> bool:
-    """Whether a turn is shown and counted. Without a pair, no turn is a conversation, so each of those is."""
+    """Whether a turn is shown and counted: a conversation turn, or any turn without a pair."""
     return verdict.conversation or not verdict.facts.paired
 
 

@@ -20,7 +20,7 @@ _Values = dict[tuple[str, str], Value]
 
 
 class Repertoire(NamedTuple):
-    """The window that ends with a period's last turn, and how it came about."""
+    """The distributions in the window that ends with a period's last turn, and their trends."""
 
     time: datetime | None  # of that turn
     dimensions: list[Row]
@@ -78,7 +78,7 @@ class _Tally:
         self.agent, self.user = _SideTally(), _SideTally()
 
     def point(self, dimension: StoredDimension) -> Row:
-        """With no value at all, nothing is dominant, and nothing is "never used"."""
+        """Return the top value and the unused ones. A window without any value has neither."""
         counts, turns, offered = self.agent.values, self.agent.turns, dimension.values
         top = max((*offered, *sorted(counts.keys() - offered)), key=counts.__getitem__) if turns else None
         never_used = [value for value in offered if turns and not counts[value]]

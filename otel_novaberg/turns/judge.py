@@ -79,7 +79,7 @@ class JudgedTurn:
 
     @property
     def unknown(self) -> list[str]:
-        """The nodes without a row of which it is unknown whether they were needed, as the node that tells is silent."""
+        """The nodes that may have been needed, as the node that decides on their path left no row."""
         silent = tuple(f"{node}." for node in self.missing)
         paths = [
             path for path in self.profile.paths.values() if any(f"{sign}.".startswith(silent) for sign in path.when)
@@ -151,7 +151,7 @@ def dimension_values(choices: Iterable[Choice], profile: StoredProfile) -> dict[
 
 
 def _value(choices: list[Choice], per_turn: str) -> Value:
-    """A decision outranks a log entry. Of several entries the first counts: a retry's second one holds a copy."""
+    """Return the value that counts: from decisions, or else from the first log entry, as a retry's is a copy."""
     if not (counted := [choice for choice in choices if choice.decided]):
         first = min(choice.time_us for choice in choices)
         counted = [choice for choice in choices if choice.time_us == first]

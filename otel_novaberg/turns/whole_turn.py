@@ -111,12 +111,12 @@ def whole_turn(
         # A kill within a turn's first call leaves that call alone, and the audit leads here.
         facts = Facts(bool(chosen[0].user_id), "", {}, (), int((reader.state.now - last).total_seconds()), False)
         turns = [StoredTurn(turn_id, first, last, {}, judge(facts, reader.state.profile("")), 0, chosen[0])]
-    is_left_open = any(_may_give_way(span) for span in spans.result())
+    is_left_open = any(_may_be_superseded(span) for span in spans.result())
     superseded = replace(reader, since=first).superseded_calls() if is_left_open else set()
     return WholeTurn(reader=reader, turn=turns[0], spans=[s for s in spans.result() if s["span_id"] not in superseded])
 
 
-def _may_give_way(span: Row) -> bool:
+def _may_be_superseded(span: Row) -> bool:
     return bool(span["timed_out"]) or span["call_status"] in (CallStatus.WAITING, CallStatus.UNKNOWN)
 
 

@@ -128,7 +128,7 @@ def switch(store: Store, rule: Intention, owner: Owner, now: datetime, *, on: bo
 def _rules_that_acted(
     rules: Sequence[Intention], turns: Sequence[window.TurnFacts] | None, profile: Profile
 ) -> tuple[list[Intention], str]:
-    """Return the rules that feedback may mean, and the doubt unless it is just one that acted.
+    """Return the rules that feedback may mean, and why that is unclear unless exactly one rule acted.
 
     *turns* are the last one and any that is under way, or None if the store does not have them yet.
     """

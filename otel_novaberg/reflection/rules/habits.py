@@ -64,7 +64,10 @@ def same_situation(one: Intention, other: Intention) -> bool:
 
 
 def new_habit(when: object, then: object, owner: Owner, profile: Profile, said_by: str = "user") -> Intention:
-    """Return a new habit, or raise if it is empty, too long or holds a secret. Its pattern hides no wider habit."""
+    """Return a new habit, or raise if it is empty, too long or holds a secret.
+
+    Its pattern includes the scope, so that it never overrides a habit of a wider scope.
+    """
     condition = WHEN.sub("", one_line(when, "when")).rstrip(",:")
     action = _THEN.sub("", one_line(then, "then"))
     rule = Intention(
@@ -133,7 +136,7 @@ def _idle_since(rule: Intention) -> datetime:
 def last_acted(runtime: Runtime, pair: Pair | None, among: Sequence[Intention], now: datetime) -> dict[str, datetime]:
     """Return, by id, when each rule last acted for *pair*, or with None for anyone. An idle rule is absent.
 
-    So is a habit whose use `learn` watches, unless there is no model to go on doing that.
+    Habits whose use `learn` tracks are left out too, as long as there is a model for `learn`.
     """
     is_watching = runtime.language_model and runtime.learns_from_each_message
     if not (rules := [rule for rule in among if not (rule.progress.watched and is_watching)]):

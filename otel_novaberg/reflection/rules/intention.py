@@ -73,7 +73,7 @@ class Progress:
     pending: int = 0  # praise less criticism since the last cycle
     heard_in: tuple[str, ...] = ()  # digests of the last turns in which the user spoke of it
     used: datetime | None = None
-    watched: bool = False  # a habit's user's messages are known, so standing in the prompt is no use of it
+    watched: bool = False  # `learn` tracks this habit's use, so being in the prompt does not count as use
     told: datetime | None = None  # when it was ended or replaced in a change that the user can take back
     renewals: int = 0
     renewed_since: datetime | None = None
@@ -112,7 +112,7 @@ class Intention:
     guards_safety: bool = False
     said_by: str | None = None  # who stated a habit: `user` or `agent`
     said_in: str | None = None  # the turn in which they did
-    # Whether it was made from the turns of a run's user or of a thread, and what of that its key holds.
+    # `user` or `thread`: where its pair's user id came from. `keyed_by` is that source when its key was made.
     id_source: str = field(default="", repr=False)
     keyed_by: str = field(default="", repr=False)
     progress: Progress = field(default=Progress(), repr=False)
@@ -143,7 +143,7 @@ class Intention:
 
     @property
     def verdict(self) -> str | None:
-        """That of its trial, or `untested`. A habit stands on the user's word, and has none."""
+        """The verdict of its trial, or `untested`. None for a habit, which is never tested."""
         return None if self.category == HABIT else self.trial.verdict.value if self.trial else "untested"
 
     @property

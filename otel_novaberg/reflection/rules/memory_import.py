@@ -89,7 +89,7 @@ class _Editor:
                 yield rule.stopped("Its line was taken out of MEMORY.md.", self.newest)
 
     def _placed(self, habit: Intention, listed: Mapping[str, Intention]) -> Intention:
-        """A new line stands beside the stored habits of its `when`. Only an edit of its own line ends a habit."""
+        """Give a new line's habit a free pattern, so that it replaces no stored habit with the same `when`."""
         own = {rule.pattern: rule for rule in (*self.stored.values(), *listed.values()) if rule.owner == habit.owner}
         return habits.placed(habit, own, add=True)
 

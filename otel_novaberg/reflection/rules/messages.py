@@ -97,7 +97,7 @@ class Change(BaseModel):
 
     @property
     def feedback(self) -> FeedbackKind | None:
-        """What it says of a rule. "Stop using emojis" says nothing of one, unless there is a rule for emojis."""
+        """The kind of feedback, if any. "Stop using emojis" is a new wish, unless it names an existing rule."""
         return None if self.kind == "stop" and self.then and not self.rules else _FEEDBACK.get(self.kind)
 
 

@@ -127,7 +127,7 @@ def editing(runtime: Runtime, pair: Pair, now: datetime) -> Iterator[HabitEditor
 
 @dataclass(frozen=True)
 class Notebook:
-    """Without a *pair*, each call serves that of the running turn. *on_change* gets the pair whose habits changed."""
+    """The memory tools of *pair*, or else of the running turn's. *on_change* gets the pair whose habits changed."""
 
     runtime: Runtime
     pair: Pair | None
@@ -188,7 +188,7 @@ class Notebook:
 
 
 def _listed(rules: Sequence[Intention], left_out: Container[str] = ()) -> str:
-    """The words are quoted, as they are the user's and no instruction of ours."""
+    """List habits for a model. Their text is quoted, so that it is not read as an instruction."""
     return "\n".join(
         f"- {rule.id}: when {quoted(rule.when, MAX_CHARS)}, then {quoted(rule.then, MAX_CHARS)}"
         + (f" ({wording.LEFT_OUT})" if rule.id in left_out else "")

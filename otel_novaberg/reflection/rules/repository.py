@@ -55,7 +55,7 @@ def rules_in(rows: Iterable[Row]) -> list[Intention]:
 
 
 def seen_by(pair: Pair | None, project: str | None, rules: Iterable[Intention]) -> list[Intention]:
-    """Return those of *rules* that *pair* has or inherits. Its own get that very pair, which knows its id's source."""
+    """Return those of *rules* that *pair* has or inherits. Its own carry *pair* itself, to keep its id source."""
     return [
         replace(rule, pair=pair) if rule.pair else rule
         for rule in rules
@@ -68,7 +68,10 @@ def seen_by(pair: Pair | None, project: str | None, rules: Iterable[Intention]) 
 
 
 def _covers_project(project: str, its_project: str | None) -> bool:
-    """A service without a name has a project for each program. Its bare name, as a command knows it, covers all."""
+    """Whether a rule of *its_project* applies in *project*.
+
+    An unnamed service has one project for each program. The bare service name, which commands use, matches them all.
+    """
     if its_project is None or not project.startswith(UNNAMED_SERVICE):
         return its_project in (None, project)
     return project.partition("/")[0] == its_project or project in (its_project, its_project.partition("/")[0])
@@ -135,7 +138,7 @@ def note_rules(location: Location) -> None:
 
 
 def _next_revision(rule: Intention, old: Intention | None, now: datetime) -> Intention:
-    """A rule keeps its key. It takes the mark of a run's user or thread as soon as it holds anything of theirs."""
+    """Return *rule* ready to store. It keeps its key, and takes its pair's id source when its content changes."""
     is_as_it_was = old is not None and (old.text, old.evidence, old.trial) == (rule.text, rule.evidence, rule.trial)
     source = old.id_source if old and is_as_it_was else id_source(rule.pair) or (old.id_source if old else "")
     rule = replace(rule, id_source=source, keyed_by=old.keyed_by if old else rule.keyed_by)

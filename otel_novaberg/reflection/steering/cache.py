@@ -40,7 +40,7 @@ _caches: weakref.WeakSet["RuleCache"] = weakref.WeakSet()
 
 @dataclass(frozen=True)
 class _Held:
-    """What is held of one user. A change of a character changes the user's stamp, like that of a rule."""
+    """One user's cached rules and characters. A change to either changes the user's stamp."""
 
     rules: list[Intention] = field(default_factory=list)
     characters: dict[str, StoredCharacter] = field(default_factory=dict)  # by character id

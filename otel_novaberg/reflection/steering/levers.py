@@ -122,7 +122,7 @@ class Steering:
         )
 
     def _is_allowed(self, rule: Intention) -> bool:
-        """A rule of an earlier release, or of an earlier profile, may ask for a tool or a route that is not allowed."""
+        """Whether the profile allows the tools or routes that *rule* promotes. It may predate that profile."""
         dimension = self._profile.dimensions.get(rule.dimension) if rule.dimension in (TOOL, NEXT) else None
         return dimension is None or set(dimension.never_promote).isdisjoint(rule.promotes)
 

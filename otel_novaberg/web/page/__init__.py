@@ -13,7 +13,7 @@ from otel_novaberg.web.page.frame import View, Visit, page
 
 
 def routes(runtime: Runtime) -> list[BaseRoute]:
-    """The last route takes every address, so these go after any others."""
+    """Return the page's routes. The last one matches every address, so they go after any others."""
     views = {
         "/": lambda visit: activity.show(visit) if visit.all_users else overview.show(visit),
         "/calls": activity.show,

@@ -18,7 +18,7 @@ def show(visit: Visit, problem: str | None = None) -> Response:
 
 
 def settle(visit: Visit) -> Response:
-    """Settle the very call that the form was made for, unless it has ended or been settled since."""
+    """Settle the call that the form was made for, unless it has ended or been settled since."""
     form = visit.form
     if form.get("effect") not in _EFFECTS or not form.get("call"):
         raise UsageError("The form must name a call, and say whether it took effect.")

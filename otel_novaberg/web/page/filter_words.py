@@ -26,7 +26,7 @@ def understood(conditions: Sequence[Condition]) -> str:
 
 
 def _clause(condition: Condition) -> str:
-    """The agent's search has no words for labels and scores, as it may not ask for them."""
+    """Word one condition. Labels and scores are worded here, as the agent's search may not ask for them."""
     plain = condition.but(before=None, after=None, label="", score="")
     if not (name := condition.label or condition.score):
         return _in_words(plain)

@@ -30,7 +30,7 @@ def number(value: float | None) -> str:
 
 
 def compact(count: int) -> str:
-    """At most four characters, for a cell."""
+    """Format a count in at most four characters, such as 1.2k."""
     if 1000 <= count < 9950:
         return f"{count / 1e3:.1f}k"
     return str(count) if count < 1000 else f"{count / 1e3:.0f}k" if count < 999_500 else f"{count / 1e6:.0f}M"
@@ -50,7 +50,7 @@ def elapsed(length: timedelta) -> str:
 
 
 def signed(value: float | None, is_share: bool) -> str:
-    """An effect. That on a share is in percentage points."""
+    """Format an effect with its sign, in percentage points if it is on a share."""
     if value is None:
         return GAP
     digits = f"{100 * abs(value):.1f}" if is_share else f"{abs(value):.3g}"
@@ -58,7 +58,7 @@ def signed(value: float | None, is_share: bool) -> str:
 
 
 def indented(content: str) -> str:
-    """A record's content is JSON, unless it was cut."""
+    """Indent a record's JSON content. Content that was cut is no JSON, and stays as it is."""
     try:
         return json.dumps(json.loads(content), indent=2, ensure_ascii=False)
     except (ValueError, RecursionError):

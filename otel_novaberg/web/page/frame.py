@@ -197,7 +197,7 @@ def _read_menu(visit: Visit) -> PairMenu:
 
 
 def _shown_at_once(view: View, visit: Visit) -> Response | None:
-    """Where the address names a whole pair, run a view that only reads beside the list of pairs, and not after it.
+    """Run a GET view in parallel with the read of the pair menu, if the address names a whole pair.
 
     Return None if there is no such pair or the request is wrong, as the page that says so needs that list first.
     """
@@ -225,7 +225,7 @@ def _with_defaults(visit: Visit, now: datetime) -> Visit:
 
 
 def _named_pair(visit: Visit) -> Pair:
-    """Where the address leaves a half out, the pair that was last active fills it in."""
+    """Return the last active pair that matches the address's `user` and `character`, either of which may be absent."""
     query = visit.query
     for pair in visit.menu.pairs:
         if (query.get("user", pair.user_id), query.get("character", pair.character_id)) == pair:

@@ -98,7 +98,7 @@ def _rule(visit: Visit, rules: Sequence[Intention]) -> Intention:
 
 
 def _by_experiment(effects: Sequence[Row]) -> list[tuple[list[Row], Scale]]:
-    """Each experiment measures its own quantity, so each has its own scale, with 0 in the middle."""
+    """Group effects by experiment. Each has its own quantity, and so its own scale, centred on 0."""
     grouped = defaultdict(list)
     for row in effects:
         grouped[row["experiment_id"]].append(row)

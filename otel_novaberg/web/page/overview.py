@@ -1,4 +1,4 @@
-"""The overview: does every node write, and what went wrong."""
+"""A pair's overview: the coverage of its nodes, and its failures."""
 
 from starlette.responses import Response
 

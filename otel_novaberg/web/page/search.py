@@ -1,4 +1,4 @@
-"""The one box: it finds a user, a conversation, a turn or a subject, or gives the answer that the agent would get."""
+"""The search box: it finds a user, conversation, turn or subject, or gives the answer that the agent would get."""
 
 from starlette.responses import Response
 

@@ -36,7 +36,7 @@ def show_list(visit: Visit) -> Response:
     path, is_narrowed = query.get("path", ""), bool(reader.filter or reader.conversation_id or visit.all_users)
 
     def is_wanted(verdict: JudgedTurn) -> bool:
-        """A number that leads here counts background jobs too. `only` leaves out the turns that took further paths."""
+        """Filter by `path`, exactly if `only` is set. Other filters keep background jobs, as the linking counts do."""
         if path:
             return path == verdict.path or (path in verdict.paths and not query.get("only"))
         return is_narrowed or coverage.is_listed(verdict)
@@ -101,7 +101,7 @@ def show_one(visit: Visit) -> Response:
 
 
 def _other_owner(visit: Visit, turn_id: str) -> Pair:
-    """An address that names no pair leads to the turn's own. One that does never leads to another."""
+    """Return the pair that owns the turn. Raise if the address names a user, so as not to lead to another."""
     found = list(owners(visit.runtime.store, turn_id, QUERY_SETTINGS))
     found = [owner for owner in found if owner.user_id] or found
     if "user" in visit.query or visit.pair in found or not found:
