@@ -1,18 +1,17 @@
 """Reads a case, reviews a judgement, closes a compensation, and erases a case."""
 
 import re
-import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 
 from otel_novaberg.contracts import gate, reports
-from otel_novaberg.contracts.corrections import corrected
-from otel_novaberg.contracts.judgement import Act, Gate, Judgement, Review, ReviewAction, Signature, State
+from otel_novaberg.contracts.approvals import apply_review
+from otel_novaberg.contracts.judgement import Act, Gate, Judgement, Review, ReviewAction, Signature
 from otel_novaberg.contracts.ledger import ENTITY_TYPE, Ledger, case_prefix, judgements_in
 from otel_novaberg.contracts.values import Json
 from otel_novaberg.erase import erase_events, erase_turn
-from otel_novaberg.model.errors import NovabergError, UsageError, suggestion
+from otel_novaberg.model.errors import NovabergError, UsageError
 from otel_novaberg.model.record import Pair, may_read, member
 from otel_novaberg.recording.cleaning import Cleaner
 from otel_novaberg.recording.context import running_pair
@@ -145,7 +144,7 @@ def submit_review(
             if _is_duplicate(now, revision, Review(verdict=chosen, by=by), changes or {}):
                 return now
             raise _conflict_error(runtime, now, revision)
-        reviewed = _apply_review(runtime, now, chosen, by, changes)
+        reviewed = apply_review(runtime, now, chosen, by, changes)
         return replace(
             reviewed, awaits_run=reviewed.passed and (now.awaits_run or not now.passed or reviewed.result != now.result)
         )
@@ -163,7 +162,7 @@ def preview_correction(
     """Return the judgement as a correction would leave it, or raise as `submit_review` would. Nothing is stored."""
     if judgement.revision != revision:
         raise _conflict_error(runtime, judgement, revision)
-    return _apply_review(runtime, judgement, ReviewAction.CORRECT, by, changes)
+    return apply_review(runtime, judgement, ReviewAction.CORRECT, by, changes)
 
 
 def _is_duplicate(now: Judgement, revision: int, review: Review, changes: Mapping[str, object]) -> bool:
@@ -221,56 +220,3 @@ def _find_by_id(runtime: Runtime, statement: str, wanted: str, pair: Sequence[ob
         if pair is None
         or (judgement.pair == tuple(pair) and may_read(pair if isinstance(pair, Pair) else None, judgement.id_source))
     ]
-
-
-def _apply_review(
-    runtime: Runtime, judgement: Judgement, verdict: ReviewAction, by: Signature, changes: Mapping[str, object] | None
-) -> Judgement:
-    """Return *judgement* after a person's verdict. Raise if the verdict is not allowed."""
-    if judgement.stale_because:
-        raise UsageError(f"This judgement is stale, so there is nothing to review. {judgement.stale_because}")
-    if judgement.reviewers and _normalize_name(by.name) not in map(_normalize_name, judgement.reviewers):
-        raise UsageError(f"{by.name!r} does not review this contract. {suggestion(by.name, judgement.reviewers)}")
-    if changes and verdict is not ReviewAction.CORRECT:
-        raise UsageError("Only a correction changes the result.")
-    if verdict is ReviewAction.CORRECT:
-        judgement = corrected(runtime, judgement, changes or {})
-        return _add_approval(judgement, Review(verdict=verdict, by=by, corrected=judgement.result))
-    if judgement.state is State.REJECTED:
-        raise UsageError("This judgement was rejected. Only a correction brings it back.")
-    review = Review(verdict=verdict, by=by)
-    if verdict is ReviewAction.REJECT:
-        reason = f"Rejected by {by.name}."
-        return replace(judgement, standing=State.REJECTED, reason=reason, reviews=(*judgement.reviews, review))
-    if judgement.state is State.REFUSED:
-        raise UsageError(f"A refused result can be corrected or rejected, but not accepted. {judgement.reason}")
-    if _normalize_name(by.name) in _approvers(judgement):
-        more = " It needs a second, different person." if judgement.state is State.WAITING else ""
-        raise UsageError(f"{by.name!r} has approved this result already.{more}")
-    return _add_approval(judgement, review)
-
-
-def _add_approval(judgement: Judgement, review: Review) -> Judgement:
-    judgement = replace(judgement, reviews=(*judgement.reviews, review))
-    approvers = _approvers(judgement)
-    names = " and ".join(approvers.values())
-    if len(approvers) < judgement.approvals:
-        return replace(judgement, standing=State.WAITING, reason=f"Approved by {names}; it needs a second person.")
-    if any(earlier.corrected for earlier in judgement.reviews):
-        return replace(judgement, standing=State.CORRECTED, reason=f"Corrected and approved by {names}.")
-    return replace(judgement, standing=State.ACCEPTED, reason=f"Accepted by {names}.")
-
-
-def _approvers(judgement: Judgement) -> dict[str, str]:
-    """Return the people who have approved the present result. A correction voids earlier approvals."""
-    people: dict[str, str] = {}
-    for review in judgement.reviews:
-        if review.verdict is not ReviewAction.ACCEPT:
-            people.clear()
-        if review.verdict is not ReviewAction.REJECT:
-            people[_normalize_name(review.by.name)] = review.by.name
-    return people
-
-
-def _normalize_name(name: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
