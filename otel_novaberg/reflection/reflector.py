@@ -13,13 +13,14 @@ from otel_novaberg.reflection import character, topics
 from otel_novaberg.reflection.character import Character, Core, StoredCharacter
 from otel_novaberg.reflection.cycle_runner import CycleRunner, Reflection
 from otel_novaberg.reflection.detectors.findings import Detector
+from otel_novaberg.reflection.knowledge import Notes
 from otel_novaberg.reflection.rules import feedback, habits, repository
 from otel_novaberg.reflection.rules.feedback import Feedback
 from otel_novaberg.reflection.rules.intention import Intention, Owner, Scope
 from otel_novaberg.reflection.rules.learning import Learned, learn
 from otel_novaberg.reflection.rules.notebook import Notebook
 from otel_novaberg.reflection.scheduler import ReflectionScheduler
-from otel_novaberg.reflection.topics import Knowledge, Notes, Topic
+from otel_novaberg.reflection.topics import Knowledge, Topic
 from otel_novaberg.runtime import Runtime
 from otel_novaberg.store import erasures
 from otel_novaberg.support.times import unix_ns

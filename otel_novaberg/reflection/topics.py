@@ -4,34 +4,28 @@ A new topic first passes the gate, where a knowledge source may filter it as kno
 acknowledges it.
 """
 
-import os
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from pathlib import Path
 
 from pydantic import TypeAdapter
 
 from otel_novaberg.model.errors import UsageError
-from otel_novaberg.model.limits import MIB
 from otel_novaberg.model.record import Pair, id_source, may_read
 from otel_novaberg.reflection.detectors.findings import Note
-from otel_novaberg.reflection.normalization import words_in
 from otel_novaberg.reflection.rules.intention import Intention, Owner
 from otel_novaberg.store import events
 from otel_novaberg.store.connection import Row
 from otel_novaberg.store.store import Store
 from otel_novaberg.support.faults import describe_without_content, report
 from otel_novaberg.support.masking import masked
-from otel_novaberg.support.text import encodable, read_text
+from otel_novaberg.support.text import encodable
 
 ENTITY = "topic"
 
 UNGATED, KNOWN, WAITING, ACKNOWLEDGED = "ungated", "known", "waiting", "acknowledged"
 
 _MAX_SOURCE_CHARS = 300
-_NOTE_SUFFIXES = (".md", ".markdown", ".txt", ".rst")
-_NOTE_BYTES = 4 * MIB
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -144,37 +138,3 @@ def _gated(topic: Topic, knowledge: Knowledge | None) -> Topic:
 def _as_event(topic: Topic, now: datetime) -> events.Event:
     payload = _ADAPTER.dump_python(topic, mode="json", exclude={"id", "pair", "revision"})
     return events.Event(ENTITY, topic.id, topic.revision, now, payload, topic.pair)
-
-
-class Notes:
-    """The built-in knowledge source: a folder of notes, which are read anew for each topic.
-
-    A topic is known if one note has all the words of its subject.
-    """
-
-    def __init__(self, folder: str | os.PathLike[str], encoding: str | None = None) -> None:
-        self._encoding = encoding
-        self.folder = Path(folder).expanduser().absolute()
-        self._check_folder()
-
-    def __call__(self, topic: Topic) -> str | None:
-        self._check_folder()
-        wanted = words_in(topic.subject)
-        for path in sorted(self.folder.rglob("*")):
-            name = path.relative_to(self.folder)
-            hidden = any(part.startswith(".") for part in name.parts)
-            if hidden or path.suffix.lower() not in _NOTE_SUFFIXES or not path.is_file():
-                continue
-            try:
-                text = read_text(path, _NOTE_BYTES, truncate=True, encoding=self._encoding)
-            except UsageError as error:
-                report(f"The note {name} is passed over", error)
-                continue
-            # An empty note does not count, even if its name fits.
-            if wanted and text.strip() and wanted <= words_in(f"{path.stem} {text}"):
-                return name.as_posix()
-        return None
-
-    def _check_folder(self) -> None:
-        if not self.folder.is_dir():
-            raise UsageError(f"There is no folder of notes at {self.folder}.")

@@ -6,9 +6,9 @@ import typer
 from otel_novaberg.cli import intention_tables
 from otel_novaberg.cli.options import Encoding, Options
 from otel_novaberg.cli.output import show_json
+from otel_novaberg.reflection.knowledge import Notes
 from otel_novaberg.reflection.reflector import Reflector
 from otel_novaberg.reflection.rules import repository
-from otel_novaberg.reflection.topics import Notes
 
 
 def command(
