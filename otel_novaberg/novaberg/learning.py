@@ -8,7 +8,7 @@ from functools import partial
 
 from otel_novaberg.log import PipelineLog
 from otel_novaberg.novaberg.background import Background
-from otel_novaberg.novaberg.hooks import Call, Hook, State, host_name, is_an_experiment, pair_in
+from otel_novaberg.novaberg.hooks import Hook, HostCall, State, host_name, is_an_experiment, pair_in
 from otel_novaberg.reflection.rules.messages import exact_answer, exact_feedback
 from otel_novaberg.support.dotted_paths import value_at
 
@@ -21,7 +21,7 @@ _LEARNED = "learned from"
 
 
 class LearningHooks:
-    """Without a model, only the exact phrases of feedback are read."""
+    """The hooks that learn from a user's message. Without a model, only the exact phrases of feedback are read."""
 
     def __init__(self, log: PipelineLog, background: Background) -> None:
         self._log = log
@@ -42,7 +42,7 @@ class LearningHooks:
             Hook("services.event_consumer", "turn_beenden", _LEARNED, before=self._after_delivery),
         ]
 
-    def _note_message(self, call: Call) -> None:
+    def _note_message(self, call: HostCall) -> None:
         state, pair = call.state, pair_in(call.state)
         if not _answers_the_user(state) or is_an_experiment(self._log, state):
             return
@@ -66,7 +66,7 @@ class LearningHooks:
                 self._untold.setdefault(pair, []).append(result.tell)
             self._tell(pair)
 
-    def _after_delivery(self, call: Call) -> None:
+    def _after_delivery(self, call: HostCall) -> None:
         self._loop = asyncio.get_running_loop()
         self._tell((call.arguments["user_id"], call.arguments["character_id"]))
 
@@ -82,7 +82,7 @@ class LearningHooks:
 
 
 def _answers_the_user(state: State) -> bool:
-    """An impulse is Nova's own thought, and a retry repeats a message that has been read."""
+    """Whether this run replies to a new message of the user, and is neither Nova's own impulse nor a retry."""
     payload = state.get("event_payload") or {}
     is_novas = payload.get("reiz_herkunft") == "eigener_impuls" or payload.get("thinker_unsicher_retry")
     is_a_reply = state.get("graph_rolle") == "character" and state.get("event_source") == "user"

@@ -11,7 +11,7 @@ from otel_novaberg.model.errors import StoreUnavailable
 from otel_novaberg.model.experiment_arms import arm_labels
 from otel_novaberg.model.record import PAIR_TYPES, Pair, id_source, readable_by
 from otel_novaberg.reflection import character, topics, trials, window
-from otel_novaberg.reflection.character import Step
+from otel_novaberg.reflection.character import CharacterStep
 from otel_novaberg.reflection.cycle import Cycle
 from otel_novaberg.reflection.detectors import objections
 from otel_novaberg.reflection.detectors.findings import Detector, Finding, Note
@@ -41,13 +41,13 @@ class Reflection:
     formed: Sequence[Intention]
     changed: Sequence[Intention]
     topics: Sequence[Topic]
-    steps: Sequence[Step]
+    steps: Sequence[CharacterStep]
     notes: Sequence[Note]
 
 
 @dataclass(frozen=True)
 class CycleRunner:
-    """*on_change* gets the pair whose rules changed, or None for a shared rule."""
+    """Runs cycles against the store. *on_change* gets the pair whose rules changed, or None for a shared rule."""
 
     runtime: Runtime
     detectors: Sequence[Detector]
@@ -78,16 +78,9 @@ class CycleRunner:
         if len(turns) < limit or not trials.holdout_for(pair, settings):
             return turns
         rules = repository.owned(runtime.store, Owner(pair=pair)).values()
-        marks = [
-            rule.progress.stakes and rule.progress.stakes.until
-            for rule in rules
-            if rule.active and rule.can_be_withheld
-        ]
-        return (
-            load(limit=max(limit, trials.MAX_TURNS))
-            if any(not mark or mark < turns[0].time for mark in marks)
-            else turns
-        )
+        states = [rule.progress.stakes for rule in rules if rule.active and rule.can_be_withheld]
+        is_behind = any(not state or not state.until or state.until < turns[0].time for state in states)
+        return load(limit=max(limit, trials.MAX_TURNS)) if is_behind else turns
 
     def _cycle(self, pair: Pair, until: datetime | None) -> Reflection:
         runtime, store, now = self.runtime, self.runtime.store, until or datetime.now(UTC)

@@ -10,16 +10,17 @@ from typing import Concatenate, ParamSpec, TypeVar
 from otel_novaberg.model.errors import UsageError
 from otel_novaberg.model.record import Pair, member
 from otel_novaberg.reflection import character, topics
-from otel_novaberg.reflection.automatic import ReflectionScheduler
 from otel_novaberg.reflection.character import Character, Core, StoredCharacter
 from otel_novaberg.reflection.cycle_runner import CycleRunner, Reflection
 from otel_novaberg.reflection.detectors.findings import Detector
+from otel_novaberg.reflection.knowledge import Notes
 from otel_novaberg.reflection.rules import feedback, habits, repository
 from otel_novaberg.reflection.rules.feedback import Feedback
 from otel_novaberg.reflection.rules.intention import Intention, Owner, Scope
 from otel_novaberg.reflection.rules.learning import Learned, learn
 from otel_novaberg.reflection.rules.notebook import Notebook
-from otel_novaberg.reflection.topics import Knowledge, Notes, Topic
+from otel_novaberg.reflection.scheduler import ReflectionScheduler
+from otel_novaberg.reflection.topics import Knowledge, Topic
 from otel_novaberg.runtime import Runtime
 from otel_novaberg.store import erasures
 from otel_novaberg.support.times import unix_ns
@@ -111,7 +112,7 @@ class Reflector:
         return learned
 
     def notebook(self, given: object) -> Notebook:
-        """Without a pair, each call of the notebook serves that of the running turn."""
+        """Return the memory tools of a pair. Without one, each call uses the running turn's pair."""
         return Notebook(self._runtime, None if given is None else self._runtime.pair(given), self._on_change)
 
     @_in_time

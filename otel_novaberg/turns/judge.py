@@ -11,7 +11,6 @@ import msgspec
 
 # A node that ran several times shows the highest of its statuses. `turn_facts` stores these ranks.
 _STATUS_BY_RANK = dict(enumerate(("logged", "failed", "interrupted", "idle", "decided", "fallback", "failed"), 1))
-_LOWEST_DECISION_RANK = 3
 
 
 class StoredNode(msgspec.Struct, frozen=True):
@@ -79,13 +78,8 @@ class JudgedTurn:
         return [node for node in self.nodes if node in self.facts.status_ranks]
 
     @property
-    def deciders(self) -> list[str]:
-        """The nodes that recorded a decision, and not log entries alone."""
-        return [node for node, rank in self.facts.status_ranks.items() if rank >= _LOWEST_DECISION_RANK]
-
-    @property
     def unknown(self) -> list[str]:
-        """The nodes without a row of which it is unknown whether they were needed, as the node that tells is silent."""
+        """The nodes that may have been needed, as the node that decides on their path left no row."""
         silent = tuple(f"{node}." for node in self.missing)
         paths = [
             path for path in self.profile.paths.values() if any(f"{sign}.".startswith(silent) for sign in path.when)
@@ -157,7 +151,7 @@ def dimension_values(choices: Iterable[Choice], profile: StoredProfile) -> dict[
 
 
 def _value(choices: list[Choice], per_turn: str) -> Value:
-    """A decision outranks a log entry. Of several entries the first counts: a retry's second one holds a copy."""
+    """Return the value that counts: from decisions, or else from the first log entry, as a retry's is a copy."""
     if not (counted := [choice for choice in choices if choice.decided]):
         first = min(choice.time_us for choice in choices)
         counted = [choice for choice in choices if choice.time_us == first]

@@ -6,15 +6,15 @@ import typer
 from otel_novaberg.cli import intention_tables
 from otel_novaberg.cli.options import Encoding, Options
 from otel_novaberg.cli.output import show_json
+from otel_novaberg.reflection.knowledge import Notes
 from otel_novaberg.reflection.reflector import Reflector
 from otel_novaberg.reflection.rules import repository
-from otel_novaberg.reflection.topics import Notes
 
 
 def command(
     options: Options,
     notes: Annotated[
-        Path | None, typer.Option(metavar="FOLDER", help="Filter the topics that these notes cover as known.")
+        Path | None, typer.Option(metavar="FOLDER", help="A folder of notes. A topic that one covers counts as known.")
     ] = None,
     encoding: Encoding = "utf-8",
 ) -> None:

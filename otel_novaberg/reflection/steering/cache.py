@@ -40,7 +40,7 @@ _caches: weakref.WeakSet["RuleCache"] = weakref.WeakSet()
 
 @dataclass(frozen=True)
 class _Held:
-    """What is held of one user. A change of a character changes the user's stamp, like that of a rule."""
+    """One user's cached rules and characters. A change to either changes the user's stamp."""
 
     rules: list[Intention] = field(default_factory=list)
     characters: dict[str, StoredCharacter] = field(default_factory=dict)  # by character id
@@ -193,10 +193,8 @@ class RuleCache:
             except Exception as error:
                 if math.isfinite(self._read_at):
                     report("Intentions cannot be loaded; steering goes on with those last known, or is neutral", error)
-                snapshot, failed = (
-                    self._snapshot if changed_user is None else self._snapshot.without(changed_user),
-                    True,
-                )
+                snapshot = self._snapshot if changed_user is None else self._snapshot.without(changed_user)
+                failed = True
             with self._lock:
                 self._snapshot, self._has_failed, self._is_late = snapshot, failed, False
                 self._polled_at, self._polling_since = time.time(), None

@@ -122,7 +122,7 @@ class Steering:
         )
 
     def _is_allowed(self, rule: Intention) -> bool:
-        """A rule of an earlier release, or of an earlier profile, may ask for a tool or a route that is not allowed."""
+        """Whether the profile allows the tools or routes that *rule* promotes. It may predate that profile."""
         dimension = self._profile.dimensions.get(rule.dimension) if rule.dimension in (TOOL, NEXT) else None
         return dimension is None or set(dimension.never_promote).isdisjoint(rule.promotes)
 
@@ -145,11 +145,8 @@ class Steering:
     def _record_gap(self) -> None:
         if (turn := self._own_turn()) and not turn.ran_unsteered:
             turn.ran_unsteered = True
-            self._write(
-                Decision(
-                    outcome=Outcome.FALLBACK, reason="The store gave no intentions in time, so steering was neutral."
-                )
-            )
+            reason = "The store gave no intentions in time, so steering was neutral."
+            self._write(Decision(outcome=Outcome.FALLBACK, reason=reason))
 
     def _pulls(self, dimension: str, keys: Iterable[_Key]) -> tuple[dict[_Key, float], list[Intention]]:
         """Return the summed strength that asks for each of *keys*, and the intentions that do."""

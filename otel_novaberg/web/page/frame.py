@@ -25,7 +25,7 @@ from otel_novaberg.support.parallel import in_background
 from otel_novaberg.turns.reader import StoreState, TurnReader
 from otel_novaberg.turns.whole_turn import NoSuchTurn
 from otel_novaberg.web.page import formats
-from otel_novaberg.web.page.period import Period, period_of
+from otel_novaberg.web.page.period import PagePeriod, period_of
 from otel_novaberg.web.page.templating import FOR_ALL_USERS, templates
 
 _PAIRS_LISTED = 30
@@ -33,14 +33,10 @@ _RECENT = "30d"
 _CATCH_UP_SECONDS = 1.5
 _MAX_FORM_BYTES = 4 * 2**20  # a result under review may have 1 MiB, and a form spells a byte with up to three
 QUERY_SETTINGS = {"max_execution_time": 30}
-_HEADERS = {
-    # No script runs here at all, and nothing comes from another host.
-    "Content-Security-Policy": (
-        "default-src 'none'; style-src 'self'; img-src 'self'; form-action 'self'; base-uri 'none'; "
-        "frame-ancestors 'none'"
-    ),
-    "Cache-Control": "no-store",
-}
+# No script runs here at all, and nothing comes from another host.
+_CONTENT_SECURITY_POLICY = (
+    "default-src 'none'; style-src 'self'; img-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,7 +56,7 @@ class Visit:
 
     request: Request
     runtime: Runtime
-    period: Period
+    period: PagePeriod
     pair: Pair = NO_PAIR
     all_users: bool = False  # the page is of them, and not of *pair*
     # These two are read in the background. An empty store has no menu.
@@ -135,7 +131,7 @@ class Visit:
         zone = self.runtime.settings.zone
         moment = partial(formats.moment, zone=zone)
         html = templates.get_template(template).render(visit=self, url=self.url, zone=zone, moment=moment, **values)
-        return HTMLResponse(html, status, _HEADERS)
+        return HTMLResponse(html, status, {"Content-Security-Policy": _CONTENT_SECURITY_POLICY})
 
     def redirect(self, path: str, /, **parameters: object) -> Response:
         return RedirectResponse(self.url(path, **parameters), HTTPStatus.SEE_OTHER)
@@ -201,7 +197,7 @@ def _read_menu(visit: Visit) -> PairMenu:
 
 
 def _shown_at_once(view: View, visit: Visit) -> Response | None:
-    """Where the address names a whole pair, run a view that only reads beside the list of pairs, and not after it.
+    """Run a GET view in parallel with the read of the pair menu, if the address names a whole pair.
 
     Return None if there is no such pair or the request is wrong, as the page that says so needs that list first.
     """
@@ -229,7 +225,7 @@ def _with_defaults(visit: Visit, now: datetime) -> Visit:
 
 
 def _named_pair(visit: Visit) -> Pair:
-    """Where the address leaves a half out, the pair that was last active fills it in."""
+    """Return the last active pair that matches the address's `user` and `character`, either of which may be absent."""
     query = visit.query
     for pair in visit.menu.pairs:
         if (query.get("user", pair.user_id), query.get("character", pair.character_id)) == pair:
