@@ -52,7 +52,7 @@ class Plan:
         """A digest of the plan, by which an unfinished run is found again."""
         given = [(rule.text, rule.dimension, rule.promotes, rule.strength) for rule in (self.intention, self.placebo)]
         setting = (self.margin, self.arms, self.data_set, self.frozen, self.character_id, self.profile)
-        return digest(json.dumps([self.name, list(self.scripts.items()), given, self.quantity.name, setting]))
+        return digest(json.dumps([self.name, list(self.scripts.items()), given, self.quantity.identity, setting]))
 
     @property
     def script_digests(self) -> list[str]:

@@ -45,6 +45,14 @@ class Quantity:
     measure: Measure | None = None
 
     @property
+    def identity(self) -> str:
+        """Tells two quantities apart, also two functions of one name, as all lambdas are."""
+        if (code := getattr(self.measure, "__code__", None)) is None:
+            return self.name
+        constants = [value for value in code.co_consts if not isinstance(value, type(code))]
+        return repr((self.name, code.co_code, code.co_names, constants))
+
+    @property
     def is_share(self) -> bool:
         return bool(self.values)
 

@@ -6,8 +6,6 @@ from otel_novaberg.turns.dominance import DEFAULT_WINDOW, repertoire
 from otel_novaberg.web.page.charts import TimeAxis
 from otel_novaberg.web.page.frame import QUERY_SETTINGS, Visit
 
-DOMINANCE_LINE = 0.4
-
 
 def show(visit: Visit) -> Response:
     found = repertoire(visit.runtime.store, visit.pair, visit.period.since, visit.period.until, QUERY_SETTINGS)
@@ -18,6 +16,6 @@ def show(visit: Visit) -> Response:
         trends=found.trends,
         last_turn=found.time,
         axis=TimeAxis.over(moments, visit.runtime.settings.zone) if moments else None,
-        line=DOMINANCE_LINE,
+        line=visit.runtime.current_profile().reflection.dominance_share,
         window=DEFAULT_WINDOW,
     )
