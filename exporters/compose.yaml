@@ -1,4 +1,4 @@
-# ClickHouse, a Collector and Grafana. Each port is published on loopback only. See docs/server.md.
+# ClickHouse, a Collector and Grafana. Each port is published on loopback only. See docs/operating.md.
 name: otel-novaberg
 
 services:
