@@ -58,7 +58,7 @@ class Refusal(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Request:
+class AdmissionRequest:
     """A call that wants to run. *subjects* has the stored spelling of each, by the key that tells it from others."""
 
     tool: str
@@ -83,7 +83,9 @@ def await_endings(seconds: float) -> None:
 class Admission:
     """Checks the rules for one call, on a thread of its own, so that a store which hangs is left at the deadline."""
 
-    def __init__(self, history: CallHistory, actions: Mapping[str, Action], request: Request, seconds: float) -> None:
+    def __init__(
+        self, history: CallHistory, actions: Mapping[str, Action], request: AdmissionRequest, seconds: float
+    ) -> None:
         self._history, self._actions, self._request = history, actions, request
         self._action = actions[request.tool]
         self._deadline = time.monotonic() + seconds

@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from otel_novaberg.integrations.genai.spans import ended_span
-from otel_novaberg.integrations.genai.step import Step
+from otel_novaberg.integrations.genai.step import SpanStep
 from otel_novaberg.runtime import Runtime
 from otel_novaberg.support.error_text import Failure
 from otel_novaberg.support.faults import report
@@ -30,7 +30,7 @@ def take_over_waiting_spans(runtime: Runtime) -> None:
             report(f"The spans in {path} cannot be read, and stay there", error)
 
 
-def _step_of(kept: dict[str, Any]) -> Step:
-    step = msgspec.convert(kept | {"failure": None}, Step)
+def _step_of(kept: dict[str, Any]) -> SpanStep:
+    step = msgspec.convert(kept | {"failure": None}, SpanStep)
     step.failure = Failure.reported(kept["failure"][0], "") if kept["failure"] else None  # the files have no messages
     return step

@@ -9,9 +9,9 @@ from functools import partial
 from otel_novaberg.actions.calls import Call, current
 from otel_novaberg.guard import facts
 from otel_novaberg.guard.backing import Backing, Statement
-from otel_novaberg.guard.claims import Claim, Reading, read_reply
+from otel_novaberg.guard.claims import Claim, ReplyClaims, read_reply
+from otel_novaberg.guard.judging import fits, is_true, outcomes
 from otel_novaberg.guard.statements import LogStatement, truths_of
-from otel_novaberg.guard.verdicts import fits, is_true, outcomes
 from otel_novaberg.model.errors import StoreError, UsageError
 from otel_novaberg.model.profile import Action
 from otel_novaberg.model.record import FALSE_CLAIM, REPLY_CHECK, Decision, Kind, Pair
@@ -33,7 +33,7 @@ _SUBJECT_CHARS, _SUBJECT_WORDS = 64, 3
 _Judged = tuple[Statement, bool | None, str]  # a statement on the log, its truth, and what the log says
 
 
-class Verdict(StrEnum):
+class ReplyVerdict(StrEnum):
     """What became of a reply."""
 
     PASSED = "passed"
@@ -44,7 +44,7 @@ class Verdict(StrEnum):
     DROPPED = "dropped"  # it was text beside a request for tools, and the tools ran without it
 
     @classmethod
-    def of_sent(cls, backing: Backing) -> "Verdict":
+    def of_sent(cls, backing: Backing) -> "ReplyVerdict":
         """Return the verdict on a reply that we do not hold."""
         return cls.FLAGGED if backing.hold else cls.UNCHECKED if backing.failed else cls.PASSED
 
@@ -82,7 +82,9 @@ class ReplyChecker:
             backing = self._check_self_report(reply, answer, model, searcher)
         if answer is None or answer.pair:
             where = self.runtime.recorder.context_for(None, answer.pair if answer else None)
-            self.record(where, backing, Verdict.REPLACED if replaces and backing.facts else Verdict.of_sent(backing))
+            self.record(
+                where, backing, ReplyVerdict.REPLACED if replaces and backing.facts else ReplyVerdict.of_sent(backing)
+            )
             if answer:
                 said = {
                     "status": str(answer.status),
@@ -139,7 +141,7 @@ class ReplyChecker:
             raise UsageError("A reply is checked in its turn. Use log.instrument(agent), or `with log.turn(...)`.")
         return turn
 
-    def record(self, where: RecordContext, backing: Backing, verdict: Verdict) -> None:
+    def record(self, where: RecordContext, backing: Backing, verdict: ReplyVerdict) -> None:
         recorder = self.runtime.recorder
         counts = {"claims": len(backing.statements) + len(backing.unchecked), "false_claims": len(backing.unbacked)}
         recorder.instant(where, Kind.SEARCH, REPLY_CHECK, Decision(choice={"verdict": verdict, **counts}))
@@ -173,9 +175,9 @@ class ReplyChecker:
         pair: Pair | None = None,
         *,
         was_asked: bool = True,
-    ) -> Reading | None:
+    ) -> ReplyClaims | None:
         if not reply.strip():
-            return Reading()
+            return ReplyClaims()
         runtime, names = self.runtime, searcher.names(pair) if searcher else None
         described = {**runtime.recorder.descriptions, **(descriptions or {})}
         return read_reply(

@@ -46,7 +46,7 @@ class Claim(BaseModel):
     quote: str = Field(min_length=1)
 
 
-class Reading(BaseModel):
+class ReplyClaims(BaseModel):
     claims: list[Claim] = []
     statements: list[LogStatement] = []
 
@@ -60,7 +60,7 @@ def read_reply(
     names: Names | None = None,
     *,
     was_asked: bool = True,
-) -> Reading | None:
+) -> ReplyClaims | None:
     """Return the reply's claims, or None if the model fails. With the log's *names*, also its statements on the log.
 
     Those take the period that *was_asked* about, or else each its own.
@@ -78,10 +78,10 @@ def read_reply(
         lists["statements"] = {"type": "array", "items": statements.schema_of(names, with_period=not was_asked)}
     prompt = "\n\n".join([*parts, _REPLY.format(reply=json.dumps(reply, ensure_ascii=False))])
 
-    def checked(given: Mapping[str, Any]) -> Reading:
+    def checked(given: Mapping[str, Any]) -> ReplyClaims:
         if given.keys().isdisjoint(lists):
             raise ValueError(f"It must have {' and '.join(lists)}.")
-        reading = Reading.model_validate({name: given[name] for name in lists if name in given})
+        reading = ReplyClaims.model_validate({name: given[name] for name in lists if name in given})
         quotes = [claim.quote for claim in reading.claims] + [statement.quote for statement in reading.statements]
         if not all(quote in reply or occurs_in(quote, reply) for quote in quotes):
             raise ValueError("Each quote must stand in the reply, word for word.")

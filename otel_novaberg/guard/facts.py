@@ -7,7 +7,7 @@ from importlib.resources import files
 
 from otel_novaberg.actions.calls import Call
 from otel_novaberg.guard.claims import Claim
-from otel_novaberg.guard.verdicts import outcomes
+from otel_novaberg.guard.judging import outcomes
 from otel_novaberg.model.errors import UsageError, suggestion
 from otel_novaberg.model.record import CallStatus
 from otel_novaberg.search.quoting import name

@@ -9,7 +9,7 @@ from concurrent.futures import CancelledError, Future
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from otel_novaberg.guard.checker import Verdict
+from otel_novaberg.guard.checker import ReplyVerdict
 from otel_novaberg.guard.reply_guard import ReplyGuard, Ruling
 from otel_novaberg.model.errors import ReplyHeld
 
@@ -49,12 +49,12 @@ class GuardedRequest(ABC):
     async def outcome(self) -> Draft:
         """Return what the framework gets."""
         first = draft = await self.ask()
-        while (ruling := await self.review(draft)).verdict is Verdict.SENT_BACK:
+        while (ruling := await self.review(draft)).verdict is ReplyVerdict.SENT_BACK:
             self.count(draft.response)
             draft = await self.ask(draft.response, ruling.text)
         if ruling.goes_out:
             return draft if draft is first else self.rewrite(draft, None)
-        if ruling.verdict is Verdict.REPLACED and draft.is_typed:
+        if ruling.verdict is ReplyVerdict.REPLACED and draft.is_typed:
             self.count(draft.response)
             raise ReplyHeld(ruling.text)
         return self.rewrite(draft, ruling.text)

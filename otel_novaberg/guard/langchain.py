@@ -18,7 +18,7 @@ from langchain_core.runnables.config import ensure_config, var_child_runnable_co
 from langchain_core.tools import BaseTool
 from langchain_core.tracers._streaming import _StreamingCallbackHandler
 
-from otel_novaberg.guard.checker import Verdict
+from otel_novaberg.guard.checker import ReplyVerdict
 from otel_novaberg.guard.reply_guard import ReplyGuard, Ruling
 from otel_novaberg.integrations.langgraph.callback import drop_schemas
 from otel_novaberg.model import errors
@@ -90,14 +90,14 @@ class _Draft:
         """Return what goes out, or None if the model is to be asked again, with the new `request`."""
         if ruling.goes_out and not self._was_sent_back:
             return self._response
-        if ruling.goes_out or ruling.verdict is Verdict.DROPPED:
+        if ruling.goes_out or ruling.verdict is ReplyVerdict.DROPPED:
             result: list[BaseMessage] = [
                 _rewritten(each, each.text if ruling.goes_out else "") if isinstance(each, AIMessage) else each
                 for each in self._response.result
             ]
             return ModelResponse(result, self._response.structured_response)
         drop_schemas([(call["id"] or "", call["name"]) for call in self._outputs])
-        if ruling.verdict is Verdict.SENT_BACK:
+        if ruling.verdict is ReplyVerdict.SENT_BACK:
             messages = [*self.request.messages, AIMessage(self.text), HumanMessage(ruling.text)]
             self.request, self._was_sent_back = self.request.override(messages=messages), True
             return None

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from otel_novaberg.guard.checker import ReplyChecker, Verdict
+from otel_novaberg.guard.checker import ReplyChecker, ReplyVerdict
 from otel_novaberg.guard.facts import Sentences
 from otel_novaberg.model.errors import UsageError
 from otel_novaberg.runtime import Runtime
@@ -14,12 +14,12 @@ from otel_novaberg.support.parallel import off_the_loop
 class Ruling(NamedTuple):
     """*text* is the correction for a reply that is sent back, or the facts for one that is replaced."""
 
-    verdict: Verdict
+    verdict: ReplyVerdict
     text: str = ""
 
     @property
     def goes_out(self) -> bool:
-        return self.verdict in (Verdict.PASSED, Verdict.UNCHECKED, Verdict.FLAGGED)
+        return self.verdict in (ReplyVerdict.PASSED, ReplyVerdict.UNCHECKED, ReplyVerdict.FLAGGED)
 
 
 class ReplyGuard:
@@ -47,18 +47,18 @@ class ReplyGuard:
         """
         turn = self._checker.turn()
         if not reply.strip():
-            return Ruling(Verdict.PASSED)
+            return Ruling(ReplyVerdict.PASSED)
         backing = self._checker.check(reply, self._runtime.language_model or LanguageModel(own_model), descriptions)
         if not (backing.hold and self.holds):
-            ruling = Ruling(Verdict.of_sent(backing))
+            ruling = Ruling(ReplyVerdict.of_sent(backing))
         elif not is_final:
-            ruling = Ruling(Verdict.DROPPED)
+            ruling = Ruling(ReplyVerdict.DROPPED)
         elif backing.correction and not turn.was_corrected:
-            ruling = Ruling(Verdict.SENT_BACK, backing.correction)
+            ruling = Ruling(ReplyVerdict.SENT_BACK, backing.correction)
         else:
-            ruling = Ruling(Verdict.REPLACED, backing.facts)
+            ruling = Ruling(ReplyVerdict.REPLACED, backing.facts)
         if is_final:
-            turn.was_corrected = ruling.verdict is Verdict.SENT_BACK
+            turn.was_corrected = ruling.verdict is ReplyVerdict.SENT_BACK
         self._checker.record(self._runtime.recorder.context_for(), backing, ruling.verdict)
         return ruling
 
@@ -67,5 +67,5 @@ class ReplyGuard:
     ) -> Ruling:
         """Like `review`, off the event loop. *own_model* is called on another thread."""
         if not reply.strip():
-            return Ruling(Verdict.PASSED)
+            return Ruling(ReplyVerdict.PASSED)
         return await off_the_loop(lambda: self.review(reply, own_model, descriptions, is_final=is_final))

@@ -28,7 +28,7 @@ from otel_novaberg.support.ids import found_id
 MODEL_NODE, TOOLS_NODE = "model", "tools"
 
 
-class Request(NamedTuple):
+class ToolRequest(NamedTuple):
     """A model's request for a tool. *watched* says that the adapter would see that tool run."""
 
     id: str
@@ -64,7 +64,7 @@ class AgentRun:
     """
 
     def __init__(
-        self, agent: AgentDefinition, passed: object, user: object, conversation: object, resumed: Sequence[Request]
+        self, agent: AgentDefinition, passed: object, user: object, conversation: object, resumed: Sequence[ToolRequest]
     ) -> None:
         workflow = agent.workflow
         self.definition, self._limits = agent, agent.options.limits
@@ -95,7 +95,7 @@ class AgentRun:
         return call
 
     @never_raises
-    def end_model(self, call: ModelSpan | None, tokens: Sequence[object], requests: Sequence[Request]) -> None:
+    def end_model(self, call: ModelSpan | None, tokens: Sequence[object], requests: Sequence[ToolRequest]) -> None:
         """*tokens* are those of the input, the output and the cache. A framework gives 0 for a count it never got."""
         if call not in self._open_models:
             return
@@ -147,7 +147,7 @@ class AgentRun:
             self._run.requests.never_started(asked._replace(watched=is_watched), cause)
 
     @never_raises
-    def end(self, error: BaseException | None = None, waiting: Sequence[Request] = ()) -> None:
+    def end(self, error: BaseException | None = None, waiting: Sequence[ToolRequest] = ()) -> None:
         """*waiting* are the calls that a person must decide on."""
         run = self._run
         for tool_call in list(self._open_tools):
@@ -173,7 +173,7 @@ class AgentRun:
         if node:
             node.end(NO_DECISION)
 
-    def _thread_of(self, waiting: Sequence[Request]) -> str:
+    def _thread_of(self, waiting: Sequence[ToolRequest]) -> str:
         """A pause goes by the calls that wait, as a framework need not have an id for the conversation."""
         return repr((self._conversation, min((call.id, str(call.arguments)) for call in waiting))) if waiting else ""
 

@@ -53,7 +53,7 @@ class Vocabulary(ProfileTable):
     needs_key: Sequence[str] = ()
 
 
-class Wording(ProfileTable):
+class IntentionWording(ProfileTable):
     """Intentions, in the first person. For one that is left out, a built-in one in the profile's language is used."""
 
     heading: str | None = None  # of the prompt block
@@ -131,7 +131,7 @@ class ReflectionSettings(ProfileTable):
     weight_cap: Annotated[float, Field(ge=0, le=0.3)] = 0.3
     shift_cap: Annotated[float, Field(ge=0, le=0.15)] = 0.15
     prompt_chars: Annotated[int, Field(ge=0)] = 1200
-    wording: Wording = Wording()
+    wording: IntentionWording = IntentionWording()
 
     @model_validator(mode="after")
     def _numbers_fit_together(self) -> Self:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from otel_novaberg.actions.calls import Call, CallSource
-from otel_novaberg.actions.rules import Admission, Refusal, Request, unchecked
+from otel_novaberg.actions.rules import Admission, AdmissionRequest, Refusal, unchecked
 from otel_novaberg.model.profile import Action
 from otel_novaberg.model.record import NO_DECISION, TOOL, CallStatus, Decision, Evidence, Kind, NotRun, Outcome
 from otel_novaberg.recording.context import RecordContext
@@ -101,7 +101,7 @@ class ToolCall(_CallSpan):
         recorder, turn = self._recorder, self._span.where.turn
         turn_id, pair = turn.identity()
         self._once_id = self._open_id() if self._action and self._action.once else ""
-        request = Request(
+        request = AdmissionRequest(
             tool=self.tool,
             pair=pair,
             turn_id=turn_id,

@@ -18,7 +18,7 @@ _BEGINS_WITH_ERROR = re.compile(r"\s*error(?![\w-])", re.IGNORECASE)
 _BEGINS_AN_OBJECT = re.compile(r"\s*\{")
 
 
-class Reading(NamedTuple):
+class ToolOutcome(NamedTuple):
     status: CallStatus
     failure: Failure | None = None
 
@@ -34,11 +34,11 @@ class _TopLevel(msgspec.Struct):
     is_error: Any = msgspec.field(default=None, name="isError")
 
 
-_SUCCESS = Reading(CallStatus.OK)
+_SUCCESS = ToolOutcome(CallStatus.OK)
 _read_top_level = msgspec.json.Decoder(_TopLevel).decode
 
 
-def read_result(result: object, tool: str = "", action: Action | None = None) -> Reading:
+def read_result(result: object, tool: str = "", action: Action | None = None) -> ToolOutcome:
     """Return what came of a call that returned *result*. An error that the framework has marked is always one."""
     content = _content_of(result)
     if _is_marked_as_error(result):
@@ -53,7 +53,7 @@ def read_result(result: object, tool: str = "", action: Action | None = None) ->
         return _SUCCESS if has_succeeded else _failed(content)
     except Exception as error:
         report(f"The function `succeeded` of {tool!r} failed, so what came of such a call is unknown", error)
-        return Reading(CallStatus.UNKNOWN)
+        return ToolOutcome(CallStatus.UNKNOWN)
 
 
 def subjects_of(action: Action | None, arguments: object, result: object = None) -> dict[str, list[object]]:
@@ -69,7 +69,7 @@ def subjects_of(action: Action | None, arguments: object, result: object = None)
     return found
 
 
-def _by_default(content: object) -> Reading:
+def _by_default(content: object) -> ToolOutcome:
     fields = content
     if isinstance(content, str):
         if _BEGINS_WITH_ERROR.match(content):
@@ -87,10 +87,10 @@ def _by_default(content: object) -> Reading:
     return _failed(content) if is_failure or _is_error(value_at(fields, "status")) else _SUCCESS
 
 
-def _failed(content: object, code: int | None = None) -> Reading:
+def _failed(content: object, code: int | None = None) -> ToolOutcome:
     """The message is stored only where content is captured, so nothing of it is taken for a code."""
     message = content if isinstance(content, str) else ""
-    return Reading(CallStatus.FAILED, Failure(TOOL_ERROR, message, f"HTTP {code}" if code and code < 600 else ""))
+    return ToolOutcome(CallStatus.FAILED, Failure(TOOL_ERROR, message, f"HTTP {code}" if code and code < 600 else ""))
 
 
 def _is_marked_as_error(result: object) -> bool:

@@ -6,8 +6,7 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
-from otel_novaberg.model import record
-from otel_novaberg.model.record import FRAMES, Kind, Pair, Side, readable_by
+from otel_novaberg.model.record import FRAMES, Evidence, Kind, Pair, Side, readable_by
 from otel_novaberg.query.compiler import OUTRANKS, Compiler, Holds, Level, Selection, chosen_values
 from otel_novaberg.query.conditions import ANY, Condition
 from otel_novaberg.query.context import LogContext
@@ -49,7 +48,7 @@ class Amount(NamedTuple):
 
 
 @dataclass(kw_only=True)
-class Evidence:
+class QueryEvidence:
     """What the log holds on a query. A unit is a turn or a conversation."""
 
     query: Query
@@ -79,7 +78,7 @@ class Evidence:
     @property
     def proves_success(self) -> bool:
         """Whether "succeeded" may be said: our own hook saw each call, and each is one of a declared action."""
-        return {ending.evidence for ending in self.calls} == {record.Evidence.DECLARED} and not self.reported
+        return {ending.evidence for ending in self.calls} == {Evidence.DECLARED} and not self.reported
 
 
 def totals_parameters(query: Query, selection: Selection, context: LogContext, zone: str) -> dict[str, Any]:
@@ -172,9 +171,11 @@ def _picks(first: Condition, both_sides: bool) -> Fragment | None:
     return joined("", [picks], f"if(row_level_0 % {OUTRANKS} >= {Level.OTHER}, {{}}, [])")
 
 
-def evidence_of(query: Query, selection: Selection, context: LogContext, totals: Sequence[Row], read: Read) -> Evidence:
+def evidence_of(
+    query: Query, selection: Selection, context: LogContext, totals: Sequence[Row], read: Read
+) -> QueryEvidence:
     """Return the evidence from the rows of `search/totals.sql`, with the rows that it shows."""
-    found, period = Evidence(query=query, period=selection.period, context=context), selection.period
+    found, period = QueryEvidence(query=query, period=selection.period, context=context), selection.period
     found.earlier_matches = sum(row["units"] for row in totals if row["began_earlier"] and row["verdict"] == Holds.YES)
     inside = [row for row in totals if not row["began_earlier"]]
     found.without_conversation = sum(row["due"] for row in inside if row["lacks_conversation"])
@@ -205,7 +206,7 @@ def evidence_of(query: Query, selection: Selection, context: LogContext, totals:
     return found
 
 
-def _take_matches(found: Evidence, row: Row) -> None:
+def _take_matches(found: QueryEvidence, row: Row) -> None:
     found.matches, found.mixed, found.total_rows = row["units"], row.get("mixed", 0), row["total_rows"]
     found.amount, found.largest = Amount(row["units"], row["units"]), row.get("largest", 0)
     if "sums" in row:
@@ -217,7 +218,7 @@ def _take_matches(found: Evidence, row: Row) -> None:
         found.counts.setdefault(key, {})[value] = units
 
 
-def _fetch_rows(found: Evidence, matched: Row, selection: Selection, read: Read) -> None:
+def _fetch_rows(found: QueryEvidence, matched: Row, selection: Selection, read: Read) -> None:
     query = found.query
     if query.kind is Ask.WHY or (query.has_an_order and query.kind is Ask.COUNT):
         user_id, character_id, found.chain_of, conversation = matched["newest_unit"]

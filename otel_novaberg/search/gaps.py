@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 
 from otel_novaberg.model.record import CallStatus, Kind
-from otel_novaberg.search.evidence import Evidence
+from otel_novaberg.search.evidence import QueryEvidence
 from otel_novaberg.search.query import Ask, Measure, Scope
 from otel_novaberg.search.quoting import name
 from otel_novaberg.search.wording import Wording
 
 
-def why_unknown(say: Wording, found: Evidence, offered: bool) -> str | None:
+def why_unknown(say: Wording, found: QueryEvidence, offered: bool) -> str | None:
     """Return why the log cannot tell, if it cannot. *offered* is whether it knows what was on offer."""
     query = found.query
     if not found.matches and (cause := _why_no_match_proves_nothing(say, found)):
@@ -23,7 +23,7 @@ def why_unknown(say: Wording, found: Evidence, offered: bool) -> str | None:
     return None
 
 
-def _why_no_match_proves_nothing(say: Wording, found: Evidence) -> str | None:
+def _why_no_match_proves_nothing(say: Wording, found: QueryEvidence) -> str | None:
     query = found.query
     for doubt, units in found.doubts.items():
         return _doubt(say, found, doubt, units)
@@ -47,12 +47,12 @@ def _why_no_match_proves_nothing(say: Wording, found: Evidence) -> str | None:
     return say("expired", time=say.time(found.context.expired_before)) if has_expired else None
 
 
-def _doubt(say: Wording, found: Evidence, doubt: str, units: int) -> str:
+def _doubt(say: Wording, found: QueryEvidence, doubt: str, units: int) -> str:
     is_of_subjects = doubt == "unknown_calls" and any(condition.about for condition in found.query.where)
     return say("unknown_subjects" if is_of_subjects else doubt, n=say.units(units, found.query.unit))
 
 
-def _why_nothing_is_seen(say: Wording, found: Evidence) -> str:
+def _why_nothing_is_seen(say: Wording, found: QueryEvidence) -> str:
     query, period, context = found.query, found.period, found.context
     if _has_expired(found) and not found.units:
         return say("expired", time=say.time(context.expired_before))
@@ -68,7 +68,7 @@ def _why_nothing_is_seen(say: Wording, found: Evidence) -> str:
     return say("no_such_turn" if query.turn_id else "no_turns")
 
 
-def _has_expired(found: Evidence) -> bool:
+def _has_expired(found: QueryEvidence) -> bool:
     """Whether retention has deleted a part of what was asked for."""
     period, expired_before = found.period, found.context.expired_before
     is_recent = found.query.scope in (Scope.CONVERSATION, Scope.PREVIOUS_CONVERSATION)
@@ -77,7 +77,7 @@ def _has_expired(found: Evidence) -> bool:
     return since < expired_before if since else found.context.has_expired
 
 
-def gaps(say: Wording, found: Evidence) -> Iterator[str]:
+def gaps(say: Wording, found: QueryEvidence) -> Iterator[str]:
     """Yield a sentence for each part of what was asked that the answer does not cover."""
     query, period, first = found.query, found.period, found.context.first
     if period.since and first and period.since < first and not period.is_vague:

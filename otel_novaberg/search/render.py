@@ -16,7 +16,7 @@ from otel_novaberg.query.names import Names, NoCalls, NoSubjects, UnknownName
 from otel_novaberg.query.periods import Period, UnknownPeriod
 from otel_novaberg.search import bounds, describe, gaps
 from otel_novaberg.search.answer import Answer, Status
-from otel_novaberg.search.evidence import Ending, Evidence
+from otel_novaberg.search.evidence import Ending, QueryEvidence
 from otel_novaberg.search.query import BY_KEY, NO_GROUP, Ask, Measure, NotUnderstood, Query, Unit
 from otel_novaberg.search.quoting import name, quoted
 from otel_novaberg.search.wording import Wording
@@ -96,7 +96,7 @@ class AnswerRenderer:
             complete=True,
         )
 
-    def answer(self, found: Evidence, names: Names, profiles: Sequence[Profile]) -> Answer:
+    def answer(self, found: QueryEvidence, names: Names, profiles: Sequence[Profile]) -> Answer:
         if found.proves_success != self.say.proves_success:
             return replace(self, say=replace(self.say, proves_success=found.proves_success)).answer(
                 found, names, profiles
@@ -180,7 +180,7 @@ class AnswerRenderer:
         is_plain = is_plain and not (first.label or first.score)
         return self.say.subject(first, event) if len(query.where) <= 1 and is_plain else None
 
-    def _none(self, found: Evidence, event: str) -> Iterator[str]:
+    def _none(self, found: QueryEvidence, event: str) -> Iterator[str]:
         say, query = self.say, found.query
         units, subject = say.units(found.seen_units, query.unit), self._short_subject(query, event)
         if query.kind is Ask.NEVER:
@@ -192,7 +192,7 @@ class AnswerRenderer:
         if query.has_an_order and query.unit is Unit.TURN:
             yield say("order_within_turns")
 
-    def _found(self, found: Evidence, event: str, never_used: list[str]) -> Iterator[str]:
+    def _found(self, found: QueryEvidence, event: str, never_used: list[str]) -> Iterator[str]:
         say, query, first = self.say, found.query, found.query.first
         subject, units = self._short_subject(query, event), say.units(found.seen_units, query.unit)
         if query.kind is Ask.NEVER:
@@ -231,7 +231,7 @@ class AnswerRenderer:
         ):
             yield from (say.counts(key, by_value) for key, by_value in list(found.counts.items())[:_KEYS_COUNTED])
 
-    def _calls(self, found: Evidence) -> Iterator[str]:
+    def _calls(self, found: QueryEvidence) -> Iterator[str]:
         """Yield how all calls of each named tool or model ended, those that never ran included."""
         named = {name for condition in found.query.where for name in (*condition.tool, *condition.model)}
         rest = self.say("all_others" if named - {ANY} else "all")
@@ -242,7 +242,7 @@ class AnswerRenderer:
             ] += number
         yield from (self.say.calls(kind, names, by_ending) for (kind, names), by_ending in sorted(endings.items()))
 
-    def _remarks(self, found: Evidence, names: Names, happened: bool) -> Iterator[str]:
+    def _remarks(self, found: QueryEvidence, names: Names, happened: bool) -> Iterator[str]:
         say, query, first = self.say, found.query, found.query.first
         if found.mixed and happened:
             yield say("mixed", turns=say.units(found.mixed, query.unit), key=name(first.key[0]))
@@ -254,7 +254,7 @@ class AnswerRenderer:
         if happened and query.kind is Ask.WHY:
             yield say("no_cause")
 
-    def _lines(self, found: Evidence, room: int) -> list[str]:
+    def _lines(self, found: QueryEvidence, room: int) -> list[str]:
         """A line for each row, as far as there is *room*. A chain keeps its end, and a list its beginning."""
         chain = bool(found.chain_of)
         condition, brief = None if chain else found.query.first, chain and found.query.unit is Unit.TURN
@@ -283,14 +283,14 @@ def _on_offer(query: Query, names: Names) -> list[tuple[str, str]]:
     return [(key, value) for key, value in offered if not first.value or value in first.value]
 
 
-def _calls_by_name(found: Evidence) -> dict[str, dict[str, int]]:
+def _calls_by_name(found: QueryEvidence) -> dict[str, dict[str, int]]:
     calls: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for (_, status, _, _, called), number in sorted(found.calls.items()):
         calls[called][status] += number
     return {called: dict(by_status) for called, by_status in calls.items()}
 
 
-def _groups(found: Evidence) -> dict[str, float]:
+def _groups(found: QueryEvidence) -> dict[str, float]:
     """Return the measure of each group that has one: the largest first, and days in their order."""
     values = {group: amount.value(found.query.measure) for group, amount in sorted(found.groups.items())}
     known = {group: value for group, value in values.items() if value is not None}

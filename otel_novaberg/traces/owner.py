@@ -8,7 +8,7 @@ from otel_novaberg.model.record import PAIR_TYPES, Pair, ThreadPair, UserPair
 from otel_novaberg.traces.span import Span
 
 
-class Owner(msgspec.Struct, kw_only=True, gc=False):
+class SpanOwner(msgspec.Struct, kw_only=True, gc=False):
     """What a span and those above it tell. Start with `above`, and go down with `below`."""
 
     turn_id: str  # the trace's id, until a span begins a turn
@@ -25,11 +25,11 @@ class Owner(msgspec.Struct, kw_only=True, gc=False):
     is_final: bool  # nor does one still run
 
     @classmethod
-    def above(cls, top: Span) -> "Owner":
+    def above(cls, top: Span) -> "SpanOwner":
         """Return what holds above the topmost span that is known."""
         return cls(turn_id=top.trace_id, reaches_root=not top.parent_id, is_final=not top.parent_id)
 
-    def below(self, span: Span) -> "Owner":
+    def below(self, span: Span) -> "SpanOwner":
         """Return the owner of *span*, whose parent has this one."""
         owner = copy(self)
         owner.is_final &= span.end_ns is not None

@@ -1,4 +1,4 @@
-"""Makes the rows of spans, on a walk down their tree: enter a `Visit`, visit the children, and then leave it."""
+"""Makes the rows of spans, on a walk down their tree: enter a `SpanVisit`, visit the children, and then leave it."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -7,9 +7,9 @@ from typing import Any
 from otel_novaberg.model.fingerprint import digest
 from otel_novaberg.model.record import NOBODY, TOOL, TOOL_ERROR, Art, CallStatus, Kind, NotRun, Outcome, Pair, id_source
 from otel_novaberg.support.times import TICK_NS, duration_ns
-from otel_novaberg.traces.owner import Owner
-from otel_novaberg.traces.span import CALLS, WORK, Role, Span, Told
-from otel_novaberg.traces.tool_requests import Call, ToolRequests
+from otel_novaberg.traces.owner import SpanOwner
+from otel_novaberg.traces.span import CALLS, WORK, ReportedCall, Role, Span
+from otel_novaberg.traces.tool_requests import RequestMatcher, SpanCall
 
 Row = dict[str, Any]
 
@@ -25,29 +25,29 @@ _ENDINGS: dict[CallStatus, Row] = {  # of a call that has no span
 }
 
 
-class Visit:
+class SpanVisit:
     """A span with its owner, and with what the spans below it have told so far."""
 
-    def __init__(self, span: Span, parent: "Visit | None", *, is_whole: bool = False) -> None:
+    def __init__(self, span: Span, parent: "SpanVisit | None", *, is_whole: bool = False) -> None:
         """*is_whole* says that the span is over, and that the walk will visit all spans below it."""
         self.span, self.parent = span, parent
-        self.owner: Owner = (parent.owner if parent else Owner.above(span)).below(span)
+        self.owner: SpanOwner = (parent.owner if parent else SpanOwner.above(span)).below(span)
         self.pair: Pair | None = self.owner.pair(span.default_character)
         self.has_rows = True  # unless they wait for their owner, or are erased
         self.begins_turn = self.owner.began_by == span.span_id
         # A call that is a turn by itself still answers what the model beside it asked for.
         self.keeps_requests = parent is None or (self.begins_turn and span.role not in CALLS)
-        self._requests: ToolRequests[Visit] = (
-            parent._requests if parent and not self.keeps_requests else ToolRequests(sees_all=is_whole)
+        self._requests: RequestMatcher[SpanVisit] = (
+            parent._requests if parent and not self.keeps_requests else RequestMatcher(sees_all=is_whole)
         )
-        self._outer: Visit | None = parent and (parent._outer if parent.span.role is Role.OTHER else parent)
-        self._agent: Visit | None = self if span.role is Role.AGENT else parent and parent._agent
+        self._outer: SpanVisit | None = parent and (parent._outer if parent.span.role is Role.OTHER else parent)
+        self._agent: SpanVisit | None = self if span.role is Role.AGENT else parent and parent._agent
         self._chosen: list[str] = []
         self._tokens: Counter[str] = Counter()
         self._failed_within = False
         self._added: Row = {}  # what other spans of the same call tell
         self.is_duplicate = False  # another span, which is not above it, stands for its call
-        self._work: dict[Pair | None, Visit] = {}  # for each pair, its first work at or below this span in this turn
+        self._work: dict[Pair | None, SpanVisit] = {}  # each pair's first work at or below this span in this turn
 
     def leave(self) -> list[Row]:
         """Return the rows of the span. Call it after all its children were left."""
@@ -58,7 +58,7 @@ class Visit:
                 rows, self._work[self.pair] = own_rows, self
         elif self.span.role is Role.RECORDED and self.span.name and self.span.end_ns is not None:
             # Our own hook has made the row of this call, so the model's request for it needs none.
-            self._requests.answer(self._call(Told("", self.span.name)), CallStatus.OK)
+            self._requests.answer(self._call(ReportedCall("", self.span.name)), CallStatus.OK)
         if self.keeps_requests:
             rows += [
                 asker._row_of_request(call, CallStatus.UNKNOWN, call.stored_id)
@@ -109,7 +109,7 @@ class Visit:
         if span.role is Role.TOOL:
             if span.is_hand_off:
                 row["step"] = self._requests.name_of_hand_off(self.pair, span.name)
-            call = self._call(Told(span.call_id, row.get("step", ""), about=row.get("about", ())))
+            call = self._call(ReportedCall(span.call_id, row.get("step", ""), about=row.get("about", ())))
             call_id = self._requests.answer(call, CallStatus(row["status"]))
             row |= {"about": call.about} if call.about else {}
         else:
@@ -148,10 +148,10 @@ class Visit:
             span_id = self._derived_id(*(pair or ("",))) if is_taken or number else span.span_id
             yield self._row(fields, whose=work, span_id=span_id, closes_turn=self._closes_turn)
 
-    def _call(self, told: Told, number: int = 0) -> Call:
+    def _call(self, told: ReportedCall, number: int = 0) -> SpanCall:
         within = self.owner.conversation or self.span.trace_id.lstrip("0")
         place = f"{self.span.span_id}.{number}"
-        return Call(
+        return SpanCall(
             pair=self.pair,
             tool=told.tool,
             id=told.id,
@@ -161,7 +161,7 @@ class Visit:
             about=told.about,
         )
 
-    def _row_of_request(self, call: Call, status: CallStatus, call_id: str) -> Row:
+    def _row_of_request(self, call: SpanCall, status: CallStatus, call_id: str) -> Row:
         """Return a row for a call that has no span. It lies at the end of this span, which tells of it."""
         span = self.span
         return self._row(
@@ -175,7 +175,7 @@ class Visit:
             duration_ns=None,
         )
 
-    def _row(self, fields: Row, whose: "Visit | None" = None, **changes: object) -> Row:
+    def _row(self, fields: Row, whose: "SpanVisit | None" = None, **changes: object) -> Row:
         span, owner, pair = self.span, (whose or self).owner, (whose or self).pair
         user_id, character_id = pair or ("", "")
         added = {

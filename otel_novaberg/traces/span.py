@@ -26,7 +26,7 @@ CALLS = (Role.MODEL, Role.TOOL)
 WORK = (*CALLS, Role.AGENT)
 
 
-class Given(msgspec.Struct, kw_only=True, omit_defaults=True, frozen=True):
+class HostOverride(msgspec.Struct, kw_only=True, omit_defaults=True, frozen=True):
     """What the host has said about a span, by `pair=` or by a running turn. It overrides what the spans say."""
 
     pair: tuple[str, str] | None = None
@@ -36,7 +36,7 @@ class Given(msgspec.Struct, kw_only=True, omit_defaults=True, frozen=True):
     node: str = ""
 
 
-class Told(NamedTuple):
+class ReportedCall(NamedTuple):
     """A tool call, as a model's or an agent's span tells of it."""
 
     id: str
@@ -61,7 +61,7 @@ class Span(msgspec.Struct, kw_only=True, omit_defaults=True):
     agent: str = ""
     node: str = ""  # the profile's name for that agent
     may_begin_turn: bool = False
-    given: Given | None = None
+    given: HostOverride | None = None
     # Of the profile that it was read with.
     default_character: str = ""
     timeout_seconds: int = 0
@@ -69,9 +69,9 @@ class Span(msgspec.Struct, kw_only=True, omit_defaults=True):
     call_id: str = ""
     is_hand_off: bool = False  # its name is then only the usual one, and the model's request has the true one
     seen_by: str = ""  # a hash that tells the instrumentations of model calls apart
-    asked_for: list[Told] = []  # the calls that a model wants
+    asked_for: list[ReportedCall] = []  # the calls that a model wants
     chose: list[str] = []  # the same tools, as the profile spells them
-    verdicts: list[Told] = []  # what it says of calls that have no span
+    verdicts: list[ReportedCall] = []  # what it says of calls that have no span
     erased: dict[str, int] = {}  # if its user was erased: up to when, for each character
 
 

@@ -14,7 +14,7 @@ _Asker = TypeVar("_Asker")
 
 
 @dataclass(kw_only=True, slots=True)
-class Call:
+class SpanCall:
     """A tool call, as one span tells of it."""
 
     pair: Pair | None
@@ -32,13 +32,13 @@ class Call:
 
 
 @dataclass(slots=True)
-class _Request(Generic[_Asker]):
-    call: Call
+class _OpenRequest(Generic[_Asker]):
+    call: SpanCall
     asker: _Asker | None
     status: CallStatus | None = None  # of its newest row
 
 
-class ToolRequests(Generic[_Asker]):
+class RequestMatcher(Generic[_Asker]):
     """The open requests of one turn. Tell it of the turn's spans in the order in which they ended.
 
     Unless it *sees_all* of them, it takes a call that it was not told of for one that a model of the turn asked for.
@@ -46,19 +46,19 @@ class ToolRequests(Generic[_Asker]):
 
     def __init__(self, *, sees_all: bool) -> None:
         self.sees_all = sees_all
-        self._open: defaultdict[tuple[Pair | None, str], list[_Request[_Asker]]] = defaultdict(list)
+        self._open: defaultdict[tuple[Pair | None, str], list[_OpenRequest[_Asker]]] = defaultdict(list)
         # Calls that ended before the span of the model that asked for them: one that streams, or that lies around them.
-        self._early: defaultdict[tuple[Pair | None, str], deque[Call]] = defaultdict(lambda: deque(maxlen=1000))
-        self._latest: list[_Request[_Asker]] = []  # those of the last model that asked
+        self._early: defaultdict[tuple[Pair | None, str], deque[SpanCall]] = defaultdict(lambda: deque(maxlen=1000))
+        self._latest: list[_OpenRequest[_Asker]] = []  # those of the last model that asked
 
-    def ask(self, call: Call, asker: _Asker) -> None:
+    def ask(self, call: SpanCall, asker: _Asker) -> None:
         early = self._early[call.pair, call.tool]
         if answer := next((known for known in early if _is_answer_to(call, known)), None):
             early.remove(answer)
         else:
             if self._latest and self._latest[0].asker is not asker:
                 self._latest = []
-            self._latest.append(_Request(call, asker))
+            self._latest.append(_OpenRequest(call, asker))
             self._open[call.pair, call.tool].append(self._latest[-1])
 
     def name_of_hand_off(self, pair: Pair | None, usual: str) -> str:
@@ -66,7 +66,7 @@ class ToolRequests(Generic[_Asker]):
         left = [known.call.tool for known in self._latest if known.status is None and known.call.pair == pair]
         return left[0] if left and usual not in left else usual
 
-    def answer(self, call: Call, status: CallStatus) -> str:
+    def answer(self, call: SpanCall, status: CallStatus) -> str:
         """Note what came of *call*. Return the `call_id` of its row, which is "" if the call has no other row.
 
         A *call* without subjects gets those of its request.
@@ -86,17 +86,17 @@ class ToolRequests(Generic[_Asker]):
             del requests[next(place for place in range(-1, -101, -1) if requests[place] is request)]
         return "" if has_one_row else request.call.stored_id
 
-    def unanswered(self) -> Iterator[tuple[Call, _Asker]]:
+    def unanswered(self) -> Iterator[tuple[SpanCall, _Asker]]:
         for requests in self._open.values() if self.sees_all else ():
             yield from ((known.call, known.asker) for known in requests if known.asker and known.status is None)
 
-    def _answer_unasked(self, call: Call, status: CallStatus) -> str:
+    def _answer_unasked(self, call: SpanCall, status: CallStatus) -> str:
         self._early[call.pair, call.tool].append(call)
         if status in OPEN:
-            self._open[call.pair, call.tool].append(_Request(call, None, status))
+            self._open[call.pair, call.tool].append(_OpenRequest(call, None, status))
         return call.stored_id if status in OPEN or (call.id and self.sees_all) else ""
 
 
-def _is_answer_to(request: Call, call: Call) -> bool:
+def _is_answer_to(request: SpanCall, call: SpanCall) -> bool:
     """Without ids, a call can only answer a model that had begun before it."""
     return call.id == request.id if call.id and request.id else call.start_ns > request.start_ns

@@ -83,7 +83,7 @@ class Entry(msgspec.Struct, array_like=True):
     depth: int = 0
 
 
-class Change(msgspec.Struct, array_like=True):
+class SpanUpdate(msgspec.Struct, array_like=True):
     """What a visit has found out about a span."""
 
     number: int
@@ -238,7 +238,7 @@ class SpanTree:
         seen_by = "json_extract(body, '$.seen_by')"
         return bool(self._value(f"SELECT count(DISTINCT {seen_by}) > 1 FROM walk CROSS JOIN spans USING (number)"))
 
-    def apply(self, changes: Sequence[Change], outdated: Sequence[RowKey]) -> None:
+    def apply(self, changes: Sequence[SpanUpdate], outdated: Sequence[RowKey]) -> None:
         """Save what visits have found, and note the *outdated* rows for deletion."""
         columns = ("number", "expires", "due", "is_held", "owner", "stored", "unsent", "is_update", "body")
         self._run(

@@ -11,9 +11,9 @@ from otel_novaberg.model.record import Pair
 from otel_novaberg.store.erasures import pair_hash
 from otel_novaberg.store.removal import RowKey, identity_of
 from otel_novaberg.traces.duplicates import find_duplicates
-from otel_novaberg.traces.rows import Row, Visit
+from otel_novaberg.traces.rows import Row, SpanVisit
 from otel_novaberg.traces.span import WORK, Span
-from otel_novaberg.traces.tree import ARRIVED, KEEP_WORK_SECONDS, Change, Entry, SpanTree, StoredRow
+from otel_novaberg.traces.tree import ARRIVED, KEEP_WORK_SECONDS, Entry, SpanTree, SpanUpdate, StoredRow
 
 # Replacing a row costs the store far more than adding one. So a span with a user waits this long for its agent.
 WAIT_FOR_AGENT_SECONDS = 30
@@ -29,7 +29,7 @@ class _Open:
     """A span that the walk has entered, with what lies at or below it."""
 
     entry: Entry
-    visit: Visit
+    visit: SpanVisit
     is_whole: bool
     users: set[str] = field(default_factory=set)  # of work that stays; "" stands for nobody
     erased: dict[Pair, int] = field(default_factory=dict)  # of work that is erased: up to when
@@ -48,7 +48,7 @@ class Walk:
         self._tree, self._find_erasures, self._now = tree, erasures, now
         self._release, self._erasing = release, erasing
         self._erasures: Mapping[str, int] = {}
-        self._changes: list[Change] = []
+        self._changes: list[SpanUpdate] = []
         self._outdated: list[RowKey] = []
 
     def run(self) -> None:
@@ -58,14 +58,14 @@ class Walk:
             while entries := self._tree.due_with_ancestors(self._now):
                 self._visit(self._starts(entries))
 
-    def _starts(self, entries: list[Entry]) -> dict[int, Visit | None]:
+    def _starts(self, entries: list[Entry]) -> dict[int, SpanVisit | None]:
         """Return the spans to walk down from, each with the visit of its parent.
 
         That is the outermost span that is due, or the outermost one of its turn that has ended, as that sums up those
         below it. So while a turn runs, each of its spans is visited alone, however many came before.
         """
         by_id = {(entry.span.trace_id, entry.span.span_id): entry for entry in entries}
-        visits: dict[int, Visit] = {}
+        visits: dict[int, SpanVisit] = {}
         parents: dict[int, Entry | None] = {}
         for entry in entries:
             line: dict[int, Entry] = {}
@@ -74,7 +74,7 @@ class Walk:
                 line[above.number], above = above, by_id.get((above.span.trace_id, above.span.parent_id))
             above = above if above and above.number in visits else None  # else the parents form a circle
             for each in reversed(line.values()):
-                visits[each.number] = Visit(each.span, visits[above.number] if above else None)
+                visits[each.number] = SpanVisit(each.span, visits[above.number] if above else None)
                 parents[each.number], above = above, each
         by_number = {entry.number: entry for entry in entries}
         due = {entry.number for entry in entries if entry.due is not None and entry.due <= self._now}
@@ -84,7 +84,7 @@ class Walk:
                 in_turn.add(number := parent.number)
         ended = [number for number in in_turn - due if by_number[number].span.end_ns is not None]
         wanted = due | (set(ended) - self._tree.larger_than(SMALL_TURN_SPANS, ended))
-        starts: dict[int, Visit | None] = {}
+        starts: dict[int, SpanVisit | None] = {}
         covered: set[int] = set()
         passed: list[tuple[int, int | None]] = []
         for number, visit in visits.items():  # each comes after its parent
@@ -103,7 +103,7 @@ class Walk:
         """Return when to sum up the spans below *span*. If it is still running by then, its process may be dead."""
         return self._now + (max(span.timeout_seconds, 1) if span.end_ns is None else QUIET_SECONDS)
 
-    def _visit(self, starts: dict[int, Visit | None]) -> None:
+    def _visit(self, starts: dict[int, SpanVisit | None]) -> None:
         self._erasures = self._find_erasures(self._tree.begin_walk(list(starts)))
         found = find_duplicates(self._tree.walk()) if self._tree.walk_has_several_instrumentations() else {}
         duplicates = {entry.number for entry in found.values()}
@@ -115,7 +115,7 @@ class Walk:
                 is_quiet = entry.due is not None and ARRIVED < entry.due <= self._now
                 is_whole = entry.span.end_ns is not None or is_quiet
                 parent = path[-1].visit if path else starts[entry.number]
-                visit = Visit(entry.span, parent, is_whole=is_whole)
+                visit = SpanVisit(entry.span, parent, is_whole=is_whole)
                 visit.is_duplicate = entry.number in duplicates
                 if entry.number in found:
                     visit.add(found[entry.number].span.row)
@@ -151,7 +151,7 @@ class Walk:
         # A span that comes again is sent again, so that it fills a store which has lost its rows.
         is_to_send = has_changed or entry.due == ARRIVED
         self._changes.append(
-            Change(
+            SpanUpdate(
                 number=entry.number,
                 expires=self._now + KEEP_WORK_SECONDS if here.users or here.erased else 0,
                 due=due,
@@ -167,7 +167,7 @@ class Walk:
             path[-1].users |= here.users
             path[-1].erased |= here.erased
 
-    def _held_until(self, entry: Entry, visit: Visit) -> int | None:
+    def _held_until(self, entry: Entry, visit: SpanVisit) -> int | None:
         """Return how long the rows of a span wait for the spans above it, or None if they are stored now."""
         span = entry.span
         if self._release or entry.stored or visit.owner.is_known or span.end_ns is None:

@@ -1,7 +1,7 @@
 from grafana_foundation_sdk.builders.table import Panel
 from grafana_foundation_sdk.models.dashboard import Dashboard
 
-from otel_novaberg.guard.checker import Verdict
+from otel_novaberg.guard.checker import ReplyVerdict
 from otel_novaberg.turns.audit import KINDS
 from tools.dashboards.frame import dashboard, link_to
 from tools.dashboards.panels import TIME, Column, listed, table
@@ -11,7 +11,7 @@ _ESCAPED = "id -> replaceAll(replaceAll(id, '%', '%25'), '/', '%2F')"
 _PAIR = f"arrayStringConcat(arrayMap({_ESCAPED}, [user_id, character_id]), '/')"
 _CALLS = {"calls": "Calls of actions", "not_judged": "Not judged"}
 _STOPPED = {f"stopped.{rule}": f"Stopped by {rule}" for rule in ("once", "requires")}
-_CHECKED = {f"checked.{verdict}": f"Replies {verdict.replace('_', ' ')}" for verdict in Verdict}
+_CHECKED = {f"checked.{verdict}": f"Replies {verdict.replace('_', ' ')}" for verdict in ReplyVerdict}
 
 
 def build() -> Dashboard:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from otel_novaberg.integrations.genai.step import Request, Step, first, items, parsed, text
+from otel_novaberg.integrations.genai.step import RawCall, SpanStep, first, items, parsed, text
 from otel_novaberg.model.attributes import TOOL_NAME
 from otel_novaberg.model.record import CallStatus, NotRun
 from otel_novaberg.recording import FinishedSpan
@@ -15,14 +15,14 @@ _HAND_OFF = "handoff to "
 _CALLS_A_MODEL = re.compile(r".*\.a?(stream_)?(chat|complete)")
 
 
-def read_framework(span: FinishedSpan, step: Step) -> None:
+def read_framework(span: FinishedSpan, step: SpanStep) -> None:
     """Correct *step*, which holds what the conventions say of *span*."""
     for ending, read in _BY_SCOPE.items():
         if span.scope.endswith(ending):
             read(span, step)
 
 
-def _pydantic_ai(span: FinishedSpan, step: Step) -> None:
+def _pydantic_ai(span: FinishedSpan, step: SpanStep) -> None:
     """Read its approvals. Its structured output looks like a tool, and is none."""
     found = span.attributes
     step.asked_for = [call for call in step.asked_for if not call.tool.startswith("final_result")]
@@ -34,17 +34,17 @@ def _pydantic_ai(span: FinishedSpan, step: Step) -> None:
     elif found.get("pydantic_ai.tool.failure_stage") == "validation":
         step.end_as(CallStatus.NOT_RUN)
     step.verdicts += [
-        Request(text(told, ["gen_ai.tool.call.id"]), text(told, [TOOL_NAME]), CallStatus.NOT_RUN)
+        RawCall(text(told, ["gen_ai.tool.call.id"]), text(told, [TOOL_NAME]), CallStatus.NOT_RUN)
         for _, told in span.events
         if told.get("pydantic_ai.approval.approved") is False
     ] + [
-        Request(str(call.get("tool_call_id")), str(call.get("tool_name")), CallStatus.WAITING, call.get("args"))
+        RawCall(str(call.get("tool_call_id")), str(call.get("tool_name")), CallStatus.WAITING, call.get("args"))
         for call in items(value_at(parsed(found.get("final_result")), "approvals"))
         if "tool_call_id" in call
     ]
 
 
-def _openai_agents(span: FinishedSpan, step: Step) -> None:
+def _openai_agents(span: FinishedSpan, step: SpanStep) -> None:
     """Its span of a tool also ends well where the tool only waits for approval. A result alone shows that it ran."""
     message = step.failure.message if step.failure else ""
     if step.role is Role.AGENT and not step.agent:
@@ -62,19 +62,19 @@ def _openai_agents(span: FinishedSpan, step: Step) -> None:
         step.end_as(CallStatus.UNKNOWN)
 
 
-def _langchain(_: FinishedSpan, step: Step) -> None:
+def _langchain(_: FinishedSpan, step: SpanStep) -> None:
     """A tool's result is wrapped in its message, which also tells of an error that was handled."""
     if value_at(answer := parsed(step.result), "type") == "tool":
         step.result = value_at(answer, "data", answer)
 
 
-def _strands(span: FinishedSpan, step: Step) -> None:
+def _strands(span: FinishedSpan, step: SpanStep) -> None:
     """It keeps messages in events. A tool that paused, or whose stream was left, ends well but has no status."""
     events = dict(span.events)
     blocks = items(parsed(step.result or events.get("gen_ai.choice", {}).get("message")))
     if step.role is Role.MODEL:
         uses = items([block.get("toolUse") for block in blocks])
-        step.asked_for += [Request(text(it, ["toolUseId"]), text(it, ["name"]), None, it.get("input")) for it in uses]
+        step.asked_for += [RawCall(text(it, ["toolUseId"]), text(it, ["name"]), None, it.get("input")) for it in uses]
     elif step.role is Role.TOOL:
         step.arguments = step.arguments or events.get("gen_ai.tool.message", {}).get("content")
         step.result = first(blocks[0], ("text", "json")) if len(blocks) == 1 else blocks or None
@@ -82,7 +82,7 @@ def _strands(span: FinishedSpan, step: Step) -> None:
             step.end_as(CallStatus.UNKNOWN)
 
 
-def _google_adk(span: FinishedSpan, step: Step) -> None:
+def _google_adk(span: FinishedSpan, step: SpanStep) -> None:
     """Only its result tells a call that ran from one that waits for confirmation, or that was refused it."""
     step.asked_for = [call._replace(id="") for call in step.asked_for]  # it makes up other ids for the calls' spans
     if step.role is not Role.TOOL:
@@ -103,14 +103,14 @@ def _google_adk(span: FinishedSpan, step: Step) -> None:
         step.end_as(CallStatus.UNKNOWN)
 
 
-def _smolagents(span: FinishedSpan, step: Step) -> None:
+def _smolagents(span: FinishedSpan, step: SpanStep) -> None:
     """An agent's span is named after the agent, or after its class if it has no name."""
     if step.role is Role.AGENT and span.name.endswith(".run") and not span.name.endswith("Agent.run"):
         step.name = step.agent = step.agent or span.name.removesuffix(".run")
     step.arguments = _inside(step.arguments, "kwargs")
 
 
-def _llama_index(span: FinishedSpan, step: Step) -> None:
+def _llama_index(span: FinishedSpan, step: SpanStep) -> None:
     """Each method of a model's class has a model's span, also one that only prepares a request."""
     if step.role is Role.MODEL and not _CALLS_A_MODEL.fullmatch(span.name):
         step.role = Role.OTHER
@@ -123,7 +123,7 @@ def _inside(value: Any, key: str) -> Any:
     return value_at(parsed(value), key, value)
 
 
-_BY_SCOPE: Mapping[str, Callable[[FinishedSpan, Step], None]] = {
+_BY_SCOPE: Mapping[str, Callable[[FinishedSpan, SpanStep], None]] = {
     "pydantic-ai": _pydantic_ai,
     "openai_agents": _openai_agents,
     "langchain": _langchain,

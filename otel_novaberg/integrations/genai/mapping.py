@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from otel_novaberg.integrations.genai.frameworks import read_framework
-from otel_novaberg.integrations.genai.step import Request, Step, first, items, parsed, text
+from otel_novaberg.integrations.genai.step import RawCall, SpanStep, first, items, parsed, text
 from otel_novaberg.integrations.model_calls import token_count, tool_names
 from otel_novaberg.model import attributes as names
 from otel_novaberg.model.record import CallStatus
@@ -63,9 +63,9 @@ def is_wanted(attribute: str) -> bool:
     return attribute.startswith((names.PREFIX, "gen_ai.", _SPAN_KIND, *_USERS, *_CONVERSATIONS, *_AGENTS))
 
 
-def read_step(span: FinishedSpan) -> Step:
+def read_step(span: FinishedSpan) -> SpanStep:
     found = span.attributes
-    step = Step(
+    step = SpanStep(
         stamp=span.stamp,
         role=_role(span),
         agent=text(found, _AGENTS),
@@ -113,7 +113,7 @@ def _role(span: FinishedSpan) -> Role:
     return Role.MODEL if has_answered or "pydantic_ai.model_request.attempt" in found else Role.OTHER
 
 
-def _read_model_call(span: FinishedSpan, step: Step) -> None:
+def _read_model_call(span: FinishedSpan, step: SpanStep) -> None:
     found = span.attributes
     step.name, step.seen_by = text(found, _MODELS), span.scope or span.name
     provider = text(found, _PROVIDERS).lower()
@@ -126,11 +126,11 @@ def _read_model_call(span: FinishedSpan, step: Step) -> None:
     # Further messages are other candidates, which the agent does not follow.
     parts = items(value_at(parsed(messages), "0.parts"))
     calls = [
-        Request(text(part, ["id"]), text(part, ["name"]), None, part.get("arguments"))
+        RawCall(text(part, ["id"]), text(part, ["name"]), None, part.get("arguments"))
         for part in parts
         if part.get("type") == "tool_call"
     ] or [
-        Request(text(found, [key[1] + "id"]), text(found, [key[0]]), None, found.get(f"{key[1]}{key[2]}arguments"))
+        RawCall(text(found, [key[1] + "id"]), text(found, [key[0]]), None, found.get(f"{key[1]}{key[2]}arguments"))
         for key in map(_ASKED_TOOL.fullmatch, found)
         if key
     ]
@@ -147,7 +147,7 @@ def _read_model_call(span: FinishedSpan, step: Step) -> None:
     step.offered = tool_names(tools)
 
 
-def _read_exception(span: FinishedSpan, step: Step) -> None:
+def _read_exception(span: FinishedSpan, step: SpanStep) -> None:
     """Read an exception that is no failure, or that the span's status does not show."""
     raised = next((told for name, told in reversed(span.events) if name == "exception"), None)
     if step.status not in (CallStatus.OK, CallStatus.FAILED, CallStatus.UNKNOWN) or not (raised or step.failure):

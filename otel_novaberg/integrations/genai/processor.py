@@ -11,7 +11,7 @@ from opentelemetry.sdk.trace import ReadableSpan, Span, SpanProcessor
 
 from otel_novaberg.integrations.genai.mapping import TELLING_ATTRIBUTES, early_attributes, read_step
 from otel_novaberg.integrations.genai.spans import ended_span, running_span
-from otel_novaberg.integrations.genai.step import Step
+from otel_novaberg.integrations.genai.step import SpanStep
 from otel_novaberg.model.attributes import CHARACTER_ID, USER_ID, is_record
 from otel_novaberg.model.errors import UsageError
 from otel_novaberg.model.record import Kind, Stamp
@@ -157,7 +157,7 @@ def _scope_of(span: ReadableSpan) -> str:
     return span.instrumentation_scope.name if span.instrumentation_scope else ""
 
 
-def _is_our_call(step: Step, started: _Running) -> bool:
+def _is_our_call(step: SpanStep, started: _Running) -> bool:
     """Whether a span lies within a call that we are recording, as that of a provider's own client does."""
     if started.where and started.where.followed_scope and started.scope.endswith(started.where.followed_scope):
         return step.role is not Role.OTHER

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from otel_novaberg.integrations.genai.step import Request, Step, parsed
+from otel_novaberg.integrations.genai.step import RawCall, SpanStep, parsed
 from otel_novaberg.model.experiment_arms import arm_labels
 from otel_novaberg.model.fingerprint import digest
 from otel_novaberg.model.record import (
@@ -20,13 +20,13 @@ from otel_novaberg.model.record import (
 )
 from otel_novaberg.recording import RecordContext, Recorder, read_result, subjects_of, with_fields
 from otel_novaberg.support.ids import found_id
-from otel_novaberg.traces.span import WORK, Given, Role, Span, Told
+from otel_novaberg.traces.span import WORK, HostOverride, ReportedCall, Role, Span
 
 _KINDS = {Role.AGENT: Kind.DECISION, Role.WORKFLOW: Kind.RUN, Role.MODEL: Kind.MODEL, Role.TOOL: Kind.TOOL}
 
 
 def running_span(
-    step: Step, recorder: Recorder, running: RecordContext | None = None, pair: Pair | None = None
+    step: SpanStep, recorder: Recorder, running: RecordContext | None = None, pair: Pair | None = None
 ) -> Span:
     """Return what a span tells those below it. It began in the *running* turn, if any. *pair* overrides its own."""
     stamp, limits, profile = step.stamp, recorder.settings.limits, (running or recorder).builder.profile
@@ -51,7 +51,9 @@ def running_span(
     )
 
 
-def ended_span(step: Step, recorder: Recorder, running: RecordContext | None = None, pair: Pair | None = None) -> Span:
+def ended_span(
+    step: SpanStep, recorder: Recorder, running: RecordContext | None = None, pair: Pair | None = None
+) -> Span:
     """Like `running_span`, with all that the span has to say of itself."""
     span, limits = running_span(step, recorder, running, pair), recorder.settings.limits
     span.end_ns = span.start_ns + (step.stamp.duration_ns or 0)
@@ -72,11 +74,11 @@ def ended_span(step: Step, recorder: Recorder, running: RecordContext | None = N
     return span
 
 
-def _given(running: RecordContext | None, pair: Pair | None) -> Given | None:
+def _given(running: RecordContext | None, pair: Pair | None) -> HostOverride | None:
     if running is None:
-        return pair and Given(pair=pair, id_source=id_source(pair))
+        return pair and HostOverride(pair=pair, id_source=id_source(pair))
     turn_id, its_pair = running.turn.identity()
-    return Given(
+    return HostOverride(
         pair=pair or its_pair,
         id_source=id_source(pair or its_pair),
         turn_id=turn_id,
@@ -85,16 +87,20 @@ def _given(running: RecordContext | None, pair: Pair | None) -> Given | None:
     )
 
 
-def _told(call: Request, recorder: Recorder) -> Told:
+def _told(call: RawCall, recorder: Recorder) -> ReportedCall:
     """Return what may be kept of a call that has no span of its own."""
     limits, action, status = recorder.settings.limits, recorder.profile.actions.get(call.tool), call.status
     if status is CallStatus.OK and call.result is not None:
         status = read_result(parsed(call.result), call.tool, action).status
     subjects = subjects_of(action, parsed(call.arguments), parsed(call.result)) if action else None
-    return Told(found_id(call.id, limits), found_id(call.tool, limits), status, recorder.builder.subjects(subjects))
+    return ReportedCall(
+        found_id(call.id, limits), found_id(call.tool, limits), status, recorder.builder.subjects(subjects)
+    )
 
 
-def _record(step: Step, name: str, recorder: Recorder, running: RecordContext | None, labels: dict[str, Any]) -> Record:
+def _record(
+    step: SpanStep, name: str, recorder: Recorder, running: RecordContext | None, labels: dict[str, Any]
+) -> Record:
     action, result = recorder.profile.actions.get(step.name), parsed(step.result)
     if step.status is CallStatus.OK and result is not None:
         step.status, step.failure = read_result(result, step.name, action)
@@ -113,7 +119,7 @@ def _record(step: Step, name: str, recorder: Recorder, running: RecordContext | 
     return (running or recorder).builder.build(kind, name, ending, labels=labels, **fields)
 
 
-def _ending(step: Step, recorder: Recorder) -> Decision:
+def _ending(step: SpanStep, recorder: Recorder) -> Decision:
     if step.failure:
         return recorder.ending_for_failure(step.failure)
     if step.status is CallStatus.WAITING or step.is_cancelled:

@@ -14,7 +14,7 @@ from otel_novaberg.traces.span import Role
 _MAX_LITERAL_CHARS = 20_000  # Python's parser is slow, and the host waits for it
 
 
-class Request(NamedTuple):
+class RawCall(NamedTuple):
     """A tool call that a model's or an agent's span tells of."""
 
     id: str
@@ -24,7 +24,7 @@ class Request(NamedTuple):
     result: Any = None
 
 
-class Step(msgspec.Struct, kw_only=True):
+class SpanStep(msgspec.Struct, kw_only=True):
     """What one span tells. Nothing is masked or cut yet."""
 
     stamp: Stamp
@@ -39,8 +39,8 @@ class Step(msgspec.Struct, kw_only=True):
     is_cancelled: bool = False
     call_id: str = ""
     is_hand_off: bool = False  # its name is then only the usual one
-    asked_for: list[Request] = []  # the calls that a model wants
-    verdicts: list[Request] = []  # what came of calls that have no span
+    asked_for: list[RawCall] = []  # the calls that a model wants
+    verdicts: list[RawCall] = []  # what came of calls that have no span
     offered: list[str] = []
     seen_by: str = ""
     provider: str = ""

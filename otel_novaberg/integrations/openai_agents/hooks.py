@@ -16,7 +16,7 @@ from agents import (
 )
 from opentelemetry import context
 
-from otel_novaberg.integrations.agent_loop import AgentDefinition, AgentRun, Request, attached
+from otel_novaberg.integrations.agent_loop import AgentDefinition, AgentRun, ToolRequest, attached
 from otel_novaberg.integrations.openai_agents.responses import model_of, request_in, waiting_in
 from otel_novaberg.model.record import NotRun
 from otel_novaberg.recording import ModelSpan, ToolSpan
@@ -47,7 +47,7 @@ class RunRecording(RunHooks[Any]):
         self.admitted: dict[str, ToolSpan] = {}  # by id, the calls that their rules let pass, until their tools start
         self.guardrail: Any = None  # once it has guarded one agent of the run, it guards all that follow
         self._host, self._config = options.get("hooks") or RunHooks(), options.get("run_config")
-        self._asked: Sequence[Request] = resumed
+        self._asked: Sequence[ToolRequest] = resumed
         self._tools: dict[str, Any] = {}
         self._model: ModelSpan | None = None
         self._context: Any = None

@@ -7,7 +7,7 @@ from typing import Any
 from agents import MultiProvider
 from agents.models import get_default_model
 
-from otel_novaberg.integrations.agent_loop import Request
+from otel_novaberg.integrations.agent_loop import ToolRequest
 from otel_novaberg.model.record import CallStatus
 from otel_novaberg.support.dotted_paths import value_at
 
@@ -32,7 +32,7 @@ def model_of(agent: Any, config: Any) -> tuple[object, str]:
     return name if isinstance(name, str) else "", "openai" if is_openai else ""
 
 
-def request_in(item: Any) -> Request | None:
+def request_in(item: Any) -> ToolRequest | None:
     """Return the call that an item of a response stands for. Only a function's would pass our hook."""
     kind = str(value_at(item, "type"))
     if not (kind.endswith("_call") or kind == "mcp_approval_request"):
@@ -40,10 +40,10 @@ def request_in(item: Any) -> Request | None:
     call_id, tool = value_at(item, "call_id") or value_at(item, "id"), value_at(item, "name")
     told = _status_of(item) if kind in _RUN_BY_THE_PROVIDER else None
     arguments = value_at(item, "arguments")
-    return Request(call_id or "", tool or kind.removesuffix("_call"), arguments, kind == "function_call", told)
+    return ToolRequest(call_id or "", tool or kind.removesuffix("_call"), arguments, kind == "function_call", told)
 
 
-def waiting_in(interruptions: Sequence[Any]) -> list[Request]:
+def waiting_in(interruptions: Sequence[Any]) -> list[ToolRequest]:
     return [request for each in interruptions if (request := request_in(each.raw_item))]
 
 

@@ -8,7 +8,7 @@ from pydantic_ai import ApprovalRequired, CallDeferred, DeferredToolRequests, Mo
 from pydantic_ai.capabilities import AbstractCapability, CapabilityOrdering, Instrumentation
 from pydantic_ai.toolsets import WrapperToolset
 
-from otel_novaberg.integrations.agent_loop import AgentDefinition, AgentRun, Request, attached
+from otel_novaberg.integrations.agent_loop import AgentDefinition, AgentRun, ToolRequest, attached
 from otel_novaberg.integrations.pydantic_ai.models import recording_model
 from otel_novaberg.model.record import NotRun
 from otel_novaberg.support.dotted_paths import value_at
@@ -18,7 +18,7 @@ from otel_novaberg.support.faults import never_raises
 _CAUSES = {"denied": NotRun.REJECTED, "skipped": NotRun.REPLACED}
 
 
-class RunRecording(AbstractCapability[Any]):
+class RunCapability(AbstractCapability[Any]):
     """*answers* are the deferred results with which the host resumes an earlier run."""
 
     def __init__(self, agent: AgentDefinition, answers: Any) -> None:
@@ -80,7 +80,7 @@ class RunRecording(AbstractCapability[Any]):
         return self.run
 
     @never_raises
-    def _left_waiting(self, run: AgentRun, result: Any) -> list[Request]:
+    def _left_waiting(self, run: AgentRun, result: Any) -> list[ToolRequest]:
         self._settle(result.all_messages())
         if not isinstance(result.output, DeferredToolRequests):
             return []
@@ -98,8 +98,8 @@ class RunRecording(AbstractCapability[Any]):
             self.run.never_started(part.tool_call_id, _CAUSES.get(outcome), may_have_run=outcome == "success")
 
 
-class CallRecording(AbstractCapability[Any]):
-    def __init__(self, outer: RunRecording) -> None:
+class CallCapability(AbstractCapability[Any]):
+    def __init__(self, outer: RunCapability) -> None:
         self._outer = outer
 
     def get_ordering(self) -> CapabilityOrdering:
@@ -118,7 +118,7 @@ class CallRecording(AbstractCapability[Any]):
 
 @dataclass
 class _RecordingToolset(WrapperToolset[Any]):
-    recording: RunRecording
+    recording: RunCapability
 
     async def call_tool(self, name: str, tool_args: dict[str, Any], ctx: Any, tool: Any) -> Any:
         if (run := self.recording.run) is None:
@@ -149,5 +149,5 @@ def _parts(messages: Sequence[Any], *kinds: str) -> list[Any]:
     return [part for message in messages for part in message.parts if part.part_kind in kinds]
 
 
-def _requests(calls: Iterable[Any]) -> list[Request]:
-    return [Request(call.tool_call_id, call.tool_name, call.args) for call in calls]
+def _requests(calls: Iterable[Any]) -> list[ToolRequest]:
+    return [ToolRequest(call.tool_call_id, call.tool_name, call.args) for call in calls]

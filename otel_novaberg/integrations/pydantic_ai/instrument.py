@@ -6,7 +6,7 @@ from pydantic_ai.toolsets import FunctionToolset
 
 from otel_novaberg.integrations.agent_loop import AgentDefinition, arguments_in
 from otel_novaberg.integrations.copies import copy_with, plain_class_of
-from otel_novaberg.integrations.pydantic_ai.capabilities import CallRecording, RunRecording
+from otel_novaberg.integrations.pydantic_ai.capabilities import CallCapability, RunCapability
 from otel_novaberg.integrations.turn_source import TurnOptions
 from otel_novaberg.recording import Recorder, ToolShape, check_actions
 
@@ -26,9 +26,9 @@ def instrumented(agent: Any, recorder: Recorder, options: TurnOptions) -> Any:
     plain = plain_class_of(agent)
 
     def iter_recording(self: Any, *args: Any, capabilities: Any = None, **kwargs: Any) -> Any:
-        recording = RunRecording(definition, kwargs.get("deferred_tool_results"))
+        recording = RunCapability(definition, kwargs.get("deferred_tool_results"))
         return plain.iter(
-            self, *args, capabilities=[recording, *(capabilities or ()), CallRecording(recording)], **kwargs
+            self, *args, capabilities=[recording, *(capabilities or ()), CallCapability(recording)], **kwargs
         )
 
     return copy_with(agent, iter=iter_recording)

@@ -8,7 +8,7 @@ from typing import Any
 from pydantic_ai.models.fallback import FallbackModel
 from pydantic_ai.models.wrapper import WrapperModel
 
-from otel_novaberg.integrations.agent_loop import AgentRun, Request
+from otel_novaberg.integrations.agent_loop import AgentRun, ToolRequest
 from otel_novaberg.model.record import CallStatus
 from otel_novaberg.recording import ModelSpan
 from otel_novaberg.support.dotted_paths import value_at
@@ -65,7 +65,9 @@ class _RecordingModel(WrapperModel):
         outputs = {tool.name for tool in parameters.output_tools}  # structured output looks like a tool, and is none
         told = {part.tool_call_id: _status_of(part) for part in response.parts if part.part_kind == _PROVIDERS_RESULT}
         requests = [
-            Request(part.tool_call_id, part.tool_name, part.args, part.part_kind == _CALL, told.get(part.tool_call_id))
+            ToolRequest(
+                part.tool_call_id, part.tool_name, part.args, part.part_kind == _CALL, told.get(part.tool_call_id)
+            )
             for part in response.parts
             if part.part_kind in (_CALL, _PROVIDERS_CALL) and part.tool_name not in outputs
         ]

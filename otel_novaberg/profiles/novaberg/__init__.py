@@ -1,7 +1,7 @@
 """Novaberg's profile: its nodes and paths, what counts as an objection or feedback, and how intentions are worded."""
 
 from otel_novaberg.model.profile import Node, Profile, TurnPath
-from otel_novaberg.model.profile_tables import Reaction, ReflectionSettings, Wording
+from otel_novaberg.model.profile_tables import IntentionWording, Reaction, ReflectionSettings
 from otel_novaberg.profiles.novaberg import readers
 from otel_novaberg.profiles.novaberg.dimensions import DIMENSIONS
 from otel_novaberg.profiles.novaberg.readers import remember
@@ -45,7 +45,7 @@ _REFLECTION = ReflectionSettings(
         disapproving=("frustration", "enttaeuschung", "wut", "aerger"),
     ),
     levers={"strategy": "weights", "emotion": "shift"},
-    wording=Wording(
+    wording=IntentionWording(
         heading="[VORSAETZE]",
         dimensions={
             "tone": "Wenn es passt, möchte ich im Ton vielseitiger sein, auch einmal {values}.",
