@@ -4,14 +4,12 @@
 is unknown or has succeeded. Of two calls that meet, each has written before it reads, so at most one goes on.
 """
 
-import asyncio
 import atexit
 import os
 import random
 import time
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Future, wait
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import NamedTuple
@@ -25,6 +23,7 @@ from otel_novaberg.model.record import CallStatus, Pair, compact_json
 from otel_novaberg.spool.shipper import EXIT_SECONDS
 from otel_novaberg.support.faults import report
 from otel_novaberg.support.parallel import in_background
+from otel_novaberg.support.threads import on_event_loop
 
 MAX_SUBJECTS = 100
 _ROUNDS = 6  # of two calls that have met, both may step back and try again
@@ -108,7 +107,7 @@ class Admission:
         _ending.add(tried)
         tried.add_done_callback(_ending.discard)
         in_background(lambda: self._write_end(status, tried))
-        if self._decided.done() and not _is_on_an_event_loop():
+        if self._decided.done() and not on_event_loop():
             wait([tried], EXIT_SECONDS)
 
     def _write_end(self, status: CallStatus, tried: Future[None]) -> None:
@@ -224,12 +223,6 @@ def _as_call(intent: Intent) -> Call:
     return Call(
         tool=intent.tool, status=intent.status, about=[intent.about] if intent.about else [], call_id=intent.call_id
     )
-
-
-def _is_on_an_event_loop() -> bool:
-    with suppress(RuntimeError):
-        return asyncio.get_running_loop().is_running()
-    return False
 
 
 atexit.register(await_endings, EXIT_SECONDS)

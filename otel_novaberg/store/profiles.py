@@ -1,10 +1,8 @@
 """Profiles in the store: each version by its fingerprint, and which one was used last."""
 
 import json
-from contextlib import suppress
 from datetime import UTC, datetime
 
-from otel_novaberg.model.errors import StoreError
 from otel_novaberg.model.fingerprint import digest
 from otel_novaberg.model.profile import Profile
 from otel_novaberg.model.settings import Settings
@@ -14,7 +12,7 @@ from otel_novaberg.store import events
 from otel_novaberg.store.location import Location, locate, write_private
 from otel_novaberg.store.store import Store
 from otel_novaberg.support.faults import report
-from otel_novaberg.support.threads import start_thread
+from otel_novaberg.support.parallel import within
 
 # A copy on this machine, so that `connect` need not wait for the store.
 _LAST_USED_FILE = "profile.json"
@@ -62,14 +60,13 @@ def chosen_profile(settings: Settings, source: ProfileSource | None) -> Profile:
 
 
 def _last_used_on_server(location: Location) -> Profile | None:
-    answers: list[str | None] = []
+    def ask() -> str | None:
+        with Store(location) as store:
+            return last_definition(store)
 
-    def ask() -> None:
-        with suppress(StoreError), Store(location) as store:
-            answers.append(last_definition(store))
-
-    if asking := start_thread("profile", ask):
-        asking.join(_SERVER_SECONDS)
-    if not answers:
+    try:
+        definition = within(_SERVER_SECONDS, ask)
+    except Exception:  # whatever the server does, `connect` must not fail
         report("The server did not say in time which profile it last used, so the generic one serves. Name a profile")
-    return restore_profile(answers[0]) if answers and answers[0] else None
+        return None
+    return restore_profile(definition) if definition else None
