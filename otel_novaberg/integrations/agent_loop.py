@@ -45,7 +45,7 @@ class AgentDefinition:
         shape = GraphShape(steps=(MODEL_NODE, TOOLS_NODE), certain=(MODEL_NODE,), tools=tools)
         self.workflow = Workflow(recorder, name or recorder.profile.name, shape)
         self.tools, self.options, self.scope = tools, options, scope
-        self.with_rules = {name for name, action in recorder.profile.actions.items() if action.has_rules}
+        self.with_rules = recorder.profile.tools_with_rules
 
     def refuse_rules_for(self, tools: Iterable[str], why: str) -> None:
         """Raise if one of *tools*, whose calls we cannot stop, has rules. They would be broken in silence."""

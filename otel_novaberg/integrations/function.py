@@ -84,7 +84,7 @@ class _Tool:
         takes_any = any(each.kind is each.VAR_KEYWORD for each in parameters)
         shape = ToolShape(None if takes_any else [each.name for each in parameters], inspect.getdoc(function))
         check_actions(recorder, {self._name: shape}, are_all=False)
-        self._has_rules = self._name in recorder.profile.actions and recorder.profile.actions[self._name].has_rules
+        self._has_rules = self._name in recorder.profile.tools_with_rules
         # A fault of ours must not let an action past its rules.
         self.start = self._start if self._has_rules else never_raises(self._start)
 

@@ -182,6 +182,11 @@ class Profile(ProfileTable):
         return frozenset(self.actions).union(*(action.requires for action in self.actions.values()))
 
     @cached_property
+    def tools_with_rules(self) -> frozenset[str]:
+        """The actions whose calls `once` or `requires` may stop."""
+        return frozenset(name for name, action in self.actions.items() if action.has_rules)
+
+    @cached_property
     def definition(self) -> str:
         """The profile as JSON, without its code."""
         has_code = bool(self.read_entry) or any(node.read for node in self.nodes.values())

@@ -182,8 +182,7 @@ class RunCallback(BaseCallbackHandler):
             self._owners[run_id], self._tools[run_id] = node, call
 
     def has_rules_for(self, tool: str) -> bool:
-        action = self._run.workflow.profile.actions.get(tool)
-        return bool(action and action.has_rules)
+        return tool in self._run.workflow.profile.tools_with_rules
 
     def start_tool(self, name: str, call_id: object, arguments: object, parent_run_id: UUID | None) -> ToolSpan | None:
         """Start a call before LangChain does. Its callback then finds the call in `ADMITTED`."""

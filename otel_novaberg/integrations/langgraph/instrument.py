@@ -159,7 +159,7 @@ class _Call:
         )
         self._callback = RunCallback(self.run, self._state)
         tap_conditional_edges()
-        if any(action.has_rules for action in definition.workflow.profile.actions.values()):
+        if definition.workflow.profile.tools_with_rules:
             hold_tools_to_their_rules()
         callbacks = _with_callback(_callbacks(self.graph, self.config), self._callback)
         graph = self.graph = copy.copy(self.graph)
