@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from opentelemetry import context
 from opentelemetry.context import Context
 
 from otel_novaberg.integrations.model_calls import token_count
@@ -179,19 +178,6 @@ class AgentRun:
 
     def _name(self, name: object) -> str:
         return found_id(name, self._limits)
-
-
-class attached:
-    """Makes a context the current one for a block. It is a class, as each call would pay for a generator."""
-
-    def __init__(self, inside: Context) -> None:
-        self._inside = inside
-
-    def __enter__(self) -> None:
-        self._token = context.attach(self._inside)
-
-    def __exit__(self, *_: object) -> None:
-        context.detach(self._token)
 
 
 def arguments_in(schema: Mapping[str, object]) -> list[str] | None:

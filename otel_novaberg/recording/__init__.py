@@ -14,7 +14,7 @@ from otel_novaberg.profiles.generic import GraphShape
 from otel_novaberg.recording.actions import ToolShape, check_actions
 from otel_novaberg.recording.builder import RecordBuilder
 from otel_novaberg.recording.call_spans import ModelSpan, ToolCall, ToolSpan, refusal_unseen
-from otel_novaberg.recording.context import RecordContext, current_record_context, otel_context_for
+from otel_novaberg.recording.context import RecordContext, attached, current_record_context, otel_context_for
 from otel_novaberg.recording.nodes import NodeSpan
 from otel_novaberg.recording.pauses import AskedCall, Pause
 from otel_novaberg.recording.recorder import Recorder, is_interruption, treat_as_interruption
@@ -39,6 +39,7 @@ __all__ = [
     "ToolSpan",
     "TurnSource",
     "Workflow",
+    "attached",
     "check_actions",
     "current_record_context",
     "is_interruption",

@@ -98,6 +98,19 @@ class RecordContext:
         )
 
 
+class attached:
+    """Makes a context the current one for a block. It is a class, because `contextmanager` is slower."""
+
+    def __init__(self, inside: Context) -> None:
+        self._inside = inside
+
+    def __enter__(self) -> None:
+        self._token = context.attach(self._inside)
+
+    def __exit__(self, *_: object) -> None:
+        context.detach(self._token)
+
+
 def current_record_context() -> RecordContext | None:
     return cast(RecordContext | None, context.get_value(_KEY))
 

@@ -9,7 +9,6 @@ from langchain_core.callbacks import BaseCallbackManager
 from langchain_core.runnables.config import var_child_runnable_config
 from langgraph import errors
 from langgraph.pregel import Pregel
-from opentelemetry import context
 
 from otel_novaberg.integrations.copies import copy_with, plain_class_of
 from otel_novaberg.integrations.langgraph import LabelSource, PairSource, TurnIdSource
@@ -25,7 +24,7 @@ from otel_novaberg.integrations.langgraph.tool_rules import hold_tools_to_their_
 from otel_novaberg.model.attributes import RECORDED_MARK
 from otel_novaberg.model.errors import UsageError
 from otel_novaberg.model.record import NO_DECISION
-from otel_novaberg.recording import Pause, Recorder, Run
+from otel_novaberg.recording import Pause, Recorder, Run, attached
 from otel_novaberg.support.dotted_paths import value_at
 from otel_novaberg.support.faults import never_raises, report
 from otel_novaberg.support.parallel import off_the_loop
@@ -185,14 +184,9 @@ class _Call:
         ):
             await prepare(pair)
 
-    @contextmanager
-    def inside(self) -> Iterator[None]:
+    def inside(self) -> attached:
         """Attach the run's context for one step of the stream. Between two chunks, the caller has its own back."""
-        token = context.attach(self.run.context)
-        try:
-            yield
-        finally:
-            context.detach(token)
+        return attached(self.run.context)
 
     @contextmanager
     def ending(self) -> Iterator[None]:

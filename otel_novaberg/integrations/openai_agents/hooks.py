@@ -16,10 +16,10 @@ from agents import (
 )
 from opentelemetry import context
 
-from otel_novaberg.integrations.agent_loop import AgentDefinition, AgentRun, ToolRequest, attached
+from otel_novaberg.integrations.agent_loop import AgentDefinition, AgentRun, ToolRequest
 from otel_novaberg.integrations.openai_agents.responses import model_of, request_in, waiting_in
 from otel_novaberg.model.record import NotRun
-from otel_novaberg.recording import ModelSpan, ToolSpan
+from otel_novaberg.recording import ModelSpan, ToolSpan, attached
 from otel_novaberg.support.dotted_paths import value_at
 from otel_novaberg.support.faults import never_raises
 

@@ -8,9 +8,10 @@ from pydantic_ai import ApprovalRequired, CallDeferred, DeferredToolRequests, Mo
 from pydantic_ai.capabilities import AbstractCapability, CapabilityOrdering, Instrumentation
 from pydantic_ai.toolsets import WrapperToolset
 
-from otel_novaberg.integrations.agent_loop import AgentDefinition, AgentRun, ToolRequest, attached
+from otel_novaberg.integrations.agent_loop import AgentDefinition, AgentRun, ToolRequest
 from otel_novaberg.integrations.pydantic_ai.models import recording_model
 from otel_novaberg.model.record import NotRun
+from otel_novaberg.recording import attached
 from otel_novaberg.support.dotted_paths import value_at
 from otel_novaberg.support.faults import never_raises
 
