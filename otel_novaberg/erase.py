@@ -24,7 +24,7 @@ from otel_novaberg.store import erasures, events
 from otel_novaberg.store.connection import QueryFailed
 from otel_novaberg.store.erasures import pair_hash, text_hash
 from otel_novaberg.store.location import Location
-from otel_novaberg.store.removal import ON_ALL_REPLICAS
+from otel_novaberg.store.removal import ON_ALL_REPLICAS, ROWS_AT_ONCE
 from otel_novaberg.store.store import Store
 from otel_novaberg.support.faults import report
 from otel_novaberg.support.times import END_OF_TIME, unix_ns
@@ -36,7 +36,6 @@ SPAN_TABLES = ("turn_facts", "raw_spans")
 PAIR_TABLES = ("events", *SPAN_TABLES)
 
 _TIME_COLUMNS = {"events": "time", "turn_facts": "started", "raw_spans": "time"}
-_TURNS_AT_ONCE = 1500  # a server takes 128 KiB in one parameter
 _CLEANUP_SECONDS = 120
 _POLL_SECONDS = 0.1
 
@@ -172,8 +171,8 @@ def _held(lock: BaseFileLock) -> Iterator[None]:
 
 
 def _delete_turns(store: Store, turn_ids: Sequence[str], pair: Pair) -> None:
-    for start in range(0, len(turn_ids), _TURNS_AT_ONCE):
-        hashes = [text_hash(turn_id) for turn_id in turn_ids[start : start + _TURNS_AT_ONCE]]
+    for start in range(0, len(turn_ids), ROWS_AT_ONCE):
+        hashes = [text_hash(turn_id) for turn_id in turn_ids[start : start + ROWS_AT_ONCE]]
         for table in SPAN_TABLES:
             store.execute(
                 "erase/turns", table=table, pair_hash=pair_hash(pair), turn_hashes=hashes, settings=ON_ALL_REPLICAS

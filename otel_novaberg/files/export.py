@@ -1,7 +1,6 @@
 """Our own export, in JSON Lines: a header, events, rows as `store.rows` has them, and a last line that counts."""
 
 import gzip
-import json
 import os
 import sys
 from collections.abc import Callable, Iterator, Mapping
@@ -19,12 +18,12 @@ from otel_novaberg.files.loader import Incoming, incoming
 from otel_novaberg.files.parsing import parsed_json
 from otel_novaberg.model.errors import UsageError
 from otel_novaberg.model.limits import Limits
-from otel_novaberg.model.record import NO_PAIR, Pair
+from otel_novaberg.model.record import NO_PAIR, Pair, compact_json
 from otel_novaberg.recording.cleaning import Cleaner
 from otel_novaberg.store import events
 from otel_novaberg.store.connection import Row
 from otel_novaberg.store.events import Event
-from otel_novaberg.store.rows import FORMAT_VERSION, READABLE_VERSIONS, from_row
+from otel_novaberg.store.rows import FORMAT_VERSION, READABLE_VERSIONS, from_row, pair_in
 from otel_novaberg.store.store import Store
 from otel_novaberg.support.masking import masked
 from otel_novaberg.support.times import unix_ns
@@ -71,11 +70,9 @@ def lines_written(last_line: Mapping[str, Any]) -> int:
 
 
 def read_event(line: Mapping[str, Any]) -> Event:
-    halves = (line.get("user_id"), line.get("character_id"))
-    if any(halves) and not all(halves):
-        raise UsageError("half a pair: user_id and character_id are both set or both empty")
+    pair = pair_in(line)
     try:
-        event = _EVENT.validate_python({**line, "pair": halves if all(halves) else None})
+        event = _EVENT.validate_python({**line, "pair": pair})
         unix_ns(event.time)
         _event_line(event)
     except ValidationError as error:
@@ -148,4 +145,4 @@ def _row_line(row: Mapping[str, Any]) -> bytes:
 
 
 def _line(value: object) -> bytes:
-    return json.dumps(value, ensure_ascii=False, separators=(",", ":")).encode() + b"\n"
+    return compact_json(value).encode() + b"\n"

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta
+from datetime import datetime
 from operator import attrgetter
 from typing import Any, TypeVar
 
@@ -22,7 +22,7 @@ from otel_novaberg.store.events import Event
 from otel_novaberg.store.rows import to_line
 from otel_novaberg.store.store import Store
 from otel_novaberg.support.parallel import in_background
-from otel_novaberg.support.times import EPOCH, unix_ns
+from otel_novaberg.support.times import EPOCH, MICROSECOND, unix_ns
 
 BATCH_BYTES = 12 * MIB
 
@@ -93,7 +93,7 @@ class RowLoader:
     def __init__(self, store: Store, summary: ImportSummary, *, due_before: datetime) -> None:
         self._summary = summary
         self._store = store
-        self._due_before_us = (due_before - EPOCH) // timedelta(microseconds=1)
+        self._due_before_us = (due_before - EPOCH) // MICROSECOND
         self._matched: OrderedDict[int, str] = OrderedDict()  # a bridged row's span id, and the file's row for it
         self._batch: list[Incoming] = []
         self._batch_bytes = 0

@@ -3,16 +3,15 @@
 import json
 import math
 import re
-from datetime import datetime, timedelta, tzinfo
+from datetime import datetime, tzinfo
 
 import msgspec
 
 from otel_novaberg.model.errors import UsageError
-from otel_novaberg.support.times import END_OF_TIME, EPOCH
+from otel_novaberg.support.times import END_OF_TIME, EPOCH, MICROSECOND
 
 _decode = msgspec.json.Decoder().decode
-_MICROSECOND = timedelta(microseconds=1)
-_END_US = (END_OF_TIME - EPOCH) // _MICROSECOND
+_END_US = (END_OF_TIME - EPOCH) // MICROSECOND
 _SPELLED_TIME = re.compile(
     r"""(?P<first>\d{1,4}) (?P<mark>[./-]) [ ]? (?P<second>\d\d?) [./-] [ ]? (?P<third>\d{1,4}) ,? [\sT_]+
     (?P<hour>\d\d?) : (?P<rest>\d\d (?: :\d\d (?: [.,]\d+ )? )? ) \s* (?P<half>[AP]M)? (?:Uhr)? \s*
@@ -48,7 +47,7 @@ def parsed_time_us(value: object, zone: tzinfo) -> int:
         moment = datetime.fromisoformat(value) if len(value) > _DATE_CHARS else _spelled_time(value)
     except ValueError:
         moment = _spelled_time(value)
-    time_us = ((moment if moment.tzinfo else moment.replace(tzinfo=zone)) - EPOCH) // _MICROSECOND
+    time_us = ((moment if moment.tzinfo else moment.replace(tzinfo=zone)) - EPOCH) // MICROSECOND
     if not 0 < time_us < _END_US:
         raise UsageError(f"{value[:40]!r} is not between {EPOCH.year} and {END_OF_TIME.year}")
     return time_us

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Any, NamedTuple
 
 from otel_novaberg.model.record import FRAMES, Evidence, Kind, Pair, Side, readable_by
@@ -16,9 +16,8 @@ from otel_novaberg.search.query import NO_GROUP, Ask, Measure, Query
 from otel_novaberg.store.connection import Row
 from otel_novaberg.store.statements import Fragment, fragment, joined
 from otel_novaberg.support.formatting import shortened
-from otel_novaberg.support.times import EPOCH
+from otel_novaberg.support.times import EPOCH, MICROSECOND
 
-_TICK = timedelta(microseconds=1)
 _DOUBTS = ("unknown_calls", "only_asked")
 
 Read = Callable[..., list[Row]]  # runs a named statement within the search's bounds
@@ -193,7 +192,7 @@ def evidence_of(
     if by_verdict:
         earliest = min(row["since"] for row in by_verdict.values())
         found.since = max(period.since or earliest, min(earliest, context.first or earliest))
-        found.until = max(row["until"] for row in by_verdict.values()) + _TICK if is_of_turns else period.until
+        found.until = max(row["until"] for row in by_verdict.values()) + MICROSECOND if is_of_turns else period.until
     # What was lost after the newest turn began may have been a newer one.
     since = (found.since if is_of_turns else period.since) or EPOCH
     until = found.until if selection.turn_id else period.until
@@ -241,7 +240,7 @@ def _rows_at(places: Sequence[tuple[int, int]], query: Query, pair: Pair | None,
         "search/rows",
         **readable_by(pair),
         names_users=pair is None,
-        times=[EPOCH - negated_us * _TICK for negated_us, _ in places],
+        times=[EPOCH - negated_us * MICROSECOND for negated_us, _ in places],
         span_ids=[span_id for _, span_id in places],
         words=list(query.first.word),
         chars=bounds.MAX_REASON_CHARS,

@@ -29,7 +29,7 @@ from otel_novaberg.store.rows import to_line
 from otel_novaberg.store.store import Store
 from otel_novaberg.support.faults import report
 from otel_novaberg.support.ids import found_pair
-from otel_novaberg.support.times import END_OF_TIME
+from otel_novaberg.support.times import END_OF_TIME_NS
 from otel_novaberg.traces.publisher import forget_what_the_store_has, opened_tree, publish
 from otel_novaberg.traces.span import Span, line_of, split_lines
 from otel_novaberg.traces.tree import now_seconds
@@ -325,7 +325,7 @@ def _set_aside(store: Store, part: _Contents, cause: Cause, lines: list[bytes]) 
 def _loss_of(line: bytes, cause: Cause, part: _Contents) -> Loss:
     row = segments.parse_line(line) or {}
     time_ns = row.get("time_ns")
-    if type(time_ns) is not int or not 0 < time_ns < END_OF_TIME.timestamp() * 1e9:
+    if type(time_ns) is not int or not 0 < time_ns < END_OF_TIME_NS:
         time_ns = part.modified_ns or time.time_ns()
     pair = found_pair(row.get("user_id"), row.get("character_id"), Limits())
     return Loss(cause=cause, pair=pair, first_ns=time_ns, last_ns=time_ns)

@@ -19,7 +19,7 @@ from otel_novaberg.model.errors import StoreError, StoreUnavailable
 from otel_novaberg.store.embedded import EnginePool, ensure_engine
 from otel_novaberg.store.engine import ENGINE_HEADER
 from otel_novaberg.store.location import DEFAULT_DATABASE, Location
-from otel_novaberg.support.masking import masked
+from otel_novaberg.support.masking import MASK, masked
 
 Row = dict[str, Any]
 QuerySettings = Mapping[str, int | float | str]
@@ -197,7 +197,7 @@ class Connection:
     def _cleaned(self, error: Exception) -> str:
         message = _ERROR_NOISE.sub("", str(error))
         if self.location.server and self.location.server.password:
-            message = message.replace(self.location.server.password, "[masked]")
+            message = message.replace(self.location.server.password, MASK)
         return masked(message[: 2 * _MAX_ERROR_CHARS])[:_MAX_ERROR_CHARS]
 
 

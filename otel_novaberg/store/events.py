@@ -18,6 +18,7 @@ from otel_novaberg.model.fingerprint import digest
 from otel_novaberg.model.record import NO_PAIR, Pair
 from otel_novaberg.store import erasures
 from otel_novaberg.store.connection import Row
+from otel_novaberg.store.removal import ON_ALL_REPLICAS
 from otel_novaberg.store.store import Store
 
 _LOCK_SECONDS = 120
@@ -56,7 +57,7 @@ def append(store: Store, *events: Event) -> None:
         for pair in pairs:
             erasures.check_not_erased(store, pair)
     except erasures.PairErased:
-        store.execute("erase/late_events", event_ids=[row["event_id"] for row in rows], settings={"mutations_sync": 2})
+        store.execute("erase/late_events", event_ids=[row["event_id"] for row in rows], settings=ON_ALL_REPLICAS)
         raise
 
 

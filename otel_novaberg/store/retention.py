@@ -3,6 +3,7 @@
 from datetime import datetime, timedelta
 
 from otel_novaberg.store import events
+from otel_novaberg.store.removal import ON_ALL_REPLICAS
 from otel_novaberg.store.store import Store
 from otel_novaberg.support.times import EPOCH, unix_ns
 
@@ -23,7 +24,7 @@ def apply_retention(store: Store, days: int, now: datetime, *, wait: bool = True
         store, "retention", "forensic", {"days": days, "cutoff_us": unix_ns(cutoff) // 1000 if found else 0}, now
     )
     # On a cluster, the statement itself would wait minutes for a replica that is down.
-    settings = {"mutations_sync": 2} if wait else {"mutations_sync": 0, "distributed_ddl_task_timeout": 0}
+    settings = ON_ALL_REPLICAS if wait else {"mutations_sync": 0, "distributed_ddl_task_timeout": 0}
     if found:
         for deletion in ("retention/delete_facts", "retention/delete_spans"):
             store.execute(deletion, cutoff=cutoff, settings=settings)

@@ -66,12 +66,10 @@ def from_row(row: Mapping[str, Any]) -> tuple[Stamp, Record]:
     """Return what a parsed line holds, or raise `UsageError` to say why the store would refuse it."""
     if unknown := sorted(row.keys() - _FIELDS):
         raise UsageError(f"the field {unknown[0][:80]!r} is not in format {FORMAT_VERSION}")
-    pair = (row.get("user_id"), row.get("character_id"))
-    if any(pair) and not all(pair):
-        raise UsageError("half a pair: user_id and character_id are both set or both empty")
+    pair = pair_in(row)
     ids = {name: _id(row, name) for name in _ID_DIGITS if name != "parent_span_id" or row.get(name)}
     try:
-        stamp, record = _adapter().validate_python(({**row, **ids}, {**row, "pair": pair if all(pair) else None}))
+        stamp, record = _adapter().validate_python(({**row, **ids}, {**row, "pair": pair}))
     except ValidationError as error:
         mistake = error.errors()[0]
         raise UsageError(f"{mistake['loc'][1]}: {mistake['msg']}") from None
@@ -81,6 +79,14 @@ def from_row(row: Mapping[str, Any]) -> tuple[Stamp, Record]:
         if not 0 <= (getattr(record, name) or 0) < 2**32:
             raise UsageError(f"{name} is out of range")
     return stamp, record
+
+
+def pair_in(row: Mapping[str, Any]) -> tuple[Any, Any] | None:
+    """Return a parsed row's two ids, not yet validated, or None. Raise `UsageError` if it has only one of them."""
+    ids = (row.get("user_id"), row.get("character_id"))
+    if any(ids) and not all(ids):
+        raise UsageError("half a pair: user_id and character_id are both set or both empty")
+    return ids if all(ids) else None
 
 
 def _id(row: Mapping[str, Any], name: str) -> int:

@@ -9,7 +9,7 @@ EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 END_OF_TIME = datetime(2200, 1, 1, tzinfo=UTC)
 END_OF_TIME_NS = int(END_OF_TIME.timestamp()) * 10**9
 TICK_NS = 1000  # the store's resolution
-_MICROSECOND = timedelta(microseconds=1)
+MICROSECOND = timedelta(microseconds=1)
 
 
 def unix_ns(moment: datetime) -> int:
@@ -19,7 +19,7 @@ def unix_ns(moment: datetime) -> int:
         raise UsageError(f"The time {moment} has no time zone. Pass an aware datetime, such as datetime.now(UTC).")
     if not EPOCH < moment < END_OF_TIME:
         raise UsageError(f"The time {moment} is not between {EPOCH.year} and {END_OF_TIME.year}.")
-    return (moment - EPOCH) // _MICROSECOND * 1000
+    return (moment - EPOCH) // MICROSECOND * 1000
 
 
 def duration_ns(start_ns: int, end_ns: int) -> int | None:

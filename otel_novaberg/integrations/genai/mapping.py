@@ -25,11 +25,11 @@ _CALL_IDS = ("gen_ai.tool.call.id", "tool.id", "tool_call.id")
 _INPUT_TOKENS = (names.INPUT_TOKENS, "gen_ai.usage.prompt_tokens", "llm.token_count.prompt")
 _OUTPUT_TOKENS = (names.OUTPUT_TOKENS, "gen_ai.usage.completion_tokens", "llm.token_count.completion")
 _CACHED_TOKENS = (
-    "gen_ai.usage.cache_read.input_tokens",
+    names.CACHED_TOKENS,
     "gen_ai.usage.cache_read_input_tokens",
     "llm.token_count.prompt_details.cache_read",
 )
-_PROVIDERS = ("gen_ai.provider.name", "llm.provider", "gen_ai.system")
+_PROVIDERS = (names.PROVIDER, "llm.provider", "gen_ai.system")
 _NO_PROVIDERS = ("unknown", "strands-agents", "langchain")  # what frameworks write there if they do not know
 _ARGUMENTS = ("gen_ai.tool.call.arguments", "input.value")
 _MESSAGES = "gen_ai.output.messages"
