@@ -28,7 +28,7 @@ def _why_no_match_proves_nothing(say: Wording, found: QueryEvidence) -> str | No
     for doubt, units in found.doubts.items():
         return _doubt(say, found, doubt, units)
     if found.earlier_matches:
-        return say("began_earlier", n=say.turns(found.earlier_matches))
+        return say("began_earlier", n=say.units(found.earlier_matches))
     if not found.seen_units:
         return _why_nothing_is_seen(say, found)
     # Why a call never ran is one of a few fixed words. Any other word may have been said where the log keeps no text.
@@ -85,9 +85,9 @@ def gaps(say: Wording, found: QueryEvidence) -> Iterator[str]:
     if _has_expired(found):
         yield say("expired", time=say.time(found.context.expired_before))
     if found.earlier_matches:
-        yield say("began_earlier", n=say.turns(found.earlier_matches))
+        yield say("began_earlier", n=say.units(found.earlier_matches))
     if found.units < period.last_turns and query.unit == "turn":
-        yield say("fewer_turns", turns=say.turns(found.units), asked=period.last_turns)
+        yield say("fewer_turns", turns=say.units(found.units), asked=period.last_turns)
     for doubt, units in found.doubts.items():
         yield _doubt(say, found, doubt, units)
     if (blind := found.units - found.seen_units) > found.doubts.total():
@@ -105,7 +105,7 @@ def gaps(say: Wording, found: QueryEvidence) -> Iterator[str]:
     if unread and asks_for_endings:
         yield say("unread", n=sum(unread))
     if found.without_conversation:
-        yield say("outside_conversations", turns=say.turns(found.without_conversation))
+        yield say("outside_conversations", turns=say.units(found.without_conversation))
     # Most nodes ask no model, so only a model's call is expected to have tokens.
     if found.amount.lacking and (query.measure is not Measure.TOKENS or not query.first.node):
         yield say("partly_measured", n=found.amount.lacking, measure=say(f"measure_{query.measure}"))

@@ -20,6 +20,7 @@ TIMEOUT = "timeout"  # the cause of a failed call that may have taken effect
 
 _NAMES_LISTED = 20
 _KEYS_IN_A_ROW = 5
+_REASON_CHARS = 160
 
 
 def sentence(language: str, key: str, /, **values: object) -> str:
@@ -44,9 +45,6 @@ class Wording:
     def time(self, moment: datetime) -> str:
         return self("time", at=moment.astimezone(self.zone))
 
-    def turns(self, number: int) -> str:
-        return self("turn" if number == 1 else "turns", n=number)
-
     def listed(self, items: Iterable[str], most: int = _NAMES_LISTED) -> str:
         items = list(items)
         return ", ".join(items[:most]) + (f" {self('more', n=len(items) - most)}" if len(items) > most else "")
@@ -54,7 +52,7 @@ class Wording:
     def words(self, words: Iterable[str]) -> str:
         return self.listed((quoted(word, 40) for word in words), 5)
 
-    def units(self, number: int, unit: Unit) -> str:
+    def units(self, number: int, unit: Unit = Unit.TURN) -> str:
         return self(unit if number == 1 else f"{unit}s", n=number)
 
     def subject(self, condition: Condition, label: str = "") -> str:
@@ -69,7 +67,7 @@ class Wording:
             text = self("with_words", subject=text or self("any"), words=self.words(condition.word))
         return self("negated", subject=text) if condition.negated else text
 
-    def row(self, row: Row, condition: Condition | None, *, brief: bool = False, reason_chars: int = 160) -> str:
+    def row(self, row: Row, condition: Condition | None, *, brief: bool = False) -> str:
         """With a *condition*, only its keys are shown. A *brief* line leaves out the turn, which all rows share."""
         choice = row["choice"]
         if condition and condition.choice_keys and "status" not in row:
@@ -82,8 +80,8 @@ class Wording:
         elif row["outcome"] not in (None, "decided"):
             said.append(name(row["outcome"]))
         if row["reason"]:
-            said.append(f"{self('reason')} {quoted(row['reason'], reason_chars)}")
-        if row["excerpt"] and row["excerpt"] not in (row["reason"] or "")[:reason_chars]:
+            said.append(f"{self('reason')} {quoted(row['reason'], _REASON_CHARS)}")
+        if row["excerpt"] and row["excerpt"] not in (row["reason"] or "")[:_REASON_CHARS]:
             said.append(f"{self('excerpt')} {quoted(row['excerpt'])}")
         where = "" if brief else f"{self.time(row['time'])}, Turn {name(row['turn_id'])}, "
         whose = f" ({self('user')})" if row["side"] == Side.USER else ""
