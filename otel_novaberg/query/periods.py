@@ -1,11 +1,11 @@
 """Reads a period by a closed grammar, in English or German. All of the text must fit, and nothing is guessed.
 
-All arithmetic is done on the user's wall clock.
+Days and longer units are counted on the user's wall clock. Hours and minutes are elapsed time.
 """
 
 import re
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 
 from otel_novaberg.model.errors import UsageError
 from otel_novaberg.support.times import END_OF_TIME, EPOCH
@@ -107,17 +107,22 @@ def _read(text: str, now: datetime) -> Period | None:
             return period
     for pattern, length in _VAGUE.items():
         if re.fullmatch(pattern, text):
-            return Period(since=now - length, is_vague=True)
+            return Period(since=_ago(now, length), is_vague=True)
     if found := re.fullmatch(f"{_RECENT} {_COUNT} turns", text):
         return Period(last_turns=_count(found)) if _count(found) <= MAX_TURNS else None
     if found := re.fullmatch(f"{_RECENT} {_COUNT} (?:conversations|gesprächen?)", text):
         return Period(last_conversations=_count(found))
     for pattern, length in _LENGTHS.items():
         if found := re.fullmatch(f"{_RECENT} (?:{_COUNT} )?(?:{pattern})", text):
-            return Period(since=now - _count(found) * length) if found["count"] or length < DAY else None
+            return Period(since=_ago(now, length, _count(found))) if found["count"] or length < DAY else None
     if stretch := _stretch(text, now):
         return Period(since=stretch[0], until=stretch[1]) if stretch[0] < stretch[1] else None
     return _bounded(text, now)
+
+
+def _ago(now: datetime, unit: timedelta, count: int = 1) -> datetime:
+    """Return the time *count* units before *now*. An hour is 60 minutes even on the night when the clocks change."""
+    return (now.astimezone(UTC) if unit < DAY else now) - count * unit
 
 
 def _bounded(text: str, now: datetime) -> Period | None:
