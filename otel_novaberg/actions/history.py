@@ -70,10 +70,10 @@ class CallHistory:
         if self._shipper and not self._shipper.catch_up(deadline - time.monotonic(), patient=False):
             raise StoreUnavailable(f"The store {self.store.location} has not taken the newest records.")
 
-    def hurry(self) -> None:
+    def ship_soon(self) -> None:
         """Have a server get the newest records now, as the next turn may run on another machine."""
         if self._shipper and self.store.location.server:
-            self._shipper.hurry()
+            self._shipper.ship_soon()
 
     def calls(
         self,

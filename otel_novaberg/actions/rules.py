@@ -173,10 +173,10 @@ class Admission:
         if len(subjects) > MAX_SUBJECTS:
             return self._refuse(CallSource.ONCE, _TOO_MANY, ())
         await_endings(min(EXIT_SECONDS, (self._deadline - time.monotonic()) / 2))
-        before_the_rule = in_background(lambda: self._calls_before_the_rule(pair))
+        without_intent = in_background(lambda: self._calls_without_intent(pair))
         for round_number in range(_ROUNDS):
             blocking = [intent for intent in history.intents(pair, request.tool, subjects) if intent.blocks]
-            if refusal := self._refuse_for([*map(_as_call, blocking), *before_the_rule.result()]):
+            if refusal := self._refuse_for([*map(_as_call, blocking), *without_intent.result()]):
                 return refusal
             attempt = os.urandom(8).hex()
             self._written = [self._intent(pair, attempt, key, about) for key, about in subjects.items()]
@@ -188,7 +188,7 @@ class Admission:
             time.sleep(random.SystemRandom().uniform(0, 0.05 * 2**round_number))
         return unchecked(request.tool, self._action)
 
-    def _calls_before_the_rule(self, pair: Pair) -> list[Call]:
+    def _calls_without_intent(self, pair: Pair) -> list[Call]:
         """Return the calls that have no intent, as they were recorded before `once` was declared."""
         keys = self._request.subjects.keys()
         calls = self._history.calls(pair, [self._request.tool], keys=keys)

@@ -54,7 +54,7 @@ class RequestLoader:
         if is_gzip:
             body = _unpacked(body, self._runtime.settings.limits.request_bytes)
         recorder = self._runtime.recorder
-        parsed = rows_of_json(_parsed(body), recorder) if is_json else rows_of_protobuf(body, recorder)
+        parsed = rows_of_json(_json_body(body), recorder) if is_json else rows_of_protobuf(body, recorder)
         if parsed.rejected:
             report("A span that came by OTLP was rejected and counted", UsageError(parsed.rejected[0]))
         store = self._runtime.store
@@ -123,7 +123,7 @@ def _unpacked(body: bytes, limit_bytes: int) -> bytes:
     return unpacked
 
 
-def _parsed(body: bytes) -> Any:
+def _json_body(body: bytes) -> Any:
     try:
         return json.loads(body)
     except ValueError as error:

@@ -86,12 +86,12 @@ class ReplyChecker:
                 where, backing, ReplyVerdict.REPLACED if replaces and backing.facts else ReplyVerdict.of_sent(backing)
             )
             if answer:
-                said = {
+                summary = {
                     "status": str(answer.status),
                     "statements": len(backing.statements),
                     "backed_share": backing.share,
                 }
-                self.runtime.recorder.instant(where, Kind.SEARCH, SELF_REPORT, Decision(choice=said))
+                self.runtime.recorder.instant(where, Kind.SEARCH, SELF_REPORT, Decision(choice=summary))
         return backing
 
     def check(
@@ -149,8 +149,8 @@ class ReplyChecker:
             is_an_id = len(claim.about) <= _SUBJECT_CHARS and len(claim.about.split()) <= _SUBJECT_WORDS
             is_declared = any(self.runtime.profile.actions[tool].about for tool in claim.tools)
             about = {"about": claim.about} if is_an_id and is_declared else None
-            said = Decision(choice={"verdict": verdict, "actions": list(claim.tools)})
-            recorder.instant(where, Kind.SEARCH, FALSE_CLAIM, said, about=about)
+            finding = Decision(choice={"verdict": verdict, "actions": list(claim.tools)})
+            recorder.instant(where, Kind.SEARCH, FALSE_CLAIM, finding, about=about)
 
     def _check_self_report(self, reply: str, answer: Answer, model: LanguageModel, searcher: Searcher) -> Backing:
         """The user has asked about the past, so a claim of an action counts in all of the answer's period."""
@@ -222,7 +222,7 @@ class ReplyChecker:
         false_claims = [claim for claim, truth in pairs if truth is False]
         is_false = any(truth is False for _, truth in judged)
         hold = is_false or (has_failed and not all(call.succeeded for call in outcomes(now)))
-        from_the_log = dict.fromkeys(said for _, truth, said in beside if truth is False)
+        from_the_log = dict.fromkeys(fact for _, truth, fact in beside if truth is False)
         return Backing(
             statements=[statement for statement, truth in judged if truth is not None],
             unchecked=[statement for statement, truth in judged if truth is None],
@@ -236,6 +236,6 @@ class ReplyChecker:
 def _judged(statements: Sequence[LogStatement], asked: Query, searcher: Searcher, pair: Pair | None) -> list[_Judged]:
     truths = truths_of(statements, asked, partial(searcher.answer, pair=pair))
     return [
-        (Statement(each.quote, bool(truth)), truth, said)
-        for each, (truth, said) in zip(statements, truths, strict=True)
+        (Statement(each.quote, bool(truth)), truth, fact)
+        for each, (truth, fact) in zip(statements, truths, strict=True)
     ]

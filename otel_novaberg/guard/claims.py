@@ -96,8 +96,8 @@ def read_reply(
 
 def _line(name: str, action: Action, description: str) -> str:
     subjects = " or ".join(path.removeprefix(RESULT_PREFIX) for path in action.about)
-    said = " ".join(description.split())[:_DESCRIPTION_CHARS]
-    return f"- {name}{f' (its subject is the {subjects})' if subjects else ''}{f': {said}' if said else ''}"
+    summary = " ".join(description.split())[:_DESCRIPTION_CHARS]
+    return f"- {name}{f' (its subject is the {subjects})' if subjects else ''}{summary and f': {summary}'}"
 
 
 def _claim_schema(tools: list[str]) -> dict[str, Any]:

@@ -41,8 +41,8 @@ class Sentences:
 
     def facts(self, calls: Sequence[Call], false_claims: Sequence[Claim]) -> list[str]:
         """Return a sentence for each of this turn's *calls*, and for each claim of an action that was not called."""
-        said = [self._say(_ending(call), call.tool, call.about) for call in outcomes(calls)]
-        return list(dict.fromkeys([*said, *self._missing(calls, false_claims)]))
+        endings = [self._say(_ending(call), call.tool, call.about) for call in outcomes(calls)]
+        return list(dict.fromkeys([*endings, *self._missing(calls, false_claims)]))
 
     def _missing(self, calls: Sequence[Call], false_claims: Sequence[Claim]) -> Iterator[str]:
         for claim in (claim for claim in false_claims if claim.done):

@@ -72,10 +72,10 @@ class GuardedRequest(ABC):
                 text = readings[-1].result()
             except CancelledError:
                 raise asyncio.CancelledError from None  # no fault of the model's, and no reply to record
-            return _parsed(text[text.find("{") : text.rfind("}") + 1])  # a model may put a code fence around it
+            return _json_or_none(text[text.find("{") : text.rfind("}") + 1])  # a model may put a code fence around it
 
         # A reader would quote an escaped letter as the letter, and the quote would not be found.
-        typed = _parsed(draft.text) if draft.is_typed else None
+        typed = _json_or_none(draft.text) if draft.is_typed else None
         reply = draft.text if typed is None else json.dumps(typed, ensure_ascii=False)
         try:
             return await self._guard.review_async(reply, own_model, self._descriptions, is_final=draft.is_final)
@@ -85,7 +85,7 @@ class GuardedRequest(ABC):
                 reading.cancel()
 
 
-def _parsed(text: str) -> object:
+def _json_or_none(text: str) -> object:
     with suppress(ValueError):
         return json.loads(text)
     return None

@@ -85,17 +85,17 @@ class ToolCall(_CallSpan):
         if not (self._action and self._action.has_rules):
             return None
         try:
-            return self._decided(self._begin_admission().refusal())
+            return self._apply_decision(self._begin_admission().refusal())
         except BaseException as error:
-            return self._broke_off(self._action, error)
+            return self._refuse_after_error(self._action, error)
 
     async def refusal_async(self) -> str | None:
         if not (self._action and self._action.has_rules):
             return None
         try:
-            return self._decided(await off_the_loop(self._begin_admission().refusal))
+            return self._apply_decision(await off_the_loop(self._begin_admission().refusal))
         except BaseException as error:
-            return self._broke_off(self._action, error)
+            return self._refuse_after_error(self._action, error)
 
     def _begin_admission(self) -> Admission:
         recorder, turn = self._recorder, self._span.where.turn
@@ -115,7 +115,7 @@ class ToolCall(_CallSpan):
         )
         return self._admission
 
-    def _decided(self, refusal: Refusal | None) -> str | None:
+    def _apply_decision(self, refusal: Refusal | None) -> str | None:
         if refusal:
             # A resumed run may ask again for the very call that stands in its way, whose row must stay.
             self._is_repeat, self._once_id, self._source = self._once_id in refusal.call_ids, "", refusal.rule
@@ -125,9 +125,9 @@ class ToolCall(_CallSpan):
             self._recorder.announce(self._span, node=self._node, status=CallStatus.UNKNOWN, **self._fields())
         return refusal and refusal.text
 
-    def _broke_off(self, action: Action, error: BaseException) -> str | None:
+    def _refuse_after_error(self, action: Action, error: BaseException) -> str | None:
         """A fault of ours stops the call. So does a cancellation, which goes on to the caller."""
-        text = self._decided(unchecked(self.tool, action))
+        text = self._apply_decision(unchecked(self.tool, action))
         if not isinstance(error, Exception):
             raise error
         report(f"The rules of {self.tool!r} cannot be checked, so it does not run", error)

@@ -305,7 +305,7 @@ class Recorder:
     def _keep_call(self, where: RecordContext, record: Record) -> None:
         if record.kind is Kind.TOOL and record.step in self.profile.watched_tools:
             where.turn.calls.append(record)
-            self.history.hurry()
+            self.history.ship_soon()
 
     def _optional_id(self, value: object, name: str) -> str:
         return "" if value is None else checked_id(value, name, self.settings.limits)

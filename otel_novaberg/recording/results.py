@@ -46,7 +46,7 @@ def read_result(result: object, tool: str = "", action: Action | None = None) ->
     if action is None or action.succeeded is None:
         return _by_default(content)
     try:
-        has_succeeded = action.succeeded(_parsed(content))
+        has_succeeded = action.succeeded(_decoded_json(content))
         if inspect.iscoroutine(has_succeeded):
             has_succeeded.close()
             raise TypeError("it must not be async")
@@ -61,7 +61,7 @@ def subjects_of(action: Action | None, arguments: object, result: object = None)
     found: dict[str, list[object]] = {}
     for path in action.about if action else ():
         holder = _content_of(result) if path.startswith(RESULT_PREFIX) else arguments
-        value = value_at(_parsed(holder), path.removeprefix(RESULT_PREFIX))
+        value = value_at(_decoded_json(holder), path.removeprefix(RESULT_PREFIX))
         items = value if isinstance(value, list | tuple | set) else [value]
         scalars = (item for item in items if not (isinstance(item, Mapping | list | None) or _has_fields(item)))
         # A model may write 22.0 for the number that its tool gets as 22.
@@ -124,7 +124,7 @@ def _has_fields(value: object) -> bool:
     return hasattr(value, "model_dump") or hasattr(value, "__dataclass_fields__")
 
 
-def _parsed(value: object) -> object:
+def _decoded_json(value: object) -> object:
     with suppress(ValueError, RecursionError):
         return msgspec.json.decode(value) if isinstance(value, str) else value
     return value

@@ -94,7 +94,7 @@ def record_of(span: FinishedSpan, builder: RecordBuilder, *, capture_content: bo
     if not node and kind in (Kind.DECISION, Kind.LOG):
         raise UsageError(f"The span has no attribute {PREFIX}node.")
     ids = (attributes.get(USER_ID), attributes.get(CHARACTER_ID))
-    content = _parsed(fields.get("content"), limits.turn_roh_bytes)
+    content = _decoded_json(fields.get("content"), limits.turn_roh_bytes)
     found = builder.choices_in(art, node, content) if art and kind is Kind.LOG else Decision()
     decision = Decision(
         choice=groups["choice"] or found.choice,
@@ -130,7 +130,7 @@ def record_of(span: FinishedSpan, builder: RecordBuilder, *, capture_content: bo
     )
 
 
-def _parsed(content: object, max_chars: int) -> object:
+def _decoded_json(content: object, max_chars: int) -> object:
     if not isinstance(content, str) or len(content) > 2 * max_chars:
         return content
     try:

@@ -114,8 +114,8 @@ class AnswerRenderer:
         never_used = [value for key, value in on_offer if value not in found.counts.get(key, ()) and not is_narrowed]
         happened = bool(never_used) if query.kind is Ask.NEVER else found.matches > 0
         event = _event_name(query, profiles, say.language)
-        said = self._found(found, event, never_used) if happened else self._none(found, event)
-        headline = shortened(" ".join([*said, *self._calls(found)]), _MAX_HEADLINE_CHARS)
+        sentences = self._found(found, event, never_used) if happened else self._none(found, event)
+        headline = shortened(" ".join([*sentences, *self._calls(found)]), _MAX_HEADLINE_CHARS)
         missing = list(gaps.gaps(say, found))
         notes = [*missing, *self._remarks(found, names, happened)]
         rows = found.rows if happened else []

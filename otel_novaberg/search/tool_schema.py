@@ -23,7 +23,7 @@ DESCRIPTION = (
 )
 
 _STYLES = ("openai", "anthropic", "ollama")
-_OF_THE_OPERATOR = ("label", "score")
+_OPERATOR_FIELDS = ("label", "score")
 _MAX_NAME_CHARS = 64
 
 Schema = dict[str, Any]
@@ -52,7 +52,7 @@ def parameters(names: Names) -> Schema:
         "status": [*CallStatus, Outcome.FALLBACK, Outcome.IDLE, Outcome.INTERRUPTED],
         "group_by": [NO_GROUP, *GROUPS, *(BY_KEY + key for key in keys)],
     }
-    return _strict(_of_the_type(), choices)
+    return _strict(_query_schema(), choices)
 
 
 def strict_object(**properties: Schema) -> Schema:
@@ -60,16 +60,16 @@ def strict_object(**properties: Schema) -> Schema:
 
 
 @cache
-def _of_the_type() -> Schema:
+def _query_schema() -> Schema:
     return Query.model_json_schema()
 
 
 def _strict(given: Schema, choices: Mapping[str, Iterable[str]], field: str = "") -> Schema:
     """Return a part of pydantic's schema with its field's *choices*, and without references, titles and defaults."""
     schema = next(each for each in given.get("anyOf", [given]) if each.get("type") != "null")
-    schema = _of_the_type()["$defs"][schema["$ref"].rpartition("/")[2]] if "$ref" in schema else schema
+    schema = _query_schema()["$defs"][schema["$ref"].rpartition("/")[2]] if "$ref" in schema else schema
     if schema["type"] == "object":
-        fields = {name: part for name, part in schema["properties"].items() if name not in _OF_THE_OPERATOR}
+        fields = {name: part for name, part in schema["properties"].items() if name not in _OPERATOR_FIELDS}
         return strict_object(**{name: _strict(part, choices, name) for name, part in fields.items()})
     strict: Schema = {"type": schema["type"]}
     if schema["type"] == "array":

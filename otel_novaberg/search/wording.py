@@ -73,21 +73,21 @@ class Wording:
         if condition and condition.choice_keys and "status" not in row:
             prefix = USER_KEY_PREFIX if condition.side is Side.USER and row["side"] != Side.USER else ""
             choice = {prefix + key: choice[prefix + key] for key in condition.key if prefix + key in choice} or choice
-        said = [self.listed((f"{name(key)}={name(value)}" for key, value in choice.items()), _KEYS_IN_A_ROW)]
+        parts = [self.listed((f"{name(key)}={name(value)}" for key, value in choice.items()), _KEYS_IN_A_ROW)]
         if "status" in row:
-            said += [self("about", words=self.words(row["about"]))] if row["about"] else []
-            said.append(self(_ending("was", row["status"], row["evidence"])))
+            parts += [self("about", words=self.words(row["about"]))] if row["about"] else []
+            parts.append(self(_ending("was", row["status"], row["evidence"])))
         elif row["outcome"] not in (None, "decided"):
-            said.append(name(row["outcome"]))
+            parts.append(name(row["outcome"]))
         if row["reason"]:
-            said.append(f"{self('reason')} {quoted(row['reason'], _REASON_CHARS)}")
+            parts.append(f"{self('reason')} {quoted(row['reason'], _REASON_CHARS)}")
         if row["excerpt"] and row["excerpt"] not in (row["reason"] or "")[:_REASON_CHARS]:
-            said.append(f"{self('excerpt')} {quoted(row['excerpt'])}")
+            parts.append(f"{self('excerpt')} {quoted(row['excerpt'])}")
         where = "" if brief else f"{self.time(row['time'])}, Turn {name(row['turn_id'])}, "
         whose = f" ({self('user')})" if row["side"] == Side.USER else ""
         where += f"{name(row['user_id'])}, " if "user_id" in row else ""
         where += name(row["node"] or row.get("agent") or "-")
-        return f"- {where}{whose}: {'; '.join(filter(None, said))}".removesuffix(": ")
+        return f"- {where}{whose}: {'; '.join(filter(None, parts))}".removesuffix(": ")
 
     def counts(self, key: str, counts: Mapping[str, int]) -> str:
         if numbers := _numbers(counts):

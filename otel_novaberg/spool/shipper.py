@@ -81,7 +81,7 @@ class Shipper(ABC):
                 self._waiters -= 1
             return self._served >= ticket
 
-    def hurry(self) -> None:
+    def ship_soon(self) -> None:
         """Ship now, without waiting for it. A destination that is failing is left its pause."""
         with self._changed:
             if not self._is_failing:

@@ -30,7 +30,7 @@ from otel_novaberg.store.store import Store
 from otel_novaberg.support.faults import report
 from otel_novaberg.support.ids import found_pair
 from otel_novaberg.support.times import END_OF_TIME_NS
-from otel_novaberg.traces.publisher import forget_what_the_store_has, opened_tree, publish
+from otel_novaberg.traces.publisher import opened_tree, prune_tree, publish
 from otel_novaberg.traces.span import Span, line_of, split_lines
 from otel_novaberg.traces.tree import now_seconds
 
@@ -98,7 +98,7 @@ class StoreShipper(Shipper):
         sealed = (waited_for or not self._stuck) and self.spool.seal()
         self._stuck = True
         self.spool.retry()
-        self._keep_up()
+        self._run_upkeep()
         try:
             ship_spool(self.store, for_a_reader=waited_for, wait_seconds=1 if waited_for else 0)
         except ShipperBusy:
@@ -123,7 +123,7 @@ class StoreShipper(Shipper):
     def _disconnect(self) -> None:
         self.store.close()
 
-    def _keep_up(self) -> None:
+    def _run_upkeep(self) -> None:
         """At the first pass and then each hour: finish erasures that broke off, and apply retention."""
         if time.monotonic() - self._upkeep_at < _UPKEEP_EVERY_SECONDS:
             return
@@ -215,7 +215,7 @@ def prune_local_files(store: Store, retention_days: int) -> None:
     remove_older_files(store.location.home / PAUSES_FOLDER, retention_days * 86_400)
     if store.location.span_tree.exists():
         with shipping(store.location), opened_tree(store) as tree:
-            forget_what_the_store_has(store, tree, max(time.time_ns() - retention_days * 86_400 * 10**9, 0))
+            prune_tree(store, tree, max(time.time_ns() - retention_days * 86_400 * 10**9, 0))
 
 
 def _has_waiting_spans(store: Store) -> bool:

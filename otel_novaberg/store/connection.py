@@ -110,7 +110,9 @@ class Connection:
     ) -> bytes:
         bound = {name: _bindable(value) for name, value in parameters.items()}
         options = {**settings, "database": self.database} if in_database else dict(settings)
-        return self._call(lambda client: client.raw_query(sql, bound, _fitted(options, client), fmt=output))
+        return self._call(
+            lambda client: client.raw_query(sql, bound, _settings_for_server(options, client), fmt=output)
+        )
 
     def insert(self, table: str, json_lines: bytes) -> None:
         def send(client: Client) -> None:
@@ -201,7 +203,7 @@ class Connection:
         return masked(message[: 2 * _MAX_ERROR_CHARS])[:_MAX_ERROR_CHARS]
 
 
-def _fitted(settings: QuerySettings, client: Client) -> dict[str, Any]:
+def _settings_for_server(settings: QuerySettings, client: Client) -> dict[str, Any]:
     """Return *settings* as this server takes them."""
     own: dict[str, str] = {
         name: client.server_settings[name].value

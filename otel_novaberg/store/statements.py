@@ -70,7 +70,7 @@ def prepared(name: str, cluster: str | None, parameters: Mapping[str, object]) -
 def render(path: Path, cluster: str | None, database: str = "") -> str:
     """Return a migration or a view, with what differs between deployments filled in."""
     return Template(path.read_text(encoding="utf-8")).safe_substitute(
-        _of_the_deployment(cluster),
+        _deployment_values(cluster),
         # In a view, ClickHouse qualifies a table by itself, but not a call of another view.
         database=f"`{database}`." if database else "",
     )
@@ -86,12 +86,12 @@ _templates = jinja2.Environment(loader=jinja2.FunctionLoader(_read_template))
 @lru_cache(maxsize=512)
 def _rendered(name: str, cluster: str | None, seen: frozenset[tuple[str, str | bool]]) -> tuple[str, frozenset[str]]:
     helpers = {"on_each_replica": partial(_on_each_replica, cluster)}
-    text = _templates.get_template(f"{name}.sql").render(_of_the_deployment(cluster) | helpers | dict(seen))
+    text = _templates.get_template(f"{name}.sql").render(_deployment_values(cluster) | helpers | dict(seen))
     statement = "".join(line for line in text.splitlines(keepends=True) if line.strip())
     return statement, frozenset(_PARAMETER.findall(statement))
 
 
-def _of_the_deployment(cluster: str | None) -> dict[str, object]:
+def _deployment_values(cluster: str | None) -> dict[str, object]:
     return {
         "on_cluster": f"ON CLUSTER '{cluster}'" if cluster else "",
         "replicated": "Replicated" if cluster else "",

@@ -60,14 +60,14 @@ class Failure(NamedTuple):
 
     def whole(self) -> str:
         """Return the type, the code and the message, without secrets."""
-        return self._with(self.message)
+        return self._format(self.message)
 
     def without_private_text(self) -> str:
         """Return the type, the code, and those parts of the message that the raising code holds as literals."""
         literals = _literals_of(self.raised_in) if self.raised_in else ()
-        return self._with(_only(literals, self.message[:_MAX_MESSAGE_CHARS]))
+        return self._format(_keep_literals(literals, self.message[:_MAX_MESSAGE_CHARS]))
 
-    def _with(self, message: str) -> str:
+    def _format(self, message: str) -> str:
         heading = " ".join(filter(None, (self.type, self.code and f"({self.code})")))
         bounded = masked(encodable(message[: 2 * _MAX_MESSAGE_CHARS]))[:_MAX_MESSAGE_CHARS]
         return ": ".join(filter(None, (heading, bounded)))
@@ -123,7 +123,7 @@ def _texts_in(constants: Iterable[object]) -> Iterator[str]:
             yield from _texts_in(constant)
 
 
-def _only(literals: Iterable[str], message: str) -> str:
+def _keep_literals(literals: Iterable[str], message: str) -> str:
     """Return *message* with a mark in place of all but *literals*, or "" if it holds none of them."""
     places = sorted(
         found.span()

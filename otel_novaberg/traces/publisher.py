@@ -64,7 +64,7 @@ def publish(
     return walk.erased_spans
 
 
-def forget_what_the_store_has(store: Store, tree: SpanTree, expired_before_ns: int) -> None:
+def prune_tree(store: Store, tree: SpanTree, expired_before_ns: int) -> None:
     """Take out of the tree what retention has deleted. What another machine has erased goes with the next `publish`."""
     tree.forget_ended_before(expired_before_ns)
     if erased := erased_since(store, (now_seconds() - KEEP_WORK_SECONDS) * 10**9):

@@ -41,8 +41,8 @@ _OFFERED_TOOL = re.compile(r"llm\.tools\.\d+\.tool\.json_schema")
 _HIDDEN = "__REDACTED__"  # OpenInference's stand-in for content
 _PAUSES = ("GraphInterrupt", "WaitingForEvent")
 _CANCELLATIONS = ("CancelledError", "GeneratorExit", "KeyboardInterrupt", "SystemExit", "AbortError")
-# All that a running span can tell about those below it.
-TELLING_ATTRIBUTES = (*_USERS, *_CONVERSATIONS, *_AGENTS, *_TOOLS, names.OPERATION, _SPAN_KIND)
+# The attributes of a running span that decide whose the spans below it are.
+OWNER_ATTRIBUTES = (*_USERS, *_CONVERSATIONS, *_AGENTS, *_TOOLS, names.OPERATION, _SPAN_KIND)
 
 
 _ROLES = {

@@ -9,7 +9,7 @@ from opentelemetry.context import Context
 from opentelemetry.sdk.resources import SERVICE_NAME
 from opentelemetry.sdk.trace import ReadableSpan, Span, SpanProcessor
 
-from otel_novaberg.integrations.genai.mapping import TELLING_ATTRIBUTES, early_attributes, read_step
+from otel_novaberg.integrations.genai.mapping import OWNER_ATTRIBUTES, early_attributes, read_step
 from otel_novaberg.integrations.genai.spans import ended_span, running_span
 from otel_novaberg.integrations.genai.step import SpanStep
 from otel_novaberg.model.attributes import CHARACTER_ID, USER_ID, is_record
@@ -36,8 +36,8 @@ class _Running:
     open_calls: tuple[tuple[Kind, str], ...]  # those that we were recording there
     handling: int  # the id of the exception that was being handled as it began
     has_ended: bool = False
-    told: tuple[object, ...] | None = None  # what it said when it was last spooled
-    told_at: float = 0
+    spooled: tuple[object, ...] | None = None  # what it said when it was last spooled
+    spooled_at: float = 0
 
 
 class GenAISpanProcessor(SpanProcessor):
@@ -87,7 +87,7 @@ class GenAISpanProcessor(SpanProcessor):
 
     def spool_running_spans(self) -> None:
         for running in list(self._running.values()):
-            if running.told is not None:
+            if running.spooled is not None:
                 self._spool_if_changed(running)
 
     def force_flush(self, timeout_millis: int = 30_000) -> bool:
@@ -96,24 +96,24 @@ class GenAISpanProcessor(SpanProcessor):
 
     def _spool_those_above(self, below: _Running, *, again: bool) -> None:
         too_old, depth = time.monotonic() - _SPOOL_AGAIN_SECONDS, 0
-        while (above := below.parent) and (depth < _LEVELS_READ_AGAIN or above.told is None):
+        while (above := below.parent) and (depth < _LEVELS_READ_AGAIN or above.spooled is None):
             if above.has_ended:
                 below.parent = above.parent  # so that a chain of spans that outlive their parents stays short
             else:
-                self._spool_if_changed(above, even_so=again and above.told_at < too_old)
+                self._spool_if_changed(above, force=again and above.spooled_at < too_old)
                 below, depth = above, depth + 1
 
     @never_raises
-    def _spool_if_changed(self, running: _Running, *, even_so: bool = False) -> None:
+    def _spool_if_changed(self, running: _Running, *, force: bool = False) -> None:
         if (span := running.span()) is None:
             return
         attributes = span.attributes or {}
-        told = (span.name, *map(attributes.get, TELLING_ATTRIBUTES))
-        if even_so or told != running.told:
-            running.told, running.told_at = told, time.monotonic()
-            said = {key: value for key, value in zip(TELLING_ATTRIBUTES, told[1:], strict=True) if value is not None}
-            said |= early_attributes(span.name, running.scope, running.parent.scope if running.parent else "", said)
-            so_far = FinishedSpan(stamp=self._stamp(span), name=span.name, scope=running.scope, attributes=said)
+        values = (span.name, *map(attributes.get, OWNER_ATTRIBUTES))
+        if force or values != running.spooled:
+            running.spooled, running.spooled_at = values, time.monotonic()
+            known = {key: value for key, value in zip(OWNER_ATTRIBUTES, values[1:], strict=True) if value is not None}
+            known |= early_attributes(span.name, running.scope, running.parent.scope if running.parent else "", known)
+            so_far = FinishedSpan(stamp=self._stamp(span), name=span.name, scope=running.scope, attributes=known)
             self._recorder.emitter.store_span(
                 running_span(read_step(so_far), self._recorder, running.where, self._pair)
             )

@@ -45,7 +45,7 @@ def running_span(
         agent=agent,
         node=agent and profile.canonical_node(agent),
         may_begin_turn=bool(step.user or agent) or step.role is Role.AGENT,
-        given=_given(running, pair) if step.role in _KINDS else None,
+        given=_host_override(running, pair) if step.role in _KINDS else None,
         default_character=recorder.profile.name,
         timeout_seconds=recorder.profile.turn_timeout_seconds,
     )
@@ -66,15 +66,15 @@ def ended_span(
         recorder.note_tools([step.name] if step.role is Role.TOOL else step.offered)
         span.call_id, span.is_hand_off = found_id(step.call_id, limits), step.is_hand_off
         span.seen_by = step.seen_by and digest(step.seen_by)
-        span.asked_for = [_told(call, recorder) for call in step.asked_for if call.tool]
-        span.verdicts = [_told(call, recorder) for call in step.verdicts]
+        span.asked_for = [_reported_call(call, recorder) for call in step.asked_for if call.tool]
+        span.verdicts = [_reported_call(call, recorder) for call in step.verdicts]
     if tools := [call.tool for call in (*span.asked_for, *span.verdicts) if step.role is Role.MODEL]:
         chosen = builder.build(Kind.DECISION, span.name, Decision(choice={TOOL: tools})).choice.get(TOOL)
         span.chose = list(map(str, chosen)) if isinstance(chosen, list) else []
     return span
 
 
-def _given(running: RecordContext | None, pair: Pair | None) -> HostOverride | None:
+def _host_override(running: RecordContext | None, pair: Pair | None) -> HostOverride | None:
     if running is None:
         return pair and HostOverride(pair=pair, id_source=id_source(pair))
     turn_id, its_pair = running.turn.identity()
@@ -87,7 +87,7 @@ def _given(running: RecordContext | None, pair: Pair | None) -> HostOverride | N
     )
 
 
-def _told(call: RawCall, recorder: Recorder) -> ReportedCall:
+def _reported_call(call: RawCall, recorder: Recorder) -> ReportedCall:
     """Return what may be kept of a call that has no span of its own."""
     limits, action, status = recorder.settings.limits, recorder.profile.actions.get(call.tool), call.status
     if status is CallStatus.OK and call.result is not None:

@@ -133,13 +133,13 @@ class _RecordingToolset(WrapperToolset[Any]):
             with attached(run.context_in(call)):
                 result = await self.wrapped.call_tool(name, tool_args, ctx, tool)
         except BaseException as error:
-            run.end_tool(call, error=_what_happened(error))
+            run.end_tool(call, error=_underlying_error(error))
             raise
         run.end_tool(call, result.return_value if isinstance(result, ToolReturn) else result)
         return result
 
 
-def _what_happened(error: BaseException) -> BaseException:
+def _underlying_error(error: BaseException) -> BaseException:
     """Pydantic AI turns a timeout into a request to retry. A deferred call goes on where we do not see it."""
     if isinstance(error, ModelRetry) and isinstance(error.__context__, TimeoutError):
         return error.__context__
