@@ -113,7 +113,7 @@ def _erasure_lock(store: Store, hashed_pair: str) -> BaseFileLock:
 
 @contextmanager
 def _all_waiting_spans(store: Store) -> Iterator[SpanTree]:
-    """Give this machine's span tree. No line of the spool tells whose a span is, so those are moved there first."""
+    """Open this machine's span tree, with the spool's spans moved into it, as only the tree knows their owners."""
     with _held(ship_lock(store.location)), opened_tree(store) as tree:
         move_spans(store.location.spool, tree.add)
         yield tree

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 
 class NovabergInstrumentor(BaseInstrumentor):
-    """Store and profile come from the `NOVABERG_*` variables, as they are when the first graph runs."""
+    """Records every LangGraph graph. It reads the `NOVABERG_*` variables when the first graph runs."""
 
     _definitions: "_Definitions | None" = None
     _wrapped = False

@@ -1,1 +1,1 @@
-"""Reads what a pair's actions have done, and holds their calls to the rules `once` and `requires`."""
+"""Reads a pair's earlier calls of its actions, and enforces the rules `once` and `requires`."""

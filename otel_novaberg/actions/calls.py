@@ -13,7 +13,7 @@ _TIMEOUT_CODE = re.compile(r"\(HTTP (408|504)\)")
 
 
 class CallSource(StrEnum):
-    """What the `source` of a tool's row says."""
+    """The values of `source` on the row of a tool call."""
 
     ONCE = "once"  # the rule `once` let the call run, or stopped it
     REQUIRES = "requires"  # that rule stopped it
@@ -51,7 +51,7 @@ class Call:
 
     @property
     def succeeded(self) -> bool:
-        """Whether our own hook saw a success. Another's span also ends well for a call that was blocked."""
+        """Whether our own hook saw a success. A foreign span proves none, as it also ends well for a blocked call."""
         return self.status == CallStatus.OK and self.evidence in (Evidence.DECLARED, Evidence.OBSERVED)
 
     @property
@@ -62,7 +62,7 @@ class Call:
 
 
 def current(rows: Iterable[Call]) -> list[Call]:
-    """Return those of *rows*, oldest first, that no later row replaces, as in `conditions/superseded.sql`."""
+    """Return *rows* without those that a later row of the same call replaces, as `conditions/superseded.sql` does."""
     kept: list[Call | None] = []
     last: dict[str, int] = {}  # by call, the place of its latest row
     for row in rows:

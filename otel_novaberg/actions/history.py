@@ -1,4 +1,4 @@
-"""Reads a pair's earlier calls from the store, and keeps the intents by which the rule `once` knows of a call."""
+"""Reads a pair's earlier calls from the store, and stores the intents that the rule `once` writes before a call."""
 
 import time
 from collections.abc import Collection, Iterable, Sequence
@@ -21,7 +21,7 @@ MAX_CALLS = 20_000
 
 
 class Stage(IntEnum):
-    """The revisions of an intent. The highest counts, so what a call really returned outranks a person's word."""
+    """The revisions of an intent. The highest counts, so a call's real result overrides a manual settlement."""
 
     BEGUN = 0
     SETTLED = 1
@@ -29,7 +29,7 @@ class Stage(IntEnum):
 
 
 class TooManyCalls(StoreUnavailable):
-    """An answer from only some of the calls could be wrong."""
+    """The pair has more calls than one read returns. An answer from only some of them could be wrong."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,7 +54,7 @@ class Intent:
 
 
 class CallHistory:
-    """Each method raises a `StoreError` if the store cannot be asked."""
+    """Reads and writes a pair's calls and intents. Each method raises a `StoreError` if the store is unusable."""
 
     def __init__(self, store: Store | None, shipper: StoreShipper | None) -> None:
         self._store, self._shipper = store, shipper
@@ -71,7 +71,7 @@ class CallHistory:
             raise StoreUnavailable(f"The store {self.store.location} has not taken the newest records.")
 
     def ship_soon(self) -> None:
-        """Have a server get the newest records now, as the next turn may run on another machine."""
+        """Ship the newest records to a server now, as the next turn may run on another machine."""
         if self._shipper and self.store.location.server:
             self._shipper.ship_soon()
 
@@ -99,7 +99,7 @@ class CallHistory:
         return [_intent_in(event, pair) for event in found if may_read(pair, event.payload["id_source"])]
 
     def unended_intents(self, pair: Pair, tool: str) -> list[Intent]:
-        """Return the intents for any subject whose call has not told its end. This reads all intents, so it is slow."""
+        """Return the intents, for any subject, whose call has no stored end. This reads all intents, so it is slow."""
         found = events.query(self.store, "actions/unended_intents", **readable_by(pair))
         return [_intent_in(event, pair) for event in found if event.payload["tool"] == tool]
 

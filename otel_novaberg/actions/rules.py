@@ -58,7 +58,7 @@ class Refusal(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class AdmissionRequest:
-    """A call that wants to run. *subjects* has the stored spelling of each, by the key that tells it from others."""
+    """A call whose rules are to be checked. *subjects* maps each subject's key to its stored spelling."""
 
     tool: str
     pair: Pair | None
@@ -75,7 +75,7 @@ def unchecked(tool: str, action: Action) -> Refusal:
 
 
 def await_endings(seconds: float) -> None:
-    """Wait for the ends of calls that are on their way to the store."""
+    """Wait until this process has tried to store the end of each call that has finished."""
     wait(_ending.copy(), seconds)
 
 
@@ -92,7 +92,7 @@ class Admission:
         self._decided = in_background(self._decide)
 
     def refusal(self) -> Refusal | None:
-        """Wait for the decision. Where there is none in time, the call must not run."""
+        """Wait for the decision, and return None if the call may run. If it comes too late, the call is refused."""
         try:
             return self._decided.result(max(self._deadline - time.monotonic(), 0))
         except Exception as error:
@@ -100,7 +100,7 @@ class Admission:
             return unchecked(self._request.tool, self._action)
 
     def end(self, status: CallStatus) -> None:
-        """Write what came of the call. An event loop does not wait for that, and nobody waits for a later try."""
+        """Store the call's status. Off an event loop, wait for the first attempt. Nobody waits for a retry."""
         if not self._action.once or status is CallStatus.UNKNOWN:
             return
         tried: Future[None] = Future()

@@ -1,4 +1,4 @@
-"""Stores a person's word on a call whose outcome is unknown. The call's own row stays, and a later one replaces it."""
+"""Stores the outcome that a person gives for a call whose outcome is unknown. It adds a row, and deletes none."""
 
 import os
 from collections import defaultdict
@@ -21,7 +21,7 @@ _NO_EFFECT = "no_effect"  # the type of a failure that only a person's word tell
 
 @dataclass
 class _UnendedCall:
-    """A call that has not told what came of it. It has a row, or an intent for each subject, or both."""
+    """A call whose outcome is not stored. It has a row, or an intent for each subject, or both."""
 
     row: Row = field(default_factory=dict)
     is_unproven: bool = False  # it seemed to end well, but our own hook did not read its result
@@ -29,7 +29,7 @@ class _UnendedCall:
 
     @property
     def ids(self) -> list[str]:
-        """Either of them is its `call` in the audit."""
+        """The ids by which the audit may name this call: that of its span, and that of its attempt."""
         return ([self.row["span_id"]] if self.row else []) + [intent.attempt for intent in self.intents[:1]]
 
     @property
@@ -85,7 +85,7 @@ def settle(
 
 
 def _unended_calls(history: CallHistory, pair: Pair, tool: str) -> list[_UnendedCall]:
-    """Return them oldest first. A resumed call keeps its id, so a row belongs to the newest attempt with that id."""
+    """Return the calls oldest first. A resumed call keeps its id, so a row belongs to the newest such attempt."""
     rows = history.store.query("actions/unended_calls", **readable_by(pair), tool=tool)
     calls = [_UnendedCall(row, is_unproven=bool(row.pop("is_unproven"))) for row in rows]
     by_id = {(call.row["turn_id"], call.row["call_id"]): call for call in calls}
@@ -118,7 +118,7 @@ def _about(calls: list[_UnendedCall], given: object, subjects: Mapping[str, str]
 
 
 def _settling_row(row: Row, status: CallStatus) -> Row:
-    """It lies right after the call's, so that each period which holds the call also holds its settlement."""
+    """Return the row that replaces *row*. It is dated right after it, so any period has both or neither."""
     failure = {"outcome": Outcome.FAILED, "error_type": _NO_EFFECT, "reason": _NO_EFFECT}
     return {
         **row,

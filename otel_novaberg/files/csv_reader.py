@@ -98,7 +98,7 @@ def _fit_to_header(cells: list[str], columns: Sequence[str]) -> list[str]:
 
 
 def _whole_rows(text: LineReader, layout: Layout) -> Iterator[tuple[int, str | BadRow]]:
-    """Join the lines of a quoted cell. A line that looks like a row ends it, so one stray quote costs one row."""
+    """Join the lines of a quoted cell. A line that looks like a row ends the cell, so a stray quote spoils one row."""
     held: list[str] = []
     start = size = 0
     for number, line in islice(text.lines(), layout.header_line, None):

@@ -195,7 +195,7 @@ class _FileImport:
 
     @cached_property
     def _rows(self) -> RowLoader:
-        """The loader is made at the first row, so it knows any retention setting that the file has brought."""
+        """The loader for rows. It is made at the first row, so it uses any retention setting from the file."""
         loader = RowLoader(self._runtime.store, self._summary, due_before=_due_before(self._runtime))
         self._loaders.callback(loader.finish)
         return loader

@@ -16,7 +16,7 @@ _FOLDER = "waiting-spans"
 
 
 def take_over_waiting_spans(runtime: Runtime) -> None:
-    """Move those spans to the spool."""
+    """Move the spans in the store's `waiting-spans` folder to the spool."""
     if not runtime.shipper:
         return
     for path in (runtime.location.home / _FOLDER).glob("*.json"):

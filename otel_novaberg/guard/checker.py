@@ -153,7 +153,7 @@ class ReplyChecker:
             recorder.instant(where, Kind.SEARCH, FALSE_CLAIM, finding, about=about)
 
     def _check_self_report(self, reply: str, answer: Answer, model: LanguageModel, searcher: Searcher) -> Backing:
-        """The user has asked about the past, so a claim of an action counts in all of the answer's period."""
+        """Check a reply to a question about the past. A claim of an action counts in all of the answer's period."""
         actions = self._actions
         if (reading := self._read(reply, model, None, searcher, answer.pair)) is None:
             return Backing(failed=True)
@@ -192,7 +192,7 @@ class ReplyChecker:
         return not (is_all_in_memory or any(fits(call, claim, self.runtime.profile.actions) for call in now))
 
     def _stored_calls(self, pair: Pair, turn_id: str) -> list[Call] | None:
-        """Return the pair's calls of all actions, so that nothing from the reply reaches a statement."""
+        """Return the pair's calls of all actions, or None on failure. No text of the reply goes into the query."""
         history, seconds = self.runtime.recorder.history, self.runtime.settings.limits.check_seconds
 
         def read() -> list[Call]:

@@ -1,4 +1,4 @@
-"""Has a model list what a reply claims. It never sees a call, or a subject copied from one would confirm itself."""
+"""Has a model list what a reply claims. The model is shown no calls, or it could copy a subject from one."""
 
 import json
 from collections.abc import Mapping
@@ -97,7 +97,7 @@ def read_reply(
 def _line(name: str, action: Action, description: str) -> str:
     subjects = " or ".join(path.removeprefix(RESULT_PREFIX) for path in action.about)
     summary = " ".join(description.split())[:_DESCRIPTION_CHARS]
-    return f"- {name}{f' (its subject is the {subjects})' if subjects else ''}{summary and f': {summary}'}"
+    return f"- {name}{f' (its subject is the {subjects})' if subjects else ''}{f': {summary}' if summary else ''}"
 
 
 def _claim_schema(tools: list[str]) -> dict[str, Any]:

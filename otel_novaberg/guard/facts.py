@@ -1,4 +1,4 @@
-"""Words what a turn's actions really did, in fixed sentences. No word of the reply goes into them."""
+"""States what a turn's actions really did, in fixed sentences. No word of the reply goes into them."""
 
 import tomllib
 from collections.abc import Collection, Iterator, Mapping, Sequence

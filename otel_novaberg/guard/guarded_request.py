@@ -1,4 +1,4 @@
-"""Guards one request to an agent's model. This lies beneath the framework, so that never sees a reply that is held."""
+"""Guards one request to an agent's model. It wraps the model, so the framework never sees a held reply."""
 
 import asyncio
 import contextvars
@@ -25,7 +25,11 @@ class Draft(NamedTuple):
 
 
 class GuardedRequest(ABC):
-    """*descriptions* are those of the tools on offer."""
+    """One request, with its check and any retry. A subclass adapts it to a framework.
+
+
+    *descriptions* are those of the tools on offer.
+    """
 
     def __init__(self, guard: ReplyGuard, descriptions: Mapping[str, str]) -> None:
         self._guard, self._descriptions = guard, descriptions
@@ -47,7 +51,7 @@ class GuardedRequest(ABC):
         """Return *draft* without its thinking, which may quote what was held. Any *text* replaces its own."""
 
     async def outcome(self) -> Draft:
-        """Return what the framework gets."""
+        """Ask the model, check its reply, and return the draft that the framework may have."""
         first = draft = await self.ask()
         while (ruling := await self.review(draft)).verdict is ReplyVerdict.SENT_BACK:
             self.count(draft.response)

@@ -34,7 +34,7 @@ def fits(call: Call, claim: Claim, actions: Mapping[str, Action]) -> bool:
 
 
 def outcomes(calls: Sequence[Call]) -> list[Call]:
-    """Return *calls* without the tries that a later success has made good."""
+    """Return *calls* without the attempts that were followed by a success for the same tool and subjects."""
     successes = [(place, call.tool, subject_keys(call.about)) for place, call in enumerate(calls) if call.succeeded]
     return [
         call

@@ -32,11 +32,15 @@ _METADATA_WITHOUT_TEXT = ("model_name", "model_provider", "finish_reason", "stop
 
 
 class ReplyHeld(errors.ReplyHeld, ModelError):
-    """As a `ModelError`, it passes through LangChain's retry, which would otherwise turn it into a message."""
+    """Our `ReplyHeld` as a `ModelError`, which LangChain's retry re-raises and does not turn into a message."""
 
 
 class GuardMiddleware(AgentMiddleware[Any, Any, Any]):
-    """Put it last in `middleware`. Then no other sees a held reply, and a fallback model also reads its own."""
+    """Checks each reply. Put it last in `middleware`, so that no other middleware sees a held reply.
+
+
+    A fallback model then also reads its own replies.
+    """
 
     def __init__(self, guard: ReplyGuard) -> None:
         self._guard = guard
@@ -69,7 +73,7 @@ class GuardMiddleware(AgentMiddleware[Any, Any, Any]):
 
 
 class _Draft:
-    """What the model has written in one step of the agent, until that may go out."""
+    """The model's reply in one step of the agent, until the guard has ruled on it."""
 
     def __init__(self, request: _Request) -> None:
         self.request = request
@@ -161,7 +165,7 @@ class _Streams:
             yield ChatGenerationChunk(message=chunk), LLMResult(generations=[[ChatGeneration(message=reply)]])
 
     def _only_streams(self, manager: _Manager) -> _Manager:
-        """The handlers are set afterwards, as an instrumentor adds its own to each new manager."""
+        """Return *manager* with only the streams as handlers. An instrumentor adds its own to each new manager."""
         manager.handlers, manager.parent_run_id = [*self._streams], self._manager.parent_run_id
         # A model that is chosen by the config has neither.
         tags, metadata = (value_at(self._request.model, name) for name in ("tags", "metadata"))

@@ -57,7 +57,7 @@ class _GuardedModel:
 
 
 class _BrokenStream(Exception):
-    """Has the events that tell the SDK of a stream's failure, without the text that came before it."""
+    """A model's stream failed. Its arguments are the events of that failure, without the earlier text."""
 
 
 class _Request(GuardedRequest):
@@ -108,7 +108,7 @@ class _Request(GuardedRequest):
         self._recording.add_usage(response)
 
     def rewrite(self, draft: Draft, text: str | None) -> Draft:
-        """OpenAI refuses its own tools, and the ids of its items, without the reasoning that led to them."""
+        """Rewrite *draft*. Hosted tools and item ids are dropped, as OpenAI refuses them without their reasoning."""
         output: list[Any] = [_message(text)] if text else []
         for item in draft.response.output:
             is_hosted = (request := request_in(item)) and request.told

@@ -25,7 +25,7 @@ _PROVIDERS_TOOLS = ("builtin-tool-call", "builtin-tool-return")
 
 
 class GuardCapability(AbstractCapability[Any]):
-    """Each run has its own copy, which counts into that run's usage."""
+    """Checks each reply of an agent. Each run gets its own copy, which adds to that run's usage."""
 
     def __init__(self, guard: ReplyGuard) -> None:
         self._guard, self._usage = guard, RunUsage()
@@ -75,7 +75,7 @@ class _GuardedModel(WrapperModel):
         )
 
     def _start_request_deadline(self, model_settings: Any, *, stream: bool) -> Any:
-        """Our first event comes after the model's last, so `first_event_timeout` would end a sound stream."""
+        """Use the deadline of a plain request. We buffer the stream, which `first_event_timeout` would cut off."""
         return super()._start_request_deadline(model_settings, stream=False)
 
 
@@ -134,7 +134,7 @@ class _Request(GuardedRequest):
         self._usage.incr(response.usage)
 
     def rewrite(self, draft: Draft, text: str | None) -> Draft:
-        """A provider refuses its own tools, and the ids of its items, without the thinking that led to them."""
+        """Rewrite *draft*. Provider tools and item ids are dropped, as providers refuse them without the thinking."""
         response, is_suspended = draft.response, draft.response.state == "suspended"
         parts: list[Any] = [TextPart(text)] if text else []
         for part in response.parts:

@@ -12,7 +12,7 @@ from otel_novaberg.support.parallel import off_the_loop
 
 
 class Ruling(NamedTuple):
-    """*text* is the correction for a reply that is sent back, or the facts for one that is replaced."""
+    """The guard's decision. *text* is the correction for a reply sent back, or the facts for one replaced."""
 
     verdict: ReplyVerdict
     text: str = ""
@@ -23,7 +23,7 @@ class Ruling(NamedTuple):
 
 
 class ReplyGuard:
-    """Unless it is to *hold* replies, it only records what it finds. Safe in threads and tasks."""
+    """Rules on an agent's replies. Without *hold*, it only records what it finds. Safe in threads and tasks."""
 
     def __init__(self, runtime: Runtime, hold: bool, language: str | None, sentences: Mapping[str, str] | None) -> None:
         if not runtime.profile.actions:

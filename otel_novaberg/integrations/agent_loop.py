@@ -38,7 +38,7 @@ class ToolRequest(NamedTuple):
 
 
 class AgentDefinition:
-    """An agent as it was instrumented. *scope* ends the name of the tracer that makes its framework's own spans."""
+    """An instrumented agent. *scope* is the suffix of the name of its framework's own tracer."""
 
     def __init__(self, recorder: Recorder, name: object, tools: Sequence[str], options: TurnOptions, scope: str):
         shape = GraphShape(steps=(MODEL_NODE, TOOLS_NODE), certain=(MODEL_NODE,), tools=tools)
@@ -47,7 +47,7 @@ class AgentDefinition:
         self.with_rules = recorder.profile.tools_with_rules
 
     def refuse_rules_for(self, tools: Iterable[str], why: str) -> None:
-        """Raise if one of *tools*, whose calls we cannot stop, has rules. They would be broken in silence."""
+        """Raise if one of *tools* has rules. We cannot stop their calls, so the rules would silently not apply."""
         if tool := next((tool for tool in tools if tool in self.with_rules), None):
             raise UsageError(f"The action {tool!r} cannot be held to `once` or `requires`, as {why}.")
 
@@ -95,7 +95,7 @@ class AgentRun:
 
     @never_raises
     def end_model(self, call: ModelSpan | None, tokens: Sequence[object], requests: Sequence[ToolRequest]) -> None:
-        """*tokens* are those of the input, the output and the cache. A framework gives 0 for a count it never got."""
+        """End a model call. *tokens* are input, output and cached. If all are 0, the framework got no counts."""
         if call not in self._open_models:
             return
         offered, node = self._open_models.pop(call), call.caller
@@ -123,7 +123,7 @@ class AgentRun:
         return call
 
     async def refusal(self, call: ToolSpan | None, tool: str) -> str | None:
-        """Return what to tell the model if a rule stops the call. One that a fault has hidden is stopped too."""
+        """Return the refusal for the model if a rule stops the call. A call that could not be started is refused."""
         return await call.refusal_async() if call else self.definition.refusal_unseen(tool)
 
     def context_in(self, call: ToolSpan | None) -> Context:
@@ -140,14 +140,14 @@ class AgentRun:
 
     @never_raises
     def never_started(self, call_id: str, cause: NotRun | None = None, *, may_have_run: bool = False) -> None:
-        """Settle a request, if it is still open."""
+        """Record that a requested call never reached its tool, unless it has a row already."""
         if asked := self._run.requests.take(call_id):
             is_watched = not may_have_run and (asked.watched or cause is not None)
             self._run.requests.never_started(asked._replace(watched=is_watched), cause)
 
     @never_raises
     def end(self, error: BaseException | None = None, waiting: Sequence[ToolRequest] = ()) -> None:
-        """*waiting* are the calls that a person must decide on."""
+        """End the run and all that is still open in it. *waiting* are the calls that a person must decide on."""
         run = self._run
         for tool_call in list(self._open_tools):
             self.end_tool(tool_call, error=GeneratorExit())
@@ -162,7 +162,7 @@ class AgentRun:
             report(f"A run of {run.workflow.name} has no pair, so it is no conversation turn. It needs pair=")
 
     def _node_for_tools(self, agent: str) -> NodeSpan:
-        """All the calls between two requests to the model share one node."""
+        """Return the node for tool calls. All calls between two requests to the model share one."""
         if self._tools_node is None:
             self._tools_node = NodeSpan(self._run, TOOLS_NODE, self._name(agent) or self._run.where.agent)
         return self._tools_node
@@ -173,7 +173,7 @@ class AgentRun:
             node.end(NO_DECISION)
 
     def _thread_of(self, waiting: Sequence[ToolRequest]) -> str:
-        """A pause goes by the calls that wait, as a framework need not have an id for the conversation."""
+        """Return the id of a pause. It derives from the waiting calls, as a conversation may have no id."""
         return repr((self._conversation, min((call.id, str(call.arguments)) for call in waiting))) if waiting else ""
 
     def _name(self, name: object) -> str:

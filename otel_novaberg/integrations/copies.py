@@ -12,7 +12,7 @@ def plain_class_of(target: object) -> Any:
 
 
 def copy_with(target: Any, **methods: object) -> Any:
-    """Return a copy of *target* with other *methods*. They lie on a subclass, so a framework's copies keep them."""
+    """Return a copy of *target* with other *methods*. They go on a subclass, so a framework's copies keep them."""
     plain, copied = plain_class_of(target), copy.copy(target)
     members = {_PLAIN_CLASS: plain, "__module__": plain.__module__, **methods}
     copied.__class__ = type(plain)(plain.__name__, (plain,), members)

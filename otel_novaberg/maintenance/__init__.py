@@ -1,1 +1,1 @@
-"""Looking after a store: its health, and erasing what a user wants gone."""
+"""The checks of `doctor`, and the report on retention."""

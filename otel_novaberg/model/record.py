@@ -104,7 +104,7 @@ FRAMES = (Kind.RUN, Kind.TURN)  # the kinds that hold others
 
 
 class Side(StrEnum):
-    """Whom a record describes."""
+    """Whether a record describes the agent or the user."""
 
     AGENT = "agent"
     USER = "user"

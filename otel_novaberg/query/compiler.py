@@ -56,7 +56,7 @@ class Conversations(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Selection:
-    """Which rows to read, and how to put them together. With None as its pair, it is of all users."""
+    """Which rows to read, and whether to group them by turn or by conversation. A pair of None is all users."""
 
     pair: Pair | None
     period: Period = field(default_factory=Period)
@@ -117,7 +117,7 @@ class Compiler:
         return Fragment(f"least({', '.join(tests)})", {})
 
     def parameters(self) -> dict[str, object]:
-        """Return those of `query/units.sql`."""
+        """Return the parameters of `query/units.sql`."""
         selection, period, numbers = self._selection, self._selection.period, range(len(self._levels))
         asks_this_turn = period.is_this_turn or selection.turn_id == selection.running_turn
         columns = [joined("", [level], f"{{}} AS row_level_{number}") for number, level in enumerate(self._levels)]

@@ -109,7 +109,7 @@ class Condition(BaseModel):
 
     @property
     def statuses(self) -> tuple[str, ...]:
-        """A tool with no status is one that ran."""
+        """The statuses that meet the condition. For a tool with none given, they are those of a call that ran."""
         return self.status or (RAN if self.tool else ())
 
     def but(self, **changes: Any) -> Self:

@@ -18,7 +18,7 @@ from otel_novaberg.store.store import Store
 
 @dataclass(frozen=True, kw_only=True)
 class Needs:
-    """Which names to read from the rows. They are read from the whole log, so those that no one asks for are not."""
+    """Which kinds of name to read from the rows. Each takes a scan of the whole log, so only those needed are."""
 
     steps: bool = False  # tools, models, agents, nodes and scores
     choices: bool = False

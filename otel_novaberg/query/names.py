@@ -1,4 +1,4 @@
-"""The names that a log has. A condition is held against them, so that a misspelling is never counted as none."""
+"""The names that a log has. A condition is checked against them, so a misspelling is an error and not a 0."""
 
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -42,7 +42,7 @@ class NoSubjects(UsageError):
 
 @dataclass(kw_only=True)
 class Names:
-    """What there is to ask about. Each set of names is a dict, which keeps their order."""
+    """The names that a condition may use. Each set of names is a dict, which keeps their order."""
 
     tools: dict[str, None] = field(default_factory=dict)
     with_subjects: dict[str, None] = field(default_factory=dict)  # the actions that declare `about`
@@ -127,7 +127,7 @@ class Names:
         return tuple(dict.fromkeys(found))
 
     def _tools_of(self, condition: Condition) -> tuple[str, ...]:
-        """With a subject, any tool is any of those that keep one."""
+        """Return the condition's tools as the log spells them. With a subject, `*` is the tools that record one."""
         tools = self.spelled("tool", condition.tool, [ANY, *self.tools])
         if condition.about and ANY in tools and self.with_subjects:
             return tuple(self.with_subjects)

@@ -24,7 +24,7 @@ class UnknownPeriod(UsageError):
 
 @dataclass(frozen=True, kw_only=True)
 class Period:
-    """With nothing set, it is the whole log."""
+    """A stretch of time, or a number of turns or conversations. With nothing set, it is the whole log."""
 
     since: datetime | None = None
     until: datetime | None = None
@@ -168,7 +168,7 @@ def _around(day: datetime, unit: str) -> _Stretch:
 
 
 def _date(found: re.Match[str], today: datetime) -> _Stretch:
-    """Without a year, a date is the latest such one that has begun."""
+    """Return the day, month or moment that was matched. Without a year, it is the latest that has begun."""
     parts = found.groupdict()
     month, day = _MONTHS.get(parts["month"]) or int(parts["month"]), int(parts.get("day") or 1)
     year = int(parts["year"] or today.year - ((month, day) > (today.month, today.day)))

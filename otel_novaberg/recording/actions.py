@@ -1,4 +1,4 @@
-"""Holds the declared actions against an agent's tools, as a misspelled one would record no subject in silence."""
+"""Checks the declared actions against an agent's tools, as a misspelled one would silently record no subject."""
 
 from collections.abc import Collection, Mapping
 from typing import NamedTuple

@@ -56,7 +56,7 @@ class ModelSpan(_CallSpan):
     def end(
         self, input_tokens: int | None, output_tokens: int | None, model: str = "", cached_tokens: int | None = None
     ) -> None:
-        """A count of None means that the model did not say. *model* counts where the request named none."""
+        """End the call. A count of None is unknown. *model* is used if the request named none."""
         self.caller.add_tokens("input_tokens", input_tokens)
         self.caller.add_tokens("output_tokens", output_tokens)
         self._span.step = self._span.step or model
@@ -126,7 +126,7 @@ class ToolCall(_CallSpan):
         return refusal and refusal.text
 
     def _refuse_after_error(self, action: Action, error: BaseException) -> str | None:
-        """A fault of ours stops the call. So does a cancellation, which goes on to the caller."""
+        """Refuse the call after an error in the check of its rules. A cancellation is then raised again."""
         text = self._apply_decision(unchecked(self.tool, action))
         if not isinstance(error, Exception):
             raise error
@@ -163,7 +163,7 @@ class ToolCall(_CallSpan):
         self._finish(Decision(reason=cause), CallStatus.NOT_RUN)
 
     def _pause(self, ending: Decision) -> None:
-        """The tool has asked for a person, and is run again from its start once they have answered."""
+        """Record that the tool has asked for a person. It runs again from its start once they have answered."""
         self._finish(ending, CallStatus.WAITING if self._once_id else None)
 
     def _stored_id(self) -> str:
@@ -226,7 +226,7 @@ class ToolSpan(ToolCall):
         return self.caller.run.requests.stored_id(self._request) if self._closes_a_row else ""
 
     def _open_id(self) -> str:
-        """A pause within the tool, and one before it, must find the same id."""
+        """Return an id that derives from the request, so that a pause before or within the tool has the same one."""
         if not self._request.id:
             if earlier := self._stored_id():
                 return earlier

@@ -1,4 +1,4 @@
-"""Keeps a run's books on tool calls: what a model asked for, and what came of each request."""
+"""Tracks the tool calls that a run's models asked for, and records those that never start."""
 
 import threading
 from collections.abc import Iterable

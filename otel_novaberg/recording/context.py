@@ -84,7 +84,7 @@ class RecordContext:
     followed_scope: str = ""  # the tracer of a framework whose run we follow here, so that all its spans repeat ours
 
     def apart(self, open_calls: list[tuple[Kind, str]]) -> "RecordContext":
-        """Return the same place for one call's own code, apart from the calls that run beside it."""
+        """Return a copy with its own *open_calls*, so that calls in parallel do not see each other's."""
         return RecordContext(
             turn=self.turn,
             builder=self.builder,

@@ -221,7 +221,7 @@ class Recorder:
         return OpenSpan(span, kind, step, where)
 
     def end(self, opened: OpenSpan, decision: Decision = NO_DECISION, **fields: Any) -> None:
-        """Record the span. A cancellation only interrupts a node or a call, but its run or turn has failed by it."""
+        """Record the span. A cancellation interrupts a node or a call, and fails a run or a turn."""
         if decision is _CUT_OFF and opened.kind in FRAMES:
             decision = Decision(outcome=Outcome.FAILED, reason=CANCELLED, error_type=CANCELLED)
         time_ns = self._now_ns() + opened.where.turn.offset_ns
@@ -230,7 +230,7 @@ class Recorder:
             self._keep_call(opened.where, record)
 
     def announce(self, opened: OpenSpan, **fields: Any) -> None:
-        """Store a call as `unknown` before it runs, and begin its span anew. That row stays if a kill cuts it off."""
+        """Store a call as `unknown` before it runs, and restart its span. That row remains if the process is killed."""
         started, where = opened.started, opened.where
         if record := self._build(where, opened.kind, opened.step, NO_DECISION, fields, strict=False):
             ids = {"trace_id": started.ids.trace_id, "span_id": int.from_bytes(os.urandom(8))}
@@ -252,7 +252,7 @@ class Recorder:
         return Decision(outcome=Outcome.FAILED, reason=reason, error_type=failure.type)
 
     def evidence_for(self, tool: str) -> Evidence:
-        """Return the grade of a call of *tool* that our own hook has seen."""
+        """Return the `Evidence` for a call of *tool* that our own hook has seen."""
         return Evidence.DECLARED if tool in self.profile.actions else Evidence.OBSERVED
 
     def note_tools(self, tools: Iterable[str]) -> None:

@@ -88,7 +88,7 @@ def _by_default(content: object) -> ToolOutcome:
 
 
 def _failed(content: object, code: int | None = None) -> ToolOutcome:
-    """The message is stored only where content is captured, so nothing of it is taken for a code."""
+    """Return a failure with *content* as its message. No code is read from that, as a code is always stored."""
     message = content if isinstance(content, str) else ""
     return ToolOutcome(CallStatus.FAILED, Failure(TOOL_ERROR, message, f"HTTP {code}" if code and code < 600 else ""))
 

@@ -21,7 +21,7 @@ class Status(StrEnum):
 
 @dataclass(frozen=True, kw_only=True)
 class Answer:
-    """*text* is the headline, a line for each row, the notes and the reading. Counts cover the whole period."""
+    """A search's result. *text* has the headline, the rows, the notes and the reading. Counts cover the period."""
 
     status: Status
     text: str

@@ -13,7 +13,7 @@ MAX_ROWS_READ = 20_000_000
 
 
 def settings_within(seconds: float) -> QuerySettings:
-    """Each limit throws: an agent would take a partial answer for a complete one."""
+    """Return the ClickHouse settings for a search. Each limit throws, as a partial answer would look complete."""
     return {
         "max_execution_time": max(math.ceil(seconds), 1),
         "max_rows_to_read": MAX_ROWS_READ,

@@ -53,7 +53,7 @@ class Scope(StrEnum):
 
 
 class NotUnderstood(Exception):
-    """*cause* names a sentence in `sentences.toml`, which may quote the *word* that it concerns."""
+    """A question is no query. *cause* names a sentence in `sentences.toml`, which may quote the *word*."""
 
     def __init__(self, cause: str, word: str = "", *, detail: str = "", language: str | None = None) -> None:
         super().__init__(cause, word)
@@ -85,7 +85,7 @@ class Query(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _without_unset(cls, given: Any) -> Any:
-        """A strict schema makes a model fill in each field."""
+        """Drop the empty fields, as a strict schema makes a model fill in each. Take one condition as a list."""
         fields = {name: value for name, value in given.items() if value not in (None, "")}
         return fields | {"where": [fields["where"]]} if isinstance(fields.get("where"), Mapping) else fields
 

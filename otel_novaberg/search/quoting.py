@@ -1,4 +1,4 @@
-"""Stored text as data in a prompt: on one line, in quotation marks, with nothing that could open a block."""
+"""Quotes stored text for a prompt: on one line, in quotation marks, with nothing that could open a block."""
 
 import re
 import unicodedata
@@ -25,7 +25,7 @@ def inert(text: str) -> str:
 
 
 def name(value: object) -> str:
-    """A plain name stands as it is. Any other is quoted."""
+    """Return a stored value for an answer: as it is if it is a plain name, and else quoted."""
     if isinstance(value, list):
         return "+".join(map(name, value[:8])) + ("+…" if len(value) > 8 else "") or "-"
     text = str(value).lower() if isinstance(value, bool) else f"{value:.4g}" if isinstance(value, float) else str(value)

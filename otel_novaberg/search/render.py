@@ -1,4 +1,4 @@
-"""From evidence to an answer: which of the outcomes it is, and what must be said beside it."""
+"""Turns a query's evidence into an `Answer`: its status, its headline and its notes."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -255,7 +255,7 @@ class AnswerRenderer:
             yield say("no_cause")
 
     def _lines(self, found: QueryEvidence, room: int) -> list[str]:
-        """A line for each row, as far as there is *room*. A chain keeps its end, and a list its beginning."""
+        """Return a line for each row that fits in *room*. A chain keeps its end, and a list its beginning."""
         chain = bool(found.chain_of)
         condition, brief = None if chain else found.query.first, chain and found.query.unit is Unit.TURN
         lines = [self.say.row(row, condition, brief=brief) for row in found.rows]

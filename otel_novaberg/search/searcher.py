@@ -39,7 +39,7 @@ _Result = TypeVar("_Result")
 
 
 class Searcher:
-    """Safe in threads. *intentions* lists a pair's rules, and *clock* is what "yesterday" is read against."""
+    """Runs searches. Safe in threads. *intentions* lists a pair's rules, and *clock* gives the current time."""
 
     def __init__(
         self,
@@ -72,7 +72,7 @@ class Searcher:
         return self._new_search(pair).answer(asked, zeitraum, else_period)
 
     def tool(self, pair: object = None) -> "BaseTool":
-        """Without a *pair*, each call serves that of the turn in which it is made."""
+        """Return the LangChain tool. Without a *pair*, each call searches that of the running turn."""
         with needs_extra("langgraph"):
             from otel_novaberg.support.langchain_tool import langchain_tool
         fixed = None if pair is None else self._runtime.pair(pair)
@@ -229,7 +229,7 @@ class _Search:
         return self._renderer().answer(found, names, self.profiles)
 
     def _selection(self, query: Query, period: Period) -> Selection:
-        """Outside a turn, "this" conversation is the pair's newest."""
+        """Return the rows that the scope and the period select. Outside a turn, "this" conversation is the newest."""
         turn, turn_id = running_turn(), running_id(self.pair) if self.pair else ""
         running = turn.conversation_id if turn and turn_id else ""
         if period.last_conversations and query.scope is not Scope.ALL:

@@ -68,7 +68,7 @@ class Wording:
         return self("negated", subject=text) if condition.negated else text
 
     def row(self, row: Row, condition: Condition | None, *, brief: bool = False) -> str:
-        """With a *condition*, only its keys are shown. A *brief* line leaves out the turn, which all rows share."""
+        """Return a row's line. With a *condition*, only its keys are shown. A *brief* line has no time and turn."""
         choice = row["choice"]
         if condition and condition.choice_keys and "status" not in row:
             prefix = USER_KEY_PREFIX if condition.side is Side.USER and row["side"] != Side.USER else ""
@@ -112,7 +112,7 @@ def _ending(form: str, status: str, evidence: str | None) -> str:
 
 
 def _numbers(counts: Mapping[str, int]) -> dict[float, int]:
-    """The counts by number, if they are those of a measure and not of a few grades."""
+    """Return the counts by number if the values are a continuous measure, and nothing if they are a few grades."""
     try:
         numbers = {float(value): turns for value, turns in counts.items()}
     except ValueError:

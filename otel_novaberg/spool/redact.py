@@ -56,7 +56,7 @@ def _redact_file(path: Path, matches: Callable[[bytes], bool], *, with_tail: boo
 
 
 def may_be_of_pair(pair: Pair, turn_ids: frozenset[str], until_ns: int | None, line: bytes) -> bool:
-    """Whether *line* may be the pair's, from up to a time. A line without a pair is, if it is of one of *turn_ids*."""
+    """Whether *line* may be the pair's, dated up to *until_ns*. One without a pair is, if it is in *turn_ids*."""
     if (row := segments.parse_line(line)) is None:
         return not _names_other_pairs_alone(line, pair)
     if is_span_line(line):

@@ -82,7 +82,7 @@ class Shipper(ABC):
             return self._served >= ticket
 
     def ship_soon(self) -> None:
-        """Ship now, without waiting for it. A destination that is failing is left its pause."""
+        """Start a pass now, without waiting for it. While the destination is failing, the backoff still holds."""
         with self._changed:
             if not self._is_failing:
                 self._asked += 1

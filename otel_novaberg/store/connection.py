@@ -72,7 +72,7 @@ class QueryFailed(StoreError):
 
 
 class Connection:
-    """*prepare* runs before the first request, and again whenever the other end may be a different one."""
+    """A lazy connection. *prepare* runs before the first request, and again after each reconnection."""
 
     def __init__(self, location: Location, prepare: Callable[["Connection"], None] | None = None) -> None:
         self.location = location
@@ -128,7 +128,7 @@ class Connection:
             client.close_connections()
 
     def _call(self, request: Callable[[Client], _Result], *, again: bool = True) -> _Result:
-        """Each of our requests may be repeated: an engine that left is started, and a database that went is made."""
+        """Run *request*. If the engine has exited or the database is gone, reconnect and run it once more."""
         if self._pid != os.getpid():
             self._start_afresh()  # the parent's sockets and locks are the parent's
         token = _requesting.set(True)

@@ -1,4 +1,4 @@
-"""The tombstone of an erased pair, and the fence that it puts up against late writers."""
+"""The tombstone of an erased pair, which stops writers who read the pair's rows before the erasure."""
 
 import json
 from collections.abc import Iterator
@@ -25,7 +25,7 @@ class PairErased(NovabergError):
 
 @contextmanager
 def deriving() -> Iterator[None]:
-    """Mark where the reading begins that a later write builds on. The outermost mark holds."""
+    """Note the time at which a read begins that a later write depends on. If nested, the outermost counts."""
     token = _reading_since.set(_reading_since.get() or datetime.now(UTC))
     try:
         yield

@@ -19,7 +19,7 @@ _TRACES_AT_ONCE = 1000
 
 
 def repair_owners(connection: Connection) -> None:
-    """Move those rows. Each is copied before it is deleted, so this may be repeated after a crash."""
+    """Give such rows their right owner. Each is copied before it is deleted, so this may be repeated after a crash."""
     cluster = connection.location.cluster
     traces = [row["trace"] for row in connection.rows(*statements.prepared("repair/traces", cluster, {}))]
     for first in range(0, len(traces), _TRACES_AT_ONCE):

@@ -11,7 +11,7 @@ ON_ALL_REPLICAS = {"mutations_sync": 2}
 
 
 class RowKey(NamedTuple):
-    """Names a row without naming its user, as the text of a mutation stays on disk."""
+    """Identifies a row without its user's id, as the text of a mutation stays on disk."""
 
     identity: str  # as `removal/identity.sql` spells it
     time_ns: int

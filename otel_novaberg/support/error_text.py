@@ -53,7 +53,7 @@ class Failure(NamedTuple):
 
     @classmethod
     def reported(cls, type_name: str, message: str, status: object = None) -> "Failure":
-        """Return a failure that is known only as text. A *type_name* that is no name may be anything, and goes."""
+        """Return a failure that is known only as text. A *type_name* that is no identifier is left out, for privacy."""
         name = type_name.rpartition(".")[2]
         code = _http_code(status) or _http_code(type_name) or _code_in(message)
         return cls(name if _TYPE_NAME.fullmatch(name) else "", message, code)

@@ -44,7 +44,7 @@ def within(seconds: float, work: Callable[[], _Result]) -> _Result:
 
 @cache
 def _free_threads(process_id: int) -> threading.Semaphore:
-    """Work that hangs keeps its thread, so those are limited. A forked process has none of its parent's."""
+    """Return the limit on threads, as work that hangs keeps its own. A forked process gets a new limit."""
     return threading.Semaphore(_MAX_THREADS)
 
 

@@ -9,7 +9,7 @@ from otel_novaberg.traces.span import Span
 
 
 class SpanOwner(msgspec.Struct, kw_only=True, gc=False):
-    """What a span and those above it tell. Start with `above`, and go down with `below`."""
+    """The pair, turn and agent that a span and its ancestors give. Start with `above`, and descend by `below`."""
 
     turn_id: str  # the trace's id, until a span begins a turn
     began_by: str = ""  # the id of that span

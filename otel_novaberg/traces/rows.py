@@ -29,7 +29,7 @@ class SpanVisit:
     """A span with its owner, and with what the spans below it have told so far."""
 
     def __init__(self, span: Span, parent: "SpanVisit | None", *, is_whole: bool = False) -> None:
-        """*is_whole* says that the span is over, and that the walk will visit all spans below it."""
+        """Enter *span*. *is_whole* says that it is over, and that the walk will visit all spans below it."""
         self.span, self.parent = span, parent
         self.owner: SpanOwner = (parent.owner if parent else SpanOwner.above(span)).below(span)
         self.pair: Pair | None = self.owner.pair(span.default_character)
@@ -82,7 +82,7 @@ class SpanVisit:
         return (self.begins_turn or self.parent is None) and not self.owner.is_given_turn
 
     def _repeats_a_call(self) -> bool:
-        """Two instrumentors see one call as a span within a span. The outer counts, and each inner one that failed."""
+        """Whether this span duplicates the call of the span around it. An inner span that failed keeps its row."""
         span, outer = self.span, self._outer
         if span.role not in CALLS:
             return False

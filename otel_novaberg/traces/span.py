@@ -37,7 +37,7 @@ class HostOverride(msgspec.Struct, kw_only=True, omit_defaults=True, frozen=True
 
 
 class ReportedCall(NamedTuple):
-    """A tool call, as a model's or an agent's span tells of it."""
+    """A tool call that a model's or an agent's span mentions, masked and cut."""
 
     id: str
     tool: str

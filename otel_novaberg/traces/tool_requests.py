@@ -98,5 +98,5 @@ class RequestMatcher(Generic[_Asker]):
 
 
 def _is_answer_to(request: SpanCall, call: SpanCall) -> bool:
-    """Without ids, a call can only answer a model that had begun before it."""
+    """Whether *call* answers *request*: by their ids, or without ids if it began after the model did."""
     return call.id == request.id if call.id and request.id else call.start_ns > request.start_ns

@@ -206,7 +206,7 @@ class Walk:
 
 
 def _as_stored(row: Row) -> StoredRow:
-    """Leave the `call_id` out of the digest. If only that changes, the store itself keeps the newer of the rows."""
+    """Return a row's key and digest. The digest omits `call_id`, since for that the store keeps the newer row."""
     rest = {name: value for name, value in row.items() if name != "call_id"} if "call_id" in row else row
     digest = blake2b(msgspec.json.encode(rest), digest_size=8).hexdigest()
     owner = pair_hash(Pair(row.get("user_id", ""), row.get("character_id", "")))

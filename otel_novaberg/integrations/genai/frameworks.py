@@ -1,4 +1,4 @@
-"""Reads what single frameworks say in their own way, and takes back what their spans only seem to say."""
+"""Corrects a `SpanStep` for the frameworks whose spans depart from the conventions."""
 
 import re
 from collections.abc import Callable, Mapping
@@ -23,7 +23,7 @@ def read_framework(span: FinishedSpan, step: SpanStep) -> None:
 
 
 def _pydantic_ai(span: FinishedSpan, step: SpanStep) -> None:
-    """Read its approvals. Its structured output looks like a tool, and is none."""
+    """Read Pydantic AI's approvals, and drop its structured output, which looks like a tool call."""
     found = span.attributes
     step.asked_for = [call for call in step.asked_for if not call.tool.startswith("final_result")]
     step.offered = [name for name in step.offered if not name.startswith("final_result")]
@@ -45,7 +45,7 @@ def _pydantic_ai(span: FinishedSpan, step: SpanStep) -> None:
 
 
 def _openai_agents(span: FinishedSpan, step: SpanStep) -> None:
-    """Its span of a tool also ends well where the tool only waits for approval. A result alone shows that it ran."""
+    """Read hand-offs and approvals. A tool's span also ends well while it waits, so only a result shows a run."""
     message = step.failure.message if step.failure else ""
     if step.role is Role.AGENT and not step.agent:
         step.role = Role.WORKFLOW
@@ -63,13 +63,13 @@ def _openai_agents(span: FinishedSpan, step: SpanStep) -> None:
 
 
 def _langchain(_: FinishedSpan, step: SpanStep) -> None:
-    """A tool's result is wrapped in its message, which also tells of an error that was handled."""
+    """Unwrap a tool's result from its message, which also says whether an error was handled."""
     if value_at(answer := parsed(step.result), "type") == "tool":
         step.result = value_at(answer, "data", answer)
 
 
 def _strands(span: FinishedSpan, step: SpanStep) -> None:
-    """It keeps messages in events. A tool that paused, or whose stream was left, ends well but has no status."""
+    """Read the messages, which Strands keeps in events. A tool that paused or was left ends without a status."""
     events = dict(span.events)
     blocks = items(parsed(step.result or events.get("gen_ai.choice", {}).get("message")))
     if step.role is Role.MODEL:
@@ -83,7 +83,7 @@ def _strands(span: FinishedSpan, step: SpanStep) -> None:
 
 
 def _google_adk(span: FinishedSpan, step: SpanStep) -> None:
-    """Only its result tells a call that ran from one that waits for confirmation, or that was refused it."""
+    """Read a tool's result, as only that shows whether the call ran, waits for confirmation or was rejected."""
     step.asked_for = [call._replace(id="") for call in step.asked_for]  # it makes up other ids for the calls' spans
     if step.role is not Role.TOOL:
         return
@@ -104,14 +104,14 @@ def _google_adk(span: FinishedSpan, step: SpanStep) -> None:
 
 
 def _smolagents(span: FinishedSpan, step: SpanStep) -> None:
-    """An agent's span is named after the agent, or after its class if it has no name."""
+    """Read an agent's name from its span's. A nameless agent's span has the name of its class."""
     if step.role is Role.AGENT and span.name.endswith(".run") and not span.name.endswith("Agent.run"):
         step.name = step.agent = step.agent or span.name.removesuffix(".run")
     step.arguments = _inside(step.arguments, "kwargs")
 
 
 def _llama_index(span: FinishedSpan, step: SpanStep) -> None:
-    """Each method of a model's class has a model's span, also one that only prepares a request."""
+    """Drop the model spans of methods that only prepare a request, and unwrap a tool's input and output."""
     if step.role is Role.MODEL and not _CALLS_A_MODEL.fullmatch(span.name):
         step.role = Role.OTHER
     step.arguments = _inside(step.arguments, "kwargs")

@@ -158,7 +158,7 @@ def _scope_of(span: ReadableSpan) -> str:
 
 
 def _is_our_call(step: SpanStep, started: _Running) -> bool:
-    """Whether a span lies within a call that we are recording, as that of a provider's own client does."""
+    """Whether a span duplicates a call that we are recording, as the span of a provider's own client does."""
     if started.where and started.where.followed_scope and started.scope.endswith(started.where.followed_scope):
         return step.role is not Role.OTHER
     if step.role is Role.MODEL:

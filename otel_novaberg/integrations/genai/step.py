@@ -1,4 +1,4 @@
-"""What one span tells, whichever convention it follows, and the helpers that read its attributes."""
+"""The content of one foreign span, in any convention, and the helpers that read its attributes."""
 
 import ast
 import json
@@ -15,7 +15,7 @@ _MAX_LITERAL_CHARS = 20_000  # Python's parser is slow, and the host waits for i
 
 
 class RawCall(NamedTuple):
-    """A tool call that a model's or an agent's span tells of."""
+    """A tool call that a model's or an agent's span mentions. Its arguments and result are not masked yet."""
 
     id: str
     tool: str
@@ -25,7 +25,7 @@ class RawCall(NamedTuple):
 
 
 class SpanStep(msgspec.Struct, kw_only=True):
-    """What one span tells. Nothing is masked or cut yet."""
+    """The content of one foreign span. Nothing is masked or cut yet."""
 
     stamp: Stamp
     role: Role = Role.OTHER
@@ -71,7 +71,7 @@ def first(found: Mapping[str, Any], keys: Iterable[str]) -> Any:
 
 
 def text(found: Mapping[str, Any], keys: Iterable[str]) -> str:
-    """Return a name or an id. One that is no text is spelled out, or that of a span further up would stand in."""
+    """Return a name or an id as text. Any other value becomes JSON, or an ancestor span's id would be used."""
     value = first(found, keys)
     return "" if value is None else str.__str__(value) if isinstance(value, str) else json.dumps(value, default=str)
 

@@ -267,7 +267,7 @@ class RunCallback(BaseCallbackHandler):
 
     @never_raises
     def _end_refused_requests(self, outputs: object) -> None:
-        """A node that hands our refusal to its model has shown whose call that was, and that it did not run."""
+        """Record as blocked each requested call whose answer in *outputs* is one of our refusals."""
         for answer in messages.messages_in(outputs):
             is_refused = any(text in str(value_at(answer, "content")) for text in list(self._stray_refusals))
             if is_refused and (call := self._run.requests.take(messages.answered_call(answer))):
@@ -317,7 +317,7 @@ class RunCallback(BaseCallbackHandler):
         return node
 
     def _note_parser(self, run_id: UUID, reply: object) -> None:
-        """A reply that goes into a parser of tool calls was asked for by `with_structured_output`."""
+        """Drop the tool calls of a reply that goes into a tool parser, as `with_structured_output` asked for them."""
         if str(self._names.get(run_id)).endswith("ToolsParser") and (node := self._owners.get(run_id)):
             node.drop_schemas(messages.tool_calls_in(reply))
 
@@ -337,7 +337,7 @@ def running_callback() -> RunCallback | None:
 
 
 def drop_schemas(calls: Sequence[tuple[str, str]]) -> None:
-    """Say that these calls of the running node's model were a structured output, which it will not return."""
+    """Forget these tool calls of the running node's model, as they were only a structured output."""
     if node := _running()[1]:
         node.drop_schemas(calls)
 

@@ -30,7 +30,7 @@ _Reader = Callable[[State, State], Any]  # of the state and the config
 
 
 class GraphDefinition:
-    """*pair*, *turn_id* and *labels* are the arguments of `instrument`. The profile knows the first two otherwise."""
+    """What is known of an instrumented graph. The profile stands in for a *pair* or *turn_id* of None."""
 
     def __init__(
         self,

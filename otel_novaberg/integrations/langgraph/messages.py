@@ -70,7 +70,7 @@ def usage_of(response: Any, reply: object) -> Mapping[str, Any]:
 
 
 def is_from_cache(usage: Mapping[str, Any]) -> bool:
-    """LangChain marks a cached reply only by this cost, and leaves its first token counts in it."""
+    """Whether a reply came from LangChain's cache. Its cost is then 0, though it keeps its token counts."""
     return usage.get("total_cost") == 0
 
 

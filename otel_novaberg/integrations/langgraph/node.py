@@ -30,7 +30,7 @@ _PERSONS_DECISIONS = {"reject": NotRun.REJECTED, "respond": NotRun.REPLACED}
 
 
 class RunningNode:
-    """*metadata* is what LangGraph says of the node's task. *outer* is the node that it runs in, if any."""
+    """A node while it runs. *metadata* is LangGraph's, for its task. *outer* is the node that it runs in."""
 
     def __init__(
         self,

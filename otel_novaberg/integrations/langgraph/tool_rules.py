@@ -56,7 +56,7 @@ def _wrap_tools() -> None:
 
 
 def _callback_in(options: Mapping[str, Any]) -> RunCallback | None:
-    """A thread without our context may still have been given the config."""
+    """Return our callback from the call's config, which a thread without our context may have, or the running one."""
     handlers = getattr(options.get("callbacks"), "handlers", ())
     return next((handler for handler in handlers if isinstance(handler, RunCallback)), None) or running_callback()
 

@@ -34,7 +34,7 @@ class ApprovalRequired(Exception):
 
 
 class RunRecording(RunHooks[Any]):
-    """*input* and *options* are the arguments of `Runner.run`."""
+    """Records one run. *input* and *options* are the arguments of `Runner.run`."""
 
     def __init__(self, agent: AgentDefinition, input: Any, options: Mapping[str, Any]) -> None:
         resumed = waiting_in(input.get_interruptions()) if isinstance(input, RunState) else []
@@ -153,7 +153,7 @@ class RunRecording(RunHooks[Any]):
 
     @never_raises
     def _hand_off(self, agent: Any) -> None:
-        """Of several hand-offs in one reply, the SDK carries out the first."""
+        """Record the hand-offs of the last reply. The SDK carries out only the first."""
         names = hand_offs_of(agent)
         for number, request in enumerate(request for request in self._asked if request.tool in names):
             if number:

@@ -91,7 +91,7 @@ def _copy_of(agent: Any, copies: dict[int, Any]) -> Any:
 
 
 def _hand_off_to_a_copy(hand_off: Handoff[Any, Any], copies: dict[int, Any]) -> Handoff[Any, Any]:
-    """A hand-off that was not made by `handoff()` names its agent only when it runs, and stays as it is."""
+    """Return a hand-off to the agent's copy. One not made by `handoff()` names no agent yet, so it is unchanged."""
     if (reference := getattr(hand_off, "_agent_ref", None)) is None or (target := reference()) is None:
         return hand_off
     copied, copied_target = copy.copy(hand_off), _copy_of(target, copies)

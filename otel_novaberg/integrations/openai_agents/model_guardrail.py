@@ -16,7 +16,7 @@ from otel_novaberg.model.errors import UsageError
 
 
 class ModelGuardrail(OutputGuardrail[Any]):
-    """*wrap* returns the model to use in place of the agent's, for one request of a run."""
+    """A guardrail that never trips. *wrap* returns the model to use in place of the agent's, for one request."""
 
     def __init__(self, wrap: Callable[[Any, RunRecording], Any]) -> None:
         super().__init__(lambda *_: GuardrailFunctionOutput(None, tripwire_triggered=False), "reply_guard")

@@ -1,4 +1,4 @@
-"""Follows one run. One capability lies outside the host's and sees what they stop; the other sees what really ran."""
+"""Records one run through two capabilities, one outside the host's own and one inside them."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -20,7 +20,11 @@ _CAUSES = {"denied": NotRun.REJECTED, "skipped": NotRun.REPLACED}
 
 
 class RunCapability(AbstractCapability[Any]):
-    """*answers* are the deferred results with which the host resumes an earlier run."""
+    """The outermost capability. It records the run, and the calls that the host's capabilities stop.
+
+
+    *answers* are the deferred results with which the host resumes an earlier run.
+    """
 
     def __init__(self, agent: AgentDefinition, answers: Any) -> None:
         self.agent, self._answers = agent, answers
@@ -100,6 +104,8 @@ class RunCapability(AbstractCapability[Any]):
 
 
 class CallCapability(AbstractCapability[Any]):
+    """The innermost capability. It records the calls of models and tools that really run."""
+
     def __init__(self, outer: RunCapability) -> None:
         self._outer = outer
 
@@ -140,7 +146,7 @@ class _RecordingToolset(WrapperToolset[Any]):
 
 
 def _underlying_error(error: BaseException) -> BaseException:
-    """Pydantic AI turns a timeout into a request to retry. A deferred call goes on where we do not see it."""
+    """Return the timeout behind a `ModelRetry`. A deferred call runs elsewhere, so it counts as cut off."""
     if isinstance(error, ModelRetry) and isinstance(error.__context__, TimeoutError):
         return error.__context__
     return GeneratorExit() if isinstance(error, CallDeferred) else error

@@ -76,6 +76,6 @@ class _RecordingModel(WrapperModel):
 
 
 def _status_of(result: Any) -> CallStatus:
-    """Providers also tell of their tool's failure in its content: OpenAI by a status, and Anthropic by a code."""
+    """Return the status of a provider's tool. OpenAI marks a failure by a status, and Anthropic by a code."""
     has_failed = value_at(result.content, "status") == "failed" or value_at(result.content, "error_code")
     return CallStatus.FAILED if has_failed or result.outcome != "success" else CallStatus.OK

@@ -128,7 +128,7 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 def _form_fields(content_type: str, body: bytes) -> dict[str, str]:
-    """The client sends long parameters as a form."""
+    """Return the fields of a multipart form, in which the client sends long parameters."""
     form: Any = BytesParser(policy=HTTP).parsebytes(f"Content-Type: {content_type}\r\n\r\n".encode() + body)
     return {
         part.get_param("name", header="content-disposition"): part.get_payload(decode=True).decode()

@@ -16,7 +16,7 @@ _MAX_IDLE = 12
 
 
 class Sessions:
-    """Safe in threads.
+    """A pool of chDB connections. Safe in threads.
 
     Settings stick to a connection, and setting one up takes a third as long as a simple read. So one that has only
     read is kept for the next request with the same settings.
