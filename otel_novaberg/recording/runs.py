@@ -10,10 +10,10 @@ from opentelemetry.trace import SpanContext
 
 from otel_novaberg.model.record import Decision, Kind, Outcome, Pair, ThreadPair, id_source
 from otel_novaberg.profiles.generic import GraphShape, fit_profile, node_name
-from otel_novaberg.recording.calls import ToolRequests
 from otel_novaberg.recording.context import RecordContext, Rerun, Turn, otel_context_for, running_turn
 from otel_novaberg.recording.pauses import Pause
 from otel_novaberg.recording.recorder import Recorder
+from otel_novaberg.recording.tool_requests import ToolRequests
 from otel_novaberg.support.ids import found_id
 
 
