@@ -16,7 +16,7 @@ _Result = TypeVar("_Result")
 _MAX_THREADS = 96
 
 
-def in_background(work: Callable[[], _Result], name: str = "worker") -> Future[_Result]:
+def in_background(work: Callable[[], _Result]) -> Future[_Result]:
     """Start *work* and return its future result. If the system has no thread to give, it is done at once."""
     result: Future[_Result] = Future()
     result.set_running_or_notify_cancel()
@@ -27,7 +27,7 @@ def in_background(work: Callable[[], _Result], name: str = "worker") -> Future[_
         except BaseException as error:
             result.set_exception(error)
 
-    if not start_thread(name, run):
+    if not start_thread("worker", run):
         run()
     return result
 
