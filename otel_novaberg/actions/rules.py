@@ -4,14 +4,12 @@
 is unknown or has succeeded. Of two calls that meet, each has written before it reads, so at most one goes on.
 """
 
-import asyncio
 import atexit
 import os
 import random
 import time
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Future, wait
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import NamedTuple
@@ -25,6 +23,7 @@ from otel_novaberg.model.record import CallStatus, Pair, compact_json
 from otel_novaberg.spool.shipper import EXIT_SECONDS
 from otel_novaberg.support.faults import report
 from otel_novaberg.support.parallel import in_background
+from otel_novaberg.support.threads import on_event_loop
 
 MAX_SUBJECTS = 100
 _ROUNDS = 6  # of two calls that have met, both may step back and try again
@@ -58,8 +57,8 @@ class Refusal(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Request:
-    """A call that wants to run. *subjects* has the stored spelling of each, by the key that tells it from others."""
+class AdmissionRequest:
+    """A call whose rules are to be checked. *subjects* maps each subject's key to its stored spelling."""
 
     tool: str
     pair: Pair | None
@@ -76,14 +75,16 @@ def unchecked(tool: str, action: Action) -> Refusal:
 
 
 def await_endings(seconds: float) -> None:
-    """Wait for the ends of calls that are on their way to the store."""
+    """Wait until this process has tried to store the end of each call that has finished."""
     wait(_ending.copy(), seconds)
 
 
 class Admission:
     """Checks the rules for one call, on a thread of its own, so that a store which hangs is left at the deadline."""
 
-    def __init__(self, history: CallHistory, actions: Mapping[str, Action], request: Request, seconds: float) -> None:
+    def __init__(
+        self, history: CallHistory, actions: Mapping[str, Action], request: AdmissionRequest, seconds: float
+    ) -> None:
         self._history, self._actions, self._request = history, actions, request
         self._action = actions[request.tool]
         self._deadline = time.monotonic() + seconds
@@ -91,7 +92,7 @@ class Admission:
         self._decided = in_background(self._decide)
 
     def refusal(self) -> Refusal | None:
-        """Wait for the decision. Where there is none in time, the call must not run."""
+        """Wait for the decision, and return None if the call may run. If it comes too late, the call is refused."""
         try:
             return self._decided.result(max(self._deadline - time.monotonic(), 0))
         except Exception as error:
@@ -99,14 +100,14 @@ class Admission:
             return unchecked(self._request.tool, self._action)
 
     def end(self, status: CallStatus) -> None:
-        """Write what came of the call. An event loop does not wait for that, and nobody waits for a later try."""
+        """Store the call's status. Off an event loop, wait for the first attempt. Nobody waits for a retry."""
         if not self._action.once or status is CallStatus.UNKNOWN:
             return
         tried: Future[None] = Future()
         _ending.add(tried)
         tried.add_done_callback(_ending.discard)
         in_background(lambda: self._write_end(status, tried))
-        if self._decided.done() and not _is_on_an_event_loop():
+        if self._decided.done() and not on_event_loop():
             wait([tried], EXIT_SECONDS)
 
     def _write_end(self, status: CallStatus, tried: Future[None]) -> None:
@@ -172,10 +173,10 @@ class Admission:
         if len(subjects) > MAX_SUBJECTS:
             return self._refuse(CallSource.ONCE, _TOO_MANY, ())
         await_endings(min(EXIT_SECONDS, (self._deadline - time.monotonic()) / 2))
-        before_the_rule = in_background(lambda: self._calls_before_the_rule(pair))
+        without_intent = in_background(lambda: self._calls_without_intent(pair))
         for round_number in range(_ROUNDS):
             blocking = [intent for intent in history.intents(pair, request.tool, subjects) if intent.blocks]
-            if refusal := self._refuse_for([*map(_as_call, blocking), *before_the_rule.result()]):
+            if refusal := self._refuse_for([*map(_as_call, blocking), *without_intent.result()]):
                 return refusal
             attempt = os.urandom(8).hex()
             self._written = [self._intent(pair, attempt, key, about) for key, about in subjects.items()]
@@ -187,7 +188,7 @@ class Admission:
             time.sleep(random.SystemRandom().uniform(0, 0.05 * 2**round_number))
         return unchecked(request.tool, self._action)
 
-    def _calls_before_the_rule(self, pair: Pair) -> list[Call]:
+    def _calls_without_intent(self, pair: Pair) -> list[Call]:
         """Return the calls that have no intent, as they were recorded before `once` was declared."""
         keys = self._request.subjects.keys()
         calls = self._history.calls(pair, [self._request.tool], keys=keys)
@@ -222,12 +223,6 @@ def _as_call(intent: Intent) -> Call:
     return Call(
         tool=intent.tool, status=intent.status, about=[intent.about] if intent.about else [], call_id=intent.call_id
     )
-
-
-def _is_on_an_event_loop() -> bool:
-    with suppress(RuntimeError):
-        return asyncio.get_running_loop().is_running()
-    return False
 
 
 atexit.register(await_endings, EXIT_SECONDS)

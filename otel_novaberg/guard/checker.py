@@ -9,9 +9,9 @@ from functools import partial
 from otel_novaberg.actions.calls import Call, current
 from otel_novaberg.guard import facts
 from otel_novaberg.guard.backing import Backing, Statement
-from otel_novaberg.guard.claims import Claim, Reading, read_reply
+from otel_novaberg.guard.claims import Claim, ReplyClaims, read_reply
+from otel_novaberg.guard.judging import fits, is_true, outcomes
 from otel_novaberg.guard.statements import LogStatement, truths_of
-from otel_novaberg.guard.verdicts import fits, is_true, outcomes
 from otel_novaberg.model.errors import StoreError, UsageError
 from otel_novaberg.model.profile import Action
 from otel_novaberg.model.record import FALSE_CLAIM, REPLY_CHECK, Decision, Kind, Pair
@@ -33,7 +33,7 @@ _SUBJECT_CHARS, _SUBJECT_WORDS = 64, 3
 _Judged = tuple[Statement, bool | None, str]  # a statement on the log, its truth, and what the log says
 
 
-class Verdict(StrEnum):
+class ReplyVerdict(StrEnum):
     """What became of a reply."""
 
     PASSED = "passed"
@@ -44,7 +44,7 @@ class Verdict(StrEnum):
     DROPPED = "dropped"  # it was text beside a request for tools, and the tools ran without it
 
     @classmethod
-    def of_sent(cls, backing: Backing) -> "Verdict":
+    def of_sent(cls, backing: Backing) -> "ReplyVerdict":
         """Return the verdict on a reply that we do not hold."""
         return cls.FLAGGED if backing.hold else cls.UNCHECKED if backing.failed else cls.PASSED
 
@@ -82,14 +82,16 @@ class ReplyChecker:
             backing = self._check_self_report(reply, answer, model, searcher)
         if answer is None or answer.pair:
             where = self.runtime.recorder.context_for(None, answer.pair if answer else None)
-            self.record(where, backing, Verdict.REPLACED if replaces and backing.facts else Verdict.of_sent(backing))
+            self.record(
+                where, backing, ReplyVerdict.REPLACED if replaces and backing.facts else ReplyVerdict.of_sent(backing)
+            )
             if answer:
-                said = {
+                summary = {
                     "status": str(answer.status),
                     "statements": len(backing.statements),
                     "backed_share": backing.share,
                 }
-                self.runtime.recorder.instant(where, Kind.SEARCH, SELF_REPORT, Decision(choice=said))
+                self.runtime.recorder.instant(where, Kind.SEARCH, SELF_REPORT, Decision(choice=summary))
         return backing
 
     def check(
@@ -139,7 +141,7 @@ class ReplyChecker:
             raise UsageError("A reply is checked in its turn. Use log.instrument(agent), or `with log.turn(...)`.")
         return turn
 
-    def record(self, where: RecordContext, backing: Backing, verdict: Verdict) -> None:
+    def record(self, where: RecordContext, backing: Backing, verdict: ReplyVerdict) -> None:
         recorder = self.runtime.recorder
         counts = {"claims": len(backing.statements) + len(backing.unchecked), "false_claims": len(backing.unbacked)}
         recorder.instant(where, Kind.SEARCH, REPLY_CHECK, Decision(choice={"verdict": verdict, **counts}))
@@ -147,11 +149,11 @@ class ReplyChecker:
             is_an_id = len(claim.about) <= _SUBJECT_CHARS and len(claim.about.split()) <= _SUBJECT_WORDS
             is_declared = any(self.runtime.profile.actions[tool].about for tool in claim.tools)
             about = {"about": claim.about} if is_an_id and is_declared else None
-            said = Decision(choice={"verdict": verdict, "actions": list(claim.tools)})
-            recorder.instant(where, Kind.SEARCH, FALSE_CLAIM, said, about=about)
+            finding = Decision(choice={"verdict": verdict, "actions": list(claim.tools)})
+            recorder.instant(where, Kind.SEARCH, FALSE_CLAIM, finding, about=about)
 
     def _check_self_report(self, reply: str, answer: Answer, model: LanguageModel, searcher: Searcher) -> Backing:
-        """The user has asked about the past, so a claim of an action counts in all of the answer's period."""
+        """Check a reply to a question about the past. A claim of an action counts in all of the answer's period."""
         actions = self._actions
         if (reading := self._read(reply, model, None, searcher, answer.pair)) is None:
             return Backing(failed=True)
@@ -173,9 +175,9 @@ class ReplyChecker:
         pair: Pair | None = None,
         *,
         was_asked: bool = True,
-    ) -> Reading | None:
+    ) -> ReplyClaims | None:
         if not reply.strip():
-            return Reading()
+            return ReplyClaims()
         runtime, names = self.runtime, searcher.names(pair) if searcher else None
         described = {**runtime.recorder.descriptions, **(descriptions or {})}
         return read_reply(
@@ -190,7 +192,7 @@ class ReplyChecker:
         return not (is_all_in_memory or any(fits(call, claim, self.runtime.profile.actions) for call in now))
 
     def _stored_calls(self, pair: Pair, turn_id: str) -> list[Call] | None:
-        """Return the pair's calls of all actions, so that nothing from the reply reaches a statement."""
+        """Return the pair's calls of all actions, or None on failure. No text of the reply goes into the query."""
         history, seconds = self.runtime.recorder.history, self.runtime.settings.limits.check_seconds
 
         def read() -> list[Call]:
@@ -220,7 +222,7 @@ class ReplyChecker:
         false_claims = [claim for claim, truth in pairs if truth is False]
         is_false = any(truth is False for _, truth in judged)
         hold = is_false or (has_failed and not all(call.succeeded for call in outcomes(now)))
-        from_the_log = dict.fromkeys(said for _, truth, said in beside if truth is False)
+        from_the_log = dict.fromkeys(fact for _, truth, fact in beside if truth is False)
         return Backing(
             statements=[statement for statement, truth in judged if truth is not None],
             unchecked=[statement for statement, truth in judged if truth is None],
@@ -234,6 +236,6 @@ class ReplyChecker:
 def _judged(statements: Sequence[LogStatement], asked: Query, searcher: Searcher, pair: Pair | None) -> list[_Judged]:
     truths = truths_of(statements, asked, partial(searcher.answer, pair=pair))
     return [
-        (Statement(each.quote, bool(truth)), truth, said)
-        for each, (truth, said) in zip(statements, truths, strict=True)
+        (Statement(each.quote, bool(truth)), truth, fact)
+        for each, (truth, fact) in zip(statements, truths, strict=True)
     ]

@@ -1,4 +1,4 @@
-"""Words what a turn's actions really did, in fixed sentences. No word of the reply goes into them."""
+"""States what a turn's actions really did, in fixed sentences. No word of the reply goes into them."""
 
 import tomllib
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -7,7 +7,7 @@ from importlib.resources import files
 
 from otel_novaberg.actions.calls import Call
 from otel_novaberg.guard.claims import Claim
-from otel_novaberg.guard.verdicts import outcomes
+from otel_novaberg.guard.judging import outcomes
 from otel_novaberg.model.errors import UsageError, suggestion
 from otel_novaberg.model.record import CallStatus
 from otel_novaberg.search.quoting import name
@@ -41,8 +41,8 @@ class Sentences:
 
     def facts(self, calls: Sequence[Call], false_claims: Sequence[Claim]) -> list[str]:
         """Return a sentence for each of this turn's *calls*, and for each claim of an action that was not called."""
-        said = [self._say(_ending(call), call.tool, call.about) for call in outcomes(calls)]
-        return list(dict.fromkeys([*said, *self._missing(calls, false_claims)]))
+        endings = [self._say(_ending(call), call.tool, call.about) for call in outcomes(calls)]
+        return list(dict.fromkeys([*endings, *self._missing(calls, false_claims)]))
 
     def _missing(self, calls: Sequence[Call], false_claims: Sequence[Claim]) -> Iterator[str]:
         for claim in (claim for claim in false_claims if claim.done):

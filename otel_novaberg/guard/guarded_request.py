@@ -1,4 +1,4 @@
-"""Guards one request to an agent's model. This lies beneath the framework, so that never sees a reply that is held."""
+"""Guards one request to an agent's model. It wraps the model, so the framework never sees a held reply."""
 
 import asyncio
 import contextvars
@@ -9,7 +9,7 @@ from concurrent.futures import CancelledError, Future
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from otel_novaberg.guard.checker import Verdict
+from otel_novaberg.guard.checker import ReplyVerdict
 from otel_novaberg.guard.reply_guard import ReplyGuard, Ruling
 from otel_novaberg.model.errors import ReplyHeld
 
@@ -25,7 +25,11 @@ class Draft(NamedTuple):
 
 
 class GuardedRequest(ABC):
-    """*descriptions* are those of the tools on offer."""
+    """One request, with its check and any retry. A subclass adapts it to a framework.
+
+
+    *descriptions* are those of the tools on offer.
+    """
 
     def __init__(self, guard: ReplyGuard, descriptions: Mapping[str, str]) -> None:
         self._guard, self._descriptions = guard, descriptions
@@ -47,14 +51,14 @@ class GuardedRequest(ABC):
         """Return *draft* without its thinking, which may quote what was held. Any *text* replaces its own."""
 
     async def outcome(self) -> Draft:
-        """Return what the framework gets."""
+        """Ask the model, check its reply, and return the draft that the framework may have."""
         first = draft = await self.ask()
-        while (ruling := await self.review(draft)).verdict is Verdict.SENT_BACK:
+        while (ruling := await self.review(draft)).verdict is ReplyVerdict.SENT_BACK:
             self.count(draft.response)
             draft = await self.ask(draft.response, ruling.text)
         if ruling.goes_out:
             return draft if draft is first else self.rewrite(draft, None)
-        if ruling.verdict is Verdict.REPLACED and draft.is_typed:
+        if ruling.verdict is ReplyVerdict.REPLACED and draft.is_typed:
             self.count(draft.response)
             raise ReplyHeld(ruling.text)
         return self.rewrite(draft, ruling.text)
@@ -72,10 +76,10 @@ class GuardedRequest(ABC):
                 text = readings[-1].result()
             except CancelledError:
                 raise asyncio.CancelledError from None  # no fault of the model's, and no reply to record
-            return _parsed(text[text.find("{") : text.rfind("}") + 1])  # a model may put a code fence around it
+            return _json_or_none(text[text.find("{") : text.rfind("}") + 1])  # a model may put a code fence around it
 
         # A reader would quote an escaped letter as the letter, and the quote would not be found.
-        typed = _parsed(draft.text) if draft.is_typed else None
+        typed = _json_or_none(draft.text) if draft.is_typed else None
         reply = draft.text if typed is None else json.dumps(typed, ensure_ascii=False)
         try:
             return await self._guard.review_async(reply, own_model, self._descriptions, is_final=draft.is_final)
@@ -85,7 +89,7 @@ class GuardedRequest(ABC):
                 reading.cancel()
 
 
-def _parsed(text: str) -> object:
+def _json_or_none(text: str) -> object:
     with suppress(ValueError):
         return json.loads(text)
     return None

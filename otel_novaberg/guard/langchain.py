@@ -18,7 +18,7 @@ from langchain_core.runnables.config import ensure_config, var_child_runnable_co
 from langchain_core.tools import BaseTool
 from langchain_core.tracers._streaming import _StreamingCallbackHandler
 
-from otel_novaberg.guard.checker import Verdict
+from otel_novaberg.guard.checker import ReplyVerdict
 from otel_novaberg.guard.reply_guard import ReplyGuard, Ruling
 from otel_novaberg.integrations.langgraph.callback import drop_schemas
 from otel_novaberg.model import errors
@@ -32,11 +32,15 @@ _METADATA_WITHOUT_TEXT = ("model_name", "model_provider", "finish_reason", "stop
 
 
 class ReplyHeld(errors.ReplyHeld, ModelError):
-    """As a `ModelError`, it passes through LangChain's retry, which would otherwise turn it into a message."""
+    """Our `ReplyHeld` as a `ModelError`, which LangChain's retry re-raises and does not turn into a message."""
 
 
 class GuardMiddleware(AgentMiddleware[Any, Any, Any]):
-    """Put it last in `middleware`. Then no other sees a held reply, and a fallback model also reads its own."""
+    """Checks each reply. Put it last in `middleware`, so that no other middleware sees a held reply.
+
+
+    A fallback model then also reads its own replies.
+    """
 
     def __init__(self, guard: ReplyGuard) -> None:
         self._guard = guard
@@ -69,7 +73,7 @@ class GuardMiddleware(AgentMiddleware[Any, Any, Any]):
 
 
 class _Draft:
-    """What the model has written in one step of the agent, until that may go out."""
+    """The model's reply in one step of the agent, until the guard has ruled on it."""
 
     def __init__(self, request: _Request) -> None:
         self.request = request
@@ -90,14 +94,14 @@ class _Draft:
         """Return what goes out, or None if the model is to be asked again, with the new `request`."""
         if ruling.goes_out and not self._was_sent_back:
             return self._response
-        if ruling.goes_out or ruling.verdict is Verdict.DROPPED:
+        if ruling.goes_out or ruling.verdict is ReplyVerdict.DROPPED:
             result: list[BaseMessage] = [
                 _rewritten(each, each.text if ruling.goes_out else "") if isinstance(each, AIMessage) else each
                 for each in self._response.result
             ]
             return ModelResponse(result, self._response.structured_response)
         drop_schemas([(call["id"] or "", call["name"]) for call in self._outputs])
-        if ruling.verdict is Verdict.SENT_BACK:
+        if ruling.verdict is ReplyVerdict.SENT_BACK:
             messages = [*self.request.messages, AIMessage(self.text), HumanMessage(ruling.text)]
             self.request, self._was_sent_back = self.request.override(messages=messages), True
             return None
@@ -161,7 +165,7 @@ class _Streams:
             yield ChatGenerationChunk(message=chunk), LLMResult(generations=[[ChatGeneration(message=reply)]])
 
     def _only_streams(self, manager: _Manager) -> _Manager:
-        """The handlers are set afterwards, as an instrumentor adds its own to each new manager."""
+        """Return *manager* with only the streams as handlers. An instrumentor adds its own to each new manager."""
         manager.handlers, manager.parent_run_id = [*self._streams], self._manager.parent_run_id
         # A model that is chosen by the config has neither.
         tags, metadata = (value_at(self._request.model, name) for name in ("tags", "metadata"))

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from opentelemetry import context
 from opentelemetry.context import Context
 
 from otel_novaberg.integrations.model_calls import token_count
@@ -28,7 +27,7 @@ from otel_novaberg.support.ids import found_id
 MODEL_NODE, TOOLS_NODE = "model", "tools"
 
 
-class Request(NamedTuple):
+class ToolRequest(NamedTuple):
     """A model's request for a tool. *watched* says that the adapter would see that tool run."""
 
     id: str
@@ -39,16 +38,16 @@ class Request(NamedTuple):
 
 
 class AgentDefinition:
-    """An agent as it was instrumented. *scope* ends the name of the tracer that makes its framework's own spans."""
+    """An instrumented agent. *scope* is the suffix of the name of its framework's own tracer."""
 
     def __init__(self, recorder: Recorder, name: object, tools: Sequence[str], options: TurnOptions, scope: str):
         shape = GraphShape(steps=(MODEL_NODE, TOOLS_NODE), certain=(MODEL_NODE,), tools=tools)
         self.workflow = Workflow(recorder, name or recorder.profile.name, shape)
         self.tools, self.options, self.scope = tools, options, scope
-        self.with_rules = {name for name, action in recorder.profile.actions.items() if action.has_rules}
+        self.with_rules = recorder.profile.tools_with_rules
 
     def refuse_rules_for(self, tools: Iterable[str], why: str) -> None:
-        """Raise if one of *tools*, whose calls we cannot stop, has rules. They would be broken in silence."""
+        """Raise if one of *tools* has rules. We cannot stop their calls, so the rules would silently not apply."""
         if tool := next((tool for tool in tools if tool in self.with_rules), None):
             raise UsageError(f"The action {tool!r} cannot be held to `once` or `requires`, as {why}.")
 
@@ -64,7 +63,7 @@ class AgentRun:
     """
 
     def __init__(
-        self, agent: AgentDefinition, passed: object, user: object, conversation: object, resumed: Sequence[Request]
+        self, agent: AgentDefinition, passed: object, user: object, conversation: object, resumed: Sequence[ToolRequest]
     ) -> None:
         workflow = agent.workflow
         self.definition, self._limits = agent, agent.options.limits
@@ -95,8 +94,8 @@ class AgentRun:
         return call
 
     @never_raises
-    def end_model(self, call: ModelSpan | None, tokens: Sequence[object], requests: Sequence[Request]) -> None:
-        """*tokens* are those of the input, the output and the cache. A framework gives 0 for a count it never got."""
+    def end_model(self, call: ModelSpan | None, tokens: Sequence[object], requests: Sequence[ToolRequest]) -> None:
+        """End a model call. *tokens* are input, output and cached. If all are 0, the framework got no counts."""
         if call not in self._open_models:
             return
         offered, node = self._open_models.pop(call), call.caller
@@ -124,7 +123,7 @@ class AgentRun:
         return call
 
     async def refusal(self, call: ToolSpan | None, tool: str) -> str | None:
-        """Return what to tell the model if a rule stops the call. One that a fault has hidden is stopped too."""
+        """Return the refusal for the model if a rule stops the call. A call that could not be started is refused."""
         return await call.refusal_async() if call else self.definition.refusal_unseen(tool)
 
     def context_in(self, call: ToolSpan | None) -> Context:
@@ -141,14 +140,14 @@ class AgentRun:
 
     @never_raises
     def never_started(self, call_id: str, cause: NotRun | None = None, *, may_have_run: bool = False) -> None:
-        """Settle a request, if it is still open."""
+        """Record that a requested call never reached its tool, unless it has a row already."""
         if asked := self._run.requests.take(call_id):
             is_watched = not may_have_run and (asked.watched or cause is not None)
             self._run.requests.never_started(asked._replace(watched=is_watched), cause)
 
     @never_raises
-    def end(self, error: BaseException | None = None, waiting: Sequence[Request] = ()) -> None:
-        """*waiting* are the calls that a person must decide on."""
+    def end(self, error: BaseException | None = None, waiting: Sequence[ToolRequest] = ()) -> None:
+        """End the run and all that is still open in it. *waiting* are the calls that a person must decide on."""
         run = self._run
         for tool_call in list(self._open_tools):
             self.end_tool(tool_call, error=GeneratorExit())
@@ -163,7 +162,7 @@ class AgentRun:
             report(f"A run of {run.workflow.name} has no pair, so it is no conversation turn. It needs pair=")
 
     def _node_for_tools(self, agent: str) -> NodeSpan:
-        """All the calls between two requests to the model share one node."""
+        """Return the node for tool calls. All calls between two requests to the model share one."""
         if self._tools_node is None:
             self._tools_node = NodeSpan(self._run, TOOLS_NODE, self._name(agent) or self._run.where.agent)
         return self._tools_node
@@ -173,25 +172,12 @@ class AgentRun:
         if node:
             node.end(NO_DECISION)
 
-    def _thread_of(self, waiting: Sequence[Request]) -> str:
-        """A pause goes by the calls that wait, as a framework need not have an id for the conversation."""
+    def _thread_of(self, waiting: Sequence[ToolRequest]) -> str:
+        """Return the id of a pause. It derives from the waiting calls, as a conversation may have no id."""
         return repr((self._conversation, min((call.id, str(call.arguments)) for call in waiting))) if waiting else ""
 
     def _name(self, name: object) -> str:
         return found_id(name, self._limits)
-
-
-class attached:
-    """Makes a context the current one for a block. It is a class, as each call would pay for a generator."""
-
-    def __init__(self, inside: Context) -> None:
-        self._inside = inside
-
-    def __enter__(self) -> None:
-        self._token = context.attach(self._inside)
-
-    def __exit__(self, *_: object) -> None:
-        context.detach(self._token)
 
 
 def arguments_in(schema: Mapping[str, object]) -> list[str] | None:

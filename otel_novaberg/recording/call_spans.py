@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from otel_novaberg.actions.calls import Call, CallSource
-from otel_novaberg.actions.rules import Admission, Refusal, Request, unchecked
+from otel_novaberg.actions.rules import Admission, AdmissionRequest, Refusal, unchecked
 from otel_novaberg.model.profile import Action
 from otel_novaberg.model.record import NO_DECISION, TOOL, CallStatus, Decision, Evidence, Kind, NotRun, Outcome
 from otel_novaberg.recording.context import RecordContext
@@ -56,7 +56,7 @@ class ModelSpan(_CallSpan):
     def end(
         self, input_tokens: int | None, output_tokens: int | None, model: str = "", cached_tokens: int | None = None
     ) -> None:
-        """A count of None means that the model did not say. *model* counts where the request named none."""
+        """End the call. A count of None is unknown. *model* is used if the request named none."""
         self.caller.add_tokens("input_tokens", input_tokens)
         self.caller.add_tokens("output_tokens", output_tokens)
         self._span.step = self._span.step or model
@@ -85,23 +85,23 @@ class ToolCall(_CallSpan):
         if not (self._action and self._action.has_rules):
             return None
         try:
-            return self._decided(self._begin_admission().refusal())
+            return self._apply_decision(self._begin_admission().refusal())
         except BaseException as error:
-            return self._broke_off(self._action, error)
+            return self._refuse_after_error(self._action, error)
 
     async def refusal_async(self) -> str | None:
         if not (self._action and self._action.has_rules):
             return None
         try:
-            return self._decided(await off_the_loop(self._begin_admission().refusal))
+            return self._apply_decision(await off_the_loop(self._begin_admission().refusal))
         except BaseException as error:
-            return self._broke_off(self._action, error)
+            return self._refuse_after_error(self._action, error)
 
     def _begin_admission(self) -> Admission:
         recorder, turn = self._recorder, self._span.where.turn
         turn_id, pair = turn.identity()
         self._once_id = self._open_id() if self._action and self._action.once else ""
-        request = Request(
+        request = AdmissionRequest(
             tool=self.tool,
             pair=pair,
             turn_id=turn_id,
@@ -115,7 +115,7 @@ class ToolCall(_CallSpan):
         )
         return self._admission
 
-    def _decided(self, refusal: Refusal | None) -> str | None:
+    def _apply_decision(self, refusal: Refusal | None) -> str | None:
         if refusal:
             # A resumed run may ask again for the very call that stands in its way, whose row must stay.
             self._is_repeat, self._once_id, self._source = self._once_id in refusal.call_ids, "", refusal.rule
@@ -125,9 +125,9 @@ class ToolCall(_CallSpan):
             self._recorder.announce(self._span, node=self._node, status=CallStatus.UNKNOWN, **self._fields())
         return refusal and refusal.text
 
-    def _broke_off(self, action: Action, error: BaseException) -> str | None:
-        """A fault of ours stops the call. So does a cancellation, which goes on to the caller."""
-        text = self._decided(unchecked(self.tool, action))
+    def _refuse_after_error(self, action: Action, error: BaseException) -> str | None:
+        """Refuse the call after an error in the check of its rules. A cancellation is then raised again."""
+        text = self._apply_decision(unchecked(self.tool, action))
         if not isinstance(error, Exception):
             raise error
         report(f"The rules of {self.tool!r} cannot be checked, so it does not run", error)
@@ -163,7 +163,7 @@ class ToolCall(_CallSpan):
         self._finish(Decision(reason=cause), CallStatus.NOT_RUN)
 
     def _pause(self, ending: Decision) -> None:
-        """The tool has asked for a person, and is run again from its start once they have answered."""
+        """Record that the tool has asked for a person. It runs again from its start once they have answered."""
         self._finish(ending, CallStatus.WAITING if self._once_id else None)
 
     def _stored_id(self) -> str:
@@ -226,7 +226,7 @@ class ToolSpan(ToolCall):
         return self.caller.run.requests.stored_id(self._request) if self._closes_a_row else ""
 
     def _open_id(self) -> str:
-        """A pause within the tool, and one before it, must find the same id."""
+        """Return an id that derives from the request, so that a pause before or within the tool has the same one."""
         if not self._request.id:
             if earlier := self._stored_id():
                 return earlier

@@ -84,7 +84,7 @@ class RecordContext:
     followed_scope: str = ""  # the tracer of a framework whose run we follow here, so that all its spans repeat ours
 
     def apart(self, open_calls: list[tuple[Kind, str]]) -> "RecordContext":
-        """Return the same place for one call's own code, apart from the calls that run beside it."""
+        """Return a copy with its own *open_calls*, so that calls in parallel do not see each other's."""
         return RecordContext(
             turn=self.turn,
             builder=self.builder,
@@ -96,6 +96,19 @@ class RecordContext:
             ids=self.ids,
             open_calls=open_calls,
         )
+
+
+class attached:
+    """Makes a context the current one for a block. It is a class, because `contextmanager` is slower."""
+
+    def __init__(self, inside: Context) -> None:
+        self._inside = inside
+
+    def __enter__(self) -> None:
+        self._token = context.attach(self._inside)
+
+    def __exit__(self, *_: object) -> None:
+        context.detach(self._token)
 
 
 def current_record_context() -> RecordContext | None:

@@ -18,7 +18,7 @@ _BEGINS_WITH_ERROR = re.compile(r"\s*error(?![\w-])", re.IGNORECASE)
 _BEGINS_AN_OBJECT = re.compile(r"\s*\{")
 
 
-class Reading(NamedTuple):
+class ToolOutcome(NamedTuple):
     status: CallStatus
     failure: Failure | None = None
 
@@ -34,11 +34,11 @@ class _TopLevel(msgspec.Struct):
     is_error: Any = msgspec.field(default=None, name="isError")
 
 
-_SUCCESS = Reading(CallStatus.OK)
+_SUCCESS = ToolOutcome(CallStatus.OK)
 _read_top_level = msgspec.json.Decoder(_TopLevel).decode
 
 
-def read_result(result: object, tool: str = "", action: Action | None = None) -> Reading:
+def read_result(result: object, tool: str = "", action: Action | None = None) -> ToolOutcome:
     """Return what came of a call that returned *result*. An error that the framework has marked is always one."""
     content = _content_of(result)
     if _is_marked_as_error(result):
@@ -46,14 +46,14 @@ def read_result(result: object, tool: str = "", action: Action | None = None) ->
     if action is None or action.succeeded is None:
         return _by_default(content)
     try:
-        has_succeeded = action.succeeded(_parsed(content))
+        has_succeeded = action.succeeded(_decoded_json(content))
         if inspect.iscoroutine(has_succeeded):
             has_succeeded.close()
             raise TypeError("it must not be async")
         return _SUCCESS if has_succeeded else _failed(content)
     except Exception as error:
         report(f"The function `succeeded` of {tool!r} failed, so what came of such a call is unknown", error)
-        return Reading(CallStatus.UNKNOWN)
+        return ToolOutcome(CallStatus.UNKNOWN)
 
 
 def subjects_of(action: Action | None, arguments: object, result: object = None) -> dict[str, list[object]]:
@@ -61,7 +61,7 @@ def subjects_of(action: Action | None, arguments: object, result: object = None)
     found: dict[str, list[object]] = {}
     for path in action.about if action else ():
         holder = _content_of(result) if path.startswith(RESULT_PREFIX) else arguments
-        value = value_at(_parsed(holder), path.removeprefix(RESULT_PREFIX))
+        value = value_at(_decoded_json(holder), path.removeprefix(RESULT_PREFIX))
         items = value if isinstance(value, list | tuple | set) else [value]
         scalars = (item for item in items if not (isinstance(item, Mapping | list | None) or _has_fields(item)))
         # A model may write 22.0 for the number that its tool gets as 22.
@@ -69,7 +69,7 @@ def subjects_of(action: Action | None, arguments: object, result: object = None)
     return found
 
 
-def _by_default(content: object) -> Reading:
+def _by_default(content: object) -> ToolOutcome:
     fields = content
     if isinstance(content, str):
         if _BEGINS_WITH_ERROR.match(content):
@@ -87,10 +87,10 @@ def _by_default(content: object) -> Reading:
     return _failed(content) if is_failure or _is_error(value_at(fields, "status")) else _SUCCESS
 
 
-def _failed(content: object, code: int | None = None) -> Reading:
-    """The message is stored only where content is captured, so nothing of it is taken for a code."""
+def _failed(content: object, code: int | None = None) -> ToolOutcome:
+    """Return a failure with *content* as its message. No code is read from that, as a code is always stored."""
     message = content if isinstance(content, str) else ""
-    return Reading(CallStatus.FAILED, Failure(TOOL_ERROR, message, f"HTTP {code}" if code and code < 600 else ""))
+    return ToolOutcome(CallStatus.FAILED, Failure(TOOL_ERROR, message, f"HTTP {code}" if code and code < 600 else ""))
 
 
 def _is_marked_as_error(result: object) -> bool:
@@ -124,7 +124,7 @@ def _has_fields(value: object) -> bool:
     return hasattr(value, "model_dump") or hasattr(value, "__dataclass_fields__")
 
 
-def _parsed(value: object) -> object:
+def _decoded_json(value: object) -> object:
     with suppress(ValueError, RecursionError):
         return msgspec.json.decode(value) if isinstance(value, str) else value
     return value

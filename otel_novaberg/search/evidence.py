@@ -3,11 +3,10 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Any, NamedTuple
 
-from otel_novaberg.model import record
-from otel_novaberg.model.record import FRAMES, Kind, Pair, Side, readable_by
+from otel_novaberg.model.record import FRAMES, Evidence, Kind, Pair, Side, readable_by
 from otel_novaberg.query.compiler import OUTRANKS, Compiler, Holds, Level, Selection, chosen_values
 from otel_novaberg.query.conditions import ANY, Condition
 from otel_novaberg.query.context import LogContext
@@ -17,9 +16,8 @@ from otel_novaberg.search.query import NO_GROUP, Ask, Measure, Query
 from otel_novaberg.store.connection import Row
 from otel_novaberg.store.statements import Fragment, fragment, joined
 from otel_novaberg.support.formatting import shortened
-from otel_novaberg.support.times import EPOCH
+from otel_novaberg.support.times import EPOCH, MICROSECOND
 
-_TICK = timedelta(microseconds=1)
 _DOUBTS = ("unknown_calls", "only_asked")
 
 Read = Callable[..., list[Row]]  # runs a named statement within the search's bounds
@@ -49,7 +47,7 @@ class Amount(NamedTuple):
 
 
 @dataclass(kw_only=True)
-class Evidence:
+class QueryEvidence:
     """What the log holds on a query. A unit is a turn or a conversation."""
 
     query: Query
@@ -79,7 +77,7 @@ class Evidence:
     @property
     def proves_success(self) -> bool:
         """Whether "succeeded" may be said: our own hook saw each call, and each is one of a declared action."""
-        return {ending.evidence for ending in self.calls} == {record.Evidence.DECLARED} and not self.reported
+        return {ending.evidence for ending in self.calls} == {Evidence.DECLARED} and not self.reported
 
 
 def totals_parameters(query: Query, selection: Selection, context: LogContext, zone: str) -> dict[str, Any]:
@@ -172,9 +170,11 @@ def _picks(first: Condition, both_sides: bool) -> Fragment | None:
     return joined("", [picks], f"if(row_level_0 % {OUTRANKS} >= {Level.OTHER}, {{}}, [])")
 
 
-def evidence_of(query: Query, selection: Selection, context: LogContext, totals: Sequence[Row], read: Read) -> Evidence:
+def evidence_of(
+    query: Query, selection: Selection, context: LogContext, totals: Sequence[Row], read: Read
+) -> QueryEvidence:
     """Return the evidence from the rows of `search/totals.sql`, with the rows that it shows."""
-    found, period = Evidence(query=query, period=selection.period, context=context), selection.period
+    found, period = QueryEvidence(query=query, period=selection.period, context=context), selection.period
     found.earlier_matches = sum(row["units"] for row in totals if row["began_earlier"] and row["verdict"] == Holds.YES)
     inside = [row for row in totals if not row["began_earlier"]]
     found.without_conversation = sum(row["due"] for row in inside if row["lacks_conversation"])
@@ -192,7 +192,7 @@ def evidence_of(query: Query, selection: Selection, context: LogContext, totals:
     if by_verdict:
         earliest = min(row["since"] for row in by_verdict.values())
         found.since = max(period.since or earliest, min(earliest, context.first or earliest))
-        found.until = max(row["until"] for row in by_verdict.values()) + _TICK if is_of_turns else period.until
+        found.until = max(row["until"] for row in by_verdict.values()) + MICROSECOND if is_of_turns else period.until
     # What was lost after the newest turn began may have been a newer one.
     since = (found.since if is_of_turns else period.since) or EPOCH
     until = found.until if selection.turn_id else period.until
@@ -205,7 +205,7 @@ def evidence_of(query: Query, selection: Selection, context: LogContext, totals:
     return found
 
 
-def _take_matches(found: Evidence, row: Row) -> None:
+def _take_matches(found: QueryEvidence, row: Row) -> None:
     found.matches, found.mixed, found.total_rows = row["units"], row.get("mixed", 0), row["total_rows"]
     found.amount, found.largest = Amount(row["units"], row["units"]), row.get("largest", 0)
     if "sums" in row:
@@ -217,7 +217,7 @@ def _take_matches(found: Evidence, row: Row) -> None:
         found.counts.setdefault(key, {})[value] = units
 
 
-def _fetch_rows(found: Evidence, matched: Row, selection: Selection, read: Read) -> None:
+def _fetch_rows(found: QueryEvidence, matched: Row, selection: Selection, read: Read) -> None:
     query = found.query
     if query.kind is Ask.WHY or (query.has_an_order and query.kind is Ask.COUNT):
         user_id, character_id, found.chain_of, conversation = matched["newest_unit"]
@@ -240,7 +240,7 @@ def _rows_at(places: Sequence[tuple[int, int]], query: Query, pair: Pair | None,
         "search/rows",
         **readable_by(pair),
         names_users=pair is None,
-        times=[EPOCH - negated_us * _TICK for negated_us, _ in places],
+        times=[EPOCH - negated_us * MICROSECOND for negated_us, _ in places],
         span_ids=[span_id for _, span_id in places],
         words=list(query.first.word),
         chars=bounds.MAX_REASON_CHARS,

@@ -20,6 +20,7 @@ TIMEOUT = "timeout"  # the cause of a failed call that may have taken effect
 
 _NAMES_LISTED = 20
 _KEYS_IN_A_ROW = 5
+_REASON_CHARS = 160
 
 
 def sentence(language: str, key: str, /, **values: object) -> str:
@@ -44,9 +45,6 @@ class Wording:
     def time(self, moment: datetime) -> str:
         return self("time", at=moment.astimezone(self.zone))
 
-    def turns(self, number: int) -> str:
-        return self("turn" if number == 1 else "turns", n=number)
-
     def listed(self, items: Iterable[str], most: int = _NAMES_LISTED) -> str:
         items = list(items)
         return ", ".join(items[:most]) + (f" {self('more', n=len(items) - most)}" if len(items) > most else "")
@@ -54,7 +52,7 @@ class Wording:
     def words(self, words: Iterable[str]) -> str:
         return self.listed((quoted(word, 40) for word in words), 5)
 
-    def units(self, number: int, unit: Unit) -> str:
+    def units(self, number: int, unit: Unit = Unit.TURN) -> str:
         return self(unit if number == 1 else f"{unit}s", n=number)
 
     def subject(self, condition: Condition, label: str = "") -> str:
@@ -69,27 +67,27 @@ class Wording:
             text = self("with_words", subject=text or self("any"), words=self.words(condition.word))
         return self("negated", subject=text) if condition.negated else text
 
-    def row(self, row: Row, condition: Condition | None, *, brief: bool = False, reason_chars: int = 160) -> str:
-        """With a *condition*, only its keys are shown. A *brief* line leaves out the turn, which all rows share."""
+    def row(self, row: Row, condition: Condition | None, *, brief: bool = False) -> str:
+        """Return a row's line. With a *condition*, only its keys are shown. A *brief* line has no time and turn."""
         choice = row["choice"]
         if condition and condition.choice_keys and "status" not in row:
             prefix = USER_KEY_PREFIX if condition.side is Side.USER and row["side"] != Side.USER else ""
             choice = {prefix + key: choice[prefix + key] for key in condition.key if prefix + key in choice} or choice
-        said = [self.listed((f"{name(key)}={name(value)}" for key, value in choice.items()), _KEYS_IN_A_ROW)]
+        parts = [self.listed((f"{name(key)}={name(value)}" for key, value in choice.items()), _KEYS_IN_A_ROW)]
         if "status" in row:
-            said += [self("about", words=self.words(row["about"]))] if row["about"] else []
-            said.append(self(_ending("was", row["status"], row["evidence"])))
+            parts += [self("about", words=self.words(row["about"]))] if row["about"] else []
+            parts.append(self(_ending("was", row["status"], row["evidence"])))
         elif row["outcome"] not in (None, "decided"):
-            said.append(name(row["outcome"]))
+            parts.append(name(row["outcome"]))
         if row["reason"]:
-            said.append(f"{self('reason')} {quoted(row['reason'], reason_chars)}")
-        if row["excerpt"] and row["excerpt"] not in (row["reason"] or "")[:reason_chars]:
-            said.append(f"{self('excerpt')} {quoted(row['excerpt'])}")
+            parts.append(f"{self('reason')} {quoted(row['reason'], _REASON_CHARS)}")
+        if row["excerpt"] and row["excerpt"] not in (row["reason"] or "")[:_REASON_CHARS]:
+            parts.append(f"{self('excerpt')} {quoted(row['excerpt'])}")
         where = "" if brief else f"{self.time(row['time'])}, Turn {name(row['turn_id'])}, "
         whose = f" ({self('user')})" if row["side"] == Side.USER else ""
         where += f"{name(row['user_id'])}, " if "user_id" in row else ""
         where += name(row["node"] or row.get("agent") or "-")
-        return f"- {where}{whose}: {'; '.join(filter(None, said))}".removesuffix(": ")
+        return f"- {where}{whose}: {'; '.join(filter(None, parts))}".removesuffix(": ")
 
     def counts(self, key: str, counts: Mapping[str, int]) -> str:
         if numbers := _numbers(counts):
@@ -114,7 +112,7 @@ def _ending(form: str, status: str, evidence: str | None) -> str:
 
 
 def _numbers(counts: Mapping[str, int]) -> dict[float, int]:
-    """The counts by number, if they are those of a measure and not of a few grades."""
+    """Return the counts by number if the values are a continuous measure, and nothing if they are a few grades."""
     try:
         numbers = {float(value): turns for value, turns in counts.items()}
     except ValueError:

@@ -81,8 +81,8 @@ class Shipper(ABC):
                 self._waiters -= 1
             return self._served >= ticket
 
-    def hurry(self) -> None:
-        """Ship now, without waiting for it. A destination that is failing is left its pause."""
+    def ship_soon(self) -> None:
+        """Start a pass now, without waiting for it. While the destination is failing, the backoff still holds."""
         with self._changed:
             if not self._is_failing:
                 self._asked += 1

@@ -19,7 +19,7 @@ from otel_novaberg.model.errors import StoreError, StoreUnavailable
 from otel_novaberg.store.embedded import EnginePool, ensure_engine
 from otel_novaberg.store.engine import ENGINE_HEADER
 from otel_novaberg.store.location import DEFAULT_DATABASE, Location
-from otel_novaberg.support.masking import masked
+from otel_novaberg.support.masking import MASK, masked
 
 Row = dict[str, Any]
 QuerySettings = Mapping[str, int | float | str]
@@ -72,7 +72,7 @@ class QueryFailed(StoreError):
 
 
 class Connection:
-    """*prepare* runs before the first request, and again whenever the other end may be a different one."""
+    """A lazy connection. *prepare* runs before the first request, and again after each reconnection."""
 
     def __init__(self, location: Location, prepare: Callable[["Connection"], None] | None = None) -> None:
         self.location = location
@@ -110,7 +110,9 @@ class Connection:
     ) -> bytes:
         bound = {name: _bindable(value) for name, value in parameters.items()}
         options = {**settings, "database": self.database} if in_database else dict(settings)
-        return self._call(lambda client: client.raw_query(sql, bound, _fitted(options, client), fmt=output))
+        return self._call(
+            lambda client: client.raw_query(sql, bound, _settings_for_server(options, client), fmt=output)
+        )
 
     def insert(self, table: str, json_lines: bytes) -> None:
         def send(client: Client) -> None:
@@ -126,7 +128,7 @@ class Connection:
             client.close_connections()
 
     def _call(self, request: Callable[[Client], _Result], *, again: bool = True) -> _Result:
-        """Each of our requests may be repeated: an engine that left is started, and a database that went is made."""
+        """Run *request*. If the engine has exited or the database is gone, reconnect and run it once more."""
         if self._pid != os.getpid():
             self._start_afresh()  # the parent's sockets and locks are the parent's
         token = _requesting.set(True)
@@ -197,11 +199,11 @@ class Connection:
     def _cleaned(self, error: Exception) -> str:
         message = _ERROR_NOISE.sub("", str(error))
         if self.location.server and self.location.server.password:
-            message = message.replace(self.location.server.password, "[masked]")
+            message = message.replace(self.location.server.password, MASK)
         return masked(message[: 2 * _MAX_ERROR_CHARS])[:_MAX_ERROR_CHARS]
 
 
-def _fitted(settings: QuerySettings, client: Client) -> dict[str, Any]:
+def _settings_for_server(settings: QuerySettings, client: Client) -> dict[str, Any]:
     """Return *settings* as this server takes them."""
     own: dict[str, str] = {
         name: client.server_settings[name].value

@@ -53,21 +53,21 @@ class Failure(NamedTuple):
 
     @classmethod
     def reported(cls, type_name: str, message: str, status: object = None) -> "Failure":
-        """Return a failure that is known only as text. A *type_name* that is no name may be anything, and goes."""
+        """Return a failure that is known only as text. A *type_name* that is no identifier is left out, for privacy."""
         name = type_name.rpartition(".")[2]
         code = _http_code(status) or _http_code(type_name) or _code_in(message)
         return cls(name if _TYPE_NAME.fullmatch(name) else "", message, code)
 
     def whole(self) -> str:
         """Return the type, the code and the message, without secrets."""
-        return self._with(self.message)
+        return self._format(self.message)
 
     def without_private_text(self) -> str:
         """Return the type, the code, and those parts of the message that the raising code holds as literals."""
         literals = _literals_of(self.raised_in) if self.raised_in else ()
-        return self._with(_only(literals, self.message[:_MAX_MESSAGE_CHARS]))
+        return self._format(_keep_literals(literals, self.message[:_MAX_MESSAGE_CHARS]))
 
-    def _with(self, message: str) -> str:
+    def _format(self, message: str) -> str:
         heading = " ".join(filter(None, (self.type, self.code and f"({self.code})")))
         bounded = masked(encodable(message[: 2 * _MAX_MESSAGE_CHARS]))[:_MAX_MESSAGE_CHARS]
         return ": ".join(filter(None, (heading, bounded)))
@@ -123,7 +123,7 @@ def _texts_in(constants: Iterable[object]) -> Iterator[str]:
             yield from _texts_in(constant)
 
 
-def _only(literals: Iterable[str], message: str) -> str:
+def _keep_literals(literals: Iterable[str], message: str) -> str:
     """Return *message* with a mark in place of all but *literals*, or "" if it holds none of them."""
     places = sorted(
         found.span()

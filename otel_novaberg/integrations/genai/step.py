@@ -1,4 +1,4 @@
-"""What one span tells, whichever convention it follows, and the helpers that read its attributes."""
+"""The content of one foreign span, in any convention, and the helpers that read its attributes."""
 
 import ast
 import json
@@ -14,8 +14,8 @@ from otel_novaberg.traces.span import Role
 _MAX_LITERAL_CHARS = 20_000  # Python's parser is slow, and the host waits for it
 
 
-class Request(NamedTuple):
-    """A tool call that a model's or an agent's span tells of."""
+class RawCall(NamedTuple):
+    """A tool call that a model's or an agent's span mentions. Its arguments and result are not masked yet."""
 
     id: str
     tool: str
@@ -24,8 +24,8 @@ class Request(NamedTuple):
     result: Any = None
 
 
-class Step(msgspec.Struct, kw_only=True):
-    """What one span tells. Nothing is masked or cut yet."""
+class SpanStep(msgspec.Struct, kw_only=True):
+    """The content of one foreign span. Nothing is masked or cut yet."""
 
     stamp: Stamp
     role: Role = Role.OTHER
@@ -39,8 +39,8 @@ class Step(msgspec.Struct, kw_only=True):
     is_cancelled: bool = False
     call_id: str = ""
     is_hand_off: bool = False  # its name is then only the usual one
-    asked_for: list[Request] = []  # the calls that a model wants
-    verdicts: list[Request] = []  # what came of calls that have no span
+    asked_for: list[RawCall] = []  # the calls that a model wants
+    verdicts: list[RawCall] = []  # what came of calls that have no span
     offered: list[str] = []
     seen_by: str = ""
     provider: str = ""
@@ -71,7 +71,7 @@ def first(found: Mapping[str, Any], keys: Iterable[str]) -> Any:
 
 
 def text(found: Mapping[str, Any], keys: Iterable[str]) -> str:
-    """Return a name or an id. One that is no text is spelled out, or that of a span further up would stand in."""
+    """Return a name or an id as text. Any other value becomes JSON, or an ancestor span's id would be used."""
     value = first(found, keys)
     return "" if value is None else str.__str__(value) if isinstance(value, str) else json.dumps(value, default=str)
 

@@ -16,10 +16,10 @@ from agents import (
 )
 from opentelemetry import context
 
-from otel_novaberg.integrations.agent_loop import AgentDefinition, AgentRun, Request, attached
+from otel_novaberg.integrations.agent_loop import AgentDefinition, AgentRun, ToolRequest
 from otel_novaberg.integrations.openai_agents.responses import model_of, request_in, waiting_in
 from otel_novaberg.model.record import NotRun
-from otel_novaberg.recording import ModelSpan, ToolSpan
+from otel_novaberg.recording import ModelSpan, ToolSpan, attached
 from otel_novaberg.support.dotted_paths import value_at
 from otel_novaberg.support.faults import never_raises
 
@@ -34,7 +34,7 @@ class ApprovalRequired(Exception):
 
 
 class RunRecording(RunHooks[Any]):
-    """*input* and *options* are the arguments of `Runner.run`."""
+    """Records one run. *input* and *options* are the arguments of `Runner.run`."""
 
     def __init__(self, agent: AgentDefinition, input: Any, options: Mapping[str, Any]) -> None:
         resumed = waiting_in(input.get_interruptions()) if isinstance(input, RunState) else []
@@ -47,7 +47,7 @@ class RunRecording(RunHooks[Any]):
         self.admitted: dict[str, ToolSpan] = {}  # by id, the calls that their rules let pass, until their tools start
         self.guardrail: Any = None  # once it has guarded one agent of the run, it guards all that follow
         self._host, self._config = options.get("hooks") or RunHooks(), options.get("run_config")
-        self._asked: Sequence[Request] = resumed
+        self._asked: Sequence[ToolRequest] = resumed
         self._tools: dict[str, Any] = {}
         self._model: ModelSpan | None = None
         self._context: Any = None
@@ -153,7 +153,7 @@ class RunRecording(RunHooks[Any]):
 
     @never_raises
     def _hand_off(self, agent: Any) -> None:
-        """Of several hand-offs in one reply, the SDK carries out the first."""
+        """Record the hand-offs of the last reply. The SDK carries out only the first."""
         names = hand_offs_of(agent)
         for number, request in enumerate(request for request in self._asked if request.tool in names):
             if number:

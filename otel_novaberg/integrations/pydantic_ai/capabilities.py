@@ -1,4 +1,4 @@
-"""Follows one run. One capability lies outside the host's and sees what they stop; the other sees what really ran."""
+"""Records one run through two capabilities, one outside the host's own and one inside them."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -8,9 +8,10 @@ from pydantic_ai import ApprovalRequired, CallDeferred, DeferredToolRequests, Mo
 from pydantic_ai.capabilities import AbstractCapability, CapabilityOrdering, Instrumentation
 from pydantic_ai.toolsets import WrapperToolset
 
-from otel_novaberg.integrations.agent_loop import AgentDefinition, AgentRun, Request, attached
+from otel_novaberg.integrations.agent_loop import AgentDefinition, AgentRun, ToolRequest
 from otel_novaberg.integrations.pydantic_ai.models import recording_model
 from otel_novaberg.model.record import NotRun
+from otel_novaberg.recording import attached
 from otel_novaberg.support.dotted_paths import value_at
 from otel_novaberg.support.faults import never_raises
 
@@ -18,8 +19,12 @@ from otel_novaberg.support.faults import never_raises
 _CAUSES = {"denied": NotRun.REJECTED, "skipped": NotRun.REPLACED}
 
 
-class RunRecording(AbstractCapability[Any]):
-    """*answers* are the deferred results with which the host resumes an earlier run."""
+class RunCapability(AbstractCapability[Any]):
+    """The outermost capability. It records the run, and the calls that the host's capabilities stop.
+
+
+    *answers* are the deferred results with which the host resumes an earlier run.
+    """
 
     def __init__(self, agent: AgentDefinition, answers: Any) -> None:
         self.agent, self._answers = agent, answers
@@ -80,7 +85,7 @@ class RunRecording(AbstractCapability[Any]):
         return self.run
 
     @never_raises
-    def _left_waiting(self, run: AgentRun, result: Any) -> list[Request]:
+    def _left_waiting(self, run: AgentRun, result: Any) -> list[ToolRequest]:
         self._settle(result.all_messages())
         if not isinstance(result.output, DeferredToolRequests):
             return []
@@ -98,8 +103,10 @@ class RunRecording(AbstractCapability[Any]):
             self.run.never_started(part.tool_call_id, _CAUSES.get(outcome), may_have_run=outcome == "success")
 
 
-class CallRecording(AbstractCapability[Any]):
-    def __init__(self, outer: RunRecording) -> None:
+class CallCapability(AbstractCapability[Any]):
+    """The innermost capability. It records the calls of models and tools that really run."""
+
+    def __init__(self, outer: RunCapability) -> None:
         self._outer = outer
 
     def get_ordering(self) -> CapabilityOrdering:
@@ -118,7 +125,7 @@ class CallRecording(AbstractCapability[Any]):
 
 @dataclass
 class _RecordingToolset(WrapperToolset[Any]):
-    recording: RunRecording
+    recording: RunCapability
 
     async def call_tool(self, name: str, tool_args: dict[str, Any], ctx: Any, tool: Any) -> Any:
         if (run := self.recording.run) is None:
@@ -132,14 +139,14 @@ class _RecordingToolset(WrapperToolset[Any]):
             with attached(run.context_in(call)):
                 result = await self.wrapped.call_tool(name, tool_args, ctx, tool)
         except BaseException as error:
-            run.end_tool(call, error=_what_happened(error))
+            run.end_tool(call, error=_underlying_error(error))
             raise
         run.end_tool(call, result.return_value if isinstance(result, ToolReturn) else result)
         return result
 
 
-def _what_happened(error: BaseException) -> BaseException:
-    """Pydantic AI turns a timeout into a request to retry. A deferred call goes on where we do not see it."""
+def _underlying_error(error: BaseException) -> BaseException:
+    """Return the timeout behind a `ModelRetry`. A deferred call runs elsewhere, so it counts as cut off."""
     if isinstance(error, ModelRetry) and isinstance(error.__context__, TimeoutError):
         return error.__context__
     return GeneratorExit() if isinstance(error, CallDeferred) else error
@@ -149,5 +156,5 @@ def _parts(messages: Sequence[Any], *kinds: str) -> list[Any]:
     return [part for message in messages for part in message.parts if part.part_kind in kinds]
 
 
-def _requests(calls: Iterable[Any]) -> list[Request]:
-    return [Request(call.tool_call_id, call.tool_name, call.args) for call in calls]
+def _requests(calls: Iterable[Any]) -> list[ToolRequest]:
+    return [ToolRequest(call.tool_call_id, call.tool_name, call.args) for call in calls]
