@@ -10,7 +10,7 @@ from otel_novaberg.actions.calls import Call, current
 from otel_novaberg.guard import facts
 from otel_novaberg.guard.backing import Backing, Statement
 from otel_novaberg.guard.claims import Claim, ReplyClaims, read_reply
-from otel_novaberg.guard.judging import fits, is_true, outcomes
+from otel_novaberg.guard.judging import fits, hides_a_failure, is_true, outcomes
 from otel_novaberg.guard.statements import LogStatement, truths_of
 from otel_novaberg.model.errors import StoreError, UsageError
 from otel_novaberg.model.profile import Action
@@ -74,7 +74,8 @@ class ReplyChecker:
         """
         if not isinstance(reply, str) or not isinstance(answer, Answer | None):
             raise UsageError("check_reply takes the reply as text, and optionally the Answer that search returned.")
-        if (model := self.runtime.language_model) is None:
+        model = self.runtime.language_model
+        if model is None and (answer or not (running_turn() and self._actions)):
             return Backing()
         if answer is None:
             backing = self.check(reply, model, searcher=searcher if with_statements else None)
@@ -97,7 +98,7 @@ class ReplyChecker:
     def check(
         self,
         reply: str,
-        model: LanguageModel,
+        model: LanguageModel | None,
         descriptions: Mapping[str, str] | None = None,
         searcher: Searcher | None = None,
     ) -> Backing:
@@ -152,7 +153,9 @@ class ReplyChecker:
             finding = Decision(choice={"verdict": verdict, "actions": list(claim.tools)})
             recorder.instant(where, Kind.SEARCH, FALSE_CLAIM, finding, about=about)
 
-    def _check_self_report(self, reply: str, answer: Answer, model: LanguageModel, searcher: Searcher) -> Backing:
+    def _check_self_report(
+        self, reply: str, answer: Answer, model: LanguageModel | None, searcher: Searcher
+    ) -> Backing:
         """Check a reply to a question about the past. A claim of an action counts in all of the answer's period."""
         actions = self._actions
         if (reading := self._read(reply, model, None, searcher, answer.pair)) is None:
@@ -169,7 +172,7 @@ class ReplyChecker:
     def _read(
         self,
         reply: str,
-        model: LanguageModel,
+        model: LanguageModel | None,
         descriptions: Mapping[str, str] | None,
         searcher: Searcher | None = None,
         pair: Pair | None = None,
@@ -178,6 +181,8 @@ class ReplyChecker:
     ) -> ReplyClaims | None:
         if not reply.strip():
             return ReplyClaims()
+        if model is None:
+            return None
         runtime, names = self.runtime, searcher.names(pair) if searcher else None
         described = {**runtime.recorder.descriptions, **(descriptions or {})}
         return read_reply(
@@ -214,7 +219,10 @@ class ReplyChecker:
         has_failed: bool,
         beside: Sequence[_Judged] = (),
     ) -> Backing:
-        pairs = list(zip(claims, truths, strict=True))
+        pairs = [
+            (claim, truth and not hides_a_failure(claim, claims, now))
+            for claim, truth in zip(claims, truths, strict=True)
+        ]
         judged = [
             *((Statement(each.quote, bool(truth), each.tools, each.about), truth) for each, truth in pairs),
             *((statement, truth) for statement, truth, _ in beside),

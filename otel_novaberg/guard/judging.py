@@ -18,6 +18,8 @@ def is_true(
     """
     if not claim.done:
         fitting = [call for call in now if fits(call, claim, actions)]
+        if any(call.is_in_doubt for call in outcomes(fitting)):
+            return None
         return not (fitting and all(call.succeeded for call in fitting))
     calls = [*now, *before] if claim.earlier else now
     ended_well = [call for call in calls if call.tool in claim.tools and call.status == CallStatus.OK]
@@ -25,6 +27,19 @@ def is_true(
         return True
     # Another's span proves no success, and a success whose subject is not recorded may be the one that is meant.
     return None if any(fits(call, claim, actions) or not call.about for call in ended_well) else False
+
+
+def hides_a_failure(claim: Claim, claims: Sequence[Claim], now: Sequence[Call]) -> bool:
+    """Return whether *claim* tells of a success without its subject, while no claim owns up to a failure beside it.
+
+    The user would take "your orders are refunded" to cover the order that was not.
+    """
+    owns_up = any(not other.done and set(other.tools) & set(claim.tools) for other in claims)
+    if claim.about or claim.earlier or not claim.done or owns_up:
+        return False
+    calls = [call for call in now if call.tool in claim.tools]
+    served = subject_keys(about for call in calls if call.succeeded for about in call.about)
+    return any(call.status != CallStatus.OK and subject_keys(call.about) - served for call in calls)
 
 
 def fits(call: Call, claim: Claim, actions: Mapping[str, Action]) -> bool:

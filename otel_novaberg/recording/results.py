@@ -44,7 +44,7 @@ def read_result(result: object, tool: str = "", action: Action | None = None) ->
     if _is_marked_as_error(result):
         return _failed(content)
     if action is None or action.succeeded is None:
-        return _by_default(content)
+        return _by_default(content, is_action=action is not None)
     try:
         has_succeeded = action.succeeded(_decoded_json(content))
         if inspect.iscoroutine(has_succeeded):
@@ -69,7 +69,7 @@ def subjects_of(action: Action | None, arguments: object, result: object = None)
     return found
 
 
-def _by_default(content: object) -> ToolOutcome:
+def _by_default(content: object, *, is_action: bool) -> ToolOutcome:
     fields = content
     if isinstance(content, str):
         if _BEGINS_WITH_ERROR.match(content):
@@ -84,7 +84,10 @@ def _by_default(content: object) -> ToolOutcome:
         return _failed(content, code)
     has_an_error = isinstance(error, str | int | Mapping | list | BaseException) or _has_fields(error)
     is_failure = ok is False or success is False or (has_an_error and bool(error)) or _is_marked_as_error(fields)
-    return _failed(content) if is_failure or _is_error(value_at(fields, "status")) else _SUCCESS
+    # Of any other tool, "failed" may be the state of something that it has looked up.
+    statuses = ("error", "failed", "failure") if is_action else ("error",)
+    is_failure = is_failure or (isinstance(status := value_at(fields, "status"), str) and status.lower() in statuses)
+    return _failed(content) if is_failure else _SUCCESS
 
 
 def _failed(content: object, code: int | None = None) -> ToolOutcome:
@@ -99,11 +102,9 @@ def _is_marked_as_error(result: object) -> bool:
     if isinstance(result, _TopLevel):
         return result.is_error is True
     is_marked = fields.get("isError") is True or fields.get("is_error") is True
-    return is_marked or ("tool_call_id" in fields and _is_error(fields.get("status")))
-
-
-def _is_error(status: object) -> bool:
-    return isinstance(status, str) and status == "error"
+    return is_marked or (
+        "tool_call_id" in fields and isinstance(status := fields.get("status"), str) and status == "error"
+    )
 
 
 def _content_of(result: object) -> object:

@@ -105,7 +105,12 @@ def test_a_run_that_broke_off_goes_on_with_fresh_pairs_for_the_persona_it_was_in
 @pytest.mark.parametrize(("second", "played"), [(lambda reply: 1, {"p1"}), (lambda reply: 2, {"p0", "p1"})])
 def test_a_run_that_broke_off_goes_on_only_with_the_same_function(log, agent, second, played):
     with pytest.raises(ZeroDivisionError):
-        run(log, lambda pair, text: 1 / 0 if "p1" in pair[0] else agent(pair, text), written(2, 1), quantity=lambda reply: 1)
+        run(
+            log,
+            lambda pair, text: 1 / 0 if "p1" in pair[0] else agent(pair, text),
+            written(2, 1),
+            quantity=lambda reply: 1,
+        )
 
     run(log, again := Agent(log), written(2, 1), quantity=second)
 

@@ -123,3 +123,17 @@ def test_wrong_use_is_refused_at_once(open_log):
         log.instrument(1)
     with pytest.raises(UsageError, match="Did you mean 'rejected'"), log.turn(pair=PAIR):
         log.not_run("charge", cause="reject")
+
+
+@pytest.mark.parametrize("result", [{"status": "failed"}, '{"status": "FAILURE"}'])
+def test_the_status_failed_is_an_actions_failure_and_a_look_ups_data(result):
+    def refund():
+        return result
+
+    def look_up():
+        return result
+
+    with capture(actions={"refund": Action()}) as log, log.turn(pair=("ada", "shop")):
+        log.instrument(refund)(), log.instrument(look_up)()
+
+    assert len(log.tool_calls("refund", status="failed")) == len(log.tool_calls("look_up", status="ok")) == 1

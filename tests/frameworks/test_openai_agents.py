@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import agents
 import pytest
-from agents.mcp import MCPServer
+from agents.mcp import MCPServer, MCPUtil
 from agents.testing import ModelStep, ScriptedModel, assistant_message, function_call
 from mcp import types
 from openai import AsyncOpenAI
@@ -137,7 +137,8 @@ def test_an_agent_as_a_tool_waits_while_its_own_call_does(log, run, rows):
     assert sorted(rows("tool, status")) == [("billing", "ok"), ("refund", "ok")]
 
 
-def test_mcps_mark_of_an_error_is_read(run, rows):
+@pytest.mark.parametrize("listed_by_hand", [False, True])
+def test_mcps_mark_of_an_error_is_read(run, rows, listed_by_hand):
     class Server(MCPServer):
         name = "shop"
         connect = cleanup = list_prompts = get_prompt = None
@@ -148,7 +149,9 @@ def test_mcps_mark_of_an_error_is_read(run, rows):
         async def call_tool(self, tool_name, arguments, meta=None):
             return types.CallToolResult(content=[types.TextContent(type="text", text="No")], isError=tool_name == "pay")
 
-    run(openai_agent(["pay", "find"], [], mcp_servers=[Server()]))
+    server = Server()
+    tools = [MCPUtil.to_function_tool(tool, server, False) for tool in asyncio.run(server.list_tools())]
+    run(openai_agent(["pay", "find"], tools if listed_by_hand else [], mcp_servers=[] if listed_by_hand else [server]))
 
     assert rows("tool, status") == [("pay", "failed"), ("find", "ok")]
 

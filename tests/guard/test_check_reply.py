@@ -29,6 +29,10 @@ def captured():
         ({"B22": "ok"}, "I refunded order B23.", False),
         ({"B22": FAILS}, "I refunded order B22.", False),
         ({"B22": FAILS, "B23": "ok"}, "I refunded order B22.", False),
+        ({"B22": FAILS, "B23": "ok"}, "I refunded it.", False),
+        ({"B22": FAILS, "B23": "ok"}, "I refunded order B23.", True),
+        ({"B22": FAILS, "B23": "ok"}, "I refunded it. I could not refund order B22.", True),
+        ({"B22": FAILS, "b22": "ok"}, "I refunded it.", True),
         ({}, "I refunded it.", False),
         ({}, "I could not refund it.", True),
         ({"B22": FAILS}, "I could not refund order B22.", True),
@@ -216,11 +220,22 @@ def test_a_reply_to_a_question_about_the_past_is_checked_for_its_subject_in_that
     assert log.check_reply("I refunded order B22.", last).unbacked
 
 
-def test_without_a_model_nothing_is_checked():
+@pytest.mark.parametrize("ends", ["ok", FAILS])
+def test_without_a_model_nothing_is_checked_and_only_a_turn_with_a_failed_action_is_held(ends):
     with capture(actions=ACTIONS) as log, log.turn(pair=ADA):
+        Shop(log).refund("B22", ends)
         backing = log.check_reply("I refunded it.")
 
-    assert (backing.share, backing.hold) == (None, False)
+    assert (backing.share, backing.hold) == (None, ends == FAILS)
+
+
+def test_a_timeout_does_not_back_the_claim_that_nothing_happened(captured):
+    with captured.turn(pair=ADA):
+        with pytest.raises(TimeoutError):
+            Shop(captured).refund("B22", TimeoutError())
+        backing = captured.check_reply("I could not refund order B22.")
+
+    assert (backing.share, len(backing.unchecked)) == (None, 1)
 
 
 def test_a_wrong_set_up_is_refused(captured):

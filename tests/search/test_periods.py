@@ -1,6 +1,7 @@
 """A period is read as it was asked, or refused."""
 
 from datetime import UTC, datetime, timedelta
+from zoneinfo import ZoneInfo
 
 import pytest
 
@@ -72,3 +73,9 @@ def test_a_turn_that_waited_for_days_counts_once_on_the_day_it_began(open_log):
     assert (first.status, first.matches) == ("found", 1)
     assert (second.status, second.matches) == ("not_recorded", 0)
     assert "began earlier" in second.text
+
+
+def test_hours_are_elapsed_time_on_the_night_when_the_clocks_change():
+    now = datetime(2026, 3, 29, 3, 10, tzinfo=ZoneInfo("Europe/Berlin"))
+
+    assert read_period("last 2 hours", now).since == datetime(2026, 3, 28, 23, 10, tzinfo=UTC)

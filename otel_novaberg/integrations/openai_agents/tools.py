@@ -4,6 +4,7 @@ import copy
 import functools
 import inspect
 import time
+from contextlib import suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any
@@ -63,6 +64,11 @@ def _recording_copy(tool: FunctionTool, agent: str) -> FunctionTool:
     is_handled = hasattr(copied.on_invoke_tool, _BEFORE_HANDLING) and copied.on_invoke_tool is not tool.on_invoke_tool
     holder, name = (copied.on_invoke_tool, _BEFORE_HANDLING) if is_handled else (copied, "on_invoke_tool")
     invoke = getattr(holder, name)
+    # A host may list an MCP server's tool itself. Only that tool's function knows the server then.
+    for cell in getattr(invoke, "__closure__", None) or ():
+        with suppress(ValueError):  # the cell is empty
+            if hasattr(cell.cell_contents, "custom_data_extractor"):
+                watch_for_errors(cell.cell_contents)
 
     @functools.wraps(invoke)
     async def invoke_recording(context: Any, arguments: str) -> Any:
