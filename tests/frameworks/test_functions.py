@@ -13,6 +13,7 @@ from pydantic_ai.capabilities import Instrumentation
 from pydantic_ai.models.instrumented import InstrumentationSettings
 
 from otel_novaberg import Action, UsageError
+from otel_novaberg.testing import capture
 from tests.frameworks.one_episode import NO_TRACING, charge, look_up, openai_agent, pydantic_agent
 from tests.frameworks.scripted import HELLO, Scripted
 

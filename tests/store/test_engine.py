@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-from otel_novaberg import StoreUnavailable, connect
+from otel_novaberg import StoreUnavailable, UsageError, connect
 from otel_novaberg.store import embedded
 from otel_novaberg.store.embedded import EnginePool, engine_status, ensure_engine, stop_engine
 from otel_novaberg.store.engine import DATA_FOLDER, RUN_FOLDER, SOCKET_FILE, release
