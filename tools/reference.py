@@ -29,7 +29,7 @@ def with_commands(page: str) -> str:
 
 
 def _usage(argument) -> str:
-    name = (argument.metavar or argument.name).strip("[].").upper() + "…" * (argument.nargs == -1)
+    name = (argument.metavar or argument.name).strip("[].…").upper() + "…" * (argument.nargs == -1)
     return name if argument.required else f"[{name}]"
 
 
