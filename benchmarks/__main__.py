@@ -16,6 +16,7 @@ SPEED = (
     "queries",
     "import_speed",
     "sizing",
+    "install_size",
 )
 ACCURACY = ("guard.reading", "questions", "wishes", "language", "comparisons", "trials", "thresholds")
 
