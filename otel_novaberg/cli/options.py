@@ -101,7 +101,9 @@ class PairOptions:
         if len(pairs) > 1:
             names = ", ".join(f"{pair.user_id}/{pair.character_id}" for pair in pairs[:_PAIRS_NAMED])
             more = ", …" if len(pairs) > _PAIRS_NAMED else ""
-            raise UsageError(f"The store holds {len(pairs)} pairs ({names}{more}). Name one: --user U --character C.")
+            raise UsageError(
+                f"The store holds {len(pairs)} pairs ({names}{more}). Name one: --user USER --character AGENT."
+            )
         return pairs[0] if pairs else None
 
     def required_pair(self, store: Store) -> Pair:

@@ -230,13 +230,16 @@ class ReplyChecker:
         false_claims = [claim for claim, truth in pairs if truth is False]
         is_false = any(truth is False for _, truth in judged)
         hold = is_false or (has_failed and not all(call.succeeded for call in outcomes(now)))
+        # The agent's model has read the result too. It may have seen a refusal in prose, which the default reading misses.
+        denied = {tool for claim in false_claims if not claim.done for tool in claim.tools}
+        disputed = {tool for tool in denied if self._actions[tool].succeeded is None}
         from_the_log = dict.fromkeys(fact for _, truth, fact in beside if truth is False)
         return Backing(
             statements=[statement for statement, truth in judged if truth is not None],
             unchecked=[statement for statement, truth in judged if truth is None],
             hold=hold,
             correction=facts.correction(now, false_claims) if false_claims else "",
-            facts=" ".join([*self.sentences.facts(now, false_claims), *from_the_log]) if hold else "",
+            facts=" ".join([*self.sentences.facts(now, false_claims, disputed), *from_the_log]) if hold else "",
             failed=has_failed,
         )
 

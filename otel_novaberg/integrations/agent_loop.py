@@ -159,7 +159,9 @@ class AgentRun:
         if save_pause := run.end(NO_DECISION if error is None else run.workflow.recorder.ending_for_error(error)):
             save_pause()
         if run.pair is None:
-            report(f"A run of {run.workflow.name} has no pair, so it is no conversation turn. It needs pair=")
+            report(
+                f"A run of the agent {run.workflow.name!r} has no pair, so it is nobody's. Pass pair= to log.instrument"
+            )
 
     def _node_for_tools(self, agent: str) -> NodeSpan:
         """Return the node for tool calls. All calls between two requests to the model share one."""

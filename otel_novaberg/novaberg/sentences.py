@@ -18,6 +18,7 @@ _DONE = {
 }
 _SENTENCES = {
     "succeeded": "Ich habe {thing} {done}.",
+    "disputed": "Ich habe {thing} {done}.",  # her agents tell their own status, so there is no doubt
     "failed": "Es gab einen Fehler, deshalb habe ich {thing} nicht {done}.",
     "not_run": "Ich habe {thing} nicht {done}.",
     "waiting": "Ich habe {thing} noch nicht {done}, weil ich erst deine Antwort brauche.",

@@ -42,12 +42,13 @@ class LanguageModel:
                     return check(reply)
                 except ValueError as mistake:
                     asked = f"{prompt}\n\nYour last reply was refused: {mistake} Correct it."
+            report("The model's replies did not fit the schema, so the text that it was given stays unread")
             return None
 
         try:
             return within(seconds, attempts)
         except Exception as error:
-            report("The model gave no typed call", error)
+            report("The model gave no typed call, so the text that it was given stays unread", error)
             return None
 
     def _ask(self, prompt: str, schema: dict[str, Any]) -> object:

@@ -229,6 +229,15 @@ def test_without_a_model_nothing_is_checked_and_only_a_turn_with_a_failed_action
     assert (backing.share, backing.hold) == (None, ends == FAILS)
 
 
+@pytest.mark.parametrize(("succeeded", "says"), [(None, "cannot confirm more"), (bool, "was carried out")])
+def test_a_success_that_the_agent_denies_is_promised_only_if_the_operator_has_defined_it(succeeded, says):
+    actions = {"refund": Action(about="order_id", succeeded=succeeded)}
+    with capture(actions=actions, model=read_claims) as log, log.turn(pair=ADA):
+        Shop(log).refund("B22", "Sorry, that order is too old")
+
+        assert says in log.check_reply("I could not refund order B22.").facts
+
+
 def test_a_timeout_does_not_back_the_claim_that_nothing_happened(captured):
     with captured.turn(pair=ADA):
         with pytest.raises(TimeoutError):
