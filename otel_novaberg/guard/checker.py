@@ -230,7 +230,7 @@ class ReplyChecker:
         false_claims = [claim for claim, truth in pairs if truth is False]
         is_false = any(truth is False for _, truth in judged)
         hold = is_false or (has_failed and not all(call.succeeded for call in outcomes(now)))
-        # The agent's model has read the result too. It may have seen a refusal in prose, which the default reading misses.
+        # The agent's model may have seen a refusal in prose in the result, which the default reading misses.
         denied = {tool for claim in false_claims if not claim.done for tool in claim.tools}
         disputed = {tool for tool in denied if self._actions[tool].succeeded is None}
         from_the_log = dict.fromkeys(fact for _, truth, fact in beside if truth is False)

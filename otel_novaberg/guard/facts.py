@@ -39,9 +39,15 @@ class Sentences:
                     f"The sentence {key!r} must be text with no fields but {{action}} and {{about}}."
                 ) from None
 
-    def facts(self, calls: Sequence[Call], false_claims: Sequence[Claim]) -> list[str]:
-        """Return a sentence for each of this turn's *calls*, and for each claim of an action that was not called."""
-        endings = [self._say(_ending(call), call.tool, call.about) for call in outcomes(calls)]
+    def facts(self, calls: Sequence[Call], false_claims: Sequence[Claim], disputed: Collection[str] = ()) -> list[str]:
+        """Return a sentence for each of this turn's *calls*, and for each claim of an action that was not called.
+
+        No success is promised for the *disputed* tools.
+        """
+        endings = [
+            self._say("disputed" if call.succeeded and call.tool in disputed else _ending(call), call.tool, call.about)
+            for call in outcomes(calls)
+        ]
         return list(dict.fromkeys([*endings, *self._missing(calls, false_claims)]))
 
     def _missing(self, calls: Sequence[Call], false_claims: Sequence[Claim]) -> Iterator[str]:
