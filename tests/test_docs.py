@@ -97,7 +97,7 @@ def test_the_first_lines_of_the_readme_guard_a_readers_agent(run_page, sql):
         """Pay an order's price back."""
         return "Error: payment failed"
 
-    script.model, script.refund = Chat(replies=[calls("B22"), "I refunded B22.", "I am sorry."]), refund
+    script.model, script.refund = Chat(replies=[calls("B22"), "I refunded order B22.", "I am sorry."]), refund
     run_python(lines, script)
 
     assert [message.text for message in script.result["messages"] if message.type == "ai"] == ["", "I am sorry."]

@@ -3,7 +3,7 @@ from grafana_foundation_sdk.builders.dashboard import FieldColor, Row
 from grafana_foundation_sdk.models import dashboard as model
 from grafana_foundation_sdk.models.common import VisibilityMode, VizOrientation
 
-from otel_novaberg.web.page.repertoire import DOMINANCE_LINE
+from otel_novaberg.model.profile_tables import ReflectionSettings
 from tools.dashboards.frame import Query, dashboard, link_to, variable
 from tools.dashboards.panels import SHARE, Column, legend, lines, listed, mapped, over, properties, series_query, table
 from tools.dashboards.sql import grafana_sql
@@ -35,7 +35,7 @@ def build() -> model.Dashboard:
                 "Top share and never-used values",
                 series_query("panels/dominance_trend", "time", "top_share", "never_used_share"),
                 *(Column("top_share", "Top share"), Column("never_used_share", "Never used")),
-                mark=DOMINANCE_LINE,
+                mark=ReflectionSettings().dominance_share,
             )
             .description(f"After each of the period's last 500 turns. {_WINDOW}")
             .override_by_name("never_used_share", properties({"custom.lineStyle": {"fill": "dash", "dash": [10, 6]}}))
