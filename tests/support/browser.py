@@ -51,8 +51,16 @@ def browser():
 
 
 @pytest.fixture
-def tab(browser):
+def tab(browser, monkeypatch):
     """A Playwright page. The test fails if it asks another host for anything, or if a script opens a dialog."""
+    from playwright.sync_api import Locator
+
+    def click_and_load(locator, click=Locator.click, **options):
+        """A click returns once the next page begins to arrive, and reads such as `all_inner_texts` do not wait."""
+        click(locator, **options)
+        locator.page.wait_for_load_state()
+
+    monkeypatch.setattr(Locator, "click", click_and_load)
     offences = []
     with browser.new_context() as context:
         context.set_default_timeout(20_000)
