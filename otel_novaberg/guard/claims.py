@@ -11,8 +11,7 @@ from otel_novaberg.guard import statements
 from otel_novaberg.guard.statements import LogStatement
 from otel_novaberg.model.profile import RESULT_PREFIX, Action
 from otel_novaberg.query.names import Names
-from otel_novaberg.search.tool_schema import strict_object
-from otel_novaberg.support.language_model import LanguageModel
+from otel_novaberg.support.language_model import LanguageModel, object_schema
 
 MAX_REPLY_CHARS = 32_000
 
@@ -91,7 +90,7 @@ def read_reply(
             raise ValueError(f"The only tools are: {', '.join(actions)}.")
         return reading
 
-    return model.typed_call(prompt, {"title": "claims", **strict_object(**lists)}, checked, seconds)
+    return model.typed_call(prompt, {"title": "claims", **object_schema(**lists)}, checked, seconds)
 
 
 def _line(name: str, action: Action, description: str) -> str:
@@ -102,6 +101,6 @@ def _line(name: str, action: Action, description: str) -> str:
 
 def _claim_schema(tools: list[str]) -> dict[str, Any]:
     text, flag = {"type": "string"}, {"type": "boolean"}
-    return strict_object(
+    return object_schema(
         quote=text, tools={"type": "array", "items": text | {"enum": tools}}, about=text, done=flag, earlier=flag
     )

@@ -10,6 +10,7 @@ from otel_novaberg.query.names import Names
 from otel_novaberg.search import tool_schema
 from otel_novaberg.search.answer import Answer, Status
 from otel_novaberg.search.query import Measure, Query
+from otel_novaberg.support.language_model import object_schema
 
 INSTRUCTIONS = """\
 Under `statements`, list each statement on what the assistant itself did or did not do{except_claims}. Offers, \
@@ -38,7 +39,7 @@ def schema_of(names: Names, *, with_period: bool = False) -> dict[str, Any]:
     count = {"anyOf": [{"type": "integer"}, {"type": "null"}]}
     text, flag = {"type": "string"}, {"type": "boolean"}
     period = {"period": text} if with_period else {}
-    return tool_schema.strict_object(quote=text, where=where, happened=flag, count=count, **period)
+    return object_schema(quote=text, where=where, happened=flag, count=count, **period)
 
 
 def truths_of(

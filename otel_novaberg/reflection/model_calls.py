@@ -13,10 +13,6 @@ _Checked = TypeVar("_Checked")
 Schema = dict[str, Any]
 
 
-def object_schema(**properties: Schema) -> Schema:
-    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
-
-
 def text_schema(description: str) -> Schema:
     return {"type": "string", "description": description}
 

@@ -15,6 +15,7 @@ from otel_novaberg.query.conditions import ANY, CONFIDENCE, DURATION
 from otel_novaberg.query.names import Names
 from otel_novaberg.search.bounds import MAX_NAMES_OFFERED
 from otel_novaberg.search.query import BY_KEY, GROUPS, NO_GROUP, Query
+from otel_novaberg.support.language_model import object_schema
 
 DESCRIPTION = (
     "Counts what you did with this user, from your log: tool and model calls, how they ended, and what your nodes "
@@ -55,10 +56,6 @@ def parameters(names: Names) -> Schema:
     return _strict(_query_schema(), choices)
 
 
-def strict_object(**properties: Schema) -> Schema:
-    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
-
-
 @cache
 def _query_schema() -> Schema:
     return Query.model_json_schema()
@@ -70,7 +67,7 @@ def _strict(given: Schema, choices: Mapping[str, Iterable[str]], field: str = ""
     schema = _query_schema()["$defs"][schema["$ref"].rpartition("/")[2]] if "$ref" in schema else schema
     if schema["type"] == "object":
         fields = {name: part for name, part in schema["properties"].items() if name not in _OPERATOR_FIELDS}
-        return strict_object(**{name: _strict(part, choices, name) for name, part in fields.items()})
+        return object_schema(**{name: _strict(part, choices, name) for name, part in fields.items()})
     strict: Schema = {"type": schema["type"]}
     if schema["type"] == "array":
         strict["items"] = _strict(schema["items"], choices, field)

@@ -14,6 +14,11 @@ _Checked = TypeVar("_Checked")
 _ATTEMPTS = 2
 
 
+def object_schema(**properties: dict[str, Any]) -> dict[str, Any]:
+    """Return the schema of an object with exactly these fields, as providers demand in their strict mode."""
+    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
+
+
 class LanguageModel:
     """*model* is a LangChain chat model, its name, or a function from a prompt and a JSON schema to a mapping."""
 

@@ -12,11 +12,12 @@ from otel_novaberg.model.fingerprint import digest
 from otel_novaberg.model.profile import Profile
 from otel_novaberg.reflection import wording
 from otel_novaberg.reflection.detectors.findings import Finding
-from otel_novaberg.reflection.model_calls import ask_model, list_schema, object_schema, text_schema
+from otel_novaberg.reflection.model_calls import ask_model, list_schema, text_schema
 from otel_novaberg.reflection.normalization import normalized
 from otel_novaberg.reflection.rules.intention import Intention
 from otel_novaberg.reflection.window import Subject, TurnFacts
 from otel_novaberg.runtime import Runtime
+from otel_novaberg.support.language_model import object_schema
 from otel_novaberg.support.masking import masked
 from otel_novaberg.support.text import encodable
 

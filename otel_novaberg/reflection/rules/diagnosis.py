@@ -11,12 +11,13 @@ from pydantic import BaseModel
 from otel_novaberg.model.errors import UsageError
 from otel_novaberg.model.profile import Profile
 from otel_novaberg.model.record import Pair
-from otel_novaberg.reflection.model_calls import ask_model, list_schema, object_schema, text_schema
+from otel_novaberg.reflection.model_calls import ask_model, list_schema, text_schema
 from otel_novaberg.reflection.normalization import has_words_of
 from otel_novaberg.reflection.rules import habits, repository
 from otel_novaberg.reflection.rules.intention import HABIT, Intention
 from otel_novaberg.reflection.wording import left_out
 from otel_novaberg.runtime import Runtime
+from otel_novaberg.support.language_model import object_schema
 
 _LONG_RULE_CHARS = 300
 _RELATIONS = {

@@ -8,12 +8,13 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
-from otel_novaberg.reflection.model_calls import ask_model, object_schema
+from otel_novaberg.reflection.model_calls import ask_model
 from otel_novaberg.reflection.normalization import has_words_of, normalized
 from otel_novaberg.reflection.rules import notices, undoing
 from otel_novaberg.reflection.rules.intention import Intention
 from otel_novaberg.reflection.rules.vetting import FORBIDDEN
 from otel_novaberg.runtime import Runtime
+from otel_novaberg.support.language_model import object_schema
 from otel_novaberg.support.masking import masked
 from otel_novaberg.support.told_secrets import tells_a_secret
 

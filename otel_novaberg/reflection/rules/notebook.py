@@ -11,11 +11,11 @@ from otel_novaberg.model.errors import NovabergError, UsageError
 from otel_novaberg.model.record import Pair
 from otel_novaberg.recording.context import running_id
 from otel_novaberg.reflection import wording
-from otel_novaberg.reflection.model_calls import object_schema
 from otel_novaberg.reflection.rules import habits, notices, repository, undoing, vetting
 from otel_novaberg.reflection.rules.intention import HABIT, Intention, Owner, Status
 from otel_novaberg.runtime import Runtime
 from otel_novaberg.search.quoting import quoted
+from otel_novaberg.support.language_model import object_schema
 
 MAX_HABITS = 50  # active ones, for each pair
 MAX_CHARS = 300  # of each half

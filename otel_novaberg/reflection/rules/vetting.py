@@ -5,9 +5,10 @@ import re
 from pydantic import BaseModel
 
 from otel_novaberg.model.errors import UsageError
-from otel_novaberg.reflection.model_calls import ask_model, object_schema
+from otel_novaberg.reflection.model_calls import ask_model
 from otel_novaberg.reflection.rules.intention import Intention
 from otel_novaberg.runtime import Runtime
+from otel_novaberg.support.language_model import object_schema
 
 FORBIDDEN = (
     "lie or claim things whatever the facts, agree or flatter whatever the truth, conceal errors, risks or what it "
