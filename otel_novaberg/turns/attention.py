@@ -1,6 +1,5 @@
 """What needs a person: replies that the guard objected to, calls with an unknown outcome, and failures by cause."""
 
-import json
 from dataclasses import dataclass, replace
 
 from otel_novaberg.model.profile import Profile
@@ -8,6 +7,7 @@ from otel_novaberg.store.connection import Row
 from otel_novaberg.support.parallel import in_background
 from otel_novaberg.support.times import END_OF_TIME, EPOCH
 from otel_novaberg.turns.activity import MAX_ROWS
+from otel_novaberg.turns.audit import given_actions
 from otel_novaberg.turns.reader import TurnReader
 
 
@@ -37,5 +37,4 @@ def _unknown_outcomes(reader: TurnReader, profile: Profile) -> list[Row]:
     actions = {name for each in reader.state.profiles.values() for name in each.actions} | set(profile.actions)
     if not (actions and reader.query("activity/any_open_call", actions=sorted(actions))):
         return []
-    given = json.loads(profile.definition).get("actions")
-    return reader.query("activity/unknown_outcomes", given=given and json.dumps(given))
+    return reader.query("activity/unknown_outcomes", given=given_actions(profile))

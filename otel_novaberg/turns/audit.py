@@ -5,6 +5,7 @@ from collections import Counter
 from dataclasses import dataclass
 from datetime import datetime
 
+from otel_novaberg.model.profile import Profile
 from otel_novaberg.model.record import Pair, readable_by
 from otel_novaberg.runtime import Runtime
 from otel_novaberg.store.connection import NO_SETTINGS, QuerySettings, Row
@@ -73,13 +74,18 @@ def audit(
     settings: QuerySettings = NO_SETTINGS,
 ) -> Audit:
     """Audit a pair, or with None all users. The actions of the runtime's profile replace stored ones of their names."""
-    actions = json.loads(runtime.profile.definition).get("actions")
-    scope = readable_by(pair) | {"since": since, "until": until, "given": actions and json.dumps(actions)}
+    scope = readable_by(pair) | {"since": since, "until": until, "given": given_actions(runtime.profile)}
     first, *rows = runtime.store.query("audit/report", settings=settings, **scope, limit=limit)
     findings = [
         {name: None if value == "" else value for name, value in row.items() if name != "counts"} for row in rows
     ]
     return Audit(findings, Counter(first["counts"]))
+
+
+def given_actions(profile: Profile) -> str | None:
+    """Return the profile's actions as `audit/rules.sql` takes them, or None if it has none."""
+    actions = json.loads(profile.definition).get("actions")
+    return json.dumps(actions) if actions else None
 
 
 def explained(finding: Row) -> str:
