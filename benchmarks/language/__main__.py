@@ -30,8 +30,8 @@ Item = dict[str, str]
 Check = tuple[str, Sequence[Item], Callable[[Item], bool], str]  # what is counted, among which, by what, and the target
 
 
-def is_masked(item: Item) -> bool:
-    """Whether no eight characters in a row of the secret's random parts are left. The set has only their shapes."""
+def with_secret(item: Item) -> tuple[str, list[str]]:
+    """Return a text with a secret of the item's shape, and the pieces of eight characters of its random part."""
     dice, parts = random.Random(item["text"]), []
 
     def filled(shape: re.Match[str]) -> str:
@@ -39,8 +39,14 @@ def is_masked(item: Item) -> bool:
         return parts[-1]
 
     secret = re.sub(r"<(\w+):(\d+)>", filled, item["secret"])
-    text, longest = masked(item["text"].replace("<SECRET>", secret)), max(parts, key=len, default=secret)
-    return not any(longest[start : start + 8] in text for start in range(max(len(longest) - 7, 1)))
+    longest = max(parts, key=len, default=secret)
+    return item["text"].replace("<SECRET>", secret), [longest[at : at + 8] for at in range(max(len(longest) - 7, 1))]
+
+
+def is_masked(item: Item) -> bool:
+    """Whether no piece of the secret is left."""
+    text, pieces = with_secret(item)
+    return not any(map(masked(text).__contains__, pieces))
 
 
 def is_refused(item: Item) -> bool:

@@ -1,18 +1,32 @@
 """The Collector's table and our view on it, and the files in exporters/. No Collector runs here."""
 
+import json
 import re
+from pathlib import Path
 from xml.etree import ElementTree
 
 import yaml
 
+from benchmarks.language.__main__ import is_masked, with_secret
 from otel_novaberg import Art, connect
 from otel_novaberg.demo import Companion, play_history
+from otel_novaberg.model.attributes import OWN_SCOPE
 from otel_novaberg.model.record import Evidence, Kind, Outcome, Side, Unchosen
 from otel_novaberg.store.statements import resource_folder
+from otel_novaberg.support.masking import masked
 from tests.otel.support import PAIR, RECORD, attributes_of, collect, collector_row
 from tests.support.calls import call
 
 EXPORTERS = resource_folder("exporters")
+
+
+def labelled(name):
+    path = Path(__file__).parents[2] / "benchmarks" / "language" / "sets" / f"{name}.jsonl"
+    return [json.loads(line) for line in path.read_text().splitlines()]
+
+
+def numbered(spans, **columns):
+    return [collector_row(span, SpanId=f"{number:016x}", **columns) for number, span in enumerate(spans, 1)]
 
 
 def as_collected(span):
@@ -25,6 +39,7 @@ def as_collected(span):
         ParentSpanId=span.parent_span_id.hex(),
         StatusCode=("Unset", "Ok", "Error")[span.status.code],
         StatusMessage=span.status.message,
+        ScopeName=OWN_SCOPE,
     )
 
 
@@ -87,9 +102,46 @@ def test_the_view_knows_each_word_of_the_model(log, sql):
     }
     spans = [RECORD | {f"novaberg.{name}": word} for name, kind in words.items() for word in kind]
 
-    collect(log, [collector_row(span, SpanId=f"{number:016x}") for number, span in enumerate(spans, 1)])
+    collect(log, numbered(spans))
 
     assert sql("SELECT count() AS n, sum(lost) AS lost FROM spans") == [{"n": len(spans), "lost": 0}]
+
+
+def test_the_view_masks_each_secret_that_the_library_does_and_few_ordinary_texts(log, sql):
+    secrets = [with_secret(item) for item in labelled("secrets") if is_masked(item)]
+    ordinary = [item["text"] for item in labelled("ordinary_reasons") if masked(item["text"]) == item["text"]]
+
+    collect(log, numbered(RECORD | {"novaberg.reason": text} for text in [*ordinary, *dict(secrets)]))
+
+    stored = [row["reason"] for row in sql("SELECT reason FROM spans ORDER BY span_id")]
+    told = zip(stored[len(ordinary) :], secrets, strict=True)
+    assert [text for text, (_, pieces) in told if any(piece in text for piece in pieces)] == []
+    assert len(changed := set(stored[: len(ordinary)]) - set(ordinary)) <= len(ordinary) // 50, changed
+
+
+def test_another_senders_span_keeps_its_ids_and_no_secret_chat_text_or_error_text(log, sql):
+    key = "sk-" + "private1" * 4
+    fields = dict.fromkeys(("reason", "source", "about", "choice.how", "offered.how", "label.run"), f"tried {key}")
+    fields |= {"choice.api_key": "private", "choice.token": 57, "choice.has_password": True, "turn_id": "token=7"}
+    fields["content"] = {"password": 'a "private" one', "order": "B22"}
+    said = {"error.type": "no mail to private.Person", "gen_ai.input.messages": "private", "input.value": "private"}
+    elsewhere = {"SpanName": "private", "StatusMessage": "private", "ResourceAttributes": {"host.name": "private"}}
+    elsewhere |= {"Events.Timestamp": [0], "Events.Name": ["exception"], "Events.Attributes": [{"message": "private"}]}
+    secretive = RECORD | said | {f"novaberg.{name}": value for name, value in fields.items()}
+
+    collect(log, numbered([secretive, RECORD | {"error.type": "java.io.IOException"}], StatusCode="Error", **elsewhere))
+
+    assert "private" not in str(sql("SELECT * FROM raw_spans"))
+    first, second = sql("SELECT turn_id, choice, content, error_type FROM spans ORDER BY span_id")
+    assert (first["turn_id"], json.loads(first["content"])) == ("token=7", {"password": "[masked]", "order": "B22"})
+    assert first["choice"] == {
+        "verdict": "warnung",
+        "how": "tried [masked]",
+        "api_key": "[masked]",
+        "token": "57",
+        "has_password": "true",
+    }
+    assert second["error_type"] == "IOException"
 
 
 def test_the_files_fit_together():
