@@ -44,7 +44,7 @@ class SpanVisit:
         self._agent: SpanVisit | None = self if span.role is Role.AGENT else parent and parent._agent
         self._chosen: list[str] = []
         self._tokens: Counter[str] = Counter()
-        self._failed_within = False
+        self._failed_within: list[bool] = []  # for each span of the same call below this one, as they ended
         self._added: Row = {}  # what other spans of the same call tell
         self.is_duplicate = False  # another span, which is not above it, stands for its call
         self._work: dict[Pair | None, SpanVisit] = {}  # each pair's first work at or below this span in this turn
@@ -89,11 +89,11 @@ class SpanVisit:
         has_failed = span.row.get("outcome") == Outcome.FAILED
         is_inner = outer and (outer.span.role, outer.pair) == (span.role, self.pair)
         if outer and is_inner and (span.role is Role.MODEL or outer.span.name == span.name):
-            outer._failed_within |= has_failed
+            outer._failed_within.append(has_failed)
             if not has_failed:
                 outer.add(self._added | span.row)
             return not has_failed
-        return has_failed and self._failed_within
+        return has_failed and any(self._failed_within)
 
     def _rows_of_work(self) -> Iterator[Row]:
         span = self.span
@@ -107,6 +107,8 @@ class SpanVisit:
         agent = self._agent if self._agent and self._agent.pair == self.pair else None
         row, call_id = self._added | span.row, ""
         if span.role is Role.TOOL:
+            if row["status"] == CallStatus.OK and self._failed_within[-1:] == [True]:
+                row["status"] = CallStatus.UNKNOWN  # it may only have passed the error on, as the text of its result
             if span.is_hand_off:
                 row["step"] = self._requests.name_of_hand_off(self.pair, span.name)
             call = self._call(ReportedCall(span.call_id, row.get("step", ""), about=row.get("about", ())))

@@ -6,9 +6,10 @@ from typing import Any
 
 from otel_novaberg.integrations.genai.step import RawCall, SpanStep, first, items, parsed, text
 from otel_novaberg.model.attributes import TOOL_NAME
-from otel_novaberg.model.record import CallStatus, NotRun
+from otel_novaberg.model.record import TOOL_ERROR, CallStatus, NotRun
 from otel_novaberg.recording import FinishedSpan
 from otel_novaberg.support.dotted_paths import value_at
+from otel_novaberg.support.error_text import Failure
 from otel_novaberg.traces.span import Role
 
 _HAND_OFF = "handoff to "
@@ -58,14 +59,21 @@ def _openai_agents(span: FinishedSpan, step: SpanStep) -> None:
             step.end_as(CallStatus.OK)
     elif "was manually rejected" in message:
         step.end_as(CallStatus.NOT_RUN, NotRun.REJECTED)
+    elif message.startswith("Function span cancelled"):
+        step.failure = Failure("CancelledError")
     elif not step.failure and step.result is None and "output.value" not in span.attributes:
         step.end_as(CallStatus.UNKNOWN)
 
 
 def _langchain(_: FinishedSpan, step: SpanStep) -> None:
     """Unwrap a tool's result from its message, which also says whether an error was handled."""
-    if value_at(answer := parsed(step.result), "type") == "tool":
+    answer = parsed(step.result)
+    if value_at(answer, "type") == "tool":  # OpenInference
         step.result = value_at(answer, "data", answer)
+    elif isinstance(answer, dict) and answer.keys() == {"output", "kwargs"}:  # OpenLLMetry
+        is_message = value_at(answer, "output.kwargs.type") == "tool"
+        step.result = answer["output"]["kwargs"] if is_message else answer["output"]
+        step.arguments = _inside(step.arguments, "inputs")
 
 
 def _strands(span: FinishedSpan, step: SpanStep) -> None:
@@ -78,7 +86,10 @@ def _strands(span: FinishedSpan, step: SpanStep) -> None:
     elif step.role is Role.TOOL:
         step.arguments = step.arguments or events.get("gen_ai.tool.message", {}).get("content")
         step.result = first(blocks[0], ("text", "json")) if len(blocks) == 1 else blocks or None
-        if not (step.failure or first(span.attributes, ("gen_ai.tool.status", "tool.status"))):
+        status = first(span.attributes, ("gen_ai.tool.status", "tool.status"))
+        if status == "error" and not step.failure:
+            step.status, step.failure = CallStatus.FAILED, Failure(TOOL_ERROR)
+        elif not (step.failure or status):
             step.end_as(CallStatus.UNKNOWN)
 
 

@@ -41,6 +41,7 @@ _OFFERED_TOOL = re.compile(r"llm\.tools\.\d+\.tool\.json_schema")
 _HIDDEN = "__REDACTED__"  # OpenInference's stand-in for content
 _PAUSES = ("GraphInterrupt", "WaitingForEvent")
 _CANCELLATIONS = ("CancelledError", "GeneratorExit", "KeyboardInterrupt", "SystemExit", "AbortError")
+SKIPS = ("SkipToolExecution",)  # the result is then a hook's, which may have raised this before or after the call
 # The attributes of a running span that decide whose the spans below it are.
 OWNER_ATTRIBUTES = (*_USERS, *_CONVERSATIONS, *_AGENTS, *_TOOLS, names.OPERATION, _SPAN_KIND)
 
@@ -88,6 +89,9 @@ def read_step(span: FinishedSpan) -> SpanStep:
         # A span's own name is often that of a method or of a model, so it never names the agent.
         step.agent = step.agent if step.role is Role.AGENT else ""
     read_framework(span, step)
+    # A span that records content and has no result may have been cancelled, which the Python SDK does not note.
+    if step.status is CallStatus.OK and step.arguments and step.result is None and found.keys().isdisjoint(_RESULTS):
+        step.end_as(CallStatus.UNKNOWN)
     _read_exception(span, step)
     return step
 
@@ -159,6 +163,9 @@ def _read_exception(span: FinishedSpan, step: SpanStep) -> None:
     has_answered |= failure.type == "GeneratorExit" and step.role not in CALLS  # frameworks close their agents' streams
     if failure.type in _PAUSES and step.role is Role.TOOL:
         step.end_as(CallStatus.WAITING)
+    elif failure.type in SKIPS and step.role is Role.TOOL:
+        step.result = None
+        step.end_as(CallStatus.UNKNOWN)
     elif failure.type in _CANCELLATIONS and (step.failure or not has_answered):
         step.end_as(CallStatus.UNKNOWN)
         step.is_cancelled = True

@@ -9,7 +9,7 @@ from opentelemetry.context import Context
 from opentelemetry.sdk.resources import SERVICE_NAME
 from opentelemetry.sdk.trace import ReadableSpan, Span, SpanProcessor
 
-from otel_novaberg.integrations.genai.mapping import OWNER_ATTRIBUTES, early_attributes, read_step
+from otel_novaberg.integrations.genai.mapping import OWNER_ATTRIBUTES, SKIPS, early_attributes, read_step
 from otel_novaberg.integrations.genai.spans import ended_span, running_span
 from otel_novaberg.integrations.genai.step import SpanStep
 from otel_novaberg.model.attributes import CHARACTER_ID, USER_ID, is_record
@@ -120,12 +120,13 @@ class GenAISpanProcessor(SpanProcessor):
 
     def _finished(self, span: ReadableSpan, started: _Running | None) -> FinishedSpan:
         events = [(event.name, event.attributes or {}) for event in span.events]
-        # The SDK does not note a cancellation, nor whether an exception that it has noted has left the span.
+        # The SDK does not note a cancellation, nor whether an exception that it has noted has left the span. And a
+        # framework may keep an exception off the span that it ends, as Pydantic AI does when a hook skips a call.
         if started and (error := sys.exception()) is not None and id(error) != started.handling:
             name = type(error).__name__
             if events and str(events[-1][1].get("exception.type")).endswith(name):
                 events[-1] = ("exception", {**events[-1][1], "exception.escaped": True})
-            elif not isinstance(error, Exception):
+            elif not isinstance(error, Exception) or name in SKIPS:
                 events.append(("exception", {"exception.type": name}))
         return FinishedSpan(
             stamp=self._stamp(span),
