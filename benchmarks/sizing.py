@@ -11,18 +11,17 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 from queue import Queue
+from types import SimpleNamespace
 
 import urllib3
 from opentelemetry.exporter.otlp.proto.common.trace_encoder import encode_spans
-from opentelemetry.sdk.trace.export import SimpleSpanProcessor
-from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
 
 from benchmarks.figures import print_table, ratios, spread
 from otel_novaberg import connect
 from otel_novaberg.demo import Companion, play_history
 from otel_novaberg.files.otlp_request import rows_of_protobuf
 from otel_novaberg.spool.emitter import SpanEmitter
-from otel_novaberg.spool.otlp_lines import line_of
+from otel_novaberg.spool.otlp_lines import span_of
 from otel_novaberg.store.rows import to_line
 from otel_novaberg.web.server import serve
 
@@ -41,32 +40,34 @@ def main() -> None:
     for name in [name for name in os.environ if name.startswith(("OTEL_", "NOVABERG_"))]:
         del os.environ[name]
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        spans = _spans_of_a_history(Path(folder), arguments.turns)
+        lines = _otlp_lines_of_a_history(Path(folder), arguments.turns)
+        spans = list(map(span_of, lines))
         with connect(Path(folder, "store"), "novaberg") as log:
             decoded = rows_of_protobuf(encode_spans(spans).SerializeToString(), log.runtime.recorder)
             rows = [to_line(*row) for row in decoded.rows]
             assert len(rows) == len(spans)
-            _print_sizes(log, spans, rows, arguments.turns)
+            _print_sizes(log, spans, rows, lines, arguments.turns)
             _print_rates(log, spans, rows, arguments.rounds)
 
 
-def _spans_of_a_history(folder: Path, turns: int) -> list:
-    kept = InMemorySpanExporter()
+def _otlp_lines_of_a_history(folder: Path, turns: int) -> list[bytes]:
+    lines: list[bytes] = []
+    keeper = SimpleNamespace(submit=lambda line, *_: lines.append(line()))
     with connect(folder / "store", "novaberg") as log:
-        log.runtime.emitter = log.runtime.recorder.emitter = SpanEmitter(log.runtime.shipper, SimpleSpanProcessor(kept))
+        log.runtime.recorder.emitter = SpanEmitter(log.runtime.shipper, keeper)
         play_history(Companion(log), turns=turns)
-        assert log.flush(600)
-    return list(kept.get_finished_spans())
+        assert log.runtime.shipper.flush(600)
+    return lines
 
 
-def _print_sizes(log, spans: list, rows: list[bytes], turns: int) -> None:
+def _print_sizes(log, spans: list, rows: list[bytes], otlp_lines: list[bytes], turns: int) -> None:
     connection = log.runtime.store.connection
     sizes = {}
     for table in TABLES:
         connection.raw(f"OPTIMIZE TABLE {table} FINAL")
         sizes[f"store: `{table}`, merged"] = connection.rows(_BYTES.format(table))[0]["n"]
     sizes["spool"] = sum(map(len, rows))
-    sizes["OTLP spool"] = sum(len(line_of(span)) for span in spans)
+    sizes["OTLP spool"] = sum(map(len, otlp_lines))
     sizes["OTLP protobuf, uncompressed"] = encode_spans(spans).ByteSize()
     print(f"{turns:,} simulated turns, {len(spans) / turns:.1f} spans each\n")
     print_table(

@@ -17,9 +17,9 @@ from filelock import BaseFileLock, Timeout
 from otel_novaberg.model.errors import StoreUnavailable, UsageError
 from otel_novaberg.model.record import NO_PAIR, Pair
 from otel_novaberg.recording.pauses import Pauses
+from otel_novaberg.spool.delivery import WAIT_SECONDS, ShipperBusy, row_inserter, ship_lock, ship_spool
 from otel_novaberg.spool.otlp_shipper import otlp_lock, otlp_spools
 from otel_novaberg.spool.redact import may_be_of_pair, may_be_of_turn, move_spans, redact
-from otel_novaberg.spool.store_shipper import WAIT_SECONDS, ShipperBusy, row_inserter, ship_lock, ship_spool
 from otel_novaberg.store import erasures, events
 from otel_novaberg.store.connection import QueryFailed
 from otel_novaberg.store.erasures import pair_hash, text_hash

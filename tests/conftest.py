@@ -17,7 +17,7 @@ import pytest
 from otel_novaberg import connect
 from otel_novaberg.cli.main import main
 from otel_novaberg.model.settings import Settings
-from otel_novaberg.spool.store_shipper import ship_spool
+from otel_novaberg.spool.delivery import ship_spool
 from otel_novaberg.store.location import locate
 from otel_novaberg.store.store import Store
 from tests.support.stores import SharedEngine

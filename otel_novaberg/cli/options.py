@@ -20,7 +20,7 @@ from otel_novaberg.model.limits import Limits
 from otel_novaberg.model.record import NO_PAIR, Pair
 from otel_novaberg.model.settings import Settings
 from otel_novaberg.runtime import Runtime
-from otel_novaberg.spool.store_shipper import ship_spool
+from otel_novaberg.spool.delivery import ship_spool
 from otel_novaberg.store.profiles import chosen_profile
 from otel_novaberg.store.store import Store
 from otel_novaberg.support.ids import checked_pair

@@ -22,8 +22,8 @@ from otel_novaberg.model.fingerprint import digest
 from otel_novaberg.model.record import Pair
 from otel_novaberg.recording import Recorder
 from otel_novaberg.runtime import Runtime
+from otel_novaberg.spool.delivery import ship_spans
 from otel_novaberg.spool.losses import Cause, Loss
-from otel_novaberg.spool.store_shipper import ship_spans
 from otel_novaberg.store.rows import to_line
 from otel_novaberg.support.faults import report
 

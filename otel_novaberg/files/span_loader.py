@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from datetime import datetime
 
 from otel_novaberg.files.loader import ImportSummary, RowLoader, incoming
-from otel_novaberg.spool.store_shipper import ship_spans
+from otel_novaberg.spool.delivery import ship_spans
 from otel_novaberg.store.rows import from_row
 from otel_novaberg.store.store import Store
 from otel_novaberg.traces.span import WORK, Span

@@ -16,10 +16,10 @@ from otel_novaberg.model.errors import FULL_DISK, StoreError
 from otel_novaberg.model.limits import KIB, MIB
 from otel_novaberg.runtime import Runtime
 from otel_novaberg.spool import segments
+from otel_novaberg.spool.delivery import ship_spool
 from otel_novaberg.spool.losses import Cause
 from otel_novaberg.spool.otlp_shipper import otlp_spools
 from otel_novaberg.spool.segments import SET_ASIDE_FOLDER
-from otel_novaberg.spool.store_shipper import ship_spool
 from otel_novaberg.store import statements
 from otel_novaberg.store.connection import Connection, Row
 from otel_novaberg.store.engine import DATA_FOLDER, LOG_FILE, RUN_FOLDER

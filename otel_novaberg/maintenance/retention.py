@@ -3,7 +3,7 @@
 from datetime import UTC, datetime
 
 from otel_novaberg.runtime import Runtime
-from otel_novaberg.spool.store_shipper import prune_local_files
+from otel_novaberg.spool.delivery import prune_local_files
 from otel_novaberg.store.connection import Row
 from otel_novaberg.store.retention import apply_retention, retention_days
 

@@ -213,11 +213,11 @@ class Recorder:
         if record is None or (where.rerun and where.rerun.repeats(digest(repr(record)))):
             return
         time_ns = self._now_ns() + where.turn.offset_ns
-        self.emitter.end(self.emitter.start(kind, step, _above(where), time_ns, None), record, time_ns)
+        self.emitter.end(self.emitter.start(_above(where), time_ns, None), record, time_ns)
         self._keep_call(where, record)
 
     def start(self, kind: Kind, step: str, where: RecordContext, link: SpanContext | None = None) -> OpenSpan:
-        span = self.emitter.start(kind, step, _above(where), self._now_ns() + where.turn.offset_ns, link)
+        span = self.emitter.start(_above(where), self._now_ns() + where.turn.offset_ns, link)
         return OpenSpan(span, kind, step, where)
 
     def end(self, opened: OpenSpan, decision: Decision = NO_DECISION, **fields: Any) -> None:

@@ -52,14 +52,12 @@ class LossTally:
     def __bool__(self) -> bool:
         return bool(self._losses)
 
-    def count(self, cause: str, pair: Pair | None, time_ns: int) -> None:
-        if (cause, pair) not in self._losses and len(self._losses) >= _MAX_TALLIES:
-            pair = None
-        loss = self._losses.setdefault(
-            (cause, pair), Loss(cause=cause, pair=pair, first_ns=time_ns, last_ns=time_ns, records=0)
-        )
-        loss.first_ns, loss.last_ns = min(loss.first_ns, time_ns), max(loss.last_ns, time_ns)
-        loss.records += 1
+    def add(self, loss: Loss) -> None:
+        if (loss.cause, loss.pair) not in self._losses and len(self._losses) >= _MAX_TALLIES:
+            loss.pair = None
+        if (total := self._losses.setdefault((loss.cause, loss.pair), loss)) is not loss:
+            total.first_ns, total.last_ns = min(total.first_ns, loss.first_ns), max(total.last_ns, loss.last_ns)
+            total.records += loss.records
 
     @property
     def due(self) -> bool:

@@ -4,8 +4,9 @@ import logging
 import os
 import threading
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from importlib import import_module
+from contextlib import suppress
+from importlib.metadata import entry_points
+from typing import Any, NamedTuple
 
 from opentelemetry.sdk.trace import ReadableSpan
 from opentelemetry.sdk.trace.export import SpanExporter, SpanExportResult
@@ -15,18 +16,15 @@ from otel_novaberg.model.fingerprint import digest
 from otel_novaberg.support.faults import report
 
 _DEFAULT_PROTOCOL = "http/protobuf"
-# For each protocol, the module of its exporter and the logger that it complains to.
-_EXPORTERS = {
-    "http/protobuf": ("opentelemetry.exporter.otlp.proto.http.trace_exporter",) * 2,
-    "grpc": (
-        "opentelemetry.exporter.otlp.proto.grpc.trace_exporter",
-        "opentelemetry.exporter.otlp.proto.grpc.exporter",
-    ),
+# For each protocol, the logger that its exporter complains to.
+_LOGGERS = {
+    "http/protobuf": "opentelemetry.exporter.otlp.proto.http.trace_exporter",
+    "grpc": "opentelemetry.exporter.otlp.proto.grpc.exporter",
 }
 # These statuses blame the spans. After any other failure, even a wrong token, a later attempt may succeed.
 _REFUSALS = ("400", "413", "StatusCode.INVALID_ARGUMENT")
 
-_sending = threading.local()
+_sending = threading.local()  # the `complaints` and the `reply` of the request that this thread is sending
 
 
 class NotDelivered(NovabergError):
@@ -37,8 +35,7 @@ class Refused(NovabergError):
     """The endpoint will never take these spans."""
 
 
-@dataclass(frozen=True, kw_only=True)
-class Target:
+class Target(NamedTuple):
     protocol: str
     # Headers are part of it, as they may name the tenant whose spans these are.
     fingerprint: str
@@ -56,7 +53,7 @@ def target_in(environ: Mapping[str, str]) -> Target | None:
     if not ("otlp" in named if named else option("ENDPOINT")):
         return None
     protocol = option("PROTOCOL").lower() or _DEFAULT_PROTOCOL
-    if protocol not in _EXPORTERS:
+    if protocol not in _LOGGERS:
         report(f"The OTLP protocol {protocol!r} is not offered; {_DEFAULT_PROTOCOL} is used instead")
         protocol = _DEFAULT_PROTOCOL
     return Target(protocol=protocol, fingerprint=digest(protocol, option("ENDPOINT"), option("HEADERS")))
@@ -66,23 +63,25 @@ class Endpoint:
     """Sends spans, and raises `Refused` or `NotDelivered`. Making one reads the variables and opens no connection."""
 
     def __init__(self, protocol: str) -> None:
-        module, logger = _EXPORTERS[protocol]
-        with needs_extra("otlp"):
-            self._new_exporter = import_module(module).OTLPSpanExporter
+        self._new_exporter = _grpc_exporter if protocol == "grpc" else _http_exporter
         # Our filter goes first, as the exporter's own filter swallows a complaint that repeats the last.
-        if _capture_our_complaints not in (filters := logging.getLogger(logger).filters):
+        if _capture_our_complaints not in (filters := logging.getLogger(_LOGGERS[protocol]).filters):
             filters.insert(0, _capture_our_complaints)
         # A forked child must neither use nor close its parent's connection, so it keeps that exporter untouched.
-        self._by_process: dict[int, SpanExporter] = {os.getpid(): self._new_exporter()}
+        with needs_extra("otlp"):
+            self._by_process = {os.getpid(): self._new_exporter()}
 
-    def send(self, spans: Sequence[ReadableSpan]) -> None:
+    def send(self, spans: Sequence[ReadableSpan]) -> Any:
+        """Return OTLP's partial success, with its `rejected_spans` and its `error_message`."""
         if os.getpid() not in self._by_process:
             self._by_process[os.getpid()] = self._new_exporter()
         complaints: list[logging.LogRecord] = []
-        _sending.complaints = complaints
+        _sending.complaints, _sending.reply = complaints, None
         try:
             if self._by_process[os.getpid()].export(spans) is SpanExportResult.SUCCESS:
-                return
+                if _sending.reply is None:  # the exporter takes a redirect for a success, and does not follow it
+                    raise NotDelivered("It redirects to another address.")
+                return _sending.reply.partial_success
         finally:
             _sending.complaints = None
         # An exporter tells why it failed only to its logger.
@@ -93,6 +92,42 @@ class Endpoint:
     def close(self) -> None:
         if exporter := self._by_process.pop(os.getpid(), None):
             exporter.shutdown()
+
+
+def _http_exporter() -> SpanExporter:
+    """Return an exporter whose session keeps the reply, as the exporter does not pass it on."""
+    import requests
+    from google.protobuf.message import DecodeError
+    from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
+    from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse
+
+    def keep_reply(response: requests.Response, **_: object) -> None:
+        if response.status_code < 300:
+            _sending.reply = ExportTraceServiceResponse()
+            with suppress(DecodeError):  # some endpoints answer a success in JSON
+                _sending.reply = ExportTraceServiceResponse.FromString(response.content)
+
+    # An exporter that is given a session no longer asks the credential provider for one.
+    variables = (f"OTEL_PYTHON_EXPORTER_OTLP_HTTP_{signal}CREDENTIAL_PROVIDER" for signal in ("", "TRACES_"))
+    name = next(filter(None, map(os.environ.get, variables)), None)
+    session = (
+        entry_points(group="opentelemetry_otlp_credential_provider")[name].load()() if name else requests.Session()
+    )
+    session.hooks["response"].append(keep_reply)
+    return OTLPSpanExporter(session=session)
+
+
+def _grpc_exporter() -> SpanExporter:
+    """Return an exporter whose stub keeps the reply. It makes a new stub whenever it reconnects."""
+    from opentelemetry.exporter.otlp.proto.grpc.trace_exporter import OTLPSpanExporter
+
+    class Exporter(OTLPSpanExporter):
+        def __setattr__(self, name: str, value: Any) -> None:
+            if export := getattr(value, "Export", None):
+                value.Export = lambda **request: setattr(_sending, "reply", export(**request))
+            super().__setattr__(name, value)
+
+    return Exporter()
 
 
 def _capture_our_complaints(record: logging.LogRecord) -> bool:

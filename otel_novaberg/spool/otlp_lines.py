@@ -10,12 +10,12 @@ from opentelemetry.sdk.trace import ReadableSpan
 from opentelemetry.sdk.util.instrumentation import InstrumentationScope
 from opentelemetry.trace import Link, SpanContext, Status, StatusCode, TraceFlags, TraceState
 
-from otel_novaberg.model.attributes import CHARACTER_ID, OWN_SCOPE, USER_ID, to_attributes
-from otel_novaberg.model.record import Kind, Pair, Record
+from otel_novaberg.model.attributes import CHARACTER_ID, OWN_SCOPE, USER_ID, span_name, to_attributes
+from otel_novaberg.model.record import Kind, Outcome, Pair, Record, Stamp
 
-SCOPE = InstrumentationScope(OWN_SCOPE)
+SAMPLED = TraceFlags(TraceFlags.SAMPLED)
 
-_SAMPLED = TraceFlags(TraceFlags.SAMPLED)
+_SCOPE = InstrumentationScope(OWN_SCOPE)
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=str).encode
 
 
@@ -24,26 +24,25 @@ def pair_of(span: ReadableSpan) -> Pair | None:
     return Pair(str(attributes[USER_ID]), str(attributes[CHARACTER_ID])) if USER_ID in attributes else None
 
 
-def line_of(span: ReadableSpan) -> bytes:
-    assert span.context is not None
+def line_of(stamp: Stamp, record: Record, resource: Resource, state: TraceState, link: SpanContext | None) -> bytes:
     line: dict[str, Any] = {
-        "time_ns": span.start_time,
-        "duration_ns": (span.end_time or 0) - (span.start_time or 0),
-        **_ids(span.context),
-        "name": span.name,
-        "attributes": dict(span.attributes or {}),
-        "resource": _encode(dict(span.resource.attributes)),
+        "time_ns": stamp.time_ns,
+        "duration_ns": stamp.duration_ns or 0,
+        **_ids(stamp),
+        "name": span_name(record.kind, record.step),
+        "attributes": to_attributes(record),
+        "resource": _encode(dict(resource.attributes)),
     }
-    if pair := pair_of(span):
-        line["user_id"], line["character_id"] = pair
-    if span.parent:
-        line["parent_span_id"] = f"{span.parent.span_id:016x}"
-    if span.context.trace_state:
-        line["trace_state"] = span.context.trace_state.to_header()
-    if span.links:
-        line["links"] = [_ids(link.context) for link in span.links]
-    if not span.status.is_ok:
-        line["error"] = span.status.description
+    if record.pair:
+        line["user_id"], line["character_id"] = record.pair
+    if stamp.parent_span_id:
+        line["parent_span_id"] = f"{stamp.parent_span_id:016x}"
+    if state:
+        line["trace_state"] = state.to_header()
+    if link:
+        line["links"] = [_ids(link)]
+    if record.outcome is Outcome.FAILED:
+        line["error"] = record.reason or None
     return _encode(line).encode(errors="replace") + b"\n"
 
 
@@ -63,19 +62,19 @@ def span_of(text: bytes) -> ReadableSpan | None:
             status=Status(StatusCode.ERROR, line["error"]) if "error" in line else Status(),
             start_time=line["time_ns"],
             end_time=line["time_ns"] + line["duration_ns"],
-            instrumentation_scope=SCOPE,
+            instrumentation_scope=_SCOPE,
         )
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
         return None
 
 
-def _ids(context: SpanContext) -> dict[str, str]:
-    return {"trace_id": f"{context.trace_id:032x}", "span_id": f"{context.span_id:016x}"}
+def _ids(span: Stamp | SpanContext) -> dict[str, str]:
+    return {"trace_id": f"{span.trace_id:032x}", "span_id": f"{span.span_id:016x}"}
 
 
 def _context(line: Mapping[str, Any]) -> SpanContext:
     state = TraceState.from_header([line["trace_state"]]) if "trace_state" in line else None
-    return SpanContext(int(line["trace_id"], 16), int(line["span_id"], 16), False, _SAMPLED, state)
+    return SpanContext(int(line["trace_id"], 16), int(line["span_id"], 16), False, SAMPLED, state)
 
 
 @lru_cache(maxsize=16)

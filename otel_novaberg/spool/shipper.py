@@ -6,10 +6,11 @@ import threading
 import time
 import weakref
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
-from math import inf
-from typing import TypeVar
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
 
+from otel_novaberg.model.record import Pair
+from otel_novaberg.spool.losses import Cause
 from otel_novaberg.spool.writer import Spool
 from otel_novaberg.support.faults import report
 from otel_novaberg.support.threads import start_thread
@@ -18,8 +19,6 @@ from otel_novaberg.support.threads import start_thread
 EXIT_SECONDS = 3
 _LONGEST_PAUSE_SECONDS = 16
 _RETRY_FOR_A_WAITER_SECONDS = 0.2
-
-_Item = TypeVar("_Item")
 
 _shippers: weakref.WeakSet["Shipper"] = weakref.WeakSet()
 
@@ -56,6 +55,15 @@ class Shipper(ABC):
         self._asked = self._served = self._waiters = self._failures = 0
         self._is_failing = False
         self._losses_at_last_flush = self._losses()
+
+    def submit(self, line: Callable[[], bytes], pair: Pair | None, time_ns: int) -> None:
+        """Make a line and spool it. This neither waits for the destination nor raises."""
+        try:
+            self.spool.append(line(), pair, time_ns)
+        except Exception as error:
+            report("A record could not be spooled; it is counted as lost", error)
+            self.spool.count_loss(Cause.FAULT, pair, time_ns)
+        self.start()
 
     def start(self) -> None:
         """Start shipping, unless that runs already or has been retired."""
@@ -136,19 +144,20 @@ class Shipper(ABC):
         self.spool.seal()
 
 
-def send_or_bisect(items: list[_Item], accepts: Callable[[list[_Item]], bool], max_splits: float = inf) -> list[_Item]:
-    """Send *items* through *accepts*, and return those that it refuses. A refused batch is halved and sent again."""
-    refused: list[_Item] = []
-    waiting = [items] if items else []
+def send_or_bisect(waiting: deque[list[bytes]], accepts: Callable[[list[bytes]], bool]) -> Iterator[bytes]:
+    """Send batches of lines through *accepts*, halve each that it refuses, and yield the lines that it refuses alone.
+
+    If *accepts* raises, *waiting* holds the lines that were neither sent nor yielded.
+    """
     while waiting:
-        if accepts(batch := waiting.pop()):
+        is_accepted = accepts(waiting[0])
+        batch = waiting.popleft()
+        if is_accepted:
             continue
-        if (middle := len(batch) // 2) and max_splits > 0:
-            waiting += [batch[middle:], batch[:middle]]
-            max_splits -= 1
+        if middle := len(batch) // 2:
+            waiting.extendleft([batch[middle:], batch[:middle]])
         else:
-            refused += batch
-    return refused
+            yield from batch
 
 
 def close_shippers(shippers: Iterable[Shipper], timeout_seconds: float) -> None:

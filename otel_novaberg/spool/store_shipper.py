@@ -1,46 +1,31 @@
-"""Ships the spool to the store. Any step may be repeated, because a row that arrives twice counts once."""
+"""The thread that ships a log's spool to the store, and applies retention from time to time."""
 
-import json
 import time
 import weakref
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from collections.abc import Callable
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Protocol
 
-from filelock import BaseFileLock, Timeout
-
 from otel_novaberg.model.errors import StoreUnavailable
-from otel_novaberg.model.fingerprint import digest
-from otel_novaberg.model.limits import KIB, MIB, Limits
-from otel_novaberg.model.record import Kind, Record, Stamp
+from otel_novaberg.model.limits import KIB
+from otel_novaberg.model.record import Kind
 from otel_novaberg.model.settings import Settings
 from otel_novaberg.spool import segments
-from otel_novaberg.spool.losses import Cause, Loss
-from otel_novaberg.spool.shipper import Shipper, send_or_bisect
+from otel_novaberg.spool.delivery import ShipperBusy, prune_local_files, ship_spool, shipping
+from otel_novaberg.spool.losses import Cause
+from otel_novaberg.spool.shipper import Shipper
 from otel_novaberg.spool.writer import Spool
-from otel_novaberg.store import profiles
-from otel_novaberg.store.connection import QueryFailed
-from otel_novaberg.store.location import PAUSES_FOLDER, Location, remove_older_files, write_private
 from otel_novaberg.store.retention import apply_retention_if_due, retention_days
-from otel_novaberg.store.rows import to_line
 from otel_novaberg.store.store import Store
 from otel_novaberg.support.faults import report
-from otel_novaberg.support.ids import found_pair
-from otel_novaberg.support.times import END_OF_TIME_NS
-from otel_novaberg.traces.publisher import opened_tree, prune_tree, publish
-from otel_novaberg.traces.span import Span, line_of, split_lines
+from otel_novaberg.traces.publisher import opened_tree
+from otel_novaberg.traces.span import Span, line_of
 from otel_novaberg.traces.tree import now_seconds
 
 _UPKEEP_EVERY_SECONDS = 3600
 _FEW_SEARCHES_BYTES = 64 * KIB
-BATCH_BYTES = 4 * MIB
-WAIT_SECONDS = 60
-
-# ClickHouse's codes for a row that it cannot parse, convert or accept. Any other error says nothing about the rows.
-_BAD_ROW_CODES = frozenset({6, 25, 26, 27, 32, 33, 38, 41, 53, 69, 70, 72, 117, 130, 131, 321, 349, 407, 467, 469, 563})
 
 
 class SpanSource(Protocol):
@@ -49,8 +34,6 @@ class SpanSource(Protocol):
 
 
 class StoreShipper(Shipper):
-    """Spools records for the store. `submit` neither waits for the store nor raises."""
-
     def __init__(self, store: Store, settings: Settings, finish_erasures: Callable[[Store], None]) -> None:
         self.store = store
         self.span_sources: weakref.WeakSet[SpanSource] = weakref.WeakSet()
@@ -64,18 +47,9 @@ class StoreShipper(Shipper):
         self._stuck = False
         super().__init__(Spool(store.location.spool, settings.limits.spool_bytes))
 
-    def submit(self, stamp: Stamp, record: Record) -> None:
-        try:
-            self.spool.append(to_line(stamp, record), record.pair, stamp.time_ns)
-        except Exception as error:
-            report("A record could not be spooled; it is counted as lost", error)
-            self.spool.count_loss(Cause.FAULT, record.pair, stamp.time_ns)
-        self.start()
-
     def submit_span(self, span: Span) -> None:
         """Spool another instrumentation's span. Whose it is may not be known yet, so a loss may concern any pair."""
-        self.spool.append(line_of(span), None, span.start_ns)
-        self.start()
+        self.submit(lambda: line_of(span), None, span.start_ns)
 
     def holds_only_searches(self) -> bool:
         """Whether all that waits in the spool, from any process, is the spans of a few searches."""
@@ -138,86 +112,6 @@ class StoreShipper(Shipper):
         self._upkeep_at = time.monotonic()
 
 
-class ShipperBusy(StoreUnavailable):
-    """Another process is shipping this spool."""
-
-
-@dataclass(frozen=True, slots=True)
-class _Contents:
-    segment: Path
-    sealed: bool
-    lines: bytes  # its rows, and whatever is damaged
-    spans: list[Span]
-    modified_ns: int
-
-
-def ship_lock(location: Location) -> BaseFileLock:
-    """Return the lock that a process must hold to read or delete the spool's segments."""
-    return location.lock("ship")
-
-
-@contextmanager
-def shipping(location: Location, wait_seconds: float = WAIT_SECONDS) -> Iterator[None]:
-    """Hold the ship lock. A file that cannot be used meanwhile counts as an outage."""
-    try:
-        with ship_lock(location).acquire(timeout=wait_seconds, poll_interval=0.01):
-            yield
-    except Timeout:
-        raise ShipperBusy(f"Another process is still shipping the spool of {location}.") from None
-    except OSError as error:
-        raise StoreUnavailable(f"The spool {location.spool} cannot be shipped: {error}") from None
-
-
-def ship_spool(store: Store, *, for_a_reader: bool = True, wait_seconds: float = WAIT_SECONDS) -> int:
-    """Ship what any process has spooled, and return how many rows the store refused.
-
-    *for_a_reader* also sends the segments that are still being written, and leaves them in place. And it stores the
-    rows that wait for their owner, as things stand.
-    """
-    spool, tree_file = store.location.spool, store.location.span_tree
-    if not (segments.segments_in(spool) or segments.waiting_profiles(spool) or tree_file.exists()):
-        return 0
-    with shipping(store.location, wait_seconds):
-        # Listed before the profiles are, so that no sealed row arrives ahead of its profile.
-        found = {segment: segments.is_sealed(segment) for segment in segments.segments_in(spool)}
-        _register_profiles(store)
-        wanted = {segment: sealed for segment, sealed in found.items() if sealed or for_a_reader}
-        refusals = sum(_ship(store, batch) for batch in _batches(wanted))
-        if tree_file.exists():
-            with opened_tree(store) as tree:
-                publish(store, tree, row_inserter(store), release=for_a_reader)
-        return refusals
-
-
-def ship_spans(
-    store: Store, spans: list[Span], *, release: bool = False, insert_new: Callable[[bytes], None] | None = None
-) -> int:
-    """Put spans into the tree and store their rows, without the spool. The options and the result are `publish`'s."""
-    with shipping(store.location), opened_tree(store) as tree:
-        store.query("store/ping")  # the tree has no limit, so it takes nothing while the store is down
-        tree.add(spans)
-        return publish(store, tree, row_inserter(store), release=release, insert_new=insert_new)
-
-
-def row_inserter(store: Store) -> Callable[[bytes], None]:
-    """Return a function that stores rows. One that the store refuses is set aside, or it would hold up all others."""
-
-    def insert(lines: bytes) -> None:
-        if not _accepts(store, lines):
-            part = _Contents(Path(f"{digest(lines.decode())}.jsonl"), True, lines, [], time.time_ns())
-            _set_aside(store, part, Cause.REFUSED, _store_good_lines(store, lines.split(b"\n"))[1])
-
-    return insert
-
-
-def prune_local_files(store: Store, retention_days: int) -> None:
-    """Apply retention to what this machine keeps beside the store: the paused runs and the span tree."""
-    remove_older_files(store.location.home / PAUSES_FOLDER, retention_days * 86_400)
-    if store.location.span_tree.exists():
-        with shipping(store.location), opened_tree(store) as tree:
-            prune_tree(store, tree, max(time.time_ns() - retention_days * 86_400 * 10**9, 0))
-
-
 def _has_waiting_spans(store: Store) -> bool:
     if not store.location.span_tree.exists():
         return False
@@ -234,98 +128,3 @@ def _last_refusal_ns(spool: Path) -> int:
             with suppress(OSError):
                 times.append(path.stat().st_mtime_ns)
     return max(times)
-
-
-def _register_profiles(store: Store) -> None:
-    for path in sorted(segments.waiting_profiles(store.location.spool), key=lambda path: path.stat().st_mtime_ns):
-        try:
-            definition = path.read_text(encoding="utf-8")
-            if "name" not in dict(json.loads(definition)):
-                raise ValueError("it has no name")
-            profiles.register(store, definition)
-        except (ValueError, TypeError, RecursionError) as error:
-            report("A profile in the spool is damaged; its turns are judged by the profile used last", error)
-            path.unlink()
-        else:
-            path.replace(path.with_suffix(segments.SENT_PROFILE_SUFFIX))
-
-
-def _batches(wanted: dict[Path, bool]) -> Iterator[list[_Contents]]:
-    batch: list[_Contents] = []
-    size = 0
-    for segment, sealed in wanted.items():
-        data = segment.read_bytes()
-        *whole, tail = data.split(b"\n")
-        spans, others = split_lines(whole)
-        batch.append(_Contents(segment, sealed, b"\n".join([*others, tail]), spans, segment.stat().st_mtime_ns))
-        size += len(data)
-        if size >= BATCH_BYTES:
-            yield batch
-            batch, size = [], 0
-    if batch:
-        yield batch
-
-
-def _ship(store: Store, batch: list[_Contents]) -> int:
-    whole = [part.lines[: part.lines.rfind(b"\n") + 1] for part in batch]
-    accepted = _accepts(store, b"".join(whole))
-    if spans := [span for part in batch for span in part.spans]:
-        store.query("store/ping")  # the tree has no limit, so spans stay in the spool while the store is down
-        with opened_tree(store) as tree:
-            tree.add(spans)
-    refusals = 0
-    for part, lines in zip(batch, whole, strict=True):
-        torn, refused = ([], []) if accepted else _store_good_lines(store, lines.split(b"\n"))
-        # In a live segment, a tail is a line that is still being written.
-        if part.sealed:
-            tail = part.lines[len(lines) :]
-            _set_aside(store, part, Cause.TORN, [*torn, tail] if tail.strip() else torn)
-            _set_aside(store, part, Cause.REFUSED, refused)
-            segments.remove(part.segment)
-        refusals += len(refused)
-    return refusals
-
-
-def _accepts(store: Store, lines: bytes) -> bool:
-    try:
-        if lines and not lines.isspace():
-            store.insert_rows(lines)
-    except QueryFailed as error:
-        if error.code not in _BAD_ROW_CODES:
-            raise
-        return False
-    return True
-
-
-def _store_good_lines(store: Store, lines: list[bytes]) -> tuple[list[bytes], list[bytes]]:
-    """Store what can be stored. Return the torn lines, which are not valid JSON, and the lines that it refuses."""
-    readable: list[bytes] = []
-    torn: list[bytes] = []
-    for line in lines:
-        if line.strip():
-            (torn if segments.parse_line(line) is None else readable).append(line)
-    return torn, send_or_bisect(readable, lambda batch: _accepts(store, b"\n".join(batch)))
-
-
-def _set_aside(store: Store, part: _Contents, cause: Cause, lines: list[bytes]) -> None:
-    """Keep bad lines in a file for a person to look at, and store a loss for each."""
-    if not lines:
-        return
-    folder = store.location.spool / segments.SET_ASIDE_FOLDER
-    write_private(folder / f"{cause}-{part.segment.name}", b"\n".join(lines) + b"\n")
-    store.insert_rows(
-        b"".join(
-            _loss_of(line, cause, part).line(digest(part.segment.name, cause, str(number)))
-            for number, line in enumerate(lines)
-        )
-    )
-    report(f"A {cause} record was counted and set aside in {folder}")
-
-
-def _loss_of(line: bytes, cause: Cause, part: _Contents) -> Loss:
-    row = segments.parse_line(line) or {}
-    time_ns = row.get("time_ns")
-    if type(time_ns) is not int or not 0 < time_ns < END_OF_TIME_NS:
-        time_ns = part.modified_ns or time.time_ns()
-    pair = found_pair(row.get("user_id"), row.get("character_id"), Limits())
-    return Loss(cause=cause, pair=pair, first_ns=time_ns, last_ns=time_ns)

@@ -13,7 +13,7 @@ from pathlib import Path
 from otel_novaberg.model.limits import MIB
 from otel_novaberg.model.profile import Profile
 from otel_novaberg.model.record import Pair
-from otel_novaberg.spool.losses import Cause, LossTally
+from otel_novaberg.spool.losses import Cause, Loss, LossTally
 from otel_novaberg.spool.segments import PROFILES_FOLDER, SENT_PROFILE_SUFFIX, LiveSegment, backlog_bytes
 from otel_novaberg.store.location import private_folder, write_private
 from otel_novaberg.support.faults import report
@@ -57,9 +57,12 @@ class Spool:
         self._report(problem)
 
     def count_loss(self, cause: str, pair: Pair | None, time_ns: int) -> None:
+        self.add_loss(Loss(cause=cause, pair=pair, first_ns=time_ns, last_ns=time_ns))
+
+    def add_loss(self, loss: Loss) -> None:
         with self._lock:
-            self.dropped += 1
-            self._losses.count(cause, pair, time_ns)
+            self.dropped += loss.records
+            self._losses.add(loss)
             if self._losses.due:
                 self._write_waiting()
 

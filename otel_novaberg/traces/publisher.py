@@ -8,7 +8,7 @@ from functools import partial
 
 from otel_novaberg.model.record import Kind, Pair, Record, Stamp
 from otel_novaberg.store.erasures import erased_since
-from otel_novaberg.store.removal import ROWS_AT_ONCE, remove_rows
+from otel_novaberg.store.removal import remove_rows
 from otel_novaberg.store.rows import to_line
 from otel_novaberg.store.store import Store
 from otel_novaberg.support.faults import report
@@ -52,9 +52,8 @@ def publish(
     if tree.has_work(now, with_held=release):
         walk.run()
         # Deletions come first, since the row that takes the place of an outdated one has the same ids.
-        while outdated := tree.outdated(ROWS_AT_ONCE):
+        for outdated in tree.outdated():
             remove_rows(store.connection, outdated)
-            tree.note_deleted(len(outdated))
         for new, updates in tree.unsent():
             if new:
                 (insert_new or insert)(new)

@@ -15,7 +15,7 @@ from typing import Any
 
 import msgspec
 
-from otel_novaberg.store.removal import RowKey
+from otel_novaberg.store.removal import ROWS_AT_ONCE, RowKey
 from otel_novaberg.traces.span import Span
 
 # How long a span is kept for those that come after it: if it lies at or above an agent's work, and if it does not.
@@ -278,19 +278,12 @@ class SpanTree:
             user=user and msgspec.json.encode(user).decode(),
         )
 
-    def outdated(self, limit: int) -> list[RowKey]:
-        """Return the first rows that are to be deleted from the store."""
-        found = self._value(
-            """
-            SELECT json_group_array(json_array(identity, time_ns))
-            FROM (SELECT * FROM outdated ORDER BY rowid LIMIT :limit)
-            """,
-            limit=limit,
-        )
-        return msgspec.json.decode(found, type=list[RowKey])
-
-    def note_deleted(self, count: int) -> None:
-        self._run("DELETE FROM outdated WHERE rowid IN (SELECT rowid FROM outdated ORDER BY rowid LIMIT :n)", n=count)
+    def outdated(self) -> Iterator[list[RowKey]]:
+        """Yield pages of rows to delete from the store. A page counts as deleted once the next is asked for."""
+        page = f"FROM outdated WHERE rowid IN (SELECT rowid FROM outdated ORDER BY rowid LIMIT {ROWS_AT_ONCE})"
+        while keys := self._value(f"SELECT group_concat(json_array(identity, time_ns)) {page}"):
+            yield msgspec.json.decode(f"[{keys}]", type=list[RowKey])
+            self._run(f"DELETE {page}")
 
     def unsent(self) -> Iterator[tuple[bytes, bytes]]:
         """Yield pages of rows to store: new ones, and updates. A page counts as sent once the next is asked for."""

@@ -97,11 +97,12 @@ def run_python(script, *launcher, **options):
 
 
 class Sink:
-    """Answers with *status*, or not at all while *open* is cleared."""
+    """Answers with *status*, or not at all while *open* is cleared. A success says how many spans it *rejects*."""
 
     def __init__(self):
         self.requests, self.headers = [], {}
         self.status = lambda request: 200
+        self.rejects = lambda request: 0
         self.open = threading.Event()
         self.open.set()
 
@@ -109,6 +110,9 @@ class Sink:
     def spans(self):
         groups = (group for request in self.requests for group in request.resource_spans)
         return [span for group in groups for scope in group.scope_spans for span in scope.spans]
+
+    def reply(self, request):
+        return ExportTraceServiceResponse(partial_success={"rejected_spans": self.rejects(request)})
 
     def take(self, request, headers):
         self.open.wait()
@@ -126,8 +130,10 @@ def http_sink():
         def do_POST(self):
             request = ExportTraceServiceRequest.FromString(self.rfile.read(int(self.headers["Content-Length"])))
             self.send_response(sink.take(request, [*self.headers.items(), (":path", self.path)]))
-            self.send_header("Content-Length", "0")
+            body = sink.reply(request).SerializeToString()
+            self.send_header("Content-Length", str(len(body)))
             self.end_headers()
+            self.wfile.write(body)
 
         def log_message(self, *_):
             pass
@@ -149,7 +155,7 @@ def grpc_sink():
         def Export(self, request, context):
             if (status := sink.take(request, context.invocation_metadata())) != 200:
                 context.abort(codes[status], "no")
-            return ExportTraceServiceResponse()
+            return sink.reply(request)
 
     server = grpc.server(ThreadPoolExecutor(2))
     trace_service_pb2_grpc.add_TraceServiceServicer_to_server(Service(), server)

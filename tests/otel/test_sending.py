@@ -138,18 +138,50 @@ def test_a_refused_span_does_not_take_its_batch_with_it(sink, alone, status):
     assert (lost(sink), sum(span.name == "tribunal" for span in sink.spans)) == (1, 101)
 
 
-@pytest.mark.expects_fault("endpoint takes no spans.*401")
+@pytest.mark.expects_fault("endpoint refuses spans")
+def test_however_many_spans_are_refused_each_good_one_arrives_once(sink, alone):
+    sink.status = lambda request: 400 if b"poison" in request.SerializeToString() else 200
+    for reason in ("poison", "fine") * 40:
+        decide(alone, reason=reason)
+
+    assert [alone.flush(60), alone.flush(60)] == [False, True]
+    assert (lost(sink), sum(span.name == "tribunal" for span in sink.spans)) == (40, 40)
+
+
+@pytest.mark.expects_fault("endpoint takes no spans.*400")
 @pytest.mark.expects_fault("endpoint refuses spans.*400")
-def test_an_endpoint_that_refuses_everything_gets_no_request_for_each_span(sink):
-    sink.status = lambda _: 401
-    with connect("none") as log:
-        decide(log, 400)
+def test_an_endpoint_that_refuses_everything_gets_few_requests_and_the_rest_waits(sink):
     refused = []
     sink.status = lambda request: refused.append(request) or 400
+    with connect("none") as log:
+        decide(log, 400)
+    sink.status = lambda _: 200
 
     with connect("none") as later:
-        assert not later.flush(60)
+        assert later.runtime.emitter.shippers[0].catch_up(60)
     assert 0 < len(refused) < 200
+    assert 0 < lost(sink) == 400 - sum(span.name == "tribunal" for span in sink.spans) < 100
+
+
+@both_protocols
+@pytest.mark.expects_fault("endpoint refuses spans")
+def test_what_a_partial_success_rejects_is_counted_and_not_sent_again(sink, alone):
+    sink.rejects = lambda request: 1  # also of the request that brings the loss
+    decide(alone)
+
+    assert [alone.flush(60), alone.flush(60)] == [False, True]
+    assert ([span.name for span in sink.spans], lost(sink)) == (["tribunal", "loss"], 1)
+    assert attributes_of(sink.spans[1])["novaberg.pair.user_id"] == "ada"
+
+
+@pytest.mark.expects_fault("endpoint takes no spans.*redirects")
+def test_a_redirect_is_no_delivery(sink, alone):
+    answers = iter([308])
+    sink.status = lambda _: next(answers, 200)
+    decide(alone)
+
+    assert alone.flush(60)
+    assert len(sink.spans) == 1
 
 
 def test_past_the_spool_limit_spans_are_counted(sink, caplog):

@@ -7,8 +7,8 @@ import shutil
 import pytest
 
 from otel_novaberg.model.limits import MIB
+from otel_novaberg.spool.delivery import ship_lock, ship_spool
 from otel_novaberg.spool.segments import PROFILES_FOLDER, LiveSegment, segments_in, set_aside_in
-from otel_novaberg.spool.store_shipper import ship_lock, ship_spool
 from otel_novaberg.store.store import Store
 from tests.spool.support import PATIENCE, decide, leave_segment, location_of, losses_in, numbers_in, row
 
@@ -75,7 +75,7 @@ def test_flush_tells_of_a_refusal_once_even_if_another_process_met_it(log, spool
     with Store(location_of(store)) as other, ship_lock(other.location) as held, pytest.MonkeyPatch.context() as patch:
         leave_segment(spool, row(0, unknown_field=1))
         patch.setattr(
-            "otel_novaberg.spool.store_shipper.ship_lock",
+            "otel_novaberg.spool.delivery.ship_lock",
             lambda location: held if location is other.location else ship_lock(location),
         )
         assert ship_spool(other) == 1

@@ -13,7 +13,7 @@ from opentelemetry import trace
 from opentelemetry.sdk.trace import TracerProvider
 
 from otel_novaberg import Profile
-from otel_novaberg.spool.store_shipper import ship_spool
+from otel_novaberg.spool.delivery import ship_spool
 from otel_novaberg.testing import capture
 from otel_novaberg.traces import walk
 from tests.page.conftest import visitor_of

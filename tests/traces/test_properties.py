@@ -11,7 +11,7 @@ from contextlib import suppress
 import pytest
 
 from otel_novaberg import StoreUnavailable, connect
-from otel_novaberg.spool.store_shipper import ship_spool
+from otel_novaberg.spool.delivery import ship_spool
 from otel_novaberg.store.connection import Connection
 from tests.traces import random_trees
 from tests.traces.random_trees import AGENTS, PROFILE, USERS, forest, owner_by_the_model, play
