@@ -173,6 +173,6 @@ def _after_fork() -> None:
         shipper._reset()
 
 
-atexit.register(close_shippers, _shippers, EXIT_SECONDS)
+atexit.register(lambda: close_shippers(_shippers, EXIT_SECONDS))
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_after_fork)

@@ -71,8 +71,9 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 @pytest.fixture
-def flaky(store, open_log):
+def flaky(store, open_log, monkeypatch):
     """Ends before the test's logs are closed, so that none of them waits for a stalled store."""
+    monkeypatch.setattr("otel_novaberg.spool.shipper._RETRY_FOR_A_WAITER_SECONDS", 0.01)
     with FlakyStore(store) as server:
         yield server
         server.mode = "down"

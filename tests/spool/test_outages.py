@@ -16,11 +16,11 @@ def test_a_burst_into_a_stalled_store_blocks_nobody_and_all_of_it_arrives(flaky,
     flaky.mode = "stalled"
     log = open_log(store=flaky.address)
 
-    decide(log, range(10_000))
+    decide(log, range(3000))  # more than the SDK's queue holds
     flaky.mode = "up"
 
     assert log.flush(PATIENCE)
-    assert numbers_in(sql) == list(range(10_000))
+    assert numbers_in(sql) == list(range(3000))
     assert losses_in(sql) == {}
 
 
@@ -31,14 +31,20 @@ def test_flush_keeps_its_deadline_while_the_store_never_answers(flaky, open_log)
     decide(log, [1])
 
     flushed = []
-    threading.Thread(target=lambda: flushed.append(log.flush(0.2)), daemon=True).start()
+    threading.Thread(target=lambda: flushed.append(log.flush(0.05)), daemon=True).start()
 
     wait_until(lambda: flushed)  # the request itself waits for ten minutes
     assert flushed == [False]
 
 
 def test_exit_is_bounded_and_a_later_process_ships_what_was_left(flaky, open_log, sql):
-    process = agent("print(log.flush(60), flush=True); input(); decide(range(5))", flaky.address)
+    code = """
+        sys.modules["otel_novaberg.spool.shipper"].EXIT_SECONDS = 0.1
+        print(log.flush(60), flush=True)
+        input()
+        decide(range(5))
+    """
+    process = agent(code, flaky.address)
     assert process.stdout.readline() == "True\n"
     flaky.mode = "stalled"
     process.stdin.write("\n")
@@ -59,7 +65,7 @@ def test_an_outage_is_logged_once_and_loses_nothing(flaky, open_log, sql, caplog
     flaky.mode = mode
     decide(log, range(20))
 
-    wait_until(lambda: not log.flush(0.3) and flaky.failures >= 5)
+    wait_until(lambda: not log.flush(0.05) and flaky.failures >= 5)
     flaky.mode = "up"
 
     assert log.flush(PATIENCE)
@@ -78,7 +84,7 @@ def test_a_healthy_run_logs_nothing_and_leaves_no_segment(log, sql, caplog):
 
 
 def test_records_arrive_without_a_flush(log):
-    log.runtime.shipper.every_seconds = 0.5
+    log.runtime.shipper.every_seconds = 0.05
     decide(log, range(3))
 
     wait_until(lambda: len(log.runtime.store.owner_sql("SELECT 1 FROM records")) == 3)
@@ -95,7 +101,7 @@ def test_a_batch_whose_reply_is_lost_counts_once_and_lookalikes_all_count(flaky,
             for _ in range(2):
                 log.decision("gv_node", {"strategy": "impuls"})
 
-    wait_until(lambda: not log.flush(0.3) and flaky.failures >= 2)
+    wait_until(lambda: not log.flush(0.05) and flaky.failures >= 2)
     flaky.mode = "up"
     try:
         assert log.flush(PATIENCE)

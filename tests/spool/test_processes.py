@@ -93,7 +93,8 @@ def test_flush_covers_what_a_running_process_has_not_shipped(store, open_log):
 
 
 def test_a_short_fault_run_loses_and_doubles_nothing():
-    command = [sys.executable, "-m", "benchmarks.fault_run", "--faults", "8", "--records", "2000", "--seed", "1"]
+    hurried = "from benchmarks import fault_run; fault_run.STEP_SECONDS = 0.2; fault_run.main()"
+    command = [sys.executable, "-c", hurried, "--faults", "8", "--records", "2000", "--seed", "1"]
 
     ran = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True, timeout=900)
 

@@ -12,6 +12,13 @@ USER, BILLING = {"user.id": ERASED}, AGENT | {"gen_ai.agent.name": "billing"}
 OWNERS = "SELECT DISTINCT user_id, character_id FROM spans ORDER BY ALL"
 
 
+@pytest.fixture(autouse=True)
+def without_waiting_for_the_disk(request, monkeypatch):
+    """The engine takes seconds to remove deleted rows' files. Only the test that reads those files waits for it."""
+    if "folder_store" not in request.fixturenames:
+        monkeypatch.setattr("otel_novaberg.erase._await_cleanup", lambda *_: None)
+
+
 def erase(cli, *options):
     return cli("erase", "--user", ERASED, "--character", "desk", "--yes", *options)
 
@@ -23,20 +30,24 @@ def batch(provider):
         nest(provider, AGENT, TOOL)
 
 
-@pytest.mark.parametrize("before", [1, 2, 3, 9], ids=["the call", "and its agent", "and its user", "all but the root"])
-def test_only_the_pair_goes_and_does_not_come_back_with_the_rest_of_its_trace(open_log, cli, sql, before):
+@pytest.mark.parametrize(
+    "befores", [(1, 2), (3, 9)], ids=["the call, or also its agent", "also its user, or all but the root"]
+)
+def test_only_the_pair_goes_and_does_not_come_back_with_the_rest_of_its_trace(open_log, cli, sql, befores):
     log = open_log("langgraph", capture_content=True)
-    spans = spans_of(batch)
-    sender(log)(*spans[:before])
+    send, traces = sender(log), {before: spans_of(batch) for before in befores}
+    early = [each for before, spans in traces.items() for each in spans[:before]]
+    late = [each for before, spans in traces.items() for each in spans[before:]]
+    send(*early)
 
     told = erase(cli).out
-    for again in (spans[before:], spans[:1], spans):
-        sender(log)(*again)
+    for again in (late, [spans[0] for spans in traces.values()], early + late):
+        send(*again)
 
         assert [tuple(row.values()) for row in sql(OWNERS)] == [("", ""), ("bob", "desk")]
-        assert len(sql("SELECT 1 FROM tool_calls")) == 2
+        assert len(sql("SELECT 1 FROM tool_calls")) == 2 * len(traces)
         assert not files_with(ERASED, log.runtime.location.home)
-    assert ("held nothing" in told) == (before < 3)
+    assert ("held nothing" in told) == (max(befores) < 3)
 
 
 def test_the_users_other_character_and_a_guest_of_the_same_turn_stay(log, provider, cli, sql):

@@ -15,9 +15,8 @@ from opentelemetry.sdk.trace import TracerProvider
 from otel_novaberg import Profile
 from otel_novaberg.spool.delivery import ship_spool
 from otel_novaberg.testing import capture
-from otel_novaberg.traces import walk
+from otel_novaberg.traces import publisher, walk
 from tests.page.conftest import visitor_of
-from tests.spool.support import wait_until
 from tests.traces.support import AGENT, CHAT, TOOL, nest, sender, span, spans_of
 
 ADA, BOB = {"user.id": "ada"}, {"user.id": "bob"}
@@ -38,6 +37,12 @@ def in_the_background(log):
         return log.runtime.store.connection.rows(query)
 
     return rows
+
+
+@pytest.fixture
+def let_pass(monkeypatch):
+    """Puts the clock ahead by which waiting spans become due."""
+    return lambda seconds: monkeypatch.setattr(publisher, "now_seconds", lambda: int(time.time()) + seconds)
 
 
 def mutations(sql):
@@ -153,31 +158,34 @@ def test_spans_that_come_before_their_parents_cost_the_store_no_deletion(log, sq
     assert (owners(rows), mutations(sql)) == ([("ada", "desk")], earlier)
 
 
-def test_a_span_whose_parents_never_come_is_nobodys_after_the_turns_timeout(open_log):
-    log = open_log(Profile(name="quick", turn_timeout_seconds=1))
+def test_a_span_whose_parents_never_come_is_nobodys_after_the_turns_timeout(open_log, let_pass):
+    log = open_log(Profile(name="quick", turn_timeout_seconds=100))
     tool, _, _ = spans_of(lambda provider: nest(provider, ADA, AGENT, TOOL))
 
     sender(log)(tool)
 
-    wait_until(lambda: owners(in_the_background(log)) == [("", "")])
+    assert owners(in_the_background(log)) == []
+    let_pass(100)
+    assert owners(in_the_background(log)) == [("", "")]
 
 
-def test_what_a_model_asked_for_in_a_run_that_never_ends_is_unknown(open_log, calls):
+def test_what_a_model_asked_for_in_a_run_that_never_ends_is_unknown(open_log, calls, let_pass):
     provider = TracerProvider(shutdown_on_exit=False)
-    provider.add_span_processor(open_log(Profile(name="quick", turn_timeout_seconds=1)).span_processor())
+    provider.add_span_processor(open_log(Profile(name="quick", turn_timeout_seconds=100)).span_processor())
     asks = {"gen_ai.output.messages": json.dumps([{"parts": [{"type": "tool_call", "name": "refund"}]}])}
 
     with span(provider, AGENT | ADA):
         nest(provider, CHAT | asks)
-        wait_until(lambda: calls() == [("refund", "unknown", None)])
+        assert calls() == []
+        let_pass(100)
+        assert calls() == [("refund", "unknown", None)]
         nest(provider, TOOL)
 
     assert calls() == [("refund", "ok", None)]
 
 
-def test_a_large_turn_takes_a_late_span_at_once_and_is_summed_up_when_it_is_quiet(log, sql, monkeypatch):
+def test_a_large_turn_takes_a_late_span_at_once_and_is_summed_up_when_it_is_quiet(log, sql, monkeypatch, let_pass):
     monkeypatch.setattr(walk, "SMALL_TURN_SPANS", 2)
-    monkeypatch.setattr(walk, "QUIET_SECONDS", 1)
 
     def turn(provider):
         with span(provider, AGENT | ADA):
@@ -189,7 +197,8 @@ def test_a_large_turn_takes_a_late_span_at_once_and_is_summed_up_when_it_is_quie
     sender(log)(late)
 
     assert len(sql("SELECT 1 FROM model_calls WHERE user_id = 'ada'")) == 4
-    wait_until(lambda: sql("SELECT input_tokens FROM records") == [{"input_tokens": 20}])
+    let_pass(walk.QUIET_SECONDS)
+    assert sql("SELECT input_tokens FROM records") == [{"input_tokens": 20}]
 
 
 def test_parents_that_form_a_circle_hold_nothing_up(log, sql):
@@ -234,11 +243,11 @@ def test_capture_has_the_decisions_of_spans():
         assert [(record.node, record.pair) for record in log.decisions()] == [("desk", ("ada", "desk"))]
 
 
-@pytest.mark.parametrize(("given", "stored"), [(enum.StrEnum("User", ["bob"]).bob, "bob"), (42, "42"), (4.5, "4.5")])
-def test_a_user_id_of_any_type_shields_its_calls_from_a_user_further_up(provider, sql, given, stored):
-    nest(provider, ADA, {"user.id": given}, AGENT, TOOL)
+def test_a_user_id_of_any_type_shields_its_calls_from_a_user_further_up(provider, sql):
+    for given in (enum.StrEnum("User", ["bob"]).bob, 42, 4.5):
+        nest(provider, ADA, {"user.id": given}, AGENT, TOOL)
 
-    assert owners(sql) == [(stored, "desk")]
+    assert owners(sql) == [("bob", "desk"), ("42", "desk"), ("4.5", "desk")]
 
 
 @pytest.mark.expects_fault("makes no record")

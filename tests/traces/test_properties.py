@@ -49,9 +49,8 @@ def batches(chance, spans, count):
     return [spans[start:end] for start, end in itertools.pairwise(cuts)]
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_each_way_in_gives_the_models_owners_and_the_same_rows(log, engine, sql, cli, tmp_path, seed):
-    chance, nodes = random.Random(seed), forest(seed)
+def test_each_way_in_gives_the_models_owners_and_the_same_rows(log, engine, sql, cli, tmp_path):
+    chance, nodes = random.Random(0), forest(0, trees=24)
     expected = {node.name: owner_by_the_model(node) for node in tools_in(nodes)}
     searched_after = chance.sample(nodes, 4)
 
