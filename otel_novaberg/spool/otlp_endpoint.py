@@ -35,6 +35,14 @@ class Refused(NovabergError):
     """The endpoint will never take these spans."""
 
 
+class Reply(NamedTuple):
+    """What an endpoint's answer says, and OpenTelemetry's exporters do not pass on."""
+
+    rejected_spans: int = 0  # in a partial success
+    error_message: str = ""
+    is_redirect: bool = False
+
+
 class Target(NamedTuple):
     protocol: str
     # Headers are part of it, as they may name the tenant whose spans these are.
@@ -71,17 +79,17 @@ class Endpoint:
         with needs_extra("otlp"):
             self._by_process = {os.getpid(): self._new_exporter()}
 
-    def send(self, spans: Sequence[ReadableSpan]) -> Any:
-        """Return OTLP's partial success, with its `rejected_spans` and its `error_message`."""
+    def send(self, spans: Sequence[ReadableSpan]) -> Reply:
         if os.getpid() not in self._by_process:
             self._by_process[os.getpid()] = self._new_exporter()
         complaints: list[logging.LogRecord] = []
-        _sending.complaints, _sending.reply = complaints, None
+        _sending.complaints, _sending.reply = complaints, Reply()
         try:
             if self._by_process[os.getpid()].export(spans) is SpanExportResult.SUCCESS:
-                if _sending.reply is None:  # the exporter takes a redirect for a success, and does not follow it
+                reply: Reply = _sending.reply
+                if reply.is_redirect:  # the exporter takes it for a success, and does not follow it
                     raise NotDelivered("It redirects to another address.")
-                return _sending.reply.partial_success
+                return reply
         finally:
             _sending.complaints = None
         # An exporter tells why it failed only to its logger.
@@ -95,17 +103,17 @@ class Endpoint:
 
 
 def _http_exporter() -> SpanExporter:
-    """Return an exporter whose session keeps the reply, as the exporter does not pass it on."""
+    """Return an exporter whose session keeps the reply."""
     import requests
     from google.protobuf.message import DecodeError
     from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
     from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse
 
     def keep_reply(response: requests.Response, **_: object) -> None:
+        _sending.reply = Reply(is_redirect=300 <= response.status_code < 400)
         if response.status_code < 300:
-            _sending.reply = ExportTraceServiceResponse()
             with suppress(DecodeError):  # some endpoints answer a success in JSON
-                _sending.reply = ExportTraceServiceResponse.FromString(response.content)
+                _keep_partial_success(ExportTraceServiceResponse.FromString(response.content))
 
     # An exporter that is given a session no longer asks the credential provider for one.
     variables = (f"OTEL_PYTHON_EXPORTER_OTLP_HTTP_{signal}CREDENTIAL_PROVIDER" for signal in ("", "TRACES_"))
@@ -124,10 +132,14 @@ def _grpc_exporter() -> SpanExporter:
     class Exporter(OTLPSpanExporter):
         def __setattr__(self, name: str, value: Any) -> None:
             if export := getattr(value, "Export", None):
-                value.Export = lambda **request: setattr(_sending, "reply", export(**request))
+                value.Export = lambda **request: _keep_partial_success(export(**request))
             super().__setattr__(name, value)
 
     return Exporter()
+
+
+def _keep_partial_success(response: Any) -> None:
+    _sending.reply = Reply(response.partial_success.rejected_spans, response.partial_success.error_message)
 
 
 def _capture_our_complaints(record: logging.LogRecord) -> bool:

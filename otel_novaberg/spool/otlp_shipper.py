@@ -104,12 +104,12 @@ class OtlpShipper(Shipper):
             raise NotDelivered(str(self._refusals[-1]))
         if spans := _spans_in(lines):
             try:
-                answer = self._endpoint.send(spans)
+                reply = self._endpoint.send(spans)
             except Refused as error:
                 self._refusals.append(error)
                 return False
             self._refusals.clear()
-            self._count_as_refused(answer.rejected_spans, spans, Refused(answer.error_message))
+            self._count_as_refused(reply.rejected_spans, spans, Refused(reply.error_message))
         for _ in range(len(lines) - len(spans)):
             report("A span in the OTLP spool is torn; it is counted as lost")
             self.spool.count_loss(Cause.TORN, None, time.time_ns())
