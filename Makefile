@@ -24,7 +24,7 @@ SQL_TESTS := tests/search tests/guard/test_rules.py tests/guard/test_audit.py te
 # ClickHouse 25.8 gives the same rows here, but does not use a filter on the view to skip the other users.
 SQL_TESTS += --deselect tests/turns/test_recount.py::test_a_pairs_dominance_reads_no_other_pairs_turns
 
-.PHONY: demo test test-oldest lint format bench dashboards reference constraints
+.PHONY: demo test test-oldest test-released lint format bench dashboards reference constraints
 
 demo: $(VENV)/.demo
 	$(BIN)/otel-novaberg demo --example support
@@ -35,6 +35,9 @@ test: $(VENV)/.dev $(if $(shell command -v npm),$(GRAFANA)/.schemas)
 
 test-oldest: $(OLDEST)/.chdb
 	PYTHONDONTWRITEBYTECODE= TEST_CLICKHOUSE_RELEASE=25.8 $(OLDEST)/bin/python $(PYTEST) $(SQL_TESTS)
+
+test-released: $(VENV)/.dev
+	PYTHONDONTWRITEBYTECODE= $(BIN)/python $(PYTEST) tests/release/manual.py
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

@@ -22,6 +22,8 @@ from otel_novaberg.store.location import locate
 from otel_novaberg.store.store import Store
 from tests.support.stores import SharedEngine
 
+pytest_plugins = ["tests.support.examples"]
+
 HOST_FILES = Path(os.environ.get("NOVABERG_HOST_FILES") or Path(__file__).parents[2] / "shared" / "host")
 _STARTUP = Path(__file__).parent / "support" / "startup"
 _FAULTS = pytest.StashKey()
