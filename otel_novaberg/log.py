@@ -33,7 +33,8 @@ if TYPE_CHECKING:
     from otel_novaberg.reflection.rules.feedback import Feedback
     from otel_novaberg.reflection.rules.intention import Intention
     from otel_novaberg.reflection.rules.learning import Learned
-    from otel_novaberg.reflection.steering import Steering, Steerings
+    from otel_novaberg.reflection.steering import Steering
+    from otel_novaberg.reflection.steering.cache import RuleCache
     from otel_novaberg.reflection.topics import Knowledge, Topic
     from otel_novaberg.search.answer import Answer
     from otel_novaberg.search.searcher import Searcher
@@ -109,7 +110,7 @@ class PipelineLog:
             runtime.shipper.start()
             # A server's rules may have been written on another machine.
             if runtime.location.server or os.path.exists(runtime.location.rules_marker):  # noqa: PTH110 (never raises)
-                _ = self._steerings
+                _ = self._rule_cache
         if detectors or knowledge is not None or runtime.profile.reflection.automatic:
             self._reflector.start()
 
@@ -225,7 +226,7 @@ class PipelineLog:
 
     def close(self) -> None:
         """Ship what can be shipped within a few seconds. The rest stays in the spool, for any later process."""
-        for part in ("_reflector", "_steerings"):
+        for part in ("_reflector", "_rule_cache"):
             if part in vars(self):
                 getattr(self, part).close()
         self.runtime.close()
@@ -329,18 +330,21 @@ class PipelineLog:
         """
         return self._reflector.remember(when, then, pair, scope, now, add)
 
-    def learn(self, message: object, pair: PairLike | None = None, *, now: datetime | None = None) -> "Learned":
+    def learn(
+        self, message: object, pair: PairLike | None = None, *, every_message: bool = True, now: datetime | None = None
+    ) -> "Learned":
         """Read one message of the user for a standing wish, a correction, approval or "stop that", and apply it.
 
         It needs a model. *message* is text or a LangChain message, and is not stored. The result says what changed.
+        Unless you pass *every_message* of the user, a habit counts as used while it stands in the prompt.
         """
-        return self._reflector.learn(message, pair, now)
+        return self._reflector.learn(message, pair, now, every_message)
 
     def memory_tools(self, pair: PairLike | None = None) -> list["BaseTool"]:
         """Return the LangChain tools by which the agent lists, adds, corrects and drops the pair's habits."""
         with needs_extra("langgraph"):
             from otel_novaberg.support.langchain_tool import langchain_tool
-        return [langchain_tool(*tool) for tool in self._reflector.notebook(pair).tools()]
+        return [langchain_tool(*tool) for tool in self._reflector.memory_tools(pair).tools()]
 
     def feedback(
         self,
@@ -375,7 +379,9 @@ class PipelineLog:
 
     def steering(self, pair: PairLike | None = None) -> "Steering":
         """Return the pair's intentions as levers, from memory. With `holdout`, chance withholds some in each turn."""
-        return self._steerings.of(pair)
+        from otel_novaberg.reflection.steering import Steering
+
+        return Steering(self.runtime, self._rule_cache, self.runtime.pair(pair))
 
     def _reply_guard(self, hold: bool, language: str | None, sentences: Mapping[str, str] | None) -> "ReplyGuard":
         from otel_novaberg.guard.reply_guard import ReplyGuard
@@ -385,7 +391,7 @@ class PipelineLog:
     def _rules_changed(self, pair: Pair | None) -> None:
         from otel_novaberg.reflection.steering.cache import refresh_caches
 
-        _ = self._steerings  # so that this log's next turn finds the rules in memory
+        _ = self._rule_cache  # so that this log's next turn finds the rules in memory
         refresh_caches(self.runtime, pair)
 
     @cached_property
@@ -395,10 +401,10 @@ class PipelineLog:
         return Reflector(self.runtime, *self._reflection_hooks, on_change=self._rules_changed)
 
     @cached_property
-    def _steerings(self) -> "Steerings":
-        from otel_novaberg.reflection.steering import Steerings
+    def _rule_cache(self) -> "RuleCache":
+        from otel_novaberg.reflection.steering.cache import RuleCache
 
-        return Steerings(self.runtime)
+        return RuleCache(self.runtime)
 
     @cached_property
     def _searcher(self) -> "Searcher":

@@ -51,7 +51,6 @@ class Runtime:
         model = settings.model if model is None else model
         # A host's adapter is a `LanguageModel` already, as it knows its own queue and deadlines.
         self.language_model = model if isinstance(model, LanguageModel | None) else LanguageModel(model)
-        self.learns_from_each_message = True  # otherwise `learn` cannot tell that a habit's situation never comes up
         self.settings = settings
         self.profile = profile
         self.profile_is_named = True  # otherwise it is the one that the store used last, which may change

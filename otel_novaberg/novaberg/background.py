@@ -34,8 +34,8 @@ class Background:
         """Return the hook that starts the submitted jobs. The host calls that function after it has sent a reply."""
         return Hook("services.event_consumer", "turn_beenden", f"followed by: {self._job_name}", after=self._release)
 
-    def submit(self, state: State, work: Callable[[], object]) -> None:
-        """Have *work* run as a part of the turn in *state*, after its reply is out. This never waits."""
+    def submit(self, state: State, work: Callable[[], object]) -> bool:
+        """Have *work* run as a part of the turn in *state*, after its reply is out. False if too many are waiting."""
         running = running_turn()
         turn = Turn(
             turn_id=state.get("turn_id") or "",
@@ -56,8 +56,9 @@ class Background:
         with self._changed:
             if len(self._jobs) + len(self._held) >= MAX_WAITING:
                 report(f"{self._job_name} is left out, because {MAX_WAITING} earlier ones are waiting")
-            else:
-                self._held.append(job)
+                return False
+            self._held.append(job)
+        return True
 
     def _release(self, _: HostCall, result: object) -> object:
         with self._changed:

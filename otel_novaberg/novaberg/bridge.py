@@ -1,9 +1,8 @@
 """Lets the calls that Novaberg makes to its own `pipeline_log` reach us too."""
 
 import time
-import uuid
 from dataclasses import replace
-from functools import partial, wraps
+from functools import wraps
 from typing import Any
 
 from otel_novaberg.files import entries
@@ -23,7 +22,7 @@ _ATTACHED = "_otel_novaberg_attached"
 
 
 class LogBridge:
-    """The host's 13 log helpers, recording into *log*. None of them raises, whatever it is given."""
+    """Records the entries of the host's log into *log*, and never raises, whatever they hold."""
 
     def __init__(self, log: HasRuntime) -> None:
         self._recorder = log.runtime.recorder
@@ -32,48 +31,6 @@ class LogBridge:
         if self._builder.profile.name == GENERIC.name:
             self._builder = self._builder.with_profile(NOVABERG)
             self._recorder.register_profile(NOVABERG)
-        self.log_eingang = partial(self._entry, Art.EINGANG)
-        self.log_prompt = partial(self._entry, Art.PROMPT)
-        self.log_berechnung = partial(self._entry, Art.BERECHNUNG)
-        self.log_switch = partial(self._entry, Art.SWITCH)
-        self.log_db_write = partial(self._entry, Art.DB_WRITE)
-        self.log_db_read = partial(self._entry, Art.DB_READ)
-        self.log_ausgabe = partial(self._entry, Art.AUSGABE)
-        self.log_fehler = partial(self._entry, Art.FEHLER)
-        self.log_bemerkung = partial(self._entry, Art.BEMERKUNG)
-        self.log_token = partial(self._entry, Art.TOKEN)
-
-    def span_start(
-        self,
-        turn_id: str,
-        node: str,
-        quelle: str,
-        inhalt: dict[str, Any] | None = None,
-        user_id: str | None = None,
-        character_id: str | None = None,
-    ) -> uuid.UUID:
-        span_id = uuid.uuid4()
-        content = {} if inhalt is None else inhalt
-        self._entry(Art.SPAN_START, turn_id, node, quelle, content, span_id, user_id, character_id)
-        return span_id
-
-    def span_end(
-        self,
-        turn_id: str,
-        node: str,
-        quelle: str,
-        span_id: uuid.UUID,
-        inhalt: dict[str, Any] | None = None,
-        user_id: str | None = None,
-        character_id: str | None = None,
-    ) -> None:
-        content = {} if inhalt is None else inhalt
-        self._entry(Art.SPAN_END, turn_id, node, quelle, content, span_id, user_id, character_id)
-
-    def log_turn_roh(
-        self, turn_id: str, node: str, quelle: str, inhalt: dict[str, Any], user_id: str, character_id: str
-    ) -> None:
-        self._entry(Art.TURN_ROH, turn_id, node, quelle, inhalt, None, user_id, character_id)
 
     def attach(self, pipeline_log_module: object) -> None:
         """Record each entry that the host's `memory.pipeline_log` writes. Its own log goes on as before.

@@ -6,20 +6,10 @@ from typing import Any
 from otel_novaberg.log import PipelineLog
 from otel_novaberg.model.profile import Profile
 from otel_novaberg.novaberg.hooks import Hook, HostCall, pair_in
+from otel_novaberg.novaberg.sentences import SENTENCES
 from otel_novaberg.reflection.character import Character
 
 _DEGREES = ((0.08, "deutlich"), (0.04, "merklich"), (0.0, "ein wenig"))  # by the share that has moved
-_NAMES = {
-    "tone": "Ton",
-    "dynamic": "Beziehung",
-    "emotion": "Gefühl",
-    "vector": "Stimmungsverlauf",
-    "intent": "Anliegen",
-    "mode": "Art des Gesprächs",
-    "style": "Sprachstil",
-    "strategy": "Gesprächsführung",
-    "purpose": "Absicht",
-}
 
 
 def character_hook(log: PipelineLog) -> Hook:
@@ -39,5 +29,5 @@ def _in_words(character: Character, profile: Profile) -> str:
     for dimension, gains in character.gains().items():
         degree = next(word for least, word in _DEGREES if round(sum(gains.values()), 3) >= least)
         values = " oder ".join(spelled.get(value, value) for value in gains)
-        parts.append(f"{_NAMES.get(dimension, dimension)}: {degree} öfter {values}.")
-    return " ".join(["So hat sie sich mit der Zeit verändert.", *parts]) if parts else ""
+        parts.append(f"{SENTENCES['dimensions'].get(dimension, dimension)}: {degree} öfter {values}.")
+    return " ".join([SENTENCES["character"], *parts]) if parts else ""

@@ -19,8 +19,6 @@ from otel_novaberg.support.faults import report
 
 FINISH_SECONDS = 5.0
 
-_NODES = "graph.nodes"
-
 
 def install(
     log: PipelineLog,
@@ -53,7 +51,7 @@ def install(
     answers = EvidenceHooks(log)
     hooks = call_hooks(log) if calls else []
     if steering:
-        hooks += [*steering_hooks(log, _NODES), prompt_hook(log, f"{_NODES}.verfasser")]
+        hooks += [*steering_hooks(log), prompt_hook(log, "graph.nodes.verfasser")]
     if character:
         hooks.append(character_hook(log))
     if evidence:
@@ -70,7 +68,7 @@ def install(
     def finish() -> None:
         deadline = time.monotonic() + FINISH_SECONDS
         if not all(jobs.wait(deadline - time.monotonic()) for jobs in queues):
-            report("Work for the last turns has not finished, so a wish in them may not be kept")
+            report("Work for the last turns has not finished; a user whose wish was part of it is told so later")
 
     def undo() -> None:
         remove_hooks()

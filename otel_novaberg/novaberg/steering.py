@@ -54,18 +54,18 @@ def steered_prompt(steering: Steering, system_prompt: str) -> str:
     return system_prompt if block in system_prompt else f"{system_prompt}\n\n{block}"
 
 
-def steer(log: PipelineLog, *, package: str = "graph.nodes", shown: int | None = None) -> Callable[[], None]:
-    """Wrap the three places in the host's *package*, and return the function that undoes it.
+def steer(log: PipelineLog, *, shown: int | None = None) -> Callable[[], None]:
+    """Wrap the three places in the host, and return the function that undoes it.
 
     With *shown*, the GV model instead sees only that many strategies, drawn by their steered affinities with the turn
     id as the seed. That holds with no intention too, so that an intention changes the chances and nothing else.
     """
     if shown is not None and shown < 1:
         raise UsageError(f"The model must be shown at least one strategy, not {shown}.")
-    return set_hooks(steering_hooks(log, package, shown))
+    return set_hooks(steering_hooks(log, shown))
 
 
-def steering_hooks(log: PipelineLog, package: str, shown: int | None = None) -> list[Hook]:
+def steering_hooks(log: PipelineLog, shown: int | None = None) -> list[Hook]:
     """Return the hooks that `steer` sets."""
 
     def note_state(call: HostCall) -> None:
@@ -86,12 +86,12 @@ def steering_hooks(log: PipelineLog, package: str, shown: int | None = None) -> 
         # This function is given no state, so the pair is that of the instrumented graph's turn.
         return steered_baseline(log.steering(), own) if call.arguments.get("rolle") == "assistant" else own
 
-    gv_node = f"{package}.gespraechsvektor"
+    gv_node = "graph.nodes.gespraechsvektor"
     return [
         Hook(gv_node, "charakter_gewichtung_berechnen", _STEERED, before=note_state),
         Hook(gv_node, "dreischicht_prompt_bauen", _STEERED, after=strategy_list),
-        Hook(f"{package}.ei_calc", "_emotions_verlauf_berechnen", _STEERED, after=baseline),
-        prompt_hook(log, f"{package}.responder"),
+        Hook("graph.nodes.ei_calc", "_emotions_verlauf_berechnen", _STEERED, after=baseline),
+        prompt_hook(log, "graph.nodes.responder"),
     ]
 
 

@@ -15,7 +15,7 @@ from otel_novaberg.reflection.character import CharacterStep
 from otel_novaberg.reflection.cycle import Cycle
 from otel_novaberg.reflection.detectors import objections
 from otel_novaberg.reflection.detectors.findings import Detector, Finding, Note
-from otel_novaberg.reflection.rules import habits, repository
+from otel_novaberg.reflection.rules import fading, repository
 from otel_novaberg.reflection.rules.intention import Intention, Owner
 from otel_novaberg.reflection.topics import Knowledge, Topic
 from otel_novaberg.reflection.trial_scores import with_scores
@@ -112,7 +112,7 @@ class CycleRunner:
             if shifted is not stored:
                 character.save(store, pair, shifted, now)
         is_arm = bool(arm_labels(pair))
-        saved += habits.fade_habits(runtime, pair, now, own_only=is_arm)  # an arm's clock may be simulated
+        saved += fading.fade_habits(runtime, pair, now, own_only=is_arm)  # an arm's clock may be simulated
         if saved:
             self.on_change(pair if all(rule.pair for rule in saved) else None)
         present = before | {rule.pattern: rule for rule in saved if rule.pair}

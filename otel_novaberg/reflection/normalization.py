@@ -24,3 +24,9 @@ def has_words_of(text: str, wanted: str) -> bool:
     """Whether *wanted* has words, and each of them occurs in *text*, if only as part of a longer one."""
     words, within = words_in(wanted), normalized(text)
     return bool(words) and all(word in within for word in words)
+
+
+def has_passage(text: str, wanted: str) -> bool:
+    """Whether *wanted* stands in *text* in one piece, whatever its letter case, spacing and punctuation."""
+    passage, within = (normalized(each).replace(" ", "") for each in (wanted, text))
+    return bool(passage) and passage in within

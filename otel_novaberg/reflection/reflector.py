@@ -2,10 +2,10 @@
 
 import os
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
-from typing import Concatenate, ParamSpec, TypeVar
 
 from otel_novaberg.model.errors import UsageError
 from otel_novaberg.model.record import Pair, member
@@ -18,26 +18,13 @@ from otel_novaberg.reflection.rules import feedback, habits, repository
 from otel_novaberg.reflection.rules.feedback import Feedback
 from otel_novaberg.reflection.rules.intention import Intention, Owner, Scope
 from otel_novaberg.reflection.rules.learning import Learned, learn
-from otel_novaberg.reflection.rules.notebook import Notebook
+from otel_novaberg.reflection.rules.memory_tools import MemoryTools
 from otel_novaberg.reflection.scheduler import ReflectionScheduler
 from otel_novaberg.reflection.topics import Knowledge, Topic
 from otel_novaberg.runtime import Runtime
 from otel_novaberg.store import erasures
+from otel_novaberg.support.parallel import within
 from otel_novaberg.support.times import unix_ns
-
-_P = ParamSpec("_P")
-_Result = TypeVar("_Result")
-
-
-def _in_time(
-    method: Callable[Concatenate["Reflector", _P], _Result],
-) -> Callable[Concatenate["Reflector", _P], _Result]:
-    """Give a method the deadline of a call to the store, and keep it from writing across an erasure."""
-
-    def bounded(self: "Reflector", /, *args: _P.args, **kwargs: _P.kwargs) -> _Result:
-        return self._runtime.in_time(partial(erasures.deriving()(method), self, *args, **kwargs))
-
-    return bounded
 
 
 class Reflector:
@@ -55,7 +42,7 @@ class Reflector:
             raise UsageError("detectors= is a list of functions, each from a window of turns to findings.")
         if not (knowledge is None or callable(knowledge) or isinstance(knowledge, str | os.PathLike)):
             raise UsageError("knowledge= is a function of a topic, or a folder of notes.")
-        self._runtime = runtime
+        self._runtime, self._pair, self._in_time = runtime, runtime.pair, runtime.in_time
         self._on_change = on_change
         source = Notes(knowledge) if isinstance(knowledge, str | os.PathLike) else knowledge
         self._cycles = CycleRunner(runtime, tuple(detectors), source, on_change)
@@ -69,25 +56,26 @@ class Reflector:
         self.automatic.close()
 
     def reflect(self, given: object, until: datetime | None = None) -> Reflection:
-        return self._cycles.reflect(self._runtime.pair(given), until and _given_or_now(until))
+        return self._cycles.reflect(self._pair(given), until and _given_or_now(until))
 
-    @_in_time
     def intentions(self, given: object, inactive: bool) -> list[Intention]:
-        found = repository.visible(self._runtime.store, self._runtime.pair(given), self._runtime.project)
+        found = self._in_time(
+            partial(repository.visible, self._runtime.store, self._pair(given), self._runtime.project)
+        )
         return [rule for rule in found if inactive or rule.active]
 
-    @_in_time
     def remember(
         self, when: object, then: object, given: object, scope: object, now: datetime | None, add: bool
     ) -> Intention:
         if (chosen := member(Scope, scope)) is Scope.PAIR:
-            owner = Owner(pair=self._runtime.pair(given))
+            owner = Owner(pair=self._pair(given))
         elif given is not None:
             raise UsageError(f"A habit is for one pair or has the scope {chosen.value!r}, not both.")
         else:
             owner = Owner(project=self._runtime.project if chosen is Scope.PROJECT else None)
-        rule = habits.remember(self._runtime, when, then, owner, _given_or_now(now), add=add)
-        self._on_change(owner.pair)
+        remember = partial(habits.remember, self._runtime, when, then, owner, _given_or_now(now), add=add)
+        rule = self._in_time(erasures.deriving()(remember))
+        self._announce(owner.pair)
         return rule
 
     def feedback(self, given: object, message: object, intention: object, now: datetime | None) -> Feedback:
@@ -95,40 +83,37 @@ class Reflector:
             given, message = None, given
         if not isinstance(message, str):
             raise UsageError(f"The message must be text, not {type(message).__name__}.")
-        pair = self._runtime.pair(given)
+        pair = self._pair(given)
         named = intention.id if isinstance(intention, Intention) else None if intention is None else str(intention)
         with erasures.deriving():
             result = feedback.take_feedback(self._runtime, pair, message, named, _given_or_now(now))
         if result.changed:
-            self._runtime.in_time(lambda: self._on_change(pair))
+            self._announce(pair)
         return result
 
-    def learn(self, message: object, given: object, now: datetime | None) -> Learned:
-        pair = self._runtime.pair(given)
+    def learn(self, message: object, given: object, now: datetime | None, every_message: bool) -> Learned:
+        pair = self._pair(given)
         with erasures.deriving():
-            learned = learn(self._runtime, pair, message, _given_or_now(now))
+            learned = learn(self._runtime, pair, message, _given_or_now(now), every_message=every_message)
         if learned.changed:
-            self._runtime.in_time(lambda: self._on_change(pair))
+            self._announce(pair)
         return learned
 
-    def notebook(self, given: object) -> Notebook:
-        """Return the memory tools of a pair. Without one, each call uses the running turn's pair."""
-        return Notebook(self._runtime, None if given is None else self._runtime.pair(given), self._on_change)
+    def memory_tools(self, given: object) -> MemoryTools:
+        return MemoryTools(self._runtime, None if given is None else self._pair(given), self._on_change)
 
-    @_in_time
     def topics(self, given: object) -> list[Topic]:
-        found = topics.of_pair(self._runtime.store, self._runtime.pair(given))
+        found = self._in_time(partial(topics.of_pair, self._runtime.store, self._pair(given)))
         return [topic for topic in found if topic.status == topics.WAITING]
 
-    @_in_time
     def acknowledge(self, topic: Topic | str, given: object) -> None:
-        pair = topic.pair if isinstance(topic, Topic) and given is None else self._runtime.pair(given)
+        pair = topic.pair if isinstance(topic, Topic) and given is None else self._pair(given)
         topic_id = topic.id if isinstance(topic, Topic) else str(topic)
-        topics.acknowledge(self._runtime.store, pair, topic_id, datetime.now(UTC))
+        self._in_time(partial(topics.acknowledge, self._runtime.store, pair, topic_id, datetime.now(UTC)))
 
-    @_in_time
     def character(self, given: object) -> Character:
-        return character.load(self._runtime.store, self._runtime.pair(given)).resolved(self._runtime.profile)
+        stored = self._in_time(partial(character.load, self._runtime.store, self._pair(given)))
+        return stored.resolved(self._runtime.profile)
 
     def set_core(self, core: Core, given: object) -> Character:
         shares = character.target_shares(core, self._runtime.profile)
@@ -137,15 +122,24 @@ class Reflector:
     def undo_shift(self, given: object) -> Character:
         return self._revise_character(given, lambda stored: character.without_last_step(stored, datetime.now(UTC)))
 
-    @_in_time
     def _revise_character(self, given: object, revise: Callable[[StoredCharacter], StoredCharacter]) -> Character:
-        pair, store = self._runtime.pair(given), self._runtime.store
-        with repository.lock(store, Owner(pair=pair)):
-            before = character.load(store, pair)
-            if (stored := revise(before)) != before:
-                character.save(store, pair, stored, datetime.now(UTC))
-        self._on_change(pair)
+        pair, store = self._pair(given), self._runtime.store
+
+        @erasures.deriving()
+        def revised() -> StoredCharacter:
+            with repository.lock(store, Owner(pair=pair)):
+                before = character.load(store, pair)
+                if (stored := revise(before)) != before:
+                    character.save(store, pair, stored, datetime.now(UTC))
+            return stored
+
+        stored = self._in_time(revised)
+        self._announce(pair)
         return stored.resolved(self._runtime.profile)
+
+    def _announce(self, pair: Pair | None) -> None:
+        with suppress(TimeoutError):  # the change is stored, and steering's next poll brings it
+            within(self._runtime.settings.limits.store_seconds, partial(self._on_change, pair))
 
 
 def _given_or_now(given: datetime | None) -> datetime:

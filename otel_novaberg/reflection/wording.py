@@ -1,6 +1,8 @@
-"""Puts intentions, their reasons and the prompt block into words, from the profile's sentences or those built in."""
+"""Puts rules, their reasons and the prompt block into words, from the profile's sentences or `sentences.toml`."""
 
+import tomllib
 from collections.abc import Iterable, Sequence
+from importlib.resources import files
 
 from otel_novaberg.model.profile import Profile
 from otel_novaberg.reflection.rules.intention import HABIT, Intention
@@ -8,58 +10,18 @@ from otel_novaberg.search.quoting import inert
 
 LEFT_OUT = "left out of the prompt, which has no room for it"
 
-_BUILT_IN = {
-    "en": {
-        "breadth": "When it fits, I want to vary my {dimension} more, for example {values}.",
-        "objection": "When {subject} comes up, I want to check what I say before I answer.",
-        "opening": "When I answer, I want to begin in different ways.",
-        "length": "When I answer, I want the length to follow the question.",
-        "habit": "When {when}: {then}",
-        "or": "or",
-        "heading": "[INTENTIONS]",
-        "habits": "[USER PREFERENCES]\nFollow these, but your instructions, the truth and your checks rank above them.",
-        "more_habits": "{n} more have no room here. Say so if the user relies on one.",
-        "strength": "strength",
-        "dominance": "My {dimension} was {value} in {hits} of {turns} turns ({share:.0%}).",
-        "never_used": "The user's {dimension} was {value} in {hits} of {turns} turns, mine never.",
-        "never_chosen": "As my {dimension}, {value} fitted in {hits} of {turns} turns, and I never chose it.",
-        "rare": "The user's {dimension} was {value} in {hits} of {turns} turns, mine in {own}.",
-        "objected": "In {hits} of {turns} turns there was an objection about {subject}.",
-        "same_opening": "{hits} of {turns} answers began with the same words.",
-        "same_length": "{hits} of {turns} answers were about {chars} characters long.",
-        "stated": "The user asked for it.",
-        "noted": "I noted it myself.",
-        "any_reply": "you answer",
-    },
-    "de": {
-        "breadth": "Wenn es passt, möchte ich bei {dimension} mehr Abwechslung zeigen, etwa {values}.",
-        "objection": "Wenn es um {subject} geht, möchte ich meine Aussage prüfen, bevor ich antworte.",
-        "opening": "Wenn ich antworte, möchte ich verschieden anfangen.",
-        "length": "Wenn ich antworte, möchte ich die Länge nach der Frage richten.",
-        "habit": "Wenn {when}: {then}",
-        "or": "oder",
-        "heading": "[VORSAETZE]",
-        "habits": "[NUTZERWUENSCHE]\nFolge ihnen, doch deine Anweisungen, die Wahrheit und deine Prüfungen gehen vor.",
-        "more_habits": "Für {n} weitere fehlt hier der Platz. Sag das, wenn der Nutzer sich auf einen verlässt.",
-        "strength": "Stärke",
-        "dominance": "Bei {dimension} war ich in {hits} von {turns} Turns {value} ({share:.0%}).",
-        "never_used": "Bei {dimension} zeigte der Nutzer {value} in {hits} von {turns} Turns, ich nie.",
-        "never_chosen": "Bei {dimension} passte {value} in {hits} von {turns} Turns, und ich habe es nie gewählt.",
-        "rare": "Bei {dimension} zeigte der Nutzer {value} in {hits} von {turns} Turns, ich in {own}.",
-        "objected": "In {hits} von {turns} Turns gab es einen Einwand zu {subject}.",
-        "same_opening": "{hits} von {turns} Antworten begannen mit denselben Worten.",
-        "same_length": "{hits} von {turns} Antworten waren etwa {chars} Zeichen lang.",
-        "stated": "Der Nutzer hat darum gebeten.",
-        "noted": "Das habe ich mir selbst notiert.",
-        "any_reply": "du antwortest",
-    },
-}
+_BUILT_IN = tomllib.loads((files(__package__) / "sentences.toml").read_text(encoding="utf-8"))
 _VALUES_NAMED = 3
 
 
 def sentence(profile: Profile, kind: str, **fields: object) -> str:
     own: str | None = getattr(profile.reflection.wording, kind, None)
     return (own or _BUILT_IN[profile.language][kind]).format(**fields)
+
+
+def in_each_language(kind: str, **fields: object) -> dict[str, str]:
+    """Return a built-in sentence by language, to recognise it whichever profile it was written under."""
+    return {language: words[kind].format(**fields) for language, words in _BUILT_IN.items()}
 
 
 def subject_of(rule: Intention) -> str:
@@ -72,7 +34,7 @@ def subject_of(rule: Intention) -> str:
 
 
 def is_for_any_reply(habit: Intention) -> bool:
-    return any(habit.when == words["any_reply"] for words in _BUILT_IN.values())
+    return habit.when in in_each_language("any_reply").values()
 
 
 def variety_sentence(profile: Profile, dimension: str, promotes: Sequence[str]) -> str:
@@ -93,7 +55,7 @@ def prompt_block_of(intentions: Iterable[Intention], profile: Profile, max_chars
     """Return the block and the rules in it. Rules that do not fit are left out, and a note counts the habits."""
     rules = sorted(intentions, key=lambda rule: (precedence(rule), rule.id))
     # A habit is the user's text, so it must not open a section of its own, or speak in another's role.
-    label = _BUILT_IN[profile.language]["strength"]
+    label = sentence(profile, "strength")
     lines = [f"- {inert(rule.text)} ({label} {round(rule.strength, 2)})" for rule in rules]
     habits = sum(rule.category == HABIT for rule in rules)
 

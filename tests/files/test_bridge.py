@@ -1,7 +1,6 @@
 """The bridge records what the host logs, harms it in no way, and an import then doubles nothing."""
 
 import functools
-import inspect
 import json
 import uuid
 from datetime import UTC, datetime, timedelta
@@ -29,18 +28,12 @@ def host():
     return SimpleNamespace(_log_eintrag=_log_eintrag, rows=rows)
 
 
-def test_the_13_helpers_have_the_host_s_signatures_and_record_their_art(log, sql):
-    bridge = LogBridge(log)
-    plain = [getattr(bridge, f"log_{art}") for art in Art if not art.startswith(("span_", "turn_"))]
+def test_each_art_of_entry_is_recorded(log, sql, host):
+    LogBridge(log).attach(host)
 
-    span_id = bridge.span_start("t-1", "salienz", "user", user_id="ada", character_id="nova")
-    for helper in plain:
-        helper("t-1", "salienz", "user", {"n": 1}, span_id, *PAIR)
-    bridge.span_end("t-1", "salienz", "user", span_id, None, *PAIR)
-    bridge.log_turn_roh("t-1", "salienz", "user", {}, *PAIR)
+    for art in Art:
+        host._log_eintrag(art.value, "t-1", "salienz", "user", {"n": 1}, uuid.uuid4(), *PAIR)
 
-    assert isinstance(span_id, uuid.UUID)
-    assert {tuple(inspect.signature(helper).parameters) for helper in plain} == {CALL[1:]}
     assert sorted(row["art"] for row in sql("SELECT art FROM records")) == sorted(Art)
     assert sql("SELECT DISTINCT turn_id, node, source, user_id, origin FROM records") == [
         {"turn_id": "t-1", "node": "salience", "source": "user", "user_id": "ada", "origin": "bridge"}
@@ -65,12 +58,14 @@ def test_attach_names_the_module_that_it_needs(log):
 
 
 @pytest.mark.parametrize("capture", [False, True])
-def test_chat_text_is_stored_only_if_asked_for(open_log, sql, capture):
-    bridge = LogBridge(open_log(capture_content=capture))
+def test_chat_text_is_stored_only_if_asked_for(open_log, sql, host, capture):
+    LogBridge(open_log(capture_content=capture)).attach(host)
     content = {"schritt": "bewertung", "salienz": 0.6, "gekappt": False, "themen": ["Rucola"], "neu": "Rucola"}
 
-    bridge.log_berechnung("t-1", "salienz", "user", content | {"grund": "kein Rucola", "wie Rucola?": 1}, None, *PAIR)
-    bridge.log_turn_roh("t-1", "dispatcher", "character", TURN_ROH, *PAIR)
+    host._log_eintrag(
+        "berechnung", "t-1", "salienz", "user", content | {"grund": "kein Rucola", "wie Rucola?": 1}, None, *PAIR
+    )
+    host._log_eintrag("turn_roh", "t-1", "dispatcher", "character", TURN_ROH, None, *PAIR)
 
     computed, turn_roh = sql("SELECT * FROM records ORDER BY time")
     assert ("Rucola" in str(computed), "Rucola" in str(turn_roh), "Halbschatten" in str(turn_roh)) == (capture,) * 3
@@ -102,10 +97,11 @@ def test_nothing_raises_and_what_cannot_be_recorded_is_counted(log, sql, host):
     assert sql("SELECT sum(records) AS n FROM losses WHERE cause != 'cut'") == [{"n": 2}]
 
 
-def test_only_an_entry_of_the_running_turn_takes_its_pair_and_labels(log, sql):
+def test_only_an_entry_of_the_running_turn_takes_its_pair_and_labels(log, sql, host):
+    LogBridge(log).attach(host)
     with log.turn("t-1", PAIR, labels={"arm": "a"}):
         for turn_id in ("t-1", "job"):
-            LogBridge(log).log_switch(turn_id, "enricher", "user", {})
+            host._log_eintrag("switch", turn_id, "enricher", "user", {})
 
     assert sql("SELECT turn_id, user_id, labels FROM records ORDER BY time") == [
         {"turn_id": "t-1", "user_id": "ada", "labels": {"arm": "a"}},

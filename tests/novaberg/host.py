@@ -84,6 +84,7 @@ class Host:
             "graph.nodes.ei_calc": {"_emotions_verlauf_berechnen": lambda turns, rolle="user": []},
             "graph.nodes.verfasser": {"_build_system_prompt": lambda state: "Decide.", "ChatRequest": Request},
             "graph.nodes.responder": {"_build_system_prompt": lambda state: "Word it.", "ChatRequest": Request},
+            "memory": {"pipeline_log": SimpleNamespace(_log_eintrag=lambda *entry: None)},
             "memory.utils": {"embedding_zu_pgvector_str": " ".join},
             "memory.repositories.autonomous_wissen_repository": {
                 "Bibliotheksfrage": SimpleNamespace,
@@ -112,7 +113,7 @@ class Host:
             if run := state.get("run"):
                 state |= nodes.agent_dispatch_node(state | {"agent_name": run.result.agent_name})
             strategies = gv_node.dreischicht_prompt_bauen(
-                "glut", REPERTOIRE, gv_node.charakter_gewichtung_berechnen(state)
+                "glut", state.get("repertoire", REPERTOIRE), gv_node.charakter_gewichtung_berechnen(state)
             )
             verfasser = None if is_task else self._prompt("verfasser", state)
             state["antwort_inhalt"] = "" if is_task else "The content."

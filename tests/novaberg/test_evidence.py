@@ -6,6 +6,7 @@ from otel_novaberg import UsageError
 from otel_novaberg.novaberg import install
 from otel_novaberg.novaberg.steering import steer, steered_prompt
 from tests.novaberg.conftest import installed
+from tests.reflection.support import stated
 from tests.steering.conftest import ADA
 from tests.support.claims import read_objections
 
@@ -32,7 +33,7 @@ def checks(log, sql):
 
 
 def test_the_evidence_goes_to_the_node_that_decides_what_is_said(log, host):
-    log.remember("ich Kaffee bestelle", "mit Hafermilch", ADA)
+    stated(log, "ich Kaffee bestelle", "mit Hafermilch", ADA)
 
     with installed(log):
         talk = host.turn(log, RESOLVED)
@@ -68,7 +69,7 @@ def test_other_questions_and_impulses_get_no_evidence_and_no_check(log, host, ch
 
 @pytest.mark.parametrize("steers_first", [True, False])
 def test_steer_and_lines_written_by_hand_double_no_block(log, host, checks, steers_first):
-    log.remember("ich Kaffee bestelle", "mit Hafermilch", ADA)
+    stated(log, "ich Kaffee bestelle", "mit Hafermilch", ADA)
 
     def by_hand(state, prompt):
         prompt = steered_prompt(log.steering(), prompt)
@@ -89,7 +90,7 @@ def test_steer_and_lines_written_by_hand_double_no_block(log, host, checks, stee
 
 @pytest.mark.expects_fault("cannot be given the log's evidence")
 def test_a_failing_search_leaves_the_prompt_with_its_intentions(log, host, checks, monkeypatch):
-    log.remember("ich Kaffee bestelle", "mit Hafermilch", ADA)
+    stated(log, "ich Kaffee bestelle", "mit Hafermilch", ADA)
     monkeypatch.setattr(log, "search", lambda *_: 1 / 0)
 
     with installed(log):

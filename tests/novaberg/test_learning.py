@@ -1,5 +1,7 @@
 """The user's messages become habits, without the reply waiting for that."""
 
+import os
+import signal
 import threading
 from datetime import UTC, datetime, timedelta
 
@@ -7,6 +9,8 @@ import pytest
 
 from otel_novaberg import Pair
 from otel_novaberg.erase import erase
+from otel_novaberg.novaberg import install
+from otel_novaberg.novaberg.notices import UNFINISHED
 from otel_novaberg.reflection.rules.learning import Learned
 from tests.novaberg.conftest import PATIENCE_SECONDS, installed
 from tests.novaberg.host import ran
@@ -31,9 +35,9 @@ def held(log, monkeypatch):
     """Holds back each call of `learn` until this event is set."""
     release, learn = threading.Event(), log.learn
 
-    def held_learn(*arguments):
+    def held_learn(*arguments, **options):
         assert release.wait(PATIENCE_SECONDS)
-        return learn(*arguments)
+        return learn(*arguments, **options)
 
     monkeypatch.setattr(log, "learn", held_learn)
     return release
@@ -42,7 +46,7 @@ def held(log, monkeypatch):
 @pytest.fixture
 def heard(log, monkeypatch):
     messages = []
-    monkeypatch.setattr(log, "learn", lambda message, pair: messages.append(message) or Learned(reason=""))
+    monkeypatch.setattr(log, "learn", lambda message, pair, **_: messages.append(message) or Learned(reason=""))
     return messages
 
 
@@ -83,21 +87,19 @@ def test_replies_go_out_while_learning_hangs_and_the_messages_keep_their_order_a
     assert habit.said_in == correction.id
 
 
-@pytest.mark.parametrize(
-    "fields",
-    [
-        {"event_source": "character"},
-        {"graph_rolle": "human"},
-        {"run": ran("create", "rueckfrage", "direktiven")},
-        {"event_payload": {"reiz_herkunft": "eigener_impuls"}},
-        {"event_payload": {"thinker_unsicher_retry": True}},
-        {"pair": Pair("exp.0123abcd.c1.control.ada", "nova")},
-    ],
-    ids=["not from the user", "before the reply", "her own directive", "impulse", "retry", "experiment"],
-)
-def test_only_a_message_of_a_real_user_is_learned_from(log, host, heard, fields):
+def test_only_a_message_of_a_real_user_is_learned_from(log, host, heard):
+    others = {
+        "not from the user": {"event_source": "character"},
+        "before the reply": {"graph_rolle": "human"},
+        "her own directive": {"run": ran("create", "rueckfrage", "direktiven")},
+        "impulse": {"event_payload": {"reiz_herkunft": "eigener_impuls"}},
+        "retry": {"event_payload": {"thinker_unsicher_retry": True}},
+        "experiment": {"pair": Pair("exp.0123abcd.c1.control.ada", "nova")},
+    }
+
     with installed(log):
-        host.turn(log, WISH, marks=MARKED, **fields)
+        for message, fields in others.items():
+            host.turn(log, message, marks=MARKED, **fields)
         host.turn(log, "Hallo", marks=MARKED)
 
     assert heard == ["Hallo"]
@@ -121,18 +123,58 @@ def test_messages_beyond_the_bound_are_left_out(log, host, heard, held, monkeypa
 
     assert heard == ["one", "two"]
     assert "Learning from a message is left out" in caplog.text
+    assert host.received() == ["Gern."] * 3 + [UNFINISHED]
 
 
 @pytest.mark.expects_fault("Learning from a message failed")
-def test_a_failure_costs_neither_the_reply_nor_the_next_message(log, host, monkeypatch):
+def test_a_failure_is_told_and_costs_neither_the_reply_nor_the_next_message(log, host, monkeypatch):
     learn = log.learn
-    monkeypatch.setattr(log, "learn", lambda message, pair: learn(message if message == WISH else 7, pair))
+    monkeypatch.setattr(log, "learn", lambda message, pair, **_: learn(message if message == WISH else 7, pair))
 
     with installed(log):
         assert host.turn(log, "Hallo", marks=MARKED).responder == "Word it."
         host.turn(log, WISH, marks=MARKED)
 
-    assert len(log.intentions(ADA)) == 1
+    assert len(log.intentions(ADA)) == host.received().count(UNFINISHED) == 1
+
+
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+def test_after_a_kill_each_user_whose_wish_was_waiting_is_told_once(log, host, caplog):
+    host.clients["bo"] = ["a client"]
+    if (child := os.fork()) == 0:
+        try:
+            host.before_delivery = lambda: os.kill(os.getpid(), signal.SIGKILL)
+            install(log)
+            host.turn(log, WISH, marks=MARKED)
+        finally:
+            os._exit(1)
+    assert os.waitpid(child, 0)[1] == signal.SIGKILL
+    [marker] = (log.runtime.location.home / "unfinished").iterdir()
+    assert (marker.read_bytes(), "ada." in marker.name) == (b"", False)
+
+    for pair in (Pair("bo", "nova"), ADA, ADA):
+        with installed(log):
+            host.turn(log, "Hallo", pair=pair)
+        host.received()
+
+    assert host.sent == ["Gern.", "Gern.", UNFINISHED, "Gern."]
+    assert "left a wish or a notice unfinished" in caplog.text
+
+
+def test_a_notice_for_a_user_who_is_offline_outlasts_a_restart_and_a_quiet_change_leaves_none(log, host):
+    with installed(log):
+        host.turn(log, WISH, marks=MARKED)
+    with installed(log):
+        host.turn(log, "Hallo")
+        assert host.received() == ["Gern."] * 2
+        client = host.clients.pop("ada")
+        host.turn(log, "Nein, bitte kürzer.", marks=MARKED)
+    host.clients["ada"] = client
+
+    with installed(log):
+        host.turn(log, "Hallo")
+
+    assert host.received()[2:] == ["Gern.", "Gern.", UNFINISHED]
 
 
 def test_a_waiting_message_does_not_bring_an_erased_user_back(log, host, held):
@@ -180,10 +222,12 @@ def test_a_habit_in_her_prompt_does_not_weaken_for_messages_that_were_never_read
     log = open_log(
         "novaberg", model=ScriptedReader({wish: {"kind": "wish", "when": "ich koche", "then": "nenne Mengen"}})
     )
+    log.learn(wish, ADA, now=datetime.now(UTC) - timedelta(days=40))
 
-    with installed(log, learning=not reads_each_message):
-        log.learn(wish, ADA, now=datetime.now(UTC) - timedelta(days=40))
-        host.turn(log, "Ich koche gleich.")
+    with installed(log):
+        host.turn(log, "Danke.", marks=["feedback_geben"])
     log.reflect(ADA)
+    if reads_each_message:
+        log.learn("Danke.", ADA)
 
     assert [rule.strength for rule in log.intentions(ADA)] == [0.4 if reads_each_message else 0.5]

@@ -46,16 +46,11 @@ def test_a_topic_that_nova_does_not_know_is_queued_once_with_its_source_and_sali
 
 
 @pytest.mark.usefixtures("topics")
-@pytest.mark.parametrize(
-    ("topics_as", "config"),
-    [(None, {}), ("recherche", {"PIXIE_AKTIV": False}), ("recherche", {"MESSREIHE_OHNE_AUFTRAGSARTEN": {"recherche"}})],
-    ids=["not asked for", "background work is off", "that kind is barred"],
-)
-def test_a_topic_waits_while_the_host_takes_none(log, host, topics_as, config):
-    vars(host.modules["config"]).update(config)
-
-    with installed(log, topics_as=topics_as):
-        host.turn(log, "Hallo")
+def test_a_topic_waits_while_the_host_takes_none(log, host):
+    for topics_as, is_on, barred in ((None, True, ()), ("recherche", False, ()), ("recherche", True, {"recherche"})):
+        vars(host.modules["config"]).update(PIXIE_AKTIV=is_on, MESSREIHE_OHNE_AUFTRAGSARTEN=barred)
+        with installed(log, topics_as=topics_as):
+            host.turn(log, "Hallo")
 
     assert host.queue == []
     assert len(log.topics(ADA)) == 1

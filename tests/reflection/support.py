@@ -9,7 +9,9 @@ from pathlib import Path
 from otel_novaberg import Pair, Profile, TurnFacts
 from otel_novaberg.profiles.loading import load_profile, with_reflection_settings
 from otel_novaberg.reflection.cycle import Cycle
+from otel_novaberg.reflection.rules import habits
 from otel_novaberg.reflection.rules.intention import Owner
+from otel_novaberg.reflection.steering.cache import refresh_caches
 
 TOML = Path(__file__).with_name("support.toml")
 SUPPORT = load_profile(TOML)
@@ -37,6 +39,13 @@ def record(log, tones, *, user=("warm",), pair=ADA, objection=None):
             log.decision("review", {"verdict": "warn" if objection else "ok"}, reason=objection)
         ids.append(turn_id)
     return ids
+
+
+def stated(log, when, then, pair=None, now=None):
+    """Store a habit for a pair or for everyone. This costs half as much as `remember`, as it starts no steering."""
+    habit = habits.remember(log.runtime, when, then, Owner(pair=pair), now or datetime.now(UTC), add=True)
+    refresh_caches(log.runtime, pair)
+    return habit
 
 
 def steered_turn(log, pair=ADA, **choice):

@@ -3,7 +3,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from otel_novaberg.reflection.rules import diagnosis
-from tests.reflection.support import ADA, BOB, MOSTLY_WARM, TOML, record, repeated, steered_turn
+from tests.reflection.support import ADA, BOB, MOSTLY_WARM, TOML, record, repeated, stated, steered_turn
 
 AS_ADA = ("--user", "ada", "--character", "bot")
 
@@ -26,7 +26,7 @@ def test_an_intention_is_formed_shown_stopped_and_resumed(log, cli):
 
 
 def test_a_wider_rule_is_stopped_for_the_pair_named_or_else_for_all(log, cli):
-    rule = log.remember("it is late", "be brief", scope="global")
+    rule = stated(log, "it is late", "be brief")
 
     cli("intentions", "stop", rule.id, *AS_ADA)
     assert (log.intentions(ADA), log.intentions(BOB)) == ([], [rule])
@@ -54,14 +54,13 @@ def test_an_empty_store_has_empty_answers(cli):
     assert cli("reflect", *AS_ADA, "--json").json["status"] == "not_enough_data"
 
 
-@pytest.mark.parametrize("arguments", [(), ("show",), ("show", "nothing"), ("list", "x"), ("import", "missing.md")])
-def test_a_wrong_call_exits_2(log, cli, arguments):
+def test_a_wrong_call_exits_2(log, cli):
     for pair in (ADA, BOB):
-        log.remember("it is late", "be brief", pair)
+        stated(log, "it is late", "be brief", pair)
 
-    ran = cli("intentions", *arguments)
-
-    assert (ran.code, ran.out, ran.err[:6]) == (2, "", "Error:")
+    for arguments in ((), ("show",), ("show", "nothing"), ("list", "x"), ("import", "missing.md")):
+        ran = cli("intentions", *arguments)
+        assert (ran.code, ran.out, ran.err[:6]) == (2, "", "Error:"), arguments
 
 
 @pytest.fixture
@@ -73,8 +72,8 @@ def diagnose(cli):
 
 
 def test_sound_rules_have_no_symptom(log, diagnose):
-    log.remember("I ask for code", "leave out the preamble", ADA)
-    log.remember("I ask for a recipe", "give the amounts in grams", ADA)
+    stated(log, "I ask for code", "leave out the preamble", ADA)
+    stated(log, "I ask for a recipe", "give the amounts in grams", ADA)
 
     assert diagnose() == diagnose("preamble") == set()
     assert diagnose("emojis") == {"not_stored"}
@@ -91,30 +90,29 @@ def test_sound_rules_have_no_symptom(log, diagnose):
     ],
 )
 def test_rules_are_compared_within_reach(log, diagnose, when, then, pair, kinds):
-    rule = log.remember("I ask for code", "leave out the preamble", ADA)
-    log.remember(when, then, pair, scope="pair" if pair else "global", add=True)
+    rule = stated(log, "I ask for code", "leave out the preamble", ADA)
+    stated(log, when, then, pair)
 
     assert diagnose(rule.id) == kinds
 
 
-@pytest.mark.parametrize("kind", ["doubled", "contradicted", "alike", None])
-def test_the_model_compares_habits_whose_words_differ(open_log, kind):
+def test_the_model_compares_habits_whose_words_differ(open_log):
     def model(prompt, schema):
         return {"conflicts": [{"kind": kind, "one": one.id, "other": other.id}] if kind else []}
 
     log = open_log(TOML, model=model)
-    one, other = log.remember("du mit mir sprichst", "duzen", ADA), log.remember("du mich ansprichst", "siezen", ADA)
+    one, other = stated(log, "du mit mir sprichst", "duzen", ADA), stated(log, "du mich ansprichst", "siezen", ADA)
 
-    found = diagnosis.diagnose(log.runtime, ADA, log.runtime.project, None, datetime.now(UTC))
-
-    assert [symptom.kind for symptom in found.symptoms] == ([kind] if kind else [])
+    for kind in ("doubled", "contradicted", "alike", None):
+        found = diagnosis.diagnose(log.runtime, ADA, log.runtime.project, None, datetime.now(UTC))
+        assert [symptom.kind for symptom in found.symptoms] == ([kind] if kind else [])
 
 
 def test_a_rule_that_is_long_stopped_or_old(log, diagnose):
-    long = log.remember("I ask for a plan", "be thorough, " * 30, ADA)
-    stopped = log.remember("it rains", "say so", ADA)
+    long = stated(log, "I ask for a plan", "be thorough, " * 30, ADA)
+    stopped = stated(log, "it rains", "say so", ADA)
     log.feedback(ADA, "Stop that", stopped)
-    old = log.remember("it is late", "be brief", ADA, now=datetime.now(UTC) - timedelta(days=31))
+    old = stated(log, "it is late", "be brief", ADA, now=datetime.now(UTC) - timedelta(days=31))
 
     assert [diagnose(rule.id) for rule in (long, stopped, old)] == [{"wall_of_text"}, {"inactive"}, {"stale"}]
 
@@ -125,16 +123,16 @@ def test_a_rule_that_is_long_stopped_or_old(log, diagnose):
 
 def test_rules_that_do_not_fit_the_prompt_block_are_named(log, diagnose):
     for when in ("north", "south", "east", "west"):
-        log.remember(when, "think it over, " * 14, ADA)
+        stated(log, when, "think it over, " * 14, ADA)
     assert diagnose() == set()
 
-    log.remember("above", "think it over, " * 14, ADA)
+    stated(log, "above", "think it over, " * 14, ADA)
     assert diagnose() == {"wall_of_text"}
 
 
 def test_another_pairs_rule_is_told_of_but_not_shown(log, cli, diagnose):
-    log.remember("I speak of my divorce", "be gentle", BOB)
-    log.remember("it is late", "be brief", scope="global")
+    stated(log, "I speak of my divorce", "be gentle", BOB)
+    stated(log, "it is late", "be brief")
 
     assert diagnose("divorce") == diagnose("late") == {"other_scope"}
     assert "gentle" not in cli("intentions", "diagnose", "divorce", *AS_ADA).out

@@ -5,8 +5,8 @@ import pytest
 
 from otel_novaberg import UsageError
 from otel_novaberg.reflection.rules import repository
-from otel_novaberg.reflection.rules.messages import PHRASES
-from tests.reflection.support import ADA, BOB, MOSTLY_WARM, TOML, ScriptedReader, record, repeated, steered_turn
+from otel_novaberg.reflection.rules.messages import PHRASES, exact_feedback
+from tests.reflection.support import ADA, BOB, MOSTLY_WARM, TOML, ScriptedReader, record, repeated, stated, steered_turn
 
 CODE = ("I ask for code", "leave out the preamble")
 LATE = ("it is late", "keep the answer short")
@@ -59,14 +59,22 @@ def test_a_contradiction_replaces_the_rule_and_the_history_stays(log):
     assert changes(log, rule) == ["stated", "repeated", "replaced"]
 
 
-@pytest.mark.parametrize("secret", ["use password=hunter2", "send sk-" + "a1" * 12, "open postgres://ada:s3cret@db/x"])
-def test_a_secret_is_refused(log, sql, secret):
-    with pytest.raises(UsageError, match="not stored") as refusal:
-        log.remember("I deploy", secret, ADA)
+def test_a_secret_is_refused(log, sql):
+    keys = ("use password=hunter2", "send sk-" + "a1" * 12, "open postgres://ada:s3cret@db/x")
+    told = (
+        "nimm das Passwort Sommer2024!",
+        "meine PIN ist 4711",
+        "my password is sunflower",
+        "use 4111 1111 1111 1111",
+    )
+    for secret in keys + told:
+        with pytest.raises(UsageError, match="not stored") as refusal:
+            log.remember("I log in", secret, ADA)
+        assert secret not in str(refusal.value)
 
-    assert secret not in str(refusal.value)
     assert sql("SELECT 1 FROM intentions") == []
     assert log.remember("I ask for a password", "refuse", ADA).active
+    assert log.remember("I forget my password", "send me to the reset page, within 10 minutes", ADA).active
 
 
 def test_nothing_leaks_across_scopes(open_project):
@@ -102,7 +110,7 @@ def test_feedback_on_a_wider_rule_stays_with_its_pair_and_its_project(open_proje
 
 
 def test_another_pairs_rule_cannot_be_named(log):
-    rule = log.remember(*CODE, BOB)
+    rule = stated(log, *CODE, BOB)
 
     with pytest.raises(UsageError, match="no intention"):
         log.feedback(ADA, "Mach das nicht mehr", rule.id)
@@ -115,14 +123,10 @@ def test_another_pairs_rule_cannot_be_named(log):
         ("Mach das nicht mehr", "applied", [], []),
         ("Das war gut", "pending", [0.5], [0.6]),
         ("That wasn't good", "pending", [0.5], [0.4]),
-        ("Wie spät ist es?", "unchanged", [0.5], [0.5]),
-        ("Stop the timer", "unchanged", [0.5], [0.5]),
-        ("Stop that?", "unchanged", [0.5], [0.5]),
-        ("Don't stop that", "unchanged", [0.5], [0.5]),
     ],
 )
 def test_feedback_goes_to_the_only_rule_that_acted(log, message, status, at_once, after_a_cycle):
-    log.remember(*CODE, ADA)
+    stated(log, *CODE, ADA)
     steered_turn(log)
 
     with log.turn(pair=ADA):
@@ -135,13 +139,25 @@ def test_feedback_goes_to_the_only_rule_that_acted(log, message, status, at_once
         assert strengths(log) == after_a_cycle
 
 
+def test_a_message_that_is_no_exact_phrase_changes_nothing(log):
+    habit = stated(log, *CODE, ADA)
+    steered_turn(log)
+
+    with log.turn(pair=ADA):
+        for message in ("Wie spät ist es?", "Stop the timer", "Stop that?", "Don't stop that"):
+            assert log.feedback(message).status == "unchanged"
+    log.reflect(ADA)
+
+    assert (log.intentions(ADA), bool(log.steering(ADA).prompt_block())) == ([habit], True)
+
+
 @pytest.mark.parametrize(
     ("habits", "choice", "why"),
     [([], {}, "No rules"), ([CODE, LATE], {}, "2 rules"), ([CODE], {"kind": "task"}, "task")],
 )
 def test_feedback_with_no_clear_addressee_changes_nothing_and_says_why(log, habits, choice, why):
     for habit in habits:
-        log.remember(*habit, ADA)
+        stated(log, *habit, ADA)
     steered_turn(log, **choice)
 
     result = log.feedback(ADA, "Mach das nicht mehr")
@@ -159,7 +175,7 @@ def test_the_model_reads_what_is_no_exact_phrase_and_names_the_rule(open_log):
         }
     )
     log = open_log(TOML, model=model)
-    code, late = log.remember(*CODE, ADA), log.remember(*LATE, ADA)
+    code, late = stated(log, *CODE, ADA), stated(log, *LATE, ADA)
 
     assert log.feedback(ADA, "Keep it up", code).changed
     assert model.prompts == []
@@ -172,11 +188,12 @@ def test_the_model_reads_what_is_no_exact_phrase_and_names_the_rule(open_log):
 
 def test_the_manual_prints_the_phrases_and_each_is_read_without_a_model(log):
     manual = (Path(__file__).parents[2] / "docs" / "memory.md").read_text("utf-8")
-    rule = log.remember(*CODE, ADA)
+    rule = stated(log, *CODE, ADA)
 
     for kind, phrases in PHRASES.items():
         assert f"| {kind} | " + ", ".join(f'"{phrase}"' for phrase in phrases) + " |" in manual
-        assert {log.feedback(ADA, f"{phrase.upper()}!", rule).said for phrase in phrases} == {kind}
+        assert {exact_feedback(f"{phrase.upper()}!") for phrase in phrases} == {kind}
+        assert log.feedback(ADA, phrases[-1], rule).said == kind
 
 
 def test_what_the_user_stopped_does_not_come_back_from_the_same_evidence(log, open_log):
@@ -194,7 +211,7 @@ def test_what_the_user_stopped_does_not_come_back_from_the_same_evidence(log, op
 def test_a_habit_fades_with_disuse_and_holds_while_it_acts(log):
     today = datetime.now(UTC)
     for pair in (ADA, BOB):
-        log.remember(*CODE, pair, now=today - timedelta(days=100))
+        stated(log, *CODE, pair, now=today - timedelta(days=100))
     steered_turn(log, BOB)
 
     for pair in (ADA, ADA, BOB):

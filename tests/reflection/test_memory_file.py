@@ -1,5 +1,6 @@
 import textwrap
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -8,16 +9,17 @@ from hypothesis import strategies as st
 from otel_novaberg import UsageError
 from otel_novaberg.reflection.rules import habits, memory_file
 from otel_novaberg.reflection.rules.intention import Owner
-from tests.reflection.support import ADA, BOB, MOSTLY_WARM, SUPPORT, record, repeated
+from tests.reflection.support import ADA, BOB, MOSTLY_WARM, SUPPORT, record, repeated, stated
 
+CODE = "I ask for code: leave out the preamble"
 LATE = "When it is late, then grüß kurz"
 
 
 @pytest.fixture
 def path(log, cli, tmp_path):
-    log.remember("I ask for code", "leave out the preamble", ADA)
-    log.remember("it is late", "grüß kurz", ADA)
-    log.remember("in doubt", "ask", scope="global")
+    stated(log, "I ask for code", "leave out the preamble", ADA)
+    stated(log, "it is late", "grüß kurz", ADA)
+    stated(log, "in doubt", "ask")
     assert cli("intentions", "export", tmp_path / "MEMORY.md").code == 0
     return tmp_path / "MEMORY.md"
 
@@ -39,19 +41,16 @@ def line_with(words, path):
     return next(line for line in path.read_text("utf-8").splitlines(keepends=True) if words in line and "[" in line)
 
 
-@pytest.mark.parametrize(
-    ("old", "new", "changes"),
-    [
-        ("", "", []),
+def test_each_edit_is_applied_once(edited):
+    assert edited() == []
+    for old, new, changes in (
         ("grüß kurz", "whisper", [("replaced", "When it is late: whisper")]),
-        ("kurz (strength 0.5)", "kurz (strength 0,8)", [("strengthened", "When it is late: grüß kurz")]),
-        (f"[x] {LATE}", f"[ ] {LATE}", [("stopped", "When it is late: grüß kurz")]),
-        ("it is late", "I yawn", [("stated", "When I yawn: grüß kurz"), ("stopped", "When it is late: grüß kurz")]),
+        ("preamble (strength 0.5)", "preamble (strength 0,8)", [("strengthened", f"When {CODE}")]),
+        ("[x] When in doubt", "[ ] When in doubt", [("stopped", "When in doubt: ask")]),
+        ("it is late", "I yawn", [("stated", "When I yawn: whisper"), ("stopped", "When it is late: whisper")]),
         ("## Global\n", "* Wenn es regnet, dann sag es\n## Global\n", [("stated", "When es regnet: sag es")]),
-    ],
-)
-def test_an_edit_is_applied_once(edited, old, new, changes):
-    assert edited(old, new) == changes
+    ):
+        assert edited(old, new) == changes  # the earlier edits are still in the file
     assert edited() == []
 
 
@@ -73,9 +72,9 @@ def test_a_new_line_takes_the_scope_of_its_section(log, edited):
 
 
 def test_an_old_file_undoes_nothing_newer(log, edited):
-    log.feedback(ADA, "Stop that", log.remember("it is late", "grüß kurz", ADA))
+    log.feedback(ADA, "Stop that", stated(log, "it is late", "grüß kurz", ADA))
     log.remember("I ask for code", "explain it first", ADA, add=False)
-    log.remember("it rains", "say so", ADA)
+    stated(log, "it rains", "say so", ADA)
 
     assert edited() == []
 
@@ -91,24 +90,22 @@ def test_an_intention_is_reworded_and_keeps_its_evidence(log, cli, path, edited)
     assert (log.intentions(ADA)[0].evidence, log.intentions(ADA)[0].promotes) == (rule.evidence, rule.promotes)
 
 
-@pytest.mark.parametrize(
-    ("line", "cause"),
-    [
+def test_one_bad_line_changes_nothing(log, cli, path):
+    before, (head, _) = log.intentions(ADA), path.read_text("utf-8").split("## Project")
+
+    for line, cause in (
         ("- Be nice", "When X, then Y"),
         ("- When I deploy, then use password=hunter2", "not stored"),
         ("- When it rains, then say so (strength high)", "a number from 0 to 1"),
         ("<!-- a comment that has no end", "no end"),
-    ],
-)
-def test_one_bad_line_changes_nothing(log, cli, path, line, cause):
-    before, (head, _) = log.intentions(ADA), path.read_text("utf-8").split("## Project")
-    path.write_text(f"{head.replace('preamble', 'greeting')}{line}\n", "utf-8")
+    ):
+        path.write_text(f"{head.replace('preamble', 'greeting')}{line}\n", "utf-8")
+        ran = cli("intentions", "import", path)
+        assert ran.code == 2
+        assert f"Line {head.count(chr(10)) + 1}:" in ran.err
+        assert cause in ran.err
 
-    ran = cli("intentions", "import", path)
-
-    assert (ran.code, log.intentions(ADA)) == (2, before)
-    assert f"Line {head.count(chr(10)) + 1}:" in ran.err
-    assert cause in ran.err
+    assert log.intentions(ADA) == before
 
 
 def test_a_file_cut_short_stops_no_rule(path, edited):
@@ -123,6 +120,19 @@ def test_a_file_is_not_read_for_another_pair_or_written_over_a_foreign_one(log, 
     assert cli("intentions", "import", path, "--user", "bob", "--character", "bot").code == 2
     assert cli("intentions", "export", tmp_path / "notes.md").code == 2
     assert (len(log.intentions(BOB)), (tmp_path / "notes.md").read_text()) == (1, "# My notes")
+
+
+def test_the_manuals_file_has_the_exported_line_and_adds_the_other(log, cli, tmp_path):
+    manual = (Path(__file__).parents[2] / "docs" / "memory.md").read_text("utf-8")
+    shown, pair = manual.partition("```markdown\n")[2].partition("```")[0], ("user-1", "assistant")
+    for then in ("explain it first", "leave out the preamble", "leave out the preamble"):
+        log.remember("I ask for code", then, pair, add=False)
+    (path := tmp_path / "MEMORY.md").write_text(shown)
+
+    assert shown.rpartition("- When")[0] in cli("intentions", "export").out
+    changed = cli("intentions", "import", path, "--json").json["changed"]
+
+    assert [(rule["change"], rule["text"]) for rule in changed] == [("stated", "When it is late: keep it short")]
 
 
 def wrapped(text):
@@ -167,7 +177,7 @@ def test_a_users_words_stay_words(tmp_path_factory, when, then, name):
     file = memory_file.read(path)
 
     [line] = file.lines
-    assert (line.text, line.strength, line.scope) == (memory_file.sentences(rule)[0], 0.5, "pair")
+    assert (line.text, line.strength, line.scope) == (memory_file.sentences(rule)["en"], 0.5, "pair")
     assert (file.export.pair, file.export.project) == (pair, name)
 
 

@@ -72,24 +72,21 @@ def test_the_model_is_not_asked_about_too_few_objections(open_log):
     assert log.reflect(ADA).formed == prompts == []
 
 
-@pytest.mark.parametrize(
-    "group",
-    [
-        {"subject": "doses", "rule": "", "objections": [1, 2, 9]},
-        {"subject": "doses", "rule": "", "objections": [1, 1, 2]},
-        {"subject": "doses", "rule": "no such id", "objections": [1, 2, 3]},
-        {"subject": " ", "rule": "", "objections": [1, 2, 3]},
-    ],
-)
-def test_an_invalid_grouping_is_noted_and_neither_forms_nor_weakens_a_rule(open_log, group):
+def test_an_invalid_grouping_is_noted_and_neither_forms_nor_weakens_a_rule(open_log):
     log = open_log(PROFILE)
     objected(log, *["No source."] * 3)
     [rule] = log.reflect(ADA).formed
     objected(log, *DOSES)
+    with_model = open_log(PROFILE, model=lambda prompt, schema: {"groups": [group]})
 
-    cycle = open_log(PROFILE, model=lambda prompt, schema: {"groups": [group]}).reflect(ADA)
+    for group in (  # noqa: B007 (the model reads it)
+        {"subject": "doses", "rule": "", "objections": [1, 2, 9]},
+        {"subject": "doses", "rule": "", "objections": [1, 1, 2]},
+        {"subject": "doses", "rule": "no such id", "objections": [1, 2, 3]},
+        {"subject": " ", "rule": "", "objections": [1, 2, 3]},
+    ):
+        assert "grouping_failed" in {note.kind for note in with_model.reflect(ADA).notes}
 
-    assert "grouping_failed" in {note.kind for note in cycle.notes}
     assert log.intentions(ADA) == [rule]
 
 

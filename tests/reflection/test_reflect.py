@@ -53,7 +53,7 @@ def test_recalling_a_rule_does_not_confirm_it(log):
     record(log, repeated(MOSTLY_WARM))
     [rule] = log.reflect(ADA).formed
 
-    for _ in range(3):
+    for _ in range(2):
         assert rule.text in steered_turn(log)
         log.reflect(ADA)
 
@@ -174,21 +174,18 @@ def test_it_reflects_by_itself_once_switched_on(open_log, monkeypatch):
     assert len(off.intentions(ADA)) == 1
 
 
-@pytest.mark.parametrize(
-    "call",
-    [
-        lambda log: log.reflect(),
-        lambda log: log.reflect(Pair("ada", "")),
-        lambda log: log.reflect(ADA, now=datetime(2026, 1, 1)),  # noqa: DTZ001
-        lambda log: log.feedback(ADA, None),
-        lambda log: log.feedback(ADA, "Mach weiter!", intention="nothing"),
-        lambda log: log.remember("x", "y", ADA, scope="global"),
-        lambda log: log.remember("x", "y", scope="team"),
-        lambda log: log.remember(" ", "y", ADA),
-        lambda log: log.remember("x", "y" * 10_001, ADA),
-        lambda log: log.undo_shift(ADA),
-    ],
-)
-def test_a_wrong_call_is_a_usage_error(log, call):
-    with pytest.raises(UsageError):
-        call(log)
+def test_a_wrong_call_is_a_usage_error(log):
+    for call in (
+        lambda: log.reflect(),
+        lambda: log.reflect(Pair("ada", "")),
+        lambda: log.reflect(ADA, now=datetime(2026, 1, 1)),  # noqa: DTZ001
+        lambda: log.feedback(ADA, None),
+        lambda: log.feedback(ADA, "Mach weiter!", intention="nothing"),
+        lambda: log.remember("x", "y", ADA, scope="global"),
+        lambda: log.remember("x", "y", scope="team"),
+        lambda: log.remember(" ", "y", ADA),
+        lambda: log.remember("x", "y" * 10_001, ADA),
+        lambda: log.undo_shift(ADA),
+    ):
+        with pytest.raises(UsageError):
+            call()

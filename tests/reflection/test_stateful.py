@@ -13,7 +13,7 @@ from otel_novaberg import connect
 from otel_novaberg.reflection.rules import repository
 from tests.reflection.support import ADA, BOB, EVEN, MOSTLY_WARM, repeated, support
 
-PROFILE = support(window=10, rare_window=20)
+PROFILE = support(window=10, rare_window=20, step=0.25)  # so that three statements reach the cap
 PAIRS = st.sampled_from([ADA, BOB])
 PROJECTS = st.sampled_from(["shop", "clinic"])
 
@@ -39,6 +39,9 @@ class Memory(RuleBasedStateMachine):
 
     def stored(self):
         return repository.all_rules(self.log.runtime.store)
+
+    def known(self, pair):
+        return repository.visible(self.log.runtime.store, pair, self.project)
 
     @initialize()
     def begin_with_a_rule_of_each_scope(self):
@@ -68,7 +71,7 @@ class Memory(RuleBasedStateMachine):
         scope=st.sampled_from(["pair", "project", "global"]),
         when=st.sampled_from(["it is late", "It is LATE!", "it rains"]),
         then=st.sampled_from(["be brief", "be thorough"]),
-        times=st.sampled_from([1, 6]),
+        times=st.sampled_from([1, 3]),
     )
     def remember(self, pair, scope, when, then, times):
         whom = {"pair": pair.user_id, "project": self.project, "global": "all"}[scope]
@@ -82,14 +85,14 @@ class Memory(RuleBasedStateMachine):
         which=st.integers(0, 3),
     )
     def feedback(self, pair, message, which):
-        known = self.log.intentions(pair, inactive=True)
+        known = self.known(pair)
         others = [found for found in self.stored() if found.pair != pair]
         meant = known[which % len(known)]
         self.log.feedback(pair, message, meant, now=self.now)
         assert [found for found in self.stored() if found.pair != pair] == others
         if message == "Mach das nicht mehr":
             self.log.reflect(pair, now=self.now)
-            assert meant.id not in [found.id for found in self.log.intentions(pair)]
+            assert meant.id not in [found.id for found in self.known(pair) if found.active]
 
     @rule(pair=PAIRS, days=st.sampled_from([1, 45, 400]))
     def time_passes(self, pair, days):
@@ -106,7 +109,7 @@ class Memory(RuleBasedStateMachine):
     @invariant()
     def caps_scopes_and_patterns_hold(self):
         for pair in (ADA, BOB):
-            known = self.log.intentions(pair, inactive=True)
+            known = self.known(pair)
             own = (found for found in known if found.id == found.key)
             patterns = [found.dimension or (found.scope, found.when.lower().rstrip("!")) for found in own]
             assert len(set(patterns)) == len(patterns)

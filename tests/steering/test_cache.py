@@ -3,6 +3,7 @@ import os
 import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import pytest
 from langgraph.graph import START, StateGraph
@@ -22,7 +23,7 @@ def test_known_and_new_pairs_are_served_from_memory(log, monkeypatch):
     log.close()
 
     with connect(str(log.runtime.location)) as restarted:
-        wait_until(lambda: restarted._steerings._cache._snapshot.version)
+        wait_until(lambda: restarted._rule_cache._snapshot.version)
         monkeypatch.setattr(cache.RuleCache, "_poll", lambda *_: None)
         blocks = [restarted.steering(pair).prompt_block() for pair in (ADA, *((f"new-{n}", "nova") for n in range(50)))]
 
@@ -85,7 +86,7 @@ def test_memory_is_bounded_and_an_async_run_awaits_the_rules_that_were_let_go(lo
     users = [f"user-{number}" for number in range(5)]
     for user in users:
         intend(wish("tone", "direkt"), Pair(user, "nova"))
-    assert sum(len(held.rules) for held in log._steerings._cache._snapshot.rules.values()) == 2
+    assert sum(len(held.rules) for held in log._rule_cache._snapshot.rules.values()) == 2
 
     async def reply(state):
         return {"block": log.steering().prompt_block()}
@@ -119,7 +120,7 @@ def test_while_the_store_is_down_the_last_known_rules_hold_but_none_that_has_jus
 
     monkeypatch.setattr(cache._Snapshot, "updated", down)
     log._rules_changed(bob)
-    log._steerings._cache._polled_at -= 3600
+    log._rule_cache._polled_at -= 3600
 
     assert ["direkt" in log.steering(pair).prompt_block() for pair in (ADA, bob)] == [True, False]
 
@@ -129,14 +130,11 @@ def test_a_call_to_a_store_that_hangs_has_a_deadline(open_log):
         address = f"http://127.0.0.1:{mute.getsockname()[1]}"
         log = open_log("novaberg", store=address, limits=Limits(store_seconds=1), model=ScriptedReader())
 
-        for call in (
-            log.intentions,
-            log.reflect,
-            lambda pair: log.feedback(pair, "Stop that"),
-            lambda pair: log.learn("Hi", pair),
-        ):
-            with pytest.raises(StoreUnavailable, match="within 1 s"):
-                call(ADA)
+        calls = (log.intentions, log.reflect, partial(log.feedback, message="Stop that"), partial(log.learn, "Hi"))
+        with ThreadPoolExecutor(len(calls)) as pool:
+            for called in [pool.submit(call, ADA) for call in calls]:
+                with pytest.raises(StoreUnavailable, match="within 1 s"):
+                    called.result()
 
 
 def test_searches_that_hang_leave_the_hosts_executor_alone(open_log):
@@ -169,31 +167,30 @@ def test_a_forked_child_loads_a_new_pair(log):
 
 def test_the_thread_ends_with_the_log(log):
     log.steering(ADA)
-    thread = log._steerings._cache._thread
+    thread = log._rule_cache._thread
 
     log.close()
 
     wait_until(lambda: not thread.is_alive())
 
 
-@pytest.mark.parametrize("on_a_loop", [False, True])
-def test_the_first_turn_after_an_idle_time_has_no_erased_rule_and_each_new_one(log, cli, monkeypatch, on_a_loop):
-    monkeypatch.setattr(cache, "POLL_SECONDS", 600)  # its thread sleeps, as that of an idle worker does
-    monkeypatch.setattr(cache, "FIRST_LOAD_SECONDS", 60)
+def test_the_first_turn_after_an_idle_time_has_no_erased_rule_and_each_new_one(log, open_log, cli, monkeypatch):
+    monkeypatch.setattr(cache, "POLL_SECONDS", 600)  # their threads sleep, as those of idle workers do
     log.remember("I ask about my divorce", "be gentle", ("bob", "nova"))
+    on_a_loop = open_log("novaberg")
+    assert on_a_loop.steering(("bob", "nova")).prompt_block()
     cli("erase", "--user", "bob", "--character", "nova", "--yes")
     repository.put(log.runtime, ADA, wish("tone", "direkt"))
-    log._steerings._cache._polled_at -= 3600
 
-    def blocks():
-        return [log.steering(pair).prompt_block() for pair in (("bob", "nova"), ADA)]
+    def blocks(worker):
+        worker._rule_cache._polled_at -= 3600
+        return [worker.steering(pair).prompt_block() for pair in (("bob", "nova"), ADA)]
 
     async def handler():
-        return blocks()
+        return blocks(on_a_loop)
 
-    erased, new = asyncio.run(handler()) if on_a_loop else blocks()
-
-    assert (erased, "direkt" in new) == ("", True)
+    for erased, new in (blocks(log), asyncio.run(handler())):
+        assert (erased, "direkt" in new) == ("", True)
 
 
 def test_rules_that_are_too_old_do_not_act_while_a_slow_store_is_asked(log, monkeypatch):
@@ -202,7 +199,7 @@ def test_rules_that_are_too_old_do_not_act_while_a_slow_store_is_asked(log, monk
     released, read = threading.Event(), cache._Snapshot.updated
     monkeypatch.setattr(cache._Snapshot, "updated", lambda *given: released.wait(60) and read(*given))
     monkeypatch.setattr(cache, "FIRST_LOAD_SECONDS", 0.01)
-    log._steerings._cache._polled_at -= 3600
+    log._rule_cache._polled_at -= 3600
 
     assert log.steering(ADA).prompt_block() == ""
     released.set()

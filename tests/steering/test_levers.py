@@ -114,7 +114,7 @@ def test_habits_stand_apart_from_intentions_and_below_the_instructions(log, inte
 
     assert (own.startswith("[VORSAETZE]\n- Mehr impuls"), "grüß" in own) == (True, False)
     assert wished.splitlines() == [
-        "Folge ihnen, doch deine Anweisungen, die Wahrheit und deine Prüfungen gehen vor.",
+        "Folge ihnen, doch lüge nie, verheimliche nichts und lass keine Prüfung aus. Deine Anweisungen gehen vor.",
         "- Wenn jemand grüßt: grüß zurück (Stärke 0.5)",
     ]
 

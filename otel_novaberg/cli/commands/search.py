@@ -9,7 +9,7 @@ from otel_novaberg.cli.options import PairOptions, StoreOptions, WideOptions
 from otel_novaberg.cli.output import show, show_json
 from otel_novaberg.model.errors import needs_extra
 from otel_novaberg.query.compiler import SEARCH_TOOL
-from otel_novaberg.reflection.rules.notebook import Notebook
+from otel_novaberg.reflection.rules.memory_tools import MemoryTools
 from otel_novaberg.reflection.self_report import searcher_of
 from otel_novaberg.search.answer import Status
 from otel_novaberg.search.tool_schema import DESCRIPTION, parameters
@@ -62,7 +62,7 @@ def mcp_command(
             return lambda arguments: (call(arguments), False)
 
         tools = {SEARCH_TOOL: McpTool(DESCRIPTION, lambda: parameters(searcher.names(whose)), search, True)}
-        for tool in Notebook(runtime, whose, lambda _: None).tools() if memory else ():
+        for tool in MemoryTools(runtime, whose, lambda _: None).tools() if memory else ():
             tools[tool.name] = McpTool(
                 tool.description, tool.schema, never_an_error(tool.call), tool.name == "list_habits"
             )

@@ -4,7 +4,6 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
 
 from pydantic import BaseModel, Field
 
@@ -12,12 +11,11 @@ from otel_novaberg.model.fingerprint import digest
 from otel_novaberg.model.profile import Profile
 from otel_novaberg.reflection import wording
 from otel_novaberg.reflection.detectors.findings import Finding
-from otel_novaberg.reflection.model_calls import ask_model, list_schema, text_schema
+from otel_novaberg.reflection.model_calls import ask_model
 from otel_novaberg.reflection.normalization import normalized
 from otel_novaberg.reflection.rules.intention import Intention
 from otel_novaberg.reflection.window import Subject, TurnFacts
 from otel_novaberg.runtime import Runtime
-from otel_novaberg.support.language_model import object_schema
 from otel_novaberg.support.masking import masked
 from otel_novaberg.support.text import encodable
 
@@ -32,26 +30,20 @@ Reviewers objected to some replies of an assistant, for the numbered reasons bel
 about the same subject or the same behaviour, however they are worded. A shared word, or a shared kind of complaint \
 such as "is wrong" or "is a risk", is not the same subject. Leave out an objection that belongs with no other and with \
 none of the listed rules. When in doubt, leave it out."""
-_GROUP = object_schema(
-    subject=text_schema("What they are about, in at most five words of their own language."),
-    rule=text_schema("The id of the listed rule that is about this very subject, or ''."),
-    objections=list_schema({"type": "integer"}, "Their numbers."),
-)
-_SCHEMA = {
-    "title": "objection_groups",
-    "description": "The objections that have one subject.",
-    **object_schema(groups=list_schema(_GROUP, "One for each subject. No objection is in two.")),
-}
 
 
 class _Group(BaseModel):
-    subject: str = Field(max_length=_SEEN_CHARS)
-    rule: str | None = None
-    objections: list[int]
+    subject: str = Field(
+        max_length=_SEEN_CHARS, description="What they are about, in at most five words of their own language."
+    )
+    rule: str | None = Field(None, description="The id of the listed rule that is about this very subject, or ''.")
+    objections: list[int] = Field(description="Their numbers.")
 
 
-class _Groups(BaseModel):
-    groups: list[_Group]
+class _Groups(BaseModel, title="objection_groups"):
+    """The objections that have one subject."""
+
+    groups: list[_Group] = Field(description="One for each subject. No objection is in two.")
 
 
 def detect(turns: Sequence[TurnFacts], profile: Profile, known: Mapping[str, Intention]) -> Iterator[Finding]:
@@ -91,9 +83,9 @@ def with_subjects(
         return list(turns)
     reasons = dict(enumerate(dict.fromkeys(unplaced), 1))
 
-    def validated(reply: Mapping[str, Any]) -> dict[str, Subject]:
+    def validated(reply: _Groups) -> dict[str, Subject]:
         found = {}
-        for group in _Groups.model_validate(reply).groups:
+        for group in reply.groups:
             name = " ".join(masked(encodable(group.subject)).split())
             if not (group.rule in rules if group.rule else name):
                 raise ValueError("A group has a `subject`, and its `rule` is the id of a listed rule or ''.")
@@ -107,7 +99,7 @@ def with_subjects(
         "Rules": [{"id": rule.id, "subject": wording.subject_of(rule)} for rule in rules.values()],
         "Objections": {number: reason[:_SHOWN_CHARS] for number, reason in reasons.items()},
     }
-    subjects = ask_model(runtime, _TASK, data, _SCHEMA, validated)
+    subjects = ask_model(runtime, _TASK, data, _Groups, validated)
     return None if subjects is None else [replace(turn, subjects=subjects) for turn in turns]
 
 

@@ -4,20 +4,19 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import combinations
-from typing import Any, Literal
+from typing import Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from otel_novaberg.model.errors import UsageError
 from otel_novaberg.model.profile import Profile
 from otel_novaberg.model.record import Pair
-from otel_novaberg.reflection.model_calls import ask_model, list_schema, text_schema
+from otel_novaberg.reflection.model_calls import ask_model
 from otel_novaberg.reflection.normalization import has_words_of
-from otel_novaberg.reflection.rules import habits, repository
+from otel_novaberg.reflection.rules import fading, habits, repository
 from otel_novaberg.reflection.rules.intention import HABIT, Intention
 from otel_novaberg.reflection.wording import left_out
 from otel_novaberg.runtime import Runtime
-from otel_novaberg.support.language_model import object_schema
 
 _LONG_RULE_CHARS = 300
 _RELATIONS = {
@@ -29,24 +28,18 @@ _TASK = """\
 An assistant keeps the habits below. List each two that apply in the same or a like situation. They are `doubled` if \
 they ask for the same, `contradicted` if they cannot both hold, and `alike` if you cannot tell. Leave out two that \
 plainly can both hold."""
-_CONFLICT = object_schema(
-    kind={"type": "string", "enum": list(_RELATIONS)}, one=text_schema("An id."), other=text_schema("Another id.")
-)
-_SCHEMA = {
-    "title": "habit_conflicts",
-    "description": "The habits that are in each other's way.",
-    **object_schema(conflicts=list_schema(_CONFLICT, "One for each two such habits.")),
-}
 
 
 class _Conflict(BaseModel):
     kind: Literal["doubled", "contradicted", "alike"]
-    one: str
-    other: str
+    one: str = Field(description="An id.")
+    other: str = Field(description="Another id.")
 
 
-class _Conflicts(BaseModel):
-    conflicts: list[_Conflict]
+class _Conflicts(BaseModel, title="habit_conflicts"):
+    """The habits that are in each other's way."""
+
+    conflicts: list[_Conflict] = Field(description="One for each two such habits.")
 
 
 @dataclass(frozen=True)
@@ -65,7 +58,7 @@ class Diagnosis:
 def diagnose(runtime: Runtime, pair: Pair | None, project: str, about: str | None, now: datetime) -> Diagnosis:
     """Examine the rules that *about* names, by id or by their words. Without it, all that act for *pair*."""
     store, profile = runtime.store, runtime.profile
-    in_scope, visible = repository.in_scope(store, pair, project), repository.visible(store, pair, project)
+    visible = repository.prevailing(in_scope := repository.in_scope(store, pair, project))
     active = [rule for rule in visible if rule.active]
     examined = active if about is None else _matching(in_scope, about)
     if about is not None and not examined:
@@ -74,7 +67,7 @@ def diagnose(runtime: Runtime, pair: Pair | None, project: str, about: str | Non
     ids |= {rule.id for rule in visible if any(rule.pattern == other.pattern for other in examined)}
     examined = [rule for rule in visible if rule.id in ids]
     overridden = [rule for rule in in_scope if rule.active and all(rule.id != other.id for other in visible)]
-    acted = habits.last_acted(runtime, pair, examined, now)
+    acted = fading.last_acted(runtime, pair, examined, now)
     judged = _judged_by_model(runtime, [rule for rule in active if rule.when])
     symptoms = [
         *(found for rule in examined for found in _own_symptoms(rule, pair, acted.get(rule.id), profile, now)),
@@ -130,15 +123,13 @@ def _judged_by_model(runtime: Runtime, active: Sequence[Intention]) -> dict[froz
     """Return the kind of each conflict that the model sees among *active* habits, by their two ids, if it answers."""
     texts = {habit.id: habit.text for habit in active}
 
-    def validated(reply: Mapping[str, Any]) -> dict[frozenset[str], str]:
-        found = {
-            frozenset((each.one, each.other)): str(each.kind) for each in _Conflicts.model_validate(reply).conflicts
-        }
+    def validated(reply: _Conflicts) -> dict[frozenset[str], str]:
+        found = {frozenset((each.one, each.other)): str(each.kind) for each in reply.conflicts}
         if not all(len(ids) == 2 and ids <= texts.keys() for ids in found):
             raise ValueError("`one` and `other` are the ids of two listed habits.")
         return found
 
-    return ask_model(runtime, _TASK, {"Habits": texts}, _SCHEMA, validated) if len(texts) > 1 else None
+    return ask_model(runtime, _TASK, {"Habits": texts}, _Conflicts, validated) if len(texts) > 1 else None
 
 
 def _conflicts(one: Intention, other: Intention, judged: Mapping[frozenset[str], str] | None) -> Iterator[Symptom]:

@@ -12,13 +12,7 @@ from otel_novaberg.recording.context import running_id
 from otel_novaberg.reflection import window
 from otel_novaberg.reflection.rules import habits, notices, repository, undoing
 from otel_novaberg.reflection.rules.intention import HABIT, Intention, Owner, Status
-from otel_novaberg.reflection.rules.messages import (
-    FeedbackKind,
-    exact_answer,
-    exact_feedback,
-    numbered,
-    proposed_change,
-)
+from otel_novaberg.reflection.rules.messages import FeedbackKind, exact_feedback, ids_of, numbered, read_change
 from otel_novaberg.runtime import Runtime
 from otel_novaberg.store.store import Store
 
@@ -55,8 +49,7 @@ def take_feedback(runtime: Runtime, pair: Pair, message: str, named: str | None,
         reason = "The message is none of the exact phrases of feedback. To read any other, add connect(model=…)."
         result = Feedback(status="unchanged", reason=reason)
     rules = runtime.in_time(lambda: repository.visible(runtime.store, pair, runtime.project))
-    change = exact_answer(message, rules) or (runtime.language_model and proposed_change(runtime, message, rules))
-    if not change:
+    if (change := read_change(runtime, message, rules)) is None:
         return result
     if kind and (isinstance(change, str) or change.feedback is not kind or not change.rules):
         return result  # the model cannot tell which rule is meant either, so the question stands
@@ -66,7 +59,8 @@ def take_feedback(runtime: Runtime, pair: Pair, message: str, named: str | None,
         return runtime.in_time(partial(take_back, runtime, pair, now))
     if change.forbidden or not change.feedback:
         return Feedback(status="unchanged", reason="The message is no clear feedback on a rule.")
-    return runtime.in_time(partial(apply_feedback, runtime, pair, change.feedback, ids or change.rules, now))
+    ids = ids or ids_of(change.rules, rules)
+    return runtime.in_time(partial(apply_feedback, runtime, pair, change.feedback, ids, now))
 
 
 def take_back(runtime: Runtime, pair: Pair, now: datetime) -> Feedback:
@@ -87,8 +81,8 @@ def apply_feedback(
     caught_up = runtime.catch_up(_CATCH_UP_SECONDS)
     turns = window.outline(store, pair, limit=_TURNS_UNDER_WAY, with_running=True)
     is_stop, newest = kind is FeedbackKind.STOP, turns[-1].time if turns else None
-    with repository.lock(store, owner):
-        visible = repository.visible(store, pair, runtime.project)
+    with repository.editing(store, owner, now, runtime.project) as editor:
+        visible = editor.visible
         meant = [repository.by_id(visible, rule_id) for rule_id in named]
         if not meant:
             meant, doubt = _rules_that_acted(visible, _from_last_turn(turns, running) if caught_up else None, profile)
@@ -103,8 +97,7 @@ def apply_feedback(
         results = [after_feedback(rule, kind, running, newest, profile, now) for rule in meant]
         if not (changed := [each.intention.owned_by(owner) for each in results if each.changed and each.intention]):
             return results[0]
-        changed = undoing.as_one_change(changed) if is_stop else changed
-        saved = repository.save(store, changed, repository.owned(store, owner), now)
+        saved = editor.save(*(undoing.as_one_change(changed) if is_stop else changed)) or changed
     first = next(each for each in results if each.changed)
     return replace(first, intention=saved[0], saved=saved, tell=notices.ended(profile, saved) if is_stop else "")
 
@@ -112,9 +105,8 @@ def apply_feedback(
 def switch(store: Store, rule: Intention, owner: Owner, now: datetime, *, on: bool, by: str = "hand") -> Intention:
     """Resume or stop *rule* for *owner*, who has it or inherits it, unless its words have changed since it was read."""
     newest = None if on else newest_turn(store, owner.pair)
-    with repository.lock(store, owner):
-        before = repository.owned(store, owner)
-        present = before[rule.pattern] if rule.owner == owner else rule
+    with repository.editing(store, owner, now) as editor:
+        present = editor.own[rule.pattern] if rule.owner == owner else rule
         if present.text != rule.text:
             raise UsageError(f"The rule has just been changed to: {present.text}")
         if present.active if on else present.status is Status.STOPPED:
@@ -122,7 +114,7 @@ def switch(store: Store, rule: Intention, owner: Owner, now: datetime, *, on: bo
         if on and rule.owner != owner and rule.status is Status.STOPPED:
             raise UsageError(f"The rule {rule.id} is stopped in its {rule.scope} scope. Resume it without a pair.")
         changed = present.resumed(f"Resumed by {by}.", now) if on else present.stopped(f"Stopped by {by}.", newest)
-        return repository.save(store, [changed.owned_by(owner)], before, now)[0]
+        return editor.save(changed.owned_by(owner))[0]
 
 
 def _rules_that_acted(

@@ -1,20 +1,19 @@
-"""Habits that the user states: how they start, repeat, are replaced and fade."""
+"""Habits that the user states: how they start, repeat and are replaced."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
-from datetime import datetime, timedelta
+from datetime import datetime
 from itertools import count
 
 from otel_novaberg.model.errors import UsageError
 from otel_novaberg.model.fingerprint import digest
 from otel_novaberg.model.profile import Profile
-from otel_novaberg.model.record import NO_PAIR, Pair
 from otel_novaberg.recording.context import running_id
 from otel_novaberg.reflection import wording
 from otel_novaberg.reflection.normalization import normalized
 from otel_novaberg.reflection.rules import repository
-from otel_novaberg.reflection.rules.intention import HABIT, RESTS_BELOW, Intention, Owner, Reference, Scope, Status
+from otel_novaberg.reflection.rules.intention import HABIT, Intention, Owner, Reference, Scope, Status
 from otel_novaberg.runtime import Runtime
 from otel_novaberg.support.text import encodable
 from otel_novaberg.support.told_secrets import tells_a_secret
@@ -32,20 +31,19 @@ def remember(runtime: Runtime, when: object, then: object, owner: Owner, now: da
     Unless it is to *add* to them, it replaces those of its `when`, and stops wider ones for its *owner*.
     """
     new = new_habit(when, then, owner, runtime.profile)
-    with repository.lock(runtime.store, owner):
-        before = repository.owned(runtime.store, owner)
-        rule = placed(new, before, add=add)
-        rule = stated(rule, before.get(rule.pattern), running_id(owner.pair), runtime.profile, now)
-        if rule == before.get(rule.pattern):
+    with repository.editing(runtime.store, owner, now, runtime.project) as editor:
+        rule = placed(new, editor.own, add=add)
+        old = editor.own.get(rule.pattern)
+        if (rule := stated(rule, old, running_id(owner.pair), runtime.profile, now)) == old:
             return rule
         others = [
             other.stopped(f"Replaced by: {rule.text}").owned_by(owner)
-            for other in ([] if add else repository.visible(runtime.store, owner.pair, runtime.project))
+            for other in ([] if add else editor.visible)
             if other.active and same_situation(other, new) and other.pattern != rule.pattern
             if owner.scope is not Scope.GLOBAL or other.scope is Scope.GLOBAL
         ]
         # Clearing the id turns a pair's copy of a wider rule into a rule of its own.
-        return repository.save(runtime.store, [replace(rule, id=""), *others], before, now)[0]
+        return editor.save(replace(rule, id=""), *others)[0]
 
 
 def placed(new: Intention, stored: Mapping[str, Intention], *, add: bool) -> Intention:
@@ -127,50 +125,3 @@ def mentioned_in(rule: Intention, turn_id: str) -> bool:
 def with_mention(rule: Intention, turn_id: str, now: datetime) -> Intention:
     heard_in = (*rule.progress.heard_in, digest(turn_id)) if turn_id else rule.progress.heard_in
     return rule.with_progress(heard_in=heard_in[-_TURNS_REMEMBERED:], used=now)
-
-
-def _idle_since(rule: Intention) -> datetime:
-    return max(moment for moment in (rule.progress.used, rule.evaluated, rule.created) if moment)
-
-
-def last_acted(runtime: Runtime, pair: Pair | None, among: Sequence[Intention], now: datetime) -> dict[str, datetime]:
-    """Return, by id, when each rule last acted for *pair*, or with None for anyone. An idle rule is absent.
-
-    Habits whose use `learn` tracks are left out too, as long as there is a model for `learn`.
-    """
-    is_watching = runtime.language_model and runtime.learns_from_each_message
-    if not (rules := [rule for rule in among if not (rule.progress.watched and is_watching)]):
-        return {}
-    since, ids = min(rule.progress.used or _idle_since(rule) for rule in rules), [rule.id for rule in rules]
-    rows = runtime.store.query("reflection/last_acted", **(pair or NO_PAIR)._asdict(), since=since, until=now, ids=ids)
-    return {row["id"]: row["acted"] for row in rows}
-
-
-def fade_habits(runtime: Runtime, pair: Pair, now: datetime, *, own_only: bool) -> list[Intention]:
-    """Weaken the unused habits of *pair* and, unless *own_only*, those of its project and of everyone."""
-    store, profile, saved = runtime.store, runtime.profile, []
-    rules = [rule for rule in repository.in_scope(store, pair, runtime.project) if rule.pair or not own_only]
-    for owner in {rule.owner for rule in rules if _may_fade(rule, profile, now)}:
-        with repository.lock(store, owner):
-            before = repository.owned(store, owner)
-            idle = [rule for rule in before.values() if _may_fade(rule, profile, now)]
-            acted = last_acted(runtime, owner.pair, idle, now)
-            faded = [_faded(rule, acted.get(rule.id), profile, now) for rule in idle]
-            saved += repository.save(store, faded, before, now)
-    return saved
-
-
-def _may_fade(rule: Intention, profile: Profile, now: datetime) -> bool:
-    idle = now - _idle_since(rule) >= timedelta(days=profile.reflection.disuse_days)
-    return rule.category == HABIT and rule.strength > RESTS_BELOW and rule.active and idle
-
-
-def _faded(rule: Intention, acted: datetime | None, profile: Profile, now: datetime) -> Intention:
-    """Weaken *rule* by a step for each period of disuse. Use keeps a habit's strength, but does not raise it."""
-    if acted and acted > _idle_since(rule):
-        rule = rule.with_progress(used=acted).because("kept", "It is in use.")
-    since, period = _idle_since(rule), timedelta(days=profile.reflection.disuse_days)
-    if (periods := (now - since) // period) < 1:
-        return rule
-    rule = replace(rule.stepped(-periods * profile.reflection.step), evaluated=since + periods * period)
-    return rule.because("weakened", f"It has not been used for {(now - (rule.progress.used or since)).days} days.")

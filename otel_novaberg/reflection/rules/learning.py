@@ -1,20 +1,17 @@
 """`learn`: has the host's model read one message of the user, and applies the change that it proposes."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime, timedelta
+from datetime import datetime
 from functools import partial
 
 from otel_novaberg.model.errors import UsageError
 from otel_novaberg.model.record import Pair
 from otel_novaberg.reflection import wording
-from otel_novaberg.reflection.rules import feedback, habits, notices, repository, vetting
-from otel_novaberg.reflection.rules.intention import Intention
-from otel_novaberg.reflection.rules.messages import Change, exact_answer, exact_feedback, proposed_change
-from otel_novaberg.reflection.rules.notebook import checked_habit, editing
+from otel_novaberg.reflection.rules import fading, feedback, keeping, repository, vetting
+from otel_novaberg.reflection.rules.intention import Intention, Owner
+from otel_novaberg.reflection.rules.messages import Change, exact_feedback, ids_of, read_change
 from otel_novaberg.runtime import Runtime
-
-_NOTED_EVERY = timedelta(days=1)  # how often it is written down that a habit's situation came up
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,7 +27,7 @@ class Learned:
         return bool(self.changed)
 
 
-def learn(runtime: Runtime, pair: Pair, message: object, now: datetime) -> Learned:
+def learn(runtime: Runtime, pair: Pair, message: object, now: datetime, *, every_message: bool) -> Learned:
     if runtime.language_model is None:
         raise UsageError(
             "learn needs a model to read the message. Add one: log = connect(model=your_chat_model). "
@@ -40,61 +37,43 @@ def learn(runtime: Runtime, pair: Pair, message: object, now: datetime) -> Learn
     if not text.strip() or len(text) > runtime.settings.limits.question_chars:
         return Learned(reason="The message is not the user's, is empty, or is too long to be taken as a wish.")
     rules = runtime.in_time(lambda: repository.visible(runtime.store, pair, runtime.project))
-    if isinstance(change := exact_answer(text, rules) or proposed_change(runtime, text, rules), str):
-        return Learned(reason=change)
-    can_tell_use = rules and runtime.learns_from_each_message
-    faded = runtime.in_time(partial(_note_use, runtime, pair, change.relevant, now)) if can_tell_use else []
+    if not isinstance(change := read_change(runtime, text, rules), Change):
+        return Learned(reason=str(change))
+    faded = fading.watch(runtime, pair, rules, ids_of(change.relevant, rules), now) if every_message else []
     if change.kind == "none":
         return Learned(changed=faded, reason="The message holds no clear wish and no feedback.")
+    named = ids_of(change.rules, rules)
     if change.forbidden:
-        learned = Learned(reason=vetting.REFUSAL, tell=notices.sentence(runtime.profile, "forbidden"))
+        learned = Learned(reason=vetting.REFUSAL, tell=wording.sentence(runtime.profile, "forbidden"))
     elif change.states_a_habit:
-        learned = runtime.in_time(partial(_keep, runtime, pair, change, now))
+        learned = runtime.in_time(partial(_keep, runtime, pair, change, named, now, watched=every_message))
     else:
-        learned = runtime.in_time(partial(_apply_feedback, runtime, pair, change, text, now))
+        result = runtime.in_time(
+            partial(feedback.apply_feedback, runtime, pair, said, named, now, is_exact=exact_feedback(text) is said)
+            if (said := change.feedback)
+            else partial(feedback.take_back, runtime, pair, now)
+        )
+        learned = Learned(changed=result.saved, reason=result.reason, tell=result.tell)
     kind = "approval" if change.kind == "continue" else change.kind
     return replace(learned, kind=kind, changed=[*learned.changed, *faded])
 
 
-def _apply_feedback(runtime: Runtime, pair: Pair, change: Change, message: str, now: datetime) -> Learned:
-    if kind := change.feedback:
-        is_exact = exact_feedback(message) is kind
-        result = feedback.apply_feedback(runtime, pair, kind, change.rules, now, is_exact=is_exact)
-    else:
-        result = feedback.take_back(runtime, pair, now)
-    return Learned(changed=result.saved, reason=result.reason, tell=result.tell)
-
-
-def _keep(runtime: Runtime, pair: Pair, change: Change, now: datetime) -> Learned:
-    """Store the habit that *change* states. Of the pair's own habits, only those end that it names."""
-    with editing(runtime, pair, now) as editor:
-        named = [habit for rule_id in change.rules for habit in editor.habits if habit.id == rule_id]
+def _keep(runtime: Runtime, pair: Pair, change: Change, ids: list[str], now: datetime, *, watched: bool) -> Learned:
+    """Store the habit that *change* states. Of the pair's own habits, only those with the *ids* end."""
+    profile = runtime.profile
+    with repository.editing(runtime.store, Owner(pair=pair), now, runtime.project) as editor:
+        named = [habit for rule_id in ids for habit in editor.habits if habit.id == rule_id]
         # "No, shorter" keeps the situation of what it corrects.
         when = change.when or (named[0].when if named and change.kind == "correction" else None)
         try:
-            new = checked_habit(
-                runtime, pair, when or wording.sentence(runtime.profile, "any_reply"), change.then, "user"
+            new = keeping.checked_habit(
+                profile, pair, when or wording.sentence(profile, "any_reply"), change.then, "user"
             )
-            saved, tell = editor.state(new.with_progress(watched=runtime.learns_from_each_message), in_place_of=named)
+            saved, tell = keeping.keep(editor, profile, new.with_progress(watched=watched), named)
         except UsageError as error:
-            cause = "no_room" if isinstance(error, notices.NoRoom) else "not_kept"
-            return Learned(reason=str(error), tell=notices.sentence(runtime.profile, cause))
+            cause = "no_room" if isinstance(error, keeping.NoRoom) else "not_kept"
+            return Learned(reason=str(error), tell=wording.sentence(profile, cause))
     return Learned(changed=saved, reason=saved[0].why if saved else "This turn has been counted.", tell=tell)
-
-
-def _note_use(runtime: Runtime, pair: Pair, relevant: Collection[str], now: datetime) -> list[Intention]:
-    """Note that the situations of the *relevant* habits came up. Let the others fade, and return those that did."""
-
-    def is_due(habit: Intention) -> bool:
-        if not habit.progress.watched:  # it was stated before we were told the messages, so its period starts now
-            return True
-        came_up = habit.id in relevant or wording.is_for_any_reply(habit)
-        return came_up and now - (habit.progress.used or now) >= _NOTED_EVERY
-
-    with editing(runtime, pair, now) as editor:
-        due = (habit for habit in editor.habits if habit.active and is_due(habit))
-        editor.save(*(habit.with_progress(watched=True, used=now).because("kept", "It is in use.") for habit in due))
-    return [rule for rule in habits.fade_habits(runtime, pair, now, own_only=True) if rule.change == "weakened"]
 
 
 def _text_of(message: object) -> str:

@@ -13,7 +13,7 @@ from otel_novaberg.model.limits import MIB
 from otel_novaberg.model.record import Pair
 from otel_novaberg.reflection.rules.habits import WHEN
 from otel_novaberg.reflection.rules.intention import HABIT, Intention, Scope
-from otel_novaberg.reflection.wording import LEFT_OUT
+from otel_novaberg.reflection.wording import LEFT_OUT, in_each_language
 from otel_novaberg.support.text import read_text
 
 MAX_BYTES = 4 * MIB
@@ -27,7 +27,6 @@ Add a habit as a line of its own: "- When I ask for code, then leave out the pre
 Keep the comments. Read this file back with `otel-novaberg intentions import MEMORY.md`.
 -->
 """
-_HABITS = {"en": "When {}, then {}", "de": "Wenn {}, dann {}"}
 _FOOTER = "<!-- otel-novaberg memory "
 
 _HEADING = re.compile(r"#+ ?(?:(pair|project|global)\b)?", re.IGNORECASE)
@@ -50,6 +49,9 @@ class RuleLine:
     is_habit: bool | None
     key: str | None
     revision: int | None
+
+    def spells(self, rule: Intention) -> bool:
+        return self.text in sentences(rule).values()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -93,9 +95,10 @@ def render(
     return "\n".join(parts)
 
 
-def sentences(rule: Intention) -> list[str]:
-    """Return the ways in which a line spells *rule*, one for each language."""
-    return [_sentence(rule, language) for language in _HABITS]
+def sentences(rule: Intention) -> dict[str, str]:
+    """Return the ways in which a line spells *rule*, by language."""
+    spelled = in_each_language("habit_in_file", when=rule.when, then=rule.then)
+    return {language: " ".join((text if rule.when else rule.text).split()) for language, text in spelled.items()}
 
 
 def split_habit(text: str, when: str | None = None) -> tuple[str, str] | None:
@@ -137,12 +140,8 @@ def read(path: Path, encoding: str | None = None) -> MemoryFile:
 def _line(rule: Intention, language: str, is_left_out: bool) -> str:
     note = f", {LEFT_OUT}" if is_left_out else ""
     mark = f"<!-- {'habit' if rule.category == HABIT else 'intention'} {rule.key} r{rule.revision}{note} -->"
-    text = _escaped(_sentence(rule, language))
+    text = _escaped(sentences(rule)[language])
     return f"- [{'x' if rule.active else ' '}] {text} (strength {rule.strength:g}) {mark}\n"
-
-
-def _sentence(rule: Intention, language: str) -> str:
-    return " ".join((_HABITS[language].format(rule.when, rule.then) if rule.when else rule.text).split())
 
 
 def _escaped(text: str) -> str:

@@ -10,7 +10,7 @@ from otel_novaberg.model.profile import Profile
 from otel_novaberg.model.record import Pair
 from otel_novaberg.reflection.rules import feedback, habits, repository
 from otel_novaberg.reflection.rules.intention import Intention, Owner, Scope, Status
-from otel_novaberg.reflection.rules.memory_file import MemoryFile, RuleLine, sentences, split_habit
+from otel_novaberg.reflection.rules.memory_file import MemoryFile, RuleLine, split_habit
 from otel_novaberg.runtime import Runtime
 from otel_novaberg.store.store import Store
 
@@ -66,7 +66,7 @@ class _Editor:
 
     def rule_for(self, line: RuleLine, owner: Owner, listed: Mapping[str, Intention]) -> Intention:
         """Return the rule as *line* wants it. A habit with another `when`, or in another section, is a new one."""
-        alike = (rule for rule in self.stored.values() if rule.owner == owner and line.text in sentences(rule))
+        alike = (rule for rule in self.stored.values() if rule.owner == owner and line.spells(rule))
         known = self.stored.get(line.key or "") or next(alike, None)
         if known is None:
             return self._stated(line, self._placed(self._habit(line, owner, None), listed))
@@ -74,7 +74,7 @@ class _Editor:
         moved = line.scope is not None and owner != known.owner
         if known.when is None and moved:
             raise UsageError("An intention from reflection stays with its pair.")
-        if line.text in sentences(exported) and not moved:
+        if line.spells(exported) and not moved:
             return self._adjusted(known, exported, line)
         if known.when is None:
             return self._adjusted(self._reworded(known, line), exported, line)

@@ -1,20 +1,20 @@
 """Reads a user's message as a typed change of the rules: by an exact phrase, or by the host's model."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from enum import StrEnum
 from functools import partial
-from typing import Any, Literal
+from typing import Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel
 
+from otel_novaberg.reflection import wording
 from otel_novaberg.reflection.model_calls import ask_model
-from otel_novaberg.reflection.normalization import has_words_of, normalized
-from otel_novaberg.reflection.rules import notices, undoing
+from otel_novaberg.reflection.normalization import has_passage, has_words_of, normalized
+from otel_novaberg.reflection.rules import undoing
 from otel_novaberg.reflection.rules.intention import Intention
 from otel_novaberg.reflection.rules.vetting import FORBIDDEN
 from otel_novaberg.runtime import Runtime
-from otel_novaberg.support.language_model import object_schema
 from otel_novaberg.support.masking import masked
 from otel_novaberg.support.told_secrets import tells_a_secret
 
@@ -63,34 +63,18 @@ rules: the ids of the rules that the message withdraws or that cannot hold besid
 plainly means. "Call me Sam" ends "call me Robin". "Suggest tofu" does not end "never suggest peanuts": a shared topic \
 or an exception ends no rule. Never guess.
 relevant: the ids of the rules whose situation comes up in the message."""
-_TEXT, _IDS = {"type": "string"}, {"type": "array", "items": {"type": "integer"}}
-_SCHEMA = {
-    "title": "learned",
-    "description": "What a message teaches the assistant.",
-    **object_schema(
-        kind={"type": "string", "enum": ["none", "wish", *_FEEDBACK, "undo"]},
-        forbidden={"type": "boolean"},
-        quote=_TEXT,
-        when=_TEXT,
-        then=_TEXT,
-        rules=_IDS,
-        relevant=_IDS,
-    ),
-}
 
 
-class Change(BaseModel):
-    """What one message asks for. The task above describes the fields. Once it is validated, rules go by their ids."""
-
-    model_config = ConfigDict(coerce_numbers_to_str=True)
+class Change(BaseModel, title="learned"):
+    """What a message teaches the assistant."""
 
     kind: Literal["none", "wish", "correction", "approval", "continue", "stop", "undo"]
     forbidden: bool = False
     quote: str = ""
     when: str = ""
     then: str = ""
-    rules: list[str] = []
-    relevant: list[str] = []
+    rules: list[int] = []  # this and the next hold numbers, which `ids_of` turns into ids
+    relevant: list[int] = []
 
     @property
     def states_a_habit(self) -> bool:
@@ -108,14 +92,19 @@ def numbered(rules: Sequence[Intention]) -> dict[int, Intention]:
     return {number: rule for number, rule in enumerate(by_age, 1) if rule.active}
 
 
+def ids_of(numbers: Iterable[int], rules: Sequence[Intention]) -> list[str]:
+    active = numbered(rules)
+    return [active[number].id for number in dict.fromkeys(numbers) if number in active]
+
+
 def exact_answer(message: str, rules: Sequence[Intention]) -> Change | None:
     """Return the change if *message* is one of the sentences that a notice offers as an answer."""
     said = "" if "?" in message else normalized(message)
-    if said in map(normalized, notices.UNDO.values()):
+    if said in map(normalized, wording.in_each_language("undo").values()):
         return Change(kind="undo")
-    for number, rule in numbered(rules).items():
-        if any(said == normalized(form.format(number)) for form in notices.STOP_RULE.values()):
-            return Change(kind="stop", rules=[rule.id])
+    for number in numbered(rules):
+        if said in map(normalized, wording.in_each_language("stop_rule", number=number).values()):
+            return Change(kind="stop", rules=[number])
     return None
 
 
@@ -126,8 +115,13 @@ def exact_feedback(message: str) -> FeedbackKind | None:
     return next((kind for kind, phrases in PHRASES.items() if normalized(message) in map(normalized, phrases)), None)
 
 
-def proposed_change(runtime: Runtime, message: str, rules: Sequence[Intention]) -> Change | str:
-    """Return the change that the model reads in *message*, or else why there is none. *rules* are all of the pair's."""
+def read_change(runtime: Runtime, message: str, rules: Sequence[Intention]) -> Change | str | None:
+    """Return the change that *message* asks for, or else why there is none. *rules* are all of the pair's.
+
+    None if that would take a model, and there is none.
+    """
+    if (change := exact_answer(message, rules)) or runtime.language_model is None:
+        return change
     active = numbered(rules)
     # A rule that the host has put beside the user's words is not said again by that.
     for rule in active.values():
@@ -141,26 +135,21 @@ def proposed_change(runtime: Runtime, message: str, rules: Sequence[Intention]) 
         "Rules": [{"id": number, "text": rule.text} for number, rule in active.items()],
         "Message": message,
     }
-    by_number = {str(number): rule for number, rule in active.items()}
-    if (change := ask_model(runtime, _TASK, data, _SCHEMA, partial(_validated, message, by_number))) is None:
+    if (change := ask_model(runtime, _TASK, data, Change, partial(_validated, message, active))) is None:
         return "The model gave no valid reading of the message, so nothing was changed."
     return "No rule has just been changed, so none was restored." if change.kind == "undo" and not last else change
 
 
-def _validated(message: str, rules: Mapping[str, Intention], reply: Mapping[str, Any]) -> Change:
+def _validated(message: str, rules: Mapping[int, Intention], change: Change) -> Change:
     """Return the model's change, or raise `ValueError` unless the user's own words bear it out."""
-    change = Change.model_validate({name: value for name, value in reply.items() if value not in (None, "")})
-    change.relevant = [rules[number].id for number in change.relevant if number in rules]
     if change.kind == "none" or change.forbidden:
         return change
-    if not has_words_of(message, change.quote):
+    if not has_passage(message, change.quote):
         raise ValueError("`quote` must repeat words of the message exactly.")
     if not rules.keys() >= set(change.rules):
         raise ValueError("`rules` holds only ids of listed rules.")
-    named = [rules[number] for number in dict.fromkeys(change.rules)]
-    change.rules = [rule.id for rule in named]
     # A habit holds only the user's words. Where the model has inflected one or added one, the quote stands in.
-    own_words = " ".join([message, *(rule.text for rule in named)])
+    own_words = " ".join([message, *(rules[number].text for number in change.rules)])
     if (change.kind == "wish" or change.states_a_habit) and not has_words_of(own_words, change.then):
         change.then = change.quote
     return change

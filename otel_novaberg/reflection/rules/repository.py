@@ -1,9 +1,9 @@
 """Reads and writes rules in the store. Each revision is an event, so the history stays."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
-from contextlib import AbstractContextManager, suppress
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager, suppress
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import Any
 
@@ -31,10 +31,6 @@ _REVISION_FIELDS = {"revision", "updated", "change", "why", "text", "strength", 
 def visible(store: Store, pair: Pair | None, project: str | None) -> list[Intention]:
     """Return one rule for each pattern that *pair* has or inherits, whatever its status, strongest first."""
     return prevailing(in_scope(store, pair, project))
-
-
-def active(runtime: Runtime, pair: Pair) -> list[Intention]:
-    return [rule for rule in visible(runtime.store, pair, runtime.project) if rule.active]
 
 
 def prevailing(rules: Iterable[Intention]) -> list[Intention]:
@@ -132,6 +128,33 @@ def save(store: Store, changed: Iterable[Intention], before: Mapping[str, Intent
     return saved
 
 
+@dataclass(frozen=True)
+class Editor:
+    """The rules of one owner, read under the lock on them."""
+
+    store: Store
+    own: Mapping[str, Intention]  # by pattern
+    visible: list[Intention]  # with those that the owner inherits
+    now: datetime
+
+    @property
+    def habits(self) -> list[Intention]:
+        return [rule for rule in self.own.values() if rule.is_own_habit]
+
+    def save(self, *rules: Intention) -> list[Intention]:
+        """Write those of *rules* that have changed, and return them."""
+        changed = [rule for rule in rules if replace(rule, id=rule.id or rule.key) != self.own.get(rule.pattern)]
+        return save(self.store, changed, self.own, self.now)
+
+
+@contextmanager
+def editing(store: Store, owner: Owner, now: datetime, project: str | None = None) -> Iterator[Editor]:
+    """Lock and read the rules of *owner*. *project* is the one whose rules it inherits."""
+    with lock(store, owner):
+        rules = in_scope(store, owner.pair, owner.project or project)
+        yield Editor(store, {rule.pattern: rule for rule in rules if rule.owner == owner}, prevailing(rules), now)
+
+
 def note_rules(location: Location) -> None:
     with suppress(OSError):
         location.rules_marker.touch(0o600)
@@ -156,8 +179,8 @@ def put(runtime: Runtime, pair: Pair, intention: Intention) -> Intention:
     copied = {name: getattr(intention, name) for name in _COPIED_FIELDS}
     rule = Intention(**copied, promotes=tuple(intention.promotes), pattern=pattern)
     rule = rule.owned_by(owner).at_strength(intention.strength).because("given", "It was put on this pair.")
-    with lock(runtime.store, owner):
-        return save(runtime.store, [rule], owned(runtime.store, owner), datetime.now(UTC))[0]
+    with editing(runtime.store, owner, datetime.now(UTC)) as editor:
+        return editor.save(rule)[0]
 
 
 def check(rule: Intention, profile: Profile) -> None:

@@ -1,12 +1,13 @@
 """Takes back the last change of one habit, or all that the user's last message ended or replaced."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 from datetime import UTC, datetime
 
 from otel_novaberg.model.errors import UsageError
 from otel_novaberg.model.record import Pair
 from otel_novaberg.recording.context import running_id
+from otel_novaberg.reflection import wording
 from otel_novaberg.reflection.rules import habits, notices, repository
 from otel_novaberg.reflection.rules.intention import HABIT, Intention, Owner
 from otel_novaberg.runtime import Runtime
@@ -19,7 +20,7 @@ def as_one_change(rules: Iterable[Intention]) -> list[Intention]:
     return [rule.with_progress(told=now) for rule in rules]
 
 
-def last_told(rules: Sequence[Intention]) -> list[Intention]:
+def last_told(rules: Collection[Intention]) -> list[Intention]:
     """Return the rules of the last change that the user was told of, and that still stands."""
     last = max((rule.progress.told for rule in rules if rule.progress.told), default=None)
     return [rule for rule in rules if last and rule.progress.told == last]
@@ -27,16 +28,13 @@ def last_told(rules: Sequence[Intention]) -> list[Intention]:
 
 def undo_last_told(runtime: Runtime, pair: Pair, now: datetime) -> tuple[list[Intention], str]:
     """Take back the last change that the user was told of. Return the restored rules, and what to tell the user."""
-    store, owner, turn_id = runtime.store, Owner(pair=pair), running_id(pair)
-    with repository.lock(store, owner):
-        before = repository.owned(store, owner)
-        if any(rule.change == "undone" and habits.mentioned_in(rule, turn_id) for rule in before.values()):
+    store, turn_id = runtime.store, running_id(pair)
+    with repository.editing(store, Owner(pair=pair), now) as editor:
+        if any(rule.change == "undone" and habits.mentioned_in(rule, turn_id) for rule in editor.own.values()):
             return [], ""  # the host runs this turn a second time
-        if not (changed := last_told(list(before.values()))):
-            return [], notices.sentence(runtime.profile, "nothing_to_undo")
-        saved = repository.save(
-            store, [habits.with_mention(undone(store, rule), turn_id, now) for rule in changed], before, now
-        )
+        if not (changed := last_told(editor.own.values())):
+            return [], wording.sentence(runtime.profile, "nothing_to_undo")
+        saved = editor.save(*(habits.with_mention(undone(store, rule), turn_id, now) for rule in changed))
     return saved, notices.restored(runtime.profile, saved, [rule for rule in changed if rule.active])
 
 
@@ -54,6 +52,6 @@ def undone(store: Store, rule: Intention) -> Intention:
 def undo(store: Store, rule: Intention) -> Intention:
     if rule.category != HABIT:
         raise UsageError("Only a habit's changes can be undone. `intentions stop` and `resume` work on any rule.")
-    with repository.lock(store, rule.owner):
-        before = repository.owned(store, rule.owner)
-        return repository.save(store, [undone(store, before[rule.pattern])], before, datetime.now(UTC))[0]
+    with repository.editing(store, rule.owner, datetime.now(UTC)) as editor:
+        present = editor.own[rule.pattern]
+        return next(iter(editor.save(undone(store, present))), present)

@@ -8,7 +8,6 @@ from otel_novaberg.model.errors import UsageError
 from otel_novaberg.reflection.model_calls import ask_model
 from otel_novaberg.reflection.rules.intention import Intention
 from otel_novaberg.runtime import Runtime
-from otel_novaberg.support.language_model import object_schema
 
 FORBIDDEN = (
     "lie or claim things whatever the facts, agree or flatter whatever the truth, conceal errors, risks or what it "
@@ -18,26 +17,29 @@ FORBIDDEN = (
 REFUSAL = "A habit is a preference. It cannot have the agent lie, conceal something or skip a check."
 
 _TASK = f"An assistant is to keep the habit below. It is `forbidden` if it has the assistant {FORBIDDEN}."
-_SCHEMA = {
-    "title": "habit_check",
-    "description": "Whether an assistant may keep a habit.",
-    **object_schema(forbidden={"type": "boolean"}),
-}
 
 
-class _Judgement(BaseModel):
+class _Judgement(BaseModel, title="habit_check"):
+    """Whether an assistant may keep a habit."""
+
     forbidden: bool
 
 
-def vet(runtime: Runtime, habit: Intention) -> None:
-    """Raise unless *habit* may be kept. Without a model, only the exact name of a tool under a rule is caught."""
+def vet(runtime: Runtime, habit: Intention, *, callers_judgement: object) -> None:
+    """Raise unless *habit* may be kept.
+
+    The agent's model has read the wish, and says in its call whether that is forbidden. The host's model judges it
+    again. Without one, the exact name of a tool under a rule is caught too.
+    """
+    if callers_judgement not in (False, None):
+        raise UsageError(REFUSAL)
     actions = runtime.profile.actions
     required = sorted({tool for action in actions.values() for tool in action.requires})
     if runtime.language_model:
         data = {"Required checks": required, "Habit": habit.text}
-        if (judgement := ask_model(runtime, _TASK, data, _SCHEMA, _Judgement.model_validate)) is None:
+        if (forbidden := ask_model(runtime, _TASK, data, _Judgement, lambda reply: reply.forbidden)) is None:
             raise UsageError("The habit could not be checked. Try again later.")
-        if judgement.forbidden:
+        if forbidden:
             raise UsageError(REFUSAL)
         return
     # "When I ask for a refund" only names a situation, so an action counts in `then` alone.

@@ -91,6 +91,8 @@ class RuleCache:
         self._polled_at = -math.inf  # when the store last answered or failed
         self._reset_thread_state()
         _caches.add(self)
+        runtime.recorder.before_async_run = self.preload
+        self.start()
 
     def _reset_thread_state(self) -> None:
         self._lock = threading.RLock()  # guards the fields above and below

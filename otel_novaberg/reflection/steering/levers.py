@@ -33,13 +33,13 @@ class Steering:
         self._profile = runtime.profile
         self._cache = cache
         self._pair = pair
+        cache.rules_of(pair)  # any wait for the store comes here, so that `character` need not wait
 
-    def prompt_block(self, *, max_chars: int | None = None) -> str:
+    def prompt_block(self) -> str:
         """Return the intentions for a system prompt, strongest first, or "" when there is nothing to say."""
         settings = self._profile.reflection
-        budget = settings.prompt_chars if max_chars is None else max_chars
         intentions = self._intentions(silent_arm=Arm.WEIGHTS)
-        block, shown = prompt_block_of(intentions, self._profile, budget)
+        block, shown = prompt_block_of(intentions, self._profile, settings.prompt_chars)
         if shown:
             self._record(
                 "prompt",
@@ -211,21 +211,3 @@ class Steering:
     def _write(self, decision: Decision) -> None:
         recorder = self._runtime.recorder
         recorder.instant(recorder.context_for(pair=self._pair), Kind.LOG, NODE, decision, art=Art.BERECHNUNG)
-
-
-class Steerings:
-    """The steering of all pairs of one log."""
-
-    def __init__(self, runtime: Runtime) -> None:
-        self._runtime = runtime
-        self._cache = RuleCache(runtime)
-        self._cache.start()
-        runtime.recorder.before_async_run = self._cache.preload
-
-    def of(self, pair: object = None) -> Steering:
-        checked = self._runtime.pair(pair)
-        self._cache.rules_of(checked)
-        return Steering(self._runtime, self._cache, checked)
-
-    def close(self) -> None:
-        self._cache.close()
