@@ -11,7 +11,7 @@ from otel_novaberg.model.record import Pair
 from otel_novaberg.novaberg.background import Background
 from otel_novaberg.novaberg.hooks import Hook, HostCall, State, is_an_experiment, pair_in
 from otel_novaberg.novaberg.notices import UNFINISHED, Notices
-from otel_novaberg.reflection.rules.messages import exact_answer, exact_feedback
+from otel_novaberg.reflection.rules.messages import UNREAD, exact_answer, exact_feedback
 from otel_novaberg.store.erasures import PairErased
 from otel_novaberg.support.dotted_paths import value_at
 
@@ -60,8 +60,8 @@ class LearningHooks:
         try:
             if exact_feedback(message):
                 tell = self._log.feedback(pair, message).tell
-            else:
-                tell = self._log.learn(message, pair, every_message=False).tell
+            elif (learned := self._log.learn(message, pair, every_message=False)).reason != UNREAD:
+                tell = learned.tell
         except PairErased:
             tell = ""
         finally:

@@ -138,6 +138,15 @@ def test_a_failure_is_told_and_costs_neither_the_reply_nor_the_next_message(log,
     assert len(log.intentions(ADA)) == host.received().count(UNFINISHED) == 1
 
 
+def test_a_message_that_her_model_could_not_read_is_told(open_log, host):
+    log = open_log("novaberg", model=lambda prompt, schema: "no object")
+
+    with installed(log):
+        host.turn(log, WISH, marks=MARKED)
+
+    assert host.received() == ["Gern.", UNFINISHED]
+
+
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 def test_after_a_kill_each_user_whose_wish_was_waiting_is_told_once(log, host, caplog):
     host.clients["bo"] = ["a client"]

@@ -40,6 +40,8 @@ _FEEDBACK = {
     "stop": FeedbackKind.STOP,
 }
 
+UNREAD = "The model gave no valid reading of the message, so nothing was changed."
+
 _UNDO_WITHIN = timedelta(hours=1)  # later, a loosely worded "undo that" is about something else
 
 _TASK = f"""\
@@ -136,7 +138,7 @@ def read_change(runtime: Runtime, message: str, rules: Sequence[Intention]) -> C
         "Message": message,
     }
     if (change := ask_model(runtime, _TASK, data, Change, partial(_validated, message, active))) is None:
-        return "The model gave no valid reading of the message, so nothing was changed."
+        return UNREAD
     return "No rule has just been changed, so none was restored." if change.kind == "undo" and not last else change
 
 
