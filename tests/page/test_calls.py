@@ -16,7 +16,7 @@ from tests.support.calls import call
 
 ADA = ("ada", "desk")
 SUBJECT = "<b>[red]B22[/red]</b>"
-SONNET = "us.anthropic.claude-3-5-sonnet-20241022-v2:0"
+NOVA, SONNET = "amazon.nova-pro-v1:0", "us.anthropic.claude-3-5-sonnet-20241022-v2:0"
 
 
 @pytest.fixture
@@ -59,11 +59,12 @@ def test_a_call_that_timed_out_or_has_no_known_end_may_have_taken_effect(log, cl
     assert cli("turn", "t-1").out.count("may have taken effect") == 2
 
 
-def test_a_cost_counts_cached_tokens_and_needs_the_provider(log, cli):
+def test_a_cost_counts_cached_tokens_and_needs_all_that_the_price_depends_on(log, cli):
     with log.turn("t-1", ADA):
         for model, provider, cached in [
-            (SONNET, "aws.bedrock", 76_000),
-            (SONNET, "amazon_bedrock", 0),
+            (NOVA, "aws.bedrock", 76_000),
+            (NOVA, "amazon_bedrock", 0),
+            (SONNET, "aws.bedrock", 0),  # any of its tokens may have been written to the cache, which is dearer
             ("mistral-large-latest", "ollama", 0),
             ("gpt-4o", "", 0),
             ("gpt-4o", "openai", 80_001),
@@ -73,8 +74,8 @@ def test_a_cost_counts_cached_tokens_and_needs_the_provider(log, cli):
 
     cached, plain, *others = [found["cost_usd"] for found in cli("turn", "t-1", "--json").json["model_calls"]]
 
-    assert 0 < cached < plain / 5
-    assert others == [None, None, None]
+    assert 0 < cached < plain / 3
+    assert others == [None] * 4
 
 
 def test_the_overview_sums_the_costs_of_the_turns_and_says_how_many_calls_have_one(log, cli):
