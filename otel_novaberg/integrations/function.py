@@ -21,6 +21,7 @@ from otel_novaberg.recording import (
     otel_context_for,
     treat_as_interruption,
 )
+from otel_novaberg.recording.action_checks import RECORDS_AS
 from otel_novaberg.support.faults import never_raises, report
 from otel_novaberg.support.ids import checked_id
 
@@ -63,7 +64,9 @@ def instrumented(function: Callable[..., Any], recorder: Recorder, options: Turn
         _end(*started, result, None)
         return result
 
-    return recording_async if inspect.iscoroutinefunction(function) else recording
+    wrapper = recording_async if inspect.iscoroutinefunction(function) else recording
+    setattr(wrapper, RECORDS_AS, function.__name__)
+    return wrapper
 
 
 def record_not_run(recorder: Recorder, tool: object, arguments: object, cause: object) -> None:

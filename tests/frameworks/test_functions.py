@@ -9,6 +9,8 @@ from contextvars import copy_context
 import agents
 import pytest
 from langchain.agents import create_agent
+from langchain_core.tools import StructuredTool
+from pydantic_ai import Tool
 from pydantic_ai.capabilities import Instrumentation
 from pydantic_ai.models.instrumented import InstrumentationSettings
 
@@ -98,6 +100,19 @@ def test_as_the_tool_of_an_instrumented_agent_it_has_one_row(log, rows):
     agents.Runner.run_sync(log.instrument(openai_agent(["charge"], tools), pair=PAIR), "Hello", run_config=NO_TRACING)
 
     assert rows() == [("ada", "charge", "failed", "observed")] * 3
+
+
+def test_as_a_tool_of_another_name_it_is_refused_as_it_would_count_twice():
+    def renamed(function):
+        yield create_agent(Scripted(replies=[]), [StructuredTool.from_function(function, name="pay")])
+        yield pydantic_agent([], [Tool(function, name="pay")])
+        yield openai_agent([], [agents.function_tool(function, name_override="pay")])
+
+    with capture() as captured:
+        for doubled, plain in zip(renamed(captured.instrument(charge)), renamed(charge), strict=True):
+            captured.instrument(plain)
+            with pytest.raises(UsageError, match="'pay' is the instrumented function 'charge'"):
+                captured.instrument(doubled)
 
 
 def test_beneath_a_frameworks_span_it_has_one_row(log, rows, provider):

@@ -57,10 +57,14 @@ class GraphDefinition:
             self.shape = _read_shape(graph)
             runners = [node.bound for _, part in _with_subgraphs(graph, "") for node in part.nodes.values()]
             self.wraps_tool_calls = any(value_at(runner, name) for runner in runners for name in _WRAPPERS)
-            for runner in runners if self._profile.actions else ():
+            for runner in runners:
                 by_name = value_at(runner, "tools_by_name") or {}
                 tools |= {
-                    name: ToolShape(value_at(tool, "args") or None, value_at(tool, "description"))
+                    name: ToolShape(
+                        (value_at(tool, "args") or None) if name in self._profile.actions else None,
+                        value_at(tool, "description"),
+                        value_at(tool, "func") or value_at(tool, "coroutine"),
+                    )
                     for name, tool in by_name.items()
                 }
         except Exception as error:

@@ -17,7 +17,7 @@ def instrumented(agent: Any, recorder: Recorder, options: TurnOptions) -> Any:
     """Return a copy of *agent* that adds our capabilities to each run. It shares its tools with the original."""
     known = [toolset for toolset in agent.toolsets if isinstance(toolset, FunctionToolset)]
     tools = {
-        name: ToolShape(arguments_in(tool.function_schema.json_schema), tool.description)
+        name: ToolShape(arguments_in(tool.function_schema.json_schema), tool.description, tool.function)
         for each in known
         for name, tool in each.tools.items()
     }
