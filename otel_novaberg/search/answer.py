@@ -8,7 +8,7 @@ from typing import Any
 
 from otel_novaberg.model.record import Pair
 from otel_novaberg.search.query import Query
-from otel_novaberg.search.wording import sentence
+from otel_novaberg.search.wording import Wording
 
 
 class Status(StrEnum):
@@ -50,9 +50,8 @@ class Answer:
 
     def prompt_block(self) -> str:
         """Return the evidence for the prompt of the node that decides what is said."""
-        knows = self.status in (Status.FOUND, Status.NONE)
-        rule = sentence(self.language, "block_found" if knows else "block_unknown")
-        return f"{sentence(self.language, 'block_heading')}\n{rule}\n{self.text}"
+        say, knows = Wording(self.language), self.status in (Status.FOUND, Status.NONE)
+        return "\n".join((say("block_heading"), say("block_found" if knows else "block_unknown"), self.text))
 
     def as_dict(self) -> dict[str, Any]:
         """Return the answer as plain JSON values."""

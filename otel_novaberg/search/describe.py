@@ -1,5 +1,6 @@
 """Says in one sentence what a query counts. It is made from the query alone, so a misread question shows in it."""
 
+from collections.abc import Sequence
 from datetime import datetime
 
 from otel_novaberg.model.record import TOOL, CallStatus, Side
@@ -34,6 +35,11 @@ def units(say: Wording, query: Query) -> str:
     return say("units_with", units=plural, clauses=say("and").join(clauses)) if clauses else plural
 
 
+def in_english(conditions: Sequence[Condition]) -> str:
+    """Return that phrase for the turns that the page's filter keeps."""
+    return units(Wording("en"), Query().but(where=conditions))
+
+
 def _ordered(say: Wording, condition: Condition, query: Query) -> str:
     text = _clause(say, condition, query.group_by == "side")
     for word, other in (("before", condition.before), ("after", condition.after)):
@@ -46,7 +52,12 @@ def _clause(say: Wording, condition: Condition, both_sides: bool) -> str:
         return say("or").join(map(name, names[:8])) + ("…" if len(names) > 8 else "")
 
     keys, article = condition.choice_keys, say("no" if condition.negated else "a")
-    if condition.tool or condition.model:
+    if own := condition.label or condition.score:
+        asks_for_another = condition.negated and condition.asks_for_a_value
+        text = say("label" if condition.label else "score", a=say("a") if asks_for_another else article, name=name(own))
+        text += say("other_than") if asks_for_another else say("equal_to") if condition.value else ""
+        text += f" {any_of(condition.value)}" if condition.value else ""
+    elif condition.tool or condition.model:
         kind, names = ("tool", condition.tool) if condition.tool else ("model", condition.model)
         text = say(f"call_of_any_{kind}" if ANY in names else f"call_of_{kind}", a=article, names=any_of(names))
     elif keys and condition.negated and condition.value:
@@ -64,14 +75,11 @@ def _clause(say: Wording, condition: Condition, both_sides: bool) -> str:
     text += say("with_subject", words=say.words(condition.about)) if condition.about else ""
     text += say("of_the_user") if condition.side is Side.USER else ""
     text += say("of_either_side") if both_sides and keys and not condition.side else ""
-    text += (
-        say("in_node", names=any_of(condition.node))
-        if condition.node and (keys or condition.tool or condition.model)
-        else ""
-    )
+    is_within_a_node = condition.node and (own or keys or condition.tool or condition.model)
+    text += say("in_node", names=any_of(condition.node)) if is_within_a_node else ""
     text += say("by_agent", names=any_of(condition.agent)) if condition.agent else ""
     for bound, number in (("at_least", condition.min), ("at_most", condition.max)):
-        text += say(bound, key=any_of(condition.key), number=f"{number:g}") if number is not None else ""
+        text += say(bound, key=any_of(condition.key or (own,)), number=f"{number:g}") if number is not None else ""
     text += say("with_word", words=say.words(condition.word)) if condition.word else ""
     if statuses := condition.statuses:
         endings = ["ran"] if set(statuses) == set(RAN) else list(statuses)

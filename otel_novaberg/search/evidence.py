@@ -80,8 +80,7 @@ class QueryEvidence:
         return {ending.evidence for ending in self.calls} == {Evidence.DECLARED} and not self.reported
 
 
-def totals_parameters(query: Query, selection: Selection, context: LogContext, zone: str) -> dict[str, Any]:
-    """Return the parameters of `search/totals.sql` for a query whose names are resolved."""
+def _totals_parameters(query: Query, selection: Selection, context: LogContext, zone: str) -> dict[str, Any]:
     both_sides = query.group_by == "side" and not any(condition.side for condition in query.where)
     compiler, where = Compiler(selection, context.profiles, both_sides=both_sides), query.where or (Condition(),)
     verdict = compiler.verdict(where)
@@ -170,10 +169,9 @@ def _picks(first: Condition, both_sides: bool) -> Fragment | None:
     return joined("", [picks], f"if(row_level_0 % {OUTRANKS} >= {Level.OTHER}, {{}}, [])")
 
 
-def evidence_of(
-    query: Query, selection: Selection, context: LogContext, totals: Sequence[Row], read: Read
-) -> QueryEvidence:
-    """Return the evidence from the rows of `search/totals.sql`, with the rows that it shows."""
+def evidence_of(query: Query, selection: Selection, context: LogContext, zone: str, read: Read) -> QueryEvidence:
+    """Return the evidence for a query whose names are resolved, with the rows that it shows."""
+    totals = read("search/totals", **_totals_parameters(query, selection, context, zone))
     found, period = QueryEvidence(query=query, period=selection.period, context=context), selection.period
     found.earlier_matches = sum(row["units"] for row in totals if row["began_earlier"] and row["verdict"] == Holds.YES)
     inside = [row for row in totals if not row["began_earlier"]]
@@ -258,12 +256,8 @@ def _presentable(row: Row) -> Row:
         row |= {kind: step or None, "agent": agent or None, "status": status, "error": reason or None, **known}
         row["choice"] = {kind: step} if step else {}
     node = row["node"] or (kind if kind in FRAMES else "")
-    return row | {
-        "node": node,
-        "outcome": row["outcome"] or None,
-        "reason": reason or None,
-        "excerpt": row["excerpt"] or None,
-    }
+    texts = {"outcome": row["outcome"], "reason": reason, "excerpt": row["excerpt"]}
+    return row | {"node": node} | {name: text or None for name, text in texts.items()}
 
 
 def _sql(text: str) -> Fragment:

@@ -20,7 +20,7 @@ from otel_novaberg.model.profile import Profile
 from otel_novaberg.model.record import TOOL
 from otel_novaberg.query.names import Names
 from otel_novaberg.query.periods import UnknownPeriod, read_period
-from otel_novaberg.search.form_table import FORMS, LANGUAGES, Form
+from otel_novaberg.search.form_table import FORMS, LANGUAGES
 from otel_novaberg.search.query import BY_KEY, Ask, Query, Scope
 
 Words = tuple[str, ...]
@@ -56,18 +56,14 @@ class FormReader:
         if not 0 < len(words := _words(question)) <= _MAX_WORDS:
             return None
         fits = [
-            self._query(form, meanings, language)
+            self._query(form.meaning, meanings, language)
             for form in FORMS
             for language in LANGUAGES
             for meanings in self._fits(_parts(getattr(form, language)), words)
         ]
         if or_bare_names and not any(fits):
             patterns = (_parts("<name> " * count + "<period>") for count in range(1, _MAX_BARE_NAMES + 1))
-            fits = [
-                self._query(Form("", ""), each, self._language)
-                for parts in patterns
-                for each in self._fits(parts, words)
-            ]
+            fits = [self._query({}, each, self._language) for parts in patterns for each in self._fits(parts, words)]
         queries = set(filter(None, fits))
         if len(queries) != 1:
             return None
@@ -127,9 +123,9 @@ class FormReader:
             return [{"period": text}]
         return []
 
-    def _query(self, form: Form, meanings: Sequence[Meaning], language: str) -> Query | None:
-        """Return the query of a form with its slots filled, or None if they do not fit together."""
-        fields = dict(form.meaning)
+    def _query(self, own: Meaning, meanings: Sequence[Meaning], language: str) -> Query | None:
+        """Return the query of a form's *own* meaning and those of its slots, or None if they do not fit together."""
+        fields = dict(own)
         if fields.pop("objection", False):
             if not self._objections:
                 return None
@@ -141,10 +137,10 @@ class FormReader:
             return None
         if fields.get("group_by") == BY_KEY:
             fields["group_by"] += fields["key"][0]
-        own = {name: fields.pop(name) for name in list(fields) if name in Query.model_fields}
+        of_the_query = {name: fields.pop(name) for name in list(fields) if name in Query.model_fields}
         fields["value"] = sorted(fields.get("value", ()))
         try:
-            return Query.model_validate({"where": [fields], "language": language, **own})
+            return Query.model_validate({"where": [fields], "language": language, **of_the_query})
         except ValidationError:
             return None
 

@@ -32,11 +32,8 @@ def _why_no_match_proves_nothing(say: Wording, found: QueryEvidence) -> str | No
     if not found.seen_units:
         return _why_nothing_is_seen(say, found)
     # Why a call never ran is one of a few fixed words. Any other word may have been said where the log keeps no text.
-    with_words = [
-        each for each in query.where if each.word and not each.negated and each.status != (CallStatus.NOT_RUN,)
-    ]
-    if with_words:
-        words = say.words(word for condition in with_words for word in condition.word)
+    asked = (each for each in query.where if not each.negated and each.status != (CallStatus.NOT_RUN,))
+    if words := say.words(word for condition in asked for word in condition.word):
         return say("no_mention", turns=say.units(found.units, query.unit), words=words)
     # Many frameworks make no span for a call that did not run.
     if found.reported and any({CallStatus.WAITING, CallStatus.NOT_RUN} & set(each.status) for each in query.where):
@@ -109,5 +106,8 @@ def gaps(say: Wording, found: QueryEvidence) -> Iterator[str]:
     # Most nodes ask no model, so only a model's call is expected to have tokens.
     if found.amount.lacking and (query.measure is not Measure.TOKENS or not query.first.node):
         yield say("partly_measured", n=found.amount.lacking, measure=say(f"measure_{query.measure}"))
-    if found.lost or found.cut:
-        yield say("incomplete", lost=found.lost, cut=found.cut)
+    yield from losses(say, found)
+
+
+def losses(say: Wording, found: QueryEvidence) -> list[str]:
+    return [say("incomplete", lost=found.lost, cut=found.cut)] if found.lost or found.cut else []

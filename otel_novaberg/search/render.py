@@ -2,10 +2,9 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
-from zoneinfo import ZoneInfo
 
 from otel_novaberg.model.profile import Profile
 from otel_novaberg.model.record import TOOL, CallStatus, Pair
@@ -25,10 +24,11 @@ from otel_novaberg.support.formatting import shortened
 
 _KEYS_COUNTED = 3
 _MAX_HEADLINE_CHARS = 1500
+_MAX_READING_CHARS = 1000
 
 
 def refusal_text(refusal: Exception, language: str) -> str:
-    say = Wording(language, ZoneInfo("UTC"))
+    say = Wording(language)
     if isinstance(refusal, NotUnderstood):
         return say(refusal.cause, words=say.words([refusal.word]), detail=refusal.detail[:300])
     if isinstance(refusal, UnknownPeriod):
@@ -49,24 +49,22 @@ class AnswerRenderer:
     def refusal(self, refusal: Exception, context: LogContext | None, names: Names, offers: Sequence[str]) -> Answer:
         """Say why a query was not run. A name may be unknown only because the log has lost the rows that had it."""
         say = self.say
-        if isinstance(refusal, NoSubjects):
-            return self._answer(Status.NOT_RECORDED, say("no_subjects", names=name(refusal.tool)), [], "")
-        is_of_the_rows = isinstance(refusal, UnknownName | NoCalls)
-        gap = None
-        if context and is_of_the_rows and context.has_expired:
-            gap = say("expired", time=say.time(context.expired_before))
-        elif context and is_of_the_rows and context.losses:
-            gap = say("gaps")
-        elif context and context.first is None and self.pair and isinstance(refusal, NoCalls):
-            gap = say("empty_log")
-        elif isinstance(refusal, NoCalls):
-            gap = say("only_asked_for" if TOOL in names.values else "no_calls")
-        elif isinstance(refusal, NotUnderstood) and refusal.cause == "no_conversation":
-            return self._answer(Status.NOT_RECORDED, say("no_conversation"), [], "")
-        causes = [] if isinstance(refusal, NoCalls) else [refusal_text(refusal, say.language)]
+        is_empty = bool(context and context.first is None and self.pair)
+        gap, causes = None, [] if isinstance(refusal, NoCalls | NoSubjects) else [refusal_text(refusal, say.language)]
+        match refusal:
+            case NoSubjects():
+                gap = say("no_subjects", names=name(refusal.tool))
+            case NotUnderstood(cause="no_conversation"):
+                gap = causes.pop()
+            case UnknownName() | NoCalls() if context and context.has_expired:
+                gap = say("expired", time=say.time(context.expired_before))
+            case UnknownName() | NoCalls() if context and context.losses:
+                gap = say("gaps")
+            case NoCalls():
+                gap = say("empty_log" if is_empty else "only_asked_for" if TOOL in names.values else "no_calls")
         if gap:
             return self._answer(Status.NOT_RECORDED, gap, causes, "")
-        notes = [say("empty_log")] if context and context.first is None and self.pair else []
+        notes = [say("empty_log")] if is_empty else []
         notes += [say("can_ask", questions=" ".join(quoted(offer) for offer in offers))] if offers else []
         return self._answer(Status.NOT_UNDERSTOOD, causes[0], notes, say("not_read"), can_ask=offers)
 
@@ -97,18 +95,11 @@ class AnswerRenderer:
         )
 
     def answer(self, found: QueryEvidence, names: Names, profiles: Sequence[Profile]) -> Answer:
-        if found.proves_success != self.say.proves_success:
-            return replace(self, say=replace(self.say, proves_success=found.proves_success)).answer(
-                found, names, profiles
-            )
         say, query = self.say, found.query
         reading = describe.reading(say, query, found.period, self.now)
         on_offer, calls = _on_offer(query, names), _calls_by_name(found)
         if cause := gaps.why_unknown(say, found, bool(on_offer)):
-            notes = [
-                *self._calls(found),
-                *([say("incomplete", lost=found.lost, cut=found.cut)] if found.lost or found.cut else []),
-            ]
+            notes = [*self._calls(found), *gaps.losses(say, found)]
             return self._answer(Status.NOT_RECORDED, cause, notes, reading, query=query, calls=calls)
         is_narrowed = query.first.word or query.first.negated or (query.first.value and query.kind is not Ask.NEVER)
         never_used = [value for key, value in on_offer if value not in found.counts.get(key, ()) and not is_narrowed]
@@ -120,10 +111,8 @@ class AnswerRenderer:
         notes = [*missing, *self._remarks(found, names, happened)]
         rows = found.rows if happened else []
         # A "no" about a tool shows the calls that ended otherwise, but they are not among the answer's rows.
-        shows = bool(found.rows) and (happened or query.kind is not Ask.NEVER)
-        lines = (
-            self._lines(found, bounds.MAX_TEXT_CHARS - len(headline + reading + " ".join(notes)) - 100) if shows else []
-        )
+        room = bounds.MAX_TEXT_CHARS - len(headline + reading + " ".join(notes)) - 100
+        lines = self._lines(found, room) if happened or query.kind is not Ask.NEVER else []
         rows = rows[len(rows) - len(lines) :] if found.chain_of else rows[: len(lines)]
         if rows and len(rows) < found.total_rows:
             notes.insert(0, say("shown", shown=len(rows), total=found.total_rows))
@@ -159,12 +148,10 @@ class AnswerRenderer:
     ) -> Answer:
         if status not in (Status.FOUND, Status.NONE):
             headline = self.say("unknown", cause=headline)
-        text = "\n".join(filter(None, (headline, *lines, " ".join(notes))))[
-            : bounds.MAX_TEXT_CHARS - len(reading[:1000]) - 1
-        ]
+        body, last_line = "\n".join(filter(None, (headline, *lines, " ".join(notes)))), reading[:_MAX_READING_CHARS]
         return Answer(
             status=status,
-            text="\n".join(filter(None, (text, reading[:1000]))),
+            text="\n".join(filter(None, (body[: bounds.MAX_TEXT_CHARS - len(last_line) - 1], last_line))),
             headline=headline,
             notes=tuple(notes),
             reading=reading,
@@ -200,13 +187,9 @@ class AnswerRenderer:
             yield say(sentence, turns=units, subject=subject or TOOL, values=say.listed(map(name, never_used), 30))
             return
         if query.measure is not Measure.MATCHES:
-            numbers = {
-                "value": found.amount.value(query.measure),
-                "total": found.amount.total,
-                "largest": found.largest,
-            }
-            spelled = {key: _number(number or 0) for key, number in numbers.items()}
-            yield say(f"measured_{query.measure}", n=found.amount.count_of, **spelled)
+            amount = found.amount
+            value, total, largest = map(_number, (amount.value(query.measure) or 0, amount.total, found.largest))
+            yield say(f"measured_{query.measure}", n=amount.count_of, value=value, total=total, largest=largest)
         if subject is None:
             yield say("some_of", what=_capitalised(describe.units(say, query)), n=found.matches, total=found.seen_units)
         elif subject:
@@ -215,20 +198,16 @@ class AnswerRenderer:
             yield say("found_turns", turns=units)
         if query.group_by != NO_GROUP:
             groups = say.listed((f"{name(group)} {_number(value)}" for group, value in _groups(found).items()), 30)
-            yield say(
-                "groups" if groups else "no_groups", name=name(query.group_by.removeprefix(BY_KEY)), values=groups
-            )
+            grouped_by = name(query.group_by.removeprefix(BY_KEY))
+            yield say("groups" if groups else "no_groups", name=grouped_by, values=groups)
         named = first.value or first.tool or first.model
+        names_one = len(named) == 1 and ANY not in named and not first.negated
         if found.chain_of:
             sentence = "found_chain" if query.unit is Unit.TURN else "found_chain_of_conversation"
             yield say(sentence, turn=name(found.chain_of), time=say.time(found.rows[0]["time"]))
             if found.matches > 1:
                 yield say("newest_turn", turns=say.units(found.matches, query.unit))
-        elif (
-            query.group_by == NO_GROUP
-            and query.unit is Unit.TURN
-            and (len(named) != 1 or ANY in named or first.negated)
-        ):
+        elif query.group_by == NO_GROUP and query.unit is Unit.TURN and not names_one:
             yield from (say.counts(key, by_value) for key, by_value in list(found.counts.items())[:_KEYS_COUNTED])
 
     def _calls(self, found: QueryEvidence) -> Iterator[str]:
@@ -237,9 +216,8 @@ class AnswerRenderer:
         rest = self.say("all_others" if named - {ANY} else "all")
         endings: defaultdict[tuple[str, str], Counter[tuple[str, str, str]]] = defaultdict(Counter)
         for (kind, status, cause, evidence, called), number in sorted(found.calls.items(), key=_rank):
-            endings[kind, name(called) if called in named else rest][
-                status, cause, evidence * (status == CallStatus.OK)
-            ] += number
+            ending = status, cause, evidence if status == CallStatus.OK else ""
+            endings[kind, name(called) if called in named else rest][ending] += number
         yield from (self.say.calls(kind, names, by_ending) for (kind, names), by_ending in sorted(endings.items()))
 
     def _remarks(self, found: QueryEvidence, names: Names, happened: bool) -> Iterator[str]:

@@ -18,7 +18,7 @@ from otel_novaberg.recording.context import running_id, running_turn
 from otel_novaberg.runtime import Runtime
 from otel_novaberg.search import bounds, tool_schema
 from otel_novaberg.search.answer import Answer
-from otel_novaberg.search.evidence import evidence_of, totals_parameters
+from otel_novaberg.search.evidence import evidence_of
 from otel_novaberg.search.forms import FormReader
 from otel_novaberg.search.model_reader import ModelFailed, is_about_itself, read_with_model
 from otel_novaberg.search.query import Ask, NotUnderstood, Query, Scope, Unit, query_of
@@ -102,9 +102,8 @@ class Searcher:
         # A message such as "ok" may be a bare name too.
         if FormReader(names, search.profiles, search.now).read(text[: limits.question_chars], or_bare_names=False):
             return True
-        return bool(
-            model and with_model and is_about_itself(model, text[-limits.question_chars :], limits.search_seconds)
-        )
+        ending = text[-limits.question_chars :]
+        return bool(model and with_model and is_about_itself(model, ending, limits.search_seconds))
 
     def _context_of(self, pair: Pair) -> LogContext | None:
         try:
@@ -144,9 +143,10 @@ class _Search:
         return self.context.names(self.profiles) if self.context else Names.of(self.profiles)
 
     def answer(self, asked: object, zeitraum: str | None, else_period: str) -> Answer:
+        settings = self.runtime.settings
         try:
-            self.query = asked if isinstance(asked, Query) else query_of(asked, self._question_chars)
-            if not self.runtime.settings.has_store:
+            self.query = asked if isinstance(asked, Query) else query_of(asked, settings.limits.question_chars)
+            if not settings.has_store:
                 return self._renderer().unavailable("no_store")
             query = self._read(self.query)
             query = self.query = query.but(period=str(zeitraum or "") or query.period).completed()
@@ -216,17 +216,15 @@ class _Search:
             if (pair := self.pair) is None:
                 raise NotUnderstood("no_subject")
             return self._renderer().intentions(query, self._in_time(partial(self.intentions, pair)))
-        if self.pair and (
-            field := next((name for each in query.where for name in ("label", "score") if getattr(each, name)), "")
-        ):
-            raise NotUnderstood("no_field", field)
+        for field in tool_schema.OPERATOR_FIELDS if self.pair else ():
+            if any(getattr(condition, field) for condition in query.where):
+                raise NotUnderstood("no_field", field)
         names, context = self.names, self.context
         query = self.query = query.resolved(names)
         selection = self._selection(query, period)
         read = partial(self.runtime.store.query, settings=self._settings)
-        parameters = totals_parameters(query, selection, context, self.runtime.settings.zone.key)
-        found = self._in_time(lambda: evidence_of(query, selection, context, read("search/totals", **parameters), read))
-        return self._renderer().answer(found, names, self.profiles)
+        found = self._in_time(lambda: evidence_of(query, selection, context, self.runtime.settings.zone.key, read))
+        return self._renderer(proves_success=found.proves_success).answer(found, names, self.profiles)
 
     def _selection(self, query: Query, period: Period) -> Selection:
         """Return the rows that the scope and the period select. Outside a turn, "this" conversation is the newest."""
@@ -261,9 +259,9 @@ class _Search:
         offers = FormReader(self.names, self.profiles, self.now).offers(question, renderer.say.language)
         return renderer.refusal(refusal, self.context, self.names, offers)
 
-    def _renderer(self, language: str | None = None) -> AnswerRenderer:
+    def _renderer(self, language: str | None = None, proves_success: bool = False) -> AnswerRenderer:
         language = (self.query.language if self.query else None) or language or self.profiles[0].language
-        return AnswerRenderer(Wording(language, self.runtime.settings.zone), self.pair, self.now)
+        return AnswerRenderer(Wording(language, self.runtime.settings.zone, proves_success), self.pair, self.now)
 
     def _in_time(self, work: Callable[[], _Result]) -> _Result:
         return within(self.deadline - time.monotonic(), work)
@@ -271,7 +269,3 @@ class _Search:
     @property
     def _settings(self) -> Mapping[str, int | float | str]:
         return bounds.settings_within(self.deadline - time.monotonic())
-
-    @property
-    def _question_chars(self) -> int:
-        return self.runtime.settings.limits.question_chars

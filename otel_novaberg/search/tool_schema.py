@@ -24,7 +24,7 @@ DESCRIPTION = (
 )
 
 _STYLES = ("openai", "anthropic", "ollama")
-_OPERATOR_FIELDS = ("label", "score")
+OPERATOR_FIELDS = ("label", "score")
 _MAX_NAME_CHARS = 64
 
 Schema = dict[str, Any]
@@ -66,7 +66,7 @@ def _strict(given: Schema, choices: Mapping[str, Iterable[str]], field: str = ""
     schema = next(each for each in given.get("anyOf", [given]) if each.get("type") != "null")
     schema = _query_schema()["$defs"][schema["$ref"].rpartition("/")[2]] if "$ref" in schema else schema
     if schema["type"] == "object":
-        fields = {name: part for name, part in schema["properties"].items() if name not in _OPERATOR_FIELDS}
+        fields = {name: part for name, part in schema["properties"].items() if name not in OPERATOR_FIELDS}
         return object_schema(**{name: _strict(part, choices, name) for name, part in fields.items()})
     strict: Schema = {"type": schema["type"]}
     if schema["type"] == "array":

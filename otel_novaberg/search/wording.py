@@ -4,11 +4,10 @@ import math
 import tomllib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime, tzinfo
 from functools import cache
 from importlib.resources import files
 from typing import Any
-from zoneinfo import ZoneInfo
 
 from otel_novaberg.model.record import USER_KEY_PREFIX, CallStatus, NotRun, Side
 from otel_novaberg.query.conditions import Condition
@@ -23,11 +22,6 @@ _KEYS_IN_A_ROW = 5
 _REASON_CHARS = 160
 
 
-def sentence(language: str, key: str, /, **values: object) -> str:
-    """Return a sentence of `sentences.toml`, filled in."""
-    return str(_sentences()[key][language == "en"].format(**values))
-
-
 @cache
 def _sentences() -> Mapping[str, Any]:
     return tomllib.loads((files(__package__) / "sentences.toml").read_text(encoding="utf-8"))
@@ -36,11 +30,12 @@ def _sentences() -> Mapping[str, Any]:
 @dataclass(frozen=True)
 class Wording:
     language: str
-    zone: ZoneInfo
+    zone: tzinfo = UTC
     proves_success: bool = False  # otherwise a condition on the status ok is not worded as "succeeded"
 
     def __call__(self, key: str, /, **values: object) -> str:
-        return sentence(self.language, key, **values)
+        """Return a sentence of `sentences.toml`, filled in."""
+        return str(_sentences()[key][self.language == "en"].format(**values))
 
     def time(self, moment: datetime) -> str:
         return self("time", at=moment.astimezone(self.zone))

@@ -7,9 +7,9 @@ from typing import Any
 import jinja2
 
 from otel_novaberg.query.condition_text import spelled
+from otel_novaberg.search.describe import in_english
 from otel_novaberg.support.formatting import GAP, counted, dollars, exactly, percent
 from otel_novaberg.web.page import formats
-from otel_novaberg.web.page.filter_words import understood
 from otel_novaberg.web.page.period import PRESETS
 
 NAVIGATION = {
@@ -64,5 +64,5 @@ templates.globals |= {
     "GAP": GAP,
     "FOR_ALL_USERS": FOR_ALL_USERS,
     "condition": spelled,
-    "understood": understood,
+    "understood": in_english,
 }
