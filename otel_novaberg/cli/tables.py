@@ -56,7 +56,7 @@ def show_turn(turn: Row, zone: tzinfo, *, with_log_entries: bool = False) -> Non
         show(f"Score {score['name']}{' of the conversation' if score['of_conversation'] else ''}: {score['value']}")
     if turn["not_reached"]:
         show(f"Not reached: {', '.join(turn['not_reached'])}")
-    if missing := [node for node in turn["missing"] if node not in turn["not_reached"]]:
+    if missing := turn["reached_but_missing"]:
         show(text(f"\nExpected on this path, but missing: {', '.join(missing)}", "red"))
 
 
@@ -127,7 +127,7 @@ def show_comparison(found: Comparison, a: str, b: str) -> None:
             comparison_text.change(difference),
             "differs" if difference.significant else text("may be chance", "dim"),
         )
-        for difference in found.differences[: len(found.significant) + _OTHERS_SHOWN]
+        for difference in found.clearest(_OTHERS_SHOWN)
     )
     if found.differences:
         show("", table(("what", ">A", ">B", ">B less A (95% interval)", ""), rows))

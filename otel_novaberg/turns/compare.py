@@ -15,7 +15,7 @@ from otel_novaberg.runtime import Runtime
 from otel_novaberg.store.connection import Row
 from otel_novaberg.support.significance import Sample
 from otel_novaberg.support.times import END_OF_TIME, EPOCH
-from otel_novaberg.turns.comparison import Comparison, Counted, ExampleTurn, Feature, comparison
+from otel_novaberg.turns.comparison import MISHAPS, Comparison, Counted, ExampleTurn, Feature, comparison, key_of
 from otel_novaberg.turns.reader import TurnReader
 
 _SECONDS = 60
@@ -84,12 +84,7 @@ def compare(reader: TurnReader, a: Group, b: Group, keys: Collection[str] = ()) 
             measures[feature] = counted
         elif has_value or kind in _MAY_BE_A_GAP or key == Outcome.FALLBACK:
             counts[feature] = counted
-    known = {
-        "failure",
-        "fallback",
-        "not_run",
-        *(f"score.{key}" if kind == "score" else key for kind, key, _ in (*counts, *measures)),
-    }
+    known = {*MISHAPS, *map(key_of, (*counts, *measures))}
     if rows and (unknown := sorted(set(keys) - known)):
         raise UsageError(f"Neither side has a key {unknown[0]!r}. {suggestion(unknown[0], sorted(known))}")
     # A condition that both sides have makes no difference between them.

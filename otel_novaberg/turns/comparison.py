@@ -13,6 +13,7 @@ from otel_novaberg.support.significance import Count, Sample, compare_means, com
 
 LEVEL = 0.05
 MIN_UNITS = 20  # on each side; below it, a mean is not tested and the whole comparison has too little data
+MISHAPS = ("failure", "fallback", "not_run")  # the keys for which no row means that nothing of the kind happened
 
 _POWER = 0.8
 _RAREST = 5  # units on both sides together; no test can tell anything about a value that fewer have
@@ -35,7 +36,7 @@ Feature = tuple[str, str, str | None]  # a kind, a key, and a value or None
 Counts = Mapping[Feature, tuple[Counted, Counted]]
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class Difference:
     """One thing that was compared. *low* and *high* are the 95% interval of B's mean less A's."""
 
@@ -77,6 +78,10 @@ class Comparison:
     def significant(self) -> list[Difference]:
         return [difference for difference in self.differences if difference.significant]
 
+    def clearest(self, others: int) -> Sequence[Difference]:
+        """Return the significant differences, and the clearest few *others*."""
+        return self.differences[: len(self.significant) + others]
+
     def as_dict(self) -> dict[str, Any]:
         fields = asdict(self)
         for difference in fields["differences"]:
@@ -115,11 +120,16 @@ def comparison(
     )
 
 
+def key_of(feature: Feature) -> str:
+    kind, name, _ = feature
+    return f"score.{name}" if kind == "score" else name
+
+
 def _compared(counts: Counts, measures: Counts, units: tuple[int, int]) -> Iterator[tuple[str, Difference | str]]:
     """Yield each key with a difference, or with the side that never recorded it."""
     has_calls = ("call", TOOL, None) in counts
     for (kind, name, value), sides in (*counts.items(), *measures.items()):
-        key = f"score.{name}" if kind == "score" else name
+        key = key_of((kind, name, value))
         if (kind, name) == ("choice", TOOL) and has_calls:
             continue  # what was asked for would repeat what ran
         known = [side.sample.size for side in counts.get((kind, name, None), sides)]
@@ -133,7 +143,7 @@ def _compared(counts: Counts, measures: Counts, units: tuple[int, int]) -> Itera
                 ones = [Counted(Sample(int(side.sample.total))) for side in sides]
                 yield key, _of_shares(key, "1", ones, [side.sample.size for side in sides])
             elif min(side.sample.size for side in sides) >= MIN_UNITS:
-                yield key, _of_means(key, *sides, as_logarithms=kind == "measure")
+                yield key, _of_means(key, sides[0].sample, sides[1].sample, as_logarithms=kind == "measure")
 
 
 def _is_zeros_and_ones(sample: Sample) -> bool:
@@ -143,38 +153,16 @@ def _is_zeros_and_ones(sample: Sample) -> bool:
 def _of_shares(key: str, value: str, sides: Sequence[Counted], of: Sequence[int]) -> Difference:
     a, b = (Count(hits=side.sample.size, turns=units) for side, units in zip(sides, of, strict=True))
     mean_a, mean_b = a.hits / a.turns, b.hits / b.turns
-    return Difference(
-        key=key,
-        value=value,
-        a=a.hits,
-        b=b.hits,
-        of_a=a.turns,
-        of_b=b.turns,
-        mean_a=mean_a,
-        mean_b=mean_b,
-        examples=sides[mean_b > mean_a].examples,
-        **compare_shares(a, b)._asdict(),
-    )
+    counts, examples = (a.hits, b.hits, a.turns, b.turns), sides[mean_b > mean_a].examples
+    return Difference(key, value, *counts, mean_a, mean_b, **compare_shares(a, b)._asdict(), examples=examples)
 
 
-def _of_means(key: str, a: Counted, b: Counted, *, as_logarithms: bool) -> Difference:
-    (low, high, p), mean_a, mean_b = compare_means(a.sample, b.sample), a.sample.mean, b.sample.mean
+def _of_means(key: str, a: Sample, b: Sample, *, as_logarithms: bool) -> Difference:
+    (low, high, p), mean_a, mean_b = compare_means(a, b), a.mean, b.mean
     if as_logarithms:
         mean_a, mean_b = exp(mean_a), exp(mean_b)
         low, high = (mean_a * (exp(end) - 1) for end in (low, high))
-    return Difference(
-        key=key,
-        value=None,
-        a=a.sample.size,
-        b=b.sample.size,
-        of_a=a.sample.size,
-        of_b=b.sample.size,
-        mean_a=mean_a,
-        mean_b=mean_b,
-        low=low,
-        high=high,
-        p=p,
-    )
+    return Difference(key, None, a.size, b.size, a.size, b.size, mean_a, mean_b, low=low, high=high, p=p)
 
 
 def _tests(found: Sequence[Difference]) -> list[list[Difference]]:

@@ -1,14 +1,13 @@
 """How one-sided each dimension is: the distribution of its values over a window of conversation turns."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections import Counter, defaultdict, deque
 from datetime import datetime
 from typing import NamedTuple
 
 from otel_novaberg.model.record import Pair, Side
 from otel_novaberg.store.connection import NO_SETTINGS, QuerySettings, Row
 from otel_novaberg.store.store import Store
-from otel_novaberg.support.times import END_OF_TIME
+from otel_novaberg.support.times import END_OF_TIME, EPOCH
 from otel_novaberg.turns.judge import StoredDimension, Value, dimension_values
 from otel_novaberg.turns.reader import StoredTurn, last_conversations
 
@@ -29,26 +28,33 @@ class Repertoire(NamedTuple):
 
 def dominance(store: Store, pair: Pair | None, window: int = DEFAULT_WINDOW) -> list[Row]:
     """Return a row for each dimension of the newest turn's profile, over the pair's last *window* turns."""
-    tallies: defaultdict[str, _Tally] = defaultdict(_Tally)
-    dimensions: dict[str, StoredDimension] = {}
-    for turn, values in _valued_turns(store, pair, window, END_OF_TIME, NO_SETTINGS):
-        _count(tallies, turn, values, 1)
-        dimensions = dict(turn.verdict.profile.dimensions)
-    return [tallies[name].row(name, dimension) for name, dimension in dimensions.items()]
+    return repertoire(store, pair, EPOCH, END_OF_TIME, NO_SETTINGS, window, points=1).dimensions
 
 
-def repertoire(store: Store, pair: Pair, since: datetime, until: datetime, settings: QuerySettings) -> Repertoire:
-    """Slide the default window over a period's last turns. A window may begin before the period does."""
-    turns = list(_valued_turns(store, pair, TREND_TURNS + DEFAULT_WINDOW - 1, until, settings))
-    if not turns or (last := turns[-1][0]).time < since:
+def repertoire(
+    store: Store,
+    pair: Pair | None,
+    since: datetime,
+    until: datetime,
+    settings: QuerySettings,
+    window: int = DEFAULT_WINDOW,
+    points: int = TREND_TURNS,
+) -> Repertoire:
+    """Slide a *window* over a period's last turns. It may begin before the period does."""
+    reader, turns = last_conversations(store, pair, points + window - 1, until=until, settings=settings)
+    turns.reverse()
+    keys = {name for turn in turns for name in turn.verdict.profile.dimensions}
+    if not keys or (last := turns[-1]).time < since:
         return Repertoire(None, [], {})
     tallies: defaultdict[str, _Tally] = defaultdict(_Tally)
     trends: dict[str, list[Row]] = {}
-    for index, (turn, values) in enumerate(turns):
-        _count(tallies, turn, values, 1)
-        if index >= DEFAULT_WINDOW:
-            _count(tallies, *turns[index - DEFAULT_WINDOW], -1)
-        if turn.time >= since and index >= len(turns) - TREND_TURNS:
+    counted: deque[tuple[StoredTurn, _Values]] = deque()
+    for index, (turn, choices) in enumerate(zip(turns, reader.choices(turns, keys), strict=True)):
+        counted.append((turn, dimension_values(choices, turn.verdict.profile)))
+        _count(tallies, *counted[-1], 1)
+        if len(counted) > window:
+            _count(tallies, *counted.popleft(), -1)
+        if turn.time >= since and index >= len(turns) - points:
             for name, dimension in turn.verdict.profile.dimensions.items():
                 trends.setdefault(name, []).append({"time": turn.time, **tallies[name].point(dimension)})
     rows = [tallies[name].row(name, dimension) for name, dimension in last.verdict.profile.dimensions.items()]
@@ -117,14 +123,3 @@ def _count(tallies: defaultdict[str, _Tally], turn: StoredTurn, values: _Values,
         tally.user.add(values.get((name, Side.USER), _GAP), step)
         if own is _GAP and not turn.verdict.open:
             tally.missing += step
-
-
-def _valued_turns(
-    store: Store, pair: Pair | None, limit: int, until: datetime, settings: QuerySettings
-) -> Iterator[tuple[StoredTurn, _Values]]:
-    """Yield the last conversation turns with their values, oldest first."""
-    reader, turns = last_conversations(store, pair, limit, until=until, settings=settings)
-    turns.reverse()
-    if keys := {name for turn in turns for name in turn.verdict.profile.dimensions}:
-        for turn, choices in zip(turns, reader.choices(turns, keys), strict=True):
-            yield turn, dimension_values(choices, turn.verdict.profile)

@@ -92,6 +92,10 @@ class JudgedTurn:
         last = max((self.expected.index(node) for node in self.recorded), default=-1)
         return [node for node in self.missing if self.expected.index(node) > last]
 
+    @property
+    def is_troubled(self) -> bool:
+        return bool(self.missing or self.nodes_with("failed") or self.nodes_with("fallback"))
+
     def nodes_with(self, status: str) -> list[str]:
         """Return the nodes whose rows show *status*, also those that coverage does not count."""
         return [node for node in self.facts.status_ranks if self.status(node) == status]

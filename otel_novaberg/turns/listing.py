@@ -1,5 +1,6 @@
 """Lists of turns, as the command line and the page show them."""
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from heapq import nlargest
 from operator import attrgetter
@@ -44,45 +45,42 @@ def turn_page(
     wanted = [group for group in groups if is_wanted(group.verdict)]
     skipped = {group.facts_id for group in groups} - {group.facts_id for group in wanted}
     if troubled:
-        untroubled = [group.facts_id for group in wanted if not any(_troubles(group.verdict).values())]
+        untroubled = [group.facts_id for group in wanted if not group.verdict.is_troubled]
         found = reader.turns("turns/troubled", limit=limit, offset=offset, skipped=list(skipped), untroubled=untroubled)
         return groups, [turn for turn, _ in found], found[0][1]["all_turns"] if found else 0
     if offset:
         turns = reader.newest(limit, offset=offset, skipped=skipped)
     else:
-        turns = nlargest(
-            limit, (turn for group in wanted for turn in group.newest_turns), attrgetter("time", "turn_id")
-        )
+        newest = (turn for group in wanted for turn in group.newest_turns)
+        turns = nlargest(limit, newest, attrgetter("time", "turn_id"))
     return groups, turns, sum(group.turns for group in wanted)
 
 
 def with_troubles(reader: TurnReader, turns: Sequence[StoredTurn], *, with_failures: bool = True) -> list[Row]:
-    """Return a row for each turn: what is `missing`, `failed` or `fell_back` in it, and if it was `cancelled`.
+    """Return a row for each turn: its summary, what `failed` or `fell_back` in it, and if it was `cancelled`.
 
-    Of the missing nodes, `not_reached` has those that a crash kept from running. Without *with_failures*,
-    only the failures of nodes are sure to be there.
+    Without *with_failures*, only the failures of nodes are sure to be there.
     """
-    verdicts = {(turn.pair, turn.turn_id): turn.verdict for turn in turns}
-    rows = {
-        (turn.pair, turn.turn_id): summary_of(turn) | node_counts(turn.verdict) | _troubles(turn.verdict)
-        for turn in turns
-    }
+    failures: defaultdict[tuple[Pair, str], list[Row]] = defaultdict(list)
     if any(with_failures or turn.verdict.missing for turn in turns):
-        period = {
-            "since": min(turn.time for turn in turns) - MARGIN,
-            "until": max(turn.ended for turn in turns) + MARGIN,
-        }
+        since, until = min(turn.time for turn in turns) - MARGIN, max(turn.ended for turn in turns) + MARGIN
         turn_ids = [turn.turn_id for turn in turns] if len(turns) <= _MAX_TURN_IDS else None
-        wanted = {"turn_ids": turn_ids, "failed_only": True, "names_only": True}
-        for failure in reader.query("turns/failures", **wanted, **period, filter=None):
-            key, name = (reader.owner_of(failure), failure["turn_id"]), failure["name"] or WHOLE_RUN
-            if (row := rows.get(key)) and failure["has_crashed"]:
-                row["not_reached"] = verdicts[key].missing_at_the_end
-            if row and (failure["name"], failure["error_type"]) == ("", CANCELLED):
-                row["cancelled"] = True
-            elif row and name not in row["failed"]:
-                row["failed"].append(name)
-    return list(rows.values())
+        wanted = {"since": since, "until": until, "turn_ids": turn_ids, "filter": None}
+        for failure in reader.query("turns/failures", **wanted, failed_only=True, names_only=True):
+            failures[reader.owner_of(failure), failure["turn_id"]].append(failure)
+    return [_listed(turn, failures[turn.pair, turn.turn_id]) for turn in turns]
+
+
+def _listed(turn: StoredTurn, failures: Sequence[Row]) -> Row:
+    verdict = turn.verdict
+    failed = [each["name"] or WHOLE_RUN for each in failures if each["name"] or each["error_type"] != CANCELLED]
+    return turn.summary(has_crashed=any(each["has_crashed"] for each in failures)) | {
+        "recorded": len(verdict.recorded),
+        "needed": len(verdict.expected),
+        "failed": list(dict.fromkeys(verdict.nodes_with("failed") + failed)),
+        "fell_back": verdict.nodes_with("fallback"),
+        "cancelled": len(failed) < len(failures),
+    }
 
 
 def main_choices(
@@ -106,32 +104,3 @@ def main_choices(
 def find(store: Store, text: str, limit: int, settings: QuerySettings = NO_SETTINGS) -> list[Row]:
     """Return the users, conversations, turns and subjects that *text* may be the id of, or a part of it."""
     return store.query("turns/find", settings=settings, text=text, subject_key=subject_key(text), limit=limit)
-
-
-def node_counts(verdict: JudgedTurn) -> Row:
-    return {"recorded": len(verdict.recorded), "needed": len(verdict.expected)}
-
-
-def summary_of(turn: StoredTurn) -> Row:
-    verdict = turn.verdict
-    return {
-        "turn_id": turn.turn_id,
-        **turn.pair._asdict(),
-        "time": turn.time,
-        "ended": turn.ended,
-        "path": verdict.path,
-        "open": verdict.open,
-        "expired": verdict.expired,
-        "labels": turn.labels,
-        "missing": verdict.missing,
-    }
-
-
-def _troubles(verdict: JudgedTurn) -> Row:
-    return {
-        "missing": verdict.missing,
-        "failed": verdict.nodes_with("failed"),
-        "fell_back": verdict.nodes_with("fallback"),
-        "cancelled": False,  # only the turn's spans can tell these two
-        "not_reached": [],
-    }

@@ -3,7 +3,7 @@
 A read over many turns lets ClickHouse group those with equal facts, so Python judges one turn for each group.
 """
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, datetime, timedelta
 from functools import lru_cache
@@ -45,17 +45,18 @@ class StoreState:
 
     now: datetime
     expired_before: datetime
-    profiles: Mapping[str, StoredProfile]  # by fingerprint, the one used last first
+    profiles: Mapping[str, StoredProfile]  # by fingerprint, as they were stored
+    last_profile: str
 
     @classmethod
     def read(cls, store: Store, settings: QuerySettings = NO_SETTINGS) -> Self:
-        [row] = store.query("turns/state", settings=settings)
-        profiles = {fingerprint: _parsed(payload) for _, fingerprint, payload in sorted(row["profiles"], reverse=True)}
-        return cls(now=row["now"], expired_before=row["expired_before"], profiles=profiles or {"": StoredProfile()})
+        [row] = store.query("query/state", settings=settings)
+        profiles = {fingerprint: _parsed(payload) for fingerprint, payload in row.pop("profiles")}
+        return cls(**row, profiles=profiles or {"": StoredProfile()})
 
     def profile(self, fingerprint: str) -> StoredProfile:
         """Return the profile that a turn was recorded under, or else the one used last."""
-        return self.profiles.get(fingerprint) or next(iter(self.profiles.values()))
+        return self.profiles.get(fingerprint) or self.profiles[self.last_profile]
 
 
 @dataclass(frozen=True)
@@ -65,8 +66,20 @@ class StoredTurn:
     ended: datetime
     labels: Mapping[str, str]
     verdict: JudgedTurn
-    facts_id: int
     pair: Pair
+    facts_id: int = 0
+
+    def summary(self, *, has_crashed: bool) -> Row:
+        """Return what every display says of the turn. After a crash, its last missing nodes were `not_reached`."""
+        not_reached = self.verdict.missing_at_the_end if has_crashed else []
+        return {
+            "turn_id": self.turn_id,
+            **self.pair._asdict(),
+            **{name: getattr(self, name) for name in ("time", "ended", "labels")},
+            **{name: getattr(self.verdict, name) for name in ("path", "open", "expired", "missing")},
+            "not_reached": not_reached,
+            "reached_but_missing": [node for node in self.verdict.missing if node not in not_reached],
+        }
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -146,10 +159,6 @@ class TurnReader:
         marks = {"subject": subject_key(subject), "fate": fate, "filter": self.filter}
         return replace(self, filter=fragment("turns/marked", "marked", **readable_by(self.pair), **marks))
 
-    def superseded_calls(self) -> set[int]:
-        """Return the span ids of the rows that a later row of the same call has replaced."""
-        return {row["superseded"] for row in self.query("conditions/superseded")}
-
     def query(self, name: str, /, **parameters: object) -> list[Row]:
         """Run a named statement with the pair, the period and all else that `turns/merged.sql` needs."""
         shared = readable_by(self.pair) | {
@@ -183,14 +192,13 @@ class TurnReader:
         found = []
         for verdict, row in self.judged(name, **parameters, with_labels=True):
             pair = self.owner_of(row)
-            turn = StoredTurn(row["turn_id"], row["time"], row["ended"], row["labels"], verdict, row["facts_id"], pair)
+            turn = StoredTurn(row["turn_id"], row["time"], row["ended"], row["labels"], verdict, pair, row["facts_id"])
             found.append((turn, row))
         return found
 
     def groups(self, listed: int = 0) -> list[TurnGroup]:
         """Return all turns of the period in groups, counted by day, each with its *listed* newest."""
-        moment, owners = datetime.fromisoformat, listed and not self.pair
-        rows = self.judged("turns/groups", listed=listed, with_labels=listed, listed_with_owners=owners)
+        moment, rows = datetime.fromisoformat, self.judged("turns/groups", listed=listed, with_labels=listed)
         return [
             TurnGroup(
                 verdict=verdict,
@@ -198,9 +206,7 @@ class TurnReader:
                 by_day={date.fromisoformat(day): turns for day, turns in zip(*row["by_day"], strict=True)},
                 newest=row["newest"],
                 newest_turns=[
-                    StoredTurn(
-                        turn_id, moment(began), moment(ended), labels, verdict, row["facts_id"], self.pair or Pair(*ids)
-                    )
+                    StoredTurn(turn_id, moment(began), moment(ended), labels, verdict, self.pair or Pair(*ids))
                     for began, turn_id, ended, labels, *ids in row.get("newest_turns", ())
                 ],
             )
@@ -211,15 +217,15 @@ class TurnReader:
         """Return turns newest first, without those whose `facts_id` is *skipped*."""
         return [turn for turn, _ in self.turns("turns/newest", limit=limit, offset=offset, skipped=list(skipped))]
 
-    def newest_where(self, wanted: Callable[[JudgedTurn], bool], limit: int) -> list[StoredTurn]:
-        """Return the newest turns with a *wanted* verdict. A second read skips the facts that the first has refused."""
+    def newest_conversations(self, limit: int) -> list[StoredTurn]:
+        """Return the newest conversation turns. A second read skips the facts that the first has refused."""
         skipped: set[int] = set()
         while True:
             found = self.newest(2 * limit, skipped=skipped)
-            kept = [turn for turn in found if wanted(turn.verdict)]
+            kept = [turn for turn in found if turn.verdict.conversation]
             if len(kept) >= limit or len(found) < 2 * limit:
                 return kept[:limit]
-            skipped |= {turn.facts_id for turn in found if not wanted(turn.verdict)}
+            skipped |= {turn.facts_id for turn in found if not turn.verdict.conversation}
 
     def choices(self, turns: Sequence[StoredTurn], keys: Collection[str] = ()) -> Iterator[list[Choice]]:
         """Yield what each of *turns* chose, in order of time. No *keys* stands for all."""
@@ -228,9 +234,7 @@ class TurnReader:
             # A row that was delivered twice has its choices here twice, so each turn's are kept as a dict's keys.
             found: dict[tuple[Pair, str], dict[Choice, None]] = {(turn.pair, turn.turn_id): {} for turn in batch}
             period = {"since": min(turn.time for turn in batch), "until": max(turn.ended for turn in batch)}
-            for row in self.query(
-                "turns/choices", **period, turn_ids=[turn.turn_id for turn in batch], keys=list(keys)
-            ):
+            for row in self.query("turns/choices", **period, turn_ids=[each for _, each in found], keys=list(keys)):
                 if (key := (self.owner_of(row), row["turn_id"])) in found:
                     found[key] |= dict.fromkeys(map(Choice._make, row["choices"]))
             yield from (sorted(choices, key=attrgetter("time_us")) for choices in found.values())
@@ -265,7 +269,7 @@ def last_conversations(
     [reach] = store.query("turns/reach", settings=settings, **readable_by(pair), until=until, limit=rows)
     reader = opening.result()
     for since in (reach["since"], EPOCH) if reach["rows"] == rows else (EPOCH,):
-        turns = replace(reader, since=since).newest_where(lambda turn: turn.conversation, limit)
+        turns = replace(reader, since=since).newest_conversations(limit)
         if len(turns) == limit:
             break
     return reader, turns

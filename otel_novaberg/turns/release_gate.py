@@ -3,9 +3,9 @@
 from collections.abc import Collection
 
 from otel_novaberg.model.errors import UsageError
-from otel_novaberg.turns.comparison import MIN_UNITS, Comparison, Difference
+from otel_novaberg.turns.comparison import MIN_UNITS, MISHAPS, Comparison, Difference
 
-_LESS_IS_BETTER = ("failure", "fallback", "not_run", "duration", "tokens")
+_LESS_IS_BETTER = (*MISHAPS, "duration", "tokens")
 
 
 def gate_fails(found: Comparison, keys: Collection[str], more_is_better: Collection[str], min_size: float) -> bool:
@@ -25,7 +25,7 @@ def gate_fails(found: Comparison, keys: Collection[str], more_is_better: Collect
         if key in found.gaps:
             raise UsageError(f"{found.gaps[key].upper()} never recorded {key}, so that was not checked.")
         # That hardly anything failed is a result. A score that hardly any unit has is none.
-        if key not in compared and key not in ("failure", "fallback", "not_run"):
+        if key not in compared and key not in MISHAPS:
             raise UsageError(f"Too few units have {key}, so that was not checked.")
     return False
 

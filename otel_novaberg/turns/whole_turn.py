@@ -1,6 +1,5 @@
 """One turn with its spans, calls and scores, as the command line and the page show it."""
 
-from concurrent.futures import Future
 from dataclasses import dataclass, replace
 from datetime import timedelta
 
@@ -11,7 +10,6 @@ from otel_novaberg.store.store import Store
 from otel_novaberg.support.parallel import in_background
 from otel_novaberg.support.prices import cost_usd
 from otel_novaberg.turns.judge import Facts, judge
-from otel_novaberg.turns.listing import summary_of
 from otel_novaberg.turns.reader import StoredTurn, StoreState, TurnReader
 from otel_novaberg.turns.reply_checks import reply_checks
 
@@ -37,8 +35,7 @@ class WholeTurn:
         return str(max((span["conversation_id"] for span in self.spans), default=""))
 
     def summary(self) -> Row:
-        not_reached = self.turn.verdict.missing_at_the_end if self.error() else []
-        return summary_of(self.turn) | {"conversation_id": self.conversation_id or None, "not_reached": not_reached}
+        return self.turn.summary(has_crashed=bool(self.error())) | {"conversation_id": self.conversation_id or None}
 
     def calls(self, kind: Kind) -> list[Row]:
         return [call_of(span) for span in self.spans if span["kind"] == kind]
@@ -88,10 +85,10 @@ def whole_turn(
     turn_id: str,
     pair: Pair | None,
     settings: QuerySettings = NO_SETTINGS,
-    state: Future[StoreState] | None = None,
+    known: StoreState | None = None,
 ) -> WholeTurn:
     """Return a turn with its spans. Without a *pair*, the id must belong to just one."""
-    state = state or in_background(lambda: StoreState.read(store, settings))
+    state = in_background(lambda: known or StoreState.read(store, settings))
     found = owners(store, turn_id, settings)
     paired = [owner for owner in found if owner.user_id]
     if not (chosen := [owner for owner in found if owner == pair] if pair else paired or list(found)):
@@ -110,14 +107,13 @@ def whole_turn(
             raise NoSuchTurn(f"The turn {turn_id!r} has no records.")
         # A kill within a turn's first call leaves that call alone, and the audit leads here.
         facts = Facts(bool(chosen[0].user_id), "", {}, (), int((reader.state.now - last).total_seconds()), False)
-        turns = [StoredTurn(turn_id, first, last, {}, judge(facts, reader.state.profile("")), 0, chosen[0])]
-    is_left_open = any(_may_be_superseded(span) for span in spans.result())
-    superseded = replace(reader, since=first).superseded_calls() if is_left_open else set()
-    return WholeTurn(reader=reader, turn=turns[0], spans=[s for s in spans.result() if s["span_id"] not in superseded])
-
-
-def _may_be_superseded(span: Row) -> bool:
-    return bool(span["timed_out"]) or span["call_status"] in (CallStatus.WAITING, CallStatus.UNKNOWN)
+        turns = [StoredTurn(turn_id, first, last, {}, judge(facts, reader.state.profile("")), chosen[0])]
+    current = spans.result()
+    # A later row of a call replaces one that left it open.
+    if any(span["timed_out"] or span["call_status"] in (CallStatus.WAITING, CallStatus.UNKNOWN) for span in current):
+        superseded = {row["superseded"] for row in reader.query("conditions/superseded", since=first)}
+        current = [span for span in current if span["span_id"] not in superseded]
+    return WholeTurn(reader=reader, turn=turns[0], spans=current)
 
 
 def call_of(span: Row) -> Row:

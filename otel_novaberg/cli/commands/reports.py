@@ -35,7 +35,7 @@ def turns_command(
             text("cancelled", "red")
             if turn["cancelled"]
             else next(filter(turn.get, ("open", "expired")), f"{turn['recorded']} of {turn['needed']}"),
-            text(", ".join(node for node in turn["missing"] if node not in turn["not_reached"]), "red"),
+            text(", ".join(turn["reached_but_missing"]), "red"),
         )
         for turn in turns
     )

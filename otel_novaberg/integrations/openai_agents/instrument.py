@@ -30,7 +30,9 @@ def instrumented(agent: Any, recorder: Recorder, options: TurnOptions) -> Any:
     copied = _copy_of(agent, copies)
     every_tool = [tool for each in copies.values() for tool in each.tools]
     tools = {
-        tool.name: ToolShape(arguments_in(tool.params_json_schema), tool.description, getattr(tool, "__wrapped__", None))
+        tool.name: ToolShape(
+            arguments_in(tool.params_json_schema), tool.description, getattr(tool, "__wrapped__", None)
+        )
         if isinstance(tool, FunctionTool)
         else ToolShape()
         for tool in every_tool

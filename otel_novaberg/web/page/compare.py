@@ -15,5 +15,4 @@ def show(visit: Visit) -> Response:
         return visit.render("page/compare.html", found=None, suggestions=reader.query("compare/suggestions"))
     zone = visit.runtime.settings.zone
     found = compare(reader, group_of(a, zone), group_of(b, zone))
-    shown = found.differences[: len(found.significant) + _OTHERS_SHOWN]
-    return visit.render("page/compare.html", found=found, shown=shown, words=comparison_text)
+    return visit.render("page/compare.html", found=found, shown=found.clearest(_OTHERS_SHOWN), words=comparison_text)

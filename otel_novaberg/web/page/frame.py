@@ -1,8 +1,6 @@
 """What every page shares: the pair and period that its address names, and its error pages."""
 
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import Future
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import lru_cache, partial
@@ -59,9 +57,8 @@ class Visit:
     period: PagePeriod
     pair: Pair = NO_PAIR
     all_users: bool = False  # the page is of them, and not of *pair*
-    # These two are read in the background. An empty store has no menu.
-    state: Future[StoreState] = field(default_factory=Future)
-    pending_menu: Future[PairMenu] | None = None
+    state: StoreState | None = None  # unless the store cannot be read
+    menu: PairMenu = field(default_factory=PairMenu)
     form: Mapping[str, str] = field(default_factory=dict)
     caught_up: bool = True
 
@@ -71,11 +68,7 @@ class Visit:
 
     @property
     def has_data(self) -> bool:
-        return self.pending_menu is not None
-
-    @property
-    def menu(self) -> PairMenu:
-        return self.pending_menu.result() if self.pending_menu else PairMenu()
+        return bool(self.menu.pairs)
 
     @property
     def address(self) -> dict[str, object]:
@@ -111,14 +104,15 @@ class Visit:
 
     def turn_reader(self) -> TurnReader:
         """Return the reader of the page's turns in its period."""
+        assert self.state
         return TurnReader(
             store=self.runtime.store,
             pair=self.scope,
-            state=self.state.result(),
+            state=self.state,
             since=self.period.since,
             until=self.period.until,
             zone=self.runtime.settings.zone.key,
-            shortcuts=self.menu.shortcuts if self.all_users else (),  # a pair's page does not wait for the menu
+            shortcuts=self.menu.shortcuts if self.all_users else (),
             settings=QUERY_SETTINGS,
         )
 
@@ -170,12 +164,11 @@ def _answer(view: View, request: Request, body: bytes, runtime: Runtime) -> Resp
             period=period_of(visit.query, now, zone),
             form=dict(parse_qsl(body.decode(errors="replace"), keep_blank_values=True)),
             caught_up=runtime.catch_up(_CATCH_UP_SECONDS),
-            state=in_background(lambda: StoreState.read(runtime.store, QUERY_SETTINGS)),
         )
-        if page_of_a_pair := _shown_at_once(view, visit):
-            return page_of_a_pair
-        if (menu := in_background(partial(_read_menu, visit))).result().pairs:
-            visit = _with_defaults(replace(visit, pending_menu=menu), now)
+        state = in_background(lambda: StoreState.read(runtime.store, QUERY_SETTINGS))
+        visit = replace(visit, menu=_read_menu(visit), state=state.result())
+        if visit.has_data:
+            visit = _with_defaults(visit, now)
             visit = replace(visit, pair=_named_pair(visit))
         return view(visit)
     except (NovabergError, HTTPException) as error:
@@ -194,24 +187,6 @@ def _read_menu(visit: Visit) -> PairMenu:
         last_active=rows[0]["last_active"],
         shortcuts=[flag for flag in ("all_are_paired", "ids_are_plain") if rows[0].get(flag)],
     )
-
-
-def _shown_at_once(view: View, visit: Visit) -> Response | None:
-    """Run a GET view in parallel with the read of the pair menu, if the address names a whole pair.
-
-    Return None if there is no such pair or the request is wrong, as the page that says so needs that list first.
-    """
-    query = visit.query
-    if visit.request.method != "GET" or not {"user", "character"} <= set(query):
-        return None
-    visit.state.result()  # the view waits for it, so it goes first
-    menu = in_background(partial(_read_menu, visit))
-    visit = replace(visit, pair=Pair(query["user"], query["character"]), pending_menu=menu)
-    with suppress(UsageError, NoSuchTurn, HTTPException):
-        response = view(visit)
-        _named_pair(visit)
-        return response
-    return None
 
 
 def _with_defaults(visit: Visit, now: datetime) -> Visit:

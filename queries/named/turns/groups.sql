@@ -5,13 +5,9 @@ SELECT
     sumMap([toDate(time, {zone:String})], [1]) AS by_day,
     max(time) AS newest,
 {% if listed %}
-    arraySlice(arrayReverseSort(groupArray((time, turn_id, ended, labels
-{% endif %}
-{% if listed_with_owners %}
-        , user_id, character_id
-{% endif %}
-{% if listed %}
-    ))), 1, {listed:UInt32}) AS newest_turns,
+    arraySlice(arrayReverseSort(groupArray(
+        (time, turn_id, ended, labels {% if all_users %}, user_id, character_id {% endif %})
+    )), 1, {listed:UInt32}) AS newest_turns,
 {% endif %}
     any(turn_id) AS example
 FROM ({% include "turns/merged.sql" %})
