@@ -40,6 +40,8 @@ _IN_GRAFANA = {
 def grafana_sql(name: str, columns: Sequence[str] = (), *, where: str = "", in_order: bool = False) -> str:
     """Return `queries/named/<name>.sql`. A panel may pick *columns* and rows from it, but computes nothing."""
     given = dict.fromkeys(["all_users", "failed_only"], name.startswith(("activity/", "audit/")))
+    # Finding the failures takes most of a statement's time, and a panel that shows none need not wait for them.
+    given["without_failures"] = bool(columns) and not any("fail" in part for part in (*columns, where))
     statement = statements.prepared(name, None, given)[0].strip()
     statement = _PARAMETER.sub(lambda found: _IN_GRAFANA[found[1]], statement)
     if columns:

@@ -1,9 +1,9 @@
 -- One page of a pair's turns, newest first. An empty path stands for any.
-WITH (
+WITH {% if without_failures %} CAST(map(), 'Map(String, Array(String))') {% else %} (
     SELECT groupUniqArrayMap(map(turn_id, multiIf(name != '', name, error_type = 'cancelled', 'whole run (cancelled)', 'whole run')))
     FROM ({% include "turns/failures.sql" %})
     WHERE outcome = 'failed'
-) AS failures
+) {% endif %} AS failures
 SELECT
     turn_id, time, path, open, expired, labels, missing,
     dateDiff('microsecond', time, ended) / 1000 AS duration_ms,
