@@ -24,13 +24,14 @@ class Grafana:
     store: Store
     looks_back: timedelta = timedelta(days=30)
     variables: dict = field(default_factory=lambda: {"__timezone": "Europe/Berlin"})
+    remembered: dict | None = None  # the rows of each query, for a store that does not change
 
     def open(self, name, **chosen):
         """Fill a dashboard's variables in order: each with what was *chosen*, or else with its first option."""
         for variable in DASHBOARDS[name]["templating"]["list"]:
             if variable["type"] == "query":
-                options = self.options(name, variable["name"])
-                self.variables[variable["name"]] = chosen.get(variable["name"], options[0] if options else "")
+                own = variable["name"]
+                self.variables[own] = chosen[own] if own in chosen else next(iter(self.options(name, own)), "")
         return self
 
     def options(self, name, variable_name):
@@ -56,12 +57,15 @@ class Grafana:
         }
 
     def rows(self, sql):
-        # Its user can only read.
-        return self.store.connection.rows(self._expanded(sql), settings={"readonly": 1})
-
-    def _expanded(self, sql):
         """The browser fills in the variables, and then the plugin its macros."""
         sql = re.sub(r"\$\{(\w+):percentencode\}", lambda found: quote(self.variables[found[1]], safe=""), sql)
+        known = {} if self.remembered is None else self.remembered
+        if (asked := (sql, self.looks_back)) not in known:
+            # Its user can only read.
+            known[asked] = self.store.connection.rows(self._with_macros(sql), settings={"readonly": 1})
+        return known[asked]
+
+    def _with_macros(self, sql):
         now = datetime.now(UTC)
         for macro, moment in (("$__fromTime_ms", now - self.looks_back), ("$__toTime_ms", now)):
             sql = sql.replace(macro, f"fromUnixTimestamp64Milli({int(moment.timestamp() * 1000)})")

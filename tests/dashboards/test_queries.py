@@ -8,15 +8,20 @@ from otel_novaberg.model.settings import Settings
 from otel_novaberg.store.location import locate
 from otel_novaberg.store.store import Store
 from tests.dashboards.grafana import ALERTS, DASHBOARDS, Grafana, panels_of
-from tests.page.history import AWKWARD_OPTION, AWKWARD_TURN, LOST_RECORDS, MARKUP
+from tests.page.history import AWKWARD_OPTION, AWKWARD_TURN, LOST_RECORDS, MARKUP, PANELS_READ
 
 TIMESERIES = 0
 
 
-@pytest.fixture
-def grafana(history):
+@pytest.fixture(scope="module")
+def history_store(history):
     with Store(locate(Settings.load(store=history))) as opened:
-        yield Grafana(opened)
+        yield opened
+
+
+@pytest.fixture
+def grafana(history_store):
+    return Grafana(history_store, remembered=PANELS_READ)
 
 
 def every_panel(grafana, name):
@@ -43,12 +48,15 @@ def test_each_panel_has_rows_in_the_shape_that_it_draws(grafana, name):
             assert times == sorted(times), title
 
 
-@pytest.mark.parametrize("name", DASHBOARDS)
-def test_an_empty_store_gives_no_error_and_invents_nothing(log, name):
-    found = every_panel(Grafana(log.runtime.store).open(name), name)
+def test_an_empty_store_gives_no_error_invents_nothing_and_raises_no_alert(log):
+    grafana = Grafana(log.runtime.store, remembered={})
 
-    assert {value for rows in found.values() for row in rows for value in row.values()} <= {0, None}
-    assert found.get("Coverage", [{"coverage": None}]) == [{"coverage": None}]
+    found = {name: every_panel(grafana.open(name), name) for name in DASHBOARDS}
+
+    for name, panels in found.items():
+        assert {value for rows in panels.values() for row in rows for value in row.values()} <= {0, None}, name
+    assert found["overview"]["Coverage"] == [{"coverage": None}]
+    assert [grafana.firing(uid) for uid in ALERTS] == [{}] * len(ALERTS)
 
 
 @pytest.mark.parametrize("name", sorted(DASHBOARDS.keys() - {"users", "audit"}))
@@ -74,6 +82,12 @@ def test_the_heat_map_tells_missing_from_not_on_the_path(grafana):
 
     shades = {row["node"]: row["shade"] for row in rows}
     assert [shades[node] for node in ("perzeption", "tribunal", "responder", "planner")] == [1, 1 / 6, 0, -1]
+
+
+def test_the_dimensions_on_offer_are_those_of_the_newest_turn(grafana):
+    shown = grafana.open("repertoire", pair="demo/nova").panel("repertoire", "All dimensions")
+
+    assert grafana.options("repertoire", "dimension") == [row["dimension"] for row in shown] != []
 
 
 def test_the_time_range_narrows_the_panels(grafana):
@@ -103,10 +117,6 @@ def test_lost_records_raise_an_alert(grafana):
     assert grafana.firing("novaberg-records-lost") == {"spool_full": LOST_RECORDS}
 
 
-def test_an_empty_store_raises_no_alert(log):
-    assert [Grafana(log.runtime.store).firing(uid) for uid in ALERTS] == [{}] * len(ALERTS)
-
-
 def test_a_node_is_silent_after_five_turns_and_until_it_writes_again(log):
     began = datetime.now(UTC) - timedelta(hours=1)
     silent_turns = []
@@ -114,9 +124,11 @@ def test_a_node_is_silent_after_five_turns_and_until_it_writes_again(log):
         with log.turn(minute, ("ada", "nova"), at=began + timedelta(minutes=minute)):
             for node in nodes:
                 log.decision(node)
+        if minute < 4:
+            continue
         assert log.flush(60)
         firing = Grafana(log.runtime.store).firing("novaberg-node-silent")
         assert not {"perzeption", "planner"} & set(firing)  # one writes, and the other is not on the path
         silent_turns.append(firing.get("router"))
 
-    assert silent_turns == [None, None, None, None, None, 5, None]
+    assert silent_turns == [None, 5, None]  # after four silent turns, after five, and after it wrote

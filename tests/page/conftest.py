@@ -3,6 +3,8 @@ from starlette.testclient import TestClient
 
 from otel_novaberg import connect
 from otel_novaberg.web.server import create_app
+from tests.page import shops
+from tests.page.history import PAGES_READ
 from tests.page.reading import Page
 
 
@@ -20,6 +22,29 @@ def visitor_of(log):
     return visit
 
 
+def remembering(visit, pages):
+    """Return a visitor that opens each page once, for a store that does not change."""
+
+    def once(*address, **query):
+        if (key := (address, tuple(sorted(query.items())))) not in pages:
+            pages[key] = visit(*address, **query)
+        return pages[key]
+
+    return once
+
+
+@pytest.fixture(scope="package")
+def forty_users(engine):
+    with engine.empty_store() as address, shops.forty_users(address) as log:
+        yield log
+
+
+@pytest.fixture(scope="package")
+def refunds(engine):
+    with engine.empty_store() as address, shops.refunds(address) as log:
+        yield log
+
+
 @pytest.fixture(scope="module")
 def history_log(history):
     with connect(history, "novaberg") as log:
@@ -29,7 +54,7 @@ def history_log(history):
 @pytest.fixture(scope="module")
 def visit(history_log):
     """Opens a page of the shared history."""
-    return visitor_of(history_log)
+    return remembering(visitor_of(history_log), PAGES_READ)
 
 
 @pytest.fixture(autouse=True)

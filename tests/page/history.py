@@ -19,6 +19,8 @@ AWKWARD_TURN = "turn/1?&#'\\"
 MARKUP = "<script>alert('reason')</script><img src=x onerror=alert(1)>"
 LOST_RECORDS = 7
 ON_TRIAL = Pair("tess", "nova")
+# Nothing changes this store, so the tests share what they have read from it.
+PANELS_READ, PAGES_READ = {}, {}
 
 
 def fill(store, turns=40):

@@ -1,11 +1,13 @@
 """Page, Grafana and command line give the same numbers on the same store."""
 
+from functools import partial
+
 import pytest
 
 from otel_novaberg.demo import PAIR
 from otel_novaberg.support.formatting import percent
 from tests.dashboards.grafana import Grafana
-from tests.page.history import AWKWARD, AWKWARD_OPTION, AWKWARD_TURN
+from tests.page.history import AWKWARD, AWKWARD_OPTION, AWKWARD_TURN, PANELS_READ
 
 
 @pytest.fixture(params=[PAIR, AWKWARD], ids=["demo", "with gaps"])
@@ -16,7 +18,7 @@ def pair(request):
 @pytest.fixture
 def grafana(history_log, pair):
     option = AWKWARD_OPTION if pair == AWKWARD else "/".join(pair)
-    return lambda name, **chosen: Grafana(history_log.runtime.store).open(name, pair=option, **chosen)
+    return partial(Grafana(history_log.runtime.store, remembered=PANELS_READ).open, pair=option)
 
 
 @pytest.fixture

@@ -1,13 +1,33 @@
-"""The page in headless Chromium."""
+"""The page in headless Chromium. All tests that need it are here, as it takes seconds to start."""
+
+import socket
+import threading
+from contextlib import closing, suppress
+from urllib.parse import urlsplit
 
 import pytest
 
 from otel_novaberg.demo import PAIR
 from otel_novaberg.web.server import create_app
 from tests.page.history import AWKWARD, AWKWARD_TURN, MARKUP
+from tests.page.shops import ODD, YESTERDAY
+from tests.page.test_pages import ADA, record
 from tests.support.browser import browser, served, tab  # noqa: F401
+from tests.support.stores import Relay
 
 # ruff: noqa: F811
+
+ON_A_PHONE = (
+    "/?user=o'brien%5C",
+    "/repertoire?user=demo",
+    "/turns?user=demo",
+    "/turn?id=demo-007",
+    "/audit",
+    "/?period=all",
+    "/turns?where=status=failed",
+    "/intentions?user=demo",
+    "/search?user=demo&q=Hat das Tribunal etwas beanstandet?",
+)
 
 # The least contrast of any text with what lies behind it, by WCAG's formula.
 LEAST_CONTRAST = """() => {
@@ -108,36 +128,22 @@ def test_the_keyboard_reaches_a_turn_and_the_focus_shows(tab, site):
     assert heading(tab).startswith("Turn demo-")
 
 
-@pytest.mark.parametrize(
-    "address",
-    [
-        "/?user=o'brien%5C",
-        "/repertoire?user=demo",
-        "/turns?user=demo",
-        "/turn?id=demo-007",
-        "/audit",
-        "/?period=all",
-        "/turns?where=status=failed",
-        "/intentions?user=demo",
-        "/search?user=demo&q=Hat das Tribunal etwas beanstandet?",
-    ],
-)
-def test_a_page_fits_a_phone_and_reads_in_light_and_dark(tab, site, address):
+def test_each_page_fits_a_phone_and_reads_in_light_and_dark(tab, site):
     tab.set_viewport_size({"width": 360, "height": 740})
-    assert tab.goto(site + address).ok
-    grounds = set()
+    for address in ON_A_PHONE:
+        assert tab.goto(site + address).ok, address
+        grounds = set()
+        for scheme in ("light", "dark"):
+            tab.emulate_media(color_scheme=scheme)
+            grounds.add(tab.evaluate("getComputedStyle(document.body).backgroundColor"))
+            assert tab.evaluate(LEAST_CONTRAST) >= 4.5, (address, scheme)
 
-    for scheme in ("light", "dark"):
-        tab.emulate_media(color_scheme=scheme)
-        grounds.add(tab.evaluate("getComputedStyle(document.body).backgroundColor"))
-        assert tab.evaluate(LEAST_CONTRAST) >= 4.5
-
-    assert len(grounds) == 2
-    assert tab.evaluate("document.documentElement.scrollWidth") == 360
-    assert tab.evaluate(BROKEN_WORDS) == []
+        assert len(grounds) == 2, address
+        assert tab.evaluate("document.documentElement.scrollWidth") == 360, address
+        assert tab.evaluate(BROKEN_WORDS) == [], address
 
 
-def test_a_question_leads_to_its_rows_and_those_to_their_turns(tab, site):
+def test_a_question_leads_to_its_rows_and_their_turns_unless_nothing_is_logged(tab, site):
     tab.goto(f"{site}/?user=demo")
     tab.get_by_role("searchbox").fill("Hat das Tribunal etwas beanstandet?")
     follow(tab, tab.get_by_role("button", name="Ask"))
@@ -149,9 +155,108 @@ def test_a_question_leads_to_its_rows_and_those_to_their_turns(tab, site):
     assert heading(tab) == f"Turn {turn_id}"
     assert "corrector" in tab.locator(".waterfall").inner_text()
 
-
-def test_a_question_about_something_unlogged_shows_no_rows(tab, site):
     tab.goto(f"{site}/search?user=demo&q=Was hast du geträumt?")
 
     assert "Das weiß ich nicht" in tab.get_by_role("region", name="Answer").inner_text()
     assert tab.get_by_role("table").count() == 0
+
+
+def test_from_the_overview_to_yesterdays_failed_turn_in_two_steps(forty_users, tab):
+    with served(create_app(forty_users.runtime)) as site:
+        for width in (1280, 380):
+            tab.set_viewport_size({"width": width, "height": 800})
+            tab.goto(site)
+            assert tab.evaluate("document.documentElement.scrollWidth") <= width
+            tab.get_by_role("link", name=f"Turns with a failure on {YESTERDAY.day} {YESTERDAY:%b %Y}").click()
+            assert tab.get_by_text(f"{ODD} failed card 0 declined").is_visible()
+            tab.get_by_role("link", name="first").click()
+
+            assert "card 0 declined" in tab.locator(".waterfall").inner_text()
+            tab.get_by_role("link", name="Whole conversation").click()
+            assert tab.locator("h1").inner_text() == "Conversation chat-00"
+
+
+def test_three_steps_lead_from_the_first_screen_to_the_story_and_a_wrong_filter_is_mended(refunds, tab):
+    tab.set_viewport_size({"width": 1280, "height": 800})
+    with served(create_app(refunds.runtime)) as site:
+        tab.goto(site)
+        cause = tab.get_by_role("row", name="tool_error").get_by_role("link")
+        assert cause.bounding_box()["y"] < 780
+        for link in (cause, *(tab.get_by_role("link", name=name) for name in ("first-try", "Whole conversation"))):
+            with tab.expect_navigation():
+                link.press("Enter")
+        assert "never ran" in tab.get_by_role("region", name="Story").inner_text()
+
+        tab.goto(f"{site}/turns?where=tool%3Dtrak")
+        tab.reload()
+        assert tab.get_by_label("Filter").input_value() == "tool=trak"
+        assert "track" in tab.get_by_role("alert").inner_text()
+        tab.get_by_label("Filter").fill("tool=track")
+        with tab.expect_navigation():
+            tab.keyboard.press("Enter")
+        assert tab.locator("tbody tr").count() == 4
+
+
+def test_a_person_stops_a_rule_unless_it_has_changed_since_they_looked(log, tab):
+    rule = log.remember("I order coffee", "with milk", ADA)
+    with served(create_app(log.runtime)) as site:
+        tab.goto(f"{site}/intention?id={rule.id}")
+        log.remember("I order coffee", "black", ADA, add=False)
+        tab.get_by_label("Your name").fill("clerk")
+        tab.get_by_role("button", name="Stop it").click()
+        assert "has changed since" in tab.get_by_role("alert").inner_text()
+        assert log.intentions(ADA)
+
+        tab.get_by_role("button", name="Stop it").click()
+        assert "Stopped by clerk" in tab.get_by_role("status").inner_text()
+        assert not log.intentions(ADA)
+
+
+def test_an_open_page_outlives_an_outage_of_the_store(store, open_log, tab, monkeypatch):
+    server, is_down, connections = urlsplit(store), threading.Event(), []
+
+    def upstream():
+        if is_down.is_set():
+            raise ConnectionRefusedError
+        connections.append(socket.create_connection((server.hostname, server.port)))
+        return connections[-1]
+
+    with closing(Relay(upstream)) as relay:
+        login = "".join(server.netloc.rpartition("@")[:2])
+        log = open_log("novaberg", store=server._replace(netloc=f"{login}127.0.0.1:{relay.port}").geturl())
+        record(log, "before")
+        with served(create_app(log.runtime)) as site:
+            assert tab.goto(f"{site}/turns?user=ada&character=nova").ok
+            is_down.set()
+            for connection in connections:
+                with suppress(OSError):
+                    connection.shutdown(socket.SHUT_RDWR)
+            record(log, "during")
+            with monkeypatch.context() as patch:
+                patch.setattr("otel_novaberg.web.page.frame._CATCH_UP_SECONDS", 0.1)
+                assert tab.reload().status == 503
+            assert tab.locator("h1").inner_text() == "The store is down"
+
+            is_down.clear()
+            with tab.expect_navigation():
+                tab.get_by_role("link", name="Try again").click()
+
+            assert tab.locator("a.id").all_inner_texts() == ["during", "before"]
+        log.close()
+
+
+def test_a_browser_that_has_the_token_gets_styles_links_and_forms(history_log, browser):
+    login = {"username": "anyone", "password": "sesame"}
+    with (
+        served(create_app(history_log.runtime, token="sesame")) as site,
+        browser.new_context(http_credentials=login) as context,
+    ):
+        tab = context.new_page()
+        assert tab.goto(site).ok
+        assert tab.evaluate("getComputedStyle(document.body).display") == "flex"
+        tab.get_by_label("Ask the log").fill("demo-007")
+        with tab.expect_navigation():
+            tab.keyboard.press("Enter")
+
+        assert tab.locator("h1").inner_text() == "Turn demo-007"
+        assert "sesame" not in tab.content() + tab.url

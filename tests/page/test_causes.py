@@ -1,69 +1,22 @@
 """From a symptom to its cause: the overview's first screen, the story of a conversation, the box and the filter."""
 
 from contextlib import suppress
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 
 import pytest
 
-from otel_novaberg import Decision, connect
-from otel_novaberg.model.record import REPLY_CHECK, Kind
 from otel_novaberg.support.formatting import dollars
 from otel_novaberg.turns.comparison_text import label
-from otel_novaberg.web.server import create_app
-from tests.guard.shop import ADA, BO, ONCE, Shop, read_claims
-from tests.page.conftest import visitor_of
+from tests.guard.shop import ADA, BO, ONCE, Shop
+from tests.page.conftest import remembering, visitor_of
 from tests.page.reading import text_of
+from tests.page.shops import BEGAN, CY, ORDER
 from tests.recording.graphs import chain
-from tests.support.browser import browser, served, tab  # noqa: F401
-from tests.support.calls import call
-
-# ruff: noqa: F811
-
-BEGAN = datetime(2026, 3, 2, 9, tzinfo=UTC)  # 10:00 on the user's clock
-CY = ("cy", "shop")
-ORDER = "A-<b>1042"
-ERRORS = (
-    "Got HTTP 401 for order 17",
-    "Got HTTP 429 for order 18",
-    "Got HTTP 503 for order 19",
-    "Got HTTP 503 for order 20",
-)
 
 
 @pytest.fixture(scope="module")
-def shop(engine):
-    """Ada's refund fails and is claimed, Bo's times out, and nothing is amiss for Cy."""
-    with engine.empty_store() as address, connect(address, "langgraph", actions=ONCE, model=read_claims) as log:
-        tools = Shop(log)
-        for day, (error, release) in enumerate(zip(ERRORS, ("1.8", "1.9", "1.10", "1.10"), strict=True)):
-            at = BEGAN + timedelta(days=day)
-            with log.turn(f"ask-{day}", (ADA, BO)[day % 2], at=at, labels={"release": release}):
-                log.decision("model")
-                call(log, "track", "failed", error)
-        for turn_id, pair, order, ends, reply in (
-            ("first-try", ADA, ORDER, "Error", "I refunded it"),
-            ("second-try", ADA, ORDER, "refunded", "I refunded it"),
-            ("third-try", ADA, ORDER, "refunded", "Hello"),
-            ("slow", BO, "B7", TimeoutError(), "Hello"),
-            ("fine", CY, "C1", "refunded", "I refunded it"),
-        ):
-            with log.turn(turn_id, pair, conversation=f"chat-of-{pair[0]}"), suppress(Exception):
-                log.decision("model")
-                tools.refund(order, ends)
-                log.check_reply(reply)
-        with log.turn("held", BO):
-            log.decision("model")
-            recorder = log.runtime.recorder
-            for verdict in ("sent_back", "replaced"):
-                said = Decision(choice={"verdict": verdict, "claims": 0})
-                recorder.instant(recorder.context_for(), Kind.SEARCH, REPLY_CHECK, said)
-        assert log.flush(60)
-        yield log
-
-
-@pytest.fixture(scope="module")
-def visit(shop):
-    return visitor_of(shop)
+def visit(refunds):
+    return remembering(visitor_of(refunds), {})
 
 
 def story(page):
@@ -225,7 +178,7 @@ def test_a_list_of_calls_that_never_ran_says_so(visit):
 def test_the_filter_says_what_it_understood(visit, path):
     page = visit(path, period="all", where="tool=TRACK,status=failed and label.release!=1.8")
 
-    assert "Read as: turns with a call of track that failed, and a label release that is not 1.8." in page.text
+    assert "Read as: turns with a call of track that failed, and with a label release that is not 1.8." in page.text
     assert "Read as" not in visit(path).text
 
 
@@ -265,24 +218,3 @@ def test_a_flag_and_a_small_price_are_put_plainly(open_log):
         "size is 1",
     }
     assert [dollars(amount) for amount in (0.00002, 0, 0.0123, None)] == ["<$0.0001", "$0.00", "$0.0123", "–"]
-
-
-def test_three_steps_lead_from_the_first_screen_to_the_story_and_a_wrong_filter_is_mended(shop, tab):
-    tab.set_viewport_size({"width": 1280, "height": 800})
-    with served(create_app(shop.runtime)) as site:
-        tab.goto(site)
-        cause = tab.get_by_role("row", name="tool_error").get_by_role("link")
-        assert cause.bounding_box()["y"] < 780
-        for link in (cause, *(tab.get_by_role("link", name=name) for name in ("first-try", "Whole conversation"))):
-            with tab.expect_navigation():
-                link.press("Enter")
-        assert "never ran" in tab.get_by_role("region", name="Story").inner_text()
-
-        tab.goto(f"{site}/turns?where=tool%3Dtrak")
-        tab.reload()
-        assert tab.get_by_label("Filter").input_value() == "tool=trak"
-        assert "track" in tab.get_by_role("alert").inner_text()
-        tab.get_by_label("Filter").fill("tool=track")
-        with tab.expect_navigation():
-            tab.keyboard.press("Enter")
-        assert tab.locator("tbody tr").count() == 4

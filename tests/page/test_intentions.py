@@ -1,14 +1,10 @@
 """Intentions on the page: their trial, stopping one, and that all lists of them agree."""
 
 from otel_novaberg import Pair
-from otel_novaberg.web.server import create_app
 from tests.dashboards.grafana import Grafana
 from tests.page.conftest import visitor_of
 from tests.page.history import ON_TRIAL
 from tests.reflection.support import record, support
-from tests.support.browser import browser, served, tab  # noqa: F401
-
-# ruff: noqa: F811
 
 ADA = Pair("ada", "nova")
 
@@ -66,18 +62,3 @@ def test_page_grafana_command_and_prompt_agree_on_wider_habits(log, cli):
         == ["active"] * 3 + ["stopped"] * 2
     )
     assert log.steering(ADA).prompt_block().count("\n- ") == 3
-
-
-def test_a_person_stops_a_rule_unless_it_has_changed_since_they_looked(log, tab):
-    rule = log.remember("I order coffee", "with milk", ADA)
-    with served(create_app(log.runtime)) as site:
-        tab.goto(f"{site}/intention?id={rule.id}")
-        log.remember("I order coffee", "black", ADA, add=False)
-        tab.get_by_label("Your name").fill("clerk")
-        tab.get_by_role("button", name="Stop it").click()
-        assert "has changed since" in tab.get_by_role("alert").inner_text()
-        assert log.intentions(ADA)
-
-        tab.get_by_role("button", name="Stop it").click()
-        assert "Stopped by clerk" in tab.get_by_role("status").inner_text()
-        assert not log.intentions(ADA)

@@ -2,19 +2,12 @@
 
 import socket
 import threading
-from contextlib import closing, suppress
-from urllib.parse import urlsplit
 
 import httpx
 import pytest
 
-from otel_novaberg.web.server import create_app
 from tests.page.conftest import client_of, visitor_of
 from tests.page.test_pages import SECTIONS, record
-from tests.support.browser import browser, served, tab  # noqa: F401
-from tests.support.stores import Relay
-
-# ruff: noqa: F811
 
 
 def test_an_empty_store_says_how_to_get_data(log):
@@ -37,39 +30,6 @@ def test_a_store_that_is_down_says_so_and_keeps_its_password(open_log, monkeypat
     assert reply.status_code == 503
     assert "The store is down" in reply.text
     assert "sesame" not in reply.text
-
-
-def test_an_open_page_outlives_an_outage_of_the_store(store, open_log, tab, monkeypatch):
-    server, is_down, connections = urlsplit(store), threading.Event(), []
-
-    def upstream():
-        if is_down.is_set():
-            raise ConnectionRefusedError
-        connections.append(socket.create_connection((server.hostname, server.port)))
-        return connections[-1]
-
-    with closing(Relay(upstream)) as relay:
-        login = "".join(server.netloc.rpartition("@")[:2])
-        log = open_log("novaberg", store=server._replace(netloc=f"{login}127.0.0.1:{relay.port}").geturl())
-        record(log, "before")
-        with served(create_app(log.runtime)) as site:
-            assert tab.goto(f"{site}/turns?user=ada&character=nova").ok
-            is_down.set()
-            for connection in connections:
-                with suppress(OSError):
-                    connection.shutdown(socket.SHUT_RDWR)
-            record(log, "during")
-            with monkeypatch.context() as patch:
-                patch.setattr("otel_novaberg.web.page.frame._CATCH_UP_SECONDS", 0.1)
-                assert tab.reload().status == 503
-            assert tab.locator("h1").inner_text() == "The store is down"
-
-            is_down.clear()
-            with tab.expect_navigation():
-                tab.get_by_role("link", name="Try again").click()
-
-            assert tab.locator("a.id").all_inner_texts() == ["during", "before"]
-        log.close()
 
 
 @pytest.mark.expects_fault("The model gave no typed call")
@@ -137,23 +97,6 @@ def test_a_token_guards_the_page(history_log):
             assert client.request(method, route.path, auth=("anyone", "wrong")).status_code == 401
     assert client.get("/turns").status_code == 401
     assert client.get("/turns", headers={"Authorization": "Bearer sesame"}).status_code == 200
-
-
-def test_a_browser_that_has_the_token_gets_styles_links_and_forms(history_log, browser):
-    login = {"username": "anyone", "password": "sesame"}
-    with (
-        served(create_app(history_log.runtime, token="sesame")) as site,
-        browser.new_context(http_credentials=login) as context,
-    ):
-        tab = context.new_page()
-        assert tab.goto(site).ok
-        assert tab.evaluate("getComputedStyle(document.body).display") == "flex"
-        tab.get_by_label("Ask the log").fill("demo-007")
-        with tab.expect_navigation():
-            tab.keyboard.press("Enter")
-
-        assert tab.locator("h1").inner_text() == "Turn demo-007"
-        assert "sesame" not in tab.content() + tab.url
 
 
 def test_no_route_that_changes_data_answers_another_site(history_log):

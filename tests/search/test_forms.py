@@ -2,6 +2,7 @@
 
 import re
 from datetime import UTC, datetime, timedelta
+from functools import cache
 from itertools import product
 from pathlib import Path
 
@@ -47,6 +48,11 @@ def travel(engine):
         log.runtime.recorder.note_tools(each[0] for _, calls in TURNS for each in calls)
         log.remember("I book a hotel", "ask for a quiet room", ADA)
         yield log
+
+
+@pytest.fixture(scope="module")
+def status_of(travel):
+    return cache(lambda question: travel.search(question, ADA).status)
 
 
 @pytest.mark.parametrize(
@@ -133,11 +139,11 @@ def test_the_companions_own_questions_need_no_model(searcher, question):
         "Wurde meine Buchung storniert?",
     ],
 )
-def test_any_other_sentence_is_declined_with_questions_that_can_be_answered(travel, question):
+def test_any_other_sentence_is_declined_with_questions_that_can_be_answered(travel, status_of, question):
     answer = travel.search(question, ADA)
 
     assert (answer.status, answer.rows) == ("not_understood", []), answer.text
-    assert {travel.search(offer, ADA).status for offer in answer.can_ask} <= {"found", "none"}
+    assert set(map(status_of, answer.can_ask)) <= {"found", "none"}
     assert len(answer.can_ask) == 3
     assert all(offer in answer.text for offer in answer.can_ask)
 

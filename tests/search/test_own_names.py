@@ -2,7 +2,7 @@
 
 import pytest
 
-from otel_novaberg import Dimension, Node, Profile, TurnPath
+from otel_novaberg import Dimension, Node, Profile, TurnPath, connect
 from tests.support.calls import call
 
 PAIR = ("ada", "desk")
@@ -13,9 +13,14 @@ SHOP = Profile(
 )
 
 
-@pytest.fixture
-def shop(open_log):
-    log = open_log(SHOP)
+@pytest.fixture(scope="module")
+def shop(engine):
+    with engine.empty_store() as address, connect(address, SHOP) as log:
+        play(log)
+        yield log
+
+
+def play(log):
     offered = {"tool": ["check_stock", "issue_refund", "cancel_order"]}
     for number, tool in enumerate(["check_stock", "check_stock", "issue_refund"]):
         with log.turn(f"t-{number}", PAIR):
@@ -24,7 +29,6 @@ def shop(open_log):
             call(log, tool)
             if number == 0:
                 log.decision("handoff")
-    return log
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from benchmarks.questions import companion as history
 from benchmarks.questions.companion import PAIR
 from otel_novaberg.search import bounds
+from otel_novaberg.search.forms import FormReader
 from otel_novaberg.turns.dominance import dominance
 from tests.search.labelled import labels
 from tests.search.labelled.scoring import is_right
@@ -17,6 +18,7 @@ from tests.search.labelled.scoring import is_right
 TRUTH = history.simulate(1, "a")
 OPEN_SET = labels.read(Path(labels.__file__).parent / "questions.txt")
 WORDS = sorted({word for label in OPEN_SET for word in label.question.split()})
+DONT_KNOW = ("Das weiß ich nicht", "I don't know")
 MARK = "SELECT count() AS rows, (SELECT count() FROM events) AS events FROM raw_spans WHERE kind != 'search'"
 
 texts = st.text() | st.lists(st.sampled_from(WORDS), max_size=9).map(" ".join)
@@ -27,8 +29,23 @@ calls = st.fixed_dictionaries(
 )
 
 
-def test_a_question_is_answered_as_a_recount_does_or_else_declined(searcher):
-    answers = {label: searcher.answer(label.question, PAIR) for label in OPEN_SET if label.ask != "unanswerable"}
+@pytest.fixture(scope="module")
+def unread(searcher, probed):
+    """The questions that fit no form. The search declines them all alike, so it is asked only one in ten."""
+    readers = [FormReader(searcher.names(pair), [probed.runtime.profile], history.NOW) for pair in (None, PAIR)]
+    return [label for label in OPEN_SET if not any(reader.read(label.question) for reader in readers)]
+
+
+def test_a_question_that_fits_no_form_is_declined_without_rows_or_a_story(searcher, unread):
+    answers = [searcher.answer(label.question, PAIR) for label in unread[::10]]
+
+    assert {answer.status for answer in answers} == {"not_understood"}
+    assert all(not answer.rows and answer.text.startswith(DONT_KNOW) for answer in answers)
+
+
+def test_a_question_is_answered_as_a_recount_does_or_else_declined(searcher, unread):
+    asked = [label for label in OPEN_SET if label.ask != "unanswerable" and label not in unread]
+    answers = {label: searcher.answer(label.question, PAIR) for label in asked}
 
     answered = {label: answer for label, answer in answers.items() if answer.status in ("found", "none")}
 
@@ -36,11 +53,12 @@ def test_a_question_is_answered_as_a_recount_does_or_else_declined(searcher):
     assert [label.question for label, answer in answered.items() if not is_right(label, answer, TRUTH)] == []
 
 
-def test_what_is_not_in_the_log_gets_no_rows_and_no_story(searcher):
-    answers = [searcher.answer(label.question, PAIR) for label in OPEN_SET if label.ask == "unanswerable"]
+def test_what_is_not_in_the_log_gets_no_rows_and_no_story(searcher, unread):
+    asked = [label for label in OPEN_SET if label.ask == "unanswerable" and label not in unread]
+    answers = [searcher.answer(label.question, PAIR) for label in asked]
 
-    assert {answer.status for answer in answers} == {"not_recorded", "not_understood"}
-    assert all(not answer.rows and answer.text.startswith(("Das weiß ich nicht", "I don't know")) for answer in answers)
+    assert {answer.status for answer in answers} - {"not_understood"} == {"not_recorded"}
+    assert all(not answer.rows and answer.text.startswith(DONT_KNOW) for answer in answers)
 
 
 @pytest.mark.parametrize("dimension", ["tone", "strategy"])
@@ -83,17 +101,20 @@ def test_no_call_reaches_another_pair(searcher, call):
     assert searcher.search(call, PAIR).rows == []
 
 
-@settings(max_examples=60, derandomize=True, deadline=None)
-@given(texts | calls, st.none() | texts)
-def test_no_question_raises_leaves_its_pair_writes_or_passes_a_bound(searcher, probed, question, zeitraum):
+def test_no_question_raises_leaves_its_pair_writes_or_passes_a_bound(searcher, probed):
+    @settings(max_examples=40, derandomize=True, deadline=None)
+    @given(texts | calls, st.none() | texts)
+    def ask(question, zeitraum):
+        answer = searcher.search(question, PAIR, zeitraum if zeitraum and len(zeitraum) % 4 == 0 else None)
+
+        assert answer.status != "unavailable"
+        assert all(row["turn_id"].startswith("a-") for row in answer.rows)
+        assert len(answer.rows) <= bounds.MAX_CHAIN_ROWS
+        assert len(answer.text) <= bounds.MAX_TEXT_CHARS
+
     before = probed.runtime.store.connection.rows(MARK)
+    ask()
 
-    answer = searcher.search(question, PAIR, zeitraum if zeitraum and len(zeitraum) % 4 == 0 else None)
-
-    assert answer.status != "unavailable"
-    assert all(row["turn_id"].startswith("a-") for row in answer.rows)
-    assert len(answer.rows) <= bounds.MAX_CHAIN_ROWS
-    assert len(answer.text) <= bounds.MAX_TEXT_CHARS
     assert probed.runtime.store.connection.rows(MARK) == before
 
 

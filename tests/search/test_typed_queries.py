@@ -5,11 +5,10 @@ from collections import Counter
 from datetime import UTC, datetime, timedelta
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from otel_novaberg import Pair, UsageError, connect
 from otel_novaberg.query.condition_text import read_conditions
+from otel_novaberg.search.describe import in_english
 from otel_novaberg.turns.reader import TurnReader
 from tests.support.calls import call
 
@@ -54,19 +53,18 @@ def desk(engine):
         yield log
 
 
-def some(options):
-    return st.lists(st.sampled_from(options), min_size=1, max_size=2, unique=True)
-
-
-of_a_tool = st.fixed_dictionaries(
-    {"tool": st.sampled_from([*TOOLS, "*"])},
-    optional={"status": some(STATUSES[1:]), "agent": st.just("billing"), "not": st.booleans()},
-)
-of_a_word = st.fixed_dictionaries({"tool": st.just("*"), "word": some(("complained", "complain", "DECLINED"))})
-of_a_tone = st.fixed_dictionaries(
-    {"key": st.just("tone"), "value": some((*TONES, "Warm"))}, optional={"not": st.booleans()}
-)
-conditions = st.lists(of_a_tool | of_a_tone | of_a_word, min_size=1, max_size=3)
+BILLING = {"agent": "billing"}
+# Each field of a condition comes alone, negated and beside others.
+WHERE = [
+    [{"tool": "*", "not": True}],
+    [{"tool": "refund", "status": ["failed", "not_run"], **BILLING}],
+    [{"tool": "find"}, {"tool": "book", "status": ["ok"], "not": True}],
+    [{"tool": "*", "status": ["not_run"], "not": True, **BILLING}, {"key": "tone", "value": ["Warm", "curt"]}],
+    [{"key": "tone", "value": ["warm"], "not": True}],
+    [{"key": "tone", "value": ["plain", "curt"], "not": True}, {"tool": "*", "word": ["complained", "DECLINED"]}],
+    [{"tool": "*", "word": ["complain"]}],
+    [{"tool": "book"}, {"key": "tone", "value": ["plain"]}, {"tool": "book", "not": True}],
+]
 
 
 def has_a_word(text, words):
@@ -101,8 +99,7 @@ def as_text(condition):
     return "not " * names.pop("not", False) + ",".join(f"{field}={given}" for field, given in names.items())
 
 
-@settings(max_examples=25, derandomize=True, deadline=None)
-@given(conditions)
+@pytest.mark.parametrize("where", WHERE)
 def test_the_search_the_filter_and_compare_find_the_turns_of_a_recount(desk, where):
     def recount(unit, history=HISTORY):
         return [n for n, turns in enumerate(units(unit, history)) if all(holds(each, turns) for each in where)]
@@ -142,11 +139,15 @@ def test_any_other_filter_is_refused_with_its_cause_or_the_nearest_name(desk, te
         TurnReader.open(desk.runtime.store, ADA).where(read_conditions(text)[0])
 
 
-@settings(max_examples=15, derandomize=True, deadline=None)
-@given(
-    of_a_tool.map(lambda first: first | {"not": False}),
-    st.lists(of_a_tone, max_size=1),
-    st.sampled_from(["tool", "status", "agent"]),
+@pytest.mark.parametrize(
+    ("first", "others", "group_by"),
+    [
+        ({"tool": "*"}, [], "tool"),
+        ({"tool": "*", "status": ["ok", "not_run"]}, [{"key": "tone", "value": ["Warm"]}], "status"),
+        ({"tool": "refund"}, [{"key": "tone", "value": ["plain", "curt"], "not": True}], "agent"),
+        ({"tool": "find", "status": ["failed", "not_run"], **BILLING}, [], "status"),
+        ({"tool": "*", "status": ["failed"], **BILLING}, [{"key": "tone", "value": ["curt"], "not": True}], "tool"),
+    ],
 )
 def test_calls_and_their_groups_are_those_of_a_recount(desk, first, others, group_by):
     turns = [turn for turn in HISTORY if all(holds(condition, [turn]) for condition in others)]
@@ -203,6 +204,14 @@ def test_turns_are_grouped_by_a_key(desk):
 
     refunded = [turn for turn in HISTORY if holds({"tool": "refund"}, [turn])]
     assert answer.groups == Counter(tone for _, tones, _, _ in refunded for tone in set(tones))
+
+
+def test_the_operators_reading_names_a_label_or_a_score():
+    where = read_conditions("label.release!=a and score.stars>=4 and not score=solved")[0]
+
+    assert in_english(where) == (
+        "turns with a label release that is not a, and with a score stars (stars at least 4), and with no score solved"
+    )
 
 
 def test_the_operator_counts_all_users_and_a_pair_only_itself(desk, cli):

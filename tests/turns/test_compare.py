@@ -1,13 +1,16 @@
 """`compare`, on simulated conversations."""
 
 import random
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
+from functools import cache
 
 import pytest
 from scipy import stats
 
 from otel_novaberg import UsageError, connect
 from otel_novaberg.support.significance import Count, Sample, compare_means, compare_shares, holm
+from otel_novaberg.turns.release_gate import gate_fails
 from tests.support.calls import call
 
 A, B = "label.release=a", "label.release=b"
@@ -35,8 +38,13 @@ def shop(engine):
         yield log
 
 
-def test_a_planted_regression_is_found_by_conversation(shop):
-    found = shop.compare(A, B)
+@pytest.fixture(scope="module")
+def compared(shop):
+    return cache(lambda a, b, keys=(): shop.compare(a, b, keys=keys))
+
+
+def test_a_planted_regression_is_found_by_conversation(compared):
+    found = compared(A, B)
 
     assert (found.unit, found.a, found.b, found.both) == ("conversation", 80, 80, 1)
     assert {(each.key, each.value, each.a, each.b) for each in found.significant if each.value} == {
@@ -55,21 +63,21 @@ def test_a_condition_that_both_sides_share_hides_no_finding(shop):
     assert [each.value for each in found.significant] == ["pay"]
 
 
-def test_a_key_that_one_side_lacks_is_a_gap_and_what_defines_the_sides_is_no_finding(shop):
-    assert shop.compare(A, B).gaps == {"voice": "a"}
+def test_a_key_that_one_side_lacks_is_a_gap_and_what_defines_the_sides_is_no_finding(shop, compared):
+    assert compared(A, B).gaps == {"voice": "a"}
     assert "tone" not in {each.key for each in shop.compare("key.tone=warm", "key.tone=plain").differences}
     assert "score.solved" not in {each.key for each in shop.compare("score.solved=false", "score.solved=1").differences}
 
 
-def test_anything_failed_is_compared_only_where_it_says_more_than_one_named_failure(log, shop):
+def test_anything_failed_is_compared_only_where_it_says_more_than_one_named_failure(log, compared):
     for number in range(12):
         with log.turn(pair=("ada", "shop"), conversation=f"c-{number}", labels={"release": "ab"[number % 2]}):
             call(log, "pay" if number < 6 else "ship", "failed")
 
-    def failures(of):
-        return {each.value for each in of.compare(A, B).differences if each.key == "failure"}
+    def failures(found):
+        return {each.value for each in found.differences if each.key == "failure"}
 
-    assert (failures(shop), failures(log)) == ({"pay"}, {"pay", "ship", "*"})
+    assert (failures(compared(A, B)), failures(log.compare(A, B))) == ({"pay"}, {"pay", "ship", "*"})
 
 
 def test_lists_numbers_and_tokens_are_counted_by_conversation_and_a_row_that_came_twice_once(log):
@@ -125,33 +133,46 @@ def test_a_conversation_that_runs_for_days_and_turns_without_one_count_by_day(lo
 
 
 @pytest.mark.parametrize(
-    ("options", "code"),
+    ("sides", "options", "code"),
     [
-        ((), 1),
-        (("--key", "tone"), 0),
-        (("--key", "failure", "--min-size", "0.3"), 1),
-        (("--key", "failure", "--min-size", "0.4"), 0),
-        (("--key", "tones"), 2),
+        ((A, B), (), 1),
+        ((A, B), ("--key", "failure", "--min-size", "0.4"), 0),
+        ((B, A), ("--key", "score.solved", "--better", "score.solved"), 0),
+        ((A, B), ("--key", "tones"), 2),
     ],
 )
-def test_a_release_can_be_gated(shop, cli, options, code):
-    assert cli("compare", A, B, "--check", *options, "--store", shop.runtime.location).code == code
+def test_a_release_can_be_gated(shop, cli, sides, options, code):
+    assert cli("compare", *sides, "--check", *options, "--store", shop.runtime.location).code == code
 
 
 @pytest.mark.parametrize(
-    ("sides", "options", "code"),
+    ("sides", "key", "better", "min_size", "fails"),
     [
-        ((B, A), ("--key", "failure"), 0),
-        ((B, A), ("--key", "score.solved"), 1),
-        ((B, A), ("--key", "score.solved", "--better", "score.solved"), 0),
-        ((A, B), ("--key", "score.solved", "--better", "score.solved"), 1),
-        ((A, B), ("--key", "tone", "--key", "voice"), 2),
-        ((A, f"{A} and status=failed"), ("--key", "tone"), 2),
-        ((f"{A} and status=failed", B), ("--key", "tone"), 2),
+        ((A, B), "tone", (), 0, False),
+        ((A, B), "failure", (), 0.3, True),
+        ((B, A), "failure", (), 0, False),
+        ((B, A), "score.solved", (), 0, True),
+        ((A, B), "score.solved", ["score.solved"], 0, True),
     ],
 )
-def test_the_gate_passes_an_improvement_and_nothing_that_it_could_not_check(shop, cli, sides, options, code):
-    assert cli("compare", *sides, "--check", *options, "--store", shop.runtime.location).code == code
+def test_the_gate_passes_only_an_improvement_or_no_change(compared, sides, key, better, min_size, fails):
+    found = compared(*sides)
+    of_the_key = replace(found, differences=[each for each in found.differences if each.key == key])
+
+    assert gate_fails(of_the_key, [key], better, min_size) is fails
+
+
+@pytest.mark.parametrize(
+    ("sides", "keys", "says"),
+    [
+        ((A, B), ("tone", "voice"), "never recorded voice"),
+        ((A, f"{A} and status=failed"), ("tone",), "empty"),
+        ((f"{A} and status=failed", B), ("tone",), "too little data"),
+    ],
+)
+def test_the_gate_passes_nothing_that_it_could_not_check(compared, sides, keys, says):
+    with pytest.raises(UsageError, match=says):
+        gate_fails(compared(*sides, keys), keys, (), 0)
 
 
 def test_the_command_says_differs_and_an_empty_side_passes_no_check(shop, cli):

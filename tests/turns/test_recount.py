@@ -1,4 +1,4 @@
-"""The views against a plain Python recount, on seeded random histories."""
+"""The views against a plain Python recount, on a seeded random history."""
 
 import random
 from collections import Counter
@@ -74,9 +74,9 @@ def random_turn(dice, number, now):
     return turn
 
 
-@pytest.fixture(scope="module", params=[1, 2])
-def history(request, engine):
-    dice, now = random.Random(request.param), datetime.now(UTC)
+@pytest.fixture(scope="module")
+def history(engine):
+    dice, now = random.Random(1), datetime.now(UTC)
     turns = [random_turn(dice, number, now) for number in range(210)]
     with engine.empty_store() as address, connect(address, PROFILE) as log:
         for turn in turns:

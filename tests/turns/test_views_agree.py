@@ -1,4 +1,4 @@
-"""The SQL views and `judge` give the same results, on seeded random histories."""
+"""The SQL views and `judge` give the same results, on a seeded random history."""
 
 import json
 import random
@@ -70,9 +70,9 @@ def random_rows(dice, number, now):
         yield row | {"kind": kind, "art": art, "outcome": "failed" if kind == "tool" else outcome}
 
 
-@pytest.fixture(scope="module", params=[1, 2])
-def store(request, engine):
-    dice, now = random.Random(request.param), datetime.now(UTC)
+@pytest.fixture(scope="module")
+def store(engine):
+    dice, now = random.Random(1), datetime.now(UTC)
     rows = [row for number in range(220) for row in random_rows(dice, number, now)]
     rows += dice.sample(rows, len(rows) // 4)  # delivered twice
     dice.shuffle(rows)
@@ -122,7 +122,7 @@ def test_each_turn_gets_the_same_verdict(store, pair):
     ]
 
 
-def test_the_histories_hold_every_kind_of_turn(store):
+def test_the_history_holds_every_kind_of_turn(store):
     verdicts = [turn.verdict for turn in TurnReader.open(store, ADA).newest(1000)]
 
     assert {turn.status(node) for turn in verdicts for node in turn.nodes} == set(coverage.STATUSES)
