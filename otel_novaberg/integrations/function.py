@@ -12,6 +12,7 @@ from otel_novaberg.model.attributes import RECORDED_MARK
 from otel_novaberg.model.errors import UsageError
 from otel_novaberg.model.record import Kind, NotRun, member
 from otel_novaberg.recording import (
+    RECORDS_AS,
     RecordContext,
     Recorder,
     ToolCall,
@@ -21,7 +22,6 @@ from otel_novaberg.recording import (
     otel_context_for,
     treat_as_interruption,
 )
-from otel_novaberg.recording.action_checks import RECORDS_AS
 from otel_novaberg.support.faults import never_raises, report
 from otel_novaberg.support.ids import checked_id
 

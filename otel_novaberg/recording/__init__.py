@@ -11,7 +11,7 @@ An integration that is handed a `FinishedSpan` has the `RecordBuilder` make its 
 """
 
 from otel_novaberg.profiles.generic import GraphShape
-from otel_novaberg.recording.action_checks import ToolShape, check_actions
+from otel_novaberg.recording.action_checks import RECORDS_AS, ToolShape, check_actions
 from otel_novaberg.recording.builder import RecordBuilder
 from otel_novaberg.recording.call_spans import ModelSpan, ToolCall, ToolSpan, refusal_unseen
 from otel_novaberg.recording.context import RecordContext, attached, current_record_context, otel_context_for
@@ -24,6 +24,7 @@ from otel_novaberg.recording.span_reader import FinishedSpan, record_of
 from otel_novaberg.store.rows import with_fields
 
 __all__ = [
+    "RECORDS_AS",
     "AskedCall",
     "FinishedSpan",
     "GraphShape",
