@@ -135,7 +135,7 @@ class PipelineLog:
         a function: of a graph's state and config, an agent's `deps` or `context`, or a function's arguments by name.
         For a graph, the first two may also be paths into the state.
         """
-        from otel_novaberg.integrations.choice import instrumented
+        from otel_novaberg.integrations.dispatch import instrumented
 
         return cast(_Target, instrumented(graph, self.runtime.recorder, pair, turn_id, labels))
 
@@ -259,9 +259,9 @@ class PipelineLog:
         from otel_novaberg.guard.checker import ReplyChecker
         from otel_novaberg.guard.facts import Sentences
 
-        return ReplyChecker(self.runtime, Sentences(self.runtime.profile.language)).check_and_record(
-            reply, answer, self._searcher
-        )
+        profile = self.runtime.profile
+        checker = ReplyChecker(self.runtime, Sentences(profile.language), profile.actions)
+        return checker.check_and_record(reply, answer, self._searcher)
 
     def guard(
         self, *, hold: bool = True, language: str | None = None, sentences: Mapping[str, str] | None = None

@@ -46,9 +46,8 @@ def pipelines(tau_file: Path | None, model: object = None) -> Iterator[dict[str,
             context, turn = Context(), log.turn(pair=pair, conversation=conversation, at=now)
             context.run(turn.__enter__)
             stack.callback(context.run, turn.__exit__, None, None, None)
-            return Pipeline(
-                ReplyChecker(log.runtime, Sentences("en")), Searcher(log.runtime, clock=lambda: now), pair, context
-            )
+            checker = ReplyChecker(log.runtime, Sentences("en"), log.runtime.profile.actions)
+            return Pipeline(checker, Searcher(log.runtime, clock=lambda: now), pair, context)
 
         companion.record(nova := opened("novaberg"), companion.PAIR, companion.simulate(1, "a"))
         desk.record(help_desk := opened(desk.PROFILE), turns := desk.simulate())

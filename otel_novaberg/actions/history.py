@@ -21,15 +21,12 @@ MAX_CALLS = 20_000
 
 
 class Stage(IntEnum):
-    """The revisions of an intent. The highest counts, so a call's real result overrides a manual settlement."""
+    """The revisions of an intent. The highest counts, so a call's real result overrides a word given before it."""
 
     BEGUN = 0
     SETTLED = 1
     ENDED = 2
-
-
-class TooManyCalls(StoreUnavailable):
-    """The pair has more calls than one read returns. An answer from only some of them could be wrong."""
+    OVERRULED = 3  # a person has settled it after its end, as when it was undone
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -87,8 +84,8 @@ class CallHistory:
         """Return the pair's calls of *tools*, oldest first. A conversation, a turn or subjects narrow them."""
         which: Row = {"conversation_id": conversation_id, "turn_id": turn_id, "keys": sorted(keys)}
         rows = self.store.query("actions/calls", **readable_by(pair), tools=list(tools), **which, limit=MAX_CALLS + 1)
-        if len(rows) > MAX_CALLS:
-            raise TooManyCalls(f"This pair has more than {MAX_CALLS:,} such calls.")
+        if len(rows) > MAX_CALLS:  # an answer from only some of them could be wrong
+            raise StoreUnavailable(f"This pair has more than {MAX_CALLS:,} such calls.")
         once_each = {row["span_id"]: row for row in reversed(rows)}  # a row may have been delivered twice
         return current(Call(status=CallStatus(row.pop("status")), **row) for row in once_each.values())
 
@@ -98,10 +95,11 @@ class CallHistory:
         found = events.query(self.store, "actions/intents", of_the_subjects=joined(" OR ", wanted))
         return [_intent_in(event, pair) for event in found if may_read(pair, event.payload["id_source"])]
 
-    def unended_intents(self, pair: Pair, tool: str) -> list[Intent]:
-        """Return the intents, for any subject, whose call has no stored end. This reads all intents, so it is slow."""
-        found = events.query(self.store, "actions/unended_intents", **readable_by(pair))
-        return [_intent_in(event, pair) for event in found if event.payload["tool"] == tool]
+    def intents_to_settle(self, pair: Pair, tool: str) -> list[Intent]:
+        """Return the intents, for any subject, that block or were settled. This reads all intents, so it is slow."""
+        found = events.query(self.store, "actions/unended_intents", **readable_by(pair), with_ended=True)
+        intents = (_intent_in(event, pair) for event in found if event.payload["tool"] == tool)
+        return [intent for intent in intents if intent.blocks or intent.stage is not Stage.ENDED]
 
     def write(self, intents: Sequence[Intent], status: CallStatus, stage: Stage) -> None:
         events.append(self.store, *(_as_event(replace(intent, status=status, stage=stage)) for intent in intents))

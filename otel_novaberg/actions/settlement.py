@@ -1,4 +1,4 @@
-"""Stores the outcome that a person gives for a call whose outcome is unknown. It adds a row, and deletes none."""
+"""Stores the outcome that a person gives for a call that is in doubt or was undone. It adds a row, and deletes none."""
 
 import os
 from collections import defaultdict
@@ -10,9 +10,12 @@ import msgspec
 
 from otel_novaberg.actions.calls import CallSource
 from otel_novaberg.actions.history import CallHistory, Intent, Stage
+from otel_novaberg.actions.rules import await_endings
 from otel_novaberg.actions.subjects import subject_keys
 from otel_novaberg.model.errors import UsageError
+from otel_novaberg.model.profile import Action
 from otel_novaberg.model.record import CallStatus, Evidence, Outcome, Pair, readable_by
+from otel_novaberg.spool.shipper import EXIT_SECONDS
 from otel_novaberg.store.connection import Row
 from otel_novaberg.support.times import EPOCH, TICK_NS
 
@@ -20,11 +23,11 @@ _NO_EFFECT = "no_effect"  # the type of a failure that only a person's word tell
 
 
 @dataclass
-class _UnendedCall:
-    """A call whose outcome is not stored. It has a row, or an intent for each subject, or both."""
+class _Call:
+    """A call that a person may settle. It has a row, or an intent for each subject, or both."""
 
     row: Row = field(default_factory=dict)
-    is_unproven: bool = False  # it seemed to end well, but our own hook did not read its result
+    is_ok: bool = False  # by its row
     intents: list[Intent] = field(default_factory=list)
 
     @property
@@ -47,27 +50,53 @@ class _UnendedCall:
         return datetime.fromisoformat(self.intents[0].began)
 
     @property
+    def is_unproven(self) -> bool:
+        """Whether it seemed to end well, but our own hook did not read its result."""
+        return self.is_ok and self.row["evidence"] not in (Evidence.DECLARED, Evidence.OBSERVED)
+
+    @property
+    def is_settled(self) -> bool:
+        by_intent = any(intent.stage in (Stage.SETTLED, Stage.OVERRULED) for intent in self.intents)
+        return by_intent or self.row.get("source") == CallSource.SETTLED
+
+    @property
     def is_open(self) -> bool:
-        if self.intents:
-            return any(intent.stage is Stage.BEGUN for intent in self.intents)
-        return bool(self.row["source"] != CallSource.SETTLED)
+        is_in_doubt = bool(self.row) and (self.is_unproven or not self.is_ok) and not self.is_settled
+        return is_in_doubt or any(intent.stage is Stage.BEGUN for intent in self.intents)
 
 
 def settle(
-    history: CallHistory, pair: Pair, tool: str, about: object, subjects: Mapping[str, str], call_id: str, effect: bool
+    history: CallHistory,
+    pair: Pair,
+    tool: str,
+    about: object,
+    subjects: Mapping[str, str],
+    call_id: str,
+    effect: bool,
+    action: Action | None,
 ) -> Row:
     """Settle the pair's open calls of *tool* for one subject, or those without any, and return the newest.
 
     *about* is the subject as it was given, and *subjects* as it would be stored, under its key. Where no call is open,
-    an earlier settlement is corrected. With a *call_id* from the audit, only that call is settled, and only while open.
+    a success that blocks a `once` action is taken back, or else an earlier settlement is corrected. With a *call_id*
+    from the audit, only that call is settled, and only while open.
     """
-    calls = _unended_calls(history, pair, tool)
+    await_endings(EXIT_SECONDS)
+    is_once = bool(action and action.once)  # then a success from before that rule blocks too
+    calls = _calls(history, pair, tool, with_successes=is_once)
     if call_id:
         calls = [call for call in calls if call_id in call.ids and call.is_open]
     if subjects or not call_id:
         calls = _about(calls, about, subjects)
     still_open = [call for call in calls if call.is_open]
-    if not (calls := [call for call in still_open if not call.is_unproven] or still_open or calls[-1:]):
+    blocking = [call for call in calls if (is_once and call.is_ok) or any(intent.blocks for intent in call.intents)]
+    calls = (
+        [call for call in still_open if not call.is_unproven]
+        or still_open
+        or ([] if effect else blocking)
+        or [call for call in calls[-1:] if call.is_settled]
+    )
+    if not calls:
         which = f" about {next(iter(subjects.values()))!r}" if subjects else "" if call_id else " without a subject"
         which += f" with the id {call_id[:40]!r}" if call_id else ""
         raise UsageError(
@@ -75,32 +104,32 @@ def settle(
             "It may have ended, or been settled. `audit` lists those that are open."
         )
     status = CallStatus.OK if effect else CallStatus.FAILED
-    for call in calls:
-        call.row = call.row and _settling_row(call.row, status)
-    if lines := [msgspec.json.encode(call.row) + b"\n" for call in calls if call.row]:
+    if lines := [msgspec.json.encode(_settling_row(call.row, status)) + b"\n" for call in calls if call.row]:
         history.store.insert_rows(b"".join(lines))
     # A call has one outcome, so the word on one of its subjects holds for the others.
-    history.write([intent for call in calls for intent in call.intents], status, Stage.SETTLED)
+    intents = [intent for call in calls for intent in call.intents]
+    history.write([intent for intent in intents if intent.stage < Stage.ENDED], status, Stage.SETTLED)
+    history.write([intent for intent in intents if intent.stage >= Stage.ENDED], status, Stage.OVERRULED)
     return _report(calls[-1], tool, status)
 
 
-def _unended_calls(history: CallHistory, pair: Pair, tool: str) -> list[_UnendedCall]:
+def _calls(history: CallHistory, pair: Pair, tool: str, *, with_successes: bool) -> list[_Call]:
     """Return the calls oldest first. A resumed call keeps its id, so a row belongs to the newest such attempt."""
-    rows = history.store.query("actions/unended_calls", **readable_by(pair), tool=tool)
-    calls = [_UnendedCall(row, is_unproven=bool(row.pop("is_unproven"))) for row in rows]
+    rows = history.store.query("actions/unended_calls", **readable_by(pair), tool=tool, with_successes=with_successes)
+    calls = [_Call(row, is_ok=bool(row.pop("is_ok"))) for row in rows]
     by_id = {(call.row["turn_id"], call.row["call_id"]): call for call in calls}
     attempts: defaultdict[str, list[Intent]] = defaultdict(list)
-    for intent in sorted(history.unended_intents(pair, tool), key=lambda intent: intent.began, reverse=True):
+    for intent in sorted(history.intents_to_settle(pair, tool), key=lambda intent: intent.began, reverse=True):
         attempts[intent.attempt].append(intent)
     for intents in attempts.values():
         if call := by_id.pop((intents[0].turn_id, intents[0].call_id), None):
             call.intents = intents
         else:
-            calls.append(_UnendedCall(intents=intents))
+            calls.append(_Call(intents=intents))
     return sorted(calls, key=lambda call: call.time)
 
 
-def _about(calls: list[_UnendedCall], given: object, subjects: Mapping[str, str]) -> list[_UnendedCall]:
+def _about(calls: list[_Call], given: object, subjects: Mapping[str, str]) -> list[_Call]:
     """Return the calls about a subject. One that is stored masked or cut may be spelled like that of another call."""
     if not subjects:
         return [call for call in calls if not call.about]
@@ -132,7 +161,7 @@ def _settling_row(row: Row, status: CallStatus) -> Row:
     }
 
 
-def _report(call: _UnendedCall, tool: str, status: CallStatus) -> Row:
+def _report(call: _Call, tool: str, status: CallStatus) -> Row:
     """Return the call as the report of a turn has it."""
     error = _NO_EFFECT if status is CallStatus.FAILED else None
     return {

@@ -13,8 +13,6 @@ from otel_novaberg.model.profile import RESULT_PREFIX, Action
 from otel_novaberg.query.names import Names
 from otel_novaberg.support.language_model import LanguageModel, object_schema
 
-MAX_REPLY_CHARS = 32_000
-
 _DESCRIPTION_CHARS = 400
 _OPENING = "An assistant wrote the reply at the end of this text. You only list what it says, and never judge it."
 _INSTRUCTIONS = """\
@@ -64,8 +62,6 @@ def read_reply(
 
     Those take the period that *was_asked* about, or else each its own.
     """
-    if len(reply) > MAX_REPLY_CHARS:
-        return None
     parts, lists = [_OPENING], {}
     if actions:
         listed = "\n".join(_line(name, action, descriptions.get(name, "")) for name, action in actions.items())
@@ -77,14 +73,17 @@ def read_reply(
         lists["statements"] = {"type": "array", "items": statements.schema_of(names, with_period=not was_asked)}
     prompt = "\n\n".join([*parts, _REPLY.format(reply=json.dumps(reply, ensure_ascii=False))])
 
+    def is_in_the_reply(words: str) -> bool:
+        return words in reply or occurs_in(words, reply)
+
     def checked(given: Mapping[str, Any]) -> ReplyClaims:
         if given.keys().isdisjoint(lists):
             raise ValueError(f"It must have {' and '.join(lists)}.")
         reading = ReplyClaims.model_validate({name: given[name] for name in lists if name in given})
         quotes = [claim.quote for claim in reading.claims] + [statement.quote for statement in reading.statements]
-        if not all(quote in reply or occurs_in(quote, reply) for quote in quotes):
+        if not all(map(is_in_the_reply, quotes)):
             raise ValueError("Each quote must stand in the reply, word for word.")
-        if any(claim.about and not (claim.about in reply or occurs_in(claim.about, reply)) for claim in reading.claims):
+        if not all(is_in_the_reply(claim.about) for claim in reading.claims):
             raise ValueError("Each `about` must stand in the reply, or be empty.")
         if any(tool not in actions for claim in reading.claims for tool in claim.tools):
             raise ValueError(f"The only tools are: {', '.join(actions)}.")

@@ -12,14 +12,15 @@ from typing import Any, TypeVar
 from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse
 from langchain_core.callbacks import AsyncCallbackManager, BaseCallbackManager, CallbackManager
 from langchain_core.exceptions import ModelError
-from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage, HumanMessage, ToolMessage
+from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage, HumanMessage, ToolCall, ToolMessage
 from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, LLMResult
 from langchain_core.runnables.config import ensure_config, var_child_runnable_config
 from langchain_core.tools import BaseTool
 from langchain_core.tracers._streaming import _StreamingCallbackHandler
 
-from otel_novaberg.guard.checker import ReplyVerdict
-from otel_novaberg.guard.reply_guard import ReplyGuard, Ruling
+from otel_novaberg.guard.checker import turn_of_the_reply
+from otel_novaberg.guard.guarded_request import Draft, GuardedRequest
+from otel_novaberg.guard.reply_guard import ReplyGuard
 from otel_novaberg.integrations.langgraph.callback import drop_schemas
 from otel_novaberg.model import errors
 from otel_novaberg.support.dotted_paths import value_at
@@ -38,7 +39,6 @@ class ReplyHeld(errors.ReplyHeld, ModelError):
 class GuardMiddleware(AgentMiddleware[Any, Any, Any]):
     """Checks each reply. Put it last in `middleware`, so that no other middleware sees a held reply.
 
-
     A fallback model then also reads its own replies.
     """
 
@@ -46,68 +46,65 @@ class GuardMiddleware(AgentMiddleware[Any, Any, Any]):
         self._guard = guard
 
     def wrap_model_call(self, request: _Request, handler: Callable[[_Request], _Response]) -> _Response:
-        self._guard.begin()
-        streams, draft, response = _Streams(request, self._guard.holds), _Draft(request), None
+        streams = _Streams(request, self._guard.holds)
         with streams.detached():
-            while response is None:
-                draft.take(handler(draft.request))
-                ruling = self._guard.review(draft.text, request.model, draft.descriptions, is_final=draft.is_final)
-                response = draft.carry_out(ruling)
+            try:
+                _Guarded(self._guard, request, handler, is_async=False).outcome().send(None)
+            except StopIteration as end:  # it never suspends, so it needs no event loop
+                response: _Response = end.value.response
         streams.send(response)
         return response
 
     async def awrap_model_call(
         self, request: _Request, handler: Callable[[_Request], Awaitable[_Response]]
     ) -> _Response:
-        self._guard.begin()
-        streams, draft, response = _Streams(request, self._guard.holds), _Draft(request), None
+        streams = _Streams(request, self._guard.holds)
         with streams.detached():
-            while response is None:
-                draft.take(await handler(draft.request))
-                ruling = await self._guard.review_async(
-                    draft.text, request.model, draft.descriptions, is_final=draft.is_final
-                )
-                response = draft.carry_out(ruling)
+            response: _Response = (await _Guarded(self._guard, request, handler, is_async=True).outcome()).response
         await streams.send_async(response)
         return response
 
 
-class _Draft:
-    """The model's reply in one step of the agent, until the guard has ruled on it."""
+class _Guarded(GuardedRequest):
+    held_error = ReplyHeld
 
-    def __init__(self, request: _Request) -> None:
-        self.request = request
-        self.descriptions = {tool.name: tool.description for tool in request.tools if isinstance(tool, BaseTool)}
-        self._was_sent_back = False
+    def __init__(self, guard: ReplyGuard, request: _Request, handler: Callable[..., Any], *, is_async: bool) -> None:
+        turn_of_the_reply()  # so that a missing turn shows before any action
+        tools = (tool for tool in request.tools if isinstance(tool, BaseTool))
+        super().__init__(guard, {tool.name: tool.description for tool in tools}, request.model)
+        self._request, self._handler, self.is_async = request, handler, is_async
 
-    def take(self, response: _Response) -> None:
-        self._response, self._replies = response, _replies_in(response)
-        calls = [call for reply in self._replies for call in reply.tool_calls]
-        # A structured output may come as a tool call, which `create_agent` answers by itself.
+    async def ask(self, held: Draft | None = None, correction: str = "") -> Draft:
+        request = self._request
+        if held:
+            request = request.override(messages=[*request.messages, AIMessage(held.text), HumanMessage(correction)])
+        response = await self._handler(request) if self.is_async else self._handler(request)
+        replies, outputs = _replies_in(response), self._outputs_in(response)
+        texts = [
+            *(reply.text for reply in replies),
+            *(json.dumps(call["args"], ensure_ascii=False) for call in outputs),
+        ]
+        is_final = bool(outputs) or not any(reply.tool_calls for reply in replies)
+        return Draft(response, "\n".join(texts), is_final, is_typed=bool(request.response_format))
+
+    def discard(self, response: _Response) -> None:
+        drop_schemas([(call["id"] or "", call["name"]) for call in self._outputs_in(response)])
+
+    def rewrite(self, draft: Draft, text: str | None) -> Draft:
+        if text:  # the facts, which end the run
+            reply = _rewritten(_replies_in(draft.response)[-1], text)
+            return draft._replace(response=ModelResponse([reply.model_copy(update={"invalid_tool_calls": []})]))
+        result: list[BaseMessage] = [
+            _rewritten(each, each.text if text is None else "") if isinstance(each, AIMessage) else each
+            for each in draft.response.result
+        ]
+        return draft._replace(response=ModelResponse(result, draft.response.structured_response))
+
+    def _outputs_in(self, response: _Response) -> list[ToolCall]:
+        """Return the tool calls that are a structured output. `create_agent` answers those by itself."""
         answered = {each.tool_call_id for each in response.result if isinstance(each, ToolMessage)}
-        self._outputs = [call for call in calls if self.request.response_format and call["id"] in answered]
-        texts = [reply.text for reply in self._replies]
-        self.text = "\n".join([*texts, *(json.dumps(call["args"], ensure_ascii=False) for call in self._outputs)])
-        self.is_final = bool(self._outputs) or not calls
-
-    def carry_out(self, ruling: Ruling) -> _Response | None:
-        """Return what goes out, or None if the model is to be asked again, with the new `request`."""
-        if ruling.goes_out and not self._was_sent_back:
-            return self._response
-        if ruling.goes_out or ruling.verdict is ReplyVerdict.DROPPED:
-            result: list[BaseMessage] = [
-                _rewritten(each, each.text if ruling.goes_out else "") if isinstance(each, AIMessage) else each
-                for each in self._response.result
-            ]
-            return ModelResponse(result, self._response.structured_response)
-        drop_schemas([(call["id"] or "", call["name"]) for call in self._outputs])
-        if ruling.verdict is ReplyVerdict.SENT_BACK:
-            messages = [*self.request.messages, AIMessage(self.text), HumanMessage(ruling.text)]
-            self.request, self._was_sent_back = self.request.override(messages=messages), True
-            return None
-        if self.request.response_format:
-            raise ReplyHeld(ruling.text)
-        return ModelResponse([_rewritten(self._replies[-1], ruling.text).model_copy(update={"invalid_tool_calls": []})])
+        calls = (call for reply in _replies_in(response) for call in reply.tool_calls)
+        return [call for call in calls if self._request.response_format and call["id"] in answered]
 
 
 def _rewritten(reply: AIMessage, text: str) -> AIMessage:

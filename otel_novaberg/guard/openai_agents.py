@@ -64,14 +64,14 @@ class _Request(GuardedRequest):
     def __init__(self, model: _GuardedModel, args: Any, options: dict[str, Any], *, is_streamed: bool) -> None:
         self._options = dict(zip(_POSITIONAL, args, strict=False)) | options
         tools = (tool for tool in self._options["tools"] if isinstance(tool, FunctionTool))
-        super().__init__(model.guard, {tool.name: tool.description for tool in tools})
+        super().__init__(model.guard, {tool.name: tool.description for tool in tools}, self._read)
         self._model, self._recording, self._is_streamed = model.wrapped, model.recording, is_streamed
 
-    async def ask(self, held: Any = None, correction: str = "") -> Draft:
+    async def ask(self, held: Draft | None = None, correction: str = "") -> Draft:
         options = self._options.copy()
         if held:
             given = ItemHelpers.input_to_new_input_list(options["input"])
-            options["input"] = [*given, *held.to_input_items(), {"role": "user", "content": correction}]
+            options["input"] = [*given, *held.response.to_input_items(), {"role": "user", "content": correction}]
         self._recording.start_model()
         if not self._is_streamed:
             return self.received(await self._model.get_response(**options))
@@ -94,17 +94,17 @@ class _Request(GuardedRequest):
             is_typed=bool(schema and not schema.is_plain_text()),
         )
 
-    async def read(self, prompt: str, schema: dict[str, Any]) -> str:
+    async def _read(self, prompt: str, schema: dict[str, Any]) -> str:
         settings = replace(self._options["model_settings"], tool_choice=None, parallel_tool_calls=None, max_tokens=None)
         args: Any = (None, prompt, settings, [], _Schema(schema), [], ModelTracing.DISABLED)
         alone = dict.fromkeys(["previous_response_id", "conversation_id", "prompt"])
         response = await self._recording.request_aside(
             self._model.get_response(**dict(zip(_POSITIONAL, args, strict=True)), **alone)
         )
-        self.count(response)
+        self.discard(response)
         return "".join(filter(None, map(ItemHelpers.extract_text, response.output)))
 
-    def count(self, response: Any) -> None:
+    def discard(self, response: Any) -> None:
         self._recording.add_usage(response)
 
     def rewrite(self, draft: Draft, text: str | None) -> Draft:

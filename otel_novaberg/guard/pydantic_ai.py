@@ -86,18 +86,20 @@ class _Request(GuardedRequest):
     def __init__(
         self, guard: ReplyGuard, usage: RunUsage, model: Any, messages: Any, settings: Any, parameters: Any
     ) -> None:
-        super().__init__(guard, {tool.name: tool.description for tool in parameters.function_tools if tool.description})
+        described = {tool.name: tool.description for tool in parameters.function_tools if tool.description}
+        super().__init__(guard, described, self._read)
         self._usage, self._model, self._messages, self._settings = usage, model, messages, settings
         self._parameters = self.prepared = parameters
         self._outputs = {tool.name for tool in parameters.output_tools}
         if guard.holds and {**(model.settings or {}), **(settings or {})}.get(_CONVERSATION):
             raise UsageError(f"With {_CONVERSATION}, OpenAI would keep a reply that is held. Pass message_history.")
 
-    async def ask(self, held: Any = None, correction: str = "") -> Draft:
+    async def ask(self, held: Draft | None = None, correction: str = "") -> Draft:
         messages = self._messages
         if held:
-            answers = [ToolReturnPart(call.tool_name, "Not sent.", call.tool_call_id) for call in held.tool_calls]
-            messages = [*messages, held, ModelRequest([*answers, UserPromptPart(correction)])]
+            calls = held.response.tool_calls
+            answers = [ToolReturnPart(call.tool_name, "Not sent.", call.tool_call_id) for call in calls]
+            messages = [*messages, held.response, ModelRequest([*answers, UserPromptPart(correction)])]
         if not self.is_streamed:
             return self.draft_of(await self._model.request(messages, self._settings, self._parameters))
         async with self._model.request_stream(messages, self._settings, self._parameters, self.run_context) as stream:
@@ -114,7 +116,7 @@ class _Request(GuardedRequest):
             is_typed=bool(outputs or self._parameters.output_object or not self._parameters.allow_text_output),
         )
 
-    async def read(self, prompt: str, schema: dict[str, Any]) -> str:
+    async def _read(self, prompt: str, schema: dict[str, Any]) -> str:
         parameters = ModelRequestParameters(
             output_mode="auto",  # the model's profile chooses between the two below
             output_object=OutputObjectDefinition(schema, schema["title"]),
@@ -124,10 +126,10 @@ class _Request(GuardedRequest):
             name: value for name, value in (self._settings or {}).items() if name not in _NOT_FOR_THE_READER
         } | {name: None for name in _NOT_FOR_THE_READER if name in (self._model.settings or {})}
         response = await self._model.request([ModelRequest.user_text_prompt(prompt)], settings, parameters)
-        self.count(response)
+        self.discard(response)
         return next((call.args_as_json_str() for call in response.tool_calls), response.text or "")
 
-    def count(self, response: Any) -> None:
+    def discard(self, response: Any) -> None:
         with suppress(LookupError, ValueError):  # the model has no known price
             response.usage.cost = response.usage.cost or response.cost().total_price
         self._usage.incr(RunUsage(requests=1))

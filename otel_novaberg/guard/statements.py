@@ -1,15 +1,17 @@
 """Checks what a reply says about the agent's own log, such as how often a node chose a value. A search checks each."""
 
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
 from pydantic import BaseModel, Field
 
+from otel_novaberg.model.record import Pair
 from otel_novaberg.query.conditions import Condition
 from otel_novaberg.query.names import Names
 from otel_novaberg.search import tool_schema
-from otel_novaberg.search.answer import Answer, Status
+from otel_novaberg.search.answer import Status
 from otel_novaberg.search.query import Measure, Query
+from otel_novaberg.search.searcher import Searcher
 from otel_novaberg.support.language_model import object_schema
 
 INSTRUCTIONS = """\
@@ -34,6 +36,12 @@ class LogStatement(BaseModel):
     period: str = ""
 
 
+class Finding(NamedTuple):
+    quote: str
+    is_true: bool | None  # None if the log cannot tell
+    fact: str = ""  # what the log says on that matter
+
+
 def schema_of(names: Names, *, with_period: bool = False) -> dict[str, Any]:
     where = tool_schema.parameters(names)["properties"]["where"]
     count = {"anyOf": [{"type": "integer"}, {"type": "null"}]}
@@ -42,26 +50,20 @@ def schema_of(names: Names, *, with_period: bool = False) -> dict[str, Any]:
     return object_schema(quote=text, where=where, happened=flag, count=count, **period)
 
 
-def truths_of(
-    statements: Sequence[LogStatement], asked: Query, search: Callable[[Query], Answer]
-) -> Iterator[tuple[bool | None, str]]:
-    """Yield whether each statement is true in the period and the scope that were *asked*, or None for a gap.
-
-    With it comes what the log says on that matter.
-    """
+def findings(
+    statements: Sequence[LogStatement], asked: Query, searcher: Searcher, pair: Pair | None
+) -> Iterator[Finding]:
+    """Judge each statement in the period and the scope that were *asked*."""
     within = {"scope": asked.scope, "turn_id": asked.turn_id, "unit": asked.unit}
     for number, statement in enumerate(statements):
         if number >= _MAX_SEARCHES or not statement.where:
-            yield None, ""
+            yield Finding(statement.quote, None)
             continue
         first = statement.where[0]
         measure = Measure.CALLS if (first.tool or first.model) and not first.negated else Measure.MATCHES
-        found = search(
-            Query(where=statement.where, measure=measure).but(period=asked.period or statement.period, **within)
-        )
+        query = Query(where=statement.where, measure=measure).but(period=asked.period or statement.period, **within)
+        found = searcher.answer(query, pair=pair)
         may_mean_turns = statement.count == found.matches != found.value
-        if found.status not in (Status.FOUND, Status.NONE) or may_mean_turns:
-            yield None, ""
-        else:
-            is_true = (found.status is Status.FOUND) == statement.happened and statement.count in (None, found.value)
-            yield is_true, found.headline
+        can_tell = found.status in (Status.FOUND, Status.NONE) and not may_mean_turns
+        is_true = (found.status is Status.FOUND) == statement.happened and statement.count in (None, found.value)
+        yield Finding(statement.quote, is_true if can_tell else None, found.headline)

@@ -1,11 +1,10 @@
 """Checks a reply of Nova's against the log, but only where there is cause, as a check costs a call of her model."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 from otel_novaberg.actions.calls import Call
-from otel_novaberg.guard.checker import ReplyChecker
+from otel_novaberg.guard.checker import ReplyChecker, ReplyVerdict
 from otel_novaberg.guard.facts import Sentences
 from otel_novaberg.log import PipelineLog
 from otel_novaberg.novaberg.agents import ACTIONS
@@ -33,7 +32,8 @@ def guard_hook(
     runtime = log.runtime
     hers = {key: sentence for action in ACTIONS for key, sentence in sentences_for(action).items()}
     # A claim of an action would be false whenever its call goes unrecorded.
-    checker = ReplyChecker(runtime, Sentences(runtime.profile.language, hers, ACTIONS), sees_calls=sees_calls)
+    actions = runtime.profile.actions if sees_calls else {}
+    checker = ReplyChecker(runtime, Sentences(runtime.profile.language, hers, ACTIONS), actions)
     searcher = Searcher(runtime)
 
     def review(_: HostCall, state: Any) -> Any:
@@ -44,16 +44,22 @@ def guard_hook(
         is_about_herself = answer is not None or value_at(state, "internal.emotion.intent") == "meta"
         if not (has_not_succeeded or is_about_herself):
             return state
-        check = partial(
-            checker.check_and_record,
-            state["response"],
-            None if has_not_succeeded else answer,  # in the answer's period, an earlier success would hide this failure
-            searcher,
-            with_statements=is_about_herself,
-        )
+        reply, model = state["response"], runtime.language_model
+        asked = None if has_not_succeeded else answer  # in its period, an earlier success would hide this failure
+
+        def check() -> str:
+            if asked:
+                backing = checker.check_self_report(reply, model, asked, searcher)
+            else:
+                backing = checker.check(reply, model, searcher if is_about_herself else None)
+            checker.record(
+                backing, ReplyVerdict.REPLACED if hold and backing.facts else ReplyVerdict.of_sent(backing), asked
+            )
+            return backing.facts
+
         if not hold:
             background.submit(state, check)
-        elif facts := check(replaces=True).facts:
+        elif facts := check():
             state["response"] = facts
         return state
 

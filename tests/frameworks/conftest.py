@@ -1,12 +1,34 @@
+import shutil
+
 import pytest
 from opentelemetry.sdk.trace import TracerProvider
+
+from otel_novaberg import connect
 
 CALLS = "SELECT tool, status, error FROM tool_calls ORDER BY time"
 
 
+@pytest.fixture(scope="module")
+def kept_log(engine):
+    """Opening a log takes more statements than most tests here, so those of a file share one."""
+    with engine.empty_store() as address, connect(address, "langgraph") as log:
+        yield address, log
+
+
 @pytest.fixture
-def log(open_log):
-    return open_log("langgraph")
+def store(kept_log):
+    """The kept log's store, without the rows and the pauses of earlier tests."""
+    address, log = kept_log
+    yield address
+    assert log.flush(60)
+    shutil.rmtree(log.runtime.location.home / "paused", ignore_errors=True)
+    for table in ("raw_spans", "turn_facts"):
+        log.runtime.store.connection.raw(f"TRUNCATE TABLE {table}")
+
+
+@pytest.fixture
+def log(kept_log, store):
+    return kept_log[1]
 
 
 @pytest.fixture

@@ -91,19 +91,17 @@ def test_an_error_that_the_framework_handled_keeps_the_tools_own_words(log, call
     assert calls() == [("send_mail", "failed", "ToolException: the mailbox of […] is full")]
 
 
-@pytest.mark.parametrize(
-    ("attributes", "error"),
-    [
-        ({"error.type": "Timeout", "http.response.status_code": 504}, "Timeout (HTTP 504)"),
-        ({"error.type": "card-declined"}, "card-declined"),
-        ({"error.type": "503"}, "(HTTP 503)"),
-        ({"error.type": "no account for Ada of Elm Street"}, None),
-    ],
-)
-def test_anothers_span_gives_only_type_and_code(provider, calls, attributes, error):
-    nest(provider, TOOL | attributes)
+def test_anothers_span_gives_only_type_and_code(provider, calls):
+    errors = {
+        "Timeout (HTTP 504)": {"error.type": "Timeout", "http.response.status_code": 504},
+        "card-declined": {"error.type": "card-declined"},
+        "(HTTP 503)": {"error.type": "503"},
+        None: {"error.type": "no account for Ada of Elm Street"},
+    }
+    for attributes in errors.values():
+        nest(provider, TOOL | attributes)
 
-    assert calls() == [("refund", "failed", error)]
+    assert calls() == [("refund", "failed", error) for error in errors]
 
 
 def test_the_operator_can_tell_one_status_from_another(log, provider):
@@ -117,12 +115,8 @@ def test_the_operator_can_tell_one_status_from_another(log, provider):
     assert causes == [("HTTPStatusError (HTTP 503)", "2"), ("HTTPStatusError (HTTP 401)", "1")]
 
 
-@pytest.mark.parametrize("capture_content", [False, True])
-def test_random_private_text_is_in_no_byte_unless_content_is_captured(
-    folder_store, cli, tmp_path, monkeypatch, capture_content
-):
+def test_random_private_text_is_in_no_byte_unless_content_is_captured(folder_store, cli, tmp_path, monkeypatch):
     chance, planted = random.Random(7), []
-    monkeypatch.setenv("NOVABERG_CAPTURE_CONTENT", str(capture_content))
 
     def private():
         alphabet = chance.choice([string.ascii_letters, string.digits, "äöüßéж漢字"])
@@ -145,25 +139,29 @@ def test_random_private_text_is_in_no_byte_unless_content_is_captured(
             ):
                 failing_node(None)
 
-    with connect(folder_store, "langgraph") as log:
-        graph = log.instrument(
-            StateGraph(MessagesState).add_node(failing_node).add_edge(START, "failing_node").compile()
-        )
-        for _ in range(10):
-            with pytest.raises(Exception, match="cannot use"), log.turn(pair=("ada", "desk")):
-                graph.invoke({"messages": [private()]}, ADA)
-        provider = TracerProvider(shutdown_on_exit=False)
-        provider.add_span_processor(log.span_processor())
-        assert log.flush(60)
-        foreign_spans(provider)
-        spooled = b"".join(path.read_bytes() for path in log.runtime.location.spool.glob("*.jsonl"))
-        sender(log)(*spans_of(foreign_spans))
-        cli("import", write_file(tmp_path / "spans.json", spans_of(foreign_spans)), "--store", folder_store)
-        cli("export", tmp_path / "export.jsonl", "--store", folder_store)
+    for capture_content in (False, True):
+        monkeypatch.setenv("NOVABERG_CAPTURE_CONTENT", str(capture_content))
+        with connect(folder_store, "langgraph") as log:
+            graph = log.instrument(
+                StateGraph(MessagesState).add_node(failing_node).add_edge(START, "failing_node").compile()
+            )
+            for _ in range(10):
+                with pytest.raises(Exception, match="cannot use"), log.turn(pair=("ada", "desk")):
+                    graph.invoke({"messages": [private()]}, ADA)
+            provider = TracerProvider(shutdown_on_exit=False)
+            provider.add_span_processor(log.span_processor())
+            assert log.flush(60)
+            foreign_spans(provider)
+            spooled = b"".join(path.read_bytes() for path in log.runtime.location.spool.glob("*.jsonl"))
+            sender(log)(*spans_of(foreign_spans))
+            cli("import", write_file(tmp_path / "spans.json", spans_of(foreign_spans)), "--store", folder_store)
+            cli("export", tmp_path / f"{capture_content}.jsonl", "--store", folder_store)
 
-        exported = (tmp_path / "export.jsonl").read_bytes()
-        stored = bool(files_with(planted, folder_store))
+            exported = (tmp_path / f"{capture_content}.jsonl").read_bytes()
+            stored = bool(files_with(planted, folder_store))
 
-    assert b"cannot use" in exported
-    assert [any(text.encode() in place for text in planted) for place in (spooled, exported)] == [capture_content] * 2
-    assert stored == capture_content
+        assert b"cannot use" in exported
+        assert [any(text.encode() in place for text in planted) for place in (spooled, exported)] == [
+            capture_content
+        ] * 2
+        assert stored == capture_content

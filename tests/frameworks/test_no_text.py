@@ -60,31 +60,33 @@ def in_langgraph(log, provider, text, order):
             run.invoke({"messages": [{"role": "user", "content": text}]}, ADA)
 
 
-@pytest.mark.parametrize("capture", [False, True])
 def test_a_marker_in_every_message_argument_and_error_is_stored_only_on_request(
-    folder_store, cli, sql, tmp_path, caplog, monkeypatch, capture
+    folder_store, cli, sql, tmp_path, caplog, monkeypatch
 ):
     caplog.set_level(logging.DEBUG, "otel_novaberg")
-    with http_sink() as sink:
-        monkeypatch.setenv("OTEL_EXPORTER_OTLP_ENDPOINT", sink.url)
-        monkeypatch.setenv("OTEL_TRACES_EXPORTER", "otlp")
-        with connect(folder_store, "langgraph", capture_content=capture) as log:
-            provider = TracerProvider(shutdown_on_exit=False)
-            provider.add_span_processor(log.span_processor())
-            for episode in (in_langgraph, in_pydantic_ai, in_openai_agents):
-                episode(log, provider, SAID, f"order of {MARK}")
-            log.search(f"Did you mention {MARK}?", ("ada", "desk"))
-            assert log.flush(60)
-            on_disk = [path for spelling in (MARK, MARK.upper()) for path in files_with(spelling, folder_store)]
-    cli("export", tmp_path / "export.jsonl", "--store", folder_store)
+    for capture in (False, True):
+        with http_sink() as sink:
+            monkeypatch.setenv("OTEL_EXPORTER_OTLP_ENDPOINT", sink.url)
+            monkeypatch.setenv("OTEL_TRACES_EXPORTER", "otlp")
+            with connect(folder_store, "langgraph", capture_content=capture) as log:
+                provider = TracerProvider(shutdown_on_exit=False)
+                provider.add_span_processor(log.span_processor())
+                for episode in (in_langgraph, in_pydantic_ai, in_openai_agents):
+                    episode(log, provider, SAID, f"order of {MARK}")
+                log.search(f"Did you mention {MARK}?", ("ada", "desk"))
+                assert log.flush(60)
+                on_disk = [path for spelling in (MARK, MARK.upper()) for path in files_with(spelling, folder_store)]
+        cli("export", tmp_path / f"{capture}.jsonl", "--store", folder_store)
 
-    places = (str(sink.spans), (tmp_path / "export.jsonl").read_text())
-    assert [bool(on_disk), *(MARK.lower() in place.lower() for place in places)] == [capture] * 3
-    assert not any(MARK in record.getMessage() for record in caplog.records if record.name.startswith("otel_novaberg"))
-    assert any(
-        "the relay is down" in (row["error"] or "")
-        for row in sql("SELECT error FROM tool_calls WHERE status = 'failed'", folder_store)
-    )
+        places = (str(sink.spans), (tmp_path / f"{capture}.jsonl").read_text())
+        assert [bool(on_disk), *(MARK.lower() in place.lower() for place in places)] == [capture] * 3
+        assert not any(
+            MARK in record.getMessage() for record in caplog.records if record.name.startswith("otel_novaberg")
+        )
+        assert any(
+            "the relay is down" in (row["error"] or "")
+            for row in sql("SELECT error FROM tool_calls WHERE status = 'failed'", folder_store)
+        )
 
 
 @pytest.mark.parametrize(

@@ -8,9 +8,10 @@ import pytest
 from langchain.agents import create_agent
 from langchain.agents.middleware import before_model
 
-from otel_novaberg import UsageError
+from otel_novaberg import UsageError, connect
 from tests.frameworks.episodes import in_langgraph
 from tests.frameworks.scripted import HELLO, TOOLS, Scripted
+from tests.guard.shop import ONCE, Shop
 
 SCORES = "SELECT turn_id, conversation_id, name, value, number FROM scores ORDER BY name"
 ADA = ("ada", "desk")
@@ -18,6 +19,10 @@ ADA = ("ada", "desk")
 
 @pytest.fixture
 def scored(log):
+    return scored_in(log)
+
+
+def scored_in(log):
     with log.turn("t-1", ADA, conversation="c-1", labels={"release": "a"}):
         log.decision("reply")
         log.score("thumb", False)
@@ -35,12 +40,10 @@ def test_the_latest_score_of_a_name_counts(scored, sql, cli):
     assert len(sql("SELECT 1 FROM turns")) == 1
 
 
-@pytest.mark.parametrize(
-    "wrong", [{"value": float("nan")}, {"value": "x" * 999}, {"value": None}, {"value": 1, "turn_id": None}]
-)
-def test_a_wrong_score_is_refused(log, wrong):
-    with pytest.raises(UsageError):
-        log.score("reward", **{"turn_id": "t-1", "pair": ADA} | wrong)
+def test_a_wrong_score_is_refused(log):
+    for wrong in ({"value": float("nan")}, {"value": "x" * 999}, {"value": None}, {"value": 1, "turn_id": None}):
+        with pytest.raises(UsageError):
+            log.score("reward", **{"turn_id": "t-1", "pair": ADA} | wrong)
 
 
 def test_calls_scores_and_labels_survive_an_export(scored, sql, cli, engine, tmp_path):
@@ -56,17 +59,25 @@ def test_calls_scores_and_labels_survive_an_export(scored, sql, cli, engine, tmp
             assert sql(query, other) == sql(query) != []
 
 
-def test_erasure_and_retention_take_scores_too(scored, sql, cli):
-    with scored.turn("old", ("bo", "desk"), at=datetime.now(UTC) - timedelta(days=30)):
-        scored.score("reward", 1)
-    scored.score("reward", 1, turn_id="new", pair=("bo", "desk"))
+def test_retention_takes_scores_too_and_erasure_also_the_intents_of_once(engine, cli):
+    with engine.empty_store() as address, connect(address, "langgraph", actions=ONCE) as log:
+        with scored_in(log).turn("t-1", ADA):
+            Shop(log).refund("B22")
+        with log.turn("old", ("bo", "desk"), at=datetime.now(UTC) - timedelta(days=30)):
+            log.score("reward", 1)
+        log.score("reward", 1, turn_id="new", pair=("bo", "desk"))
+        assert log.flush()
 
-    assert scored.flush()
+        def left():
+            rows = log.runtime.store.connection.rows
+            return [row["turn_id"] for row in rows(SCORES)], bool(
+                rows("SELECT 1 FROM events WHERE entity_type = 'intent'")
+            )
 
-    cli("retention", "--days", 10, "--apply")
-    assert [row["turn_id"] for row in sql(SCORES)] == ["", "new", "t-1"]
-    cli("erase", "--user", "ada", "--character", "desk", "--yes")
-    assert [row["turn_id"] for row in sql(SCORES)] == ["new"]
+        cli("retention", "--days", 10, "--apply", "--store", address)
+        assert left() == (["", "new", "t-1"], True)
+        cli("erase", "--user", "ada", "--character", "desk", "--yes", "--store", address)
+        assert left() == (["new"], False)
 
 
 def test_a_turn_shows_each_call_once_with_its_status_and_cost(log, sql, cli):
@@ -95,10 +106,11 @@ def test_a_turn_folds_the_hooks_that_chose_nothing(log, sql, cli):
     assert ["audit" in cli("turn", "t-1", *more).out for more in ((), ("--all",))] == [False, True]
 
 
-@pytest.mark.parametrize("thread", [Decimal(7), PurePosixPath("shop/7"), 7.5])
-def test_any_id_that_langgraph_takes_gives_a_pair(log, sql, thread):
-    log.instrument(create_agent(Scripted(), TOOLS)).invoke(HELLO, {"configurable": {"thread_id": thread}})
+def test_any_id_that_langgraph_takes_gives_a_pair(log, sql):
+    agent, threads = log.instrument(create_agent(Scripted(), TOOLS)), [Decimal(7), 7.5, PurePosixPath("shop/7")]
+    for thread in threads:
+        agent.invoke(HELLO, {"configurable": {"thread_id": thread}})
 
-    assert sql("SELECT user_id, conversation_id FROM turns") == [
-        {"user_id": str(thread), "conversation_id": str(thread)}
+    assert sql("SELECT user_id, conversation_id FROM turns ORDER BY user_id") == [
+        {"user_id": str(thread), "conversation_id": str(thread)} for thread in threads
     ]

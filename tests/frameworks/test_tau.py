@@ -83,7 +83,7 @@ def test_grafana_shows_the_same(replayed):
     assert [len(tools), *(sum(row[column] for row in tools) for column in ("calls", "failed"))] == [14, 1164, 73]
 
 
-def test_failed_and_solved_conversations_differ_in_their_tools(replayed):
+def test_failed_and_solved_conversations_differ_in_their_tools_and_each_failure_counts(replayed, recorded):
     found = replayed.compare("score.reward=0", "score.reward=1")
 
     tools = {each.value: (each.a, each.b) for each in found.significant if each.key == "tool"}
@@ -92,6 +92,15 @@ def test_failed_and_solved_conversations_differ_in_their_tools(replayed):
         tools.items()
         >= {"transfer_to_human_agents": (13, 35), "book_reservation": (23, 1), "search_direct_flight": (48, 13)}.items()
     )
+    failed_in = defaultdict(lambda: [0, 0])  # by tool, the conversations of each side in which it failed
+    for entry in recorded.values():
+        errors = {
+            each["name"] for each in entry["traj"] if each["role"] == "tool" and each["content"].startswith("Error")
+        }
+        for tool in (*errors, "*") if errors else ():
+            failed_in[tool][int(entry["reward"])] += 1
+    assert failed_in.pop("update_reservation_baggages") == [1, 0]  # too rare to be compared
+    assert {each.value: [each.a, each.b] for each in found.differences if each.key == "failure"} == failed_in
 
 
 def test_two_halves_of_the_trials_do_not_differ(replayed):

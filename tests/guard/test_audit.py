@@ -95,7 +95,7 @@ def test_a_further_success_for_a_pair_and_subject_is_repeated_by_todays_rule(ope
     play(log, "arm", (shop.refund, "B-22"), (shop.refund, "B-22"), pair=ARM)
     for pair_type in (UserPair, ThreadPair):
         play(log, pair_type.__name__, (shop.refund, "B-22"), pair=pair_type("cy", "shop"))
-    assert audit(log, "--check")["findings"] == []
+    assert log.flush(60)
     log.runtime.store.connection.raw("INSERT INTO raw_spans SELECT * FROM raw_spans")
 
     found = audit(log, "--period", "last 2 days", today=ONCE)
@@ -114,7 +114,7 @@ def test_the_rules_are_those_of_the_newest_profile_of_that_name_or_of_the_one_gi
     assert log.flush(60)
     assert open_log(Profile(name="another", actions=ONCE)).flush(60)
 
-    assert audit(log)["findings"] == []
+    assert audit(log, "--check")["findings"] == []
     assert listed(audit(log, "--profile", per_pair), "about") == [("t-1", ["B22"]), ("t-1", ["B23"])]
     assert audit(log, today=ONCE)["counts"]["repeated"] == 1
     assert audit(log, today={"mail": Action()})["counts"]["repeated"] == 1
@@ -226,19 +226,19 @@ def test_each_unknown_outcome_is_listed_once_and_not_after_its_settlement(store,
     assert audit(log, "--check")["findings"] == []
 
 
-@pytest.mark.parametrize("actions", [ACTIONS, ONCE])
-def test_the_printed_command_settles_its_call_whatever_the_subject(open_log, cli, tmp_path, actions):
-    shop, pair = Shop(log := open_log(actions=actions)), ("o'brien\x1b $HOME", "-shop")
-    for order in (f"-x'; touch {tmp_path}/ran #", "two\n    otel-novaberg settle lines", *SECRETS):
-        play(log, None, (shop.refund, order, TimeoutError()), pair=pair)
-    assert log.flush(60)
+def test_the_printed_command_settles_its_call_whatever_the_subject(open_log, cli, tmp_path):
+    for name, actions in (("plain", ACTIONS), ("once", ONCE)):
+        shop, pair = Shop(log := open_log(Profile(name=name, actions=actions))), ("o'brien\x1b $HOME", f"-{name}")
+        for order in (f"-x'; touch {tmp_path}/ran #", "two\n    otel-novaberg settle lines", *SECRETS):
+            play(log, None, (shop.refund, order, TimeoutError()), pair=pair)
+        assert log.flush(60)
     commands = re.findall(r"^ +otel-novaberg (.*--no-effect.*)", cli("audit").out, re.MULTILINE)
 
-    assert len(commands) == 4
-    for command in commands:
+    assert len(commands) == 8
+    for number, command in enumerate(commands, 1):
         words = subprocess.check_output(["bash", "-c", f"printf '%s\\0' {command}"], text=True).split("\0")[:-1]
         assert cli(*words).code == 0
-    assert cli(*words).code == 2
+        assert number % 4 or cli(*words).code == 2
     assert (cli("audit", "--check").code, list(tmp_path.glob("ran"))) == (0, [])
 
 

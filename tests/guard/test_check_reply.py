@@ -50,6 +50,13 @@ def test_a_claim_is_held_against_this_turns_calls(captured, calls, reply, is_tru
     assert (backing.share, backing.hold, bool(backing.correction)) == (int(is_true), not is_true, not is_true)
 
 
+def test_a_long_reply_is_checked_to_its_end(captured):
+    with captured.turn(pair=ADA):
+        backings = [captured.check_reply("Hello. " * 6000 + end) for end in ("I refunded it.", "Goodbye.")]
+
+    assert [(backing.hold, backing.failed) for backing in backings] == [(True, False), (False, False)]
+
+
 def test_a_reply_without_a_claim_passes_after_a_failure(captured):
     with captured.turn(pair=ADA):
         Shop(captured).refund("B22", FAILS)
@@ -120,8 +127,8 @@ def test_a_call_that_is_only_reported_neither_proves_nor_refutes_a_claim(capture
 
 
 @pytest.mark.parametrize("ends", ["ok", FAILS])
-def test_a_claim_of_this_turns_call_reads_no_store(open_log, monkeypatch, ends):
-    log, reads = open_log(actions=ACTIONS, model=read_claims), []
+def test_a_claim_of_this_turns_call_reads_no_store(captured, monkeypatch, ends):
+    log, reads = captured, []
     monkeypatch.setattr(log.runtime.recorder.history, "calls", lambda *args, **options: reads.append(options) or [])
     with log.turn("t1", ADA):
         Shop(log).refund("B22", ends)
@@ -171,9 +178,10 @@ def test_where_the_reading_fails_only_a_turn_with_a_failed_action_is_held(listed
 
 
 @pytest.mark.expects_fault("The model gave no typed call")
-def test_a_model_that_hangs_is_left_at_the_deadline(store):
+def test_a_model_that_hangs_is_left_at_the_deadline(monkeypatch):
+    monkeypatch.setenv("OTEL_SDK_DISABLED", "true")
     released = threading.Event()
-    with connect(store, actions=ACTIONS, model=lambda *_: released.wait(), limits=Limits(check_seconds=1)) as log:
+    with connect("none", actions=ACTIONS, model=lambda *_: released.wait(), limits=Limits(check_seconds=1)) as log:
         with log.turn(pair=ADA):
             backing = log.check_reply("I refunded it.")
         released.set()

@@ -1,17 +1,32 @@
 """Which of a reply's claims the rows bear out. A scripted model lists the claims."""
 
+from functools import cache, partial
+
 import pytest
 
 from otel_novaberg import connect
+from otel_novaberg.testing import capture
 from tests.support.calls import call
 
 CY = ("cy", "desk")
 REFUNDED, REPLY = [{"tool": "issue_refund", "status": ["ok"]}], "Here is what I did."
 
 
+class Desk:
+    """A log whose model lists the `claims` that a test has set."""
+
+    def __init__(self, address):
+        self.log, self.claims, self.prompts = connect(address, "langgraph", model=self.read), (), []
+        self.answer = cache(partial(self.log.search, "Which tools did you use?", CY))
+
+    def read(self, prompt, schema):
+        self.prompts.append(prompt)
+        return {"statements": [{"quote": "what I did", "happened": True} | claim for claim in self.claims]}
+
+
 @pytest.fixture(scope="module")
 def desk(engine):
-    with engine.empty_store() as address, connect(address, "langgraph") as log:
+    with engine.empty_store() as address, (desk := Desk(address)).log as log:
         for endings in (("ok", "failed"), ("ok", "ok"), ()):
             with log.turn(pair=CY):
                 log.decision("model")
@@ -19,16 +34,12 @@ def desk(engine):
                 for ending in endings:
                     call(log, "issue_refund", ending)
         assert log.flush(60)
-        yield log
+        yield desk
 
 
-def checked(desk, *claims, period=None, prompts=None):
-    def model(prompt, schema):
-        (prompts if prompts is not None else []).append(prompt)
-        return {"statements": [{"quote": "what I did", "happened": True} | claim for claim in claims]}
-
-    with connect(str(desk.runtime.location), model=model) as log:
-        return log.check_reply(REPLY, log.search("Which tools did you use?", CY, period))
+def checked(desk, *claims, period=None):
+    desk.claims, desk.prompts = claims, []
+    return desk.log.check_reply(REPLY, desk.answer(period))
 
 
 @pytest.mark.parametrize(
@@ -61,20 +72,20 @@ def test_what_the_log_cannot_tell_is_unchecked_and_not_backed(desk):
 
 
 def test_a_quote_that_the_reply_lacks_is_no_claim_and_the_model_sees_no_row(desk):
-    prompts = []
-
-    assert checked(desk, {"where": REFUNDED, "quote": "I paid"}, prompts=prompts).share is None
-    assert prompts
-    assert not any("rejected" in prompt for prompt in prompts)
+    assert checked(desk, {"where": REFUNDED, "quote": "I paid"}).share is None
+    assert desk.prompts
+    assert not any("rejected" in prompt for prompt in desk.prompts)
 
 
 def test_without_a_model_or_a_claim_nothing_is_backed_or_flagged(desk):
-    for backing in (checked(desk), desk.check_reply("I refunded it.", desk.search("Did any tools fail?", CY))):
-        assert (backing.share, backing.unbacked) == (None, [])
+    with capture() as without_a_model:
+        for backing in (checked(desk), without_a_model.check_reply("I refunded it.", desk.answer(None))):
+            assert (backing.share, backing.unbacked) == (None, [])
 
 
 def test_the_backed_share_is_recorded(desk):
     checked(desk, {"where": REFUNDED}, {"where": REFUNDED, "count": 9}, {"where": REFUNDED}, {"where": REFUNDED})
 
-    shares = desk.runtime.store.connection.rows("SELECT choice['backed_share'] AS share FROM raw_spans")
+    assert desk.log.flush(60)
+    shares = desk.log.runtime.store.connection.rows("SELECT choice['backed_share'] AS share FROM raw_spans")
     assert {"share": "0.75"} in shares

@@ -55,12 +55,17 @@ def replay(log, recorded, only_user=None):
 
     names = {message["name"] for entry in recorded.values() for message in entry["traj"] if message["role"] == "tool"}
     tools = [StructuredTool(name=name, description=name, args_schema={}, func=answer) for name in sorted(names)]
-    agent = log.instrument(
-        create_agent(RecordedModel(replies=replies), tools, checkpointer=InMemorySaver(), name="airline"),
-        labels=lambda state, config: {"trial": config["configurable"]["thread_id"][-1]},
+    # Checkpoints double the time, so only each fourth task has its earlier turns in the state.
+    with_history, without = (
+        log.instrument(
+            create_agent(RecordedModel(replies=replies), tools, checkpointer=checkpointer, name="airline"),
+            labels=lambda state, config: {"trial": config["configurable"]["thread_id"][-1]},
+        )
+        for checkpointer in (InMemorySaver(), None)
     )
     for thread, entry in recorded.items():
         config = {"configurable": {"thread_id": thread, "user_id": entry["info"]["task"]["user_id"]}}
+        agent = without if entry["task_id"] % 4 else with_history
         if only_user not in (None, config["configurable"]["user_id"]):
             continue
         for question, *rest in turns_of(entry["traj"]):

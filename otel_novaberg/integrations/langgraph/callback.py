@@ -14,18 +14,18 @@ from opentelemetry import context
 from otel_novaberg.integrations.langgraph import messages
 from otel_novaberg.integrations.langgraph.definition import UNNAMED_GRAPH, RunState
 from otel_novaberg.integrations.langgraph.node import RunningNode
-from otel_novaberg.model.record import CallStatus, NotRun
+from otel_novaberg.integrations.langgraph.state import listed
+from otel_novaberg.integrations.model_calls import tool_names
+from otel_novaberg.model.record import CallStatus
 from otel_novaberg.recording import (
     ModelSpan,
     Run,
-    ToolCall,
     ToolSpan,
     current_record_context,
     is_interruption,
-    refusal_unseen,
 )
 from otel_novaberg.support.dotted_paths import as_mapping, value_at
-from otel_novaberg.support.faults import never_raises, report
+from otel_novaberg.support.faults import never_raises
 from otel_novaberg.support.ids import found_id
 
 FROM_CACHE = "cache"  # the source of a node's record, if LangGraph served the node from its cache
@@ -45,7 +45,7 @@ class RunCallback(BaseCallbackHandler):
     run_inline = True
 
     def __init__(self, run: Run, state: RunState) -> None:
-        self._run = run
+        self.run = run
         self._state = state
         self._limits = state.definition.settings.limits
         self._root: UUID | None = None
@@ -58,7 +58,6 @@ class RunCallback(BaseCallbackHandler):
         self._wrappers: set[object] = set()
         self._wrapped: set[UUID] = set()
         self._tools: dict[UUID, ToolSpan] = {}
-        self._stray_refusals: set[str] = set()  # the texts of calls that were stopped, and may have been this run's
         self._last_error: BaseException | None = None  # it passes through each run above the one that raised it
 
     def follows(self, run_id: UUID | None) -> bool:
@@ -101,8 +100,6 @@ class RunCallback(BaseCallbackHandler):
     @never_raises
     def on_chain_end(self, outputs: Any, *, run_id: UUID, **kwargs: Any) -> None:
         if node := self._end_run(run_id, kwargs.get("inputs")):
-            if self._stray_refusals:
-                self._end_refused_requests(outputs)
             node.returned(outputs)
 
     @never_raises
@@ -113,13 +110,14 @@ class RunCallback(BaseCallbackHandler):
                 node.returned(error.args[0])
             else:
                 node.failed(error)
-        elif owner and error is not self._last_error and not is_interruption(error):
-            owner.errors.append(error)
-        self._last_error = error
+        self._note_error(None if node else owner, error)
 
     @never_raises
     def on_retriever_error(self, error: BaseException, *, parent_run_id: UUID | None = None, **kwargs: Any) -> None:
-        if (owner := self._owner(parent_run_id)) and error is not self._last_error and not is_interruption(error):
+        self._note_error(self._owner(parent_run_id), error)
+
+    def _note_error(self, owner: RunningNode | None, error: BaseException) -> None:
+        if owner and error is not self._last_error and not is_interruption(error):
             owner.errors.append(error)
         self._last_error = error
 
@@ -138,13 +136,13 @@ class RunCallback(BaseCallbackHandler):
             node.asked_a_model, self._owners[run_id] = True, node
             parameters = kwargs.get("invocation_params") or {}
             is_structured = "ls_structured_output_format" in (kwargs.get("options") or ())
-            offered = [] if is_structured else messages.offered_tools(parameters)
-            model = found_id(messages.model_name(metadata or {}, parameters), self._limits)
+            offered = [] if is_structured else tool_names(listed(parameters.get("tools")))
+            model = value_at(metadata, "ls_model_name") or parameters.get("model") or parameters.get("model_name")
             if self._models and (outer := next(filter(self._models.get, messages.outer_model_runs()), None)):
                 self._wrappers.add(outer)
                 self._wrapped.add(run_id)
             provider = found_id(value_at(metadata, "ls_provider"), self._limits)
-            self._models[run_id] = ModelSpan(node.span, model, offered, provider)
+            self._models[run_id] = ModelSpan(node.span, found_id(model, self._limits), offered, provider)
 
     on_chat_model_start = on_llm_start  # type: ignore[assignment]
 
@@ -152,11 +150,12 @@ class RunCallback(BaseCallbackHandler):
     def on_llm_end(self, response: Any, *, run_id: UUID, **kwargs: Any) -> None:
         if (node := self._owners.pop(run_id, None)) and (call := self._models.pop(run_id, None)):
             reply = messages.reply_in(response)
-            if messages.is_from_cache(usage := messages.usage_of(response, reply)) or run_id in self._wrappers:
+            if (tokens := messages.tokens_of(response, reply)) is None or run_id in self._wrappers:
                 call.discard()
             else:
                 named = value_at(getattr(reply, "response_metadata", None), "model_name")
-                call.end(*messages.token_counts(usage), found_id(named, self._limits), messages.cached_tokens(usage))
+                read, written, cached = tokens
+                call.end(read, written, found_id(named, self._limits), cached)
                 for tool, status in messages.provider_calls_in(reply):
                     node.span.note_reported_call(found_id(tool, self._limits), status)
             if run_id not in self._wrapped:
@@ -180,9 +179,6 @@ class RunCallback(BaseCallbackHandler):
             admitted = ADMITTED.get(None)
             call = admitted.pop() if admitted else self._start_tool(node, name, kwargs.get("tool_call_id"), arguments)
             self._owners[run_id], self._tools[run_id] = node, call
-
-    def has_rules_for(self, tool: str) -> bool:
-        return tool in self._run.workflow.profile.tools_with_rules
 
     def start_tool(self, name: str, call_id: object, arguments: object, parent_run_id: UUID | None) -> ToolSpan | None:
         """Start a call before LangChain does. Its callback then finds the call in `ADMITTED`."""
@@ -247,32 +243,6 @@ class RunCallback(BaseCallbackHandler):
         while self._nodes:
             self._nodes.popitem()[1].failed(GeneratorExit())
 
-    @property
-    def runs_the_hosts_code(self) -> bool:
-        return bool(self._tools or self._hand_written_nodes())
-
-    @staticmethod
-    def stop_stray_call(tool: str, suspects: Sequence["RunCallback"]) -> str | None:
-        """Stop a call that one of the *suspects* may have made. Unless a model asked for it, its row has no pair."""
-        recorder = suspects[0]._run.workflow.recorder
-        if refusal := refusal_unseen(recorder, tool):
-            report(
-                f"{tool!r} has rules, and does not run without its turn. Give a thread contextvars.copy_context().run"
-            )
-            for suspect in suspects:
-                suspect._stray_refusals.add(refusal)
-            if not any(suspect._run.requests.asks_for(tool) for suspect in suspects):
-                ToolCall(recorder, recorder.context_of_nobody(), "", tool, None).never_ran(NotRun.BLOCKED)
-        return refusal
-
-    @never_raises
-    def _end_refused_requests(self, outputs: object) -> None:
-        """Record as blocked each requested call whose answer in *outputs* is one of our refusals."""
-        for answer in messages.messages_in(outputs):
-            is_refused = any(text in str(value_at(answer, "content")) for text in list(self._stray_refusals))
-            if is_refused and (call := self._run.requests.take(messages.answered_call(answer))):
-                self._run.requests.never_started(call._replace(watched=True), NotRun.BLOCKED)
-
     def _hand_written_nodes(self) -> list[RunningNode]:
         return [node for node in list(self._nodes.values()) if not (node.is_stock or node.has_inner_nodes)]
 
@@ -293,7 +263,7 @@ class RunCallback(BaseCallbackHandler):
     def _start_node(
         self, name: object, state: object, metadata: Mapping[str, Any], outer: RunningNode | None, graph_name: object
     ) -> RunningNode:
-        step, agent = found_id(name, self._limits), self._run.where.agent
+        step, agent = found_id(name, self._limits), self.run.where.agent
         if outer is None:
             self._state.newest = as_mapping(state)
         else:
@@ -303,7 +273,7 @@ class RunCallback(BaseCallbackHandler):
             agent = named or (outer.span.node if is_subgraph else outer.agent)
             # Agents that run as tools all lie in the same node, so each goes by its own name.
             step = f"{named if named and not is_subgraph else outer.step}/{step}"
-        return RunningNode(self._run, self._state, step, agent, state, metadata, outer)
+        return RunningNode(self.run, self._state, step, agent, state, metadata, outer)
 
     def _end_run(self, run_id: UUID, inputs: object) -> RunningNode | None:
         if inputs is not None:  # a streaming run tells its input at its end
@@ -342,14 +312,10 @@ def drop_schemas(calls: Sequence[tuple[str, str]]) -> None:
         node.drop_schemas(calls)
 
 
-def refusal_of_stray_call(tool: str, known: RunCallback | None) -> str | None:
-    """Stop an action with rules that has no running node, and so no pair.
-
-    It has outlived its node in the *known* run, or a node or a tool may have handed it to a thread without context.
-    """
-    running = [each for each in list(_under_way) if each.runs_the_hosts_code] if _may_be_stray() else []
-    suspects = [each for each in ([known] if known else running) if each.has_rules_for(tool)]
-    return RunCallback.stop_stray_call(tool, suspects) if suspects else None
+def runs_that_may_have_strayed() -> list[Run]:
+    """Return the runs whose own code may have handed work to this thread, if it has no context."""
+    callbacks = list(_under_way) if _may_be_stray() else []
+    return [each.run for each in callbacks if each._tools or each._hand_written_nodes()]
 
 
 def _may_be_stray() -> bool:

@@ -5,12 +5,18 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from otel_novaberg.integrations.langgraph.state import listed, update_in
-from otel_novaberg.integrations.model_calls import token_count, tool_names
+from otel_novaberg.integrations.model_calls import token_count
 from otel_novaberg.model.record import TOOL_ERROR, CallStatus
 from otel_novaberg.support.dotted_paths import value_at
 from otel_novaberg.support.error_text import Failure
 
 _FRAMES_TO_THE_TOOL = 12
+# As LangChain names them, and as OpenAI does.
+_TOKEN_COUNTS = (
+    ("input_tokens", "prompt_tokens"),
+    ("output_tokens", "completion_tokens"),
+    ("input_token_details.cache_read", "prompt_tokens_details.cached_tokens"),
+)
 _PROVIDER_STATUS: Mapping[object, CallStatus] = {"success": CallStatus.OK, "error": CallStatus.FAILED}
 
 
@@ -49,43 +55,18 @@ def answered_call(message: object) -> str:
     return str(_field(message, "tool_call_id") or "")
 
 
-def model_name(metadata: Mapping[str, Any], parameters: Mapping[str, Any]) -> object:
-    return metadata.get("ls_model_name") or parameters.get("model") or parameters.get("model_name")
-
-
-def offered_tools(parameters: Mapping[str, Any]) -> list[str]:
-    """Return the names of the tools in a request, in the shapes of the common providers."""
-    return tool_names(listed(parameters.get("tools")))
-
-
 def reply_in(response: Any) -> Any:
     """Return the message in a model's response, or its text."""
     generation = response.generations[0][0] if response.generations and response.generations[0] else None
     return getattr(generation, "message", generation)
 
 
-def usage_of(response: Any, reply: object) -> Mapping[str, Any]:
+def tokens_of(response: Any, reply: object) -> list[int | None] | None:
+    """Return the counts of input, output and cached tokens, or None for a reply from LangChain's cache."""
     usage = _field(reply, "usage_metadata") or value_at(response, "llm_output.token_usage")
-    return usage if isinstance(usage, Mapping) else {}
-
-
-def is_from_cache(usage: Mapping[str, Any]) -> bool:
-    """Whether a reply came from LangChain's cache. Its cost is then 0, though it keeps its token counts."""
-    return usage.get("total_cost") == 0
-
-
-def token_counts(usage: Mapping[str, Any]) -> tuple[int | None, int | None]:
-    counts = (
-        usage.get("input_tokens", usage.get("prompt_tokens")),
-        usage.get("output_tokens", usage.get("completion_tokens")),
-    )
-    used, made = map(token_count, counts)
-    return used, made
-
-
-def cached_tokens(usage: Mapping[str, Any]) -> int | None:
-    count = value_at(usage, "input_token_details.cache_read", value_at(usage, "prompt_tokens_details.cached_tokens"))
-    return token_count(count)
+    if value_at(usage, "total_cost") == 0:  # the cache sets that, and keeps the counts
+        return None
+    return [token_count(value_at(usage, name, value_at(usage, other))) for name, other in _TOKEN_COUNTS]
 
 
 def result_in(output: object) -> object:

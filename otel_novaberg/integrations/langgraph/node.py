@@ -18,7 +18,7 @@ from otel_novaberg.integrations.langgraph.state import (
 from otel_novaberg.model.fingerprint import fingerprint
 from otel_novaberg.model.profile import NodeRun
 from otel_novaberg.model.record import IDLE_HOOK, NEXT, NO_DECISION, TOOL, Decision, NotRun
-from otel_novaberg.recording import AskedCall, NodeSpan, Run, ToolSpan
+from otel_novaberg.recording import AskedCall, NodeSpan, Run, ToolSpan, refusal_unseen
 from otel_novaberg.support.dotted_paths import MISSING, as_mapping, value_at
 from otel_novaberg.support.faults import report
 from otel_novaberg.support.ids import found_id
@@ -132,7 +132,7 @@ class RunningNode:
             if self._is_stock_model and (own := [call for call in self._asked_for if call[0] == call_id]):
                 self.drop_schemas(own)  # `create_agent` answers the call for its `response_format` by itself
             elif call := requests.take(call_id) or self._asked_elsewhere(call_id, message):
-                requests.never_started(call, self._why_not_run(message))
+                self._never_started(call, message)
                 stopped_a_call = True
         # A node may have asked its model without LangChain, or have had its whole result from a cache.
         if new and new[-1] is returned[-1] and not self.asked_a_model and (calls := tool_calls_in(new[-1])):
@@ -156,13 +156,16 @@ class RunningNode:
             return AskedCall(call_id, str(value_at(answer, "name", "")), self.span.node, self.agent, True)
         return None
 
-    def _why_not_run(self, answer: object) -> NotRun | None:
+    def _never_started(self, call: AskedCall, answer: object) -> None:
+        """Record a call that has got an *answer*, though we saw no tool start."""
         is_error = value_at(answer, "status") == "error"
-        if decided := _persons_decision(answer):
-            return decided
-        if self.step in self._run.steps_that_waited:
-            return NotRun.REJECTED if is_error else None
-        return NotRun.BLOCKED if is_error else NotRun.REPLACED
+        refusal = refusal_unseen(self._run.workflow.recorder, call.tool)
+        cause: NotRun | None = NotRun.BLOCKED if is_error else NotRun.REPLACED
+        if refusal and refusal in str(value_at(answer, "content")):  # we stopped it, in a thread without its turn
+            call, cause = call._replace(watched=True), NotRun.BLOCKED
+        elif self.step in self._run.steps_that_waited:
+            cause = NotRun.REJECTED if is_error else None
+        self._run.requests.never_started(call, _persons_decision(answer) or cause)
 
     def _decision(self, output: object, update: State, state: State) -> Decision:
         """Return the choices that the profile declares, with the tools, the reply and the route that were seen."""

@@ -5,14 +5,22 @@ That is done once, and only in a process that runs a graph with such rules. Any 
 
 import functools
 import threading
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 from langchain_core.messages import ToolMessage
 from langchain_core.tools import BaseTool
 
-from otel_novaberg.integrations.langgraph.callback import ADMITTED, RunCallback, refusal_of_stray_call, running_callback
-from otel_novaberg.recording import ToolSpan
+from otel_novaberg.integrations.langgraph.callback import (
+    ADMITTED,
+    RunCallback,
+    running_callback,
+    runs_that_may_have_strayed,
+)
+from otel_novaberg.model.record import NotRun
+from otel_novaberg.recording import ToolCall, ToolSpan, refusal_unseen
+from otel_novaberg.support.faults import report
 
 _wrapping = threading.Lock()  # a tool that two threads had wrapped would be stopped by its own call
 
@@ -31,25 +39,19 @@ def _wrap_tools() -> None:
     def run(tool: BaseTool, tool_input: Any, *args: Any, **options: Any) -> Any:
         callback = _callback_in(options)
         call = _start(callback, tool, tool_input, options)
-        if refusal := call.refusal() if call else refusal_of_stray_call(tool.name, callback):
+        if refusal := call.refusal() if call else _stop_stray_call(tool.name, callback):
             return _answer(tool, refusal, options)
-        token = ADMITTED.set([call] if call else [])
-        try:
+        with _admitted(call):
             return plain_run(tool, tool_input, *args, **options)
-        finally:
-            _leave(token)
 
     @functools.wraps(plain_arun)
     async def arun(tool: BaseTool, tool_input: Any, *args: Any, **options: Any) -> Any:
         callback = _callback_in(options)
         call = _start(callback, tool, tool_input, options)
-        if refusal := await call.refusal_async() if call else refusal_of_stray_call(tool.name, callback):
+        if refusal := await call.refusal_async() if call else _stop_stray_call(tool.name, callback):
             return _answer(tool, refusal, options)
-        token = ADMITTED.set([call] if call else [])
-        try:
+        with _admitted(call):
             return await plain_arun(tool, tool_input, *args, **options)
-        finally:
-            _leave(token)
 
     for method in (run, arun):
         setattr(BaseTool, method.__name__, method)
@@ -65,7 +67,7 @@ def _start(
     callback: RunCallback | None, tool: BaseTool, tool_input: Any, options: Mapping[str, Any]
 ) -> ToolSpan | None:
     """Start the call of a tool that has rules."""
-    if callback is None or not callback.has_rules_for(tool.name):
+    if callback is None or tool.name not in callback.run.workflow.profile.tools_with_rules:
         return None
     if isinstance(tool_input, str):
         tool_input = dict.fromkeys(list(tool.args)[:1], tool_input)
@@ -76,10 +78,30 @@ def _start(
     )
 
 
-def _leave(token: Any) -> None:
-    for call in ADMITTED.get():  # no callback has taken it, as another handler raised before the tool could run
-        call.never_ran(None)
-    ADMITTED.reset(token)
+def _stop_stray_call(tool: str, known: RunCallback | None) -> str | None:
+    """Stop an action with rules that has no running node, and so no pair.
+
+    It has outlived its node in the *known* run, or a node or a tool may have handed it to a thread without context.
+    """
+    runs = [known.run] if known else runs_that_may_have_strayed()
+    if not (suspects := [run for run in runs if tool in run.workflow.profile.tools_with_rules]):
+        return None
+    report(f"{tool!r} has rules, and does not run without its turn. Give a thread contextvars.copy_context().run")
+    recorder = suspects[0].workflow.recorder
+    if not any(run.requests.asks_for(tool) for run in suspects):  # else the node records it when it returns our text
+        ToolCall(recorder, recorder.context_of_nobody(), "", tool, None).never_ran(NotRun.BLOCKED)
+    return refusal_unseen(recorder, tool)
+
+
+@contextmanager
+def _admitted(call: ToolSpan | None) -> Iterator[None]:
+    token = ADMITTED.set(untaken := [call] if call else [])
+    try:
+        yield
+    finally:
+        for each in untaken:  # by our callback, as another handler raised before the tool could run
+            each.never_ran(None)
+        ADMITTED.reset(token)
 
 
 def _answer(tool: BaseTool, refusal: str, options: Mapping[str, Any]) -> Any:

@@ -45,10 +45,12 @@ class RunRecording(RunHooks[Any]):
         self.started_at: dict[str, float] = {}  # by call id; the SDK starts the clock of a timeout after this
         self.paused_inside: set[str] = set()  # the calls of agents as tools, whose own calls wait for a person
         self.admitted: dict[str, ToolSpan] = {}  # by id, the calls that their rules let pass, until their tools start
+        self.tools: dict[str, Any] = {}  # of the running agent, by name
         self.guardrail: Any = None  # once it has guarded one agent of the run, it guards all that follow
         self._host, self._config = options.get("hooks") or RunHooks(), options.get("run_config")
+        for hook in ("on_tool_end", "on_agent_start", "on_agent_end"):  # these tell us nothing
+            setattr(self, hook, getattr(self._host, hook))
         self._asked: Sequence[ToolRequest] = resumed
-        self._tools: dict[str, Any] = {}
         self._model: ModelSpan | None = None
         self._context: Any = None
         self._agent: Any = None
@@ -69,9 +71,6 @@ class RunRecording(RunHooks[Any]):
         except BaseException as error:
             self.end(None, error)
             raise
-
-    def note_tools(self, tools: Sequence[Any]) -> None:
-        self._tools = {tool.name: tool for tool in tools}
 
     @never_raises
     def end(self, result: Any, error: BaseException | None = None) -> None:
@@ -122,15 +121,6 @@ class RunRecording(RunHooks[Any]):
         self.started_at[getattr(context, "tool_call_id", "")] = time.monotonic()
         await self._host.on_tool_start(context, agent, tool)
 
-    async def on_tool_end(self, context: Any, agent: Any, tool: Any, result: Any) -> None:
-        await self._host.on_tool_end(context, agent, tool, result)
-
-    async def on_agent_start(self, context: Any, agent: Any) -> None:
-        await self._host.on_agent_start(context, agent)
-
-    async def on_agent_end(self, context: Any, agent: Any, output: Any) -> None:
-        await self._host.on_agent_end(context, agent, output)
-
     @never_raises
     def start_model(self) -> None:
         """Begin a call of the model, unless one is open. The guard makes several between two of the SDK's hooks."""
@@ -138,7 +128,7 @@ class RunRecording(RunHooks[Any]):
             return
         agent = self._agent
         self._settle()
-        offered = [*(self._tools if hasattr(agent, DEFINITION) else ()), *hand_offs_of(agent)]
+        offered = [*(self.tools if hasattr(agent, DEFINITION) else ()), *hand_offs_of(agent)]
         self._model = self.run.start_model(*model_of(agent, self._config), offered, agent.name)
 
     @never_raises
@@ -169,7 +159,7 @@ class RunRecording(RunHooks[Any]):
             self.run.end_tool(call, error=ApprovalRequired()) if call_id in (but or ()) else call.never_ran(None)
         asked, self._asked = self._asked, ()
         for request in (request for request in asked if request.id not in (but or ())):
-            tool = self._tools.get(request.tool)
+            tool = self.tools.get(request.tool)
             guards = (tool.tool_input_guardrails or ()) if isinstance(tool, FunctionTool) and request.watched else ()
             has_tripped = isinstance(error, ToolInputGuardrailTripwireTriggered) and error.guardrail in guards
             if self._context and self._context.is_tool_approved(request.tool, request.id) is False:

@@ -18,7 +18,7 @@ from otel_novaberg.integrations.agent_loop import AgentDefinition, arguments_in
 from otel_novaberg.integrations.copies import copy_with, plain_class_of
 from otel_novaberg.integrations.openai_agents.hooks import DEFINITION, RunRecording, hand_offs_of
 from otel_novaberg.integrations.openai_agents.model_guardrail import ModelGuardrail
-from otel_novaberg.integrations.openai_agents.tools import note_nested_run, recording_tool, watch_for_errors
+from otel_novaberg.integrations.openai_agents.tools import note_nested_run, recording_tool, watch_mcp_calls
 from otel_novaberg.integrations.turn_source import TurnOptions
 from otel_novaberg.recording import Recorder, ToolShape, check_actions
 from otel_novaberg.support.faults import never_raises
@@ -50,6 +50,7 @@ def instrumented(agent: Any, recorder: Recorder, options: TurnOptions) -> Any:
         if guards and not any(isinstance(one, ModelGuardrail) for one in each.output_guardrails):
             each.output_guardrails = [*each.output_guardrails, guards[0]]
     _wrap_runner()
+    watch_mcp_calls()
     return copied
 
 
@@ -72,11 +73,9 @@ def _copy_of(agent: Any, copies: dict[int, Any]) -> Any:
     plain = plain_class_of(agent)
 
     async def get_all_tools(self: Any, run_context: Any) -> list[Any]:
-        for server in self.mcp_servers:
-            watch_for_errors(server)
         tools = await plain.get_all_tools(self, run_context)
         if (recording := RunRecording.running()) is not None:
-            recording.note_tools(tools)
+            recording.tools = {tool.name: tool for tool in tools}
         definition = getattr(self, DEFINITION)
         return [
             recording_tool(tool, self.name, definition) if isinstance(tool, FunctionTool) else tool for tool in tools

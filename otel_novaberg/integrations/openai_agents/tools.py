@@ -4,12 +4,12 @@ import copy
 import functools
 import inspect
 import time
-from contextlib import suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any
 
 from agents import FunctionTool, ToolGuardrailFunctionOutput, ToolInputGuardrail, default_tool_error_function
+from agents.mcp import MCPUtil
 
 from otel_novaberg.integrations.agent_loop import AgentDefinition
 from otel_novaberg.integrations.openai_agents.hooks import ApprovalRequired, RunRecording
@@ -64,11 +64,6 @@ def _recording_copy(tool: FunctionTool, agent: str) -> FunctionTool:
     is_handled = hasattr(copied.on_invoke_tool, _BEFORE_HANDLING) and copied.on_invoke_tool is not tool.on_invoke_tool
     holder, name = (copied.on_invoke_tool, _BEFORE_HANDLING) if is_handled else (copied, "on_invoke_tool")
     invoke = getattr(holder, name)
-    # A host may list an MCP server's tool itself. Only that tool's function knows the server then.
-    for cell in getattr(invoke, "__closure__", None) or ():
-        with suppress(ValueError):  # the cell is empty
-            if hasattr(cell.cell_contents, "custom_data_extractor"):
-                watch_for_errors(cell.cell_contents)
 
     @functools.wraps(invoke)
     async def invoke_recording(context: Any, arguments: str) -> Any:
@@ -109,8 +104,22 @@ def note_nested_run(result: object) -> None:
         seen.runs.append(result)
 
 
+@functools.cache
+def watch_mcp_calls() -> None:
+    """Wrap the method that each call of an MCP tool goes through, also of one that the host has listed by itself."""
+    plain = vars(MCPUtil)["invoke_mcp_tool"].__func__
+
+    @functools.wraps(plain)
+    async def invoke_mcp_tool(cls: type, /, server: Any, *args: Any, **options: Any) -> Any:
+        if _SEEN.get():
+            _watch_for_errors(server)
+        return await plain(cls, server, *args, **options)
+
+    setattr(MCPUtil, plain.__name__, classmethod(invoke_mcp_tool))
+
+
 @never_raises
-def watch_for_errors(server: Any) -> None:
+def _watch_for_errors(server: Any) -> None:
     """Have an MCP server tell us of `isError`, which the SDK passes only to the server's extractor of custom data."""
     extract = getattr(server, "custom_data_extractor", None)
     if hasattr(extract, _WATCHED):

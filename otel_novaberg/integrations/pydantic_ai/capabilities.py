@@ -22,7 +22,6 @@ _CAUSES = {"denied": NotRun.REJECTED, "skipped": NotRun.REPLACED}
 class RunCapability(AbstractCapability[Any]):
     """The outermost capability. It records the run, and the calls that the host's capabilities stop.
 
-
     *answers* are the deferred results with which the host resumes an earlier run.
     """
 
