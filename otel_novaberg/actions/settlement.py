@@ -104,7 +104,9 @@ def settle(
             "It may have ended, or been settled. `audit` lists those that are open."
         )
     status = CallStatus.OK if effect else CallStatus.FAILED
-    if lines := [msgspec.json.encode(_settling_row(call.row, status)) + b"\n" for call in calls if call.row]:
+    for call in calls:
+        call.row = call.row and _settling_row(call.row, status)
+    if lines := [msgspec.json.encode(call.row) + b"\n" for call in calls if call.row]:
         history.store.insert_rows(b"".join(lines))
     # A call has one outcome, so the word on one of its subjects holds for the others.
     intents = [intent for call in calls for intent in call.intents]
