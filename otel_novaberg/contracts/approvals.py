@@ -9,9 +9,11 @@ from otel_novaberg.contracts.judgement import Judgement, Review, ReviewAction, S
 from otel_novaberg.model.errors import UsageError, suggestion
 from otel_novaberg.runtime import Runtime
 
+Changes = Mapping[str, object] | None  # to the result's fields; only a correction has any
+
 
 def apply_review(
-    runtime: Runtime, judgement: Judgement, verdict: ReviewAction, by: Signature, changes: Mapping[str, object] | None
+    runtime: Runtime, judgement: Judgement, verdict: ReviewAction, by: Signature, changes: Changes
 ) -> Judgement:
     """Return *judgement* after a person's verdict. Raise if the verdict is not allowed."""
     if judgement.stale_because:

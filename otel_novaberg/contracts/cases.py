@@ -6,8 +6,9 @@ from dataclasses import replace
 from datetime import UTC, datetime
 
 from otel_novaberg.contracts import gate, reports
-from otel_novaberg.contracts.approvals import apply_review
-from otel_novaberg.contracts.judgement import Act, Gate, Judgement, Review, ReviewAction, Signature
+from otel_novaberg.contracts.approvals import Changes, apply_review
+from otel_novaberg.contracts.judgement import Act, Gate, Judgement, ReviewAction, Signature
+from otel_novaberg.contracts.leases import leased
 from otel_novaberg.contracts.ledger import ENTITY_TYPE, Ledger, case_prefix, judgements_in
 from otel_novaberg.contracts.values import Json
 from otel_novaberg.erase import erase_events, erase_turn
@@ -16,7 +17,6 @@ from otel_novaberg.model.record import Pair, may_read, member
 from otel_novaberg.recording.cleaning import Cleaner
 from otel_novaberg.recording.context import running_pair
 from otel_novaberg.runtime import HasRuntime, Runtime
-from otel_novaberg.store import events
 from otel_novaberg.support.formatting import exactly
 from otel_novaberg.support.ids import checked_id, checked_pair
 
@@ -70,7 +70,7 @@ def erase_case(log: HasRuntime | Runtime, case_id: object, pair: Sequence[object
     runtime = log if isinstance(log, Runtime) else log.runtime
     first = known_chain(runtime, case_id, running_pair() if pair is None else pair)[0]
     ledger = Ledger(runtime, first.case, first.pair)
-    with events.lock(runtime.store, "case", ledger.prefix):
+    with leased(runtime.store, "case", ledger.prefix):
         chain = ledger.read()
         # The events go last, since an interrupted erasure can be repeated only while they are there.
         erase_turn(runtime.store, ledger.case, ledger.pair)
@@ -87,7 +87,7 @@ def chain_of(runtime: Runtime, case_id: object, pair: Sequence[object] | None) -
     limits = runtime.settings.limits
     case = checked_id(case_id, "case id", limits)
     if pair is not None:
-        return Ledger(runtime, case, checked_pair(pair, limits)).read()
+        return runtime.in_time(Ledger(runtime, case, checked_pair(pair, limits)).read)
     chain = judgements_in(runtime.store.query("contracts/case", prefix=case_prefix(case)))
     if unpaired := [judgement for judgement in chain if judgement.pair is None]:
         return unpaired
@@ -129,22 +129,15 @@ def sign(runtime: Runtime, name: object, source: str, note: str) -> Signature:
 
 
 def submit_review(
-    runtime: Runtime,
-    judgement: Judgement,
-    verdict: str,
-    by: Signature,
-    changes: Mapping[str, object] | None,
-    revision: int | None = None,
+    runtime: Runtime, judgement: Judgement, verdict: str, by: Signature, changes: Changes, revision: int | None
 ) -> Judgement:
     """Store a review of a judgement at the *revision* that the reviewer saw. Left out, it applies to the latest."""
     chosen = member(ReviewAction, verdict)
 
     def edit(now: Judgement) -> Judgement:
-        if revision is not None and now.revision != revision:
-            if _is_duplicate(now, revision, Review(verdict=chosen, by=by), changes or {}):
-                return now
-            raise _conflict_error(runtime, now, revision)
-        reviewed = apply_review(runtime, now, chosen, by, changes)
+        if revision == now.revision - 1 and _is_last_review(now, chosen, by, changes or {}):
+            return now  # as after a double click
+        reviewed = preview_review(runtime, now, chosen, by, changes, revision)
         return replace(
             reviewed, awaits_run=reviewed.passed and (now.awaits_run or not now.passed or reviewed.result != now.result)
         )
@@ -156,22 +149,18 @@ def submit_review(
     return done
 
 
-def preview_correction(
-    runtime: Runtime, judgement: Judgement, by: Signature, changes: Mapping[str, object], revision: int
+def preview_review(
+    runtime: Runtime, now: Judgement, verdict: ReviewAction, by: Signature, changes: Changes, revision: int | None
 ) -> Judgement:
-    """Return the judgement as a correction would leave it, or raise as `submit_review` would. Nothing is stored."""
-    if judgement.revision != revision:
-        raise _conflict_error(runtime, judgement, revision)
-    return apply_review(runtime, judgement, ReviewAction.CORRECT, by, changes)
+    """Return the judgement as a review would leave it, or raise. Nothing is stored."""
+    if revision is not None and now.revision != revision:
+        raise _conflict_error(runtime, now, revision)
+    return apply_review(runtime, now, verdict, by, changes)
 
 
-def _is_duplicate(now: Judgement, revision: int, review: Review, changes: Mapping[str, object]) -> bool:
-    """Whether this very review is the one change since *revision*, as after a double click."""
-    if now.revision != revision + 1 or not now.reviews:
-        return False
-    last = now.reviews[-1]
-    is_the_same = (last.verdict, last.by.name, last.by.note) == (review.verdict, review.by.name, review.by.note)
-    return is_the_same and all(now.result.get(name) == value for name, value in changes.items())
+def _is_last_review(now: Judgement, verdict: ReviewAction, by: Signature, changes: Mapping[str, object]) -> bool:
+    last = [(review.verdict, review.by.name, review.by.note) for review in now.reviews[-1:]]
+    return last == [(verdict, by.name, by.note)] and changes.items() <= now.result.items()
 
 
 def _conflict_error(runtime: Runtime, now: Judgement, revision: int) -> Outdated:

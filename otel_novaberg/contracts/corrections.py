@@ -2,8 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Protocol
-from weakref import WeakValueDictionary
+from weakref import WeakKeyDictionary
 
 from otel_novaberg.contracts.checks import evidence_problems, schema_problems
 from otel_novaberg.contracts.contract import Contract
@@ -13,18 +12,12 @@ from otel_novaberg.contracts.values import plain, storable
 from otel_novaberg.model.errors import UsageError, suggestion
 from otel_novaberg.runtime import Runtime
 
-
-class _HasContract(Protocol):
-    contract: Contract
+_contracts: WeakKeyDictionary[Runtime, dict[str, Contract]] = WeakKeyDictionary()
 
 
-# A step keeps its runtime alive, so the runtime's id is not reused while the entry lasts.
-_steps: WeakValueDictionary[tuple[int, str], _HasContract] = WeakValueDictionary()
-
-
-def check_with(runtime: Runtime, step: _HasContract) -> None:
-    """Register *step*, so that corrections made through *runtime* are validated by its output class."""
-    _steps[id(runtime), step.contract.fingerprint] = step
+def check_with(runtime: Runtime, contract: Contract) -> None:
+    """Register *contract*, so that corrections made through *runtime* are validated by its output class."""
+    _contracts.setdefault(runtime, {})[contract.fingerprint] = contract
 
 
 def corrected(runtime: Runtime, judgement: Judgement, changes: Mapping[str, object]) -> Judgement:
@@ -40,8 +33,8 @@ def corrected(runtime: Runtime, judgement: Judgement, changes: Mapping[str, obje
         raise UsageError("This correction changes nothing. Change a field, or accept the result.")
     if problem := first_problem(judgement.schema, result):
         raise UsageError(f"The correction breaks the schema: {problem}.")
-    step = _steps.get((id(runtime), judgement.fingerprint))
-    if step and (broken := schema_problems(step.contract, result)):
+    contract = _contracts.get(runtime, {}).get(judgement.fingerprint)
+    if contract and (broken := schema_problems(contract, result)):
         raise UsageError(" ".join(broken))
     # The stored input may be cut or masked, so what passed against the whole one is not checked again.
     passed = () if judgement.state is State.REFUSED else judgement.result.get("evidence", ())
@@ -49,4 +42,4 @@ def corrected(runtime: Runtime, judgement: Judgement, changes: Mapping[str, obje
     if problems := evidence_problems({"evidence": new}, judgement.input):
         raise UsageError(f"{problems[0]} Correct the evidence too.")
     ordered = {name: result[name] for name in fields if name in result}
-    return replace(judgement, result=ordered, unconfirmed=not (step or is_complete(judgement.schema)))
+    return replace(judgement, result=ordered, unconfirmed=not (contract or is_complete(judgement.schema)))

@@ -12,6 +12,7 @@ from pydantic import TypeAdapter
 from otel_novaberg.contracts.checks import ValidatedResult
 from otel_novaberg.contracts.contract import Contract, random_sample
 from otel_novaberg.contracts.judgement import Gate
+from otel_novaberg.contracts.leases import leased
 from otel_novaberg.contracts.safety import Checks, Safety
 from otel_novaberg.contracts.threshold import ThresholdCalibration, calibrated
 from otel_novaberg.model.fingerprint import digest
@@ -24,7 +25,6 @@ STOPPED = (
 )
 
 _ENTITY_TYPE = "contract"
-_CALIBRATION = TypeAdapter(ThresholdCalibration)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,6 +38,9 @@ class Registration:
     @property
     def threshold(self) -> float | None:
         return self.calibration.threshold if self.calibration and not self.changed else None
+
+
+_REGISTRATION = TypeAdapter(Registration)
 
 
 def _general_rule(contract: Contract, stored: Registration) -> tuple[Gate | None, str]:
@@ -78,23 +81,18 @@ def is_sampled(contract: Contract, judgement_id: str) -> bool:
 
 def register(store: Store, contract: Contract, measured: ThresholdCalibration | None = None) -> Registration:
     """Return what the store knows of *contract*. Store it if it is new, and *measured* if it has no calibration."""
-    prefix = f"{contract.name}/{contract.version}/"
-    with events.lock(store, _ENTITY_TYPE, prefix):
-        known = events.query(store, "contracts/fingerprints", prefix=prefix)
-        own = next((event for event in known if event.entity_id == prefix + contract.fingerprint), None)
-        first = known[0].payload["parts"] if known else contract.parts
-        changed = tuple(name for name, part in contract.parts.items() if first.get(name, part) != part)
-        stored = Registration(changed=changed, stopped=bool(own and own.payload.get("stopped")))
-        if own and own.payload["calibration"]:
-            stored = replace(stored, calibration=_CALIBRATION.validate_python(own.payload["calibration"]))
-        elif measured or not own:
-            # Without examples there is nothing to run, and the report can say at once how many it takes.
-            if not (measured or contract.model is None or random_sample(contract.eval_set)):
-                measured = calibrated((), contract.target_error)
-            stored = replace(stored, calibration=measured)
-            events.append(store, _event(prefix, contract, stored, own))
-    if changed:
-        report(f"The contract {contract} changed without a new version ({', '.join(changed)}); results wait")
+    stored, own = _read(store, contract)
+    if measured or not own:
+        with leased(store, _ENTITY_TYPE, _prefix(contract.name, contract.version)) as lease:
+            stored, own = _read(store, contract)
+            if not stored.calibration and (measured or not own):
+                # Without examples there is nothing to run, and the report can say at once how many it takes.
+                if not (measured or contract.model is None or random_sample(contract.eval_set)):
+                    measured = calibrated((), contract.target_error)
+                stored = replace(stored, calibration=measured)
+                lease.end(_event(contract, stored, own))
+    if stored.changed:
+        report(f"The contract {contract} changed without a new version ({', '.join(stored.changed)}); results wait")
     return stored
 
 
@@ -103,27 +101,37 @@ def stop_if_unsafe(store: Store, fingerprint: str) -> None:
     for version in store.query("contracts/versions", fingerprint=fingerprint):
         if version["threshold"] is None or version["stopped"] or Checks.of(version).status() is not Safety.NOT_SAFE:
             continue
-        prefix = f"{version['contract']}/{version['version']}/"
-        with events.lock(store, _ENTITY_TYPE, prefix):
-            if last := events.latest(store, _ENTITY_TYPE, prefix + fingerprint):
-                payload = {**last.payload, "stopped": True}
-                events.append(store, replace(last, revision=last.revision + 1, time=datetime.now(UTC), payload=payload))
+        # This needs no lease, as a stop is the only change that a calibrated contract can still get.
+        if last := events.latest(store, _ENTITY_TYPE, _prefix(version["contract"], version["version"]) + fingerprint):
+            payload = {**last.payload, "stopped": True}
+            events.append(store, replace(last, revision=last.revision + 1, time=datetime.now(UTC), payload=payload))
 
 
-def _event(prefix: str, contract: Contract, stored: Registration, earlier: events.Event | None) -> events.Event:
+def _read(store: Store, contract: Contract) -> tuple[Registration, events.Event | None]:
+    """Return what the store knows of *contract*, and the event of this very fingerprint."""
+    known = events.query(store, "contracts/fingerprints", prefix=_prefix(contract.name, contract.version))
+    own = next((event for event in known if event.payload["fingerprint"] == contract.fingerprint), None)
+    first = known[0].payload["parts"] if known else contract.parts
+    changed = [name for name, part in contract.parts.items() if first.get(name, part) != part]
+    return _REGISTRATION.validate_python({**(own.payload if own else {}), "changed": changed}), own
+
+
+def _prefix(name: str, version: str | int) -> str:
+    return f"{name}/{version}/"
+
+
+def _event(contract: Contract, stored: Registration, earlier: events.Event | None) -> events.Event:
     now = datetime.now(UTC)
-    payload = {
+    payload = _REGISTRATION.dump_python(stored, mode="json") | {
         "contract": contract.name,
         "version": str(contract.version),
         "fingerprint": contract.fingerprint,
         "first_used": earlier.payload["first_used"] if earlier else f"{now:%F %T.%f}",
         "parts": contract.parts,
-        "changed": stored.changed,
         "model": contract.model,
         "target_error": contract.target_error,
         "threshold": None if contract.approvals else stored.threshold,
         "rule": _general_rule(contract, stored)[1],
-        "calibration": stored.calibration and _CALIBRATION.dump_python(stored.calibration, mode="json"),
     }
-    revision = earlier.revision + 1 if earlier else 0
-    return events.Event(_ENTITY_TYPE, prefix + contract.fingerprint, revision, now, payload)
+    entity_id = _prefix(contract.name, contract.version) + contract.fingerprint
+    return events.Event(_ENTITY_TYPE, entity_id, earlier.revision + 1 if earlier else 0, now, payload)

@@ -4,19 +4,19 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from otel_novaberg.contracts import chain, gate, spans
 from otel_novaberg.contracts.checks import Task, judge_and_validate, schema_problems
 from otel_novaberg.contracts.contract import Contract
 from otel_novaberg.contracts.judgement import Act, Gate, Judgement, State
+from otel_novaberg.contracts.leases import leased
 from otel_novaberg.contracts.ledger import Ledger
 from otel_novaberg.contracts.values import Json, plain, storable, value_digest
 from otel_novaberg.model.errors import NovabergError
 from otel_novaberg.model.fingerprint import digest
 from otel_novaberg.model.record import id_source, may_read
 from otel_novaberg.recording import treat_as_interruption
-from otel_novaberg.store import events
 
 _STANDING = {Gate.AUTOMATIC: State.ACCEPTED, Gate.HELD: State.WAITING, Gate.REFUSED: State.REFUSED}
 _ADVICE = {
@@ -65,6 +65,16 @@ class StepSpec:
     undo: str
 
 
+class _Found(NamedTuple):
+    key: str
+    basis: tuple[tuple[str, str], ...]
+    known: Judgement | None
+
+    @property
+    def current(self) -> Judgement | None:
+        return self.known if self.known and not self.known.stale_because else None
+
+
 @dataclass(frozen=True, slots=True)
 class HandOver:
     spec: StepSpec
@@ -73,21 +83,36 @@ class HandOver:
 
     def run(self) -> Json:
         """Return the result that is handed on, or raise `Held`."""
-        # The lock covers the model call, so that a second process waits for this answer.
-        with events.lock(self.ledger.runtime.store, "step", self.ledger.prefix + self.spec.name):
-            judgement = self._require_passed(self._find_or_judge())
-            if judgement.state is State.CORRECTED:
-                judgement = self._require_passed(self._revalidate(judgement))
-            if self.spec.act:
-                judgement = self._require_passed(self._run_action(judgement, self.spec.act))
-            if judgement.awaits_run:
-                handed_on = judgement.result
-                self.ledger.update(
-                    judgement.id, lambda now: replace(now, awaits_run=now.awaits_run and now.result != handed_on)
-                )
+        runtime = self.ledger.runtime
+        judgement: Judgement | None = runtime.in_time(self._look_up).current
+        if judgement is None or self._next_task(judgement):
+            # The lease covers the model call and the action, so that a second process waits for their outcome.
+            with leased(runtime.store, "step", self.ledger.prefix + self.spec.name) as lease:
+                found = self._look_up()
+                judgement = found.current or self._enter(found)
+                while judgement and (task := self._next_task(judgement)):
+                    lease.check()
+                    judgement = task(judgement)
+        if judgement is None:
+            raise Held(self.ledger.case, self.spec.name, State.STALE, "The case was erased meanwhile.", None)
+        if not judgement.passed:
+            raise Held(judgement.case, judgement.step, judgement.state, judgement.explanation, judgement.id)
         return judgement.result
 
-    def _find_or_judge(self) -> Judgement:
+    def _next_task(self, judgement: Judgement) -> Callable[[Judgement], Judgement | None] | None:
+        """Return what is left to do before a result is handed on. A review may come in between any two of these."""
+        if not judgement.passed:
+            return None
+        if judgement.state is State.CORRECTED and (
+            judgement.unconfirmed or schema_problems(self.spec.contract, judgement.result)
+        ):
+            return self._revalidate
+        if self.spec.act and not (judgement.open_act and judgement.open_act.done):
+            # The action is stored first, so that it can be compensated even if the process dies during it.
+            return self._act if judgement.open_act else self._plan_action
+        return self._note_run if judgement.awaits_run else None
+
+    def _look_up(self) -> _Found:
         spec, contract = self.spec, self.spec.contract
         stored = self.ledger.read_all()
         earlier = [judgement for judgement in stored if may_read(self.ledger.pair, judgement.id_source)]
@@ -98,14 +123,16 @@ class HandOver:
         key = digest(self.ledger.prefix, spec.name, contract.name, str(contract.version), value_digest(self.given))
         if any(judgement.id == key for judgement in stored if judgement not in earlier):
             key = digest(key, id_source(self.ledger.pair))
-        known = next((judgement for judgement in earlier if judgement.id == key), None)
-        if known and not known.stale_because:
-            return known
+        return _Found(key, basis, next((judgement for judgement in earlier if judgement.id == key), None))
+
+    def _enter(self, found: _Found) -> Judgement:
+        """Make a new judgement the step's current one, or a stale one whose input has come back."""
+        key, basis, known = found
         made = known or self._judge(key)
-        is_stopped = known is not None and gate.register(self.ledger.runtime.store, contract).stopped
+        is_stopped = known is not None and gate.register(self.ledger.runtime.store, self.spec.contract).stopped
 
         def enter(now: chain.Chain) -> chain.Chain:
-            # Another machine may have been faster, and an erasure may have taken the basis.
+            # It may have changed since it was read, and an erasure may have taken the basis.
             judgement = next((other for other in now if other.id == key), made)
             if is_stopped and judgement.gate is Gate.AUTOMATIC and not judgement.reviews:
                 judgement = replace(judgement, standing=State.WAITING, reason=gate.STOPPED)
@@ -152,58 +179,38 @@ class HandOver:
 
     def _revalidate(self, judgement: Judgement) -> Judgement | None:
         """Check a corrected result against the output's validators, which the reviewer's process may have lacked."""
-        problems = schema_problems(self.spec.contract, judgement.result)
-        if not (problems or judgement.unconfirmed):
-            return judgement
+        if not (problems := schema_problems(self.spec.contract, judgement.result)):
+            return self._amend(judgement, unconfirmed=False)
+        reason = f"The contract's Python validators refused the correction. {' '.join(problems)}"
+        return self._amend(judgement, unconfirmed=False, standing=State.REFUSED, reason=reason)
 
-        def settle(now: Judgement) -> Judgement:
-            if now.result != judgement.result or not now.passed:
-                return now
-            if not problems:
-                return replace(now, unconfirmed=False)
-            reason = f"The contract's Python validators refused the correction. {' '.join(problems)}"
-            return replace(now, unconfirmed=False, standing=State.REFUSED, reason=reason)
+    def _plan_action(self, judgement: Judgement) -> Judgement | None:
+        result_digest = chain.action_digest(judgement)
+        key = digest(judgement.id, *(earlier.key for earlier in judgement.acts), result_digest)
+        planned = Act(key=key, result_digest=result_digest, undo=self.spec.undo, time=datetime.now(UTC))
+        return self._amend(judgement, acts=(*judgement.acts, planned))
 
-        changed = self.ledger.update(judgement.id, settle)
-        return self._revalidate(changed) if changed and changed.passed else changed
-
-    def _run_action(self, judgement: Judgement, act: Callable[[Action], object]) -> Judgement | None:
-        if judgement.open_act and judgement.open_act.done:
-            return judgement
-        # The action is stored first, so that it can be compensated even if the process dies during it.
-        judgement = self._require_passed(self.ledger.update(judgement.id, self._with_act))
-        begun = judgement.open_act
-        assert begun is not None
-        result = plain(judgement.result, "The result")
+    def _act(self, judgement: Judgement) -> Judgement | None:
+        assert self.spec.act
+        assert judgement.open_act
+        key, result = judgement.open_act.key, plain(judgement.result, "The result")
         with self._recording():
-            act(Action(key=begun.key, case=judgement.case, input=self.given, result=result))
+            self.spec.act(Action(key=key, case=judgement.case, input=self.given, result=result))
 
         def finish(now: Judgement) -> Judgement:
-            acts = tuple(replace(one, done=True) if one.key == begun.key else one for one in now.acts)
-            return replace(now, acts=acts)
+            return replace(now, acts=tuple(replace(one, done=True) if one.key == key else one for one in now.acts))
 
-        finished = self.ledger.update(judgement.id, finish)
-        # A correction that came during the action calls for another.
-        return self._run_action(finished, act) if finished and finished.passed else finished
+        return self.ledger.update(judgement.id, finish)
 
-    def _with_act(self, judgement: Judgement) -> Judgement:
-        if judgement.open_act or not judgement.passed:
-            return judgement
-        act = Act(
-            key=digest(judgement.id, *(earlier.key for earlier in judgement.acts), chain.action_digest(judgement)),
-            result_digest=chain.action_digest(judgement),
-            undo=self.spec.undo,
-            time=datetime.now(UTC),
+    def _note_run(self, judgement: Judgement) -> Judgement | None:
+        return self._amend(judgement, awaits_run=False)
+
+    def _amend(self, seen: Judgement, **changes: Any) -> Judgement | None:
+        """Store *changes*, unless the judgement has changed since it was *seen*. Return it as it is then."""
+        return self.ledger.update(
+            seen.id, lambda now: replace(now, **changes) if now.revision == seen.revision else now
         )
-        return replace(judgement, acts=(*judgement.acts, act))
 
     def _recording(self) -> AbstractContextManager[None]:
         ledger = self.ledger
         return spans.recording_in_case(ledger.runtime, self.spec.contract, self.spec.name, ledger.case, ledger.pair)
-
-    def _require_passed(self, judgement: Judgement | None) -> Judgement:
-        if judgement is None:
-            raise Held(self.ledger.case, self.spec.name, State.STALE, "The case was erased meanwhile.", None)
-        if not judgement.passed:
-            raise Held(judgement.case, judgement.step, judgement.state, judgement.explanation, judgement.id)
-        return judgement

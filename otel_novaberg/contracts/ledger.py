@@ -10,6 +10,7 @@ from pydantic import TypeAdapter
 from otel_novaberg.contracts import spans
 from otel_novaberg.contracts.chain import Chain, with_consequences
 from otel_novaberg.contracts.judgement import Judgement
+from otel_novaberg.contracts.leases import leased
 from otel_novaberg.model.fingerprint import digest
 from otel_novaberg.model.record import Pair, may_read
 from otel_novaberg.runtime import Runtime
@@ -36,9 +37,7 @@ class Ledger:
         return [judgement for judgement in self.read_all() if may_read(self.pair, judgement.id_source)]
 
     def read_all(self) -> list[Judgement]:
-        return judgements_in(
-            self.runtime.in_time(lambda: self.runtime.store.query("contracts/case", prefix=self.prefix))
-        )
+        return judgements_in(self.runtime.store.query("contracts/case", prefix=self.prefix))
 
     def at_revision(self, judgement_id: str, revision: int) -> Judgement | None:
         rows = self.runtime.store.query(
@@ -48,8 +47,7 @@ class Ledger:
 
     def change(self, edit: Callable[[Chain], Chain]) -> dict[str, Judgement]:
         """Apply *edit* and all that follows from it, in one insert. Return the case's judgements by id."""
-        store = self.runtime.store
-        with events.lock(store, "case", self.prefix):
+        with leased(self.runtime.store, "case", self.prefix) as lease:
             now = datetime.now(UTC)
             chain = self.read()
             before = {judgement.id: judgement for judgement in chain}
@@ -58,7 +56,7 @@ class Ledger:
                 for judgement in with_consequences(edit(chain), now)
                 if judgement != before.get(judgement.id)
             ]
-            events.append(store, *(self._event(judgement, now) for judgement in changed))
+            lease.end(*(self._event(judgement, now) for judgement in changed))
         for judgement in changed:
             spans.record_change(self.runtime, before.get(judgement.id), judgement)
         return before | {judgement.id: judgement for judgement in changed}

@@ -99,13 +99,10 @@ def contract_names(store: Store) -> list[str]:
 def contract_versions(store: Store, contract: str | None = None) -> list[Row]:
     """Return the figures of each contract version, over all pairs."""
     bands = store.query("contracts/confidence")
-    return [
-        version
-        | _safety(version)
-        | {"bands": [band for band in bands if band["fingerprint"] == version["fingerprint"]]}
-        for version in store.query("contracts/versions", fingerprint="")
-        if contract in (None, version["contract"])
-    ]
+    versions = [row for row in store.query("contracts/versions", fingerprint="") if contract in (None, row["contract"])]
+    for version in versions:
+        version |= _safety(version) | {"bands": [one for one in bands if one["fingerprint"] == version["fingerprint"]]}
+    return versions
 
 
 def _safety(version: Row) -> Json:

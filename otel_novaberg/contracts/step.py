@@ -38,7 +38,7 @@ class _Step:
         self._runtime = runtime
         self._spec = spec
         self._has_run = False
-        corrections.check_with(runtime, self)
+        corrections.check_with(runtime, spec.contract)
 
     def _hand_over(self, spec: StepSpec, state: object) -> Json:
         spans.label_running_node(spec.contract)
@@ -84,11 +84,9 @@ class _Step:
         return value
 
     def _pair(self, state: object) -> Pair | None:
-        if pair := running_pair():
+        if (pair := running_pair()) or not (paths := self._runtime.profile.pair):
             return pair
-        if paths := self._runtime.profile.pair:
-            return found_pair(value_at(state, paths[0]), value_at(state, paths[1]), self._runtime.settings.limits)
-        return None
+        return found_pair(value_at(state, paths[0]), value_at(state, paths[1]), self._runtime.settings.limits)
 
 
 class Step(_Step):

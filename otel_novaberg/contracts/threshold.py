@@ -17,6 +17,7 @@ RISK = 0.05
 
 _RISK_PER_TEST = RISK / len(GRID)
 _MOST_EXAMPLES = 1_000_000
+_BOUND_STEPS = 2**40
 
 
 class Score(NamedTuple):
@@ -77,13 +78,8 @@ def calibrated(scores: Sequence[Score], target_error: float) -> ThresholdCalibra
 
 def error_bound(errors: int, examples: int) -> float:
     """Return the Clopper-Pearson upper bound of an error rate, at the risk of one test."""
-    if errors == examples:
-        return 1.0
-    low, high = errors / examples, 1.0
-    for _ in range(40):
-        middle = (low + high) / 2
-        low, high = (low, middle) if _is_shown_under(errors, examples, middle) else (middle, high)
-    return high
+    steps = range(_BOUND_STEPS)
+    return bisect_left(steps, True, key=lambda at: _is_shown_under(errors, examples, at / _BOUND_STEPS)) / _BOUND_STEPS
 
 
 def _level(scores: Sequence[Score], threshold: float) -> GridPoint:

@@ -6,10 +6,9 @@ from datetime import UTC, datetime, timedelta
 
 from otel_novaberg.demo.companion import Companion
 from otel_novaberg.demo.script import LINES
-from otel_novaberg.demo.storage import LABELS, refuse_other_data, wait_until_stored
+from otel_novaberg.demo.storage import LABELS, wait_until_stored, was_played
 from otel_novaberg.model.record import Pair
 from otel_novaberg.store.store import Store
-from otel_novaberg.turns import listing
 
 TURNS = 200
 PAIR = Pair("demo", "nova")
@@ -49,6 +48,4 @@ def play_and_reflect(companion: Companion, progress: Callable[[str], None]) -> N
 
 
 def is_played(store: Store) -> bool:
-    """Whether the store has the demo's turns. Raise if it holds anyone else's data."""
-    refuse_other_data(store, [PAIR.user_id], PAIR.character_id)
-    return PAIR in listing.pairs(store)
+    return was_played(store, [PAIR.user_id], PAIR.character_id, f"demo-{TURNS:03}")

@@ -11,17 +11,16 @@ LABELS = {"data": "simulated"}
 _FLUSH_SECONDS = 120
 
 
-def refuse_other_data(store: Store, user_ids: Sequence[str], character_id: str) -> None:
-    """Raise if the store holds anything but simulated turns of these users with this agent."""
+def was_played(store: Store, user_ids: Sequence[str], character_id: str, last_turn_id: str) -> bool:
+    """Whether the example of these users and this agent was played to its last turn.
+
+    Raise if the store holds any other data, or a run that was stopped midway, as a replay would double that.
+    """
     [other] = store.query("demo/other_data", user_ids=list(user_ids), character_id=character_id)
     if other["turns"] and other["turns"] == other["simulated_turns"]:
         raise UsageError(f"The store {store.location} holds other simulated data. Give each example its own store.")
     if other["found"]:
         raise UsageError(f"The store {store.location} holds real data. The demo keeps out of it.")
-
-
-def is_finished(store: Store, last_turn_id: str) -> bool:
-    """Whether an example was played to its last turn. Raise if it was stopped midway, as a replay would double it."""
     [played] = store.query("demo/played", last_turn_id=last_turn_id)
     if played["turns"] and not played["finished"]:
         raise UsageError(f"The store {store.location} holds a run that was stopped midway. Pass an empty store.")

@@ -4,7 +4,7 @@ import random
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 
-from otel_novaberg.demo.storage import LABELS, is_finished, refuse_other_data, wait_until_stored
+from otel_novaberg.demo.storage import LABELS, wait_until_stored, was_played
 from otel_novaberg.log import PipelineLog
 from otel_novaberg.model.profile import Dimension, Profile
 from otel_novaberg.model.record import Pair
@@ -27,9 +27,7 @@ _SEED = 1
 
 
 def is_played(store: Store) -> bool:
-    """Whether the store has this example's turns. Raise if it holds any other data."""
-    refuse_other_data(store, [PAIR.user_id], PAIR.character_id)
-    return is_finished(store, _turn_id(_TURNS))
+    return was_played(store, [PAIR.user_id], PAIR.character_id, _turn_id(_TURNS))
 
 
 def play(log: PipelineLog, progress: Callable[[str], None]) -> None:

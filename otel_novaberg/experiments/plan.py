@@ -4,6 +4,7 @@ import json
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from typing import Any
 
 from otel_novaberg.experiments.quantities import Quantity, values_named
 from otel_novaberg.experiments.scripts import Scripts
@@ -53,6 +54,12 @@ class Plan:
         given = [(rule.text, rule.dimension, rule.promotes, rule.strength) for rule in (self.intention, self.placebo)]
         setting = (self.margin, self.arms, self.data_set, self.frozen, self.character_id, self.profile)
         return digest(json.dumps([self.name, list(self.scripts.items()), given, self.quantity.identity, setting]))
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        """What both the report and the stored run say of the plan."""
+        own = {name: getattr(self, name) for name in ("name", "data_set", "frozen", "margin")}
+        return own | {"quantity": self.quantity.name, "is_share": self.quantity.is_share}
 
     @property
     def script_digests(self) -> list[str]:

@@ -113,16 +113,11 @@ def report_on(plan: Plan, readings: Sequence[Mapping[str, Measurement]], *, expe
         for arm, against in plan.comparisons
     )
     return Report(
+        **plan.summary,
         id=experiment_id,
-        name=plan.name,
         run=run,
         intention=plan.intention.text,
         strength=plan.intention.strength,
-        quantity=plan.quantity.name,
-        is_share=plan.quantity.is_share,
-        margin=plan.margin,
-        data_set=plan.data_set,
-        frozen=plan.frozen,
         verdict=effects[0].verdict,
         effects=effects,
         readings=dict(zip(plan.scripts, readings, strict=True)),

@@ -6,7 +6,7 @@ from contextlib import closing
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
-from otel_novaberg.experiments.host import Fingerprint, Host, Progress, Reset, RunTurn, character_for
+from otel_novaberg.experiments.host import Fingerprint, Host, Reset, RunTurn, character_for
 from otel_novaberg.experiments.plan import intention_from
 from otel_novaberg.experiments.quantities import NothingRecorded
 from otel_novaberg.experiments.report import NOT_FROZEN
@@ -63,7 +63,6 @@ def season(
     fingerprint: Fingerprint | None = None,
     data_set: str = DataSet.CALIBRATION,
     character: str | None = None,
-    progress: Progress | None = None,
 ) -> Season:
     """Play *episodes*, each the written turns of some personas. Both arms start with *intentions* and *core*.
 
@@ -91,7 +90,7 @@ def season(
             for rule in starting:
                 repository.put(runtime, pair, rule)
             refresh_caches(runtime, pair)
-        states = _play(log, host, scripts, pairs, timedelta(days=days_between), progress or (lambda _: None))
+        states = _play(log, host, scripts, pairs, timedelta(days=days_between))
     courses = tuple(_course(log, persona, arm, pair, states[pair]) for (persona, arm), pair in pairs.items())
     notes = [] if host.frozen else [NOT_FROZEN]
     if not courses[0].character.core:
@@ -102,19 +101,13 @@ def season(
 
 
 def _play(
-    log: PipelineLog,
-    host: Host,
-    episodes: Sequence[Scripts],
-    pairs: Mapping[tuple[str, Arm], Pair],
-    pause: timedelta,
-    progress: Progress,
+    log: PipelineLog, host: Host, episodes: Sequence[Scripts], pairs: Mapping[tuple[str, Arm], Pair], pause: timedelta
 ) -> dict[Pair, list[list[Intention]]]:
     """Return each pair's rules at the start and after each episode."""
     states = {pair: [log.intentions(pair, inactive=True)] for pair in pairs.values()}
     for number, episode in enumerate(episodes):
         played = [(persona, arm) for persona in episode for arm in _ARMS[:: -1 if number % 2 else 1]]
         for persona, arm in played:
-            progress(f"Episode {number + 1} of {len(episodes)} ({persona}): {arm}")
             host.restore(pairs[persona, arm], f"before episode {number + 1} of {persona!r}")
             for text in episode[persona]:
                 host.run_turn(pairs[persona, arm], text)

@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from pydantic import model_validator
+
 from otel_novaberg.contracts import Contract, Example, Held, Result, checked, read_case
 
 MAIL = "Please close Mill Street for 150 guests."
@@ -11,6 +13,14 @@ STATE = {"case_id": "c-1", "mail": MAIL}
 class Routing(Result):
     office: Literal["roads", "parks"]
     urgent: bool = False
+
+
+class Strict(Routing):
+    @model_validator(mode="after")
+    def parks_take_their_time(self):
+        if self.office == "parks" and self.urgent:
+            raise ValueError("parks has no urgent desk")
+        return self
 
 
 class Judge:

@@ -4,11 +4,11 @@ from datetime import date
 from decimal import Decimal
 
 import pytest
-from pydantic import BaseModel, Field, model_validator
+from pydantic import BaseModel, Field
 
 from otel_novaberg import UsageError
 from otel_novaberg.contracts import Result, review
-from tests.contracts.support import STATE, Judge, Routing, held, routing, steps
+from tests.contracts.support import STATE, Judge, Strict, held, routing, steps
 
 
 class Stall(BaseModel):
@@ -61,14 +61,6 @@ def test_a_correction_that_is_ambiguous_or_breaks_the_type_is_refused_with_its_c
     assert "Saved: guests is 1000" in saved.out
     assert "not confirmed" not in saved.out
     assert step(STATE)["routing"].items() >= {"day": "2027-01-05", "guests": 1000, "fee": "9.50"}.items()
-
-
-class Strict(Routing):
-    @model_validator(mode="after")
-    def parks_take_their_time(self):
-        if self.office == "parks" and self.urgent:
-            raise ValueError("parks has no urgent desk")
-        return self
 
 
 def test_a_correction_is_not_confirmed_until_the_python_validators_have_passed_it(log, open_log):

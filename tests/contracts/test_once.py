@@ -6,9 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from otel_novaberg.contracts import checked, read_case
+from otel_novaberg.contracts import checked, read_case, review
 from otel_novaberg.store import events
-from tests.contracts.support import STATE, Judge, contract, routing, steps
+from tests.contracts.support import STATE, Judge, Strict, contract, held, routing, steps
 from tests.spool.support import wait_until
 
 
@@ -86,6 +86,18 @@ def test_a_cancelled_step_frees_its_case(log):
         asyncio.run(cancel())
 
     assert routing(log)(STATE)["routing"]["office"] == "roads"
+
+
+def test_a_correction_that_comes_during_the_action_is_validated_before_it_is_acted_on(log, open_log):
+    sent = []
+
+    def send(action):
+        sent.append(action.result["office"])
+        review(open_log(), steps(log)[0]["id"], "correct", reviewer="clerk", changes={"office": "parks"})
+
+    step = checked(log, contract(output=Strict), Judge(urgent=True), reads=["mail"], act=send, undo="Withdraw it.")
+
+    assert ("no urgent desk" in held(step).reason, sent) == (True, ["roads"])
 
 
 def test_an_action_that_broke_off_is_repeated_under_its_key_and_still_compensated(log):

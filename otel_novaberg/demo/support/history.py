@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
-from otel_novaberg.demo.storage import LABELS, is_finished, refuse_other_data, wait_until_stored
+from otel_novaberg.demo.storage import LABELS, wait_until_stored, was_played
 from otel_novaberg.demo.support import model
 from otel_novaberg.demo.support.agent import SupportAgent
 from otel_novaberg.demo.support.clock import simulated_time
@@ -46,9 +46,7 @@ class _Conversation:
 
 
 def is_played(store: Store) -> bool:
-    """Whether the store has this example's turns. Raise if it holds any other data."""
-    refuse_other_data(store, [*_USERS, RETURNING.user_id], AGENT)
-    return is_finished(store, f"{_thread(_CONVERSATIONS)}-1")
+    return was_played(store, [*_USERS, RETURNING.user_id], AGENT, f"{_thread(_CONVERSATIONS)}-1")
 
 
 def play(store: str, progress: Callable[[str], None]) -> None:

@@ -1,6 +1,8 @@
 """The pages for review queues, judgements, cases and contract figures."""
 
 import re
+import secrets
+from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
@@ -14,13 +16,16 @@ from otel_novaberg.model.errors import UsageError
 from otel_novaberg.model.record import Pair
 from otel_novaberg.support.formatting import exactly, text_or_json
 from otel_novaberg.web.cases.correction_form import changes_in, controls_of, entries_in, name_prefix
-from otel_novaberg.web.cases.drafts import Drafts
 from otel_novaberg.web.page import signing
 from otel_novaberg.web.page.frame import Visit
 
 _SHOWN_OF_A_QUEUE = 20
 _MOST_PASSAGES = 50
 _PREVIEW = "preview"
+
+# The forms of corrections that wait for their reviewer's confirmation, each under a key. A preview that is reached by a
+# redirect survives Back and a reload, which the answer to a POST would not.
+Drafts = deque[tuple[str, Mapping[str, str]]]
 
 
 def queues(visit: Visit) -> Response:
@@ -45,14 +50,14 @@ def queues(visit: Visit) -> Response:
 def judgement(visit: Visit, drafts: Drafts) -> Response:
     """Show one judgement, and with a draft what its correction would save."""
     found = _judgement(visit, visit.query.get("id", ""))
-    draft = drafts.get(visit.query.get("draft", ""))
+    draft = dict(drafts.copy()).get(visit.query.get("draft", ""), {})
     if (draft.get("id"), draft.get("revision")) != (found.id, str(found.revision)):
         outdated = "This preview is out of date. Here is the judgement as it is saved now."
         return _show_judgement(visit, found, notice=outdated if "draft" in visit.query else None)
     visit, prefix = replace(visit, form=draft), name_prefix(found.id, found.revision)
     entries = entries_in(draft, prefix)
     by, changes = signing.signature(visit, f"{prefix}note"), changes_in(entries, found)
-    after = cases.preview_correction(visit.runtime, found, by, changes, found.revision)
+    after = cases.preview_review(visit.runtime, found, ReviewAction.CORRECT, by, changes, found.revision)
     preview = {
         "digest": value_digest(changes),
         "changed": {name: value for name, value in after.result.items() if value != found.result.get(name)},
@@ -80,8 +85,9 @@ def decide(visit: Visit, drafts: Drafts) -> Response:
         by = signing.signature(visit, f"{prefix}note")
         changes = changes_in(entries, found) if is_correction else None
         if changes is not None and (verdict == _PREVIEW or entries.get("previewed") != value_digest(changes)):
-            cases.preview_correction(visit.runtime, found, by, changes, int(revision))
-            return visit.redirect("/judgement", id=found.id, draft=drafts.keep(form), **kept, **_named(visit))
+            cases.preview_review(visit.runtime, found, ReviewAction.CORRECT, by, changes, int(revision))
+            drafts.append((key := secrets.token_hex(8), form))
+            return visit.redirect("/judgement", id=found.id, draft=key, **kept, **_named(visit))
         cases.submit_review(visit.runtime, found, verdict, by, changes, int(revision))
     except UsageError as error:
         return _show_judgement(visit, _judgement(visit, found.id), entries, problem=str(error))
