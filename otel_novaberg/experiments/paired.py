@@ -138,19 +138,20 @@ def _run(runtime: Runtime, host: Host, plan: Plan, progress: Progress) -> Report
     journal.write(status="running", attempt=attempt)
 
     def play(number: int, persona: str) -> dict[str, Measurement]:
-        pairs, measured = {}, {}
-        for arm in plan.order_for(number):
-            pair = pairs[arm] = arm_pair(journal.id, plan.data_set, attempt, arm, persona, plan.character_id)
+        measured = {}
+        for arm in (order := plan.order_for(number)):
+            pair = arm_pair(journal.id, plan.data_set, attempt, arm, persona, plan.character_id)
             progress(f"Persona {number + 1} of {len(plan.scripts)} ({persona}): {arm}")
             host.restore(pair, f"before the arm {arm} of {persona!r}")
             if rule := plan.rule_of(arm):
                 repository.put(runtime, pair, rule)
                 refresh_caches(runtime, pair)
             values = [plan.quantity.of_result(host.run_turn(pair, text)) for text in plan.scripts[persona]]
-            measured[arm] = [value for value in values if value is not None]
+            measured[pair] = [value for value in values if value is not None]
         host.restore(pair, f"after the arms of {persona!r}")
         await_records(runtime)
-        return {arm.value: plan.quantity.read(runtime.store, pairs[arm], measured[arm]) for arm in plan.arms}
+        found = dict(zip(order, plan.quantity.read(runtime.store, measured), strict=True))
+        return {arm.value: found[arm] for arm in plan.arms}
 
     try:
         for number, persona in list(enumerate(plan.scripts))[len(journal.readings) :]:

@@ -2,7 +2,7 @@
 
 import math
 import numbers
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 from typing import Any
@@ -10,6 +10,7 @@ from typing import Any
 from otel_novaberg.model.errors import NovabergError, UsageError, suggestion
 from otel_novaberg.model.profile import Profile
 from otel_novaberg.model.record import Pair
+from otel_novaberg.store.connection import Row
 from otel_novaberg.store.store import Store
 
 Measure = Callable[[Any], float | None]
@@ -62,17 +63,24 @@ class Quantity:
             raise UsageError(f"The quantity {self.name} must give a finite number or None, not {value!r:.40}.")
         return None if value is None else float(value)
 
-    def read(self, store: Store, pair: Pair, measured: Sequence[float]) -> Measurement:
-        """Return the quantity in the arm *pair*. *measured* is what `of_result` gave for the arm's turns."""
-        (row,) = store.query("experiments/records", **pair._asdict(), node=self.node, key=self.key)
-        steered = row["steered_turns"]
-        if self.measure:
-            return Measurement(value=fmean(measured) if measured else None, turns=len(measured), steered_turns=steered)
-        if not row["recorded_turns"]:
-            raise NothingRecorded(pair, store)
-        if self.is_share:
-            (row,) = store.query("experiments/share", **pair._asdict(), dimension=self.key, values=list(self.values))
-        return Measurement(value=row["value"], turns=row["turns"], steered_turns=steered)
+    def read(self, store: Store, measured: Mapping[Pair, Sequence[float]]) -> Iterator[Measurement]:
+        """Yield the quantity in each arm of a persona. *measured* has what `of_result` gave for each arm's turns."""
+        arms = {"user_ids": [pair.user_id for pair in measured], "character_id": next(iter(measured)).character_id}
+
+        def by_arm(statement: str, **parameters: Any) -> dict[str, Row]:
+            return {row.pop("user_id"): row for row in store.query(statement, **arms | parameters)}
+
+        records = by_arm("experiments/records", node=self.node, key=self.key)
+        shares = by_arm("experiments/share", dimension=self.key, values=list(self.values)) if self.is_share else {}
+        for pair, values in measured.items():
+            found = records.get(pair.user_id, {})
+            if self.measure:
+                found |= {"value": fmean(values) if values else None, "turns": len(values)}
+            elif not found:
+                raise NothingRecorded(pair, store)
+            elif self.is_share:
+                found |= shares.get(pair.user_id, {"value": None, "turns": 0})
+            yield Measurement(**found)
 
 
 def quantity_from(given: str | Measure, profile: Profile) -> Quantity:

@@ -8,7 +8,7 @@ from otel_novaberg.contracts import checked, review
 from tests.contracts.support import STATE, Judge, as_sure_as_told, contract, examples, held, routing, steps
 
 
-def test_a_reviewer_finds_reads_and_corrects_a_judgement(log, cli):
+def test_a_reviewer_finds_reads_and_corrects_a_judgement(as_on_a_server, log, cli):
     step = routing(log, Judge(evidence=["Mill Street"]), approvals=2)
     waiting = held(step).judgement
 

@@ -13,7 +13,7 @@ from tests.contracts.support import STATE, Judge, contract, held, routing, steps
 
 
 @pytest.fixture
-def machines(open_log, tmp_path, monkeypatch):
+def machines(as_on_a_server, open_log, tmp_path, monkeypatch):
     logs = []
     for name in ("one", "other"):
         monkeypatch.setenv("NOVABERG_SPOOL", str(tmp_path / name))
@@ -126,6 +126,14 @@ def test_a_stalled_machine_is_taken_over_and_does_not_act_when_it_wakes(machines
 
     assert leases.LAPSE_SECONDS < clock.now < leases.WAIT_SECONDS
     assert (sent, [step["result"]["office"] for step in steps(one)]) == ([], ["parks"])
+
+
+def test_a_lease_that_its_own_machine_left_behind_ends_at_once(machines, clock):
+    store = machines[0].runtime.store
+    Lease(store, "step", "killed").take(deadline=1)
+
+    with leased(store, "step", "killed"):
+        assert clock.now == 0
 
 
 def test_a_lease_that_is_renewed_is_never_taken_over(machines, clock):

@@ -11,6 +11,8 @@ from otel_novaberg.store import events
 from tests.contracts.support import STATE, Judge, Strict, contract, held, routing, steps
 from tests.spool.support import wait_until
 
+pytestmark = pytest.mark.usefixtures("as_on_a_server")
+
 
 def test_a_result_is_keyed_by_case_step_version_and_input(log, open_log, sql):
     judge = Judge()

@@ -4,8 +4,9 @@ from typing import Literal
 
 import pytest
 
-from examples.permit.cases import FIRST_PLAN, NEW_PLAN, UNSURE
-from otel_novaberg.contracts import Result, checked, close_compensation
+from examples.permit.cases import UNSURE
+from examples.permit.office import Office
+from otel_novaberg.contracts import Result, checked, close_compensation, review
 from otel_novaberg.web.server import create_app
 from tests.contracts.support import STATE, Judge, contract, held, routing, states, steps
 from tests.page.conftest import client_of
@@ -32,7 +33,9 @@ def correct(window):
     press(window, "Save correction")
 
 
-def test_an_unsure_case_is_held_until_it_is_reviewed_in_the_browser(office, site, tab):
+def test_an_unsure_case_is_held_until_it_is_reviewed_in_the_browser(log, site, tab, tmp_path):
+    office = Office(log, tmp_path)
+    office.steps[0].calibrate()
     assert office.run("unsure", **UNSURE).step == "responsibility"
     tab.goto(site)
     tab.get_by_role("link", name="Review", exact=True).click()
@@ -47,26 +50,35 @@ def test_an_unsure_case_is_held_until_it_is_reviewed_in_the_browser(office, site
 
     assert "is accepted" in tab.get_by_role("status").inner_text()
     assert card.count() == 0
-    assert office.run("unsure", **UNSURE).step == "notice"
+    assert office.run("unsure", **UNSURE).step == "completeness"
     assert [(one["name"], one["source"]) for one in steps(office.log, "unsure")[0]["reviews"]] == [("clerk", "typed")]
 
 
-def test_the_case_view_shows_the_chain_and_closes_a_compensation(office, site, tab):
-    office.run("fair", **FIRST_PLAN)
-    office.run("fair", **NEW_PLAN)
+def test_the_case_view_shows_the_chain_and_closes_a_compensation_once(log, site, tab):
+    step = checked(log, contract(), Judge(), reads=["mail"], act=lambda action: None, undo="Withdraw it.")
+    for mail in ("First mail", "Second mail", "Third mail"):
+        state = STATE | step(STATE | {"mail": mail})
+    held(checked(log, contract(name="notice", approvals=1), Judge(), reads=["routing"]), state)
     tab.goto(f"{site}/cases")
-    tab.get_by_role("link", name="fair").click()
+    tab.get_by_role("link", name="c-1").click()
+    first, second = (tab.get_by_role("article").filter(has_text=mail) for mail in ("First mail", "Second mail"))
 
     rows = [row.split()[:2] for row in tab.locator("tbody tr").all_inner_texts()]
-    assert rows == [list(step) for step in states(office.log, "fair")]
+    assert rows == [list(step) for step in states(log)]
+    assert first.get_by_role("region", name="It acted on this result").is_visible()
 
-    sign(tab.get_by_role("article").filter(has_text="request is withdrawn"), "Mark as done")
-    assert "Done by clerk" in tab.get_by_role("article").filter(has_text="request is withdrawn").inner_text()
+    sign(first, "Mark as done")
+    assert "Done by clerk" in first.inner_text()
 
-    sign(tab.get_by_role("article", name="notice of fair"), "Reject")
+    close_compensation(log, second.locator("[name=id]").input_value(), by="another clerk")
+    sign(second, "Mark as done")
+    assert "another clerk had marked this as done already" in tab.locator("main").inner_text()
+
+    tab.goto(f"{site}/case?id=c-1")
+    sign(tab.get_by_role("article", name="notice of c-1"), "Reject")
     tab.get_by_role("link", name="Contracts").click()
     figures = " ".join(tab.locator(".panel").filter(has_text="notice, version 1").inner_text().split())
-    assert "Automatic share 0% of 2 judgements Correction rate 100% of 1 reviewed" in figures
+    assert "Automatic share 0% of 1 judgement Correction rate 100% of 1 reviewed" in figures
 
 
 def test_a_correction_changes_only_what_was_edited_and_a_wrong_one_is_kept_to_mend(log, site, tab):
@@ -147,77 +159,53 @@ class Fee(Result):
 
 
 @pytest.fixture
-def windows(log, site, tab, browser):
-    """Two reviewers' windows on one judgement that waits, and its step."""
-    step = checked(
-        log,
-        contract(output=Fee, approvals=1),
-        Judge({"amount": 99.95, "payee": "Mill", "confidence": 1}),
-        reads=["mail"],
-    )
+def fee(log):
+    """A step whose judgement waits."""
+    step = routing(log, Judge({"amount": 99.95, "payee": "Mill", "confidence": 1}), output=Fee, approvals=1)
     held(step)
-    with browser.new_context() as other:
-        both = (tab, other.new_page())
-        for window, name in zip(both, ("first", "second"), strict=True):
-            window.goto(f"{site}/review")
-            window.get_by_label("Your name").fill(name)
-            window.get_by_text("Correct the result").click()
-        yield *both, step
+    return step
 
 
-def test_a_correction_from_an_old_page_does_not_overturn_a_rejection(windows):
-    first, second, step = windows
-    press(first, "Reject")
-
-    second.get_by_label("amount").fill("80")
-    press(second, "Preview correction")
-
-    assert "first rejected it" in second.get_by_role("alert").inner_text()
-    assert held(step).state == "rejected"
+def open_the_form(tab, address):
+    tab.goto(address)
+    tab.get_by_label("Your name").fill("second")
+    tab.get_by_text("Correct the result").click()
 
 
-def test_after_a_conflict_only_the_touched_field_is_refilled(windows):
-    first, second, step = windows
-    first.get_by_label("payee").fill("Park")
-    correct(first)
-    assert "payee is Park" in first.get_by_role("status").inner_text()
+def test_an_old_page_overturns_nothing_and_then_refills_only_the_touched_field(log, site, tab, fee):
+    open_the_form(tab, f"{site}/review")
+    review(log, "c-1", "reject", reviewer="first")
 
-    second.get_by_label("amount").fill("80")
-    press(second, "Preview correction")
-    assert "payee is now Park" in second.get_by_role("alert").inner_text()
-    correct(second)
+    tab.get_by_label("amount").fill("80")
+    press(tab, "Preview correction")
 
-    assert step(STATE)["routing"].items() >= {"amount": 80, "payee": "Park"}.items()
+    assert "first rejected it" in tab.get_by_role("alert").inner_text()
+    assert held(fee).state == "rejected"
 
+    review(log, steps(log)[0]["id"], "correct", reviewer="first", changes={"payee": "Park"})
+    press(tab, "Preview correction")
+    assert "payee is now Park" in tab.get_by_role("alert").inner_text()
+    correct(tab)
 
-def test_accept_drops_no_edit_and_a_case_shows_that_it_waits_to_be_run(windows, site):
-    first, second, step = windows
-    assert "99.95" in first.get_by_role("region", name="Result").inner_text()
-    first.get_by_label("amount").fill("80")
-    press(first, "Accept")
-    assert "You changed amount" in first.get_by_role("alert").inner_text()
-    assert first.get_by_label("amount").input_value() == "80"
-
-    press(second, "Accept")
-    second.goto(f"{site}/case?id=c-1")
-    assert "99.95" in second.locator("tbody").inner_text()
-    assert "not finished" in second.locator("main").inner_text()
-    step(STATE)
-    second.reload()
-    assert "not finished" not in second.locator("main").inner_text()
+    assert "amount is 80" in tab.get_by_role("status").inner_text()
+    assert fee(STATE)["routing"].items() >= {"amount": 80, "payee": "Park"}.items()
 
 
-def test_a_compensation_shows_what_was_done_and_a_second_person_is_told(office, site, tab):
-    office.run("fair", **FIRST_PLAN)
-    office.run("fair", **NEW_PLAN)
-    tab.goto(f"{site}/case?id=fair")
-    card = tab.get_by_role("article").filter(has_text="request is withdrawn")
-    assert card.get_by_role("region", name="It acted on this result").is_visible()
-    close_compensation(office.log, card.locator("[name=id]").input_value(), by="another clerk")
+def test_accept_drops_no_edit_and_a_case_shows_that_it_waits_to_be_run(log, site, tab, fee):
+    open_the_form(tab, f"{site}/review")
+    assert "99.95" in tab.get_by_role("region", name="Result").inner_text()
+    tab.get_by_label("amount").fill("80")
+    press(tab, "Accept")
+    assert "You changed amount" in tab.get_by_role("alert").inner_text()
+    assert tab.get_by_label("amount").input_value() == "80"
 
-    sign(card, "Mark as done")
-
-    assert "another clerk had marked this as done already" in tab.locator("main").inner_text()
+    review(log, "c-1", "accept", reviewer="first")
+    tab.goto(f"{site}/case?id=c-1")
+    assert "99.95" in tab.locator("tbody").inner_text()
+    assert "not finished" in tab.locator("main").inner_text()
+    fee(STATE)
+    tab.reload()
+    assert "not finished" not in tab.locator("main").inner_text()
 
 
 def test_back_and_reload_carry_nothing_into_another_judgement(log, site, tab):

@@ -1,5 +1,6 @@
 """The permit example, from a mail to the notice. The model is scripted and the cases are simulated."""
 
+import json
 import signal
 import subprocess
 import sys
@@ -7,9 +8,12 @@ from collections import defaultdict
 from pathlib import Path
 from statistics import mean
 
+import pytest
+
 from examples.permit import contracts, model
 from examples.permit.__main__ import main
-from examples.permit.cases import CLEAR, FIRST_PLAN, NEW_PLAN
+from examples.permit.cases import CLEAR
+from examples.permit.office import PROFILE, Office
 from examples.permit.simulation import applications
 from otel_novaberg import Limits
 from otel_novaberg.contracts import read_case, review
@@ -19,37 +23,19 @@ from tests.contracts.support import held, states, steps
 
 CHAIN = ["responsibility", "completeness", "consultation", "conditions", "fee", "notice"]
 
-# Runs the clear case, notes each model call and letter in a diary, and is killed at the given point.
-CLERK = """
-import os, signal, sys
-from pathlib import Path
 
-from examples.permit import cases, model, office
-from otel_novaberg import connect
+@pytest.fixture(scope="module")
+def store(engine):
+    """The program has calibrated the contracts and played its three cases. Each test goes on with a case of its own."""
+    with engine.empty_store() as address:
+        main(["--store", address])
+        yield address
 
-store, folder, fatal = sys.argv[1], Path(sys.argv[2]), sys.argv[3]
 
-def reached(point):
-    if point == fatal:
-        os.kill(os.getpid(), signal.SIGKILL)
-
-def note(line):
-    with (folder / "diary").open("a") as diary:
-        print(line, file=diary)
-
-def judge(task):
-    reached(f"before {task.contract.name}")
-    note(task.contract.name)
-    return model.answer(task)
-
-class Mortal(office.Office):
-    def send_request(self, action):
-        super().send_request(action)
-        reached("after the letter")
-
-with connect(store, office.PROFILE) as log:
-    print(Mortal(log, folder / "outbox", judge).run("clear", **cases.CLEAR).step)
-"""
+@pytest.fixture
+def office(open_log):
+    log = open_log(PROFILE)
+    return Office(log, log.runtime.location.home / "outbox")
 
 
 def letters(outbox, kind):
@@ -57,12 +43,10 @@ def letters(outbox, kind):
 
 
 def test_a_clear_case_needs_only_the_signature(office):
-    stop = office.run("clear", **CLEAR)
-
     assert states(office.log, "clear") == [*((step, "accepted") for step in CHAIN[:-1]), ("notice", "waiting")]
     assert letters(office.outbox, "notice") == {}
 
-    review(office.log, stop.judgement, "accept", reviewer="head of office")
+    review(office.log, "clear", "accept", reviewer="head of office")
 
     assert office.run("clear", **CLEAR) is None
     assert [len(step["reviews"]) for step in steps(office.log, "clear")] == [0, 0, 0, 0, 0, 1]
@@ -77,37 +61,34 @@ def test_an_open_question_is_handed_on_and_holds_nothing(office):
     assert "Please tell us: Is the event insured?" in steps(office.log, "uninsured")[-1]["result"]["text"]
 
 
-def test_a_killed_case_resumes_without_a_second_model_call_or_letter(office, store, tmp_path):
-    def clerk(fatal):
-        command = [sys.executable, "-c", CLERK, store, tmp_path, fatal]
-        return subprocess.Popen(command, cwd=Path(__file__).parents[2], stdout=subprocess.PIPE, text=True)
+@pytest.fixture
+def run(store, tmp_path):
+    command, pipes = [sys.executable, "-m", "tests.contracts.clerk", store, tmp_path], subprocess.PIPE
+    with subprocess.Popen(command, cwd=Path(__file__).parents[2], stdin=pipes, stdout=pipes, text=True) as clerks:
 
-    def killed(fatal):
-        with clerk(fatal) as process:
-            return process.wait() == -signal.SIGKILL
+        def exit_codes(*fatal_points):
+            print(json.dumps(fatal_points), file=clerks.stdin, flush=True)
+            return json.loads(clerks.stdout.readline())
 
-    assert killed("before completeness")
-    assert states(office.log, "clear") == [("responsibility", "accepted")]
-    assert killed("after the letter")
-    sent = letters(office.outbox, "request")
+        yield exit_codes
 
-    with clerk("never") as one, clerk("never") as other:
-        assert [one.stdout.read(), other.stdout.read()] == ["notice\n"] * 2
+
+def test_a_killed_case_resumes_without_a_second_model_call_or_letter(office, run, tmp_path):
+    assert run("before completeness") == [-signal.SIGKILL]
+    assert states(office.log, "killed") == [("responsibility", "accepted")]
+    assert run("after the letter") == [-signal.SIGKILL]
+    sent = letters(tmp_path / "outbox", "request")
+
+    assert run("never", "never") == [0, 0]
 
     assert (tmp_path / "diary").read_text().split() == [step for step in CHAIN if step != "fee"]
     assert len(sent) == 1
-    assert letters(office.outbox, "request") == sent
+    assert letters(tmp_path / "outbox", "request") == sent
 
 
 def test_a_new_site_plan_is_judged_again_and_the_request_is_compensated(office):
-    office.run("fair", **FIRST_PLAN)
-    (first_request,) = letters(office.outbox, "request")
-    assert read_case(office.log, "fair")["compensations"] == []
-
-    office.run("fair", **NEW_PLAN)
-
     assert (
-        states(office.log, "fair")
+        states(office.log, "new-plan")
         == [
             ("responsibility", "accepted"),  # it reads the mail alone
             *((step, "stale") for step in CHAIN[1:]),
@@ -115,10 +96,13 @@ def test_a_new_site_plan_is_judged_again_and_the_request_is_compensated(office):
             ("notice", "waiting"),
         ]
     )
-    (owed,) = read_case(office.log, "fair")["compensations"]
-    assert (owed["step"], owed["state"], f"request-{owed['id']}") == ("consultation", "open", first_request.stem)
-    (second_request,) = letters(office.outbox, "request").keys() - {first_request}
-    assert "fire_brigade" in second_request.read_text()
+    (owed,) = read_case(office.log, "new-plan")["compensations"]
+    assert (owed["step"], owed["state"]) == ("consultation", "open")
+    requests = {path.stem: text for path, (text, _) in letters(office.outbox, "request").items() if "Ferry" in text}
+    assert "grill" not in requests.pop(f"request-{owed['id']}")
+    (second_request,) = requests.values()
+    assert "fire_brigade" in second_request
+    assert read_case(office.log, "clear")["compensations"] == []
 
 
 def test_automatic_results_of_fresh_cases_stay_under_the_target(office):
@@ -142,18 +126,13 @@ def test_automatic_results_of_fresh_cases_stay_under_the_target(office):
             assert held(step, states_by_gate["held"][0]).state == "waiting"
 
 
-def test_the_program_plays_three_cases_and_goes_on_after_a_review(store, cli):
+def test_the_program_goes_on_after_a_review_and_leaves_the_rest_as_it_is(store, cli):
     def shown(case):
         found = cli("case", case, "--json").json
-        return [(step["step"], step["state"]) for step in found["steps"]], len(found["compensations"])
+        return [(step["step"], step["state"]) for step in found["steps"]], found["compensations"]
 
-    main(["--store", store])
-
-    assert shown("clear") == ([*((step, "accepted") for step in CHAIN[:-1]), ("notice", "waiting")], 0)
-    assert shown("unsure") == ([("responsibility", "waiting")], 0)
     new_plan = shown("new-plan")
-    assert ("consultation", "stale") in new_plan[0]
-    assert new_plan[1] == 1
+    assert shown("unsure") == ([("responsibility", "waiting")], [])
 
     assert cli("review", "unsure", "--accept").code == 0
     main(["--store", store])
@@ -162,9 +141,7 @@ def test_the_program_plays_three_cases_and_goes_on_after_a_review(store, cli):
     assert shown("new-plan") == new_plan
 
 
-def test_the_search_answers_about_judgements_like_any_other_record(cli, store):
-    main(["--store", store])
-
+def test_the_search_answers_about_judgements_like_any_other_record(cli):
     stale, chain, unknown = (
         cli("search", question, "--json").json
         for question in ("stale", '{"kind": "why", "turn_id": "new-plan"}', "Was the mayor there?")

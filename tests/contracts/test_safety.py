@@ -1,5 +1,8 @@
 """What reviews show of a threshold, and what follows from it."""
 
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
 from benchmarks.thresholds import first_verdict
 from otel_novaberg.contracts import erase_case, gate, review
 from otel_novaberg.contracts.safety import Checks, Safety
@@ -58,8 +61,8 @@ def test_an_unsafe_threshold_passes_nothing_more_in_any_process_until_a_new_vers
         assert "Threshold: not safe." in shown
         assert version["status_reason"] in " ".join(shown.split())
         assert "bounds the error rate" not in shown
-    erase_case(log, "c-0")
-    erase_case(log, "c-1")
+    with ThreadPoolExecutor() as pool:  # each waits for the store to clear its disk
+        list(pool.map(partial(erase_case, log), ("c-0", "c-1")))
     assert "unsafe" in held(elsewhere, case(5)).reason
     assert held(step, case(3)).state == "waiting"  # an input that comes back
     assert calibrated(log, version=2)(case(5))

@@ -1,16 +1,23 @@
 """The interval and the verdict, on simulated readings."""
 
 from collections import Counter
+from functools import cache
 
 import numpy as np
 import pytest
 from scipy import stats
 
-from otel_novaberg.experiments import Verdict
+from otel_novaberg.experiments import Verdict, report
 from otel_novaberg.experiments.quantities import Measurement
 from otel_novaberg.experiments.report import paired_effect
 
 TURNS = 40
+
+
+@pytest.fixture(autouse=True)
+def each_quantile_once(monkeypatch):
+    """Thousands of runs ask for the same one, and finding it would be most of their time."""
+    monkeypatch.setattr(report, "t_quantile", cache(report.t_quantile))
 
 
 def effect_of(ours, theirs, *, margin=0.02, is_share=False, turns=TURNS):

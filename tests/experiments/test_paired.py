@@ -15,7 +15,9 @@ ADA = Pair("ada", "nova")
 
 
 def run(log, agent, turns=None, **options):
-    return experiment(log, agent, turns or written(1, 1), ASK, **{"arms": ["intention"], **options})
+    """The smallest run. A recorded number is quicker to read than a share."""
+    cheapest = {"arms": ["intention"], "quantity": "reply.words", "character": "nova"}
+    return experiment(log, agent, turns or written(1, 1), ASK, **cheapest | options)
 
 
 def noted(report, words):
@@ -172,7 +174,7 @@ def test_a_pipeline_that_ignores_its_pair_or_its_steering_is_told_so(log):
 
     with pytest.raises(NovabergError, match="under the pair that it is given"):
         run(log, lambda _, text: unsteered(ADA, text))
-    report = run(log, unsteered)
+    report = run(log, unsteered, quantity=None)
 
     assert (report.verdict, report.effect().effect) == ("too little data", None)
     assert noted(report, "Steering never acted")

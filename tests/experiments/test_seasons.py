@@ -34,7 +34,7 @@ def following_its_prompt(log):
 @pytest.fixture(scope="module")
 def played(engine):
     with engine.empty_store() as store, connect(store, PROFILE, reflection={"character_shift": True}) as log:
-        episodes = [written(2, 50)] * EPISODES
+        episodes = [written(1, 50)] * EPISODES
         # The draws also follow from the season's id, and now and then chance leaves a trial open.
         with mock.patch("otel_novaberg.experiments.seasons.os", urandom=bytes):
             run_turn = following_its_prompt(log)
@@ -42,9 +42,8 @@ def played(engine):
         yield found
 
 
-def courses(played, arm):
-    found = [course for course in played.courses if course.arm == arm]
-    assert len(found) == 2
+def course_of(played, arm):
+    (found,) = (course for course in played.courses if course.arm == arm)
     return found
 
 
@@ -54,40 +53,41 @@ def strengths(course, pattern):
 
 
 def test_an_intention_that_works_gains_strength(played):
-    for course in courses(played, "season"):
-        unformed, formed, *_, last = strengths(course, "variety:tone")
+    unformed, formed, *_, last = strengths(course_of(played, "season"), "variety:tone")
 
-        assert unformed is None
-        assert last > formed
+    assert unformed is None
+    assert last > formed
 
 
 def test_the_same_intention_does_not_gain_where_it_never_acts(played):
-    for course in courses(played, "null"):
-        _, formed, *later = strengths(course, "variety:tone")
+    _, formed, *later = strengths(course_of(played, "null"), "variety:tone")
 
-        assert max(later) <= formed
+    assert max(later) <= formed
 
 
 def test_an_intention_against_the_core_decays_quickly(played):
-    for course in courses(played, "season"):
-        assert strengths(course, "tease")[:4] == (0.8, 0.6, 0.4, 0.2)
-        assert not next(rule for rule in course.intentions if rule.pattern == "tease").active
+    course = course_of(played, "season")
+
+    assert strengths(course, "tease")[:4] == (0.8, 0.6, 0.4, 0.2)
+    assert not next(rule for rule in course.intentions if rule.pattern == "tease").active
 
 
 def test_the_character_shifts_by_a_small_step_and_in_the_null_arm_not_at_all(played):
-    for course in courses(played, "season"):
-        assert course.shift == 0.02
-        assert course.character.shares["tone"]["warm"] == pytest.approx(0.18)
-        assert course.character.shares["strategy"] == course.character.core["strategy"]
-    for course in courses(played, "null"):
-        assert course.character.steps == ()
-        assert course.character.shares == course.character.core
+    steered, null = (course_of(played, arm) for arm in ("season", "null"))
+
+    assert steered.shift == 0.02
+    assert steered.character.shares["tone"]["warm"] == pytest.approx(0.18)
+    assert steered.character.shares["strategy"] == steered.character.core["strategy"]
+    assert null.character.steps == ()
+    assert null.character.shares == null.character.core
     assert (played.frozen, played.notes) == (True, ())
 
 
-def test_a_season_says_which_forces_are_off(log, agent):
-    result = season(log, agent, [written(1, 1)])
+def test_a_season_plays_each_persona_in_both_arms_and_says_which_forces_are_off(log, agent):
+    result = season(log, agent, [written(2, 1)])
 
+    assert [(course.persona, course.arm) for course in result.courses] == agent.arms
+    assert len({course.pair for course in result.courses}) == 4
     assert [word for word in ("not frozen", "no core", "character_shift") if word not in str(result.notes)] == []
 
 

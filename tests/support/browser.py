@@ -4,6 +4,7 @@ import shutil
 import socket
 import threading
 from contextlib import contextmanager
+from functools import lru_cache
 from importlib.util import find_spec
 
 import pytest
@@ -61,12 +62,22 @@ def tab(browser, monkeypatch):
         locator.page.wait_for_load_state()
 
     monkeypatch.setattr(Locator, "click", click_and_load)
-    offences = []
-    with browser.new_context() as context:
-        context.set_default_timeout(20_000)
-        page = context.new_page()
-        page.on("request", lambda sent: sent.url.startswith("http://127.0.0.1:") or offences.append(sent.url))
-        page.on("dialog", lambda dialog: (offences.append(dialog.message), dialog.dismiss()))
-        page.on("console", lambda said: "Content Security Policy" in said.text and offences.append(said.text))
-        yield page
-    assert offences == []
+    page, offences = _window(browser)
+    page.set_viewport_size({"width": 1280, "height": 720})
+    page.emulate_media(color_scheme="light")
+    yield page
+    page.goto("about:blank")
+    page.context.clear_cookies()
+    found, offences[:] = offences[:], []
+    assert found == []
+
+
+@lru_cache(maxsize=1)
+def _window(browser):
+    """A new window costs as much as several pages, so a module's tests share one."""
+    page, offences = browser.new_context().new_page(), []
+    page.set_default_timeout(20_000)
+    page.on("request", lambda sent: sent.url.startswith("http://127.0.0.1:") or offences.append(sent.url))
+    page.on("dialog", lambda dialog: (offences.append(dialog.message), dialog.dismiss()))
+    page.on("console", lambda said: "Content Security Policy" in said.text and offences.append(said.text))
+    return page, offences
