@@ -47,7 +47,8 @@ class _Journal:
         self._store = store
         runs = store.query("experiments/runs", plan=plan.key)
         self.run = len(runs) + 1
-        self.state = plan.summary | {"plan": plan.key, "scripts": plan.script_digests, "attempt": 0, "effects": []}
+        self.state: dict[str, Any] = plan.summary
+        self.state.update(plan=plan.key, scripts=plan.script_digests, attempt=0, effects=[])
         self.id = digest(plan.key, str(self.run), size=4)
         self._revision = -1
         if broken := next((run for run in runs if run["status"] == "running"), None):

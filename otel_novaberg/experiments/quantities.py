@@ -65,10 +65,11 @@ class Quantity:
 
     def read(self, store: Store, measured: Mapping[Pair, Sequence[float]]) -> Iterator[Measurement]:
         """Yield the quantity in each arm of a persona. *measured* has what `of_result` gave for each arm's turns."""
-        arms = {"user_ids": [pair.user_id for pair in measured], "character_id": next(iter(measured)).character_id}
+        user_ids, (character_id,) = [pair.user_id for pair in measured], {pair.character_id for pair in measured}
 
         def by_arm(statement: str, **parameters: Any) -> dict[str, Row]:
-            return {row.pop("user_id"): row for row in store.query(statement, **arms | parameters)}
+            rows = store.query(statement, user_ids=user_ids, character_id=character_id, **parameters)
+            return {row.pop("user_id"): row for row in rows}
 
         records = by_arm("experiments/records", node=self.node, key=self.key)
         shares = by_arm("experiments/share", dimension=self.key, values=list(self.values)) if self.is_share else {}
