@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from otel_novaberg.model.limits import Limits
     from otel_novaberg.model.profile import Action, Dimension, Node, NodeRun, Profile, TurnPath
     from otel_novaberg.model.profile_tables import Term, Vocabulary
-    from otel_novaberg.model.record import Art, Decision, Pair
+    from otel_novaberg.model.record import Art, Decision, Pair, ThreadPair
     from otel_novaberg.reflection.detectors.findings import Finding
     from otel_novaberg.reflection.rules.intention import Intention
     from otel_novaberg.reflection.topics import Topic
@@ -36,6 +36,7 @@ __all__ = [
     "StoreError",
     "StoreUnavailable",
     "Term",
+    "ThreadPair",
     "Topic",
     "TurnFacts",
     "TurnPath",

@@ -12,7 +12,7 @@ from otel_novaberg.actions.history import CallHistory, Intent, Stage
 from otel_novaberg.actions.subjects import subject_key, subject_keys
 from otel_novaberg.log import PipelineLog
 from otel_novaberg.model.profile import Action
-from otel_novaberg.model.record import CallStatus, Kind, Pair, Record, Stamp, member
+from otel_novaberg.model.record import CallStatus, Kind, Pair, Record, Stamp, id_source, may_read, member
 from otel_novaberg.model.settings import Settings
 from otel_novaberg.profiles.generic import GENERIC
 from otel_novaberg.profiles.loading import ProfileSource, load_profile, with_actions
@@ -72,6 +72,7 @@ class _InMemoryHistory(CallHistory):
             Call.of(record)
             for record in self._emitter.ended.copy()
             if (record.kind, record.pair) == (Kind.TOOL, pair)
+            and may_read(pair, record.id_source)
             and record.step in tools
             and conversation_id in ("", record.conversation_id)
             and turn_id in ("", record.turn_id)
@@ -80,7 +81,8 @@ class _InMemoryHistory(CallHistory):
 
     def intents(self, pair: Pair, tool: str, keys: Iterable[str]) -> list[Intent]:
         wanted = {(pair, tool, key) for key in keys}
-        return [each for each in self._intents.copy().values() if (each.pair, each.tool, each.key) in wanted]
+        found = (each for each in self._intents.copy().values() if (each.pair, each.tool, each.key) in wanted)
+        return [each for each in found if may_read(pair, id_source(each.pair))]
 
     def write(self, intents: Sequence[Intent], status: CallStatus, stage: Stage) -> None:
         self._intents |= {(each.attempt, each.key): replace(each, status=status, stage=stage) for each in intents}

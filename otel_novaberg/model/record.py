@@ -27,14 +27,18 @@ REPLY_CHECK, FALSE_CLAIM = "reply_check", "false_claim"
 
 
 class Pair(NamedTuple):
-    """The user and the agent's character that a conversation belongs to."""
+    """The user and the agent's character that a conversation belongs to.
+
+    A visitor may choose a thread id that equals a user's id, so a pair's type says whose id it holds. One that a
+    program names becomes a `UserPair`. A plain one is two ids from the store, and reads the rows of both.
+    """
 
     user_id: str
     character_id: str
 
 
 class UserPair(Pair):
-    """A pair whose user id is that of a run's user. It never reads what a thread of the same id has stored."""
+    """A pair whose user id is a user's. It never reads what a thread of the same id has stored."""
 
     __slots__ = ()
 
@@ -45,8 +49,14 @@ class ThreadPair(Pair):
     __slots__ = ()
 
 
+class OperatorPair(Pair):
+    """A pair as the commands, the page and background jobs name it. It reads what user and thread have stored."""
+
+    __slots__ = ()
+
+
 NO_PAIR = Pair("", "")  # as the store spells it
-# By `id_source`, as the store spells that. A plain pair has none: it reads both, and both read what it has stored.
+# By `id_source`, as the store spells that. What an earlier release stored without one, user and thread both read.
 PAIR_TYPES: Mapping[str, type[Pair]] = {"": Pair, "user": UserPair, "thread": ThreadPair}
 # The `id_source` of a span with no user above it. Other rows without a pair may be a user's whose id was not known yet.
 NOBODY = "nobody"
@@ -54,6 +64,11 @@ NOBODY = "nobody"
 
 def id_source(pair: Pair | None) -> str:
     return "user" if type(pair) is UserPair else "thread" if type(pair) is ThreadPair else ""
+
+
+def source_to_store(pair: Pair | None) -> str:
+    """Return the `id_source` for something new. It is the user's unless it is known to be a thread's."""
+    return "" if pair is None else "thread" if type(pair) is ThreadPair else "user"
 
 
 def may_read(pair: Pair | None, its_source: str) -> bool:

@@ -23,8 +23,8 @@ from otel_novaberg.model.record import (
     Side,
     Unchosen,
     as_text,
-    id_source,
     member,
+    source_to_store,
 )
 from otel_novaberg.recording.cleaning import CUT, SHORT_BYTES, Cleaner
 from otel_novaberg.support.faults import report
@@ -69,7 +69,7 @@ class RecordBuilder:
         unchosen = _unchosen(cleaner, decision.unchosen, choice) if decision.unchosen else {}
         offered = self._offered(cleaner, decision.offered) if decision.offered else {}
         fields.setdefault("profile", self.profile.fingerprint)
-        fields.setdefault("id_source", id_source(fields.get("pair")))
+        fields.setdefault("id_source", source_to_store(fields.get("pair")))
         labels = {**(labels or {}), **arm_labels(fields.get("pair"))}
         earlier_cuts = fields.pop("cut", 0)
         failed_call = Outcome.FAILED if fields.get("status") is CallStatus.FAILED else None

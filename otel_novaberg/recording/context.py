@@ -48,6 +48,12 @@ class Turn:
             self.turn_id, self.began_here = os.urandom(16).hex(), True
         return self.turn_id, self.pair
 
+    def meant_by(self, pair: Pair | None) -> Pair | None:
+        """Return the turn's own pair for its two ids, else *pair*. So ids from a visitor's run never name a user."""
+        if self.complete:
+            self.complete(self)
+        return self.pair if pair == self.pair else pair
+
     def share_calls_with(self, outer: "Turn") -> None:
         """Let a turn that runs within *outer*, and may be the same one, see its calls and add to them."""
         self.calls, self.is_resumed = outer.calls, self.is_resumed or outer.is_resumed
@@ -131,12 +137,18 @@ def running_id(pair: Pair | None) -> str:
     return turn.identity()[0] if turn and pair in (None, running_pair()) else ""
 
 
+def named_pair(given: object, limits: Limits) -> Pair | None:
+    """Return the pair that a caller gave, checked, or None if they gave none."""
+    if given is None:
+        return None
+    pair = checked_pair(given, limits)
+    return turn.meant_by(pair) if (turn := running_turn()) else pair
+
+
 def pair_or_running(pair: object, limits: Limits) -> Pair:
     """Return *pair*, checked, or else that of the running turn."""
-    if pair is not None:
-        return checked_pair(pair, limits)
-    if running := running_pair():
-        return running
+    if found := named_pair(pair, limits) or running_pair():
+        return found
     where = "The running turn has no pair" if running_turn() else "No turn is running"
     raise UsageError(f"{where}, so pass pair=(user_id, character_id).")
 

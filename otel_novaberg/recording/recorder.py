@@ -40,6 +40,7 @@ from otel_novaberg.recording.context import (
     RecordContext,
     Turn,
     current_record_context,
+    named_pair,
     otel_context_for,
     pair_or_running,
     parent_ids,
@@ -52,7 +53,7 @@ from otel_novaberg.spool.losses import Cause
 from otel_novaberg.spool.store_shipper import SpanSource
 from otel_novaberg.support.error_text import Failure
 from otel_novaberg.support.faults import report
-from otel_novaberg.support.ids import checked_id, checked_pair
+from otel_novaberg.support.ids import checked_id
 from otel_novaberg.support.times import TICK_NS, unix_ns
 
 _MAX_DRIFT_NS = 2 * 10**9
@@ -109,7 +110,7 @@ class Recorder:
             raise UsageError(f"Labels are a mapping, such as {{'arm': 'control'}}, not {type(labels).__name__}.")
         turn = Turn(
             turn_id=self._optional_id(turn_id, "turn_id"),
-            pair=None if pair is None else checked_pair(pair, self.settings.limits),
+            pair=named_pair(pair, self.settings.limits),
             conversation_id=self._optional_id(conversation, "conversation"),
             labels=dict(labels or {}),
             offset_ns=0 if at is None else unix_ns(at) - self._now_ns(),
@@ -179,7 +180,7 @@ class Recorder:
         """Return the context for a record: that of the running turn, unless *turn_id* or *pair* names another."""
         limits = self.settings.limits
         given_id = None if turn_id is None else checked_id(turn_id, "turn_id", limits)
-        given_pair = None if pair is None else checked_pair(pair, limits)
+        given_pair = named_pair(pair, limits)
         where = current_record_context()
         # A task may outlive its turn and then serve someone else, so an ended turn must be named.
         if where and (given_id is not None or not where.turn.ended):

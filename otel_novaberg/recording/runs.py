@@ -168,8 +168,9 @@ class Run:
             self._labels = {}  # the host's function may itself record
             self._add_labels(self._source.find_labels())
         turn.turn_id = turn.turn_id or self._source.find_turn_id()
-        turn.pair = turn.pair or self._source.find_pair()
-        if turn.pair:
+        if not turn.pair and (found := self._source.find_pair()):
+            turn.pair = self._outer.meant_by(found) if self._outer else found
+        if turn.pair and turn.turn_id:
             turn.complete = None
 
     def _add_labels(self, labels: Mapping[str, object]) -> None:

@@ -19,7 +19,6 @@ from otel_novaberg.model.attributes import (
 )
 from otel_novaberg.model.errors import UsageError
 from otel_novaberg.model.record import (
-    PAIR_TYPES,
     Art,
     CallStatus,
     Decision,
@@ -29,6 +28,7 @@ from otel_novaberg.model.record import (
     Outcome,
     Record,
     Stamp,
+    ThreadPair,
     member,
 )
 from otel_novaberg.recording.builder import RecordBuilder
@@ -94,6 +94,7 @@ def record_of(span: FinishedSpan, builder: RecordBuilder, *, capture_content: bo
     if not node and kind in (Kind.DECISION, Kind.LOG):
         raise UsageError(f"The span has no attribute {PREFIX}node.")
     ids = (attributes.get(USER_ID), attributes.get(CHARACTER_ID))
+    pair = checked_pair(ids, limits) if any(value not in (None, "") for value in ids) else None
     content = _decoded_json(fields.get("content"), limits.turn_roh_bytes)
     found = builder.choices_in(art, node, content) if art and kind is Kind.LOG else Decision()
     decision = Decision(
@@ -115,8 +116,7 @@ def record_of(span: FinishedSpan, builder: RecordBuilder, *, capture_content: bo
         about={"about": fields["about"]} if "about" in fields else None,
         evidence=member(Evidence, fields["evidence"]) if "evidence" in fields else None,
         provider=found_id(attributes.get(PROVIDER), limits),
-        pair=checked_pair(ids, limits) if any(value not in (None, "") for value in ids) else None,
-        id_source=source if (source := str(fields.get("id_source"))) in PAIR_TYPES else "",
+        pair=ThreadPair(*pair) if pair and fields.get("id_source") == "thread" else pair,
         origin=member(Origin, fields.get("origin", Origin.SPAN)),
         status=member(CallStatus, fields["status"]) if "status" in fields else None,
         closes_turn=fields.get("closes_turn") in (True, "true"),

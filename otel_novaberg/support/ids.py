@@ -8,7 +8,7 @@ from uuid import UUID
 from otel_novaberg.model.errors import UsageError
 from otel_novaberg.model.fingerprint import digest
 from otel_novaberg.model.limits import Limits
-from otel_novaberg.model.record import Pair, ThreadPair, UserPair
+from otel_novaberg.model.record import OperatorPair, Pair, ThreadPair, UserPair
 from otel_novaberg.support.text import encodable
 
 _ID_OF_AN_OBJECT = re.compile(r"[\w.:@+/-]+")
@@ -26,10 +26,10 @@ def checked_id(value: object, name: str, limits: Limits) -> str:
 
 
 def checked_pair(value: object, limits: Limits) -> Pair:
-    """Return a pair that a caller gave, or raise."""
+    """Return a pair that a caller gave, or raise. It is a user's unless its type says otherwise."""
     if not isinstance(value, tuple | list) or len(value) != 2 or any(part in (None, "") for part in value):
         raise UsageError("A pair is both ids or neither: pass pair=(user_id, character_id), or leave it out.")
-    pair_type = type(value) if isinstance(value, UserPair | ThreadPair) else Pair
+    pair_type = type(value) if isinstance(value, ThreadPair | OperatorPair) else UserPair
     return pair_type(checked_id(value[0], "user_id", limits), checked_id(value[1], "character_id", limits))
 
 
@@ -42,10 +42,10 @@ def found_id(value: object, limits: Limits) -> str:
     return text[: max(limits.id_chars - len(suffix), 0)] + suffix
 
 
-def found_pair(user_id: object, character_id: object, limits: Limits, pair_type: type[Pair] = Pair) -> Pair | None:
-    """Return a pair from the host's state, or None if one of its ids is missing."""
-    pair = pair_type(found_id(user_id, limits), found_id(character_id, limits))
-    return pair if all(pair) else None
+def found_pair(user_id: object, character_id: object, limits: Limits, pair_type: type = UserPair) -> Pair | None:
+    """Return a pair from the host's state, or None if one of its ids is missing. Any but a thread's is a user's."""
+    ids = found_id(user_id, limits), found_id(character_id, limits)
+    return (ThreadPair if pair_type is ThreadPair else UserPair)(*ids) if all(ids) else None
 
 
 def _as_text(value: object) -> str:
