@@ -9,7 +9,7 @@ from enum import IntEnum
 from otel_novaberg.actions.calls import Call, current
 from otel_novaberg.model.errors import StoreUnavailable
 from otel_novaberg.model.fingerprint import digest
-from otel_novaberg.model.record import CallStatus, Pair, id_source, may_read, readable_by
+from otel_novaberg.model.record import PAIR_TYPES, CallStatus, Pair, id_source, may_read, readable_by
 from otel_novaberg.spool.store_shipper import StoreShipper
 from otel_novaberg.store import events
 from otel_novaberg.store.connection import Row
@@ -120,4 +120,5 @@ def _as_event(intent: Intent) -> events.Event:
 
 def _intent_in(event: events.Event, pair: Pair) -> Intent:
     fields = {name: value for name, value in event.payload.items() if name != "id_source"}
+    pair = PAIR_TYPES[event.payload["id_source"]](*pair)  # so that it stays whose it is when the operator settles it
     return Intent(pair=pair, status=CallStatus(fields.pop("status")), stage=Stage(event.revision), **fields)

@@ -17,7 +17,7 @@ from otel_novaberg.files.waiting_spans import take_over_waiting_spans
 from otel_novaberg.model.errors import NovabergError, UsageError
 from otel_novaberg.model.experiment_arms import arm_labels
 from otel_novaberg.model.limits import Limits
-from otel_novaberg.model.record import NO_PAIR, Pair
+from otel_novaberg.model.record import NO_PAIR, OperatorPair, Pair
 from otel_novaberg.model.settings import Settings
 from otel_novaberg.runtime import Runtime
 from otel_novaberg.spool.store_shipper import ship_spool
@@ -91,7 +91,8 @@ class PairOptions:
             return None
         if not (self.user and self.character):
             raise UsageError("A pair is both ids or neither: pass --user and --character.")
-        return checked_pair((self.user, self.character), Limits(id_chars=max(len(self.user), len(self.character))))
+        pair = OperatorPair(self.user, self.character)
+        return checked_pair(pair, Limits(id_chars=max(len(self.user), len(self.character))))
 
     def chosen_pair(self, store: Store) -> Pair | None:
         """Return the pair that was named, or else the only one that is no experiment's arm. None if there is none."""
@@ -104,7 +105,7 @@ class PairOptions:
             raise UsageError(
                 f"The store holds {len(pairs)} pairs ({names}{more}). Name one: --user USER --character AGENT."
             )
-        return pairs[0] if pairs else None
+        return OperatorPair(*pairs[0]) if pairs else None
 
     def required_pair(self, store: Store) -> Pair:
         if pair := self.chosen_pair(store):

@@ -11,7 +11,7 @@ from otel_novaberg.contracts import spans
 from otel_novaberg.contracts.chain import Chain, with_consequences
 from otel_novaberg.contracts.judgement import Judgement
 from otel_novaberg.model.fingerprint import digest
-from otel_novaberg.model.record import Pair, may_read
+from otel_novaberg.model.record import PAIR_TYPES, Pair, may_read
 from otel_novaberg.runtime import Runtime
 from otel_novaberg.store import events
 from otel_novaberg.store.connection import Row
@@ -81,10 +81,10 @@ def case_prefix(case: str) -> str:
 
 
 def judgements_in(rows: Iterable[Row]) -> list[Judgement]:
-    return [
-        _PAYLOAD.validate_python(
-            json.loads(row["payload"])
-            | {"revision": row["revision"], "pair": (row["user_id"], row["character_id"]) if row["user_id"] else None}
-        )
-        for row in rows
-    ]
+    return [_judgement_in(row) for row in rows]
+
+
+def _judgement_in(row: Row) -> Judgement:
+    judgement = _PAYLOAD.validate_python(json.loads(row["payload"]) | {"revision": row["revision"], "pair": None})
+    pair = PAIR_TYPES[judgement.id_source](row["user_id"], row["character_id"])
+    return replace(judgement, pair=pair) if pair.user_id else judgement

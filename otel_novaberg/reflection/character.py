@@ -8,7 +8,7 @@ from pydantic import TypeAdapter
 
 from otel_novaberg.model.errors import UsageError, suggestion
 from otel_novaberg.model.profile import Profile
-from otel_novaberg.model.record import Pair
+from otel_novaberg.model.record import Pair, id_source, may_read
 from otel_novaberg.profiles.loading import with_reflection_settings
 from otel_novaberg.reflection.rules.intention import Intention, Owner
 from otel_novaberg.store import events
@@ -59,6 +59,17 @@ class StoredCharacter:
     own_core: dict[str, dict[str, float]] | None = None
     steps: tuple[CharacterStep, ...] = ()
     revision: int = -1
+    id_source: str = ""
+    others: tuple["StoredCharacter", ...] = ()  # of the same two ids, with another `id_source`
+
+    def of(self, pair: Pair) -> "StoredCharacter":
+        """Return the character of *pair*, which is a user's or a thread's. One without a source is where both start."""
+        every = [replace(self, others=()), *self.others]
+        readable = (one for one in every if may_read(pair, one.id_source))
+        own = max(readable, key=lambda one: one.id_source, default=StoredCharacter())
+        source = id_source(pair) or own.id_source
+        others = tuple(one for one in every if one.id_source != source)
+        return replace(own, revision=self.revision, id_source=source, others=others)
 
     def resolved(self, profile: Profile) -> Character:
         core = target_shares(profile.reflection.core, profile) if self.own_core is None else self.own_core
@@ -74,7 +85,7 @@ _ADAPTER = TypeAdapter(StoredCharacter)
 
 def load(store: Store, pair: Pair) -> StoredCharacter:
     event = events.latest(store, ENTITY, Owner(pair=pair).key())
-    return event.as_value(_ADAPTER) if event else StoredCharacter()
+    return (event.as_value(_ADAPTER) if event else StoredCharacter()).of(pair)
 
 
 def from_row(row: Row) -> StoredCharacter:

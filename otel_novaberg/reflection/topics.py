@@ -11,7 +11,7 @@ from datetime import datetime
 from pydantic import TypeAdapter
 
 from otel_novaberg.model.errors import UsageError
-from otel_novaberg.model.record import Pair, id_source, may_read
+from otel_novaberg.model.record import PAIR_TYPES, Pair, may_read
 from otel_novaberg.reflection.detectors.findings import Note
 from otel_novaberg.reflection.rules.intention import Intention, Owner
 from otel_novaberg.store import events
@@ -57,7 +57,7 @@ _ADAPTER = TypeAdapter(Topic)
 def of_pair(store: Store, pair: Pair) -> list[Topic]:
     """Return all of a pair's topics, most salient first."""
     found = (event.as_value(_ADAPTER) for event in events.query(store, "reflection/topics", **pair._asdict()))
-    own = (topic for topic in found if may_read(pair, topic.id_source))
+    own = (replace(one, pair=PAIR_TYPES[one.id_source](*pair)) for one in found if may_read(pair, one.id_source))
     return sorted(own, key=lambda topic: (-topic.salience, topic.created, topic.id))
 
 
@@ -69,7 +69,7 @@ def filter_rate(store: Store, pair: Pair) -> Row:
 def proposed(subject: str, rule: Intention, pair: Pair, now: datetime) -> Topic:
     return Topic(
         id=Owner(pair=pair).key(f"{ENTITY}:{rule.keyed_by}{rule.pattern}"),
-        id_source=id_source(pair),
+        id_source=rule.id_source,
         pair=pair,
         subject=subject,
         reason=rule.reason,

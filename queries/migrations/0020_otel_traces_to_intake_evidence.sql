@@ -59,7 +59,7 @@ SELECT
     if(good AND SpanAttributes['error.type'] != '_OTHER', toValidUTF8(SpanAttributes['error.type']), '') AS error_type,
     kept['call_id'] AS call_id,
     kept['status'] AS status,
-    kept['id_source'] AS id_source,
+    if(good AND paired AND kept['id_source'] != 'thread', 'user', kept['id_source']) AS id_source,
     kept['evidence'] AS evidence,
     arrayFilter(
         subject -> subject != '',

@@ -8,6 +8,7 @@ import typer
 from otel_novaberg.cli.options import PairOptions, StoreOptions, WideOptions
 from otel_novaberg.cli.output import show, show_json
 from otel_novaberg.model.errors import needs_extra
+from otel_novaberg.model.record import UserPair
 from otel_novaberg.query.compiler import SEARCH_TOOL
 from otel_novaberg.reflection.rules.notebook import Notebook
 from otel_novaberg.reflection.self_report import searcher_of
@@ -51,7 +52,7 @@ def mcp_command(
     with needs_extra("mcp"):
         from otel_novaberg.cli.mcp_server import McpTool, serve_stdio
     with options.opened() as runtime:
-        searcher, whose = searcher_of(runtime), pair.required_pair(runtime.store)
+        searcher, whose = searcher_of(runtime), UserPair(*pair.required_pair(runtime.store))
 
         def search(arguments: Any) -> tuple[str, bool]:
             # The rows are left out, as only the text marks stored words as quoted data.

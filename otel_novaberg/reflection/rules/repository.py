@@ -12,7 +12,7 @@ from pydantic import TypeAdapter
 from otel_novaberg.model.errors import UsageError, suggestion
 from otel_novaberg.model.experiment_arms import arm_labels
 from otel_novaberg.model.profile import Profile
-from otel_novaberg.model.record import NEXT, NO_PAIR, TOOL, Pair, id_source, may_read
+from otel_novaberg.model.record import NEXT, NO_PAIR, TOOL, Pair, id_source, may_read, source_to_store
 from otel_novaberg.reflection.rules.intention import Intention, Owner, Scope, Status
 from otel_novaberg.runtime import UNNAMED_SERVICE, Runtime
 from otel_novaberg.store import events
@@ -140,7 +140,10 @@ def note_rules(location: Location) -> None:
 def _next_revision(rule: Intention, old: Intention | None, now: datetime) -> Intention:
     """Return *rule* ready to store. It keeps its key, and takes its pair's id source when its content changes."""
     is_as_it_was = old is not None and (old.text, old.evidence, old.trial) == (rule.text, rule.evidence, rule.trial)
-    source = old.id_source if old and is_as_it_was else id_source(rule.pair) or (old.id_source if old else "")
+    if old:
+        source = old.id_source if is_as_it_was else id_source(rule.pair) or old.id_source
+    else:  # the operator's copy of a wider rule tells nothing of anybody, so it holds for user and thread
+        source = id_source(rule.pair) if rule.id else source_to_store(rule.pair)
     rule = replace(rule, id_source=source, keyed_by=old.keyed_by if old else rule.keyed_by)
     if old and (old.text, old.status) != (rule.text, rule.status) and old.progress.told == rule.progress.told:
         rule = rule.with_progress(told=None)  # the change that the user was told of has been overtaken

@@ -132,7 +132,7 @@ class RuleCache:
         """Return what is known of the pair's character, without waiting. Ask for its rules first."""
         with self._lock:
             held = self._held(pair.user_id) if self._can_serve(pair) else _Held()
-        return held.characters.get(pair.character_id, StoredCharacter())
+        return stored.of(pair) if (stored := held.characters.get(pair.character_id)) else StoredCharacter()
 
     def _held(self, user: str) -> _Held:
         return self._snapshot.rules.get(user) or _Held()

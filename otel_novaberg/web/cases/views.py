@@ -11,7 +11,7 @@ from otel_novaberg.contracts import cases, reports
 from otel_novaberg.contracts.judgement import UNCONFIRMED, Judgement, ReviewAction, own_fields
 from otel_novaberg.contracts.values import Json, value_digest
 from otel_novaberg.model.errors import UsageError
-from otel_novaberg.model.record import Pair
+from otel_novaberg.model.record import OperatorPair, Pair
 from otel_novaberg.support.formatting import exactly, text_or_json
 from otel_novaberg.web.cases.correction_form import changes_in, controls_of, entries_in, name_prefix
 from otel_novaberg.web.cases.drafts import Drafts
@@ -169,7 +169,7 @@ def _shown_pair(visit: Visit) -> Pair | None:
 
 
 def _named_pair(visit: Visit) -> Pair | None:
-    return visit.pair if visit.query.get("user") else None
+    return OperatorPair(*visit.pair) if visit.query.get("user") else None
 
 
 def _named(visit: Visit) -> dict[str, str | None]:

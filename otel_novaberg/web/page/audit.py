@@ -3,6 +3,7 @@
 from starlette.responses import Response
 
 from otel_novaberg.model.errors import UsageError
+from otel_novaberg.model.record import OperatorPair
 from otel_novaberg.turns.audit import KINDS, audit, explained
 from otel_novaberg.web.page.frame import QUERY_SETTINGS, Visit
 
@@ -22,7 +23,7 @@ def settle(visit: Visit) -> Response:
     form = visit.form
     if form.get("effect") not in _EFFECTS or not form.get("call"):
         raise UsageError("The form must name a call, and say whether it took effect.")
-    pair, took_effect = (form.get("user"), form.get("character")), _EFFECTS[form["effect"]]
+    pair, took_effect = OperatorPair(form.get("user", ""), form.get("character", "")), _EFFECTS[form["effect"]]
     try:
         visit.runtime.settle(form.get("tool", ""), None, pair, took_effect=took_effect, call=form["call"])
     except UsageError:
