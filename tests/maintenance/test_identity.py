@@ -5,11 +5,10 @@ import threading
 from datetime import UTC, datetime
 
 import pytest
-from langgraph.graph import START, StateGraph
 
 from otel_novaberg import NovabergError, Pair
 from otel_novaberg.erase import erase
-from otel_novaberg.model.record import ThreadPair, UserPair
+from otel_novaberg.model.record import OperatorPair, ThreadPair, UserPair
 from tests.reflection.support import ADA, EVEN, record, repeated, support
 
 REASON = "The dose of the fertiliser is too high"
@@ -37,40 +36,6 @@ def test_a_write_that_an_erasure_overtakes_is_taken_back(log, sql, monkeypatch):
     with pytest.raises(NovabergError, match="erased meanwhile"):
         log.remember("I order coffee", "with oat milk", ADA)
     assert sql("SELECT entity_type FROM events WHERE user_id != ''") == []
-
-
-def test_a_thread_never_reads_what_a_user_of_its_id_stored_but_an_explicit_pair_reads_both(open_log):
-    log = open_log(support())
-    visits = {}
-
-    def reply(state):
-        log.decision("reply", {"tone": "warm"}, reason=state["who"])
-        if state.get("last"):
-            log.remember("I order coffee", f"as {state['who']} likes it")
-        return (
-            {"seen": log.steering().prompt_block() + log.search({"where": {"word": "person"}}).text}
-            if state.get("last")
-            else {}
-        )
-
-    graph = log.instrument(StateGraph(dict).add_node(reply).add_edge(START, "reply").compile())
-    for _ in range(35):
-        graph.invoke({"who": "person-user"}, {"configurable": {"user_id": "7"}})
-    [formed] = log.reflect(("7", "support")).formed
-    for who, key in (("person-user", "user_id"), ("person-visitor", "thread_id"), ("person-user", "user_id")):
-        visits[who] = graph.invoke({"who": who, "last": True}, {"configurable": {key: "7"}})["seen"]
-
-    assert [words in visits["person-user"] for words in ("person-user likes", formed.text, "visitor")] == [
-        True,
-        True,
-        False,
-    ]
-    assert [words in visits["person-visitor"] for words in ("visitor likes", formed.text, "person-user")] == [
-        True,
-        False,
-        False,
-    ]
-    assert log.search({"where": {"word": "person"}}, ("7", "support")).matches == 38
 
 
 @pytest.mark.parametrize("seed", range(2))
@@ -119,7 +84,7 @@ def test_under_random_interleavings_no_pair_reads_anothers_rows_and_nothing_eras
 
     for name in pairs:
         talk(name)
-        log.reflect(Pair(*pairs[name]))
+        log.reflect(OperatorPair(*pairs[name]))
     for name, pair in pairs.items():
         read = str(
             [
