@@ -22,8 +22,7 @@ from otel_novaberg.model.profile import Action
 from otel_novaberg.model.record import CallStatus, Pair, compact_json
 from otel_novaberg.spool.shipper import EXIT_SECONDS
 from otel_novaberg.support.faults import report
-from otel_novaberg.support.parallel import in_background
-from otel_novaberg.support.threads import on_event_loop
+from otel_novaberg.support.parallel import in_background, on_event_loop
 
 MAX_SUBJECTS = 100
 _ROUNDS = 6  # of two calls that have met, both may step back and try again

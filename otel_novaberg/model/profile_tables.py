@@ -5,6 +5,9 @@ from string import Formatter
 from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic_core import PydanticCustomError
+
+from otel_novaberg.model.errors import suggestion
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Turns = Annotated[int, Field(ge=1, le=10_000)]
@@ -17,6 +20,17 @@ class ProfileTable(BaseModel):
     """The base of each table in a profile: frozen, and strict about unknown keys."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _keys_are_known(cls, given: object) -> object:
+        """Name the nearest key for an unknown one. A key that holds code is unknown to a file."""
+        known = [name for name, field in cls.model_fields.items() if not field.exclude]
+        for key, value in given.items() if isinstance(given, Mapping) else ():
+            if key not in known and not (key in cls.model_fields and (value is None or callable(value))):
+                hint = suggestion(str(key), known)
+                raise PydanticCustomError("unknown_key", "Unknown key {key}. {hint}", {"key": str(key), "hint": hint})
+        return given
 
 
 class Term(ProfileTable):

@@ -14,7 +14,7 @@ from otel_novaberg.recording.context import Turn, otel_context_for, running_turn
 from otel_novaberg.runtime import Runtime
 from otel_novaberg.store import erasures
 from otel_novaberg.support.faults import report
-from otel_novaberg.support.threads import start_thread
+from otel_novaberg.support.parallel import start_thread
 
 MAX_WAITING = 100  # the host answers one turn at a time, so this many wait only while the store or a model hangs
 

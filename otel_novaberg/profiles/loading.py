@@ -44,22 +44,21 @@ def restore_profile(definition: str) -> Profile:
 
 def with_actions(profile: Profile, actions: Mapping[str, object] | None) -> Profile:
     """Return *profile* with further *actions*, which replace those of the same name."""
-    if actions is None:
-        return profile
-    if not isinstance(actions, Mapping):
-        raise UsageError("actions= is a mapping, such as {'refund': Action(about='order_id')}.")
-    fields = {name: getattr(profile, name) for name in Profile.model_fields}
-    return validated(fields | {"actions": {**profile.actions, **actions}}, "connect()")
+    return _with_entries(profile, "actions", actions, "{'refund': Action(about='order_id')}")
 
 
 def with_reflection_settings(profile: Profile, changes: Mapping[str, object] | None) -> Profile:
     """Return *profile* with *changes* made to its table `[reflection]`."""
-    if changes is None:
+    return _with_entries(profile, "reflection", changes, "{'automatic': True}")
+
+
+def _with_entries(profile: Profile, table: str, entries: Mapping[str, object] | None, example: str) -> Profile:
+    if entries is None:
         return profile
-    if not isinstance(changes, Mapping):
-        raise UsageError(f"reflection= is a mapping, such as {{'automatic': True}}, not {type(changes).__name__}.")
+    if not isinstance(entries, Mapping):
+        raise UsageError(f"{table}= is a mapping, such as {example}, not {type(entries).__name__}.")
     fields = {name: getattr(profile, name) for name in Profile.model_fields}
-    return validated(fields | {"reflection": {**dict(profile.reflection), **changes}}, "connect()")
+    return validated(fields | {table: {**dict(fields[table]), **entries}}, "connect()")
 
 
 def _named(name: str) -> Profile | None:

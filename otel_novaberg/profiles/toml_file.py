@@ -3,11 +3,11 @@
 import re
 import tomllib
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
-from pydantic import BaseModel, ValidationError
+from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from otel_novaberg.model.errors import UsageError, suggestion
@@ -49,9 +49,7 @@ def validated(data: Mapping[str, Any], where: str) -> Profile:
     try:
         return Profile.model_validate(data)
     except ValidationError as error:
-        # A misspelled key also leaves the right one missing; the misspelling is the cause.
-        mistakes = sorted(error.errors(), key=lambda mistake: mistake["type"] != "extra_forbidden")
-        raise UsageError(f"{where}: {_explain(mistakes[0])}") from None
+        raise UsageError(f"{where}: {_explain(error.errors()[0])}") from None
 
 
 def _hint(text: str, error: str) -> str:
@@ -63,11 +61,10 @@ def _hint(text: str, error: str) -> str:
 def _explain(mistake: ErrorDetails) -> str:
     location = [str(part) for part in mistake["loc"]]
     key, kind = ".".join(location), mistake["type"]
-    if kind in ("extra_forbidden", "callable_type"):
-        known = [name for name, field in _table_at(location[:-1]).model_fields.items() if not field.exclude]
-        if len(location) > 1 and location[-1] in Profile.model_fields:
-            return f"unknown key {key}. {location[-1]} belongs above the first [table]."
-        return f"unknown key {key}. {suggestion(location[-1], known)}"
+    if kind == "unknown_key":
+        name, hint = mistake["ctx"]["key"], mistake["ctx"]["hint"]
+        hint = f"{name} belongs above the first [table]." if location and name in Profile.model_fields else hint
+        return f"unknown key {'.'.join([*location, name])}. {hint}"
     if location[:1] == ["pair"]:
         return 'pair must name two paths, such as ["customer", "bot"].'
     if kind == "missing":
@@ -82,23 +79,3 @@ def _explain(mistake: ErrorDetails) -> str:
     message = mistake["msg"].removeprefix("Value error, ")
     message += "" if message.endswith((".", "?")) else "."
     return f"{key}: {message}" if key else message
-
-
-def _table_at(location: Sequence[str]) -> type[BaseModel]:
-    """Return the model of the table that the keys in *location* lead to."""
-    table: type[BaseModel] = Profile
-    names_an_entry = False  # such as a node, which the user may call anything
-    for part in location:
-        if names_an_entry or part not in table.model_fields:
-            names_an_entry = False
-            continue
-        annotation = table.model_fields[part].annotation
-        table = _table_in(annotation) or table
-        names_an_entry = table is not annotation and type(None) not in get_args(annotation)
-    return table
-
-
-def _table_in(annotation: object) -> type[BaseModel] | None:
-    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
-        return annotation
-    return next(filter(None, map(_table_in, get_args(annotation))), None)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from otel_novaberg.model.fingerprint import digest
-from otel_novaberg.model.record import PAIR_TYPES, Pair
+from otel_novaberg.model.record import PAIR_TYPES, Pair, id_source
 from otel_novaberg.store.location import PAUSES_FOLDER, remove_older_files, write_private
 
 _KEEP_SECONDS = 365 * 86_400
@@ -33,7 +33,6 @@ class Pause:
     span_id: int
     # For each interrupted step, the digests of the records that its own code made.
     recorded: Mapping[str, Sequence[str]]
-    id_source: str = ""
     labels: Mapping[str, str] = field(default_factory=dict)
     calls: Sequence[AskedCall] = ()
     waits: bool = False  # for a person; otherwise the run failed or was cancelled
@@ -46,7 +45,7 @@ class Pauses:
 
     def note(self, thread: str, pause: Pause) -> None:
         """Save *pause*. The first call also removes the pauses that are over a year old."""
-        write_private(self._path(thread), json.dumps(asdict(pause)).encode())
+        write_private(self._path(thread), json.dumps(asdict(pause) | {"id_source": id_source(pause.pair)}).encode())
         if not self._pruned:
             self._pruned = True
             remove_older_files(self._folder, _KEEP_SECONDS)
@@ -71,7 +70,8 @@ class Pauses:
 def _read(path: Path) -> Pause | None:
     try:
         fields = json.loads(path.read_bytes())
-        pair = fields["pair"] and PAIR_TYPES[fields.get("id_source", "")](*fields["pair"])
+        pair_type = PAIR_TYPES[fields.pop("id_source", "")]
+        pair = fields["pair"] and pair_type(*fields["pair"])
         return Pause(**fields | {"pair": pair, "calls": [AskedCall(*call) for call in fields.get("calls", ())]})
     except (OSError, ValueError, TypeError, KeyError):
         return None

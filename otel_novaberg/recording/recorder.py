@@ -166,15 +166,12 @@ class Recorder:
             conversation_id=self._optional_id(conversation, "conversation"),
             pair=whose,
         )
-        if (
-            not (scored := turn.turn_id or ("" if turn.conversation_id else running_id(whose)))
-            and not turn.conversation_id
-        ):
+        scored = turn.turn_id or ("" if turn.conversation_id else running_id(whose))
+        if not (scored or turn.conversation_id):
             raise UsageError("A score needs turn_id= or conversation=, unless a turn of its pair is running.")
         turn.offset_ns = running.offset_ns if (running := running_turn()) else 0
-        self.instant(
-            self.context_of_turn(turn), Kind.SCORE, name, Decision(choice={SCORE_VALUE: value}), turn_id=scored
-        )
+        decision = Decision(choice={SCORE_VALUE: value})
+        self.instant(self.context_of_turn(turn), Kind.SCORE, name, decision, turn_id=scored)
 
     def context_for(self, turn_id: object = None, pair: object = None) -> RecordContext:
         """Return the context for a record: that of the running turn, unless *turn_id* or *pair* names another."""

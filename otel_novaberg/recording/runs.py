@@ -8,7 +8,7 @@ from typing import Protocol
 
 from opentelemetry.trace import SpanContext
 
-from otel_novaberg.model.record import Decision, Kind, Outcome, Pair, ThreadPair, id_source
+from otel_novaberg.model.record import Decision, Kind, Outcome, Pair, ThreadPair
 from otel_novaberg.profiles.generic import GraphShape, fit_profile, node_name
 from otel_novaberg.recording.context import RecordContext, Rerun, Turn, otel_context_for, running_turn
 from otel_novaberg.recording.pauses import Pause
@@ -142,7 +142,6 @@ class Run:
         pause = Pause(
             turn_id=turn_id,
             pair=pair,
-            id_source=id_source(pair),
             trace_id=ids.trace_id,
             span_id=ids.span_id,
             recorded=self._recorded_now,

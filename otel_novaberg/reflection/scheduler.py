@@ -12,7 +12,7 @@ from otel_novaberg.runtime import Runtime
 from otel_novaberg.store import events
 from otel_novaberg.store.erasures import PairErased
 from otel_novaberg.support.faults import report
-from otel_novaberg.support.threads import start_thread
+from otel_novaberg.support.parallel import start_thread
 
 ENTITY = "cycle"
 LOOK_EVERY_SECONDS = 10.0

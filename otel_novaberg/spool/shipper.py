@@ -12,7 +12,7 @@ from typing import TypeVar
 
 from otel_novaberg.spool.writer import Spool
 from otel_novaberg.support.faults import report
-from otel_novaberg.support.threads import start_thread
+from otel_novaberg.support.parallel import start_thread
 
 # What is not shipped by then stays in the spool, for any later process.
 EXIT_SECONDS = 3

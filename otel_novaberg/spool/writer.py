@@ -17,7 +17,7 @@ from otel_novaberg.spool.losses import Cause, LossTally
 from otel_novaberg.spool.segments import PROFILES_FOLDER, SENT_PROFILE_SUFFIX, LiveSegment, backlog_bytes
 from otel_novaberg.store.location import private_folder, write_private
 from otel_novaberg.support.faults import report
-from otel_novaberg.support.threads import on_event_loop, start_thread
+from otel_novaberg.support.parallel import on_event_loop, start_thread
 
 SEGMENT_BYTES = 4 * MIB
 # This much may wait in memory while the disk cannot be written.

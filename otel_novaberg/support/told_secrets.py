@@ -79,7 +79,6 @@ _RECALLS = re.compile(
     r"|ue)ster)e? "
     r"mir,? (?:dass es|es (?:ist|lautet)|die pass\w+))\b"
 )
-_IS_ADVICE = re.compile(r"(?i)\b(?:time to|in (?:the|my)|manager|reset|expire\w*|due|flight|zeit|im|in de[rm])\b")
 _LOCKED_OUT = re.compile(r"(?i)\b(?:get into|locked out|logs? me out|nicht? (?:mehr )?(?:ins?|rein)\b.{0,30}komm)")
 _CARD = re.compile(r"(?<!\d)\d{4}(?:[ -]?\d{4}){2}[ -]?\d{3,4}(?!\d)|(?<!\d)3\d{3}[ -]\d{6}[ -]\d{5}(?!\d)")
 _REACH_CHARS = 120
@@ -89,11 +88,8 @@ def tells_a_secret(text: str) -> bool:
     text = _MEASURE.sub(" ", _HARMLESS.sub(" ", text))
     if _CARD.search(text):
         return True
-    if (
-        (recalled := _RECALLS.search(text))
-        and (_VALUE.search(text, recalled.end()) or _LOCKED_OUT.search(text) or _IS_A_SECRET.search(text))
-        and not _IS_ADVICE.search(text, recalled.end())
-    ):
+    recalled = _RECALLS.search(text)
+    if recalled and (_VALUE.search(text, recalled.end()) or _LOCKED_OUT.search(text) or _IS_A_SECRET.search(text)):
         return True
     patterns = [_STATES_A_VALUE, _USES_A_WORD, _FOLLOWS_ITS_NAME]
     if _IS_A_SECRET.search(text):

@@ -22,7 +22,7 @@ from otel_novaberg.reflection.rules.intention import Intention, Progress
 from otel_novaberg.runtime import Runtime
 from otel_novaberg.store.store import Store
 from otel_novaberg.support.faults import report
-from otel_novaberg.support.threads import on_event_loop, start_thread
+from otel_novaberg.support.parallel import on_event_loop, start_thread
 
 MAX_USERS = 5000  # whose rules are held; half of the places are kept for those who were served last
 USERS_AT_ONCE = 500  # so that no reader waits until all are loaded
