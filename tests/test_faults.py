@@ -73,6 +73,7 @@ def test_expected_and_another():
 
 def test_only_the_tests_with_an_unexpected_or_a_missing_fault_fail(tmp_path, monkeypatch):
     monkeypatch.setenv("TEST_FAULTS_FILE", os.devnull)  # or the sample's faults would fail this test too
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")  # they take longer to load than the sample to run
     (tmp_path / "test_sample.py").write_text(SAMPLE)
     command = [sys.executable, "-m", "pytest", "-p", "tests.conftest", "-rA", "--rootdir", tmp_path, tmp_path]
 

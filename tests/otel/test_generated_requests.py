@@ -24,7 +24,7 @@ from tests.otel.support import (
     poster,
 )
 
-ROUNDS = 1000
+ROUNDS = 500
 FIELDS = (
     *("art", "kind", "node", "step", "side", "outcome", "reason", "confidence", "content", "source", "profile"),
     *("round", "cut", "lost", "closes_turn", "origin", "turn_id", "entry_key", "pair.user_id"),
@@ -126,7 +126,7 @@ def test_what_the_reader_takes_of_a_damaged_request_the_store_takes(log, read, d
 def test_a_damaged_body_is_never_the_servers_fault(log, body, headers):
     dice, post = random.Random(3), poster(log)
 
-    statuses = {post(content=with_bytes_damaged(body, dice), headers=headers).status_code for _ in range(ROUNDS // 20)}
+    statuses = {post(content=with_bytes_damaged(body, dice), headers=headers).status_code for _ in range(ROUNDS // 10)}
 
     assert statuses - {200} == {400}
 

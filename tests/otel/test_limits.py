@@ -27,18 +27,19 @@ def test_the_limit_of_a_request_holds_in_bounded_memory(log):
     assert peak_bytes < 4 * LIMITS.request_bytes
 
 
-@pytest.mark.parametrize(("art", "limit"), [("switch", LIMITS.record_bytes), ("turn_roh", LIMITS.turn_roh_bytes)])
-def test_a_record_past_its_size_is_cut_and_keeps_its_choice(log, sql, art, limit):
+def test_a_record_past_its_size_is_cut_and_keeps_its_choice(log, sql):
+    limits = {"switch": LIMITS.record_bytes, "turn_roh": LIMITS.turn_roh_bytes}
     spans = [
-        json_span(number, RECORD | {"novaberg.art": art, "novaberg.content": "wort " * (size // 5)})
-        for number, size in enumerate((limit - 1000, 4 * limit))
+        json_span(size, RECORD | {"novaberg.art": art, "novaberg.content": "wort " * (size // 5)})
+        for art, limit in limits.items()
+        for size in (limit - 1000, 4 * limit)
     ]
 
     assert poster(log)(json=json_request(*spans)).json() == {}
 
-    within, past = sql("SELECT cut, choice, length(content) AS size FROM spans ORDER BY span_id")
-    assert (within["cut"], past["cut"], past["choice"]) == (0, 1, {"verdict": "warnung"})
-    assert limit / 2 < past["size"] <= limit
+    rows = sql("SELECT art, cut, choice, length(content) AS size FROM spans ORDER BY span_id")
+    assert [(row["cut"], row["choice"]) for row in rows] == [(cut, {"verdict": "warnung"}) for cut in (0, 1, 0, 1)]
+    assert all(limits[row["art"]] / 2 < row["size"] <= limits[row["art"]] for row in rows)
 
 
 @pytest.mark.expects_fault("rejected and counted.*257 characters")

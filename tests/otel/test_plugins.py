@@ -29,7 +29,8 @@ graph = builder.compile()
 def as_user(name):
     return {"configurable": {"user_id": name}}
 
-print(graph.invoke({"n": 1}, as_user("sync")), asyncio.run(graph.ainvoke({"n": 2}, config=as_user("async"))))
+def run(name):
+    print(graph.invoke({"n": 1}, as_user(name)), asyncio.run(graph.ainvoke({"n": 2}, config=as_user(f"async {name}"))))
 """
 
 
@@ -98,17 +99,21 @@ print(format(request.context.span_id, "016x"), end="")
     assert sql("SELECT parent_span_id FROM spans") == [{"parent_span_id": parent}]
 
 
-@pytest.fixture(autouse=True)
-def only_our_instrumentor(monkeypatch):
-    """The launcher would also load the other instrumentors that the tests install."""
+def test_under_the_launcher_an_unchanged_app_is_recorded_once_and_a_wrong_profile_does_not_stop_it(
+    store, sql, tmp_path, monkeypatch
+):
     others = {point.name for point in entry_points(group="opentelemetry_instrumentor")} - {"novaberg"}
-    monkeypatch.setenv("OTEL_PYTHON_DISABLED_INSTRUMENTATIONS", ",".join(others))
-
-
-def test_an_unchanged_app_is_recorded_and_one_that_instruments_itself_only_once(store, sql, tmp_path, monkeypatch):
-    monkeypatch.setenv("NOVABERG_STORE", store)
+    monkeypatch.setenv("OTEL_PYTHON_DISABLED_INSTRUMENTATIONS", ",".join(others))  # which the tests install
+    monkeypatch.setenv("NOVABERG_STORE", str(tmp_path / "store"))
+    monkeypatch.setenv("NOVABERG_PROFILE", "no-such-profile")
     script = tmp_path / "app.py"
-    script.write_text(f"""{APP}
+    script.write_text(f"""
+import os, sys
+assert "langgraph" not in sys.modules
+{APP}
+run("unrecorded")
+os.environ.update(NOVABERG_STORE={store!r}, NOVABERG_PROFILE="")
+run("app")
 from otel_novaberg import connect
 from otel_novaberg.instrumentor import NovabergInstrumentor
 connect().instrument(graph).invoke({{"n": 1}}, as_user("twice"))
@@ -118,24 +123,10 @@ graph.invoke({{"n": 1}}, as_user("after"))
 
     ran = run_python(script, INSTRUMENT)
 
-    assert ran.stdout == "{'n': 2} {'n': 3}\n"
-    assert not ran.stderr  # the launcher's own sitecustomize hides the one that would catch a swallowed fault
-    assert sql("SELECT user_id, node FROM records ORDER BY time") == [
-        {"user_id": user, "node": "count"} for user in ("sync", "async", "twice")
-    ]
-
-
-@pytest.mark.parametrize(
-    ("source", "said"),
-    [(APP, "not recorded"), ("import sys; assert 'langgraph' not in sys.modules", "")],
-    ids=["wrong profile", "no graph"],
-)
-def test_the_program_runs_on_and_no_store_is_made(tmp_path, monkeypatch, source, said):
-    monkeypatch.setenv("NOVABERG_STORE", str(tmp_path / "store"))
-    monkeypatch.setenv("NOVABERG_PROFILE", "no-such-profile")
-    (tmp_path / "app.py").write_text(source)
-
-    ran = run_python(tmp_path / "app.py", INSTRUMENT)
-
-    assert said in ran.stderr if said else not ran.stderr
+    assert ran.stdout == "{'n': 2} {'n': 3}\n" * 2
+    # The launcher's own sitecustomize hides the one that would catch a swallowed fault.
+    assert ["not recorded" in line for line in ran.stderr.splitlines()] == [True]
     assert not (tmp_path / "store").exists()
+    assert sql("SELECT user_id, node FROM records ORDER BY time") == [
+        {"user_id": user, "node": "count"} for user in ("app", "async app", "twice")
+    ]

@@ -23,26 +23,27 @@ def down(dead_port):
         yield log
 
 
-@pytest.mark.parametrize("compression", [Compression.NoCompression, Compression.Gzip])
-def test_the_python_sdk_writes_records(log, sql, compression):
+def test_the_python_sdk_writes_records_with_and_without_gzip(log, sql):
+    extra, spans = {"novaberg.node": "evaluate", "novaberg.choice.n": 7, "novaberg.choice.tags": ["a", "b"]}, []
     with serving(create_app(log.runtime, token="sesame")) as url:
-        provider = TracerProvider(shutdown_on_exit=False)
-        exporter = OTLPSpanExporter(
-            f"{url}/v1/traces", headers={"Authorization": "Bearer sesame"}, compression=compression, timeout=60
-        )
-        provider.add_span_processor(SimpleSpanProcessor(exporter))
-        extra = {"novaberg.node": "evaluate", "novaberg.choice.n": 7, "novaberg.choice.tags": ["a", "b"]}
-        span = provider.get_tracer("shop").start_span("judge", attributes=RECORD | extra)
-        span.end()
-        provider.shutdown()
+        for compression in (Compression.NoCompression, Compression.Gzip):
+            provider = TracerProvider(shutdown_on_exit=False)
+            exporter = OTLPSpanExporter(
+                f"{url}/v1/traces", headers={"Authorization": "Bearer sesame"}, compression=compression, timeout=60
+            )
+            provider.add_span_processor(SimpleSpanProcessor(exporter))
+            spans.append(provider.get_tracer("shop").start_span("judge", attributes=RECORD | extra))
+            spans[-1].end()
+            provider.shutdown()
 
-    assert sql("SELECT trace_id, node, choice, arraySort(json_keys) AS typed FROM records") == [
+    assert sql("SELECT trace_id, node, choice, arraySort(json_keys) AS typed FROM records ORDER BY time") == [
         {
             "trace_id": f"{span.context.trace_id:032x}",
             "node": "tribunal",
             "choice": {"verdict": "warnung", "n": "7", "tags": '["a","b"]'},
             "typed": ["n", "tags"],
         }
+        for span in spans
     ]
 
 

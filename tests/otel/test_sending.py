@@ -13,7 +13,8 @@ both_protocols = pytest.mark.parametrize("sink", ["http/protobuf", "grpc"], indi
 
 
 @pytest.fixture
-def alone(sink):
+def alone(sink, monkeypatch):
+    monkeypatch.setattr("otel_novaberg.spool.shipper._RETRY_FOR_A_WAITER_SECONDS", 0.01)
     with connect("none", "novaberg") as log:
         yield log
 

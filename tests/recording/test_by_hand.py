@@ -27,13 +27,21 @@ def test_a_decision_comes_back_with_its_types_reason_and_labels(log, cli):
     assert turn["labels"] == {"arm": "control"}
 
 
-def test_all_thirteen_kinds_are_stored(log, sql):
-    with log.turn("t-1", ADA):
-        for art in Art:
-            log.record(art.value, "dispatcher", content={"kind": art.value})
+def test_all_thirteen_kinds_are_stored_and_the_hosts_error_passes_through_their_turn(log, sql):
+    def fail():
+        with log.turn("t-1", ADA):
+            for art in Art:
+                log.record(art.value, "dispatcher", content={"kind": art.value})
+            raise KeyError("mood")
+
+    with pytest.raises(KeyError):
+        fail()
 
     assert [row["art"] for row in sql("SELECT art FROM records ORDER BY time")] == list(Art)
     assert len(Art) == 13
+    assert sql("SELECT kind, outcome, reason FROM spans WHERE kind != 'log'") == [
+        {"kind": "turn", "outcome": "failed", "reason": "KeyError: 'mood'"}
+    ]
 
 
 @pytest.mark.parametrize(
@@ -120,12 +128,3 @@ def test_a_turn_is_open_until_it_is_left_and_nothing_in_it_is_missing(log, cli):
     assert not after["open"]
     assert "tribunal" in after["missing"]
     assert "responder" not in after["missing"]
-
-
-def test_the_hosts_error_passes_through_a_turn(log, sql):
-    with pytest.raises(KeyError), log.turn("t-1", ADA):
-        raise KeyError("mood")
-
-    assert sql("SELECT kind, outcome, reason FROM spans") == [
-        {"kind": "turn", "outcome": "failed", "reason": "KeyError: 'mood'"}
-    ]

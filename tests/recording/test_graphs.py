@@ -186,16 +186,16 @@ def test_an_unmodified_tool_agent_is_recorded_for_each_user(open_log, cli, sql):
     assert counts("ada") == {"tool": {"weather": 1}, "next": {"tools": 1, "__end__": 2}}
     assert counts("bob") == {"tool": {"calculator": 1, "calendar": 1}, "next": {"tools": 1, "__end__": 1}}
     assert cli("coverage", "--user", "ada", "--character", "langgraph", "--json").json["coverage"] == 1
-    assert sql("SELECT step, outcome FROM spans WHERE kind = 'tool' ORDER BY step") == [
-        {"step": "calculator", "outcome": None},
-        {"step": "calendar", "outcome": "failed"},
-        {"step": "weather", "outcome": None},
+    spans = sql("SELECT * FROM spans ORDER BY step")
+    assert [(span["step"], span["outcome"]) for span in spans if span["kind"] == "tool"] == [
+        ("calculator", None),
+        ("calendar", "failed"),
+        ("weather", None),
     ]
     assert sql("SELECT sum(input_tokens) AS n, countIf(mapContains(choice, 'tool')) AS m FROM records") == [
         {"n": 35, "m": 2}
     ]
-    stored = str(sql("SELECT * FROM spans"))
-    assert not any(text in stored for text in ("please", "Tromsø", "coat"))
+    assert not any(text in str(spans) for text in ("please", "Tromsø", "coat"))
 
 
 def test_chat_text_is_stored_when_it_is_asked_for(open_log, sql):

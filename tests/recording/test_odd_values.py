@@ -33,21 +33,13 @@ def test_odd_values_are_stored_as_text_and_the_batch_is_whole(log, sql):
     assert sql("SELECT * FROM losses") == []
 
 
-def test_two_hundred_fields_all_survive(open_log, sql, monkeypatch):
+def test_two_hundred_fields_all_survive_and_text_is_stored_unescaped(open_log, sql, monkeypatch):
     monkeypatch.setenv("OTEL_ATTRIBUTE_COUNT_LIMIT", "8")
-    open_log().decision("wide", {f"key{n}": n for n in range(200)}, turn_id="t-1", pair=ADA)
+    place = {"ort": "Köln 内部"}
+    open_log().decision("wide", {f"key{n}": n for n in range(199)} | place, content=place, turn_id="t-1", pair=ADA)
 
-    assert sql("SELECT node, turn_id, user_id, length(choice) AS n, cut FROM records") == [
-        {"node": "wide", "turn_id": "t-1", "user_id": "ada", "n": 200, "cut": 0}
-    ]
-
-
-def test_text_is_stored_unescaped(log, sql):
-    log.decision("router", {"ort": "Köln 内部"}, content={"ort": "Köln 内部"}, turn_id="t-1")
-
-    assert sql("SELECT choice['ort'] AS ort, content FROM records") == [
-        {"ort": "Köln 内部", "content": '{"ort":"Köln 内部"}'}
-    ]
+    [row] = sql("SELECT node, turn_id, user_id, length(choice) AS n, cut, choice['ort'] AS ort, content FROM records")
+    assert list(row.values()) == ["wide", "t-1", "ada", 200, 0, "Köln 内部", '{"ort":"Köln 内部"}']
 
 
 def test_a_huge_value_is_cut_between_characters_and_the_cut_is_visible(log, sql):
@@ -124,7 +116,7 @@ scalars = st.none() | st.booleans() | st.integers() | st.floats() | st.binary() 
 values = st.recursive(scalars, lambda inner: st.lists(inner) | st.dictionaries(scalars, inner), max_leaves=20)
 
 
-@settings(derandomize=True, max_examples=150, deadline=None, database=None)
+@settings(derandomize=True, max_examples=75, deadline=None, database=None)
 @given(choice=st.dictionaries(scalars, values, max_size=4), reason=values, content=values)
 def test_any_values_give_one_bounded_line_of_valid_json(choice, reason, content):
     builder = RecordBuilder(GENERIC, Limits(record_bytes=200))

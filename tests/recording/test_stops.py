@@ -20,9 +20,8 @@ def outcomes(sql):
 
 
 @needs_commands
-@pytest.mark.parametrize("way", ["invoke", "astream"])
-def test_a_resume_continues_the_turn_and_the_rerun_counts_once(open_log, sql, way):
-    saver = MemorySaver()
+def test_a_resume_continues_the_turn_and_the_rerun_counts_once(open_log, sql):
+    saver, ways = MemorySaver(), ("invoke", "astream")
 
     def start_agent():
         log = open_log()
@@ -34,20 +33,23 @@ def test_a_resume_continues_the_turn_and_the_rerun_counts_once(open_log, sql, wa
 
         return log.instrument(chain(first=count, ask=ask).compile(checkpointer=saver))
 
-    WAYS_TO_RUN[way](start_agent(), {"n": 0}, THREAD)
-    assert sql("SELECT open, missing FROM turns") == [{"open": True, "missing": []}]
-    WAYS_TO_RUN[way](start_agent(), types.Command(resume=True), {"configurable": {"thread_id": "1"}})
+    agent = start_agent()
+    for way in ways:
+        WAYS_TO_RUN[way](agent, {"n": 0}, {"configurable": {"thread_id": way, "user_id": "ada"}})
+    assert sql("SELECT open, missing FROM turns") == [{"open": True, "missing": []}] * 2
+    agent = start_agent()
+    for way in ways:
+        WAYS_TO_RUN[way](agent, types.Command(resume=True), {"configurable": {"thread_id": way}})
 
-    assert sql("SELECT user_id, open, missing FROM turns") == [{"user_id": "ada", "open": False, "missing": []}]
-    assert [
-        (row["outcome"], row["choice"]) for row in sql("SELECT * FROM records WHERE node = 'ask' ORDER BY time")
-    ] == [
+    assert sql("SELECT user_id, open, missing FROM turns") == [{"user_id": "ada", "open": False, "missing": []}] * 2
+    rows = sql("SELECT step, outcome, choice FROM spans ORDER BY conversation_id, time")
+    assert [(row["outcome"], row["choice"]) for row in rows if row["step"] == "ask"] == [
         ("interrupted", {}),
         ("decided", {"risk": "high"}),
         ("decided", {}),
         ("decided", {"approved": "true"}),
-    ]
-    assert [outcome for step, outcome in outcomes(sql) if step == "LangGraph"] == ["interrupted", None]
+    ] * 2
+    assert [row["outcome"] for row in rows if row["step"] == "LangGraph"] == ["interrupted", None] * 2
 
 
 @pytest.mark.parametrize("way", ["invoke", "ainvoke"])
@@ -106,9 +108,8 @@ def test_a_stream_that_is_left_ends_as_stopped_and_the_next_run_is_clean(open_lo
     ]
 
 
-@pytest.mark.parametrize("how", ["break", "cancel"])
-def test_an_abandoned_async_run_ends_every_open_span(open_log, sql, how):
-    async def main(log):
+def test_an_abandoned_async_run_ends_every_open_span(open_log, sql):
+    async def main(log, how):
         started = asyncio.Event()
 
         async def slow(state):
@@ -129,12 +130,15 @@ def test_an_abandoned_async_run_ends_every_open_span(open_log, sql, how):
             task.cancel()
             await asyncio.gather(task, return_exceptions=True)
 
-    asyncio.run(main(open_log()))
+    log = open_log()
+    for how in ("break", "cancel"):
+        asyncio.run(main(log, how))
 
     ended = outcomes(sql)
-    assert sorted(step for step, _ in ended) == ["LangGraph", "left", "right"]
-    assert dict(ended)["right"] == "interrupted"
-    assert dict(ended)["LangGraph"] == {"break": "interrupted", "cancel": "failed"}[how]
+    for spans, outcome in ((dict(ended[:3]), "interrupted"), (dict(ended[3:]), "failed")):
+        assert sorted(spans) == ["LangGraph", "left", "right"]
+        assert (spans["right"], spans["LangGraph"]) == ("interrupted", outcome)
+    assert len(ended) == 6
 
 
 def test_a_cancelled_tool_call_ends_though_no_callback_says_so(open_log, sql):

@@ -20,11 +20,10 @@ def host():
     return provider.get_tracer("host"), exporter
 
 
-@pytest.mark.parametrize("way", WAYS_TO_RUN)
-def test_the_hosts_trace_is_as_it_is_without_us_and_our_runs_do_not_nest(open_log, sql, host, way):
-    tracer, exporter = host
+def test_the_hosts_trace_is_as_it_is_without_us_and_our_runs_do_not_nest(open_log, sql, host):
+    (tracer, exporter), log = host, open_log()
 
-    def node(name):
+    def node(name, way):
         def plain(state):
             tracer.start_span(name).end()
             trace.get_current_span().set_attribute(name, True)
@@ -36,22 +35,25 @@ def test_the_hosts_trace_is_as_it_is_without_us_and_our_runs_do_not_nest(open_lo
 
         return waiting if way.startswith("a") else plain
 
-    graph = open_log().instrument(forking(node("left"), node("right")).compile())
-    for _ in range(2):
-        WAYS_TO_RUN[way](graph, {"n": 0}, ADA)
+    graphs = {way: log.instrument(forking(node("left", way), node("right", way)).compile()) for way in WAYS_TO_RUN}
+    for way, graph in graphs.items():
+        for _ in range(2):
+            WAYS_TO_RUN[way](graph, {"n": 0}, ADA)
 
     ours = {row["span_id"]: row for row in sql("SELECT * FROM spans")}
     runs = [row for row in ours.values() if row["kind"] == "run"]
-    assert [run["parent_span_id"] for run in runs] == [None, None]
-    assert len({run["trace_id"] for run in runs}) == 2
+    assert [run["parent_span_id"] for run in runs] == [None] * 8
+    assert len({run["trace_id"] for run in runs}) == 8
     assert all(ours[row["parent_span_id"]] in runs for row in ours.values() if row["kind"] == "decision")
-    assert [span.parent for span in exporter.get_finished_spans()] == [None] * 4
+    assert [span.parent for span in exporter.get_finished_spans()] == [None] * 16
 
-    with tracer.start_as_current_span("request") as request:
-        WAYS_TO_RUN[way](graph, {"n": 0}, ADA)
+    for way, graph in graphs.items():
+        exporter.clear()
+        with tracer.start_as_current_span("request") as request:
+            WAYS_TO_RUN[way](graph, {"n": 0}, ADA)
 
-    assert [span.parent for span in exporter.get_finished_spans()[4:]] == [request.context, request.context, None]
-    assert dict(request.attributes) == {"left": True, "right": True}
+        assert [span.parent for span in exporter.get_finished_spans()] == [request.context, request.context, None], way
+        assert dict(request.attributes) == {"left": True, "right": True}, way
 
 
 def test_between_two_chunks_the_caller_is_in_its_own_span(open_log, sql, host):
