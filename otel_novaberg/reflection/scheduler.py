@@ -43,7 +43,7 @@ class ReflectionScheduler:
         settings, done = self._runtime.profile.reflection, []
         store, project = self._runtime.store, self._runtime.service_name
         for row in store.query("reflection/candidates", project=project, enough_turns=settings.enough_turns):
-            pair = OperatorPair(row["user_id"], row["character_id"])
+            pair: Pair = OperatorPair(row["user_id"], row["character_id"])
             overdue = now - (row["last_cycle"] or row["oldest"]) >= timedelta(days=settings.every_days)
             state = (row["turns"], overdue)
             if self._closed.is_set() or arm_labels(pair) or self._looked_at.get(pair) == state:
