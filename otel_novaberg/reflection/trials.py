@@ -52,9 +52,9 @@ class Draw(NamedTuple):
     chance: float
 
     @classmethod
-    def of(cls, rule_id: str, turn_id: str, holdout: float) -> "Draw":
-        """Draw by the two ids alone, so that a resumed turn draws the same."""
-        return cls(rule_id, seeded_random("draw", rule_id, turn_id) >= holdout, round(1 - holdout, 6))
+    def of(cls, rule_id: str, turn_id: str, holdout: float, seed: str = "") -> "Draw":
+        """Draw by the turn's id and *seed*, or else the rule's id, so that a resumed turn draws the same."""
+        return cls(rule_id, seeded_random("draw", seed or rule_id, turn_id) >= holdout, round(1 - holdout, 6))
 
     @classmethod
     def recorded(cls, spelled: Sequence[str], rule_id: str) -> "Draw | None":

@@ -132,7 +132,12 @@ class Steering:
             return rules
         turn_id = turn.identity()[0]
         draws = [
-            Draw.of(rule.id, turn_id, min(holdout, HOLDOUT_ONCE_CONFIRMED) if rule.is_confirmed else holdout)
+            Draw.of(
+                rule.id,
+                turn_id,
+                min(holdout, HOLDOUT_ONCE_CONFIRMED) if rule.is_confirmed else holdout,
+                seed=rule.owner.key(rule.pattern),  # the same, however the pair was named
+            )
             for rule in rules
             if rule.can_be_withheld
         ]
