@@ -17,10 +17,12 @@ import pytest
 from otel_novaberg import connect
 from otel_novaberg.cli.main import main
 from otel_novaberg.model.settings import Settings
-from otel_novaberg.spool.store_shipper import ship_spool
+from otel_novaberg.spool.delivery import ship_spool
 from otel_novaberg.store.location import locate
 from otel_novaberg.store.store import Store
 from tests.support.stores import SharedEngine
+
+pytest_plugins = ["tests.support.examples"]
 
 HOST_FILES = Path(os.environ.get("NOVABERG_HOST_FILES") or Path(__file__).parents[2] / "shared" / "host")
 _STARTUP = Path(__file__).parent / "support" / "startup"

@@ -12,6 +12,7 @@ from otel_novaberg.model.attributes import RECORDED_MARK
 from otel_novaberg.model.errors import UsageError
 from otel_novaberg.model.record import Kind, NotRun, member
 from otel_novaberg.recording import (
+    RECORDS_AS,
     RecordContext,
     Recorder,
     ToolCall,
@@ -63,7 +64,9 @@ def instrumented(function: Callable[..., Any], recorder: Recorder, options: Turn
         _end(*started, result, None)
         return result
 
-    return recording_async if inspect.iscoroutinefunction(function) else recording
+    wrapper = recording_async if inspect.iscoroutinefunction(function) else recording
+    setattr(wrapper, RECORDS_AS, function.__name__)
+    return wrapper
 
 
 def record_not_run(recorder: Recorder, tool: object, arguments: object, cause: object) -> None:
