@@ -8,7 +8,7 @@ from typing import Protocol
 
 from opentelemetry.trace import SpanContext
 
-from otel_novaberg.model.record import Decision, Kind, Outcome, Pair, ThreadPair, id_source
+from otel_novaberg.model.record import Decision, Kind, Outcome, Pair, ThreadPair
 from otel_novaberg.profiles.generic import GraphShape, fit_profile, node_name
 from otel_novaberg.recording.context import RecordContext, Rerun, Turn, otel_context_for, running_turn
 from otel_novaberg.recording.pauses import Pause
@@ -142,7 +142,6 @@ class Run:
         pause = Pause(
             turn_id=turn_id,
             pair=pair,
-            id_source=id_source(pair),
             trace_id=ids.trace_id,
             span_id=ids.span_id,
             recorded=self._recorded_now,
@@ -168,8 +167,9 @@ class Run:
             self._labels = {}  # the host's function may itself record
             self._add_labels(self._source.find_labels())
         turn.turn_id = turn.turn_id or self._source.find_turn_id()
-        turn.pair = turn.pair or self._source.find_pair()
-        if turn.pair:
+        if not turn.pair and (found := self._source.find_pair()):
+            turn.pair = self._outer.meant_by(found) if self._outer else found
+        if turn.pair and turn.turn_id:
             turn.complete = None
 
     def _add_labels(self, labels: Mapping[str, object]) -> None:

@@ -13,7 +13,7 @@ from otel_novaberg.model.record import Pair
 from otel_novaberg.spool.losses import Cause
 from otel_novaberg.spool.writer import Spool
 from otel_novaberg.support.faults import report
-from otel_novaberg.support.threads import start_thread
+from otel_novaberg.support.parallel import start_thread
 
 # What is not shipped by then stays in the spool, for any later process.
 EXIT_SECONDS = 3

@@ -60,7 +60,7 @@ SELECT
     if(good AND stated_type != '_OTHER', stated_type, '') AS error_type,
     kept['call_id'] AS call_id,
     kept['status'] AS status,
-    kept['id_source'] AS id_source,
+    if(good AND paired AND kept['id_source'] != 'thread', 'user', kept['id_source']) AS id_source,
     kept['evidence'] AS evidence,
     arrayFilter(
         subject -> subject != '',

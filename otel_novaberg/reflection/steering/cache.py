@@ -22,7 +22,7 @@ from otel_novaberg.reflection.rules.intention import Intention, Progress
 from otel_novaberg.runtime import Runtime
 from otel_novaberg.store.store import Store
 from otel_novaberg.support.faults import report
-from otel_novaberg.support.threads import on_event_loop, start_thread
+from otel_novaberg.support.parallel import on_event_loop, start_thread
 
 MAX_USERS = 5000  # whose rules are held; half of the places are kept for those who were served last
 USERS_AT_ONCE = 500  # so that no reader waits until all are loaded
@@ -134,7 +134,7 @@ class RuleCache:
         """Return what is known of the pair's character, without waiting. Ask for its rules first."""
         with self._lock:
             held = self._held(pair.user_id) if self._can_serve(pair) else _Held()
-        return held.characters.get(pair.character_id, StoredCharacter())
+        return stored.of(pair) if (stored := held.characters.get(pair.character_id)) else StoredCharacter()
 
     def _held(self, user: str) -> _Held:
         return self._snapshot.rules.get(user) or _Held()
