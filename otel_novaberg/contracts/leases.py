@@ -21,7 +21,7 @@ from otel_novaberg.model.fingerprint import digest
 from otel_novaberg.store import events
 from otel_novaberg.store.location import write_private
 from otel_novaberg.store.store import Store
-from otel_novaberg.support.threads import start_thread
+from otel_novaberg.support.parallel import start_thread
 
 WAIT_SECONDS = 120
 LAPSE_SECONDS = 60  # a holder trusts its lease for half as long, which leaves its last write time to arrive

@@ -18,7 +18,7 @@ from otel_novaberg.files.loader import Incoming, incoming
 from otel_novaberg.files.parsing import parsed_json
 from otel_novaberg.model.errors import UsageError
 from otel_novaberg.model.limits import Limits
-from otel_novaberg.model.record import NO_PAIR, Pair, compact_json
+from otel_novaberg.model.record import NO_PAIR, TOKEN_COUNTS, Pair, compact_json
 from otel_novaberg.recording.cleaning import Cleaner
 from otel_novaberg.store import events
 from otel_novaberg.store.connection import Row
@@ -34,7 +34,7 @@ PAGE_ROWS = 10_000
 _ROW_KEY = {"user_id": "", "character_id": "", "time_ns": 0, "span_id": "", "trace_id": ""}
 _EVENT_KEY = {"entity_type": "", "entity_id": "", "revision": 0, "event_id": ""}
 _EVENT = TypeAdapter(Event)
-_ZERO_IS_A_VALUE = frozenset({"time_ns", "duration_ns", "confidence", "input_tokens", "output_tokens", "cached_tokens"})
+_ZERO_IS_A_VALUE = frozenset({"time_ns", "duration_ns", "confidence", *TOKEN_COUNTS})
 
 
 def write_export(store: Store, pair: Pair | None, path: Path | None) -> dict[str, int]:

@@ -95,12 +95,11 @@ class AgentRun:
 
     @never_raises
     def end_model(self, call: ModelSpan | None, tokens: Sequence[object], requests: Sequence[ToolRequest]) -> None:
-        """End a model call. *tokens* are input, output and cached. If all are 0, the framework got no counts."""
+        """End a model call. *tokens* are the `TOKEN_COUNTS`. If all are 0, the framework got no counts."""
         if call not in self._open_models:
             return
         offered, node = self._open_models.pop(call), call.caller
-        read, written, cached = (token_count(count) if any(tokens) else None for count in tokens)
-        call.end(read, written, cached_tokens=cached)
+        call.end([token_count(count) if any(tokens) else None for count in tokens])
         tools = [self._name(request.tool) for request in requests]
         for request, tool in zip(requests, tools, strict=True):
             if request.told:

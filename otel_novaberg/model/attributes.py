@@ -12,6 +12,7 @@ CHARACTER_ID = "novaberg.pair.character_id"
 INPUT_TOKENS = "gen_ai.usage.input_tokens"
 OUTPUT_TOKENS = "gen_ai.usage.output_tokens"
 CACHED_TOKENS = "gen_ai.usage.cache_read.input_tokens"
+CACHE_WRITE_TOKENS = "gen_ai.usage.cache_creation.input_tokens"
 PROVIDER = "gen_ai.provider.name"
 ERROR_TYPE = "error.type"
 OPERATION = "gen_ai.operation.name"
@@ -69,6 +70,7 @@ def to_attributes(record: Record) -> dict[str, Any]:
         (INPUT_TOKENS, record.input_tokens),
         (OUTPUT_TOKENS, record.output_tokens),
         (CACHED_TOKENS, record.cached_tokens),
+        (CACHE_WRITE_TOKENS, record.cache_write_tokens),
     ):
         if number is not None:
             attributes[name] = number

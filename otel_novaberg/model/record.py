@@ -22,6 +22,7 @@ TOOL_ERROR = "tool_error"  # the type of a failure that a tool reports without r
 CANCELLED = "cancelled"  # the type of the failure of a run or a turn that was cut off, as by its caller's timeout
 # The `source` of a step that a framework adds around the agent's own, such as a middleware's hook, if it did nothing.
 IDLE_HOOK = "idle_hook"
+TOKEN_COUNTS = ("input_tokens", "output_tokens", "cached_tokens", "cache_write_tokens")  # the fields of a model's call
 # The steps of the guard's rows, which are of the kind `search`.
 REPLY_CHECK, FALSE_CLAIM = "reply_check", "false_claim"
 
@@ -236,6 +237,7 @@ class Record:
     about: Sequence[str] = ()  # the subjects of an action's call
     provider: str = ""  # of a model, as in the GenAI conventions
     cached_tokens: int | None = None  # those of the input tokens that the provider read from its cache
+    cache_write_tokens: int | None = None  # and those that it wrote there
 
 
 @dataclass(kw_only=True, slots=True)

@@ -8,7 +8,17 @@ from typing import Any
 from otel_novaberg.actions.calls import Call, CallSource
 from otel_novaberg.actions.rules import Admission, AdmissionRequest, Refusal, unchecked
 from otel_novaberg.model.profile import Action
-from otel_novaberg.model.record import NO_DECISION, TOOL, CallStatus, Decision, Evidence, Kind, NotRun, Outcome
+from otel_novaberg.model.record import (
+    NO_DECISION,
+    TOKEN_COUNTS,
+    TOOL,
+    CallStatus,
+    Decision,
+    Evidence,
+    Kind,
+    NotRun,
+    Outcome,
+)
 from otel_novaberg.recording.context import RecordContext
 from otel_novaberg.recording.nodes import NodeSpan
 from otel_novaberg.recording.pauses import AskedCall
@@ -53,14 +63,12 @@ class ModelSpan(_CallSpan):
         self._known = {"evidence": Evidence.OBSERVED, "provider": provider}
         caller.recorder.note_tools(offered)
 
-    def end(
-        self, input_tokens: int | None, output_tokens: int | None, model: str = "", cached_tokens: int | None = None
-    ) -> None:
+    def end(self, token_counts: Sequence[int | None], model: str = "") -> None:
         """End the call. A count of None is unknown. *model* is used if the request named none."""
-        self.caller.add_tokens("input_tokens", input_tokens)
-        self.caller.add_tokens("output_tokens", output_tokens)
+        tokens = dict(zip(TOKEN_COUNTS, token_counts, strict=True))
+        self.caller.add_tokens("input_tokens", tokens["input_tokens"])
+        self.caller.add_tokens("output_tokens", tokens["output_tokens"])
         self._span.step = self._span.step or model
-        tokens = {"input_tokens": input_tokens, "output_tokens": output_tokens, "cached_tokens": cached_tokens}
         self._end(Decision(offered=self._offered), None, **tokens, **self._known)
 
     def end_with_error(self, error: BaseException) -> None:

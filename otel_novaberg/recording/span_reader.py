@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from otel_novaberg.model.attributes import (
+    CACHE_WRITE_TOKENS,
     CACHED_TOKENS,
     CHARACTER_ID,
     ERROR_TYPE,
@@ -126,6 +127,7 @@ def record_of(span: FinishedSpan, builder: RecordBuilder, *, capture_content: bo
         input_tokens=_count(attributes.get(INPUT_TOKENS)),
         output_tokens=_count(attributes.get(OUTPUT_TOKENS)),
         cached_tokens=_count(attributes.get(CACHED_TOKENS)),
+        cache_write_tokens=_count(attributes.get(CACHE_WRITE_TOKENS)),
         **names,
     )
 

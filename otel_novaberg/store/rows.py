@@ -11,7 +11,7 @@ import msgspec
 from pydantic import TypeAdapter, ValidationError
 
 from otel_novaberg.model.errors import UsageError
-from otel_novaberg.model.record import Record, Stamp
+from otel_novaberg.model.record import TOKEN_COUNTS, Record, Stamp
 from otel_novaberg.support.times import END_OF_TIME_NS
 
 FORMAT_VERSION = 3
@@ -26,8 +26,8 @@ _PLAIN_FIELDS = (
     *("evidence", "about", "provider"),
 )
 # Left out only where they are None, since zero is a value.
-_OPTIONAL_NUMBERS = ("confidence", "input_tokens", "output_tokens", "cached_tokens")
-_COUNTS = ("round", "cut", "lost", "input_tokens", "output_tokens", "cached_tokens")
+_OPTIONAL_NUMBERS = ("confidence", *TOKEN_COUNTS)
+_COUNTS = ("round", "cut", "lost", *TOKEN_COUNTS)
 _ID_DIGITS = {"trace_id": 32, "span_id": 16, "parent_span_id": 16}
 _OTHER_FIELDS = ("time_ns", "duration_ns", "service", "user_id", "character_id")
 _FIELDS = {*_PLAIN_FIELDS, *_OPTIONAL_NUMBERS, *_ID_DIGITS, *_OTHER_FIELDS}

@@ -2,8 +2,6 @@
 
 from contextlib import suppress
 from decimal import Decimal
-from functools import partial
-from math import isclose
 
 # The providers of the GenAI conventions that the library would not find, or would take for another.
 _PROVIDERS = {"azure.ai.openai": "azure", "azure.ai.inference": "azure", "gcp.gen_ai": "google", "x_ai": "x-ai"}
@@ -15,12 +13,12 @@ def cost_usd(
     input_tokens: int | None,
     output_tokens: int | None,
     cached_tokens: int | None,
+    cache_write_tokens: int | None,
     calls: int = 1,
 ) -> float | None:
-    """Return the list price of *calls* that used these tokens together. The cached tokens are among the input's.
+    """Return the list price of *calls* that used these tokens together. The cache's tokens are among the input's.
 
     Without a known provider there is no cost, and not 0, since a model of the same name may run on a local machine.
-    Nor is there one if writing to the model's cache has a price of its own, as no record tells what was written.
     """
     if not (model and provider) or input_tokens is None or output_tokens is None:
         return None
@@ -29,11 +27,8 @@ def cost_usd(
         from genai_prices import Usage, calc_price
 
         # Some prices rise with the length of a prompt, so it is the mean call that is priced.
-        read, written, cached = (Decimal(count or 0) / calls for count in (input_tokens, output_tokens, cached_tokens))
-        usage = partial(Usage, input_tokens=read, output_tokens=written, cache_read_tokens=cached)
-        none_kept, all_kept = (
-            calc_price(usage(cache_write_tokens=kept), model, provider_id=provider).total_price
-            for kept in (0, read - cached)
-        )
-        return calls * float(none_kept) if isclose(none_kept, all_kept) else None
+        counts = (input_tokens, output_tokens, cached_tokens, cache_write_tokens)
+        read, written, cached, kept = (Decimal(count or 0) / calls for count in counts)
+        usage = Usage(input_tokens=read, output_tokens=written, cache_read_tokens=cached, cache_write_tokens=kept)
+        return calls * float(calc_price(usage, model, provider_id=provider).total_price)
     return None

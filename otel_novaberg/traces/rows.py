@@ -5,7 +5,19 @@ from collections.abc import Iterator
 from typing import Any
 
 from otel_novaberg.model.fingerprint import digest
-from otel_novaberg.model.record import NOBODY, TOOL, TOOL_ERROR, Art, CallStatus, Kind, NotRun, Outcome, Pair, id_source
+from otel_novaberg.model.record import (
+    NOBODY,
+    TOKEN_COUNTS,
+    TOOL,
+    TOOL_ERROR,
+    Art,
+    CallStatus,
+    Kind,
+    NotRun,
+    Outcome,
+    Pair,
+    id_source,
+)
 from otel_novaberg.support.times import TICK_NS, duration_ns
 from otel_novaberg.traces.owner import SpanOwner
 from otel_novaberg.traces.span import CALLS, WORK, ReportedCall, Role, Span
@@ -16,7 +28,6 @@ Row = dict[str, Any]
 _MAX_CHOSEN = 1000
 _MAX_TOKENS = 2**32 - 1
 _TOKENS = ("input_tokens", "output_tokens")
-_COUNTS = (*_TOKENS, "cached_tokens")
 _SHARED_FIELDS = ("service", "profile", "labels", "side", "origin", "evidence")  # a derived row has them from its span
 _ENDINGS: dict[CallStatus, Row] = {  # of a call that has no span
     CallStatus.WAITING: {"outcome": Outcome.INTERRUPTED},
@@ -74,7 +85,7 @@ class SpanVisit:
     def add(self, row: Row) -> None:
         """Take the *row* of another span of this call. It fills in what this span does not tell."""
         self._added |= {name: row[name] for name in ("provider", "about") if name in row}
-        for name in filter(row.__contains__, _COUNTS):
+        for name in filter(row.__contains__, TOKEN_COUNTS):
             self._added[name] = min(self._added.get(name, 0) + row[name], _MAX_TOKENS)
 
     @property

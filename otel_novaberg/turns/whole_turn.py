@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from datetime import timedelta
 
 from otel_novaberg.model.errors import NovabergError, UsageError
-from otel_novaberg.model.record import CallStatus, Kind, Outcome, Pair
+from otel_novaberg.model.record import TOKEN_COUNTS, CallStatus, Kind, Outcome, Pair
 from otel_novaberg.store.connection import NO_SETTINGS, QuerySettings, Row
 from otel_novaberg.store.store import Store
 from otel_novaberg.support.parallel import in_background
@@ -15,7 +15,7 @@ from otel_novaberg.turns.reply_checks import reply_checks
 
 _NEIGHBOURHOOD = timedelta(days=31)
 _INTERNAL = ("span_id", "parent_span_id", "call_id", "call_status", "timed_out", "conversation_id")
-_OF_CALLS = ("evidence", "about", "provider", "cached_tokens")
+_OF_CALLS = ("evidence", "about", "provider", "cached_tokens", "cache_write_tokens")
 
 
 class NoSuchTurn(NovabergError):
@@ -127,7 +127,7 @@ def call_of(span: Row) -> Row:
         "duration_ns": span["duration_ns"] if is_timed else None,
     }
     if span["kind"] == Kind.MODEL:
-        tokens = {name: span[name] for name in ("input_tokens", "output_tokens", "cached_tokens")}
+        tokens = {name: span[name] for name in TOKEN_COUNTS}
         cost = cost_usd(span["step"], span["provider"], **tokens)
         return call | tokens | {"provider": span["provider"] or None, "cost_usd": cost}
     is_in_doubt = bool(span["timed_out"]) or call["status"] == CallStatus.UNKNOWN

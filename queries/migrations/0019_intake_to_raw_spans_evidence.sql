@@ -14,7 +14,7 @@ SELECT
     duration_ns, service, user_id, character_id, turn_id, kind, art, node, step, round, side, outcome, unchosen,
     offered, reason, confidence, labels, profile, source, content, input_tokens, output_tokens, closes_turn, cut,
     lost, origin, entry_key, conversation_id, agent, error_type, call_id, status, id_source,
-    evidence, about, provider, cached_tokens
+    evidence, about, provider, cached_tokens, cache_write_tokens
 FROM intake
 LEFT JOIN
 (

@@ -67,7 +67,8 @@ SELECT
         if(JSONType(kept['about']) = 'Array', JSONExtract(kept['about'], 'Array(String)'), [kept['about']])
     ) AS about,
     if(good, toValidUTF8(SpanAttributes['gen_ai.provider.name']), '') AS provider,
-    if(good, toUInt32OrNull(SpanAttributes['gen_ai.usage.cache_read.input_tokens']), NULL) AS cached_tokens
+    if(good, toUInt32OrNull(SpanAttributes['gen_ai.usage.cache_read.input_tokens']), NULL) AS cached_tokens,
+    if(good, toUInt32OrNull(SpanAttributes['gen_ai.usage.cache_creation.input_tokens']), NULL) AS cache_write_tokens
 FROM
 (
     SELECT

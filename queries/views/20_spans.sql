@@ -16,5 +16,5 @@ SELECT
     conversation_id, agent,
     nullIf(raw.error_type, '') AS error_type,
     call_id, status,
-    nullIf(raw.evidence, '') AS evidence, about, nullIf(raw.provider, '') AS provider, cached_tokens
+    nullIf(raw.evidence, '') AS evidence, about, nullIf(raw.provider, '') AS provider, cached_tokens, cache_write_tokens
 FROM raw_spans AS raw FINAL

@@ -5,6 +5,6 @@ SELECT
     nullIf(span.agent, '') AS agent, nullIf(span.node, '') AS node, nullIf(step, '') AS model,
     multiIf(span.status != '', span.status, outcome = 'failed', 'failed', 'unknown') AS status,
     reason AS error, error_type, input_tokens, output_tokens, duration_ns,
-    offered['tool'] AS offered_tools, labels, provider, cached_tokens, evidence
+    offered['tool'] AS offered_tools, labels, provider, cached_tokens, cache_write_tokens, evidence
 FROM spans AS span
 WHERE kind = 'model'

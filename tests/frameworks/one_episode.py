@@ -78,7 +78,7 @@ def pydantic_model(steps, name="gpt-4o"):
 
     def reply(messages, info):
         parts = [pydantic_ai.ToolCallPart(tool, ORDER, tool) for tool in asked(messages)]
-        usage = pydantic_ai.RequestUsage(input_tokens=10, output_tokens=4, cache_read_tokens=8)
+        usage = pydantic_ai.RequestUsage(input_tokens=10, output_tokens=4, cache_read_tokens=8, cache_write_tokens=2)
         return pydantic_ai.ModelResponse(parts=parts or [pydantic_ai.TextPart("Done")], usage=usage)
 
     async def stream(messages, info):
@@ -136,7 +136,7 @@ def agents_guard(data):
 def openai_agent(steps, tools, name="desk", **options):
     """A step is the name of a tool, or a reply's items."""
     replies = [[function_call(step, ORDER, call_id=step)] if isinstance(step, str) else step for step in steps]
-    cached = {"cached_tokens": 8, "cache_write_tokens": 0}
+    cached = {"cached_tokens": 8, "cache_write_tokens": 2}
     usage = agents.Usage(requests=1, input_tokens=10, output_tokens=4, input_tokens_details=cached)
     model = ScriptedModel([*replies, [assistant_message("Done")]], default_usage=usage, emit_traces=True)
     own = {"delete": {"tool_input_guardrails": [agents_guard]}, "refund": {"needs_approval": True}}

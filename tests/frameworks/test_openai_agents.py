@@ -44,7 +44,7 @@ def test_the_copy_records_for_the_contexts_user_or_nobody_and_the_original_does_
         assert agents.Runner.run_sync(each, "Hello", context=context, run_config=NO_TRACING).final_output == "Done"
 
     assert rows("user_id, character_id, status") == [("ada", "desk", "ok"), ("", "", "ok")]
-    assert rows("input_tokens, cached_tokens", "spans WHERE kind = 'model'") == [(10, 8)] * 4
+    assert rows("input_tokens, cached_tokens, cache_write_tokens", "spans WHERE kind = 'model'") == [(10, 8, 2)] * 4
 
 
 def test_the_hosts_hooks_and_its_text_for_an_error_stay(run, rows):

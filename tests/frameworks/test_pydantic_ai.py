@@ -111,9 +111,11 @@ def test_each_attempt_of_a_fallback_is_a_call(log, rows, as_a_capability):
 
     log.instrument(agent, pair=PAIR).run_sync("Hello")
 
-    assert rows("step, status, provider, input_tokens, cached_tokens", "spans WHERE kind = 'model'") == [
-        ("first", "failed", "function", None, None),
-        ("second", "ok", "function", 10, 8),
+    assert rows(
+        "step, status, provider, input_tokens, cached_tokens, cache_write_tokens", "spans WHERE kind = 'model'"
+    ) == [
+        ("first", "failed", "function", None, None, None),
+        ("second", "ok", "function", 10, 8, 2),
     ]
 
 

@@ -2,6 +2,9 @@
 
 import json
 
+from langchain_core.language_models import GenericFakeChatModel
+from langchain_core.messages import AIMessage
+from langgraph.graph import START, MessagesState, StateGraph
 from starlette.testclient import TestClient
 
 from otel_novaberg import Action, connect
@@ -11,18 +14,44 @@ from tests.otel.support import PROTOBUF
 from tests.support.calls import call
 
 PAIR = ("ada", "desk")
-FIELDS = "SELECT step, evidence, about, provider, cached_tokens FROM spans WHERE status != '' ORDER BY time"
+FIELDS = """
+    SELECT step, evidence, about, provider, cached_tokens, cache_write_tokens
+    FROM spans WHERE status != '' ORDER BY time
+"""
 STORED = [
-    {"step": "refund", "evidence": "declared", "about": ["B22", "7"], "provider": None, "cached_tokens": None},
-    {"step": "gpt-4o", "evidence": "observed", "about": [], "provider": "openai", "cached_tokens": 0},
-    {"step": "old", "evidence": None, "about": [], "provider": None, "cached_tokens": None},
+    {
+        "step": "refund",
+        "evidence": "declared",
+        "about": ["B22", "7"],
+        "provider": None,
+        "cached_tokens": None,
+        "cache_write_tokens": None,
+    },
+    {
+        "step": "gpt-4o",
+        "evidence": "observed",
+        "about": [],
+        "provider": "openai",
+        "cached_tokens": 0,
+        "cache_write_tokens": 4,
+    },
+    {"step": "old", "evidence": None, "about": [], "provider": None, "cached_tokens": None, "cache_write_tokens": None},
 ]
 
 
 def make_calls(log):
     with log.turn("t-1", PAIR):
         call(log, "refund", about=["B22", 7])
-        call(log, "gpt-4o", kind="model", evidence="observed", tokens=9, provider="openai", cached_tokens=0)
+        call(
+            log,
+            "gpt-4o",
+            kind="model",
+            evidence="observed",
+            tokens=9,
+            provider="openai",
+            cached_tokens=0,
+            cache_write_tokens=4,
+        )
         call(log, "old", evidence=None)
     assert log.flush(60)
 
@@ -38,6 +67,22 @@ def test_they_come_back_from_an_export(log, cli, sql, engine, tmp_path):
     assert sql("SELECT provider, cached_tokens, evidence FROM model_calls") == [
         {"provider": "openai", "cached_tokens": 0, "evidence": "observed"}
     ]
+
+
+def test_langchains_counts_of_cache_writes_are_read_in_both_spellings(log, sql):
+    by_lifetime = {"cache_creation": 0, "ephemeral_5m_input_tokens": 3, "ephemeral_1h_input_tokens": 1}
+    usage = {"input_tokens": 9, "output_tokens": 1, "total_tokens": 10}
+    replies = [
+        AIMessage("Hello.", usage_metadata=usage | {"input_token_details": details})
+        for details in ({"cache_creation": 5}, by_lifetime, {"cache_creation": 0}, {})
+    ]
+    model = GenericFakeChatModel(messages=iter(replies))
+    graph = StateGraph(MessagesState).add_node("ask", lambda _: {"messages": [model.invoke("?") for _ in replies]})
+
+    log.instrument(graph.add_edge(START, "ask").compile(), pair=PAIR).invoke({"messages": []})
+
+    written = sql("SELECT cache_write_tokens AS count FROM model_calls ORDER BY time")
+    assert [row["count"] for row in written] == [5, 4, 0, None]
 
 
 def test_a_secret_in_an_edited_export_s_subject_is_masked(cli, sql, tmp_path):

@@ -52,7 +52,7 @@ def test_through_a_collector_and_delivered_twice_a_history_is_the_same(sink, eng
             sender.decision("router", choice, offered={"ort": ["x"]}, confidence=0.25, turn_id="t", pair=PAIR)
             with sender.turn("calls", PAIR):
                 call(sender, "refund", about=["B22", '["Köln"]', 7])
-                call(sender, "gpt-4o", kind="model", tokens=9, provider="openai", cached_tokens=0)
+                call(sender, "gpt-4o", kind="model", tokens=9, provider="openai", cached_tokens=0, cache_write_tokens=4)
             assert sender.flush(60)
         monkeypatch.setenv("OTEL_TRACES_EXPORTER", "none")
         log = open_log("novaberg")

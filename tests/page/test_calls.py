@@ -16,7 +16,7 @@ from tests.support.calls import call
 
 ADA = ("ada", "desk")
 SUBJECT = "<b>[red]B22[/red]</b>"
-NOVA, SONNET = "amazon.nova-pro-v1:0", "us.anthropic.claude-3-5-sonnet-20241022-v2:0"
+SONNET = "us.anthropic.claude-3-5-sonnet-20241022-v2:0"
 
 
 @pytest.fixture
@@ -59,23 +59,26 @@ def test_a_call_that_timed_out_or_has_no_known_end_may_have_taken_effect(log, cl
     assert cli("turn", "t-1").out.count("may have taken effect") == 2
 
 
-def test_a_cost_counts_cached_tokens_and_needs_all_that_the_price_depends_on(log, cli):
+def test_a_cost_counts_cached_tokens_and_needs_the_provider(log, cli):
     with log.turn("t-1", ADA):
         for model, provider, cached in [
-            (NOVA, "aws.bedrock", 76_000),
-            (NOVA, "amazon_bedrock", 0),
-            (SONNET, "aws.bedrock", 0),  # any of its tokens may have been written to the cache, which is dearer
+            (SONNET, "aws.bedrock", 76_000),
+            (SONNET, "amazon_bedrock", 0),
             ("mistral-large-latest", "ollama", 0),
             ("gpt-4o", "", 0),
             ("gpt-4o", "openai", 80_001),
         ]:
             call(log, model, kind="model", tokens=80_000, provider=provider, cached_tokens=cached)
+        call(log, SONNET, kind="model", tokens=80_000, provider="aws.bedrock", cache_write_tokens=80_000)
     assert log.flush(60)
 
-    cached, plain, *others = [found["cost_usd"] for found in cli("turn", "t-1", "--json").json["model_calls"]]
+    cached, plain, *others, written = [found["cost_usd"] for found in cli("turn", "t-1", "--json").json["model_calls"]]
 
-    assert 0 < cached < plain / 3
-    assert others == [None] * 4
+    assert 0 < cached < plain / 5
+    assert written == pytest.approx(1.25 * plain, rel=1e-3)
+    by_model = {row["name"]: row["cost"] for row in activity(TurnReader.open(log.runtime.store, None)).calls}
+    assert by_model[SONNET] == pytest.approx(cached + plain + written)
+    assert others == [None, None, None]
 
 
 def test_the_overview_sums_the_costs_of_the_turns_and_says_how_many_calls_have_one(log, cli):

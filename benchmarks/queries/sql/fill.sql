@@ -27,6 +27,6 @@ SELECT
     if(content = '', '', concat('{"text":"', words, '"}')),
     input_tokens + luck % 900, output_tokens + luck % 200, closes_turn, cut, lost, origin, entry_key,
     conversation_id, agent, error_type, if(call_id = '', '', hex(luck)), status, id_source,
-    evidence, about, provider, cached_tokens
+    evidence, about, provider, cached_tokens, cache_write_tokens
 FROM numbers({first:UInt64}, {turns:UInt64}) AS turn
 JOIN templates ON template = cityHash64(number, 'template') % {templates:UInt32}

@@ -29,6 +29,11 @@ _CACHED_TOKENS = (
     "gen_ai.usage.cache_read_input_tokens",
     "llm.token_count.prompt_details.cache_read",
 )
+_CACHE_WRITE_TOKENS = (
+    names.CACHE_WRITE_TOKENS,
+    "gen_ai.usage.cache_creation_input_tokens",
+    "llm.token_count.prompt_details.cache_write",
+)
 _PROVIDERS = (names.PROVIDER, "llm.provider", "gen_ai.system")
 _NO_PROVIDERS = ("unknown", "strands-agents", "langchain")  # what frameworks write there if they do not know
 _ARGUMENTS = ("gen_ai.tool.call.arguments", "input.value")
@@ -123,9 +128,10 @@ def _read_model_call(span: FinishedSpan, step: SpanStep) -> None:
     provider = text(found, _PROVIDERS).lower()
     step.provider = "" if provider in _NO_PROVIDERS else provider
     step.input_tokens, step.output_tokens = _count(found, _INPUT_TOKENS), _count(found, _OUTPUT_TOKENS)
-    step.cached_tokens = _count(found, _CACHED_TOKENS)
-    if step.cached_tokens and step.input_tokens is not None and step.input_tokens < step.cached_tokens:
-        step.input_tokens += step.cached_tokens  # the sender has plainly counted them apart
+    step.cached_tokens, step.cache_write_tokens = _count(found, _CACHED_TOKENS), _count(found, _CACHE_WRITE_TOKENS)
+    of_the_cache = (step.cached_tokens or 0) + (step.cache_write_tokens or 0)
+    if step.input_tokens is not None and step.input_tokens < of_the_cache:
+        step.input_tokens += of_the_cache  # the sender has plainly counted them apart
     messages = first(found, [_MESSAGES]) or next((told[_MESSAGES] for _, told in span.events if _MESSAGES in told), "")
     # Further messages are other candidates, which the agent does not follow.
     parts = items(value_at(parsed(messages), "0.parts"))

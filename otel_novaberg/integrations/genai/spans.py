@@ -8,6 +8,7 @@ from otel_novaberg.model.experiment_arms import arm_labels
 from otel_novaberg.model.fingerprint import digest
 from otel_novaberg.model.record import (
     NO_DECISION,
+    TOKEN_COUNTS,
     TOOL,
     CallStatus,
     Decision,
@@ -107,7 +108,7 @@ def _record(
     ending, fields = _ending(step, recorder), dict[str, Any](evidence=Evidence.REPORTED)
     if step.role is Role.MODEL:
         ending = replace(ending, offered={TOOL: step.offered})
-        fields |= {name: getattr(step, name) for name in ("status", "input_tokens", "output_tokens", "cached_tokens")}
+        fields |= {name: getattr(step, name) for name in ("status", *TOKEN_COUNTS)}
         fields["provider"] = found_id(step.provider, recorder.settings.limits)
     elif step.role is Role.TOOL:
         fields |= {"status": step.status, "about": action and subjects_of(action, parsed(step.arguments), result)}

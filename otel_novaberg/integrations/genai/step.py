@@ -47,6 +47,7 @@ class SpanStep(msgspec.Struct, kw_only=True):
     input_tokens: int | None = None
     output_tokens: int | None = None
     cached_tokens: int | None = None
+    cache_write_tokens: int | None = None
     arguments: Any = None  # of a tool; like its result, they are stored only if content is captured
     result: Any = None
 

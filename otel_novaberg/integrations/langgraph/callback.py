@@ -154,8 +154,7 @@ class RunCallback(BaseCallbackHandler):
                 call.discard()
             else:
                 named = value_at(getattr(reply, "response_metadata", None), "model_name")
-                read, written, cached = tokens
-                call.end(read, written, found_id(named, self._limits), cached)
+                call.end(tokens, found_id(named, self._limits))
                 for tool, status in messages.provider_calls_in(reply):
                     node.span.note_reported_call(found_id(tool, self._limits), status)
             if run_id not in self._wrapped:

@@ -17,6 +17,8 @@ _TOKEN_COUNTS = (
     ("output_tokens", "completion_tokens"),
     ("input_token_details.cache_read", "prompt_tokens_details.cached_tokens"),
 )
+# Anthropic's integration names the tokens by the cache's lifetime where it knows that, and sets the first count to 0.
+_CACHE_WRITES = ("cache_creation", "ephemeral_5m_input_tokens", "ephemeral_1h_input_tokens")
 _PROVIDER_STATUS: Mapping[object, CallStatus] = {"success": CallStatus.OK, "error": CallStatus.FAILED}
 
 
@@ -62,11 +64,13 @@ def reply_in(response: Any) -> Any:
 
 
 def tokens_of(response: Any, reply: object) -> list[int | None] | None:
-    """Return the counts of input, output and cached tokens, or None for a reply from LangChain's cache."""
+    """Return the `TOKEN_COUNTS`, or None for a reply from LangChain's cache."""
     usage = _field(reply, "usage_metadata") or value_at(response, "llm_output.token_usage")
     if value_at(usage, "total_cost") == 0:  # the cache sets that, and keeps the counts
         return None
-    return [token_count(value_at(usage, name, value_at(usage, other))) for name, other in _TOKEN_COUNTS]
+    counts = [token_count(value_at(usage, name, value_at(usage, other))) for name, other in _TOKEN_COUNTS]
+    whole, *parts = (token_count(value_at(usage, f"input_token_details.{name}")) for name in _CACHE_WRITES)
+    return [*counts, whole or sum(filter(None, parts)) or whole]
 
 
 def result_in(output: object) -> object:

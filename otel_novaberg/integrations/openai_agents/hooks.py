@@ -169,7 +169,12 @@ class RunRecording(RunHooks[Any]):
 
 
 def _tokens_of(response: Any) -> list[object]:
-    counts = ("input_tokens", "output_tokens", "input_tokens_details.cached_tokens")
+    counts = (
+        "input_tokens",
+        "output_tokens",
+        "input_tokens_details.cached_tokens",
+        "input_tokens_details.cache_write_tokens",
+    )
     return [value_at(response.usage, count) for count in counts]
 
 

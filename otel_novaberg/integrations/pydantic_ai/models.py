@@ -72,7 +72,8 @@ class _RecordingModel(WrapperModel):
             if part.part_kind in (_CALL, _PROVIDERS_CALL) and part.tool_name not in outputs
         ]
         usage = response.usage
-        self._run.end_model(call, (usage.input_tokens, usage.output_tokens, usage.cache_read_tokens), requests)
+        tokens = (usage.input_tokens, usage.output_tokens, usage.cache_read_tokens, usage.cache_write_tokens)
+        self._run.end_model(call, tokens, requests)
 
 
 def _status_of(result: Any) -> CallStatus:

@@ -12,8 +12,8 @@ SELECT
     -- The calls that may have a price, by provider and by the prompt's length, as prices rise at multiples of 4,000 tokens.
     sumMapIf(
         [(toString(provider), intDiv(ifNull(input_tokens, 0) + 3999, 4000))],
-        [ifNull(input_tokens, 0)], [ifNull(output_tokens, 0)], [ifNull(cached_tokens, 0)], [1],
-        provider != '' AND ifNull(input_tokens >= ifNull(cached_tokens, 0), false) AND output_tokens IS NOT NULL
+        [ifNull(input_tokens, 0)], [ifNull(output_tokens, 0)], [ifNull(cached_tokens, 0)], [ifNull(cache_write_tokens, 0)], [1],
+        provider != '' AND ifNull(input_tokens >= ifNull(cached_tokens, 0) + ifNull(cache_write_tokens, 0), false) AND output_tokens IS NOT NULL
     ) AS usage
 FROM raw_spans FINAL
 PREWHERE kind IN ('tool', 'model')

@@ -3,7 +3,7 @@ SELECT
     time, node, step, round, kind, art, side, nullIf(outcome, '') AS outcome, choice, json_keys, unchosen, offered,
     nullIf(reason, '') AS reason, confidence, duration_ns, input_tokens, output_tokens, source,
     nullIf(content, '') AS content, cut, span_id, parent_span_id, conversation_id, agent, error_type, call_id,
-    evidence, about, provider, cached_tokens,
+    evidence, about, provider, cached_tokens, cache_write_tokens,
     {% include "conditions/timed_out.sql" %} AS timed_out,
     if(kind IN ('tool', 'model'), {% include "conditions/call_status.sql" %}, NULL) AS call_status
 FROM raw_spans
