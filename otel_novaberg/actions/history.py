@@ -26,7 +26,7 @@ class Stage(IntEnum):
     BEGUN = 0
     SETTLED = 1
     ENDED = 2
-    OVERRULED = 3  # a person has settled it after its end, as when it was undone
+    OVERRULED = 3  # a person has settled it after its end, as when it only seemed to succeed
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,4 +1,4 @@
-"""Stores the outcome that a person gives for a call that is in doubt or was undone. It adds a row, and deletes none."""
+"""Stores the outcome that a person gives for a call that is in doubt or only seemed to succeed. It adds a row."""
 
 import os
 from collections import defaultdict

@@ -17,7 +17,7 @@ from otel_novaberg.spool.delivery import ShipperBusy, prune_local_files, ship_sp
 from otel_novaberg.spool.losses import Cause
 from otel_novaberg.spool.shipper import Shipper
 from otel_novaberg.spool.writer import Spool
-from otel_novaberg.store.retention import apply_retention_if_due, retention_days
+from otel_novaberg.store.retention import apply_retention_if_due
 from otel_novaberg.store.store import Store
 from otel_novaberg.support.faults import report
 from otel_novaberg.traces.publisher import opened_tree
@@ -103,8 +103,7 @@ class StoreShipper(Shipper):
             return
         try:
             self._finish_erasures(self.store)
-            apply_retention_if_due(self.store, self._retention_days, datetime.now(UTC))
-            prune_local_files(self.store, self._retention_days or retention_days(self.store))
+            prune_local_files(self.store, apply_retention_if_due(self.store, self._retention_days, datetime.now(UTC)))
         except StoreUnavailable:
             raise
         except Exception as error:  # say, a user who may insert but not delete

@@ -30,9 +30,13 @@ def apply_retention(store: Store, days: int, now: datetime, *, wait: bool = True
             store.execute(deletion, cutoff=cutoff, settings=settings)
 
 
-def apply_retention_if_due(store: Store, days: int | None, now: datetime) -> None:
-    """Apply retention once a day, and at once if *days* changes the setting. The deletion runs on in ClickHouse."""
+def apply_retention_if_due(store: Store, days: int | None, now: datetime) -> int:
+    """Apply retention once a day, and at once if *days* changes the setting. Return the days that hold.
+
+    The deletion runs on in ClickHouse.
+    """
     policy = store.query("retention/policy")[0]
-    days = days or policy["days"]
+    days = days or int(policy["days"])
     if days != policy["days"] or policy["applied_at"] is None or now - policy["applied_at"] >= APPLY_EVERY:
         apply_retention(store, days, now, wait=False)
+    return days

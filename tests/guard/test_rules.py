@@ -219,7 +219,7 @@ def test_a_timeout_is_settled_and_a_settlement_can_be_corrected(stored, cli, act
     assert shop.attempt(shop.refund, "B23") == "refunded"
 
 
-def test_a_success_that_was_undone_is_released_for_one_more_call_and_no_other_is(stored, cli, tmp_path):
+def test_a_success_that_had_no_effect_is_released_for_one_more_call_and_no_other_is(stored, cli, tmp_path):
     (rules := tmp_path / "rules.toml").write_text("name = 'rules'\n[actions.refund]\nabout = 'order_id'\nonce = true\n")
     shop = stored(ONCE)
     whose = ("--user", shop.pair[0], "--character", "shop")
