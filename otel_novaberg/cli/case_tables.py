@@ -6,7 +6,7 @@ from datetime import tzinfo
 from rich.table import Table
 from rich.text import Text
 
-from otel_novaberg.cli.output import counted, id_table, local, percent, show, table, text
+from otel_novaberg.cli.output import counted, id_table, local, pair_of, percent, show, table, text
 from otel_novaberg.contracts.judgement import own_fields
 from otel_novaberg.store.connection import Row
 from otel_novaberg.support.formatting import shortened, text_or_json
@@ -22,7 +22,7 @@ def show_cases(cases: Sequence[Row], zone: tzinfo) -> None:
     rows = (
         (
             case["case_id"],
-            f"{case['user_id']}/{case['character_id']}" if case["user_id"] else None,
+            pair_of(case),
             case["judged_steps"],
             ", ".join(case["held_at"]) or ("(to be run again)" if case["awaits_run"] else None),
             case["stale"],

@@ -96,6 +96,8 @@ def show_diagnosis(diagnosis: Diagnosis) -> None:
         if not found:
             show(text("  Stored and active; nothing is in its way.", "dim"))
     show(*(symptom.text for symptom in diagnosis.symptoms if not symptom.rules))
+    if not (diagnosis.examined or diagnosis.symptoms):
+        show("No rule is active. To ask about one, give its id or some of its words.")
 
 
 def whom(rule: Intention) -> str:

@@ -33,20 +33,15 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     arguments = list(sys.argv[1:] if arguments is None else arguments)
     try:
         build_app(arguments[0] if arguments else "")(arguments, prog_name="otel-novaberg")
-    except NovabergError as error:
-        tell(f"Error: {error}{_advice_for(error)}")
-        sys.exit(_WRONG_CALL if isinstance(error, UsageError) else _FAILURE)
     except BrokenPipeError:  # a reader such as `head` has seen enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(_FAILURE)
-    except OSError as error:
-        tell(f"Error: {describe(error)}{_advice_for(error)}")
-        sys.exit(_FAILURE)
+    except (NovabergError, OSError) as error:
+        tell(f"Error: {error if isinstance(error, NovabergError) else describe(error)}")
+        if any(message in str(error) for message in _FULL_DISK_MESSAGES):
+            tell(FULL_DISK)
+        sys.exit(_WRONG_CALL if isinstance(error, UsageError) else _FAILURE)
     sys.exit(0)
-
-
-def _advice_for(error: Exception) -> str:
-    return f"\n{FULL_DISK}" if any(message in str(error) for message in _FULL_DISK_MESSAGES) else ""
 
 
 def build_app(wanted: str = "") -> typer.Typer:

@@ -12,6 +12,7 @@ from typing import Annotated
 
 import typer
 
+from otel_novaberg.cli.output import show_json
 from otel_novaberg.erase import finish_erasures
 from otel_novaberg.files.waiting_spans import take_over_waiting_spans
 from otel_novaberg.model.errors import NovabergError, UsageError
@@ -79,6 +80,13 @@ class StoreOptions:
 class ReportOptions(StoreOptions):
     as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False
 
+    def report(self, result: object, show_as_text: Callable[[], None]) -> None:
+        """Print *result* with --json, and else as text."""
+        if self.as_json:
+            show_json(result)
+        else:
+            show_as_text()
+
 
 @dataclass
 class PairOptions:
@@ -99,7 +107,7 @@ class PairOptions:
             return pair
         pairs = [pair for pair in listing.pairs(store) if not arm_labels(pair)]
         if len(pairs) > 1:
-            names = ", ".join(f"{pair.user_id}/{pair.character_id}" for pair in pairs[:_PAIRS_NAMED])
+            names = ", ".join("/".join(pair) for pair in pairs[:_PAIRS_NAMED])
             more = ", …" if len(pairs) > _PAIRS_NAMED else ""
             raise UsageError(
                 f"The store holds {len(pairs)} pairs ({names}{more}). Name one: --user USER --character AGENT."

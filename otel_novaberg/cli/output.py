@@ -3,7 +3,7 @@
 import dataclasses
 import json
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from datetime import datetime, tzinfo
 
 from rich import box
@@ -13,7 +13,7 @@ from rich.text import Text
 
 from otel_novaberg.support.formatting import CONTROL, GAP, counted, percent, visible
 
-__all__ = ["bar", "counted", "id_table", "local", "percent", "show", "show_json", "table", "tell", "text"]
+__all__ = ["bar", "counted", "id_table", "local", "pair_of", "percent", "show", "show_json", "table", "tell", "text"]
 
 _EIGHTHS = " ▏▎▍▌▋▊▉"
 _PIPE_COLUMNS = 120
@@ -73,6 +73,10 @@ def bar(share: float | None, width: int = 20, style: str = "cyan") -> Text:
 
 def local(moment: datetime | None, zone: tzinfo) -> str | None:
     return f"{moment.astimezone(zone):%Y-%m-%d %H:%M:%S}" if moment else None
+
+
+def pair_of(row: Mapping[str, object]) -> str | None:
+    return f"{row['user_id']}/{row['character_id']}" if row["user_id"] else None
 
 
 def _as_json(value: object) -> object:

@@ -4,7 +4,7 @@ from datetime import tzinfo
 
 from rich.text import Text
 
-from otel_novaberg.cli.output import bar, counted, local, percent, show, table, text
+from otel_novaberg.cli.output import bar, counted, local, pair_of, percent, show, table, text
 from otel_novaberg.model.record import IDLE_HOOK
 from otel_novaberg.store.connection import Row
 from otel_novaberg.support.formatting import dollars, exactly, shortened
@@ -26,20 +26,16 @@ _OTHERS_SHOWN = 5
 
 
 def show_turn(turn: Row, zone: tzinfo, *, with_log_entries: bool = False) -> None:
-    owner = f"{turn['user_id']}/{turn['character_id']}" if turn["user_id"] else "no pair"
     state = " (still open)" if turn["open"] else " (expired)" if turn["expired"] else ""
-    about = [local(turn["time"], zone), owner, f"path {turn['path'] or 'none'}"]
+    about = [local(turn["time"], zone), pair_of(turn) or "no pair", f"path {turn['path'] or 'none'}"]
     about += [f"conversation {turn['conversation_id']}"] if turn["conversation_id"] else []
     about += [f"{name}={value}" for name, value in turn["labels"].items()]
     show(f"Turn {turn['turn_id']}{state}", ", ".join(map(str, about)), "")
     records = [record for record in turn["records"] if record["kind"] != "tool"]
     decisions = [record for record in records if record["kind"] == "decision" or record["outcome"] == "failed"]
     decided = any(record["kind"] == "decision" for record in decisions)
-    listed = (
-        [record for record in decisions if record["source"] != IDLE_HOOK]
-        if decided and not with_log_entries
-        else records
-    )
+    only_decisions = decided and not with_log_entries
+    listed = [record for record in decisions if record["source"] != IDLE_HOOK] if only_decisions else records
     if listed:
         show(table(("node", "side", "outcome", ">ms", "choice and reason"), map(_record_cells, listed)))
     if hidden := len(records) - len(listed):
@@ -155,9 +151,13 @@ def _call_cells(call: Row) -> tuple[object, ...]:
         call["agent"],
         text(call["status"].replace("_", " "), _OUTCOME_STYLES.get(call["status"], "")),
         call["evidence"],
-        None if call["duration_ns"] is None else f"{call['duration_ns'] / 1e6:.1f}",
+        _milliseconds(call),
         ", ".join(filter(None, details)),
     )
+
+
+def _milliseconds(row: Row) -> str | None:
+    return None if row["duration_ns"] is None else f"{row['duration_ns'] / 1e6:.1f}"
 
 
 def _share_cells(share: float | None, width: int = 20) -> tuple[str, Text]:
@@ -174,5 +174,10 @@ def _record_cells(record: Row) -> tuple[object, ...]:
         details += text(("\n" if details else "") + short, "italic")
     outcome = record["outcome"] if record["kind"] == "decision" else record["art"]
     name = record["node"] if record["step"] == record["node"] else f"{record['node']} ({record['step']})"
-    duration = None if record["duration_ns"] is None else f"{record['duration_ns'] / 1e6:.1f}"
-    return name, record["side"], text(outcome, _OUTCOME_STYLES.get(record["outcome"], "")), duration, details
+    return (
+        name,
+        record["side"],
+        text(outcome, _OUTCOME_STYLES.get(record["outcome"], "")),
+        _milliseconds(record),
+        details,
+    )

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from otel_novaberg.cli.options import FilterOptions, Options
-from otel_novaberg.cli.output import counted, local, show, show_json, text
+from otel_novaberg.cli.output import counted, local, pair_of, show, show_json, text
 from otel_novaberg.model.errors import UsageError
 from otel_novaberg.query.periods import read_stretch
 from otel_novaberg.store.connection import Row
@@ -26,9 +26,8 @@ def audit_command(
     """List false claims, repeated actions, skipped requirements and unknown outcomes, over all users."""
     with options.opened() as runtime:
         since, until = read_stretch(period, datetime.now(runtime.settings.zone))
-        found = audit(
-            runtime, options.named_pair(), since, until, _LISTED_AS_JSON if options.as_json else _LISTED_AS_TEXT
-        )
+        listed = _LISTED_AS_JSON if options.as_json else _LISTED_AS_TEXT
+        found = audit(runtime, options.named_pair(), since, until, listed)
     if options.as_json:
         show_json(found.as_dict())
     else:
@@ -52,13 +51,10 @@ def settle_command(
     if took_effect is None:
         raise UsageError("Say what came of the call: --took-effect or --no-effect.")
     with options.opened() as runtime:
-        settled = runtime.settle(
-            tool, subject, options.required_pair(runtime.store), took_effect=took_effect, call=call
-        )
-    if options.as_json:
-        show_json(settled)
-    else:
-        show(f"Settled: {_named(settled)} in turn {settled['turn_id']} {'took' if took_effect else 'had no'} effect.")
+        pair = options.required_pair(runtime.store)
+        settled = runtime.settle(tool, subject, pair, took_effect=took_effect, call=call)
+    outcome = f"in turn {settled['turn_id']} {'took' if took_effect else 'had no'} effect"
+    options.report(settled, lambda: show(f"Settled: {_named(settled)} {outcome}."))
 
 
 def _show_findings(found: Audit, kind: str, zone: tzinfo, store: str | None) -> None:
@@ -66,10 +62,9 @@ def _show_findings(found: Audit, kind: str, zone: tzinfo, store: str | None) -> 
     rest = f" (the newest {len(findings)}; --json lists more)" if found.counts[kind] > len(findings) else ""
     show(text(f"{KINDS[kind]}: {found.counts[kind]:,}{rest}", "bold"))
     for finding in findings:
-        owner = f"{finding['user_id']}/{finding['character_id']}" if finding["user_id"] else "no pair"
         lines = [
             f"  {_named(finding)}: {explained(finding)}",
-            f"    {local(finding['time'], zone)}, {owner}, turn {finding['turn_id'] or 'none'}",
+            f"    {local(finding['time'], zone)}, {pair_of(finding) or 'no pair'}, turn {finding['turn_id'] or 'none'}",
         ]
         # A line of a stored text must not pass for a command of ours.
         show(*(line.replace("\n", "\\n") for line in lines))

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from otel_novaberg.cli.options import NO_DATA_HINT, FilterOptions
-from otel_novaberg.cli.output import counted, percent, show, show_json, table, tell
+from otel_novaberg.cli.output import counted, percent, show, table, tell
 from otel_novaberg.model.errors import UsageError
 
 if TYPE_CHECKING:
@@ -38,19 +38,16 @@ def command(
             seed=seed,
             progress=tell,
         )
-    if options.as_json:
-        show_json(result)
-    elif not result.turns:
-        tell(f"There are no turns to calibrate on. {NO_DATA_HINT}")
-    elif not result.dimensions:
-        tell("The profile has no dimension that wants variety, so there is no window to calibrate.")
-    else:
-        _show(result)
+    options.report(result, lambda: _show(result))
 
 
 def _show(result: "Calibration") -> None:
     from otel_novaberg.experiments.calibration import MAX_BY_CHANCE, MIN_POWER
 
+    if not result.turns:
+        return tell(f"There are no turns to calibrate on. {NO_DATA_HINT}")
+    if not result.dimensions:
+        return tell("The profile has no dimension that wants variety, so there is no window to calibrate.")
     for each in result.dimensions:
         if not each.windows:
             show(f"{each.dimension}: {each.note}", "")
@@ -68,7 +65,7 @@ def _show(result: "Calibration") -> None:
         show(f"{each.dimension}: {facts}{f'; {each.note}' if each.note else ''}", table(_HEADERS, rows), "")
     unsuited = ", ".join(each.dimension for each in result.dimensions if not each.recommended)
     advice = f"Recommended N: {result.recommended}" if result.recommended else "No N can be recommended"
-    show(
+    return show(
         f"{advice} (the profile has {result.window})."
         + (f" That leaves out {unsuited}." if unsuited and result.recommended else ""),
         f"Targets: at most {percent(MAX_BY_CHANCE)} by chance, and a power of at least {percent(MIN_POWER)}.",

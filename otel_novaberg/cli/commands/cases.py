@@ -19,18 +19,16 @@ from otel_novaberg.runtime import Runtime
 
 def case_command(
     options: FilterOptions,
-    case_id: Annotated[
-        str | None, typer.Argument(metavar="[ID]", help="A case's id. Default: list the latest.")
-    ] = None,
+    case_id: Annotated[str | None, typer.Argument(metavar="[ID]", help="A case. Default: list the latest.")] = None,
 ) -> None:
     """Show a case's chain of judgements, with what is stale or waiting."""
     pair = options.named_pair()
     with options.opened() as runtime:
         if case_id is None:
             latest = reports.latest_cases(runtime.store, pair)
-            return show_json(latest) if options.as_json else case_tables.show_cases(latest, runtime.settings.zone)
+            return options.report(latest, lambda: case_tables.show_cases(latest, runtime.settings.zone))
         case = reports.case_report(case_id, cases.known_chain(runtime, case_id, pair))
-    return show_json(case) if options.as_json else case_tables.show_case(case)
+    return options.report(case, lambda: case_tables.show_case(case))
 
 
 def review_command(
@@ -47,10 +45,7 @@ def review_command(
     done: Annotated[bool, typer.Option("--done", help="Mark the compensation ID as done.")] = False,
     reviewer: Annotated[str | None, typer.Option(help="Who signs the review. Default: your login name.")] = None,
     note: Annotated[str, typer.Option(help="A reason to store with the review.")] = "",
-    revision: Annotated[
-        int | None,
-        typer.Option(help="Save only if the judgement is still at this revision."),
-    ] = None,
+    revision: Annotated[int | None, typer.Option(help="Save only if the judgement is still at this revision.")] = None,
     contract: Annotated[str | None, typer.Option(help="List, report or export only this contract.")] = None,
     limit: Annotated[
         int, typer.Option(min=1, max=100_000, help="How many judgements of each queue to list.")
@@ -70,7 +65,7 @@ def review_command(
             message = f"Done, by {closed['done']['name']}: {closed['what']}"
             if closed["done"]["time"] != by.time:
                 tell("It had been closed before, so your name and note were not saved.")
-            return show_json(closed) if options.as_json else show(message)
+            return options.report(closed, lambda: show(message))
         judgement = cases.find_judgement(runtime, name, pair)
         if task:
             by, changes = _signature(runtime, reviewer, note), parsed_changes(judgement.schema, correct or [])

@@ -3,7 +3,6 @@ from typing import Annotated
 import typer
 
 from otel_novaberg.cli.options import ReportOptions
-from otel_novaberg.cli.output import show_json
 from otel_novaberg.cli.tables import show_comparison
 from otel_novaberg.turns.compare import compare_all_users
 from otel_novaberg.turns.release_gate import gate_fails
@@ -31,9 +30,6 @@ def command(
     """Show how two groups of conversations differ, over all users."""
     with options.opened() as runtime:
         found = compare_all_users(runtime, a, b, key or ())
-    if options.as_json:
-        show_json(found.as_dict())
-    else:
-        show_comparison(found, a, b)
+    options.report(found.as_dict(), lambda: show_comparison(found, a, b))
     if check and gate_fails(found, key or (), better or (), min_size):
         raise typer.Exit(1)

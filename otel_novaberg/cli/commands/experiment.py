@@ -4,7 +4,7 @@ import sys
 import traceback
 from collections.abc import Mapping
 from contextlib import nullcontext, redirect_stdout
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Annotated, Any
@@ -24,46 +24,41 @@ if TYPE_CHECKING:
 _HINT = "Run one with TURNS --run MODULE:FUNCTION --intention ID, or try --demo."
 
 
+@dataclass
+class _Design:
+    """The options that go to `experiment` as they are."""
+
+    strength: Annotated[float | None, typer.Option(help="The intention's strength. Default: its own, or 0.8.")] = None
+    quantity: Annotated[
+        str | None, typer.Option(help="What to measure: DIMENSION=VALUE,VALUE or NODE.KEY. Default: what is promoted.")
+    ] = None
+    margin: Annotated[float, typer.Option(help="An effect shown to be within ± this counts as 'did not move'.")] = 0.02
+    arms: Annotated[
+        str, typer.Option(help="The arms to run beside the control, out of intention, placebo, prompt and weights.")
+    ] = "intention,placebo"
+    placebo: Annotated[
+        str | None, typer.Option(help="The placebo arm's rule, like --intention. Default: one on spelling units.")
+    ] = None
+    data_set: Annotated[str, typer.Option("--set", help="The turns' use: calibration or validation.")] = "calibration"
+    character: Annotated[str | None, typer.Option(help="The agent's id. Default: the store's only one.")] = None
+    name: Annotated[str | None, typer.Option(help="The result's name. Default: the quantity.")] = None
+
+
 def command(
+    design: _Design,
     options: ReportOptions,
-    turns: Annotated[
-        Path | None, typer.Argument(help="A JSON or TOML file: for each persona, the list of its texts.")
-    ] = None,
+    turns: Annotated[Path | None, typer.Argument(help="A JSON or TOML file with each persona's texts.")] = None,
     run: Annotated[
         str | None, typer.Option(help="MODULE:FUNCTION or FILE.py:FUNCTION that runs one turn, given (pair, text).")
     ] = None,
-    intention: Annotated[
-        str | None, typer.Option(help="The intention to test: its id, or DIMENSION=VALUE,VALUE.")
-    ] = None,
-    strength: Annotated[float | None, typer.Option(help="The intention's strength. Default: its own, or 0.8.")] = None,
-    quantity: Annotated[
-        str | None,
-        typer.Option(help="What to measure: DIMENSION=VALUE,VALUE or NODE.KEY. Default: the promoted values."),
-    ] = None,
-    margin: Annotated[float, typer.Option(help="An effect shown to be within ± this counts as 'did not move'.")] = 0.02,
-    arms: Annotated[
-        str, typer.Option(help="The arms to run beside the control, out of intention, placebo, prompt and weights.")
-    ] = "intention,placebo",
-    placebo: Annotated[
-        str | None,
-        typer.Option(help="The placebo arm's rule, written like --intention. Default: one on spelling units."),
-    ] = None,
+    intention: Annotated[str | None, typer.Option(help="The intention's id, or DIMENSION=VALUE,VALUE.")] = None,
     reset: Annotated[str | None, typer.Option(help="MODULE:FUNCTION that resets the agent before each arm.")] = None,
     fingerprint: Annotated[
-        str | None,
-        typer.Option(help="MODULE:FUNCTION that identifies the agent's state, to prove that all arms share it."),
+        str | None, typer.Option(help="MODULE:FUNCTION that identifies the agent's state, which all arms must share.")
     ] = None,
-    data_set: Annotated[
-        str, typer.Option("--set", help="What the turns serve for: calibration or validation.")
-    ] = "calibration",
-    character: Annotated[
-        str | None, typer.Option(help="The agent's id in the arms. Default: the store's only one.")
-    ] = None,
-    name: Annotated[str | None, typer.Option(help="The result's name. Default: the quantity.")] = None,
     encoding: Encoding = "utf-8",
     demo: Annotated[
-        bool,
-        typer.Option("--demo", help="Use the demo's simulated agent, in a temporary store unless --store is given."),
+        bool, typer.Option("--demo", help="Use the demo's simulated agent. Without --store, its turns are not kept.")
     ] = False,
 ) -> None:
     """Run written turns with and without an intention, and report its effect. With nothing to run, list results."""
@@ -81,7 +76,8 @@ def command(
     if demo:
         from otel_novaberg.demo import PAIR, Companion, script
 
-        intention, character = intention or script.EXPERIMENT_INTENTION, character or PAIR.character_id
+        intention = intention or script.EXPERIMENT_INTENTION
+        design.character, design.name = design.character or PAIR.character_id, design.name or "demo (simulated)"
     if run:  # The pipeline opens a log of its own when it is imported, and must record to the same store.
         given = {"NOVABERG_STORE": options.store, "NOVABERG_PROFILE": options.profile}
         os.environ.update({key: value for key, value in given.items() if value})
@@ -98,17 +94,10 @@ def command(
                     run_turn or Companion(log).run_turn,
                     scripts_from(turns, encoding) if turns else script.experiment_turns(),
                     str(intention),
-                    quantity=quantity,
-                    strength=strength,
-                    margin=margin,
-                    arms=arms,
-                    placebo=placebo,
                     reset=reset_host,
                     fingerprint=identify,
-                    data_set=data_set,
-                    character=character,
-                    name=name or ("demo (simulated)" if demo else None),
                     progress=tell,
+                    **vars(design),
                 )
             except NovabergError:
                 raise
@@ -118,10 +107,7 @@ def command(
                 raise NovabergError(f"{failure}. The same command goes on from here.") from error
             finally:
                 log.close()
-    if options.as_json:
-        show_json(report)
-    else:
-        _show(report)
+    options.report(report, lambda: _show(report))
 
 
 def _show(report: "Report") -> None:

@@ -62,10 +62,12 @@ def command(
             return _import(runtime, options, Path(target or ""), project, encoding)
         pair, project = _pair_and_project(runtime, options, project)
         if action is Subcommand.LIST:
-            return _list(runtime, pair, project, everything=everything, as_json=options.as_json)
+            return _list(runtime, options, pair, project, everything=everything)
         if action is Subcommand.DIAGNOSE:
-            return _diagnose(runtime, pair, project, target, as_json=options.as_json)
-        return _export(runtime, pair, project, target or "-", as_json=options.as_json)
+            found = diagnosis.diagnose(runtime, pair, project, target, datetime.now(UTC))
+            result = {"examined": [*map(repository.as_json, found.examined)], "symptoms": found.symptoms}
+            return options.report(result, lambda: intention_tables.show_diagnosis(found))
+        return _export(runtime, options, pair, project, target or "-")
 
 
 def _pair_and_project(runtime: Runtime, options: Options, project: str | None) -> tuple[Pair | None, str]:
@@ -74,17 +76,17 @@ def _pair_and_project(runtime: Runtime, options: Options, project: str | None) -
     return pair, project or repository.project_of(runtime, pair)
 
 
-def _list(runtime: Runtime, pair: Pair | None, project: str, *, everything: bool, as_json: bool) -> None:
+def _list(runtime: Runtime, options: Options, pair: Pair | None, project: str, *, everything: bool) -> None:
     found = repository.visible(runtime.store, pair, project)
     listed = [rule for rule in found if everything or rule.active]
     left_out = wording.left_out(found, runtime.profile)
-    if as_json:
+    if options.as_json:
         show_json([repository.as_json(rule) | {"left_out": rule.id in left_out} for rule in listed])
     elif listed:
         intention_tables.show_rules(listed, runtime.profile.reflection.levers, left_out)
     else:
         show("No rule is active." if found else "There is no rule yet. `otel-novaberg reflect` forms intentions.")
-    if not as_json and (hidden := len(found) - len(listed)):
+    if not options.as_json and (hidden := len(found) - len(listed)):
         show(f"--all adds {counted(hidden, 'inactive rule')}.")
 
 
@@ -109,22 +111,11 @@ def _one_rule(runtime: Runtime, options: Options, action: Subcommand, rule_id: s
         rule = undoing.undo(runtime.store, rule)
     else:
         rule = feedback.switch(runtime.store, rule, owner, datetime.now(UTC), on=action is Subcommand.RESUME)
-    if options.as_json:
-        return show_json(repository.as_json(rule))
-    return show(f"{rule.id} is {rule.status} for {intention_tables.whom(rule)}: {rule.text}")
+    state = f"{rule.id} is {rule.status} for {intention_tables.whom(rule)}: {rule.text}"
+    return options.report(repository.as_json(rule), lambda: show(state))
 
 
-def _diagnose(runtime: Runtime, pair: Pair | None, project: str, about: str | None, *, as_json: bool) -> None:
-    found = diagnosis.diagnose(runtime, pair, project, about, datetime.now(UTC))
-    if as_json:
-        show_json({"examined": [repository.as_json(rule) for rule in found.examined], "symptoms": found.symptoms})
-    elif found.examined or found.symptoms:
-        intention_tables.show_diagnosis(found)
-    else:
-        show("No rule is active. To ask about one, give its id or some of its words.")
-
-
-def _export(runtime: Runtime, pair: Pair | None, project: str, target: str, *, as_json: bool) -> None:
+def _export(runtime: Runtime, options: Options, pair: Pair | None, project: str, target: str) -> None:
     found = repository.in_scope(runtime.store, pair, project)
     left_out = wording.left_out(repository.prevailing(found), runtime.profile)
     data = memory_file.render(found, pair, project, runtime.profile.language, left_out).encode()
@@ -133,7 +124,7 @@ def _export(runtime: Runtime, pair: Pair | None, project: str, target: str, *, a
         return
     memory_file.write(path := Path(target), data)
     tell(f"Exported {counted(len(found), 'rule')} to {path}.")
-    if as_json:
+    if options.as_json:
         show_json({"file": str(path), "rules": len(found)})
 
 

@@ -3,6 +3,7 @@
 from contextlib import closing
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
+from itertools import starmap
 from typing import Annotated
 
 import typer
@@ -26,11 +27,10 @@ def doctor_command(options: ReportOptions) -> None:
     with closing(options.runtime()) as runtime:
         checks = examine(runtime, datetime.now(UTC))
     problems = sum(check.status is Status.PROBLEM for check in checks.values())
-    if options.as_json:
-        show_json({"ok": not problems, "checks": [{"check": name} | asdict(check) for name, check in checks.items()]})
-    else:
-        show(table(("check", "status", "found"), (_check_row(name, check) for name, check in checks.items())), "")
-        show(f"{counted(problems, 'problem')}." if problems else "No problem.")
+    listed = [{"check": name} | asdict(check) for name, check in checks.items()]
+    findings = table(("check", "status", "found"), starmap(_check_row, checks.items()))
+    verdict = f"{counted(problems, 'problem')}." if problems else "No problem."
+    options.report({"ok": not problems, "checks": listed}, lambda: show(findings, "", verdict))
     if problems:
         raise typer.Exit(1)
 
@@ -45,10 +45,7 @@ def _check_row(name: str, check: Check) -> tuple[object, ...]:
 def retention_command(
     options: ReportOptions,
     days: Annotated[
-        int | None,
-        typer.Option(
-            min=1, max=MAX_RETENTION_DAYS, help="How many days to keep records. Default: the current setting."
-        ),
+        int | None, typer.Option(min=1, max=MAX_RETENTION_DAYS, help="Days to keep records. Default: the setting.")
     ] = None,
     apply: Annotated[bool, typer.Option("--apply", help="Delete what is due, and keep --days as the setting.")] = False,
 ) -> None:
@@ -62,10 +59,8 @@ def retention_command(
     show(table(("art", ">before" if apply else ">records", ">due", ">after" if apply else ">kept", "oldest"), rows), "")
     records, period = counted(sum(due.values()), "record"), counted(found["days"], "day")
     if apply:
-        return show(
-            f"Deleted {records}, and the calls and scores of that age. From now on, forensic records are kept for "
-            f"{period}."
-        )
+        deleted = f"Deleted {records}, and the calls and scores of that age."
+        return show(f"{deleted} From now on, forensic records are kept for {period}.")
     return show(f"Due after {period}: {records}. Nothing was deleted; --apply does that.")
 
 
@@ -85,39 +80,34 @@ def erase_command(
         raise UsageError("Say what to erase: --user U --character C, or --case ID.")
     with options.opened() as runtime:
         if case is not None:
-            _erase_case(runtime, case, pair, ask=not yes, as_json=options.as_json)
+            _erase_case(runtime, options, case, pair, ask=not yes)
         elif pair:
-            _erase_pair(runtime, pair, ask=not yes, as_json=options.as_json)
+            _erase_pair(runtime, options, pair, ask=not yes)
 
 
-def _erase_pair(runtime: Runtime, pair: Pair, *, ask: bool, as_json: bool) -> None:
+def _erase_pair(runtime: Runtime, options: Options, pair: Pair, *, ask: bool) -> None:
     name = "/".join(pair)
     if ask:
         _confirm(f"Erase {name} ({_listed(count_pair(runtime.store, pair))}) from {runtime.location}?")
     tell("Erasing, and waiting until the replaced files have left the disk…")
     erased = erase(runtime.store, pair, datetime.now(UTC))
-    if as_json:
-        show_json(pair._asdict() | asdict(erased))
-    else:
-        show(table(("", ">before", ">after"), ((what, n, erased.after[what]) for what, n in erased.before.items())), "")
+    counts = table(("", ">before", ">after"), ((what, n, erased.after[what]) for what, n in erased.before.items()))
+    options.report(pair._asdict() | asdict(erased), lambda: show(counts, ""))
     if any(erased.after.values()):
         raise NovabergError(f"{name} has recorded again meanwhile. Stop that, and erase once more.")
-    if not as_json:
+    if not options.as_json:
         found = any(erased.before.values()) or erased.spool_lines
         done = f"Erased {name}, with {counted(erased.spool_lines, 'line')} in the spool."
         show(f"{done if found else f'The store held nothing of {name}.'} Its older records are kept out from now on.")
 
 
-def _erase_case(runtime: Runtime, case: str, pair: Pair | None, *, ask: bool, as_json: bool) -> None:
+def _erase_case(runtime: Runtime, options: Options, case: str, pair: Pair | None, *, ask: bool) -> None:
     from otel_novaberg.contracts import erase_case
 
     if ask:
         _confirm(f"Erase the case {case!r}, with its judgements and reviews, from {runtime.location}?")
     counts = erase_case(runtime, case, pair)
-    if as_json:
-        show_json({"case": case} | counts)
-    else:
-        show(f"Erased the case {case!r}: {_listed(counts)}.")
+    options.report({"case": case} | counts, lambda: show(f"Erased the case {case!r}: {_listed(counts)}."))
 
 
 def _listed(counts: dict[str, int]) -> str:

@@ -5,7 +5,6 @@ import typer
 
 from otel_novaberg.cli import intention_tables
 from otel_novaberg.cli.options import Encoding, Options
-from otel_novaberg.cli.output import show_json
 from otel_novaberg.reflection.knowledge import Notes
 from otel_novaberg.reflection.reflector import Reflector
 from otel_novaberg.reflection.rules import repository
@@ -22,7 +21,5 @@ def command(
     with options.opened() as runtime:
         knowledge = Notes(notes, encoding) if notes else None
         cycle = Reflector(runtime, knowledge=knowledge).reflect(options.required_pair(runtime.store))
-    if options.as_json:
-        show_json(vars(cycle) | {key: [*map(repository.as_json, getattr(cycle, key))] for key in ("formed", "changed")})
-    else:
-        intention_tables.show_cycle(cycle)
+    rules = {key: [*map(repository.as_json, getattr(cycle, key))] for key in ("formed", "changed")}
+    options.report(vars(cycle) | rules, lambda: intention_tables.show_cycle(cycle))

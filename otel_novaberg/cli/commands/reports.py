@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from otel_novaberg.cli.options import NO_DATA_HINT, ReportOptions, WideOptions
-from otel_novaberg.cli.output import counted, local, show, show_json, table, tell, text
+from otel_novaberg.cli.output import counted, local, pair_of, show, show_json, table, tell, text
 from otel_novaberg.cli.tables import show_coverage, show_distribution, show_dominance
 from otel_novaberg.model.errors import UsageError, suggestion
 from otel_novaberg.model.record import NO_PAIR
@@ -29,7 +29,7 @@ def turns_command(
     rows = (
         (
             turn["turn_id"],
-            *([f"{turn['user_id']}/{turn['character_id']}"] if pair is None else []),
+            *([pair_of(turn)] if pair is None else []),
             local(turn["time"], runtime.settings.zone),
             turn["path"],
             text("cancelled", "red")

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from otel_novaberg.cli.options import PairOptions, StoreOptions, WideOptions
-from otel_novaberg.cli.output import show, show_json
+from otel_novaberg.cli.output import show
 from otel_novaberg.model.errors import needs_extra
 from otel_novaberg.query.compiler import SEARCH_TOOL
 from otel_novaberg.reflection.rules.notebook import Notebook
@@ -34,10 +34,7 @@ def search_command(
             answer = searcher.answer(asked, options.scope(runtime.store), zeitraum)
         else:
             answer = searcher.search(asked, options.required_pair(runtime.store), zeitraum)
-    if options.as_json:
-        show_json(answer.as_dict())
-    else:
-        show(*answer.text.splitlines())
+    options.report(answer.as_dict(), lambda: show(*answer.text.splitlines()))
     if answer.status is Status.UNAVAILABLE:
         raise typer.Exit(1)
 

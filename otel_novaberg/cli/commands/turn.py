@@ -3,7 +3,6 @@ from typing import Annotated
 import typer
 
 from otel_novaberg.cli.options import FilterOptions
-from otel_novaberg.cli.output import show_json
 from otel_novaberg.cli.tables import show_turn
 from otel_novaberg.turns.whole_turn import whole_turn
 
@@ -16,7 +15,4 @@ def command(
     """Show what each node chose in one turn, and which nodes are missing."""
     with options.opened() as runtime:
         turn = whole_turn(runtime.store, turn_id, options.named_pair()).report()
-    if options.as_json:
-        show_json(turn)
-    else:
-        show_turn(turn, runtime.settings.zone, with_log_entries=with_log_entries)
+    options.report(turn, lambda: show_turn(turn, runtime.settings.zone, with_log_entries=with_log_entries))
