@@ -75,7 +75,10 @@ class LineReader:
         number = 0
         while line := read(limit + 1):
             number += 1
-            yield number, line if len(line) <= limit and line.isascii() else self.validated(number, line)
+            if len(line) <= limit and line.isascii():
+                yield number, line
+                continue
+            yield number, self.validated(number, line)
             while not line.endswith("\n") and (line := read(HEAD_BYTES)):
                 pass  # the rest of a line that is too long
 
@@ -86,16 +89,16 @@ class LineReader:
     def validated(self, number: int, row: str) -> str | BadRow:
         """Return the *row* that starts in line *number*, unless it is damaged or too long.
 
-        If no earlier row has shown the encoding to be right, damage ends the file: a later row of another encoding
-        might decode by chance, and be stored garbled.
+        Unless the encoding is named or marked, damage ends the file: it may be in another one, and a later row might
+        decode by chance and be stored garbled.
         """
         try:
             size = len(row.encode())
         except UnicodeEncodeError:
             if self._codec_is_assumed:
-                raise UnreadableFile(f"is not valid UTF-8 in line {number}. {ENCODING_ADVICE}") from None
+                advice = f"{ENCODING_ADVICE} With --encoding utf-8, only the damaged rows are rejected."
+                raise UnreadableFile(f"is not valid UTF-8 in line {number}. {advice}") from None
             return BadRow(row, f"it is not valid {self._codec.upper()}")
-        self._codec_is_assumed &= row.isascii()
         return self.too_long(row) if size - row.endswith("\n") > self.line_bytes else row
 
     def too_long(self, text: str) -> BadRow:

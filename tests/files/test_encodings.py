@@ -7,8 +7,9 @@ import json
 import pytest
 
 from otel_novaberg import UsageError
+from otel_novaberg.files.lines import UnreadableFile
 from otel_novaberg.support.text import read_text
-from tests.files.samples import as_csv, as_jsonl, entry
+from tests.files.samples import as_csv, as_jsonl, entry, read
 
 UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
 # How a file was saved, and what --encoding says. A byte order mark counts for more than the flag.
@@ -66,13 +67,22 @@ def test_a_file_may_be_truncated_in_the_middle_of_a_character(file):
     assert read_text(file("Größe für"), 9, truncate=True) == "Größe f"
 
 
-@pytest.mark.parametrize(("saved", "named"), SAVED_AND_NAMED)
-def test_an_import_stores_the_text_that_was_saved(cli, file, sql, saved, named):
-    names = ["Ulm", "Köln", "weiß…", "„Straße“ 5 €"]
+def test_an_import_stores_the_text_that_was_saved(cli, file, sql):
+    """In Windows-1252, `weiß…` is valid UTF-8 by chance. A row that was read otherwise would be no duplicate."""
+    names = ["weiß…", "Ulm", "Köln", "„Straße“ 5 €"]
 
-    cli("import", file(as_csv(places(*names)).encode(saved)), *flag(named))
+    for encoding in ("cp1252", "utf-8", None):
+        ways = [saved for saved, named in SAVED_AND_NAMED if named == encoding]
+        paths = [file(as_csv(places(*names)).encode(saved), saved) for saved in ways]
+        result = cli("import", *paths, *flag(encoding), "--json").json
+        assert result["imported"] + result["duplicates"] == len(names) * len(paths)
 
     assert stored_places(sql) == names
+
+
+def test_a_row_that_is_utf_8_by_chance_does_not_settle_the_encoding():
+    with pytest.raises(UnreadableFile, match="not valid UTF-8 in line 3"):
+        read(as_csv(places("weiß…", "Köln", "groß…")).encode("cp1252"))
 
 
 @pytest.mark.parametrize("spell", [as_csv, lambda rows: json.dumps(rows, ensure_ascii=False)], ids=["CSV", "array"])
@@ -95,7 +105,7 @@ def test_an_import_stops_where_the_encoding_shows_to_be_wrong_and_goes_on_with_t
 
 @pytest.mark.parametrize(
     ("saved", "named", "damage"),
-    [("utf-8", None, b"\xf6"), ("cp1252", "cp1252", b"\x81"), ("utf-16", None, b"\x3e\xd8")],
+    [("utf-8", "utf-8", b"\xf6"), ("cp1252", "cp1252", b"\x81"), ("utf-16", None, b"\x3e\xd8")],
     ids=["UTF-8", "Windows-1252", "UTF-16"],
 )
 def test_a_damaged_row_is_rejected_alone(cli, file, sql, saved, named, damage):
@@ -139,8 +149,8 @@ def test_a_memory_file_is_read_with_the_flag(cli, file):
     assert "grüß kurz" in cli(*command, "--encoding", "cp1252").json["changed"][0]["then"]
 
 
-def test_an_experiments_turns_are_read_with_the_flag(cli, file):
-    command = ("experiment", file('{"zoë": []}'.encode("cp1252"), "turns.json"), "--demo")
+def test_an_experiments_turns_are_read_with_the_flag(cli, file, store):
+    command = ("experiment", file('{"zoë": []}'.encode("cp1252"), "turns.json"), "--demo", "--store", store)
 
     assert "--encoding cp1252" in cli(*command).err
     assert "'zoë' has no such list" in cli(*command, "--encoding", "cp1252").err

@@ -144,7 +144,7 @@ def test_a_bad_row_is_named_by_line_and_cause(fields, cause, spell, line):
     ],
 )
 def test_a_broken_line_costs_no_other_row(broken, cause):
-    rows, bad = read(CLEAN.encode() + broken + b"\n" + BODY.encode())
+    rows, bad = read(CLEAN.encode("utf-8-sig") + broken + b"\n" + BODY.encode())
 
     assert len(rows) == 8
     assert list(bad) == [6]
