@@ -19,7 +19,7 @@ from otel_novaberg.model.record import NO_PAIR, Pair
 from otel_novaberg.recording.pauses import Pauses
 from otel_novaberg.spool.otlp_shipper import otlp_lock, otlp_spools
 from otel_novaberg.spool.redact import may_be_of_pair, may_be_of_turn, move_spans, redact
-from otel_novaberg.spool.store_shipper import WAIT_SECONDS, ShipperBusy, row_inserter, ship_lock, ship_spool
+from otel_novaberg.spool.store_shipper import WAIT_SECONDS, ShipperBusy, row_inserter, ship_spool, shipping
 from otel_novaberg.store import erasures, events
 from otel_novaberg.store.connection import QueryFailed
 from otel_novaberg.store.erasures import pair_hash, text_hash
@@ -88,7 +88,7 @@ def _remove_pair(store: Store, pair: Pair, until: datetime) -> int:
     location = store.location
     turns = frozenset(row["turn_id"] for row in store.query("erase/own_turns", **pair._asdict()))
     is_erased = partial(may_be_of_pair, pair, turns, None if until == END_OF_TIME else unix_ns(until))
-    with _held(ship_lock(location)):
+    with shipping(location):
         lines = redact(location.spool, is_erased)
     lines += _redact_otlp_spools(location, is_erased)
     Pauses(location.home).erase(lambda pause: pause.pair == pair if pause.pair else pause.turn_id in turns)
@@ -114,7 +114,7 @@ def _erasure_lock(store: Store, hashed_pair: str) -> BaseFileLock:
 @contextmanager
 def _all_waiting_spans(store: Store) -> Iterator[SpanTree]:
     """Open this machine's span tree, with the spool's spans moved into it, as only the tree knows their owners."""
-    with _held(ship_lock(store.location)), opened_tree(store) as tree:
+    with shipping(store.location), opened_tree(store) as tree:
         move_spans(store.location.spool, tree.add)
         yield tree
 
@@ -125,7 +125,7 @@ def erase_turn(store: Store, turn_id: str, pair: Pair | None) -> None:
         raise UsageError("Name the turn to erase.")
     is_erased = partial(may_be_of_turn, turn_id, pair)
     # A running writer's segment stays after it was shipped, and would bring the turn back.
-    with _held(ship_lock(store.location)):
+    with shipping(store.location):
         redact(store.location.spool, is_erased)
     with _all_waiting_spans(store) as tree:
         tree.forget_turn(turn_id, pair)

@@ -12,6 +12,7 @@ import msgspec
 
 from otel_novaberg.files import entries
 from otel_novaberg.files.csv_reader import NULLS
+from otel_novaberg.files.entries import hashed_key, sorted_json
 from otel_novaberg.files.loader import Incoming, incoming
 from otel_novaberg.files.parsing import parsed_json, parsed_time_us
 from otel_novaberg.model.errors import UsageError
@@ -25,7 +26,6 @@ from otel_novaberg.support.ids import checked_id
 from otel_novaberg.support.masking import masked
 from otel_novaberg.support.text import encodable
 
-_encode = msgspec.json.Encoder().encode
 _CACHED = 4096
 _MAX_CELL_CHARS = 4096
 _MINUTE_US = 60_000_000
@@ -50,7 +50,7 @@ class _Kind:
     canonical_node: str
     is_forensic: bool
     key_prefix: bytes
-    fields: str  # as they stand in a line of JSON
+    fields: bytes  # as they stand in a line of JSON
 
 
 @dataclass(slots=True)
@@ -61,7 +61,7 @@ class _Owner:
     pair: Pair | None
     trace_id: str
     key_prefix: bytes
-    fields: str
+    fields: bytes
 
 
 class HostRows:
@@ -104,17 +104,18 @@ class HostRows:
     def _row(self, row_id: object, time: object, kind: _Kind, owner: _Owner, span: object, content: object) -> Incoming:
         try:
             time_us = parsed_time_us(time, self._zone)
-            spelled = entries.sorted_json(content)
+            spelled = sorted_json(content)
         except UsageError as error:
             raise UsageError(f"erstellt_am {error}") from None
         except RecursionError:
             raise UsageError("inhalt is nested too deeply") from None
         span_digits, parent = self._span(span)
-        key = entries.hashed_key(kind.key_prefix, owner.key_prefix, span_digits, spelled)
+        key = hashed_key(kind.key_prefix, owner.key_prefix, span_digits, spelled)
         span_id = _span_id(key, row_id, time_us)
-        if kind.is_forensic and self._takes_fast_path(kind, content, spelled):
-            start = f'{{"time_ns":{time_us}000,"span_id":"{span_id}","entry_key":"{key}",{parent}'
-            line = f'{start}{owner.fields},{kind.fields},"content":'.encode() + _encode(spelled.decode()) + b"}\n"
+        if self._has_no_choice(kind, content) and (not content or self._plain.is_plain(spelled)):
+            # ClickHouse reads an object into a column of text as it is spelled, which spares both sides the escaping.
+            ids = f'{{"time_ns":{time_us}000,"span_id":"{span_id}","entry_key":"{key}",'.encode()
+            line = b"".join((ids, parent, owner.fields, kind.fields, b'"content":', spelled, b"}\n"))
             return Incoming(span_id + owner.trace_id, time_us, line, owner.pair, True, key, owner.turn_id)
         found = self._builder.choices_in(kind.art, kind.node, content)
         stamp = Stamp(
@@ -128,14 +129,13 @@ class HostRows:
         record = build(Kind.LOG, kind.node, found, art=kind.art, content=content, source=kind.source, entry_key=key)
         return incoming(stamp, record)
 
-    def _takes_fast_path(self, kind: _Kind, content: object, spelled: bytes) -> bool:
-        read_choices = self._read_entry
+    def _has_no_choice(self, kind: _Kind, content: object) -> bool:
+        if not kind.is_forensic or type(content) is not dict:
+            return False
         try:
-            if type(content) is not dict or (read_choices and read_choices(kind.art, kind.canonical_node, content)):
-                return False
+            return not (self._read_entry and self._read_entry(kind.art, kind.canonical_node, content))
         except Exception:
             return False  # the builder reports it
-        return not content or self._plain.is_plain(spelled)
 
     def _new_kind(self, *cells: object) -> _Kind:
         spelled, node, source = map(_text, ("art", "node", "quelle"), cells)
@@ -197,15 +197,15 @@ class PlainJson:
         return True
 
 
-def _json_fields(fields: Mapping[str, object]) -> str:
-    return _encode(fields)[1:-1].decode()
+def _json_fields(fields: Mapping[str, object]) -> bytes:
+    return msgspec.json.encode(fields)[1:-1] + b","
 
 
-def _new_span(cell: object) -> tuple[bytes, str]:
+def _new_span(cell: object) -> tuple[bytes, bytes]:
     """Return the digits of the host's span_id, which one run of a node shares, and the field for its rows' parent."""
     digits = entries.span_digits(_text("span_id", cell))
     is_uuid = _UUID_DIGITS.fullmatch(digits) and int(digits[16:], 16)
-    return digits, f'"parent_span_id":"{digits[16:].decode()}",' if is_uuid else ""
+    return digits, b'"parent_span_id":"%b",' % digits[16:] if is_uuid else b""
 
 
 def _span_id(key: str, row_id: object, time_us: int) -> str:

@@ -1,5 +1,6 @@
 """Puts the rows and events of an import into the store, in batches, and leaves out those that it already has."""
 
+import time
 from bisect import bisect_left
 from collections import OrderedDict, defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -15,18 +16,19 @@ import msgspec
 from otel_novaberg.model.errors import UsageError
 from otel_novaberg.model.limits import MIB
 from otel_novaberg.model.profile import Profile
-from otel_novaberg.model.record import Art, Kind, Origin, Pair, Record, Stamp
+from otel_novaberg.model.record import Art, Origin, Pair, Record, Stamp
 from otel_novaberg.profiles.loading import restore_profile
 from otel_novaberg.store import events, profiles
 from otel_novaberg.store.events import Event
 from otel_novaberg.store.rows import to_line
 from otel_novaberg.store.store import Store
 from otel_novaberg.support.parallel import in_background
-from otel_novaberg.support.times import EPOCH, MICROSECOND, unix_ns
+from otel_novaberg.support.times import unix_ns
 
 BATCH_BYTES = 12 * MIB
 
 _MINUTE_US = 60_000_000
+_DAY_US = 24 * 60 * _MINUTE_US
 # A server takes 128 KiB in one parameter.
 _IDS_IN_A_QUERY = 7_000
 _PAIRS_IN_A_QUERY = 50
@@ -56,6 +58,7 @@ class ImportSummary:
     errors: list[str] = field(default_factory=list)  # files that could not be read to their end
     notes: list[str] = field(default_factory=list)
     retention_days: int = 0
+    kept_until: datetime | None = None  # the earliest time at which a log deletes the rows that are due
     rejects_file: str | None = None
 
 
@@ -81,19 +84,19 @@ def incoming(stamp: Stamp, record: Record) -> Incoming:
         time_us=stamp.time_ns // 1000,
         line=line,
         pair=record.pair,
-        expires=record.kind in (Kind.DECISION, Kind.LOG) and record.art is not Art.TURN_ROH,
+        expires=record.art is not Art.TURN_ROH,
         entry_key=record.entry_key if record.origin is Origin.IMPORT else "",
         turn_id=record.turn_id,
     )
 
 
 class RowLoader:
-    """Stores the rows of one file, one batch while the next is read. *summary* is complete after `finish`."""
+    """Stores rows, one batch while the next is read. *summary* is complete after `flush`."""
 
-    def __init__(self, store: Store, summary: ImportSummary, *, due_before: datetime) -> None:
+    def __init__(self, store: Store, summary: ImportSummary, retention_days: int | None) -> None:
         self._summary = summary
         self._store = store
-        self._due_before_us = (due_before - EPOCH) // MICROSECOND
+        self._retention_days = retention_days  # None stands for the store's
         self._matched: OrderedDict[int, str] = OrderedDict()  # a bridged row's span id, and the file's row for it
         self._batch: list[Incoming] = []
         self._batch_bytes = 0
@@ -105,7 +108,7 @@ class RowLoader:
         if self._batch_bytes >= BATCH_BYTES:
             self._submit_batch()
 
-    def finish(self) -> None:
+    def flush(self) -> None:
         """Store what is left, and wait for it."""
         self._submit_batch()
         self._wait()
@@ -136,7 +139,8 @@ class RowLoader:
         self._summary.imported += len(new)
         self._summary.duplicates += len(allowed) - len(new)
         self._summary.erased += len(batch) - len(allowed)
-        self._summary.due += len([row for row in new if row.time_us < self._due_before_us and row.expires])
+        due_before_us = time.time_ns() // 1000 - (self._retention_days or state["retention_days"]) * _DAY_US
+        self._summary.due += len([row for row in new if row.time_us < due_before_us and row.expires])
 
     def _stored_identities(self, rows: Sequence[Incoming]) -> list[str]:
         """Return the identities of those *rows* that the store has, and perhaps of other stored rows."""
@@ -171,20 +175,15 @@ class RowLoader:
 
 
 class EventLoader:
-    """Stores the events of one export: those that the store lacks, and that no erasure keeps out."""
+    """Stores the events of an export: those that the store lacks, and that no erasure keeps out."""
 
     def __init__(self, store: Store, summary: ImportSummary) -> None:
         self._store = store
         self._summary = summary
         self._batch: list[Event] = []
-        self._had_rows = bool(store.query("import/state")[0]["has_rows"])
 
     def add(self, event: Event) -> None:
-        # A shorter period from elsewhere would delete this store's own rows.
-        if event.entity_type != "retention" or not self._had_rows:
-            self._batch.append(event)
-        elif _KEEPS_RETENTION not in self._summary.notes:
-            self._summary.notes.append(_KEEPS_RETENTION)
+        self._batch.append(event)
         if len(self._batch) >= _BATCH_EVENTS:
             self.flush()
 
@@ -194,6 +193,12 @@ class EventLoader:
             return
         store = self._store
         allowed, self._batch = _without_erased(store, self._batch, lambda event: unix_ns(event.time) // 1000), []
+        # A shorter period from elsewhere would delete this store's own rows.
+        others = [event for event in allowed if event.entity_type != "retention"]
+        if others != allowed and store.query("import/state")[0]["has_rows"]:
+            allowed = others
+            if _KEEPS_RETENTION not in self._summary.notes:
+                self._summary.notes.append(_KEEPS_RETENTION)
         before = store.query("import/event_count")[0]["events"]
         events.append(store, *allowed)
         self._summary.events += store.query("import/event_count")[0]["events"] - before

@@ -1,8 +1,7 @@
-"""Puts the agents' spans of an import into the span tree, and counts the rows that come of them."""
+"""Puts the agents' spans of an import into the span tree, and the rows that come of them into the store."""
 
 import json
-from collections.abc import Callable, Sequence
-from datetime import datetime
+from collections.abc import Sequence
 
 from otel_novaberg.files.loader import ImportSummary, RowLoader, incoming
 from otel_novaberg.spool.store_shipper import ship_spans
@@ -16,12 +15,11 @@ _BATCH_SPANS = 10_000
 class SpanLoader:
     """Stores spans in batches, so that other processes can ship in between. *summary* is complete after `finish`."""
 
-    def __init__(self, store: Store, summary: ImportSummary, due_before: Callable[[], datetime]) -> None:
+    def __init__(self, store: Store, summary: ImportSummary, rows: RowLoader) -> None:
         self._store = store
         self._summary = summary
-        self._due_before = due_before
+        self._rows = rows
         self._batch: dict[tuple[str, str], Span] = {}
-        self._has_spans = False
 
     def add(self, spans: Sequence[Span]) -> None:
         for span in spans:
@@ -29,11 +27,10 @@ class SpanLoader:
                 self._ship(release=False)
             self._summary.duplicates += (span.trace_id, span.span_id) in self._batch and span.role in WORK
             self._batch[span.trace_id, span.span_id] = span
-            self._has_spans = True
 
     def finish(self) -> None:
         """Store what is left, also where the spans above it were in none of the files."""
-        if self._has_spans:
+        if self._batch:
             self._ship(release=True)
 
     def _ship(self, *, release: bool) -> None:
@@ -42,7 +39,6 @@ class SpanLoader:
         self._summary.erased += erased
 
     def _insert_unless_stored(self, lines: bytes) -> None:
-        loader = RowLoader(self._store, self._summary, due_before=self._due_before())
         for line in lines.splitlines():
-            loader.add(incoming(*from_row(json.loads(line))))
-        loader.finish()
+            self._rows.add(incoming(*from_row(json.loads(line))))
+        self._rows.flush()

@@ -1,11 +1,16 @@
-"""Reports what retention keeps and deletes, and applies it on request. `store/retention.py` deletes."""
+"""Reports what retention keeps and deletes, applies it on request, and puts it off after an import."""
 
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 from otel_novaberg.runtime import Runtime
 from otel_novaberg.spool.store_shipper import prune_local_files
+from otel_novaberg.store import events
 from otel_novaberg.store.connection import Row
-from otel_novaberg.store.retention import apply_retention, retention_days
+from otel_novaberg.store.retention import APPLY_EVERY, apply_retention, retention_days
+from otel_novaberg.store.store import Store
+
+# A log looks once an hour, so it gets its turn between two delays, however often something is imported.
+_BETWEEN_DELAYS = APPLY_EVERY + timedelta(hours=2)
 
 
 def report_retention(runtime: Runtime, days: int | None, *, apply: bool) -> tuple[Row, dict[str, datetime]]:
@@ -25,3 +30,15 @@ def report_retention(runtime: Runtime, days: int | None, *, apply: bool) -> tupl
             row["art"]: row["records"] for row in store.query("retention/by_art", days=days)
         }
     return {"days": days, "applied": apply, "before": before, "due": due, "after": after}, oldest
+
+
+def put_off_retention(store: Store, days: int, now: datetime) -> datetime:
+    """Move the next daily deletion to a day from *now*, and return its time.
+
+    Otherwise the first `serve` or `search` would delete the expired rows of an import before it had shown them.
+    """
+    last = events.latest(store, "retention", "forensic")
+    if last and last.payload.get("put_off") and now - last.time < _BETWEEN_DELAYS:
+        return last.time + APPLY_EVERY
+    events.revise(store, "retention", "forensic", {"days": days, "put_off": True}, now)
+    return now + APPLY_EVERY

@@ -1,5 +1,7 @@
 import pytest
 
+from tests.support.erasing import quick_erasures  # noqa: F401
+
 
 @pytest.fixture
 def file(tmp_path):

@@ -63,7 +63,7 @@ def host_rows(limits=None):
 
 def parsed_row(line):
     row = json.loads(line)
-    return row | {"content": json.loads(row["content"])} if "content" in row else row
+    return row | {"content": json.loads(row["content"])} if isinstance(row.get("content"), str) else row
 
 
 def read(data, limits=None):

@@ -9,6 +9,9 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from otel_novaberg.files import loader
+from otel_novaberg.model.record import compact_json
+from otel_novaberg.store.retention import apply_retention_if_due
+from otel_novaberg.support.times import unix_ns
 from tests.files.samples import ENTRIES, START, TURN_ROH, as_csv, as_jsonl, entry
 
 EVERYTHING = "SELECT * FROM records ORDER BY time, span_id"
@@ -74,6 +77,14 @@ def test_odd_values_cost_no_row_and_escaped_text_can_be_found(cli, file, sql):
     ) == [{"valid": 7, "found": 1}]
 
 
+def test_content_is_stored_as_it_is_spelled_whatever_brackets_its_text_holds(cli, file, sql):
+    contents = [{}, {"a": "}{ ][ ü", "b": [1.0, 0.30000000000000004, None, {"c": "'}"}]}]
+
+    cli("import", file(as_csv([entry(number, inhalt=content) for number, content in enumerate(contents)])))
+
+    assert [row["content"] for row in sql(EVERYTHING)] == list(map(compact_json, contents))
+
+
 def test_gzip_on_standard_input_leaves_no_rejects_file(cli, monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(gzip.compress(as_jsonl().encode()))))
@@ -82,11 +93,32 @@ def test_gzip_on_standard_input_leaves_no_rejects_file(cli, monkeypatch, tmp_pat
     assert not list(tmp_path.iterdir())
 
 
-def test_it_says_how_many_rows_are_already_due(cli, file):
-    old, young = (datetime.now(UTC) - timedelta(days=days) for days in (366, 364))
+def test_rows_that_are_already_due_are_counted_and_can_be_read_for_a_day(cli, file, sql, open_log):
+    now = datetime.now(UTC)
+    old, young = (now - timedelta(days=days) for days in (366, 364))
     rows = [entry(1, at=old), entry(2, at=old, art="turn_roh", inhalt=TURN_ROH), entry(3, at=young)]
+    call = {"time_ns": unix_ns(old), "trace_id": "a" * 32, "span_id": "1" * 16, "kind": "tool", "step": "refund"}
 
-    assert "due for deletion after 365 days: 1 row." in cli("import", file(as_csv(rows))).out
+    ran = cli("import", file(as_csv(rows)), file(json.dumps(call), "call.jsonl"))
+    log = open_log()
+    assert log.flush(60)  # its first pass applies retention, if that is due
+
+    assert "due for deletion after 365 days: 2 rows." in ran.out
+    assert "can be read until" in ran.err
+    assert sql("SELECT count() AS n FROM spans") == [{"n": 4}]
+    assert sql("SELECT toUnixTimestamp(expired_before) AS time FROM retention_policy") == [{"time": 0}]
+    apply_retention_if_due(log.runtime.store, None, now + timedelta(days=1, minutes=5))
+    assert sql("SELECT expired_before > now() - INTERVAL 365 DAY AS begun FROM retention_policy") == [{"begun": 1}]
+
+
+def test_only_due_rows_put_retention_off_and_not_twice_in_a_row(cli, file, sql):
+    def kept_until(number, days):
+        row = entry(number, at=datetime.now(UTC) - timedelta(days=days))
+        return cli("import", file(as_csv([row])), "--json").json["kept_until"]
+
+    assert kept_until(1, days=364) is None
+    assert sql("SELECT applied_at FROM retention_policy") == [{"applied_at": None}]
+    assert kept_until(2, days=366) == kept_until(3, days=366) is not None
 
 
 def test_batches_in_any_order_double_nothing(cli, file, sql, monkeypatch):
@@ -111,7 +143,7 @@ def test_a_time_that_a_tool_shortened_is_still_the_same_row(cli, file):
     assert counts(cli("import", file(as_csv([exact | {"erstellt_am": "04.07.2026 14:30"}])), "--json")) == (0, 1, 0)
 
 
-def test_rows_from_before_an_erasure_are_not_reported_as_imported(cli, file, sql):
+def test_rows_from_before_an_erasure_are_not_reported_as_imported(cli, file, sql, quick_erasures):
     cli("import", file(as_csv(ENTRIES[:2])))
     assert cli("erase", "--user", "ada", "--character", "nova", "--yes").code == 0
     later = entry(5, at=datetime.now(UTC) + timedelta(minutes=1))

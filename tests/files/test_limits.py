@@ -68,28 +68,28 @@ def test_input_past_a_limit_is_refused_within_the_caps(tmp_path):
     assert (done.returncode, done.stderr) == (0, "")
 
 
-@pytest.mark.parametrize("spell", [as_csv, json.dumps], ids=["CSV", "array"])
-def test_ten_times_the_rows_need_no_more_memory(cli, file, monkeypatch, spell):
+def test_ten_times_the_rows_need_no_more_memory(cli, file, monkeypatch):
     monkeypatch.setattr(loader, "BATCH_BYTES", 2**18)
     monkeypatch.setattr(lines, "_READ_BYTES", 2**18)
 
-    def saved(numbers):
+    def saved(numbers, spell):
         """Rows of 9 KB, of which one in 50 has a secret to mask."""
         values = {"werte": ["x " * 120] * 37}
         rows = [entry(number, inhalt=values if number % 50 else values | {"password": "x"}) for number in numbers]
         return file(spell(rows))
 
-    cli("import", saved([0]))  # loads the command's modules
-    peaks = []
-    for numbers in (range(1, 81), range(1000, 1800)):
-        path = saved(numbers)
-        tracemalloc.start()
-        imported = cli("import", path, "--json").json["imported"]
-        peaks.append(tracemalloc.get_traced_memory()[1])
-        tracemalloc.stop()
-        assert imported == len(numbers)
+    cli("import", saved([0], as_csv))  # loads the command's modules
+    for spell, counted_as in ((as_csv, "imported"), (json.dumps, "duplicates")):
+        peaks = []
+        for numbers in (range(1, 81), range(1000, 1800)):
+            path = saved(numbers, spell)
+            tracemalloc.start()
+            result = cli("import", path, "--json").json
+            peaks.append(tracemalloc.get_traced_memory()[1])
+            tracemalloc.stop()
+            assert result[counted_as] == len(numbers)
 
-    assert peaks[1] < 2 * peaks[0]
+        assert peaks[1] < 2 * peaks[0]
 
 
 def test_the_line_limit_counts_bytes_and_allows_a_line_of_just_that_size():

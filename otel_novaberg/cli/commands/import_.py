@@ -1,19 +1,24 @@
 import sys
 import time
 from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import asdict
+from datetime import tzinfo
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from otel_novaberg.cli.options import Encoding, ReportOptions
-from otel_novaberg.cli.output import counted, show, show_json, tell
-from otel_novaberg.files.importer import STANDARD_INPUT, check_paths, import_files
+from otel_novaberg.cli.output import counted, local, show, tell
+from otel_novaberg.files.importer import STANDARD_INPUT, Importer, check_paths
 from otel_novaberg.files.loader import ImportSummary
 from otel_novaberg.model.errors import NovabergError, UsageError
 
 _PROGRESS_EVERY_SECONDS = 2
+# The thread that stores a batch waits this long for the interpreter after each of its hundreds of system calls. At
+# Python's 5 ms, ClickHouse would get a batch only once the next had been read, and the two would take turns.
+_THREAD_SWITCH_SECONDS = 0.0002
 
 
 def command(
@@ -32,17 +37,15 @@ def command(
         raise UsageError("Name a file to import, or - for standard input.")
     names = files or [STANDARD_INPUT]
     check_paths(names, rejects)
-    with options.opened(create=True) as runtime:
+    with options.opened(create=True) as runtime, ExitStack() as restoring:
+        restoring.callback(sys.setswitchinterval, sys.getswitchinterval())
+        sys.setswitchinterval(_THREAD_SWITCH_SECONDS)
         chosen = bool(options.profile or runtime.settings.profile)
-        summary = import_files(
-            runtime, names, rejects=rejects, encoding=encoding, profile_is_chosen=chosen, progress=_progress()
-        )
-    for message in _remarks(summary):
+        importer = Importer(runtime, rejects=rejects, encoding=encoding, profile_is_chosen=chosen)
+        summary = importer.run(names, _progress())
+    for message in _remarks(summary, runtime.settings.zone):
         tell(message)
-    if options.as_json:
-        show_json(asdict(summary))
-    else:
-        show(_result(summary))
+    options.report(asdict(summary), lambda: show(_result(summary)))
     if summary.errors:
         raise NovabergError(" ".join(summary.errors))
     if summary.rejected > summary.erased and not (summary.imported or summary.duplicates or summary.events):
@@ -61,19 +64,20 @@ def _progress() -> Callable[[str, int], None]:
     return progress
 
 
-def _remarks(summary: ImportSummary) -> list[str]:
+def _remarks(summary: ImportSummary, zone: tzinfo) -> list[str]:
     remarks = [f"{problem['file']}, line {problem['line']}: {problem['cause']}" for problem in summary.problems]
     if rejects := summary.rejects_file:
         remarks.append(f"Wrote {counted(summary.rejected - summary.erased, 'rejected row')} to {rejects}.")
     if summary.erased:
         remarks.append(f"Kept out {counted(summary.erased, 'row')} from before the erasure of their pair.")
     if summary.ignored:
-        remarks.append(
-            f"Passed over {counted(summary.ignored, 'span')} with no attribute of ours, GenAI or OpenInference."
-        )
+        spans = counted(summary.ignored, "span")
+        remarks.append(f"Passed over {spans} with no attribute of ours, GenAI or OpenInference.")
     if summary.due:
-        days = counted(summary.retention_days, "day")
-        remarks.append(f"To keep rows for more than {days}: otel-novaberg retention --days N --apply")
+        remarks.append(
+            f"The rows that are due can be read until {local(summary.kept_until, zone)}. "
+            "To keep them, set a longer period: otel-novaberg retention --days N --apply"
+        )
     return remarks + summary.notes
 
 
