@@ -11,13 +11,14 @@ import pytest
 
 from otel_novaberg import Pair, connect
 from otel_novaberg.erase import count_pair, erase
-from otel_novaberg.recording.pauses import Pause, Pauses
 from otel_novaberg.spool.otlp_shipper import OTLP_FOLDER
 from otel_novaberg.spool.segments import LiveSegment
 from otel_novaberg.store import events
 from otel_novaberg.store.events import Event
-from tests.maintenance.disk import files_with, paths_in
+from tests.maintenance.disk import contents_of, paths_in
+from tests.maintenance.test_subjects import pause
 from tests.spool.support import PATIENCE, leave_segment, location_of, row
+from tests.support.calls import call
 
 MARKER = "zebrafink"
 GOING = Pair(f"{MARKER}-user", "nova")
@@ -32,6 +33,7 @@ def fill(log, pair, word):
         with log.turn(f"{word}-{days}", pair, at=now - timedelta(days=days, seconds=1), labels={word: word}):
             log.decision(f"{word}-node", {"tone": word, word: [word]}, reason=f"{word} " * 50)
             log.record("turn_roh", "dispatcher", {"user_prompt": word})
+            call(log, "refund", about=[f"order-of-{word}"])
     events.append(
         log.runtime.store,
         Event(entity_type="note", entity_id=word, revision=0, time=now, payload={"text": word}, pair=pair),
@@ -40,7 +42,8 @@ def fill(log, pair, word):
     leave_segment(spool, row(0, None, turn_id=f"{word}-0", reason=word), refused, torn)
     unpaired_span = json.dumps({"attributes": {"novaberg.turn_id": f"{word}-0"}}).encode() + b"\n"
     leave_segment(home / OTLP_FOLDER / "endpoint", row(3, pair, reason=word), unpaired_span)
-    Pauses(home).note(word, Pause(turn_id=word, pair=pair, trace_id=1, span_id=1, recorded={}))
+    pause(log, f"paused-of-{word}", word, pair)
+    pause(log, f"early-of-{word}", f"{word}-0", None)
     log.runtime.catch_up(PATIENCE)
 
 
@@ -85,26 +88,28 @@ def test_a_folder_with_the_users_own_files_keeps_its_mode_and_a_servers_spool_is
 def test_after_erase_no_file_holds_the_pairs_text_and_the_other_pairs_have_all_of_theirs(used):
     store, home = used.runtime.store, used.runtime.location.home
 
-    def places(word):
-        """The top folders, and the tables, that hold *word*."""
-        files = files_with(word, home)
+    def places():
+        """For each word, the top folders and the tables that hold it."""
+        contents = contents_of(home)
         tables = store.connection.rows("SELECT name, uuid FROM system.tables WHERE database = currentDatabase()")
-        in_tables = {table["name"] for table in tables if any(table["uuid"] in path.parts for path in files)}
-        return {path.parts[0] for path in files} | in_tables
-
-    def others():
-        return [(count_pair(store, pair), places(word)) for pair, word in STAYING.items()]
+        names = {table["uuid"]: table["name"] for table in tables}
+        found = {}
+        for word in (MARKER, *STAYING.values(), "order-of-amsel", "paused-of-amsel", "early-of-amsel"):
+            files = [path.parts for path, held in contents.items() if word.encode() in held]
+            found[word] = {parts[0] for parts in files} | {names[p] for parts in files for p in parts if p in names}
+        return found
 
     store.connection.raw("OPTIMIZE TABLE raw_spans FINAL")  # so that the pairs share parts and dictionaries
     running = LiveSegment(home / "spool")
     running.append(row(4, GOING, reason=MARKER, time_ns=time.time_ns() - 10**9))
-    assert places(MARKER) == {"clickhouse", "raw_spans", "turn_facts", "events", "spool", "otlp", "paused"}
-    before = others()
+    before, counts = places(), [count_pair(store, pair) for pair in STAYING]
+    assert before[MARKER] == {"clickhouse", "raw_spans", "turn_facts", "events", "spool", "otlp", "paused"}
+    assert all(before.values())
 
     erased = erase(store, GOING, datetime.now(UTC))
 
-    assert files_with(MARKER, home) == []
+    assert places() == before | {MARKER: set()}
     assert erased.after == {"spans": 0, "turns": 0, "events": 0}
-    assert others() == before
+    assert [count_pair(store, pair) for pair in STAYING] == counts
     assert running.usable
     running.seal()

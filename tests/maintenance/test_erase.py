@@ -13,6 +13,8 @@ from otel_novaberg.store.erasures import pair_hash
 from otel_novaberg.store.store import Store
 from tests.spool.support import PAIR, leave_segment, location_of, losses_in, numbers_in, row
 
+pytestmark = pytest.mark.usefixtures("quick_erasures")
+
 ADA = ("--user", "ada", "--character", "nova")
 # The same user, the same character, and ids that run together to the same text.
 OTHERS = [("ada", "vera"), ("bob", "nova"), ("adan", "ova")]

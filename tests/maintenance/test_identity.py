@@ -12,6 +12,8 @@ from otel_novaberg.erase import erase
 from otel_novaberg.model.record import ThreadPair, UserPair
 from tests.reflection.support import ADA, EVEN, record, repeated, support
 
+pytestmark = pytest.mark.usefixtures("quick_erasures")
+
 REASON = "The dose of the fertiliser is too high"
 
 

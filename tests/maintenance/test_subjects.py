@@ -1,13 +1,12 @@
-"""No subject of a call stays on the disk once its pair is erased or its time is over."""
+"""No subject of a call stays once its turn is erased or its time is over. test_disk.py erases a pair."""
 
 import os
 import time
 from datetime import UTC, datetime, timedelta
 
-from otel_novaberg import Pair, connect
+from otel_novaberg import Pair
 from otel_novaberg.erase import erase_turn
 from otel_novaberg.recording.pauses import AskedCall, Pause
-from tests.maintenance.disk import files_with
 from tests.support.calls import call
 
 ADA, BOB = Pair("ada", "desk"), Pair("bob", "desk")
@@ -20,23 +19,7 @@ def pause(log, subject, turn_id, pair):
     log.runtime.recorder.pauses.note(subject, noted)
 
 
-def test_erase_leaves_no_subject_of_the_pair_and_all_of_another(folder_store, cli):
-    with connect(folder_store) as log:
-        for pair in (ADA, BOB):
-            with log.turn(f"of-{pair.user_id}", pair):
-                call(log, "refund", about=[f"order-of-{pair.user_id}"])
-            pause(log, f"paused-of-{pair.user_id}", f"of-{pair.user_id}", pair)
-            pause(log, f"early-of-{pair.user_id}", f"of-{pair.user_id}", None)
-        assert log.flush(60)
-        home = log.runtime.location.home
-
-    assert cli("erase", "--store", folder_store, "--user", "ada", "--character", "desk", "--yes").code == 0
-
-    assert files_with([f"{what}-of-ada" for what in ("order", "paused", "early")], home) == []
-    assert all(files_with(f"{what}-of-bob", home) for what in ("order", "paused", "early"))
-
-
-def test_an_erased_turn_takes_its_pause_along(log):
+def test_an_erased_turn_takes_its_pause_along(log, quick_erasures):
     pause(log, "A17", "t-1", ADA)
     pause(log, "B22", "t-1", BOB)
 

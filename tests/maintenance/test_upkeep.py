@@ -2,6 +2,7 @@
 
 import errno
 import os
+import shutil
 import time
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -15,7 +16,15 @@ from otel_novaberg.store.engine import LOG_FILE, SOCKET_FILE
 from tests.spool.support import decide, numbers_in
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
+def folder_store(tmp_path_factory):
+    """One engine for the tests of this file that need their own."""
+    folder = tmp_path_factory.mktemp("upkeep") / "store"
+    yield str(folder)
+    shutil.rmtree(folder, ignore_errors=True)
+
+
+@pytest.fixture(scope="module")
 def recorded(folder_store):
     with connect(folder_store, "langgraph") as log:
         decide(log, [1])
@@ -35,7 +44,10 @@ def test_a_command_of_another_user_is_refused_before_it_leaves_a_file(recorded, 
 def test_doctor_finds_a_file_of_another_user(recorded, folder_store, cli):
     os.chown(Path(folder_store, LOG_FILE), 12345, -1)
 
-    assert "chown -R" in cli("doctor", "--json", "--store", folder_store).out
+    ran = cli("doctor", "--json", "--store", folder_store)
+
+    os.chown(Path(folder_store, LOG_FILE), 0, -1)
+    assert "chown -R" in ran.out
 
 
 def test_an_engine_whose_socket_was_removed_makes_way(recorded, folder_store, sql):

@@ -5,12 +5,13 @@ from pathlib import Path
 import pytest
 
 from tests.release import reads
+from tests.support.erasing import quick_erasures  # noqa: F401
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 
 
 @pytest.fixture(autouse=True)
-def settings(monkeypatch):
+def settings(monkeypatch, quick_erasures):  # noqa: F811
     for name, value in reads.SETTINGS.items():
         monkeypatch.setenv(name, value)
 

@@ -170,8 +170,8 @@ def memory_file(store, exported, edited):
     return results | {"edited": [{key: rule[key] for key in ("id", "text", "status")} for rule in changed]}
 
 
-def pages(store):
-    """Return the status of each address of `serve`."""
+def pages(store, open_client=None):
+    """Return the status of each address of `serve`, which by default runs as a process."""
     whose = {"user": ADA[0], "character": ADA[1]}
     rule = command_json(store, "intentions", "--user", ADA[0], "--character", ADA[1])[0]["id"]
     judgement = command_json(store, "case", "waiting")["steps"][0]["id"]
@@ -179,7 +179,7 @@ def pages(store):
     addresses |= {path: {} for path in ("/review", "/cases", "/contracts", "/nowhere")}
     addresses |= {"/turn": whose | {"id": "ada-4"}, "/intention": whose | {"id": rule}}
     addresses |= {"/search": whose | {"q": "objection"}, "/case": {"id": "moved"}, "/judgement": {"id": judgement}}
-    with serving(store) as client:
+    with (open_client or serving)(store) as client:
         statuses = {path: client.get(path, params=query).status_code for path, query in addresses.items()}
         return statuses | {"/v1/traces": client.post("/v1/traces", json={"resourceSpans": []}).status_code}
 

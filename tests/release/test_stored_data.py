@@ -1,14 +1,31 @@
 """What an earlier release wrote opens today, and each public read of it gives what that release gave."""
 
 import re
+from contextlib import contextmanager
 
 import pytest
 
+from otel_novaberg import connect
+from tests.page.conftest import client_of
 from tests.release import reads
 from tests.release.comparing import differences
 
-# These users' rows are repaired or taken over, which test_repair.py checks.
+# These users' rows are repaired or taken over, which has a test of its own.
 _OF_TRACES = re.compile('"(dee|eve|fay)"')
+_REPAIRED = {  # the calls, and the pairs with turns
+    "0.1.0": ([], []),
+    "0.2.0": (
+        [
+            ("cancel_prescription", "", ""),
+            ("look_up", "dee", "desk"),
+            ("of_a_subagent", "dee", "desk"),
+            ("of_billing", "eve", "billing"),
+            ("of_desk", "dee", "desk"),
+            ("waited", "fay", "desk"),
+        ],
+        [("dee", "desk"), ("eve", "billing"), ("eve", "desk"), ("fay", "desk")],
+    ),
+}
 
 # The counts are the same. A rank or a course shows the newest rows, as any answer does, and a node that is off a turn's
 # path is known not to have run, even if another node's row is missing.
@@ -30,7 +47,28 @@ def test_the_views_of_a_store_and_its_unshipped_spool_have_the_same_rows(old_sto
     assert not "\n".join(differences(then, now))
 
 
-@pytest.mark.parametrize("read", [reads.commands, reads.memory, reads.pages])
+def test_guessed_owners_are_repaired_where_other_rows_prove_it_and_the_spans_that_waited_are_stored(old_store, release):
+    calls, turns = (
+        [tuple(row.values()) for row in reads.command_json(old_store, "sql", query)]
+        for query in (
+            "SELECT tool, user_id, character_id FROM tool_calls ORDER BY tool",
+            "SELECT DISTINCT user_id, character_id FROM turns WHERE user_id IN ('dee', 'eve', 'fay') ORDER BY ALL",
+        )
+    )
+
+    assert (calls, turns) == _REPAIRED[release.name]
+
+
+def test_each_page_has_the_same_status(old_store, results):
+    @contextmanager
+    def in_this_process(store):
+        with connect(store) as log:
+            yield client_of(log)
+
+    assert reads.pages(old_store, in_this_process) == results["pages"]
+
+
+@pytest.mark.parametrize("read", [reads.commands, reads.memory])
 def test_they_read_the_same(old_store, results, read):
     assert not "\n".join(differences(results[read.__name__], read(old_store)))
 
