@@ -95,10 +95,11 @@ class Importer:
 
     def _read(self, text: LineReader, progress: Callable[[str, int], None]) -> None:
         rows: Iterator[tuple[int, str, Any]]
+        take: Callable[[int, Any], None]
         if layout := csv_reader.find_layout(text.head):
-            rows = csv_reader.table_rows(text, layout)
+            rows, take = csv_reader.table_rows(text, layout), self._take_cells
         elif json_reader.is_json(text.head) or not text.head.strip():
-            rows = json_reader.json_rows(text)
+            rows, take = json_reader.json_rows(text), self._take_object
         else:
             raise UnreadableFile(
                 f"is in no known format or encoding. Import reads {_KNOWN_FORMATS}, in Unicode or as --encoding says; "
@@ -109,10 +110,7 @@ class Importer:
             try:
                 if type(value) is BadRow:
                     raise UsageError(value.cause)
-                if layout:
-                    self._rows.add(self._host_rows.from_cells(value))
-                else:
-                    self._take_object(line, value)
+                take(line, value)
             except UsageError as error:
                 self._rejects.add(self._name, line, str(error), row)
             if not count % _PROGRESS_EVERY_ROWS:
@@ -121,6 +119,9 @@ class Importer:
             self._summary.notes.append(f"{self._subject} holds no rows.")
         if self._export_is_open:
             raise UnreadableFile("is an export that lacks its last line. It was probably cut short.")
+
+    def _take_cells(self, _: int, cells: Sequence[str]) -> None:
+        self._rows.add(self._host_rows.from_cells(cells))
 
     def _take_object(self, line: int, value: object) -> None:
         if not isinstance(value, dict):

@@ -16,8 +16,8 @@ from otel_novaberg.files.loader import ImportSummary
 from otel_novaberg.model.errors import NovabergError, UsageError
 
 _PROGRESS_EVERY_SECONDS = 2
-# The thread that stores a batch waits this long for the interpreter after each of its hundreds of system calls. At
-# Python's 5 ms, ClickHouse would get a batch only once the next had been read, and the two would take turns.
+# The thread that stores a batch waits this long for the interpreter after each of its many system calls. Python's own
+# 5 ms would leave ClickHouse idle meanwhile.
 _THREAD_SWITCH_SECONDS = 0.0002
 
 
