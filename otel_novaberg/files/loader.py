@@ -25,7 +25,8 @@ from otel_novaberg.store.store import Store
 from otel_novaberg.support.parallel import in_background
 from otel_novaberg.support.times import unix_ns
 
-BATCH_BYTES = 12 * MIB
+# An insert has a fixed cost, and each one leaves a part for ClickHouse to merge.
+BATCH_BYTES = 24 * MIB
 
 _MINUTE_US = 60_000_000
 _DAY_US = 24 * 60 * _MINUTE_US
