@@ -120,7 +120,7 @@ class Importer:
         if self._export_is_open:
             raise UnreadableFile("is an export that lacks its last line. It was probably cut short.")
 
-    def _take_cells(self, _: int, cells: Sequence[str]) -> None:
+    def _take_cells(self, _: int, cells: Any) -> None:
         self._rows.add(self._host_rows.from_cells(cells))
 
     def _take_object(self, line: int, value: object) -> None:
