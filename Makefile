@@ -3,7 +3,8 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --no-compile --constraint constraints.txt
-PYTEST := -m pytest --numprocesses auto --maxprocesses 4 --dist loadgroup --no-loadscope-reorder --quiet
+# A worker often waits for its engine or a browser, so three keep two cores busy.
+PYTEST := -m pytest --numprocesses 3 --dist loadgroup --no-loadscope-reorder --quiet
 OLDEST := .venv-oldest
 PRINT_SITE := import site; print(site.getsitepackages()[0])
 GRAFANA := $(VENV)/grafana

@@ -18,7 +18,7 @@ from otel_novaberg.files.parsing import parsed_json, parsed_time_us
 from otel_novaberg.model.errors import UsageError
 from otel_novaberg.model.fingerprint import digest
 from otel_novaberg.model.limits import Limits
-from otel_novaberg.model.record import Art, Kind, Origin, Pair, Stamp, member
+from otel_novaberg.model.record import Art, Kind, Origin, Pair, Stamp, member, source_to_store
 from otel_novaberg.recording.builder import RecordBuilder
 from otel_novaberg.recording.cleaning import SHORT_BYTES
 from otel_novaberg.store.rows import to_line
@@ -163,7 +163,7 @@ class HostRows:
             raise UsageError("half a pair: user_id and character_id are both set or both empty")
         pair = Pair(ids["user_id"], ids["character_id"]) if "user_id" in ids else None
         trace_id = digest(*texts, size=16)
-        fields = _json_fields({"trace_id": trace_id, **ids})
+        fields = _json_fields({"trace_id": trace_id, **ids} | ({"id_source": source_to_store(pair)} if pair else {}))
         return _Owner(ids.get("turn_id", ""), pair, trace_id, entries.key_prefix(texts), fields)
 
 

@@ -13,6 +13,15 @@ _TRANSPORT_OPTIONS = frozenset({"client_protocol_version", "query", "query_id", 
 _INSERT = re.compile(rb"(INSERT INTO [^\n]+) FORMAT (\w+)\n")
 _ONE_SELECT = re.compile(rb"(?:--[^\n]*\n)*(?:SELECT|WITH)\b(?:--[^\n]*\n|[^;])*+\Z")
 _MAX_IDLE = 12
+# Most statements here read a few rows. Compiling their expressions, or handing the reading and formatting to other
+# threads, takes longer than it saves.
+_DEFAULT_SETTINGS = {
+    "compile_expressions": "0",
+    "compile_aggregate_expressions": "0",
+    "compile_sort_description": "0",
+    "local_filesystem_read_method": "pread",
+    "output_format_parallel_formatting": "0",
+}
 
 
 class Sessions:
@@ -29,7 +38,7 @@ class Sessions:
         self._idle: list[tuple[dict[str, str], Any]] = []  # the one used last comes last
 
     def run(self, options: dict[str, str], body: bytes) -> bytes:
-        parameters, settings = {}, {}
+        parameters, settings = {}, dict(_DEFAULT_SETTINGS)
         for name, value in options.items():
             if name.startswith(_PARAMETER_PREFIX):
                 parameters[name.removeprefix(_PARAMETER_PREFIX)] = value
@@ -66,10 +75,8 @@ class Sessions:
 def _set_up(connection: Any, settings: dict[str, str]) -> None:
     if database := settings.get("database"):
         connection.query(f"USE {_quoted(database, '`')}")
-    if pairs := [
-        _quoted(name, "`") + " = " + _quoted(value, "'") for name, value in settings.items() if name != "database"
-    ]:
-        connection.query(f"SET {', '.join(pairs)}")
+    pairs = [_quoted(name, "`") + " = " + _quoted(value, "'") for name, value in settings.items() if name != "database"]
+    connection.query(f"SET {', '.join(pairs)}")
 
 
 def _quoted(text: str, quote: str) -> str:
