@@ -294,7 +294,7 @@ class PipelineLog:
     def settle(
         self, tool: str, about: object = None, pair: PairLike | None = None, *, took_effect: bool
     ) -> dict[str, Any]:
-        """Say what came of the call of *tool* for a subject, and return it. It is in doubt, or a false success."""
+        """Say what came of the call of *tool* for a subject whose outcome is unknown, and return that call."""
         return self.runtime.settle(tool, about, pair, took_effect=took_effect)
 
     def compare(self, a: "Given", b: "Given", *, keys: Sequence[str] = ()) -> "Comparison":

@@ -107,7 +107,7 @@ class Runtime:
 
         def work() -> Row:
             history.catch_up(time.monotonic() + self.settings.limits.store_seconds)
-            return settle(history, whose, tool, about, subjects, call, took_effect, self.profile.actions.get(tool))
+            return settle(history, whose, tool, about, subjects, call, took_effect)
 
         return self.in_time(work)
 

@@ -21,12 +21,11 @@ MAX_CALLS = 20_000
 
 
 class Stage(IntEnum):
-    """The revisions of an intent. The highest counts, so a call's real result overrides a word given before it."""
+    """The revisions of an intent. The highest counts, so a call's real result overrides a manual settlement."""
 
     BEGUN = 0
     SETTLED = 1
     ENDED = 2
-    OVERRULED = 3  # a person has settled it after its end, as when it only seemed to succeed
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -95,11 +94,10 @@ class CallHistory:
         found = events.query(self.store, "actions/intents", of_the_subjects=joined(" OR ", wanted))
         return [_intent_in(event, pair) for event in found if may_read(pair, event.payload["id_source"])]
 
-    def intents_to_settle(self, pair: Pair, tool: str) -> list[Intent]:
-        """Return the intents, for any subject, that block or were settled. This reads all intents, so it is slow."""
-        found = events.query(self.store, "actions/unended_intents", **readable_by(pair), with_ended=True)
-        intents = (_intent_in(event, pair) for event in found if event.payload["tool"] == tool)
-        return [intent for intent in intents if intent.blocks or intent.stage is not Stage.ENDED]
+    def unended_intents(self, pair: Pair, tool: str) -> list[Intent]:
+        """Return the intents, for any subject, whose call has no stored end. This reads all intents, so it is slow."""
+        found = events.query(self.store, "actions/unended_intents", **readable_by(pair))
+        return [_intent_in(event, pair) for event in found if event.payload["tool"] == tool]
 
     def write(self, intents: Sequence[Intent], status: CallStatus, stage: Stage) -> None:
         events.append(self.store, *(_as_event(replace(intent, status=status, stage=stage)) for intent in intents))

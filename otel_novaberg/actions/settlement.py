@@ -1,4 +1,4 @@
-"""Stores the outcome that a person gives for a call that is in doubt or only seemed to succeed. It adds a row."""
+"""Stores the outcome that a person gives for a call whose outcome is unknown. It adds a row, and deletes none."""
 
 import os
 from collections import defaultdict
@@ -10,12 +10,9 @@ import msgspec
 
 from otel_novaberg.actions.calls import CallSource
 from otel_novaberg.actions.history import CallHistory, Intent, Stage
-from otel_novaberg.actions.rules import await_endings
 from otel_novaberg.actions.subjects import subject_keys
 from otel_novaberg.model.errors import UsageError
-from otel_novaberg.model.profile import Action
 from otel_novaberg.model.record import CallStatus, Evidence, Outcome, Pair, readable_by
-from otel_novaberg.spool.shipper import EXIT_SECONDS
 from otel_novaberg.store.connection import Row
 from otel_novaberg.support.times import EPOCH, TICK_NS
 
@@ -23,11 +20,11 @@ _NO_EFFECT = "no_effect"  # the type of a failure that only a person's word tell
 
 
 @dataclass
-class _Call:
-    """A call that a person may settle. It has a row, or an intent for each subject, or both."""
+class _UnendedCall:
+    """A call whose outcome is not stored. It has a row, or an intent for each subject, or both."""
 
     row: Row = field(default_factory=dict)
-    is_ok: bool = False  # by its row
+    is_unproven: bool = False  # it seemed to end well, but our own hook did not read its result
     intents: list[Intent] = field(default_factory=list)
 
     @property
@@ -50,53 +47,27 @@ class _Call:
         return datetime.fromisoformat(self.intents[0].began)
 
     @property
-    def is_unproven(self) -> bool:
-        """Whether it seemed to end well, but our own hook did not read its result."""
-        return self.is_ok and self.row["evidence"] not in (Evidence.DECLARED, Evidence.OBSERVED)
-
-    @property
-    def is_settled(self) -> bool:
-        by_intent = any(intent.stage in (Stage.SETTLED, Stage.OVERRULED) for intent in self.intents)
-        return by_intent or self.row.get("source") == CallSource.SETTLED
-
-    @property
     def is_open(self) -> bool:
-        is_in_doubt = bool(self.row) and (self.is_unproven or not self.is_ok) and not self.is_settled
-        return is_in_doubt or any(intent.stage is Stage.BEGUN for intent in self.intents)
+        if self.intents:
+            return any(intent.stage is Stage.BEGUN for intent in self.intents)
+        return bool(self.row["source"] != CallSource.SETTLED)
 
 
 def settle(
-    history: CallHistory,
-    pair: Pair,
-    tool: str,
-    about: object,
-    subjects: Mapping[str, str],
-    call_id: str,
-    effect: bool,
-    action: Action | None,
+    history: CallHistory, pair: Pair, tool: str, about: object, subjects: Mapping[str, str], call_id: str, effect: bool
 ) -> Row:
     """Settle the pair's open calls of *tool* for one subject, or those without any, and return the newest.
 
     *about* is the subject as it was given, and *subjects* as it would be stored, under its key. Where no call is open,
-    a success that blocks a `once` action is taken back, or else an earlier settlement is corrected. With a *call_id*
-    from the audit, only that call is settled, and only while open.
+    an earlier settlement is corrected. With a *call_id* from the audit, only that call is settled, and only while open.
     """
-    await_endings(EXIT_SECONDS)
-    is_once = bool(action and action.once)  # then a success from before that rule blocks too
-    calls = _calls(history, pair, tool, with_successes=is_once)
+    calls = _unended_calls(history, pair, tool)
     if call_id:
         calls = [call for call in calls if call_id in call.ids and call.is_open]
     if subjects or not call_id:
         calls = _about(calls, about, subjects)
     still_open = [call for call in calls if call.is_open]
-    blocking = [call for call in calls if (is_once and call.is_ok) or any(intent.blocks for intent in call.intents)]
-    calls = (
-        [call for call in still_open if not call.is_unproven]
-        or still_open
-        or ([] if effect else blocking)
-        or [call for call in calls[-1:] if call.is_settled]
-    )
-    if not calls:
+    if not (calls := [call for call in still_open if not call.is_unproven] or still_open or calls[-1:]):
         which = f" about {next(iter(subjects.values()))!r}" if subjects else "" if call_id else " without a subject"
         which += f" with the id {call_id[:40]!r}" if call_id else ""
         raise UsageError(
@@ -109,29 +80,27 @@ def settle(
     if lines := [msgspec.json.encode(call.row) + b"\n" for call in calls if call.row]:
         history.store.insert_rows(b"".join(lines))
     # A call has one outcome, so the word on one of its subjects holds for the others.
-    intents = [intent for call in calls for intent in call.intents]
-    history.write([intent for intent in intents if intent.stage < Stage.ENDED], status, Stage.SETTLED)
-    history.write([intent for intent in intents if intent.stage >= Stage.ENDED], status, Stage.OVERRULED)
+    history.write([intent for call in calls for intent in call.intents], status, Stage.SETTLED)
     return _report(calls[-1], tool, status)
 
 
-def _calls(history: CallHistory, pair: Pair, tool: str, *, with_successes: bool) -> list[_Call]:
+def _unended_calls(history: CallHistory, pair: Pair, tool: str) -> list[_UnendedCall]:
     """Return the calls oldest first. A resumed call keeps its id, so a row belongs to the newest such attempt."""
-    rows = history.store.query("actions/unended_calls", **readable_by(pair), tool=tool, with_successes=with_successes)
-    calls = [_Call(row, is_ok=bool(row.pop("is_ok"))) for row in rows]
+    rows = history.store.query("actions/unended_calls", **readable_by(pair), tool=tool)
+    calls = [_UnendedCall(row, is_unproven=bool(row.pop("is_unproven"))) for row in rows]
     by_id = {(call.row["turn_id"], call.row["call_id"]): call for call in calls}
     attempts: defaultdict[str, list[Intent]] = defaultdict(list)
-    for intent in sorted(history.intents_to_settle(pair, tool), key=lambda intent: intent.began, reverse=True):
+    for intent in sorted(history.unended_intents(pair, tool), key=lambda intent: intent.began, reverse=True):
         attempts[intent.attempt].append(intent)
     for intents in attempts.values():
         if call := by_id.pop((intents[0].turn_id, intents[0].call_id), None):
             call.intents = intents
         else:
-            calls.append(_Call(intents=intents))
+            calls.append(_UnendedCall(intents=intents))
     return sorted(calls, key=lambda call: call.time)
 
 
-def _about(calls: list[_Call], given: object, subjects: Mapping[str, str]) -> list[_Call]:
+def _about(calls: list[_UnendedCall], given: object, subjects: Mapping[str, str]) -> list[_UnendedCall]:
     """Return the calls about a subject. One that is stored masked or cut may be spelled like that of another call."""
     if not subjects:
         return [call for call in calls if not call.about]
@@ -163,7 +132,7 @@ def _settling_row(row: Row, status: CallStatus) -> Row:
     }
 
 
-def _report(call: _Call, tool: str, status: CallStatus) -> Row:
+def _report(call: _UnendedCall, tool: str, status: CallStatus) -> Row:
     """Return the call as the report of a turn has it."""
     error = _NO_EFFECT if status is CallStatus.FAILED else None
     return {

@@ -15,10 +15,10 @@ from otel_novaberg.erase import erase_events, erase_turn
 from otel_novaberg.model.errors import NovabergError, UsageError
 from otel_novaberg.model.record import Pair, may_read, member
 from otel_novaberg.recording.cleaning import Cleaner
-from otel_novaberg.recording.context import running_pair
+from otel_novaberg.recording.context import named_pair, running_pair
 from otel_novaberg.runtime import HasRuntime, Runtime
 from otel_novaberg.support.formatting import exactly
-from otel_novaberg.support.ids import checked_id, checked_pair
+from otel_novaberg.support.ids import checked_id
 
 _ID = re.compile("[0-9a-f]{16}")
 
@@ -68,10 +68,13 @@ def close_compensation(log: HasRuntime, compensation_id: str, *, by: str, note: 
 def erase_case(log: HasRuntime | Runtime, case_id: object, pair: Sequence[object] | None = None) -> dict[str, int]:
     """Remove a case's judgements, reviews and compensations, and the turn of its id, from disk and spool."""
     runtime = log if isinstance(log, Runtime) else log.runtime
-    first = known_chain(runtime, case_id, running_pair() if pair is None else pair)[0]
+    asking = named_pair(pair, runtime.settings.limits) or running_pair()
+    first = known_chain(runtime, case_id, asking)[0]
     ledger = Ledger(runtime, first.case, first.pair)
     with leased(runtime.store, "case", ledger.prefix):
-        chain = ledger.read()
+        chain = ledger.read_all()
+        if not all(may_read(asking, judgement.id_source) for judgement in chain):
+            raise UsageError("A user and a thread of this id each have such a case. `erase --case` removes both.")
         # The events go last, since an interrupted erasure can be repeated only while they are there.
         erase_turn(runtime.store, ledger.case, ledger.pair)
         erase_events(runtime.store, ENTITY_TYPE, ledger.prefix)
@@ -87,7 +90,7 @@ def chain_of(runtime: Runtime, case_id: object, pair: Sequence[object] | None) -
     limits = runtime.settings.limits
     case = checked_id(case_id, "case id", limits)
     if pair is not None:
-        return runtime.in_time(Ledger(runtime, case, checked_pair(pair, limits)).read)
+        return runtime.in_time(Ledger(runtime, case, named_pair(pair, limits)).read)
     chain = judgements_in(runtime.store.query("contracts/case", prefix=case_prefix(case)))
     if unpaired := [judgement for judgement in chain if judgement.pair is None]:
         return unpaired

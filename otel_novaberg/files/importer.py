@@ -90,7 +90,7 @@ class Importer:
         summary.rejected += summary.erased
         summary.retention_days = settings.retention_days or retention_days(store)
         if summary.due:
-            summary.kept_until = put_off_retention(store, summary.retention_days, datetime.now(UTC))
+            summary.kept_until = put_off_retention(store, datetime.now(UTC))
         return summary
 
     def _read(self, text: LineReader, progress: Callable[[str, int], None]) -> None:

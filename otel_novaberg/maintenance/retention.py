@@ -32,13 +32,13 @@ def report_retention(runtime: Runtime, days: int | None, *, apply: bool) -> tupl
     return {"days": days, "applied": apply, "before": before, "due": due, "after": after}, oldest
 
 
-def put_off_retention(store: Store, days: int, now: datetime) -> datetime:
+def put_off_retention(store: Store, now: datetime) -> datetime:
     """Move the next daily deletion to a day from *now*, and return its time.
 
     Otherwise the first `serve` or `search` would delete the expired rows of an import before it had shown them.
     """
     last = events.latest(store, "retention", "forensic")
     if last and last.payload.get("put_off") and now - last.time < _BETWEEN_DELAYS:
-        return last.time + APPLY_EVERY
-    events.revise(store, "retention", "forensic", {"days": days, "put_off": True}, now)
+        return max(now, last.time + APPLY_EVERY)
+    events.revise(store, "retention", "forensic", {"days": retention_days(store), "put_off": True}, now)
     return now + APPLY_EVERY

@@ -87,7 +87,7 @@ class Endpoint:
         try:
             if self._by_process[os.getpid()].export(spans) is SpanExportResult.SUCCESS:
                 reply: Reply = _sending.reply
-                if reply.is_redirect:  # the exporter takes it for a success, and does not follow it
+                if reply.is_redirect:  # the exporter takes it for a success
                     raise NotDelivered("It redirects to another address.")
                 return reply
         finally:
@@ -110,6 +110,8 @@ def _http_exporter() -> SpanExporter:
     from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse
 
     def keep_reply(response: requests.Response, **_: object) -> None:
+        if _sending.reply.is_redirect:  # older exporters follow it with a GET, which delivers nothing
+            return
         _sending.reply = Reply(is_redirect=300 <= response.status_code < 400)
         if response.status_code < 300:
             with suppress(DecodeError):  # some endpoints answer a success in JSON

@@ -111,6 +111,13 @@ def test_rows_that_are_already_due_are_counted_and_can_be_read_for_a_day(cli, fi
     assert sql("SELECT expired_before > now() - INTERVAL 365 DAY AS begun FROM retention_policy") == [{"begun": 1}]
 
 
+def test_an_import_does_not_change_the_stores_period(cli, file, sql, monkeypatch):
+    monkeypatch.setenv("NOVABERG_RETENTION_DAYS", "30")
+
+    assert cli("import", file(as_csv([entry(1, at=datetime.now(UTC) - timedelta(days=40))])), "--json").json["due"]
+    assert sql("SELECT days FROM retention_policy") == [{"days": 365}]
+
+
 def test_only_due_rows_put_retention_off_and_not_twice_in_a_row(cli, file, sql):
     def kept_until(number, days):
         row = entry(number, at=datetime.now(UTC) - timedelta(days=days))

@@ -120,17 +120,14 @@ def test_a_call_with_several_subjects_is_stopped_if_one_has_been_served(opened):
     assert shop.paid == [["A1", "A2"], ["A3"]]
 
 
-def test_subjects_that_are_stored_masked_are_told_apart_also_in_a_release(stored, sql):
+def test_subjects_that_are_stored_masked_are_told_apart(stored, sql):
     shop, (first, second) = stored(ONCE), (f"sk-{letter * 40}" for letter in "ab")
 
     for secret in (first, second, first):
         shop.attempt(shop.refund, secret)
-    shop.settle(first, took_effect=False)
-    for secret in (second, first):
-        shop.attempt(shop.refund, secret)
 
-    assert shop.paid == [first, second, first]
-    assert shop.statuses() == ["failed", "ok", "not_run", "not_run", "ok"]
+    assert shop.paid == [first, second]
+    assert shop.statuses() == ["ok", "ok", "not_run"]
     assert "aaaaaaaa" not in str(sql("SELECT * FROM events") + sql("SELECT * FROM spans"))
 
 
@@ -157,19 +154,17 @@ def test_of_many_threads_and_logs_exactly_one_goes_on(stored, open_log):
     assert shops[0].paid + shops[1].paid == ["B22"]
 
 
-def test_a_call_from_before_the_rule_counts_until_it_is_released(stored):
+def test_a_call_from_before_the_rule_counts(stored):
     before = stored(ACTIONS)
-    for order, ends in (("B22", "ok"), ("B23", FAILS), ("B24", "ok"), ("B24", "ok")):
+    for order, ends in (("B22", "ok"), ("B23", FAILS)):
         before.attempt(before.refund, order, ends)
-    with pytest.raises(UsageError, match="whose outcome is unknown"):  # without the rule, a success blocks nothing
-        before.settle("B24", took_effect=False)
+    assert before.log.flush(60)
     shop = stored(ONCE, before.pair)
 
-    shop.settle("B24", took_effect=False)
-    for order in ("b22", "B23", "B24"):
+    for order in ("b22", "B23"):
         shop.attempt(shop.refund, order)
 
-    assert shop.paid == ["B23", "B24"]
+    assert shop.paid == ["B23"]
 
 
 def test_a_call_that_is_only_reported_blocks_until_a_person_says_that_it_had_no_effect(stored):
@@ -219,33 +214,24 @@ def test_a_timeout_is_settled_and_a_settlement_can_be_corrected(stored, cli, act
     assert shop.attempt(shop.refund, "B23") == "refunded"
 
 
-def test_a_success_that_had_no_effect_is_released_for_one_more_call_and_no_other_is(stored, cli, tmp_path):
-    (rules := tmp_path / "rules.toml").write_text("name = 'rules'\n[actions.refund]\nabout = 'order_id'\nonce = true\n")
+def test_a_settlement_that_is_given_again_does_not_free_the_retry_that_paid(stored):
     shop = stored(ONCE)
-    whose = ("--user", shop.pair[0], "--character", "shop")
-    for orders in (["B22", "B23"], "B24"):
-        shop.attempt(shop.refund, orders)
+    shop.attempt(shop.refund, "B22", TimeoutError())
 
-    shop.settle("B22", took_effect=False)
-    shop.settle("B22", took_effect=True)
-    assert "already succeeded" in shop.attempt(shop.refund, "B22")
-    by_another_profile = cli("settle", "refund", "B22", "--no-effect", "--json", "--profile", "langgraph", *whose)
-    assert by_another_profile.json["about"] == ["B22", "B23"]
-    for order in ("B23", "B23", "B24"):
-        shop.attempt(shop.refund, order)
+    for _ in range(2):
+        shop.settle("B22", took_effect=False)
+        last = shop.attempt(shop.refund, "B22")
 
-    assert shop.paid == [["B22", "B23"], "B24", "B23"]
-    assert shop.statuses() == ["failed", "ok", "not_run", "ok", "not_run", "not_run"]
-    assert cli("audit", "--json", "--profile", rules, *whose).json["findings"] == []
+    assert "already succeeded" in last
 
 
-def test_a_known_outcome_is_not_confirmed_and_another_pairs_call_is_not_settled(stored):
+def test_only_an_unknown_outcome_of_that_pair_can_be_settled(stored):
     shop = stored(ONCE)
     for order, ends in (("B21", FAILS), ("B22", "ok"), ("B23", TimeoutError())):
         shop.attempt(shop.refund, order, ends)
 
     for whose, order, took_effect in (
-        *((shop, "B21", True), (shop, "B22", True)),
+        *((shop, "B21", True), (shop, "B22", True), (shop, "B22", False)),
         *((stored(ONCE), "B23", False), (shop, "B24", False), (shop, None, False)),
     ):
         with pytest.raises(UsageError, match="whose outcome is unknown"):

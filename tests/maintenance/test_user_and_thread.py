@@ -7,8 +7,9 @@ from typing import Literal
 import pytest
 from langgraph.graph import START, StateGraph
 
-from otel_novaberg import Action, Pair, ThreadPair, UsageError, connect
-from otel_novaberg.contracts import Contract, Held, Result, checked, read_case, review
+from otel_novaberg import Action, Pair, Profile, ThreadPair, UsageError, connect
+from otel_novaberg.contracts import Contract, Held, Result, checked, erase_case, read_case, review
+from otel_novaberg.experiments import experiment
 from otel_novaberg.model.record import Kind, Record, Stamp
 from otel_novaberg.reflection.rules.intention import Owner
 from otel_novaberg.store import events
@@ -113,6 +114,37 @@ def test_all_that_is_stored_has_its_owners_mark_and_the_operator_reads_both(both
     for command in (("intentions",), ("topics",), ("search", "warn"), ("case", "fair")):
         ran = cli(*command, "--user", "7", "--character", "support", "--store", address, "--json")
         assert named_in(ran.json) == list(PAIRS), command
+
+
+def test_a_visitors_turn_neither_reads_nor_erases_the_users_case(both):
+    with both.turn(pair=PAIRS["theodor"]):
+        assert named_in(read_case(both, "fair", pair=IDS)) == ["theodor"]
+        with pytest.raises(UsageError, match="each have such a case"):
+            erase_case(both, "fair")
+
+    assert named_in(read_case(both, "fair", pair=IDS)) == ["ursula"]
+
+
+def test_a_threads_habit_stays_the_threads_when_its_line_is_edited(log, cli, tmp_path):
+    log.remember("I order coffee", "add oat milk", PAIRS["theodor"])
+    cli("intentions", "export", path := tmp_path / "MEMORY.md")
+    path.write_text(path.read_text().replace("I order coffee", "I order any coffee"))
+
+    assert cli("intentions", "import", path).code == 0
+    assert [[rule.when for rule in log.intentions(pair)] for pair in PAIRS.values()] == [[], ["I order any coffee"]]
+
+
+def test_an_experiments_arm_that_runs_as_a_thread_gets_its_intention(open_log):
+    profile = Profile(name="coach", nodes={"reply": {}}, dimensions={"strategy": {"values": ["soothe", "ask"]}})
+    log = open_log(profile, reflection={"levers": {"strategy": "weights"}})
+
+    def run_turn(pair, text):
+        with log.turn(pair=ThreadPair(*pair)):
+            log.decision("reply", {"strategy": log.steering().choose("strategy", {"soothe": 6, "ask": 2}, seed=text)})
+
+    report = experiment(log, run_turn, {"a": ["Hi"], "b": ["Hi"]}, "strategy=ask", arms=["intention"])
+
+    assert [arms["intention"].steered_turns for arms in report.readings.values()] == [1, 1]
 
 
 def test_neither_blocks_or_settles_the_others_action_even_after_the_operator_has(open_log, cli):

@@ -47,7 +47,7 @@ def settle_command(
     ] = None,
     call: Annotated[str, typer.Option(help="Settle only the open call with this id, which `audit` prints.")] = "",
 ) -> None:
-    """Record whether a tool call took effect, such as one that timed out or only seemed to succeed."""
+    """Record whether a tool call with an unknown outcome, such as a timeout, took effect."""
     if took_effect is None:
         raise UsageError("Say what came of the call: --took-effect or --no-effect.")
     with options.opened() as runtime:

@@ -7,7 +7,7 @@ from datetime import datetime
 
 from otel_novaberg.model.errors import UsageError
 from otel_novaberg.model.profile import Profile
-from otel_novaberg.model.record import Pair
+from otel_novaberg.model.record import PAIR_TYPES, Pair
 from otel_novaberg.reflection.rules import feedback, habits, repository
 from otel_novaberg.reflection.rules.intention import Intention, Owner, Scope, Status
 from otel_novaberg.reflection.rules.memory_file import MemoryFile, RuleLine, split_habit
@@ -80,6 +80,8 @@ class _Editor:
             return self._adjusted(self._reworded(known, line), exported, line)
         habit = self._habit(line, owner if moved else known.owner, exported.when)
         if habit.owner != known.owner or not habits.same_situation(habit, known):
+            if known.pair and not moved:  # a thread's habit stays the thread's
+                habit = self._habit(line, Owner(pair=PAIR_TYPES[known.id_source](*known.pair)), exported.when)
             return self._stated(line, self._placed(habit, listed))
         return self._adjusted(self._replaced(known, habit), exported, line)
 

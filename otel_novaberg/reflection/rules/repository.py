@@ -165,8 +165,8 @@ def _next_revision(rule: Intention, old: Intention | None, now: datetime) -> Int
     is_as_it_was = old is not None and (old.text, old.evidence, old.trial) == (rule.text, rule.evidence, rule.trial)
     if old:
         source = old.id_source if is_as_it_was else id_source(rule.pair) or old.id_source
-    else:  # the operator's copy of a wider rule tells nothing of anybody, so it holds for user and thread
-        source = id_source(rule.pair) if rule.id else source_to_store(rule.pair)
+    else:  # an arm's rule, or the operator's copy of a wider one, is nobody's secret: it holds for user and thread
+        source = id_source(rule.pair) if rule.id or arm_labels(rule.pair) else source_to_store(rule.pair)
     rule = replace(rule, id_source=source, keyed_by=old.keyed_by if old else rule.keyed_by)
     if old and (old.text, old.status) != (rule.text, rule.status) and old.progress.told == rule.progress.told:
         rule = rule.with_progress(told=None)  # the change that the user was told of has been overtaken
