@@ -1,11 +1,12 @@
 -- In how many of a pair's turns, on each of the user's days, each node had each status.
 -- Most turns are alike in all that turns_in judges them by, so only one of each sort is judged.
+-- ClickHouse 25.8 computes `sorts` anew at each use, so neither a sort nor its example may depend on chance or on merges.
 CREATE OR REPLACE VIEW coverage_by_day ${on_cluster} AS
 WITH (
     SELECT groupArray((example, by_day.1, by_day.2))
     FROM
     (
-        SELECT any(turn_id) AS example, sumMap([toStartOfDay(time, {zone:String})], [1]) AS by_day
+        SELECT argMin(turn_id, (time, turn_id)) AS example, sumMap([toStartOfDay(time, {zone:String})], [1]) AS by_day
         FROM
         (
             WITH assumeNotNull((SELECT max(turn_timeout_seconds) FROM profiles)) AS longest_timeout
@@ -13,7 +14,7 @@ WITH (
                 turn_id,
                 min(started) AS time,
                 cityHash64(
-                    sum(cityHash64(status_ranks.keys, status_ranks.values, signs, of_turn_roh, closed)),
+                    maxMap(status_ranks.keys, status_ranks.values), arraySort(groupUniqArrayArray(signs)), min(of_turn_roh),
                     max(profile).3,
                     time < assumeNotNull((SELECT expired_before FROM retention_policy)),
                     -- A turn that may still be open is a sort of its own.

@@ -2,6 +2,7 @@
 
 import random
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
@@ -164,6 +165,24 @@ def test_coverage_by_day_agrees(history, pair):
     for column, left_out in (("expected", {"not_on_path"}), ("recorded", {"not_on_path", "missing"})):
         found = +Counter({(row["day"].astimezone(zone).date(), row["node"]): row[column] for row in rows})
         assert found == Counter((day, node) for day, node, status in cells if status not in left_out)
+
+
+def test_coverage_by_day_stays_the_same_while_rows_come_again_and_are_merged(history):
+    store, now = history[0], datetime.now(UTC)
+    period = {"zone": "UTC", "since": now - timedelta(60), "until": now}
+    resend = "INSERT INTO raw_spans SELECT * FROM raw_spans ORDER BY cityHash64(span_id, {n:UInt8}) LIMIT 60"
+
+    def beside_a_retry(number):
+        retry = pool.submit(store.connection.raw, resend, {"n": number})
+        rows = store.query("panels/coverage_by_day", **PAIRS[0]._asdict(), **period)
+        retry.result()
+        return rows
+
+    with ThreadPoolExecutor() as pool:
+        first, *later = map(beside_a_retry, range(12))
+
+    assert first
+    assert later == [first] * 11
 
 
 def test_background_jobs_do_not_shorten_a_window(open_log):
