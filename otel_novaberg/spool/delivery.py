@@ -149,9 +149,11 @@ def _ship(store: Store, batch: list[_Contents]) -> int:
             tree.add(spans)
     refusals = 0
     for segment, is_sealed, _, rows, tail in batch:
-        doubtful = [] if accepted else rows
-        torn = [row for row in doubtful if segments.parse_line(row) is None]
-        refused = _store_good_rows(store, [row for row in doubtful if segments.parse_line(row) is not None])
+        torn: list[bytes] = []
+        readable: list[bytes] = []
+        for row in () if accepted else rows:
+            (torn if segments.parse_line(row) is None else readable).append(row)
+        refused = _store_good_rows(store, readable)
         refusals += len(refused)
         if is_sealed:  # in a live segment, the tail is a line that is still being written
             for cause, lines in ((Cause.TORN, [*torn, tail] if tail.strip() else torn), (Cause.REFUSED, refused)):

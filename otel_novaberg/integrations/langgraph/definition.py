@@ -11,7 +11,7 @@ from otel_novaberg.integrations.langgraph import LabelSource, PairSource, TurnId
 from otel_novaberg.integrations.langgraph.state import State, state_or_config_value, update_in
 from otel_novaberg.integrations.turn_source import check_labels
 from otel_novaberg.model.errors import UsageError
-from otel_novaberg.model.record import Pair, ThreadPair, UserPair
+from otel_novaberg.model.record import Pair, ThreadPair
 from otel_novaberg.recording import GraphShape, Recorder, ToolShape, Workflow, check_actions
 from otel_novaberg.support.dotted_paths import CONFIG_PREFIX, value_at
 from otel_novaberg.support.faults import report
@@ -97,7 +97,7 @@ class GraphDefinition:
     def _pair_in_config(self, state: State, config: State) -> Pair | None:
         users = (value_at(config, path) for path in ("user_id", "context.user_id", "metadata.user_id"))
         if (user := next((user for user in users if user not in (None, "")), None)) is not None:
-            return found_pair(user, self._profile.name, self.settings.limits, UserPair)
+            return found_pair(user, self._profile.name, self.settings.limits)
         return found_pair(thread_of(config), self._profile.name, self.settings.limits, ThreadPair)
 
     def _is_path(self, text: str) -> bool:
@@ -129,10 +129,9 @@ class RunState:
     def find_pair(self) -> Pair | None:
         definition = self.definition
         for ids in self._read(definition.read_pair):
-            if isinstance(ids, list | tuple) and len(ids) == 2:
-                pair_type = type(ids) if isinstance(ids, UserPair | ThreadPair) else Pair
-                if pair := found_pair(ids[0], ids[1], definition.settings.limits, pair_type):
-                    return pair
+            has_two_ids = isinstance(ids, list | tuple) and len(ids) == 2
+            if has_two_ids and (pair := found_pair(ids[0], ids[1], definition.settings.limits, type(ids))):
+                return pair
             if definition.literal_pair:
                 return definition.literal_pair
         return None
